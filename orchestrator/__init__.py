@@ -1,0 +1,17 @@
+"""proofmatrix: a cell is green only with evidence that it exercised what it names."""
+
+from __future__ import annotations
+
+import os
+
+__all__ = ["register_sessions"]
+
+
+def register_sessions(
+    file: str | os.PathLike[str] | None = None, *, results: str | os.PathLike[str] | None = None
+) -> None:
+    """Give nox a session for each cell and each axis value of `file` (default: the nearest matrix.toml)."""
+    # Imported here, so that the command does not pay for nox.
+    from orchestrator import sessions
+
+    sessions.register(file, results)

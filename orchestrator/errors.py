@@ -1,0 +1,65 @@
+"""Our errors and the exit codes that they end in."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class ExitCode(IntEnum):
+    OK = 0
+    NOT_GREEN = 1
+    USAGE = 2
+    BROKEN = 3
+    UNAVAILABLE = 4
+    INTERRUPTED = 130
+
+
+class ProofmatrixError(Exception):
+    """A fault with a cause, and a hint at its fix. Shown without a traceback."""
+
+    exit_code: ExitCode
+
+    def __init__(self, cause: str, hint: str) -> None:
+        super().__init__(cause, hint)
+        self.cause = cause
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.cause}\nhint: {self.hint}"
+
+
+class UsageError(ProofmatrixError):
+    """A wrong call or a wrong file: the user can mend it."""
+
+    exit_code = ExitCode.USAGE
+
+
+class SettingError(UsageError):
+    """A wrong value of one suite key. The loader adds the place where the key was set."""
+
+    def __init__(self, key: str, cause: str, hint: str, *, item: str | None = None) -> None:
+        super().__init__(cause, hint)
+        self.key = key
+        self.item = item
+
+
+class BrokenError(ProofmatrixError):
+    """The engine, an image or a tool broke: not the user's test."""
+
+    exit_code = ExitCode.BROKEN
+
+
+class UnavailableError(ProofmatrixError):
+    """This machine cannot give what a cell names. The hint says what would."""
+
+    exit_code = ExitCode.UNAVAILABLE
+
+
+def suggest(wrong: str, known: Iterable[str], otherwise: str | None = None) -> str:
+    """A hint that names the nearest known word, or else all of them."""
+    by_folded = {word.casefold(): word for word in known}
+    if nearest := difflib.get_close_matches(wrong.casefold(), by_folded, n=1):
+        return f"did you mean {by_folded[nearest[0]]}?"
+    return otherwise or f"choose from {', '.join(by_folded.values())}"

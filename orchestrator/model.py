@@ -1,0 +1,292 @@
+"""The types that flow through a run: Cell -> Plan -> Outcome -> Evidence -> Record."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Protocol
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNPROVEN = "unproven"
+    UNAVAILABLE = "unavailable"
+    ERROR = "error"
+
+
+class CaseStatus(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    ERROR = "error"
+    SKIPPED = "skipped"
+    NOT_RUN = "notrun"
+    XFAILED = "xfailed"
+
+    @property
+    def is_failure(self) -> bool:
+        return self in (CaseStatus.FAILED, CaseStatus.ERROR)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Case:
+    """One test case."""
+
+    name: str
+    classname: str = ""
+    status: CaseStatus
+    seconds: float = 0.0
+    message: str = ""
+    detail: str = ""
+    #: The driver says that the case died by a signal, timed out or had no executable. No `xfail` excuses it.
+    crashed: bool = False
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.classname}.{self.name}" if self.classname else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Witness:
+    """Something that must have been exercised `least` times, or never where `least` is 0."""
+
+    name: str
+    least: int = 1
+
+    @property
+    def is_positive(self) -> bool:
+        return self.least > 0
+
+    def holds(self, seen: int) -> bool:
+        return seen >= self.least if self.is_positive else seen == 0
+
+    def __str__(self) -> str:
+        if not self.is_positive:
+            return f"{self.name} == 0"
+        return self.name if self.least == 1 else f"{self.name} >= {self.least}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Key:
+    """A key of `matrix.toml`. `parse` checks a TOML value and returns what the cell holds."""
+
+    name: str
+    doc: str
+    parse: Callable[[object], Any]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Settings:
+    """A cell's keys, after `[defaults]` and `when`. Cells that match the same rules share one."""
+
+    image: str = "debian:trixie-slim"
+    apt: tuple[str, ...] = ()
+    setup: str | None = None
+    inputs: tuple[str, ...] | None = None
+    build: str | None = None
+    build_env: Mapping[str, str] = field(default_factory=dict)
+    build_per: tuple[str, ...] = ()
+    run: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    network: bool = False
+    pass_env: tuple[str, ...] = ()
+    junit: tuple[str, ...] = ()
+    min_cases: int = 1
+    artifacts: tuple[str, ...] = ()
+    #: By axis. An axis is absent where no witness was stated, and has `()` after `witness = []`.
+    witness: Mapping[str, tuple[Witness, ...]] = field(default_factory=dict)
+    xfail: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = 3600.0
+    #: The keys that belong to an axis, as that axis parsed them.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    #: Only the keys that the user set, as JSON values: what the fingerprint covers.
+    stated: Mapping[str, Any] = field(default_factory=dict)
+    #: Key -> a function that gives `matrix.toml:14: suite.gemm.inputs`, for an item of its value or for all.
+    places: Mapping[str, Callable[[str | None], str]] = field(default_factory=dict, repr=False)
+
+    def place(self, key: str, item: str | None = None) -> str:
+        """Where `key` was set, to lead an error with."""
+        return self.places[key](item) if key in self.places else key
+
+
+@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
+class Cell:
+    """One suite at one value of each of its axes."""
+
+    id: str
+    slug: str
+    suite: str
+    axes: Mapping[str, str]
+    settings: Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    """A folder of `containers/`, which builds to `/opt/proofmatrix/<name>`."""
+
+    name: str
+    build_args: tuple[tuple[str, str], ...] = ()
+    #: A file or folder of the user's, which the tool's Dockerfile finds as `supplied` in its context.
+    supplied: Path | None = None
+
+    @property
+    def folder(self) -> str:
+        return f"/opt/proofmatrix/{self.name}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image:
+    """The user's base and what is added to it, in this order."""
+
+    base: str
+    apt: tuple[str, ...] = ()
+    setup: str | None = None
+    tools: tuple[Tool, ...] = ()
+    platform: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    """The native step that makes a workspace from the inputs."""
+
+    command: str
+    env: Mapping[str, str]
+    timeout: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """All that a runtime needs to run one cell.
+
+    `before`, `after` and `launcher` are `sh` text, in which `$evidence` is a folder outside the workspace
+    that comes back with the outcome.
+    """
+
+    image: Image
+    build: Build | None = None
+    #: A step that fails ends the cell before `run`.
+    before: tuple[str, ...] = ()
+    #: A script that runs "$@" under the axis's tool. `run` gets its path as `$MATRIX_LAUNCHER`.
+    launcher: str | None = None
+    wrap: bool = True
+    run: str | None = None
+    args: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    #: Host variables let through. Kept apart, since their values may be secret.
+    passed_env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    network: bool = False
+    timeout: float = 3600.0
+    #: Globs of files that `run` must not find in its workspace, and of files to bring back from it.
+    remove: tuple[str, ...] = ()
+    collect: tuple[str, ...] = ()
+    #: What an axis chose while planning, for its own `judge`.
+    facts: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What came of a plan, not yet judged."""
+
+    #: The exit status of `run`, as a shell gives it. None where it timed out or never started.
+    status: int | None
+    timed_out: bool = False
+    log: Path
+    #: The collected files, at their paths in the workspace.
+    files: Path
+    evidence: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """One axis's judgement of an outcome. The reports and the gate read only this."""
+
+    axis: str
+    verdict: Verdict
+    reason: str = ""
+    #: A few words for a table: `TDPBUSD 64`, `no evidence asked`.
+    summary: str = ""
+    #: The count seen of each witness that the cell names.
+    witnesses: Mapping[str, int] = field(default_factory=dict)
+    #: Every count seen.
+    counts: Mapping[str, int] = field(default_factory=dict)
+    facts: Mapping[str, str] = field(default_factory=dict)
+    cases: tuple[Case, ...] = ()
+    #: The features of the axis value that were exercised, and those that were not.
+    covered: tuple[str, ...] = ()
+    uncovered: tuple[str, ...] = ()
+    #: Features that the suite's passing cells must cover between them.
+    required: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fingerprint:
+    """What a record vouches for. It is the same in any clone on any machine."""
+
+    keys: str
+    inputs: str
+    #: Of the inputs that git ignores; None where there are none.
+    ignored: str | None = None
+
+    def still_holds(self, now: Fingerprint) -> bool:
+        """Ignored inputs are compared only where they exist: a fresh clone has none."""
+        same_ignored = now.ignored is None or now.ignored == self.ignored
+        return self.keys == now.keys and self.inputs == now.inputs and same_ignored
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """The stored result of one cell."""
+
+    id: str
+    slug: str
+    suite: str
+    axes: Mapping[str, str]
+    verdict: Verdict
+    reason: str = ""
+    fingerprint: Fingerprint
+    #: ISO 8601, UTC.
+    started: str
+    seconds: float = 0.0
+    cases: tuple[Case, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    #: What produced it: runtime, versions, image, host CPU, the names of passed variables.
+    facts: Mapping[str, str] = field(default_factory=dict)
+    log_tail: str = ""
+
+
+class Site(Protocol):
+    """What an axis may ask, while planning, about the place where a cell will run."""
+
+    @property
+    def in_container(self) -> bool:
+        """Whether tools are built and added. Otherwise only those already present can be used."""
+
+    @property
+    def environ(self) -> Mapping[str, str]:
+        """The variables of the user's shell."""
+
+
+class Axis(Protocol):
+    """A built-in axis. `parse` and `check` raise `UsageError`; `plan` raises `UnavailableError`."""
+
+    name: str
+    #: Its own suite keys, which reach it in `Settings.options`.
+    keys: tuple[Key, ...]
+
+    def parse(self, value: str) -> str:
+        """The one spelling of a value."""
+
+    def witness_names(self) -> Collection[str]:
+        """Every witness that this axis owns."""
+
+    def check(self, cell: Cell) -> None:
+        """Refuse, at load, a cell that could never be green."""
+
+    def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
+        """Add this axis's tools, steps and variables."""
+
+    def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
+        """Say whether the cell exercised this axis's value."""
