@@ -1,0 +1,156 @@
+"""The results folder: a record and a folder for each cell, and the reports beside them."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from orchestrator.errors import BrokenError, UsageError
+from orchestrator.model import Record
+from orchestrator.results.records import DamagedRecord, dump_record, load_record
+
+#: Marks a results folder of any name, so that it never counts as an input.
+#: Not a dotfile, since CI artifacts leave those out.
+MARKER = "proofmatrix-results.tag"
+RECORD = "result.json"
+_EXPECTED = {"cells", "junit.xml", "report.html", "summary.md", "lost+found"}
+
+
+class Store:
+    """Reading changes nothing. The first write makes the folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._claimed = False
+
+    def cell_folder(self, slug: str) -> Path:
+        if slug in ("", ".", "..") or "/" in slug:
+            raise ValueError(f"not a slug: {slug!r}")
+        return self.folder / "cells" / slug
+
+    def read(self, slug: str) -> Record | None:
+        """None where the record is absent or damaged."""
+        found = self._load(slug)
+        return found if isinstance(found, Record) else None
+
+    def records(self) -> Iterator[Record | DamagedRecord]:
+        """Every record in slug order, read as it is asked for."""
+        cells = self.folder / "cells"
+        try:
+            slugs = sorted(entry.name for entry in os.scandir(cells) if entry.is_dir())
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise UsageError(f"cannot read {cells}: {error.strerror}", "name a results folder") from error
+        yield from filter(None, map(self._load, slugs))
+
+    def write(self, record: Record) -> None:
+        with self._replacing(self.cell_folder(record.slug) / RECORD) as out:
+            out.write(dump_record(record))
+
+    def replacing(self, name: str) -> AbstractContextManager[BinaryIO]:
+        """Write a report. Readers see the old file until the new one is whole."""
+        return self._replacing(self.folder / name)
+
+    def reset(self, slug: str) -> None:
+        """Leave the cell's folder there, and empty but for its record."""
+        folder = self.cell_folder(slug)
+        if folder.is_symlink():
+            raise UsageError(f"{folder} is a link, where a cell's own folder should be", "remove the link")
+        with self._writing():
+            folder.mkdir(parents=True, exist_ok=True)
+            for path in list(folder.iterdir()):
+                if path.name != RECORD:
+                    _remove(path)
+
+    def lock(self, slug: str) -> AbstractContextManager[None]:
+        """Wait until no other thread or process is writing this cell."""
+        return self._locked(Path("cells", self.cell_folder(slug).name))
+
+    def lock_reports(self) -> AbstractContextManager[None]:
+        return self._locked(Path("reports"))
+
+    def _load(self, slug: str) -> Record | DamagedRecord | None:
+        path = self.cell_folder(slug) / RECORD
+        try:
+            record = load_record(path)
+        except FileNotFoundError:
+            return None
+        except DamagedRecord as damage:
+            return damage
+        if record.slug != slug:
+            return DamagedRecord(path, f"it is the record of {record.id}, whose folder is {record.slug}")
+        return record
+
+    @contextmanager
+    def _locked(self, name: Path) -> Iterator[None]:
+        # Slow to import, and commands that only read never need it.
+        from filelock import FileLock
+
+        path = self.folder / ".locks" / name
+        lock = FileLock(path)
+        with self._writing():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def _replacing(self, path: Path) -> Iterator[BinaryIO]:
+        draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
+        with self._writing():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("xb") as out:
+                    yield out
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            if not self._claimed:
+                self._claim()
+            yield
+        except OSError as error:
+            raise BrokenError(
+                f"cannot write {error.filename or self.folder}: {error.strerror or error}",
+                "free some space, mend the permissions, or name another folder with --results",
+            ) from error
+
+    def _claim(self) -> None:
+        """Make the folder ours. One that holds sources is refused: marking it would hide their changes."""
+        if self.folder.exists() and not self.folder.is_dir():
+            raise UsageError(f"{self.folder} is not a folder", "name a folder with --results")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        names = {path.name for path in self.folder.iterdir()}
+        if MARKER not in names:
+            foreign = sorted(name for name in names - _EXPECTED if not name.startswith("."))
+            # A run that starts beside us may have marked and filled it while we looked.
+            if foreign and not (self.folder / MARKER).exists():
+                raise UsageError(
+                    f"{self.folder} is not a results folder: it holds {foreign[0]}",
+                    f"give the results a folder of their own, such as --results {self.folder / 'results'}",
+                )
+            (self.folder / MARKER).write_text("This folder holds proofmatrix results, never inputs.\n")
+        with suppress(FileExistsError), (self.folder / ".gitignore").open("x") as ignore:
+            ignore.write("*\n")
+        self._claimed = True
+
+
+def _remove(path: Path) -> None:
+    if path.is_symlink() or not path.is_dir():
+        path.unlink()
+        return
+    # Artifacts keep their modes, and a read-only folder cannot be emptied.
+    path.chmod(stat.S_IRWXU)
+    for child in list(path.iterdir()):
+        _remove(child)
+    path.rmdir()
