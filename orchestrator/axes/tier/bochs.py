@@ -1,0 +1,46 @@
+"""The free emulator: what it can give, and where it lies in a cell."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+
+from orchestrator.axes.tier.chips import Chip
+from orchestrator.axes.tier.wording import listed
+from orchestrator.errors import BrokenError, UnavailableError
+from orchestrator.model import Plan, Site, Tool
+from orchestrator.tools import tools_folder
+
+TOOL = Tool(name="bochs")
+PROGRAM = f"{TOOL.folder}/launch"
+
+
+@cache
+def served_flags() -> tuple[str, ...]:
+    """The chips that it can be, from the table that its launcher reads."""
+    table = tools_folder() / TOOL.name / "chips.tsv"
+    try:
+        lines = table.read_text(encoding="utf-8").splitlines()
+    except OSError as error:
+        raise BrokenError(f"cannot read {table}: {error.strerror}", "install proofmatrix again") from None
+    _header, *rows = (line for line in lines if line.strip() and not line.startswith("#"))
+    return tuple(row.split()[0] for row in rows)
+
+
+def require(chip: Chip, plan: Plan, site: Site) -> None:
+    """Raise `UnavailableError` unless the emulator can run this plan here."""
+    if chip.flag not in served_flags():
+        raise UnavailableError(
+            f"the Bochs emulator cannot be {chip.flag} ({chip.name})",
+            f"it can be {listed(served_flags(), 'or')}",
+        )
+    if plan.network:
+        raise UnavailableError(
+            "network = true cannot be given: the emulated machine has only a loopback interface",
+            "fetch what the tests need in `build`, which has the network, and remove `network`",
+        )
+    if not site.in_container and not os.access(PROGRAM, os.X_OK):
+        raise UnavailableError(
+            f"the Bochs emulator is not at {PROGRAM}, and the host runtime builds no tools",
+            "use --runtime docker, which builds it",
+        )

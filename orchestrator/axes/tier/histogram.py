@@ -1,0 +1,133 @@
+"""Read an instruction histogram in Intel SDE's `-mix` format, which the free emulator also writes."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestrator.axes.tier.chips import without_width
+from orchestrator.axes.tier.mnemonics import is_mnemonic, mnemonic_of
+
+#: Leads each set in `Evidence.counts`, where mnemonics stand bare: POPCNT is both.
+SET_PREFIX = "set:"
+
+_FIRST_LINE = "# Mix output version "
+_START = "# $global-dynamic-counts"
+_END = "# END_GLOBAL_DYNAMIC_STATS"
+_SET_ROW = "*isa-set-"
+_ROW = re.compile(r"(\S+)\s+([0-9]{1,20})")
+_VERSION = re.compile(r"# (?:Intel\(R\) SDE|proofmatrix-\w+) version: (\S+)")
+
+_Lines = Iterator[tuple[int, str]]
+
+
+class HistogramError(Exception):
+    """A file that is no evidence, which is not the same as a count of zero."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Histogram:
+    mnemonics: Counter[str] = field(default_factory=Counter)
+    #: Without their width suffixes.
+    sets: Counter[str] = field(default_factory=Counter)
+    #: Of the emulator that wrote it.
+    version: str = ""
+
+    @property
+    def total(self) -> int:
+        return self.mnemonics.total()
+
+    def count(self, witness: str) -> int:
+        return self.mnemonics[witness] if is_mnemonic(witness) else self.sets[witness]
+
+    def as_counts(self) -> dict[str, int]:
+        sets = {SET_PREFIX + name: count for name, count in sorted(self.sets.items())}
+        return dict(sorted(self.mnemonics.items())) | sets
+
+
+def combine(histograms: Sequence[Histogram]) -> Histogram:
+    total = Histogram(version=histograms[0].version if histograms else "")
+    for histogram in histograms:
+        total.mnemonics.update(histogram.mnemonics)
+        total.sets.update(histogram.sets)
+    return total
+
+
+def read(path: Path) -> Histogram:
+    try:
+        with path.open(encoding="utf-8", errors="replace") as lines:
+            return parse(lines)
+    except FileNotFoundError:
+        raise HistogramError("it was not written") from None
+    except OSError as error:
+        raise HistogramError(f"it cannot be read: {error.strerror}") from None
+
+
+def parse(lines: Iterable[str]) -> Histogram:
+    version, rows = parse_rows(lines)
+    histogram = Histogram(version=version)
+    for key, count in rows.items():
+        if not count:
+            continue
+        if key.startswith(_SET_ROW):
+            histogram.sets[without_width(key.removeprefix(_SET_ROW))] += count
+        elif not key.startswith("*"):
+            histogram.mnemonics[mnemonic_of(key)] += count
+    _check_sums(histogram, rows)
+    return histogram
+
+
+def parse_rows(lines: Iterable[str]) -> tuple[str, Counter[str]]:
+    """The writer's version, and the rows of the global dynamic section as they are spelt.
+
+    The other sections count the same instructions again, or code that never ran.
+    """
+    numbered = enumerate((line.strip() for line in lines), start=1)
+    version = _read_header(numbered)
+    if not _skip_to_section(numbered):
+        raise HistogramError("it ends before its global counts")
+    rows = _read_section(numbered)
+    if _skip_to_section(numbered):
+        raise HistogramError("it has more than one section of global counts")
+    return version, rows
+
+
+def _read_header(lines: _Lines) -> str:
+    _, first = next(lines, (1, ""))
+    if not first.startswith(_FIRST_LINE):
+        raise HistogramError(f"it does not start with {_FIRST_LINE.strip()!r}")
+    _, second = next(lines, (2, ""))
+    if not (found := _VERSION.match(second)):
+        raise HistogramError("line 2 does not name the emulator and its version")
+    return found[1]
+
+
+def _skip_to_section(lines: _Lines) -> bool:
+    return any(line == _START for _, line in lines)
+
+
+def _read_section(lines: _Lines) -> Counter[str]:
+    rows: Counter[str] = Counter()
+    for number, line in lines:
+        if line == _END:
+            return rows
+        if not line or line.startswith("#"):
+            continue
+        if not (row := _ROW.fullmatch(line)):
+            raise HistogramError(f"line {number} is not a name and a count: {line[:60]!r}")
+        rows[row[1]] += int(row[2])
+    raise HistogramError("it is cut off inside its global counts")
+
+
+def _check_sums(histogram: Histogram, rows: Mapping[str, int]) -> None:
+    if "*total" not in rows:
+        raise HistogramError("it has no *total row")
+    total = rows["*total"]
+    if histogram.total != total:
+        raise HistogramError(f"its instructions add up to {histogram.total}, but *total is {total}")
+    # Rows that went missing would make `AVX2 == 0` hold.
+    if histogram.sets.total() != total:
+        raise HistogramError(f"its ISA sets add up to {histogram.sets.total()}, but *total is {total}")

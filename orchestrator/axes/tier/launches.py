@@ -1,0 +1,104 @@
+"""Start a command under an emulator, and read what each start left behind.
+
+Both halves are here because they share a layout: one folder for each launch, under `$evidence/tier`.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.axes.tier import histogram
+from orchestrator.axes.tier.histogram import Histogram, HistogramError
+
+_FOLDER = "tier"
+_HISTOGRAM = "mix.txt"
+_CHIP_ERRORS = "sde-error.txt"
+_EMULATOR_ERROR = "emulator-error.txt"
+
+_ILLEGAL = re.compile(
+    r"SDE-ERROR: Executed instruction not valid for specified chip \([^)]*\): "
+    r"(?P<address>0x[0-9a-fA-F]+):? *(?:(?:lock|rep\w*) +|\{\w+\} *)*(?P<mnemonic>\w*).*"
+    r"(?:\n\s*Image: *(?P<image>.+))?"
+)
+
+# mkdir without -p is the atomic step: pids repeat, in one namespace and across several.
+# `command -p` finds it whatever the suite has made of PATH.
+_SCRIPT = """\
+command -p mkdir -p "$evidence/{folder}" || exit 125
+proofmatrix_try=0
+until proofmatrix_launch="$evidence/{folder}/$$.$proofmatrix_try"
+    command -p mkdir "$proofmatrix_launch" 2>/dev/null
+do
+    if [ ! -d "$proofmatrix_launch" ]; then
+        echo "proofmatrix: cannot make $proofmatrix_launch" >&2
+        exit 125
+    fi
+    proofmatrix_try=$((proofmatrix_try + 1))
+done
+exec {command} -mix -omix "$proofmatrix_launch/{histogram}" -- "$@"
+"""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class IllegalInstruction:
+    """One that killed a process."""
+
+    #: In upper case. Empty where the bytes are no known instruction.
+    mnemonic: str
+    address: str
+    image: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    histogram: Histogram | None
+    #: Why there is no histogram.
+    flaw: str = ""
+    #: What the emulator said of its own failure.
+    fault: str = ""
+    illegal: tuple[IllegalInstruction, ...] = ()
+
+
+def script(program: str, flag: str) -> str:
+    """`sh` text that runs "$@" on a chip, under a program that takes Intel SDE's command line."""
+    return _SCRIPT.format(folder=_FOLDER, histogram=_HISTOGRAM, command=shlex.join([program, f"-{flag}"]))
+
+
+def read_all(evidence: Path) -> list[Launch]:
+    return [_read(folder) for folder in sorted(evidence.glob(f"{_FOLDER}/*")) if folder.is_dir()]
+
+
+def _read(folder: Path) -> Launch:
+    chip_errors = _text(folder / _CHIP_ERRORS)
+    illegal = tuple(
+        IllegalInstruction(
+            mnemonic=found["mnemonic"].upper(), address=found["address"], image=(found["image"] or "").strip()
+        )
+        for found in _ILLEGAL.finditer(chip_errors or "")
+    )
+    fault = _fault(_text(folder / _EMULATOR_ERROR), None if illegal else chip_errors)
+    try:
+        return Launch(histogram=histogram.read(folder / _HISTOGRAM), fault=fault, illegal=illegal)
+    except HistogramError as error:
+        flaw = f"{_FOLDER}/{folder.name}/{_HISTOGRAM}: {error}"
+        return Launch(histogram=None, flaw=flaw, fault=fault, illegal=illegal)
+
+
+def _fault(emulator_error: str | None, other_error: str | None) -> str:
+    # A full disk lets the file be made and not filled.
+    if emulator_error is not None:
+        return emulator_error.partition("\n")[0] or "it gave no reason"
+    return (other_error or "").partition("\n")[0]
+
+
+def _text(path: Path) -> str | None:
+    """None where there is no such file."""
+    try:
+        return path.read_text(encoding="utf-8", errors="replace").strip()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        return f"{path.name} cannot be read: {error.strerror}"

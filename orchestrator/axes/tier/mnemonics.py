@@ -1,0 +1,39 @@
+"""The instructions that a witness can name, as Intel's XED spells them."""
+
+from __future__ import annotations
+
+import tomllib
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def sets_by_mnemonic() -> Mapping[str, frozenset[str]]:
+    """The ISA sets that have a form of each mnemonic."""
+    table = tomllib.loads(Path(__file__).with_name("mnemonics.toml").read_text(encoding="utf-8"))
+    found = defaultdict(set)
+    for isa_set, names in table.items():
+        for name in names.split():
+            found[name].add(isa_set)
+    return {name: frozenset(sets) for name, sets in found.items()}
+
+
+def is_mnemonic(name: str) -> bool:
+    """A name that is both a mnemonic and a set, such as POPCNT, means the mnemonic."""
+    return name in sets_by_mnemonic()
+
+
+def sets_of(witness: str) -> frozenset[str]:
+    """The sets of which a chip needs one to execute this mnemonic or set."""
+    return sets_by_mnemonic().get(witness, frozenset({witness}))
+
+
+def mnemonic_of(form: str) -> str:
+    """`VADDPS_YMMqq_YMMqq_YMMqq` is a VADDPS, but `ADD_LOCK_MEMv_GPRv` is an ADD_LOCK."""
+    name = form
+    while "_" in name and not is_mnemonic(name):
+        name = name.rpartition("_")[0]
+    # An instruction newer than our table keeps its whole name, unless operands plainly follow.
+    return name if is_mnemonic(name) or not form.isupper() else form
