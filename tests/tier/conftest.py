@@ -1,0 +1,60 @@
+import csv
+from types import SimpleNamespace
+
+import pytest
+
+from orchestrator.axes.tier import TierAxis
+from orchestrator.model import Cell, Image, Plan, Settings
+
+
+@pytest.fixture
+def axis():
+    return TierAxis()
+
+
+@pytest.fixture
+def make_cell():
+    def make(flag, witnesses=None, *, suite="gemm", run="./gemm"):
+        settings = Settings(run=run, witness={} if witnesses is None else {"tier": tuple(witnesses)})
+        return Cell(id=f"{suite}({flag})", slug="cell", suite=suite, axes={"tier": flag}, settings=settings)
+
+    return make
+
+
+@pytest.fixture
+def bare_plan():
+    return Plan(image=Image(base="debian:trixie-slim"), run="./gemm")
+
+
+@pytest.fixture
+def container():
+    return SimpleNamespace(in_container=True, environ={})
+
+
+@pytest.fixture(scope="session")
+def shared_table(shared_data):
+    def read(name):
+        with (shared_data / name).open(encoding="utf-8") as file:
+            return list(csv.DictReader(file, delimiter="\t"))
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def mix_text():
+    """The text of a histogram, from `(mnemonic, set, count)` rows."""
+
+    def write(*rows):
+        return "\n".join(
+            [
+                "# Mix output version 10",
+                "# proofmatrix-bochs version: 3.0",
+                "# $global-dynamic-counts",
+                *(f"*isa-set-{isa_set}  {count}" for _, isa_set, count in rows),
+                *(f"{mnemonic}  {count}" for mnemonic, _, count in rows),
+                f"*total  {sum(count for *_, count in rows)}",
+                "# END_GLOBAL_DYNAMIC_STATS\n",
+            ]
+        )
+
+    return write

@@ -1,0 +1,75 @@
+import shutil
+import subprocess
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from orchestrator.axes.tier import bochs, launches
+from orchestrator.errors import UnavailableError
+from orchestrator.model import Image, Tool
+
+HOST = SimpleNamespace(in_container=False, environ={})
+
+
+def test_the_plan_gains_the_emulator_and_keeps_the_rest(axis, make_cell, bare_plan, container):
+    plan = replace(bare_plan, image=Image(base="mine", tools=(Tool(name="other"),)), facts={"a": "b"})
+    planned = axis.plan(make_cell("srf"), plan, container)
+    tools = (Tool(name="other"), Tool(name="bochs"))
+    assert planned.image == Image(base="mine", tools=tools, platform="linux/amd64")
+    assert "exec /opt/proofmatrix/bochs/launch -srf -mix -omix " in planned.launcher
+    assert (planned.run, planned.facts["a"]) == ("./gemm", "b")
+
+
+def test_a_chip_that_the_emulator_cannot_be_is_unavailable(axis, make_cell, bare_plan, container):
+    with pytest.raises(UnavailableError, match=r"cannot be dmr \(Diamond Rapids\)\nhint: it can be .*spr"):
+        axis.plan(make_cell("dmr"), bare_plan, container)
+
+
+def test_the_network_is_unavailable(axis, make_cell, bare_plan, container):
+    with pytest.raises(UnavailableError, match="only a loopback interface"):
+        axis.plan(make_cell("spr"), replace(bare_plan, network=True), container)
+
+
+def test_the_host_uses_the_emulator_only_where_it_is_present(
+    axis, make_cell, bare_plan, tmp_path, monkeypatch
+):
+    program = tmp_path / "launch"
+    monkeypatch.setattr(bochs, "PROGRAM", str(program))
+    with pytest.raises(UnavailableError, match="the host runtime builds no tools"):
+        axis.plan(make_cell("spr"), bare_plan, HOST)
+    program.touch(mode=0o755)
+    assert f"exec {program} -spr" in axis.plan(make_cell("spr"), bare_plan, HOST).launcher
+
+
+def start(evidence, *args, first=""):
+    """Start the launcher with `echo` for its program, which shows the command line."""
+    text = first + launches.script(shutil.which("echo"), "spr")
+    return subprocess.Popen(
+        ["/bin/sh", "-euc", text, "launcher", *args],
+        env={"evidence": str(evidence), "PATH": "/nowhere"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def test_overlapping_launches_get_a_folder_each(tmp_path):
+    evidence = tmp_path / "the $evidence *"
+    started = [start(evidence, "two  words", "$HOME") for _ in range(8)]
+    said = sorted(process.communicate()[0] for process in started)
+    folders = (evidence / "tier").iterdir()
+    assert said == sorted(f"-spr -mix -omix {folder}/mix.txt -- two  words $HOME\n" for folder in folders)
+
+
+def test_launches_with_one_pid_get_a_folder_each(tmp_path):
+    # A subshell has its parent's $$.
+    earlier = f"({launches.script(shutil.which('echo'), 'spr')})\n"
+    said = start(tmp_path, first=earlier * 2).communicate()[0].splitlines()
+    assert len(set(said)) == len(list((tmp_path / "tier").iterdir())) == 3
+
+
+def test_the_command_does_not_run_without_a_folder(tmp_path):
+    process = start(tmp_path, first='command -p mkdir "$evidence/tier"; : > "$evidence/tier/$$.0"\n')
+    assert process.communicate()[0] == f"proofmatrix: cannot make {tmp_path}/tier/{process.pid}.0\n"
+    assert process.returncode == 125
