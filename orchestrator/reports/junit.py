@@ -121,7 +121,8 @@ def _count(cases: Iterable[Case]) -> Counter[str]:
 
 
 def _totals(counts: Counter[str], seconds: float) -> str:
-    return f'tests="{counts.total()}" failures="{counts["failure"]}" errors="{counts["error"]}" time="{seconds:.3f}"'
+    failures, errors = counts["failure"], counts["error"]
+    return f'tests="{counts.total()}" failures="{failures}" errors="{errors}" time="{seconds:.3f}"'
 
 
 def _suite_lines(suite: _Suite, counts: Counter[str]) -> Iterator[str]:

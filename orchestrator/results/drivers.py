@@ -47,10 +47,14 @@ _CRASH_TYPE = re.compile(r"(?:test (?:abort|timeout)|execution failure)")  # nex
 _CRASH_DETAIL = re.compile(
     r"^(?:Timeout: )?Reached timeout of \d+ seconds"  # lit
     rf"|^Exit Code: {_FATAL_STATUS}"  # lit
-    r"|^[ \t]*SIG[A-Z]+ - [\w -]+ signal",  # Catch2, doctest
+    r"|^[ \t]*SIG[A-Z]+ - [\w ()-]+ signal",  # Catch2
     re.MULTILINE,
 )
-_OLD_CTEST = "failed, crashed or timed out: this CTest does not say which, so no xfail can excuse it; a newer CMake does"
+# As in CMake 3.25, which gives all three an empty message.
+_OLD_CTEST = (
+    "failed, crashed or timed out: this CTest does not say which, so no xfail can excuse it; "
+    "that of CMake 3.31 does"
+)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -22,6 +22,7 @@ DETAIL_CHARACTERS = 8_000
 
 _ROOTS = ("testsuites", "testsuite")
 _OUTPUTS = ("system-out", "system-err")
+_MOST_RESULTS = 50
 _MOST_SECONDS = 1e9
 _GROUPED_THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+\.\d*")
 _ENDS_EARLY = {
@@ -82,6 +83,13 @@ class _OpenCase:
     depth: int
     results: list[Result] = field(default_factory=list)
     output: str = ""
+
+    def add(self, result: Result) -> None:
+        """An assertion in a loop can fail without end. Keep the first few, the last, and each kind."""
+        is_full = len(self.results) >= _MOST_RESULTS
+        if is_full and any(earlier.status is self.results[-1].status for earlier in self.results[:-1]):
+            self.results.pop()
+        self.results.append(result)
 
     def close(self) -> Case:
         reading = interpret(self.attributes, self.results)
@@ -197,7 +205,7 @@ class _Reader:
             text=str(element.text),
         )
         if case:
-            case.results.append(result)
+            case.add(result)
         elif result.status.is_failure:
             # A suite that broke outside any case, as in its set-up.
             self._add(_OpenCase({"name": self._suite_names[-1]}, element.depth, [result]))
