@@ -179,6 +179,7 @@ def test_an_emulator_that_allows_too_much_is_an_error(launch, judge):
         ("spr", "0x4c ud2", "UD2 at 0x4c: the program's own trap"),
         ("spr", "0x4c lock nop", "NOP at 0x4c: spr (Sapphire Rapids) has FAT_NOP and I86, but refuses"),
         ("hsw", "0x4c vprotb", "VPROTB at 0x4c: hsw (Haswell) cannot execute it"),
+        ("hsw", "0x4c unknown", "illegal instruction at 0x4c: hsw (Haswell) cannot execute it"),
         ("hsw", "0x4c (bad)", "illegal instruction at 0x4c: hsw (Haswell) cannot execute it"),
     ],
 )

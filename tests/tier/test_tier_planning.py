@@ -7,7 +7,7 @@ import pytest
 
 from orchestrator.axes.tier import bochs, launches
 from orchestrator.errors import UnavailableError
-from orchestrator.model import Image, Tool
+from orchestrator.model import Image, Tool, Witness
 
 HOST = SimpleNamespace(in_container=False, environ={})
 
@@ -24,6 +24,13 @@ def test_the_plan_gains_the_emulator_and_keeps_the_rest(axis, make_cell, bare_pl
 def test_a_chip_that_the_emulator_cannot_be_is_unavailable(axis, make_cell, bare_plan, container):
     with pytest.raises(UnavailableError, match=r"cannot be dmr \(Diamond Rapids\)\nhint: it can be .*spr"):
         axis.plan(make_cell("dmr"), bare_plan, container)
+
+
+@pytest.mark.parametrize("name", ["ADD_LOCK", "REP_MOVSB", "REPNE_SCASB", "XSAVEC64", "VPCMPESTRI64"])
+def test_a_witness_that_the_emulator_cannot_see_is_unavailable(axis, make_cell, bare_plan, container, name):
+    cell = make_cell("spr", [Witness("VMOVDQA64"), Witness(name, 0)])
+    with pytest.raises(UnavailableError, match=f"does not count {name} apart"):
+        axis.plan(cell, bare_plan, container)
 
 
 def test_the_network_is_unavailable(axis, make_cell, bare_plan, container):

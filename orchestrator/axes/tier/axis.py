@@ -29,7 +29,7 @@ class TierAxis:
 
     def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
         chip = chips.by_flag()[cell.axes[self.name]]
-        bochs.require(chip, plan, site)
+        bochs.require(chip, cell.settings.witness.get(self.name, ()), plan, site)
         return replace(
             plan,
             image=replace(plan.image, tools=(*plan.image.tools, bochs.TOOL), platform="linux/amd64"),

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Iterable
 from functools import cache
 
 from orchestrator.axes.tier.chips import Chip
 from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import BrokenError, UnavailableError
-from orchestrator.model import Plan, Site, Tool
+from orchestrator.model import Plan, Site, Tool, Witness
 from orchestrator.tools import tools_folder
 
 TOOL = Tool(name="bochs")
 PROGRAM = f"{TOOL.folder}/launch"
+
+#: What it counts under a plainer name. Its count of these is always 0, which must not pass for evidence.
+_NOT_TOLD_APART = re.compile(
+    r"\w+_LOCK|REP(N?E)?_\w+|(F?X(SAVE|RSTOR)\w*|V?PCMPESTR[IM])64|CLDEMOTE|FAT_NOP|PREFETCH_EXCLUSIVE"
+)
 
 
 @cache
@@ -27,12 +34,17 @@ def served_flags() -> tuple[str, ...]:
     return tuple(row.split()[0] for row in rows)
 
 
-def require(chip: Chip, plan: Plan, site: Site) -> None:
+def require(chip: Chip, witnesses: Iterable[Witness], plan: Plan, site: Site) -> None:
     """Raise `UnavailableError` unless the emulator can run this plan here."""
     if chip.flag not in served_flags():
         raise UnavailableError(
             f"the Bochs emulator cannot be {chip.flag} ({chip.name})",
             f"it can be {listed(served_flags(), 'or')}",
+        )
+    if blurred := [witness.name for witness in witnesses if _NOT_TOLD_APART.fullmatch(witness.name)]:
+        raise UnavailableError(
+            f"the Bochs emulator does not count {listed(blurred, 'or')} apart from the plain instruction",
+            "name that one, such as ADD for ADD_LOCK or MOVSB for REP_MOVSB",
         )
     if plan.network:
         raise UnavailableError(

@@ -80,7 +80,7 @@ def _missing_counts(launched: Sequence[Launch], plan: Plan, outcome: Outcome) ->
 
 def _wrong_chip(chip: Chip, seen: Histogram) -> _Finding | None:
     """What passed on an emulator that allows too much would die on the real chip."""
-    foreign = sorted(filter(chips.is_vector, (seen.sets.keys() & chips.isa_sets()) - chip.sets))
+    foreign = sorted(filter(chips.is_vector, seen.sets.keys() - chip.sets))
     if not foreign:
         return None
     reason = f"the emulator executed {listed(foreign)}, which {chip.flag} ({chip.name}) lacks"

@@ -20,7 +20,7 @@ _EMULATOR_ERROR = "emulator-error.txt"
 
 _ILLEGAL = re.compile(
     r"SDE-ERROR: Executed instruction not valid for specified chip \([^)]*\): "
-    r"(?P<address>0x[0-9a-fA-F]+):? *(?:(?:lock|rep\w*) +|\{\w+\} *)*(?P<mnemonic>\w*).*"
+    r"(?P<address>0x[0-9a-fA-F]+):? *(?:(?:lock|rep\w*) +|\{\w+\} *)*(?:unknown\b|(?P<mnemonic>\w*)).*"
     r"(?:\n\s*Image: *(?P<image>.+))?"
 )
 
@@ -75,7 +75,9 @@ def _read(folder: Path) -> Launch:
     chip_errors = _text(folder / _CHIP_ERRORS)
     illegal = tuple(
         IllegalInstruction(
-            mnemonic=found["mnemonic"].upper(), address=found["address"], image=(found["image"] or "").strip()
+            mnemonic=(found["mnemonic"] or "").upper(),
+            address=found["address"],
+            image=(found["image"] or "").strip(),
         )
         for found in _ILLEGAL.finditer(chip_errors or "")
     )
