@@ -1,0 +1,42 @@
+// What the launcher was asked to do, and how it ends.
+#pragma once
+
+#include <string>
+#include <vector>
+
+struct Chip {
+    std::string flag, model, added, excluded, name;
+};
+
+struct Options {
+    Chip chip;
+    std::string histogram;  // Empty without -mix.
+    unsigned memory_mib = 2048;
+    bool show_console = false;
+    std::vector<std::string> command;
+};
+
+extern Options options;
+
+// The caller's standard streams. Descriptors 0 to 2 are Bochs's own.
+extern int caller_streams[3];
+
+// options.cc
+void parse_options(char **arguments);
+std::string tool_file(const std::string &name);
+
+// report.cc
+const int EMULATOR_FAULT = 125;
+bool write_all(int descriptor, const std::string &text);
+void prepare_reports();
+void report(const std::string &file_name, const std::string &lines);
+void save_histogram(const std::string &text);
+[[noreturn]] void fail(const std::string &reason);
+[[noreturn]] void finish(int status);
+bool has_finished();
+
+// machine.cc
+[[noreturn]] void run_machine();
+
+// names.cc
+void name_instructions();
