@@ -11,6 +11,9 @@ extern "C" int __real_main(int count, char **arguments);
 
 static const unsigned SERIAL_DATA_PORT = 0x3f8;
 
+// The largest that Bochs takes: its start-up time grows with the square of the number of blocks.
+static const unsigned MEMORY_BLOCK_MIB = 8;
+
 static std::string cpu_line()
 {
     const Chip &chip = options.chip;
@@ -36,11 +39,12 @@ void run_machine()
 {
     prepare_job();
     start_file_server();
-    std::string memory = std::to_string(physical_address_mib());
+    unsigned blocks = (physical_address_mib() + MEMORY_BLOCK_MIB - 1) / MEMORY_BLOCK_MIB;
+    std::string memory = std::to_string(blocks * MEMORY_BLOCK_MIB);
     std::vector<std::string> words = {
         "bochs", "-q", "-f", "/dev/null",
         cpu_line(),
-        "memory: guest=" + memory + ", host=" + memory,
+        "memory: guest=" + memory + ", host=" + memory + ", block_size=" + std::to_string(MEMORY_BLOCK_MIB * 1024),
         "romimage: file=" + rom_path(),
         "vgaromimage: file=/dev/null",
         "vga: extension=none, update_freq=1, realtime=0",
