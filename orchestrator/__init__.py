@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-__all__ = ["register_sessions"]
+__version__ = "0.1.0"
+__all__ = ["__version__", "register_sessions"]
 
 
 def register_sessions(

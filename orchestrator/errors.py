@@ -49,6 +49,8 @@ class BrokenError(ProofmatrixError):
     """The engine, an image or a tool broke: not the user's test."""
 
     exit_code = ExitCode.BROKEN
+    #: The end of what the broken thing printed.
+    output = b""
 
 
 class UnavailableError(ProofmatrixError):

@@ -168,7 +168,7 @@ class Plan:
     build: Build | None = None
     #: A step that fails ends the cell before `run`.
     before: tuple[str, ...] = ()
-    #: A script that runs "$@" under the axis's tool. `run` gets its path as `$MATRIX_LAUNCHER`.
+    #: A script that runs "$@" under the axis's tool. Without `wrap`, `run` gets it as `$MATRIX_LAUNCHER`.
     launcher: str | None = None
     wrap: bool = True
     run: str | None = None
@@ -179,9 +179,10 @@ class Plan:
     passed_env: Mapping[str, str] = field(default_factory=dict, repr=False)
     network: bool = False
     timeout: float = 3600.0
-    #: Globs of files that `run` must not find in its workspace, and of files to bring back from it.
+    #: Globs of files that `run` must not find in its workspace.
     remove: tuple[str, ...] = ()
-    collect: tuple[str, ...] = ()
+    #: Lists of globs of files to bring back. A `!glob` holds only within its own list.
+    collect: tuple[tuple[str, ...], ...] = ()
     #: What an axis chose while planning, for its own `judge`.
     facts: Mapping[str, str] = field(default_factory=dict)
 

@@ -1,12 +1,17 @@
-from pathlib import Path
+import os
 
+import docker
 import pytest
 from hypothesis import settings
 
+from orchestrator.errors import UnavailableError
+from orchestrator.model import Image, Tool
+from orchestrator.progress import Progress
+from orchestrator.runtimes import open_runtime
+from tests.support import REPOSITORY, UserProject, clean_environment
+
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
-
-REPOSITORY = Path(__file__).resolve().parent.parent
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +21,65 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public test data is not beside this checkout, in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def engine():
+    """A client of the real container engine. Under CI=true its absence is a failure."""
+    try:
+        client = docker.from_env(timeout=600)
+        client.ping()
+    except (docker.errors.DockerException, OSError) as error:
+        reason = f"no container engine answers (run the tests as ./dev pytest): {error}"
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    yield client
+    client.close()
+
+
+@pytest.fixture(scope="session")
+def bochs_image(engine):
+    """The default base with a C compiler and the free emulator."""
+    image = Image(
+        base="debian:trixie-slim",
+        apt=("gcc", "libc6-dev"),
+        tools=(Tool(name="bochs"),),
+        platform="linux/amd64",
+    )
+    try:
+        return open_runtime("docker").build_image(image, Progress())
+    except UnavailableError as error:
+        pytest.skip(error.cause)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    """Keep builds out of the user's cache. Parallel workers share it, and so share its locks."""
+    base = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(
+            "PROOFMATRIX_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+        )
+        yield
+
+
+@pytest.fixture
+def host_project(tmp_path):
+    """An empty project whose cells run as plain processes."""
+    return UserProject(tmp_path / "my project", clean_environment(PROOFMATRIX_RUNTIME="host"))
+
+
+@pytest.fixture
+def docker_project(tmp_path, engine):
+    """An empty project whose cells run in containers."""
+    return UserProject(tmp_path / "my project", clean_environment())
+
+
+@pytest.fixture(params=["host", "docker"])
+def any_project(request):
+    return request.getfixturevalue(f"{request.param}_project")
+
+
+@pytest.fixture
+def tier_project(docker_project, bochs_image):
+    """For cells on the free emulator."""
+    return docker_project

@@ -1,0 +1,19 @@
+"""The built-in axes. A new one is a folder here and a line in `BUILT_IN`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from orchestrator.axes.tier import TierAxis
+from orchestrator.model import Axis, Cell
+
+_AXES: tuple[Axis, ...] = (TierAxis(),)
+BUILT_IN: Mapping[str, Axis] = {axis.name: axis for axis in _AXES}
+
+#: Names kept for built-in axes. As a user's own axis, one would go green with no evidence at all.
+RESERVED = ("wave", "tosa")
+
+
+def axes_of(cell: Cell) -> list[Axis]:
+    """The built-in axes that a cell must prove."""
+    return [BUILT_IN[name] for name in cell.axes if name in BUILT_IN]

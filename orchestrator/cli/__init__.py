@@ -1,0 +1,28 @@
+"""The `proofmatrix` command. Each subcommand is a module here, loaded only when it is called."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from orchestrator.cli.arguments import parse_arguments
+from orchestrator.errors import ExitCode, ProofmatrixError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
+        status = int(importlib.import_module(f"orchestrator.cli.{arguments.module}").main(arguments))
+        sys.stdout.flush()
+        return status
+    except ProofmatrixError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        return ExitCode.INTERRUPTED
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -1,0 +1,85 @@
+"""The command line. It imports next to nothing, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import NoReturn
+
+from orchestrator import __version__
+from orchestrator.errors import UsageError, suggest
+from orchestrator.runtimes import RUNTIMES
+
+_SELECTORS = "gemm, 'gemm(spr, gcc)', 'tier(spr)' or 'suite=gemm,tier=s*'; several are a union (default: all)"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message, f"see `{self.prog} --help`")
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    ours = list(argv[: argv.index("--")] if "--" in argv else argv)
+    top = _Parser(
+        prog="proofmatrix",
+        description="Run a test suite on every cell of matrix.toml, and prove that each was exercised.",
+    )
+    top.add_argument("--version", action="version", version=f"proofmatrix {__version__}")
+    commands = _Commands(top)
+    _add_list(commands)
+    _add_run(commands)
+    if not ours or ours[0] not in commands.parsers:
+        if ours and not ours[0].startswith("-"):
+            raise UsageError(f"unknown command {ours[0]!r}", suggest(ours[0], commands.parsers))
+        ours = _command_first(ours, top, commands)
+    # Intermixed, so that selectors may stand on either side of a flag.
+    arguments = commands.parsers[ours[0]].parse_intermixed_args(ours[1:])
+    arguments.args = tuple(argv[len(ours) + 1 :])
+    if arguments.args and ours[0] != "run":
+        raise UsageError(f"{ours[0]} takes no arguments after --", "remove the --")
+    return arguments
+
+
+def _command_first(argv: list[str], top: _Parser, commands: _Commands) -> list[str]:
+    """`proofmatrix -f FILE run` means `proofmatrix run -f FILE`."""
+    for index, word in enumerate(argv):
+        if word in commands.parsers and argv[index - 1] not in ("-f", "--file", "--results"):
+            return [word, *argv[:index], *argv[index + 1 :]]
+    top.parse_args(argv)
+    raise UsageError("no command was named", "see `proofmatrix --help`")
+
+
+class _Commands:
+    def __init__(self, top: _Parser) -> None:
+        self._subparsers = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+        self.parsers: dict[str, _Parser] = {}
+
+    def add(self, name: str, job: str, *, module: str | None = None) -> _Parser:
+        parser = self._subparsers.add_parser(name, help=job, description=f"{job[0].upper()}{job[1:]}.")
+        parser.set_defaults(module=module or name)
+        parser.add_argument("-f", "--file", help="the matrix (default: the nearest matrix.toml upwards)")
+        parser.add_argument(
+            "--results", metavar="DIR", help="the results (default: matrix-results/ beside it)"
+        )
+        self.parsers[name] = parser
+        return parser
+
+
+def _add_list(commands: _Commands) -> None:
+    parser = commands.add("list", "show the cells", module="listing")
+    parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
+    parser.add_argument("--json", action="store_true", help="a list of objects with id, suite and axes")
+
+
+def _add_run(commands: _Commands) -> None:
+    parser = commands.add("run", "run cells and write the reports")
+    parser.epilog = 'Arguments after -- reach each cell\'s run as "$@". Such a run leaves the records alone.'
+    parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
+    parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="work at once (default: the cores)")
+    parser.add_argument("--runtime", choices=RUNTIMES, help="host runs without containers (default: docker)")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, found {text!r}")
+    return int(text)

@@ -1,0 +1,46 @@
+"""A run as a person sees it, from the command or from nox."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from orchestrator.matrix import Matrix
+from orchestrator.model import Cell
+from orchestrator.progress import Progress
+from orchestrator.reports.terminal import PlainProgress, is_terminal, print_results, shown
+from orchestrator.running import Options, Summary, run_cells
+from orchestrator.runtimes.execute import LOG
+
+
+def run_and_show(matrix: Matrix, cells: Sequence[Cell], options: Options) -> Summary:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A log may hold any character, whatever the locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with _progress(len(cells)) as progress:
+        summary = run_cells(matrix, cells, options, progress)
+    logs = [summary.store.cell_folder(record.slug) / LOG for record in summary.records]
+    print_results(summary.records, logs, sys.stdout)
+    if summary.interrupted:
+        print(f"interrupted: {len(summary.records)} of {summary.selected} cells finished")
+    if summary.partial:
+        print(f"a partial run: the records are unchanged, and the logs are in {shown(summary.store.folder)}")
+    else:
+        print(f"report: {shown(summary.store.folder / 'junit.xml')}")
+    sys.stdout.flush()
+    return summary
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Progress]:
+    if not is_terminal(sys.stdout):
+        yield PlainProgress(sys.stdout, total)
+        return
+    # rich is slow to load, and only a terminal needs it.
+    from orchestrator.reports.live import LiveProgress
+
+    progress = LiveProgress(sys.stdout, total)
+    with progress.display:
+        yield progress

@@ -1,0 +1,95 @@
+"""The keys of a suite, and how each is read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from orchestrator import values
+from orchestrator.axes import BUILT_IN
+from orchestrator.errors import suggest
+from orchestrator.model import Key, Witness
+from orchestrator.values import ItemError
+
+_WITNESS = re.compile(r"\s*([\w-]+)\s*(?:>=\s*(?P<least>[0-9][0-9_]{0,30})|(?P<never>==\s*0))?\s*")
+_PACKAGE = re.compile(r"[a-z0-9][A-Za-z0-9+.:=~/*_-]*")
+
+
+def _witnesses(value: object) -> dict[str, tuple[Witness, ...]]:
+    """By the axis that owns each. Empty for `[]`."""
+    by_axis: dict[str, tuple[Witness, ...]] = {}
+    for written in values.texts(value):
+        axis, witness = _witness(written)
+        if any(earlier.name == witness.name for earlier in by_axis.get(axis, ())):
+            raise ItemError(written, f"{witness.name} is named twice", "keep one of them")
+        by_axis[axis] = (*by_axis.get(axis, ()), witness)
+    return by_axis
+
+
+def _witness(written: str) -> tuple[str, Witness]:
+    match = _WITNESS.fullmatch(written)
+    if not match:
+        raise ItemError(
+            written, f"cannot read {written!r}", "write NAME, NAME >= N or NAME == 0, one to a string"
+        )
+    least = 0 if match["never"] else int((match["least"] or "1").replace("_", ""))
+    if match["least"] and least == 0:
+        hint = f'write "{match[1]}" to require it, or "{match[1]} == 0" to forbid it'
+        raise ItemError(written, f"{written!r} always holds, so it proves nothing", hint)
+    for axis in BUILT_IN.values():
+        for spelling in (match[1], match[1].upper().replace("-", "_"), match[1].lower()):
+            if spelling in axis.witness_names():
+                return axis.name, Witness(spelling, least)
+    known = [name for axis in BUILT_IN.values() for name in axis.witness_names()]
+    hint = suggest(match[1], known, "run the cell with no witness key, and it lists what it exercised")
+    raise ItemError(written, f"unknown witness {match[1]!r}", hint)
+
+
+def _packages(value: object) -> tuple[str, ...]:
+    packages = values.texts(value)
+    for package in packages:
+        if not _PACKAGE.fullmatch(package):
+            raise ItemError(
+                package, f"{package!r} is no package name", 'give one to a string: ["gcc", "make"]'
+            )
+    return packages
+
+
+def _expected_failures(value: object) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise values.wrong_type(value, "a table", 'write xfail = { "GLOB" = "why it fails" }')
+    for glob, reason in value.items():
+        if not isinstance(reason, str) or not reason.strip():
+            hint = 'write "GLOB" = "why it fails", with the glob in quotes'
+            raise ItemError(glob, f"{glob!r} needs a reason, found {values.describe(reason)}", hint)
+    return value
+
+
+#: Keys that make the cells, and so cannot stand under `when`.
+SHAPE_KEYS = ("over", "only", "exclude", "when")
+
+_COMMON = (
+    Key(name="image", parse=values.text, doc="The base image."),
+    Key(name="apt", parse=_packages, doc="Debian packages to add to the image."),
+    Key(name="setup", parse=values.text, doc="A root command, cached as an image layer."),
+    Key(name="inputs", parse=values.globs, doc="Globs that make the workspace; !glob excludes."),
+    Key(name="build", parse=values.text, doc="A native shell command, with network."),
+    Key(name="build_env", parse=values.variables, doc="The variables of build."),
+    Key(name="build_per", parse=values.texts, doc="The axes that build depends on and sees."),
+    Key(name="run", parse=values.text, doc="The shell command that tests, under the axis's tool."),
+    Key(name="env", parse=values.variables, doc="The variables of run."),
+    Key(name="network", parse=values.flag, doc="Whether run has network."),
+    Key(name="pass_env", parse=values.variable_names, doc="Host variables to let through."),
+    Key(name="junit", parse=values.globs, doc="Globs of the reports that run must write."),
+    Key(name="min_cases", parse=values.whole_number(1), doc="How many cases must pass."),
+    Key(name="artifacts", parse=values.globs, doc="Globs of files to keep with the results."),
+    Key(name="witness", parse=_witnesses, doc="What must have been exercised."),
+    Key(name="xfail", parse=_expected_failures, doc="Test-case glob -> why it is expected to fail."),
+    Key(name="timeout", parse=values.duration, doc="The time limit of build, and of run."),
+)
+
+#: Key of an axis -> that axis.
+OWNERS: Mapping[str, str] = {key.name: axis.name for axis in BUILT_IN.values() for key in axis.keys}
+KEYS: Mapping[str, Key] = {
+    key.name: key for key in (*_COMMON, *(key for axis in BUILT_IN.values() for key in axis.keys))
+}

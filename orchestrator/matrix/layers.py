@@ -1,0 +1,120 @@
+"""From the tables that apply to a cell, in order, to its settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from orchestrator.axes import BUILT_IN
+from orchestrator.matrix.keys import KEYS, OWNERS, SHAPE_KEYS
+from orchestrator.matrix.lines import KeyPath
+from orchestrator.matrix.selectors import Selector, Vocabulary
+from orchestrator.matrix.source import Source
+from orchestrator.model import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """`[defaults]`, a suite, or one entry of the `when` of either."""
+
+    path: KeyPath
+    values: Mapping[str, Any]
+    selector: Selector | None = None
+
+    @property
+    def is_default(self) -> bool:
+        return self.path[0] == "defaults"
+
+
+def read_layers(source: Source, path: KeyPath, vocabulary: Vocabulary) -> list[Layer]:
+    """The table at `path`, then its `when` entries in file order."""
+    layers = [Layer(path, _read_keys(source, path))]
+    for text in source.table((*path, "when")):
+        rule = (*path, "when", text)
+        with source.at(rule):
+            selector = vocabulary.parse(text)
+        for key in source.table(rule):
+            if key in SHAPE_KEYS:
+                raise source.error((*rule, key), f"{key} cannot stand under when", "move it up to the suite")
+        source.table(rule, KEYS)
+        layers.append(Layer(rule, _read_keys(source, rule), selector))
+    return layers
+
+
+def _read_keys(source: Source, path: KeyPath) -> dict[str, Any]:
+    parsed = {}
+    for key, value in source.table(path).items():
+        if key not in SHAPE_KEYS:
+            with source.at((*path, key)):
+                parsed[key] = KEYS[key].parse(value)
+    return parsed
+
+
+def merge(source: Source, layers: Sequence[Layer], over: Sequence[str]) -> Settings:
+    """Tables merge and other values replace. `[defaults]` may hold what only other suites can use."""
+    merged: dict[str, Any] = {}
+    setters: dict[str, list[Layer]] = {}
+    for layer in layers:
+        for key, value in _usable(source, layer, over).items():
+            is_table = isinstance(value, dict)
+            merged[key] = {**merged.get(key, {}), **value} if is_table else value
+            setters.setdefault(key, []).append(layer)
+    common = {key: value for key, value in merged.items() if key not in OWNERS}
+    common.setdefault("build_per", tuple(axis for axis in over if axis not in BUILT_IN))
+    return Settings(
+        **common,
+        options={key: value for key, value in merged.items() if key in OWNERS},
+        stated={key: _as_json(value) for key, value in merged.items()},
+        places={key: partial(_place, source, key, found) for key, found in setters.items()},
+    )
+
+
+def _usable(source: Source, layer: Layer, over: Sequence[str]) -> dict[str, Any]:
+    """The layer's keys, less those of axes that the suite is not over."""
+    usable = dict(layer.values)
+    if "witness" in usable:
+        named = usable["witness"] or {axis: () for axis in over if axis in BUILT_IN}
+        for axis in named.keys() - set(over):
+            _refuse_unless_default(source, layer, "witness", named[axis][0].name, axis)
+        usable["witness"] = {axis: found for axis, found in named.items() if axis in over}
+        if not usable["witness"]:
+            del usable["witness"]
+    for key in layer.values:
+        if key in OWNERS and OWNERS[key] not in over:
+            _refuse_unless_default(source, layer, key, key, OWNERS[key])
+            del usable[key]
+    if "build_per" in usable:
+        for axis in set(usable["build_per"]) - set(over):
+            _refuse_unless_default(source, layer, "build_per", axis, axis)
+        usable["build_per"] = tuple(axis for axis in over if axis in usable["build_per"])
+    return usable
+
+
+def _refuse_unless_default(source: Source, layer: Layer, key: str, item: str, axis: str) -> None:
+    if not layer.is_default or (axis not in BUILT_IN and axis not in source.table(("axes",))):
+        cause = f"{item} needs the {axis} axis" if item != axis else f"the suite is not over {axis}"
+        raise source.error(
+            (*layer.path, key), cause, f'add "{axis}" to the suite\'s over, or remove {item}', item
+        )
+
+
+def _place(source: Source, key: str, setters: Sequence[Layer], item: str | None) -> str:
+    """A merged table has items from several layers: blame the last that holds this one."""
+    holders = [layer for layer in setters if item in _items(layer.values[key])]
+    return source.place((*(holders or setters)[-1].path, key), item)
+
+
+def _items(value: object) -> list[str]:
+    if not isinstance(value, dict):
+        return []
+    return [*value, *(w.name for found in value.values() if isinstance(found, tuple) for w in found)]
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_as_json(item) for item in value]
+    return value if isinstance(value, str | int | float) else str(value)

@@ -1,0 +1,111 @@
+"""A whole `matrix.toml`, checked."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.errors import UsageError
+from orchestrator.matrix import names
+from orchestrator.matrix.axes_table import AxisValues, read_axes
+from orchestrator.matrix.keys import KEYS, SHAPE_KEYS
+from orchestrator.matrix.selectors import Vocabulary
+from orchestrator.matrix.source import Source
+from orchestrator.matrix.suites import Expander, read_over
+from orchestrator.model import Cell
+
+MOST_CELLS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Matrix:
+    path: Path
+    cells: tuple[Cell, ...]
+    vocabulary: Vocabulary
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent
+
+    def results_folder(self, given: str | os.PathLike[str] | None = None) -> Path:
+        return Path(given).absolute() if given else self.root / "matrix-results"
+
+    def select(self, selectors: Sequence[str]) -> list[Cell]:
+        """The cells that any of the selectors match, in the file's order. All, given none."""
+        chosen: set[Cell] = set()
+        for text in selectors:
+            selector = self.vocabulary.parse(text)
+            found = [cell for cell in self.cells if selector.matches(cell.suite, cell.axes)]
+            if not found:
+                raise UsageError(f"selector {text!r} matches no cell", "`proofmatrix list` shows the cells")
+            chosen.update(found)
+        return [cell for cell in self.cells if cell in chosen or not selectors]
+
+
+def find_matrix(given: str | os.PathLike[str] | None = None) -> Path:
+    """The file given, or the nearest `matrix.toml` upwards."""
+    if given:
+        path = Path(given)
+        return path.parent.resolve() / path.name
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / "matrix.toml").is_file():
+            return folder / "matrix.toml"
+    raise UsageError(f"no matrix.toml in {here} or above it", "write one, or name the file with -f FILE")
+
+
+def load_matrix(path: Path) -> Matrix:
+    source = Source(path)
+    source.table((), ("axes", "defaults", "suite"))
+    source.table(("defaults",), (*SHAPE_KEYS, *KEYS))
+    axes = read_axes(source)
+    vocabulary = Vocabulary(axes, _read_suites(source, axes))
+    expander = Expander(source, vocabulary)
+    cells = tuple(cell for suite in vocabulary.suites for cell in expander.cells(suite))
+    expander.refuse_idle_selectors()
+    _refuse_shared_folders(source, cells)
+    return Matrix(path=path, cells=cells, vocabulary=vocabulary)
+
+
+def _read_suites(source: Source, axes: AxisValues) -> dict[str, tuple[str, ...]]:
+    suites: dict[str, tuple[str, ...]] = {}
+    sessions = {names.as_nox_reads(name): name for name in ("gate", *axes)}
+    size = 0
+    for name, value in source.table(("suite",)).items():
+        path = ("suite", name)
+        if not isinstance(value, dict):
+            raise source.error(path, "a suite needs a name", "write [suite.NAME], and its keys below that")
+        with source.at(path):
+            names.check_name(name)
+        if (key := names.as_nox_reads(name)) in sessions:
+            raise source.error(path, f"nox already has a session named {sessions[key]}", "rename the suite")
+        sessions[key] = name
+        source.table(path, (*SHAPE_KEYS, *KEYS))
+        suites[name] = read_over(source, name, axes)
+        size += math.prod(len(axes[axis]) for axis in suites[name])
+        if size > MOST_CELLS:
+            cause = f"the axes cross to {size:,} cells, and a matrix may have {MOST_CELLS:,}"
+            raise source.error(
+                (*path, "over"), cause, "cross fewer axes, or split the matrix into several files"
+            )
+    if not suites:
+        raise source.error(("suite",), "there is no suite", 'add [suite.NAME], with run = "COMMAND"')
+    return suites
+
+
+def _refuse_shared_folders(source: Source, cells: Sequence[Cell]) -> None:
+    # Folded, since results move between machines, and some file systems ignore case.
+    owners: dict[str, Cell] = {}
+    for cell in cells:
+        other = owners.setdefault(cell.slug.casefold(), cell)
+        if other is cell:
+            continue
+        cause = f"{other.id} and {cell.id} would share the results folder cells/{cell.slug}"
+        hint = "rename one, so that they differ by a letter or a digit"
+        if other.suite != cell.suite:
+            raise source.error(("suite", cell.suite), cause, hint)
+        axis = next(axis for axis in cell.axes if cell.axes[axis] != other.axes[axis])
+        raise source.error(("axes", axis), cause, hint, cell.axes[axis])

@@ -1,0 +1,64 @@
+"""The names that a cell goes by: its id, its folder, and its session in nox."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import re
+import warnings
+from collections.abc import Sequence
+from functools import cache
+
+from orchestrator.errors import UsageError
+
+_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
+_PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+# File systems allow 255 bytes, and lock files add to the name.
+_LONGEST_SLUG = 160
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise UsageError(
+            f"{name!r} cannot be used in a selector", "use letters, digits, _, -, + and . in a name"
+        )
+
+
+def cell_id(suite: str, values: Sequence[str]) -> str:
+    return f"{suite}({', '.join(values)})" if values else suite
+
+
+def slug(suite: str, values: Sequence[str]) -> str:
+    """A name that is safe for a folder and for a CI artifact."""
+    whole = "-".join([suite, *map(_safe, values)])
+    encoded = whole.encode()
+    if len(encoded) <= _LONGEST_SLUG:
+        return whole
+    return (
+        f"{encoded[: _LONGEST_SLUG - 13].decode(errors='ignore')}-{hashlib.sha256(encoded).hexdigest()[:12]}"
+    )
+
+
+@cache
+def _safe(value: str) -> str:
+    return re.sub(r"[^\w.+-]|\.$", "_", value)
+
+
+def variable(axis: str) -> str:
+    """The variable that carries an axis's value to commands."""
+    return "MATRIX_" + re.sub(r"\W", "_", axis).upper()
+
+
+def as_nox_reads(value: str) -> str:
+    """Equal for two values that nox takes for one: it compares syntax trees, so 1.1 is 1.10."""
+    if _PLAIN.fullmatch(value):
+        return f"Name({value})"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            call = ast.parse(f"f({value})", mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return value
+    match call:
+        case ast.Call(args=[ast.Name(id=name)], keywords=[]):
+            return f"Name({name})"
+    return ast.dump(call)

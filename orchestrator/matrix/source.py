@@ -1,0 +1,107 @@
+"""The text of `matrix.toml`, and errors that point into it."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import os
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from orchestrator import values
+from orchestrator.errors import UsageError, suggest
+from orchestrator.matrix.lines import KeyPath, index_lines
+
+
+class Source:
+    def __init__(self, path: Path) -> None:
+        self.name = os.path.relpath(path)
+        self.text = self._read(path)
+        self.data = self._parse()
+
+    def place(self, path: KeyPath, item: str | None = None) -> str:
+        """`matrix.toml:14: suite.gemm.witness`, with the line of `item` where the value holds it."""
+        known = (*path, *self._step_to(path, item))
+        while known and known not in self._lines:
+            known = known[:-1]
+        dotted = ".".join(_quoted(part) for part in path if isinstance(part, str))
+        return f"{self.name}:{self._lines.get(known, 1)}" + (f": {dotted}" if dotted else "")
+
+    def error(self, path: KeyPath, cause: str, hint: str, item: str | None = None) -> UsageError:
+        return UsageError(f"{self.place(path, item)}: {cause}", hint)
+
+    @contextmanager
+    def at(self, path: KeyPath, item: str | None = None) -> Iterator[None]:
+        """Give this place to the errors raised inside."""
+        try:
+            yield
+        except UsageError as error:
+            item = error.item if isinstance(error, values.ItemError) else item
+            raise self.error(path, error.cause, error.hint, item) from None
+
+    def table(self, path: KeyPath, keys: Collection[str] | None = None) -> dict[str, object]:
+        """The table at `path`, empty if absent, which may hold only `keys`."""
+        with self.at(path):
+            found = values.table(self._value(path))
+        for key in found:
+            if keys is not None and key not in keys:
+                raise self.error((*path, key), f"unknown key {key!r}", suggest(key, keys))
+        return found
+
+    @cached_property
+    def _lines(self) -> dict[KeyPath, int]:
+        return index_lines(self.text)
+
+    def _value(self, path: KeyPath) -> object:
+        value: Any = self.data
+        for part in path:
+            value = value.get(part, {}) if isinstance(value, dict) else value[part]
+        return value
+
+    def _step_to(self, path: KeyPath, item: str | None) -> KeyPath:
+        if item is None:
+            return ()
+        value = self._value(path)
+        if not isinstance(value, list):
+            return (item,)
+        # An item may be named by its first word alone, and in another case: a witness is.
+        written = [str(entry) for entry in value]
+        first_words = [re.split(r"[\s<>=]", entry.strip())[0].casefold() for entry in written]
+        if item in written:
+            return (written.index(item),)
+        return (first_words.index(item.casefold()),) if item.casefold() in first_words else ()
+
+    def _read(self, path: Path) -> str:
+        try:
+            raw = path.read_bytes()
+        except OSError as error:
+            raise UsageError(f"{self.name}: {error.strerror}", "name the matrix file with -f FILE") from None
+        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        try:
+            return re.sub(r"\r\n?", "\n", raw.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        except UnicodeDecodeError as error:
+            line = raw.count(b"\n", 0, error.start) + 1
+            raise UsageError(f"{self.name}:{line}: this is not UTF-8", "save the file as UTF-8") from None
+
+    def _parse(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text)
+        except tomllib.TOMLDecodeError as error:
+            cause, _, where = str(error).partition(" (at ")
+            found = re.search(r"line (\d+)", where)
+            line = found[1] if found else len(self.text.rstrip().split("\n"))
+        except (RecursionError, ValueError):
+            cause, line = "a value is too deep or too long", 1
+        hint = (
+            "strings, and keys that hold = or a dot, need straight quotes; each key and table may stand once"
+        )
+        raise UsageError(f"{self.name}:{line}: not valid TOML: {cause}", hint)
+
+
+def _quoted(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else json.dumps(key, ensure_ascii=False)

@@ -1,0 +1,23 @@
+"""How a run tells a front what it is doing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from orchestrator.model import Record
+
+#: Takes a piece of an activity's output.
+Listener = Callable[[bytes], None]
+
+
+class Progress:
+    """Shows nothing. Its methods are called from several threads."""
+
+    @contextmanager
+    def doing(self, what: str, *, is_cell: bool = False) -> Iterator[Listener]:
+        """An activity, for as long as it lasts. A cell's ends in `finished`."""
+        yield lambda output: None
+
+    def finished(self, record: Record) -> None:
+        """A cell has its verdict."""

@@ -1,0 +1,60 @@
+"""A cell's test cases: read from its reports, with the expected failures marked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from orchestrator import globs
+from orchestrator.model import Case, CaseStatus
+
+
+@dataclass(frozen=True)
+class Reports:
+    cases: tuple[Case, ...]
+    #: Reports that are missing or cannot be read.
+    faults: tuple[str, ...]
+
+
+def read_reports(junit: Sequence[str], folder: Path) -> Reports:
+    # lxml is slow to load, and a cell without `junit` never needs it.
+    from orchestrator.results.junit import UnreadableReport, read_cases
+
+    matches = globs.matcher(junit)
+    found = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    reports = sorted(filter(matches, found))
+    faults = [
+        f"run wrote no report that matches {glob!r}"
+        for glob in junit
+        if not globs.excludes(glob) and not any(map(globs.matcher([glob]), reports))
+    ]
+    cases: list[Case] = []
+    for report in reports:
+        try:
+            cases += read_cases(folder / report)
+        except UnreadableReport as error:
+            faults.append(f"unreadable report {str(error).replace(f'{folder}/', '')}")
+    return Reports(tuple(cases), tuple(faults))
+
+
+def excuse(cases: Sequence[Case], xfail: Mapping[str, str]) -> tuple[tuple[Case, ...], list[str]]:
+    """The cases with expected failures marked, and the globs that matched no failing case."""
+    used: set[str] = set()
+
+    def marked(case: Case) -> Case:
+        matching = [glob for glob in xfail if _names(glob, case)] if case.status.is_failure else []
+        used.update(matching)
+        if not matching or case.crashed:
+            return case
+        detail = "\n".join(filter(None, (case.message, case.detail)))
+        return replace(case, status=CaseStatus.XFAILED, message=xfail[matching[0]], detail=detail)
+
+    return tuple(map(marked, cases)), [glob for glob in xfail if glob not in used]
+
+
+def _names(glob: str, case: Case) -> bool:
+    # Brackets are also tried as plain text: pytest puts a case's parameters in them.
+    patterns = (glob, glob.replace("[", "[[]"))
+    return any(fnmatchcase(name, pattern) for name in (case.name, case.full_name) for pattern in patterns)

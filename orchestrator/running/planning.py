@@ -1,0 +1,54 @@
+"""Cell -> plan."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from orchestrator.axes import axes_of
+from orchestrator.errors import UsageError
+from orchestrator.matrix import names
+from orchestrator.model import Build, Cell, Image, Plan, Site
+
+_TAKES_ARGUMENTS = re.compile(r"\$\{?[@*1-9]")
+
+
+def plan_cell(cell: Cell, site: Site, args: Sequence[str] = ()) -> Plan:
+    """Raises `UnavailableError` where an axis cannot give its value at this site."""
+    settings = cell.settings
+    build = None
+    if settings.build:
+        env = {**settings.build_env, **_axis_variables(cell, settings.build_per)}
+        build = Build(command=settings.build, env=env, timeout=settings.timeout)
+    plan = Plan(
+        image=Image(base=settings.image, apt=settings.apt, setup=settings.setup),
+        build=build,
+        run=settings.run,
+        args=tuple(args),
+        env={
+            **settings.env,
+            **_axis_variables(cell, cell.axes),
+            "MATRIX_CELL": cell.id,
+            "MATRIX_SUITE": cell.suite,
+        },
+        passed_env={name: site.environ[name] for name in settings.pass_env if name in site.environ},
+        network=settings.network,
+        timeout=settings.timeout,
+        remove=settings.junit,
+        collect=(settings.junit, settings.artifacts),
+    )
+    for axis in axes_of(cell):
+        plan = axis.plan(cell, plan, site)
+    return plan
+
+
+def require_place_for_arguments(cell: Cell) -> None:
+    if not _TAKES_ARGUMENTS.search(cell.settings.run or ""):
+        cause = (
+            f'{cell.settings.place("run")}: {cell.id} has no "$@", so the arguments after -- would be lost'
+        )
+        raise UsageError(cause, 'put "$@" in run, where the arguments belong')
+
+
+def _axis_variables(cell: Cell, axes: Iterable[str]) -> dict[str, str]:
+    return {names.variable(axis): cell.axes[axis] for axis in axes}

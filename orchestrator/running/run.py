@@ -1,0 +1,156 @@
+"""A selection of cells, run to records and reports."""
+
+from __future__ import annotations
+
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from orchestrator.errors import BrokenError, ExitCode, UnavailableError, UsageError
+from orchestrator.matrix import Matrix
+from orchestrator.model import Cell, Plan, Record, Verdict
+from orchestrator.progress import Progress
+from orchestrator.reports import write_reports
+from orchestrator.results.fingerprint import fingerprint
+from orchestrator.results.inputs import Inputs, Project
+from orchestrator.results.store import Store
+from orchestrator.running.cell import CellRun
+from orchestrator.running.planning import plan_cell, require_place_for_arguments
+from orchestrator.running.pool import Pool, Task
+from orchestrator.running.preparation import Preparation, Prepared
+from orchestrator.runtimes import open_runtime
+from orchestrator.runtimes.base import Aborted
+from orchestrator.runtimes.cache import cache_folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    results: Path
+    runtime: str = "docker"
+    #: Default: the cores.
+    jobs: int | None = None
+    #: Arguments for `run`. With any, the run is partial, and leaves the records alone.
+    args: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    #: Of the cells that got a verdict, in the order of the selection.
+    records: tuple[Record, ...]
+    store: Store
+    selected: int
+    partial: bool
+    interrupted: bool
+
+    @property
+    def exit_code(self) -> ExitCode:
+        verdicts = {record.verdict for record in self.records}
+        if self.interrupted:
+            return ExitCode.INTERRUPTED
+        if verdicts & {Verdict.FAILED, Verdict.UNPROVEN}:
+            return ExitCode.NOT_GREEN
+        if Verdict.ERROR in verdicts:
+            return ExitCode.BROKEN
+        return ExitCode.UNAVAILABLE if verdicts == {Verdict.UNAVAILABLE} else ExitCode.OK
+
+
+def run_cells(matrix: Matrix, cells: Sequence[Cell], options: Options, progress: Progress) -> Summary:
+    try:
+        with _sigterm_as_interrupt():
+            return _Run(matrix, options, progress).all(cells)
+    except OSError as error:
+        raise BrokenError(
+            f"this machine failed the run: {error}", "check the free space and permissions"
+        ) from error
+
+
+class _Run:
+    def __init__(self, matrix: Matrix, options: Options, progress: Progress) -> None:
+        self._options, self._progress = options, progress
+        self._project = Project(matrix.root, matrix.path, options.results)
+        self._store = Store(options.results)
+        self._runtime = open_runtime(options.runtime)
+        self._pool = Pool(options.jobs or _cores())
+        self._records: dict[Cell, Record] = {}
+
+    def all(self, cells: Sequence[Cell]) -> Summary:
+        for cell in cells:
+            self._check(cell)
+        # Now, so that a folder that cannot take the results is refused before any image is built.
+        with self._store.lock_reports():
+            pass
+        if self._options.args:
+            self._store = Store(self._options.results / "partial")
+        interrupted = False
+        with tempfile.TemporaryDirectory(dir=cache_folder("runs"), ignore_cleanup_errors=True) as scratch:
+            preparation = Preparation(self._pool, self._runtime, Path(scratch), self._progress)
+            tasks = [self._schedule(cell, preparation) for cell in cells]
+            try:
+                self._pool.run(on_interrupt=self._runtime.abort)
+            except KeyboardInterrupt:
+                interrupted = True
+        if not self._options.args:
+            write_reports(self._store)
+        for task in tasks:
+            if task.error and not interrupted and not isinstance(task.error, Aborted):
+                raise task.error
+        return Summary(
+            records=tuple(self._records[cell] for cell in cells if cell in self._records),
+            store=self._store,
+            selected=len(cells),
+            partial=bool(self._options.args),
+            interrupted=interrupted,
+        )
+
+    def _check(self, cell: Cell) -> None:
+        """Refuse, before anything runs, what loading the matrix could not know."""
+        if self._options.args:
+            require_place_for_arguments(cell)
+        for glob in self._inputs(cell).unmatched:
+            cause = f"{cell.settings.place('inputs', glob)}: {glob!r} matches no file"
+            raise UsageError(cause, f"globs start at {self._project.root}, and ** crosses folders")
+
+    def _inputs(self, cell: Cell) -> Inputs:
+        return self._project.inputs(cell.settings.inputs)
+
+    def _schedule(self, cell: Cell, preparation: Preparation) -> Task[None]:
+        inputs = self._inputs(cell)
+        life = CellRun(cell, fingerprint(cell, inputs), self._runtime, self._store, self._progress)
+        try:
+            plan = plan_cell(cell, self._runtime, self._options.args)
+        except UnavailableError as error:
+            return self._pool.add(partial(self._skip, life, error))
+        prepared = preparation.prepare(cell, plan, inputs)
+        return self._pool.add(partial(self._run, life, plan, prepared), [prepared.image, prepared.workspace])
+
+    def _skip(self, life: CellRun, error: UnavailableError) -> None:
+        self._finish(life.cell, life.unavailable(error))
+
+    def _run(self, life: CellRun, plan: Plan, prepared: Prepared) -> None:
+        self._finish(life.cell, life.run(plan, prepared))
+
+    def _finish(self, cell: Cell, record: Record) -> None:
+        self._records[cell] = record
+        self._progress.finished(record)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

@@ -1,0 +1,126 @@
+"""Outcome and evidence -> verdict."""
+
+from __future__ import annotations
+
+import re
+import signal
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Plan, Verdict
+from orchestrator.running.cases import excuse, read_reports
+
+# pytest's words when -x, --maxfail, Ctrl-C or a collection error ends it before its last test.
+_STOPPED_EARLY = re.compile(
+    r"!{3,} (?:\S*: )?(stopping after \d+ failures?|Interrupted\b.*?|KeyboardInterrupt) !{3,}"
+)
+_NOT_A_TEST_FAILURE = {124: "a timeout", 126: "a command cannot be executed", 127: "a command was not found"}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reason: str = ""
+    cases: tuple[Case, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+
+
+def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence], log_tail: str) -> Judgement:
+    """The worst finding gives the verdict. An axis's own fault comes first: it would explain the others."""
+    cases, faults = _suite_cases(cell, plan, outcome)
+    all_cases = [*cases, *(case for found in evidence for case in found.cases)]
+
+    def of_axes(verdict: Verdict) -> list[str]:
+        return [found.reason for found in evidence if found.verdict is verdict]
+
+    findings = {
+        Verdict.ERROR: of_axes(Verdict.ERROR),
+        Verdict.UNAVAILABLE: of_axes(Verdict.UNAVAILABLE),
+        Verdict.FAILED: [*of_axes(Verdict.FAILED), *_failures(plan, outcome, all_cases), *faults],
+        Verdict.UNPROVEN: [
+            *_shortfalls(cell, plan, outcome, all_cases, log_tail),
+            *of_axes(Verdict.UNPROVEN),
+        ],
+    }
+    for verdict, reasons in findings.items():
+        if reasons:
+            ran = verdict is not Verdict.UNAVAILABLE
+            return Judgement(verdict, "; ".join(reasons), cases if ran else (), tuple(evidence))
+    return Judgement(Verdict.PASSED, "", cases, tuple(evidence))
+
+
+def describe_status(status: int) -> str:
+    if number := _signal_number(status):
+        name = signal.Signals(number).name if number in list(signal.Signals) else f"signal {number}"
+        return f"was killed by {name} (status {status})"
+    meaning = f" ({_NOT_A_TEST_FAILURE[status]})" if status in _NOT_A_TEST_FAILURE else ""
+    return f"exited with status {status}{meaning}"
+
+
+def describe_timeout(seconds: float) -> str:
+    return f"timed out after {seconds:g} s (the key is `timeout`)"
+
+
+def _suite_cases(cell: Cell, plan: Plan, outcome: Outcome) -> tuple[tuple[Case, ...], list[str]]:
+    """The cases of `run`, and what is wrong with its reports."""
+    settings = cell.settings
+    if plan.run is None or (outcome.status is None and not outcome.timed_out):
+        return (), []
+    if not settings.junit:
+        return (_command_as_case(plan, outcome),), []
+    reports = read_reports(settings.junit, outcome.files)
+    cases, unmatched = excuse(reports.cases, settings.xfail)
+    if outcome.timed_out:
+        return cases, []
+    if reports.faults or plan.args:
+        return cases, list(reports.faults)
+    return cases, [
+        f"xfail {glob!r} matches no failing case: remove it if that is mended" for glob in unmatched
+    ]
+
+
+def _command_as_case(plan: Plan, outcome: Outcome) -> Case:
+    if outcome.status == 0:
+        return Case(name="run", status=CaseStatus.PASSED)
+    ending = describe_timeout(plan.timeout) if outcome.status is None else describe_status(outcome.status)
+    return Case(name="run", status=CaseStatus.FAILED, message=f"run {ending}")
+
+
+def _failures(plan: Plan, outcome: Outcome, cases: Sequence[Case]) -> Iterator[str]:
+    ending = ""
+    if outcome.timed_out:
+        ending = f"run {describe_timeout(plan.timeout)}"
+    elif outcome.status:
+        ending = f"run {describe_status(outcome.status)}"
+    failing = [case for case in cases if case.status.is_failure and not (ending and case.message == ending)]
+    explained = failing or any(case.status is CaseStatus.XFAILED for case in cases)
+    if ending and (not explained or _is_crash(outcome.status)):
+        yield ending
+    if failing:
+        listed = ", ".join(case.full_name for case in failing[:3]) + (", ..." if len(failing) > 3 else "")
+        yield f"{len(failing)} of {len(cases)} cases failed: {listed}"
+
+
+def _shortfalls(
+    cell: Cell, plan: Plan, outcome: Outcome, cases: Sequence[Case], log_tail: str
+) -> Iterator[str]:
+    counts = Counter(case.status for case in cases)
+    passed = counts.pop(CaseStatus.PASSED, 0)
+    # A partial run asks for a few cases on purpose.
+    least = 1 if plan.args else cell.settings.min_cases
+    if outcome.status is None:
+        yield "run did not start"
+    elif passed < least:
+        others = ", ".join(f"{count} {status}" for status, count in counts.items())
+        yield f"{passed} cases passed{f' ({others})' if others else ''}, and min_cases is {least}"
+    if outcome.status and (stop := _STOPPED_EARLY.search(log_tail)):
+        yield f"the suite stopped early ({stop[1]}), so later cases never ran: remove -x or --maxfail"
+
+
+def _is_crash(status: int | None) -> bool:
+    return status is None or status in _NOT_A_TEST_FAILURE or bool(_signal_number(status))
+
+
+def _signal_number(status: int) -> int:
+    return status - 128 if 128 < status <= 128 + 64 else 0

@@ -1,0 +1,119 @@
+"""What a runtime must give: images, and sandboxes that take files in, run a script and hand files out."""
+
+from __future__ import annotations
+
+import tarfile
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from orchestrator.model import Image, Site, Tool
+from orchestrator.progress import Listener, Progress
+
+#: Below a sandbox's root: the workspace, our own files, and the script that runs.
+WORKSPACE = "project"
+CONTROL = "proofmatrix"
+SCRIPT = f"{CONTROL}/main.sh"
+#: `nobody`, whom nearly every base image knows by name.
+UNPRIVILEGED = 65534
+
+
+class Aborted(Exception):
+    """The run is being stopped, so this work has no result."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    image: str
+    env: Mapping[str, str]
+    network: bool
+    #: A folder for a runtime that cannot otherwise give each run of this job the same paths.
+    lasting_root: Path | None = None
+
+
+class Sandbox(Protocol):
+    @property
+    def root(self) -> str:
+        """What commands must put before `/project`."""
+
+    def put(self, chunks: Iterable[bytes]) -> None:
+        """Unpack a tar stream at the root."""
+
+    def run(self, output: Listener, timeout: float) -> int | None:
+        """Run the script, and end all that it started. Its status, or None if time ran out."""
+
+    def get(self, path: str) -> Iterator[tuple[tarfile.TarInfo, Iterable[bytes]]]:
+        """What is at and below `path`, named from the root, links not followed. Nothing if it is absent."""
+
+
+class Runtime(Site, Protocol):
+    name: str
+
+    def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str: ...
+
+    def build_image(self, image: Image, progress: Progress) -> str:
+        """The id of the image, which is made only if it is not there."""
+
+    def sandbox(self, job: Job) -> AbstractContextManager[Sandbox]: ...
+
+    def facts(self) -> Mapping[str, str]:
+        """What records say about this runtime."""
+
+    def abort(self) -> None:
+        """End all that is running, from any thread, and start nothing more."""
+
+
+class Running:
+    """The things that a runtime must stop when it is aborted."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._stops: set[Callable[[], None]] = set()
+        self._aborted = False
+
+    def check(self) -> None:
+        if self._aborted:
+            raise Aborted
+
+    @contextmanager
+    def stoppable(self, stop: Callable[[], None]) -> Iterator[None]:
+        with self._lock:
+            self.check()
+            self._stops.add(stop)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._stops.discard(stop)
+            # Whatever came of work that we killed is no result of the user's.
+            self.check()
+
+    def abort(self) -> None:
+        with self._lock:
+            self._aborted = True
+            threads = [threading.Thread(target=stop) for stop in self._stops]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+
+
+@contextmanager
+def deadline(seconds: float, stop: Callable[[], None]) -> Iterator[threading.Event]:
+    """Call `stop` if the block lasts longer than `seconds`. The event tells whether it did."""
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        stop()
+
+    timer = threading.Timer(seconds, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield expired
+    finally:
+        timer.cancel()

@@ -1,0 +1,102 @@
+"""`build`, run once for equal builds, in a workspace that is kept for the next time."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.model import Build
+from orchestrator.progress import Listener, Progress
+from orchestrator.runtimes import archive, script
+from orchestrator.runtimes.archive import Member
+from orchestrator.runtimes.base import WORKSPACE, Job, Runtime
+from orchestrator.runtimes.cache import cache_folder, content_key, only_maker
+from orchestrator.runtimes.log import logging_to
+from orchestrator.runtimes.workspace import Workspace
+
+
+class BuildFailed(Exception):
+    """The user's `build` failed. `status` is None where it timed out."""
+
+    def __init__(self, status: int | None, log: Path) -> None:
+        super().__init__(status, log)
+        self.status = status
+        self.log = log
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    workspace: Workspace
+    #: Stays the same while the files are edited: the project and its `inputs` globs.
+    identity: str
+    #: Changes with any edit.
+    digest: str
+
+
+class Builder:
+    def __init__(
+        self, runtime: Runtime, build: Build, image: str, passed_env: Mapping[str, str], sources: Sources
+    ) -> None:
+        self._runtime, self._build, self._sources = runtime, build, sources
+        env = {**passed_env, **build.env}
+        self._key = content_key("build", sources.identity, runtime.name, image, build.command, env)
+        folder = cache_folder("builds", self._key)
+        self._job = Job(image=image, env=env, network=True, lasting_root=folder / "root")
+        self._kept = Workspace(folder / "workspace.tar")
+        self._manifest = folder / "inputs.json"
+
+    def workspace(self, scratch: Path, title: str, progress: Progress) -> Workspace:
+        """The built workspace, in `scratch`, where another run's rebuild cannot change it."""
+        with only_maker(self._key, f"building {title}", progress):
+            digest, earlier_inputs = self._last_build()
+            if digest != self._sources.digest:
+                with progress.doing(f"building {title}") as listener:
+                    self._rebuild(earlier_inputs, scratch / "build.log", listener)
+            ours = scratch / "workspace.tar"
+            try:
+                ours.hardlink_to(self._kept.path)
+            except OSError:
+                shutil.copyfile(self._kept.path, ours)
+        return Workspace(ours)
+
+    def _last_build(self) -> tuple[str | None, list[str]]:
+        try:
+            manifest = json.loads(self._manifest.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None, []
+        return (manifest["digest"], manifest["inputs"]) if self._kept.path.exists() else (None, [])
+
+    def _rebuild(self, earlier_inputs: list[str], log: Path, listener: Listener) -> None:
+        inputs = self._sources.workspace
+        with logging_to(log, listener) as output:
+            start = self._kept.synced(inputs, earlier_inputs) if earlier_inputs else inputs.members()
+            status = self._attempt(start, output)
+            if status and earlier_inputs:
+                # `mkdir build`, say, fails only because we kept the last build: that is not the user's fault.
+                output(b"\n[proofmatrix: the build failed over its earlier output; trying it clean]\n")
+                status = self._attempt(inputs.members(), output)
+        if status != 0:
+            raise BuildFailed(status, log)
+
+    def _attempt(self, workspace: Iterable[Member], output: Listener) -> int | None:
+        with self._runtime.sandbox(self._job) as sandbox:
+            control = script.control_files(
+                [script.shell_command(self._build.command)], sandbox.root, network=True
+            )
+            sandbox.put(archive.pack(itertools.chain(control, workspace)))
+            status = sandbox.run(output, self._build.timeout)
+            if status == 0:
+                self._keep(sandbox.get(WORKSPACE))
+        return status
+
+    def _keep(self, members: Iterable[Member]) -> None:
+        new = Workspace.save(members, self._kept.path.with_suffix(".new"))
+        # In this order, a run that dies in between leaves no manifest beside another build's files.
+        self._manifest.unlink(missing_ok=True)
+        new.path.replace(self._kept.path)
+        inputs = list(self._sources.workspace.headers)
+        self._manifest.write_text(json.dumps({"digest": self._sources.digest, "inputs": inputs}))

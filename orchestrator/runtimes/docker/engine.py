@@ -1,0 +1,81 @@
+"""The connection to the container engine, and its faults in our words."""
+
+from __future__ import annotations
+
+import os
+import tarfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+import docker
+import requests
+import urllib3
+from docker.errors import APIError, DockerException
+
+from orchestrator.errors import BrokenError
+from orchestrator.runtimes.base import Running
+
+#: On every container and image of ours.
+LABEL = "proofmatrix"
+# Copying or committing gigabytes on a busy disk takes far longer than the SDK's one minute.
+_PATIENCE_SECONDS = 1800
+
+
+class Engine:
+    def __init__(self) -> None:
+        self.running = Running()
+        self.version = ""
+        self.architecture = ""
+        self._lock = threading.Lock()
+        self._api: docker.APIClient | None = None
+
+    @property
+    def api(self) -> docker.APIClient:
+        with self._lock:
+            if self._api is None:
+                self._api = self._connect()
+            return self._api
+
+    @cached_property
+    def open_network(self) -> str:
+        """The mode that gives a container network: an engine with no bridge can only lend the host's."""
+        has_bridge = any(network["Driver"] == "bridge" for network in self.api.networks(names=["bridge"]))
+        return "bridge" if has_bridge else "host"
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except APIError as error:
+            cause = f"the container engine refused: {error.explanation or error}"
+            raise BrokenError(cause, "see the engine's log; a base image needs /bin/sh") from error
+        except (
+            DockerException,
+            requests.RequestException,
+            urllib3.exceptions.HTTPError,
+            tarfile.TarError,
+        ) as error:
+            cause = f"the container engine stopped answering: {_innermost(error)}"
+            raise BrokenError(cause, "start it again (`docker info` must answer), then rerun") from error
+
+    def _connect(self) -> docker.APIClient:
+        try:
+            api = docker.from_env(timeout=30, max_pool_size=256).api
+            about = api.version()
+        except (DockerException, requests.RequestException) as error:
+            where = os.environ.get("DOCKER_HOST", "the default socket")
+            hint = (
+                "start Docker or set DOCKER_HOST; if you are inside a container already, use --runtime host"
+            )
+            raise BrokenError(f"no container engine answers at {where}: {_innermost(error)}", hint) from error
+        api.timeout = _PATIENCE_SECONDS
+        self.version, self.architecture = about["Version"], about["Arch"]
+        return api
+
+
+def _innermost(error: BaseException) -> BaseException:
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return error

@@ -1,0 +1,49 @@
+"""A command's output on disk, kept to its head and its tail."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from orchestrator.progress import Listener
+
+HEAD_BYTES = 16 << 20
+TAIL_BYTES = 4 << 20
+
+
+@contextmanager
+def logging_to(path: Path, listener: Listener) -> Iterator[Listener]:
+    """Append to `path`. The head is written as it comes, so that it can be watched and outlives a crash."""
+    seen = 0
+    tail = bytearray()
+
+    def write(output: bytes) -> None:
+        nonlocal seen
+        room = max(0, HEAD_BYTES - seen)
+        seen += len(output)
+        if room:
+            stream.write(output[:room])
+            stream.flush()
+        tail.extend(output[room:])
+        del tail[:-TAIL_BYTES]
+        listener(output)
+
+    with path.open("ab") as stream:
+        try:
+            yield write
+        finally:
+            if (dropped := seen - HEAD_BYTES - len(tail)) > 0:
+                stream.write(f"\n[proofmatrix: {dropped:,} bytes of output left out]\n".encode())
+            stream.write(tail)
+
+
+def tail_of(path: Path, lines: int = 40) -> str:
+    try:
+        with path.open("rb") as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - 200 * lines))
+            text = stream.read().decode(errors="backslashreplace")
+    except FileNotFoundError:
+        return ""
+    return "\n".join(text.replace("\r\n", "\n").rstrip().split("\n")[-lines:])

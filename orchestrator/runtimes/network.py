@@ -1,0 +1,41 @@
+"""What a command with network needs of the host, behind a proxy: its variables and its certificates."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from pathlib import Path
+
+from orchestrator.runtimes import archive
+from orchestrator.runtimes.archive import Member
+from orchestrator.runtimes.base import CONTROL
+
+_PROXIES = ("http_proxy", "https_proxy", "no_proxy", "ftp_proxy", "all_proxy")
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+_BUNDLE = f"{CONTROL}/ca-bundle.pem"
+
+
+def proxy_variables() -> dict[str, str]:
+    names = (*_PROXIES, *map(str.upper, _PROXIES))
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def certificates() -> bytes:
+    """The bundle that the user's shell names, if any."""
+    for name in _BUNDLE_VARIABLES:
+        if (path := Path(os.environ.get(name, ""))).is_file():
+            return path.read_bytes()
+    return b""
+
+
+def network_access(root: str) -> tuple[list[str], list[Member]]:
+    """Lines for a script, and the files that they need. Unlike a container's variables, they are not kept."""
+    variables = proxy_variables()
+    files = []
+    if bundle := certificates():
+        variables |= dict.fromkeys(_BUNDLE_VARIABLES, f"{root}/{_BUNDLE}")
+        files.append(archive.file(_BUNDLE, bundle))
+    lines = [
+        f'[ -n "${{{name}+set}}" ] || export {name}={shlex.quote(value)}' for name, value in variables.items()
+    ]
+    return lines, files

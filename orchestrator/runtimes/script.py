@@ -1,0 +1,59 @@
+"""The one `sh` script that a sandbox runs, and the files around it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Sequence
+
+from orchestrator.model import Plan
+from orchestrator.runtimes import archive
+from orchestrator.runtimes.archive import Member
+from orchestrator.runtimes.base import CONTROL, SCRIPT
+from orchestrator.runtimes.network import network_access
+
+EVIDENCE = f"{CONTROL}/evidence"
+#: In the evidence folder: a step ended the cell before `run`.
+NOT_RUN = "not-run"
+_LAUNCHER = f"{CONTROL}/launch"
+
+
+def shell_command(command: str, args: Sequence[str] = ()) -> str:
+    """A user's command, as one word for `sh -c`. In a script of several lines, the first to fail ends it."""
+    flags = "-ec" if "\n" in command.strip() else "-c"
+    return shlex.join(["/bin/sh", flags, command, "sh", *args])
+
+
+def control_files(lines: Sequence[str], root: str, *, network: bool) -> list[Member]:
+    access, files = network_access(root) if network else ([], [])
+    return [archive.folder(CONTROL), archive.file(SCRIPT, _encoded([*access, *lines])), *files]
+
+
+def leaves_evidence(plan: Plan) -> bool:
+    return bool(plan.before or plan.after or plan.launcher)
+
+
+def cell_files(plan: Plan, root: str) -> list[Member]:
+    set_evidence = f"evidence={shlex.quote(f'{root}/{EVIDENCE}')}"
+    files = control_files([set_evidence, *_cell_lines(plan, root)], root, network=plan.network)
+    if leaves_evidence(plan):
+        files.append(archive.folder(EVIDENCE))
+    if plan.launcher:
+        # It carries its own settings, since test drivers may clear the environment before they call it.
+        files.append(archive.file(_LAUNCHER, _encoded(["#!/bin/sh", set_evidence, plan.launcher])))
+    return files
+
+
+def _cell_lines(plan: Plan, root: str) -> list[str]:
+    lines = [f'(\n{step}\n) || {{ : >"$evidence/{NOT_RUN}"; exit 1; }}' for step in plan.before]
+    run = shell_command(plan.run, plan.args) if plan.run else ":"
+    launcher = shlex.quote(f"{root}/{_LAUNCHER}")
+    if plan.launcher and not plan.wrap:
+        lines.append(f"export MATRIX_LAUNCHER={launcher}")
+    elif plan.launcher and plan.run:
+        run = f"{launcher} {run}"
+    return [*lines, run, "status=$?", *(f"(\n{step}\n)" for step in plan.after), 'exit "$status"']
+
+
+def _encoded(lines: Sequence[str]) -> bytes:
+    return os.fsencode("\n".join(lines) + "\n")

@@ -1,0 +1,72 @@
+"""The nox front: a session for each cell, and one for each value of each axis."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import nox
+
+from orchestrator.errors import ExitCode, ProofmatrixError
+from orchestrator.matrix import Matrix, find_matrix, load_matrix
+from orchestrator.model import Cell, Verdict
+from orchestrator.runtimes import default_runtime
+
+
+def register(file: str | os.PathLike[str] | None, results: str | os.PathLike[str] | None) -> None:
+    try:
+        matrix = load_matrix(find_matrix(file))
+    except ProofmatrixError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(error.exit_code) from None
+    by_suite: dict[str, dict[str, list[Cell]]] = defaultdict(dict)
+    by_axis: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+    for cell in matrix.cells:
+        by_suite[cell.suite][", ".join(cell.axes.values())] = [cell]
+        for axis, value in cell.axes.items():
+            by_axis[axis][value].append(cell)
+    folder = matrix.results_folder(results)
+    for axis, groups in by_axis.items():
+        # Not by default: bare `nox` must run each cell once.
+        _add(matrix, folder, axis, groups, doc=f"Run every cell at this {axis}.", default=False)
+    for suite, groups in by_suite.items():
+        _add(matrix, folder, suite, groups, doc="Run this cell.", default=True)
+
+
+def _add(
+    matrix: Matrix, results: Path, name: str, groups: Mapping[str, Sequence[Cell]], *, doc: str, default: bool
+) -> None:
+    def run(session: nox.Session, group: str = "") -> None:
+        _run(session, matrix, groups[group], results)
+
+    run.__doc__ = doc
+    if "" not in groups:
+        # Strings, since `nox --report` cannot write other objects.
+        nox.parametrize("group", [nox.param(group, id=group) for group in groups])(run)
+    nox.session(name=name, venv_backend="none", default=default)(run)
+
+
+def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: Path) -> None:
+    # Imported here, so that `nox --list` does not pay for them.
+    from orchestrator.console import run_and_show
+    from orchestrator.running import Options
+
+    # nox honours this flag only in `session.run`, and has no public way to ask for it.
+    if session._runner.global_config.install_only:
+        session.skip("--install-only: no cell was run")
+    try:
+        options = Options(results=results, runtime=default_runtime(), args=tuple(session.posargs))
+        summary = run_and_show(matrix, cells, options)
+    except ProofmatrixError as error:
+        print(f"error: {error}", file=sys.stderr, flush=True)
+        session.error(error.cause)
+    if summary.interrupted:
+        raise KeyboardInterrupt
+    if summary.exit_code is ExitCode.UNAVAILABLE:
+        session.skip("; ".join(dict.fromkeys(r.reason.replace("\nhint: ", "; ") for r in summary.records)))
+    if summary.exit_code is not ExitCode.OK:
+        red = [r for r in summary.records if r.verdict not in (Verdict.PASSED, Verdict.UNAVAILABLE)]
+        session.error(", ".join(f"{r.id}: {r.verdict}" for r in red[:5]) + (", ..." if len(red) > 5 else ""))

@@ -1,0 +1,150 @@
+"""Parsers for the kinds of value that keys of `matrix.toml` take."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from orchestrator.errors import UsageError, suggest
+
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_DURATION = re.compile(r"(?:\d+(?:\.\d+)?\s*[hms]\s*)+")
+_SECONDS = {"h": 3600, "m": 60, "s": 1}
+_LONGEST_DURATION = 365 * 24 * 3600
+
+
+class ItemError(UsageError):
+    """One wrong item of a list or a table, so that the error can give that item's own line."""
+
+    def __init__(self, item: object, cause: str, hint: str) -> None:
+        super().__init__(cause, hint)
+        self.item = str(item)
+
+
+def describe(value: object) -> str:
+    """A TOML value, in the words of an error."""
+    match value:
+        case bool():
+            return str(value).lower()
+        case str():
+            return f"the string {value!r}"
+        case int() | float():
+            return f"the number {value}"
+        case list():
+            return "a list"
+        case dict():
+            return "a table"
+    return f"the date or time {value}"
+
+
+def wrong_type(value: object, expected: str, hint: str) -> UsageError:
+    return UsageError(f"expected {expected}, found {describe(value)}", hint)
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(value, "a string", "write one string, in quotes")
+    if not value.strip():
+        raise UsageError("the string is empty", "give a value, or leave the key out")
+    if "\0" in value:
+        raise UsageError("the string holds a NUL character", "remove the \\u0000")
+    return value
+
+
+def texts(value: object) -> tuple[str, ...]:
+    """A list of strings, or one."""
+    if isinstance(value, str):
+        return (text(value),)
+    if not isinstance(value, list):
+        raise wrong_type(value, "a string or a list of strings", 'write it as ["a", "b"]')
+    for item in value:
+        try:
+            text(item)
+        except UsageError as error:
+            raise ItemError(item, error.cause, error.hint) from None
+    return tuple(value)
+
+
+def flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise wrong_type(value, "true or false", "write true or false, without quotes")
+    return value
+
+
+def whole_number(least: int) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        if not isinstance(value, int) or isinstance(value, bool) or value < least:
+            raise wrong_type(
+                value, f"a whole number from {least} up", f"write, say, {least + 1}, without quotes"
+            )
+        return value
+
+    return parse
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        word = text(value).strip().lower()
+        if word not in choices:
+            raise UsageError(f"unknown value {value!r}", suggest(word, choices))
+        return word
+
+    return parse
+
+
+def table(value: object) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise wrong_type(value, "a table", 'write it as { key = "value" }, or under a [header] of its own')
+    return value
+
+
+def duration(value: object) -> float:
+    """Seconds, from `90`, `"90s"`, `"20m"` or `"1h30m"`."""
+    seconds = math.nan
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        seconds = value
+    elif isinstance(value, str) and value.isdecimal():
+        seconds = int(value)
+    elif isinstance(value, str) and _DURATION.fullmatch(value):
+        seconds = sum(float(n) * _SECONDS[unit] for n, unit in re.findall(r"([\d.]+)\s*([hms])", value))
+    if not 0 < seconds <= _LONGEST_DURATION:
+        raise wrong_type(
+            value, "a time above 0 and up to a year", 'write "90s", "20m", "2h" or a number of seconds'
+        )
+    return float(seconds)
+
+
+def globs(value: object) -> tuple[str, ...]:
+    """Globs that stay inside the workspace."""
+    found = texts(value)
+    for glob in found:
+        path = PurePosixPath(glob.removeprefix("!"))
+        if path.is_absolute() or ".." in path.parts:
+            hint = "give a path below the folder of matrix.toml, with no leading / and no .."
+            raise ItemError(glob, f"{glob!r} is outside the workspace", hint)
+    return found
+
+
+def variable_names(value: object) -> tuple[str, ...]:
+    return tuple(_variable_name(name) for name in texts(value))
+
+
+def variables(value: object) -> dict[str, str]:
+    return {_variable_name(name): _variable_value(name, item) for name, item in table(value).items()}
+
+
+def _variable_name(name: str) -> str:
+    if not _VARIABLE.fullmatch(name):
+        raise ItemError(
+            name, f"{name!r} is no variable name", "use letters, digits and _, and no digit first"
+        )
+    return name
+
+
+def _variable_value(name: str, value: object) -> str:
+    # A float or a boolean would reach the command spelt otherwise than it was written.
+    if isinstance(value, bool) or not isinstance(value, str | int) or "\0" in str(value):
+        raise ItemError(name, f"{name} must be a string, found {describe(value)}", "put the value in quotes")
+    return str(value)

@@ -1,0 +1,108 @@
+"""Tier cells from end to end: the real engine, compiler, emulator and libraries."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from lxml import etree
+
+from tests.support import REPOSITORY
+
+PROGRAM = r"""
+#include <immintrin.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+__attribute__((target("amx-tile,amx-int8"))) static int amx(void) {
+  unsigned char config[64] = {1};
+  for (int tile = 0; tile < 3; tile++) config[16 + 2 * tile] = 64, config[48 + tile] = 16;
+  if (syscall(SYS_arch_prctl, 0x1023, 18)) return 1;
+  __asm__ volatile("ldtilecfg %0" ::"m"(config));
+  _tile_dpbusd(0, 1, 2);
+  return 0;
+}
+
+int main(int argc, char **argv) {
+  if (!strcmp(argv[1], "amx")) return amx();
+  if (!strcmp(argv[1], "avx512")) __asm__ volatile("vpternlogd $0, %zmm0, %zmm0, %zmm0");
+  puts("done");
+}
+"""
+
+
+def one_cell(project, chip, run, keys=""):
+    project.write("t.c", PROGRAM)
+    project.matrix(
+        f"axes.tier = ['{chip}']\n[suite.s]\nover = 'tier'\napt = ['gcc', 'libc6-dev']\n"
+        f"build = 'gcc -O1 t.c -o t'\nrun = '{run}'\n{keys}"
+    )
+
+
+def test_amx_code_that_is_never_reached_is_unproven(tier_project):
+    one_cell(tier_project, "spr", "./t scalar", "witness = 'AMX_INT8'")
+    tier_project.run(expect=1)
+    assert tier_project.log("s-spr") == "done\n"
+    assert tier_project.junit()["s(spr)"].items() >= {"verdict": "unproven", "witness.AMX_INT8": "0"}.items()
+
+
+def test_with_no_witness_key_the_cell_lists_what_ran(tier_project):
+    one_cell(tier_project, "spr", "./t amx")
+    tier_project.run(expect=1)
+    verdict, reason = tier_project.verdict("s-spr")
+    assert verdict == "unproven"
+    assert "TDPBUSD" in reason
+
+
+@pytest.mark.parametrize("run", ["./t avx512", "./t avx512 2>/dev/null | cat"])
+def test_an_illegal_instruction_fails_by_its_mnemonic(tier_project, run):
+    one_cell(tier_project, "hsw", run, "witness = []")
+    tier_project.run(expect=1)
+    verdict, reason = tier_project.verdict("s-hsw")
+    assert verdict == "failed"
+    assert "VPTERNLOGD" in reason
+
+
+def test_the_wheel_runs_a_tier_cell_outside_the_checkout(tier_project, tmp_path):
+    def call(*command, **options):
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", REPOSITORY)
+    call(sys.executable, "-m", "venv", tmp_path / "venv")
+    call(tmp_path / "venv/bin/pip", "install", "--no-compile", *(tmp_path / "dist").glob("*.whl"))
+    one_cell(tier_project, "spr", "./t amx", "witness = 'TDPBUSD'")
+    call(tmp_path / "venv/bin/proofmatrix", "run", cwd=tier_project.root, env=tier_project.env)
+    assert tier_project.junit()["s(spr)"].items() >= {"verdict": "passed", "witness.TDPBUSD": "1"}.items()
+
+
+@pytest.fixture
+def examples(tier_project):
+    shutil.copytree(REPOSITORY / "examples", tier_project.root / "examples")
+    shutil.copy(REPOSITORY / "matrix.toml", tier_project.root)
+    return tier_project
+
+
+def test_the_projects_own_tiers_pass_into_one_report(examples):
+    examples.nox("-s", "tier(spr)", "tier(srf)", "tier(skx)", "tier(hsw)")
+    cells = examples.junit()
+    assert [cell["verdict"] for cell in cells.values()] == ["passed"] * 8
+    for suite in ("int8-gemm", "onnxruntime"):
+        assert int(cells[f"{suite}(spr)"]["witness.TDPBUSD"]) > 0
+
+
+def test_onednn_held_to_avx2_passes_every_case_and_is_unproven(examples):
+    with (examples.root / "matrix.toml").open("a") as matrix:
+        matrix.write("""
+            [suite.int8-gemm.when."int8-gemm(spr)".env]
+            ONEDNN_MAX_CPU_ISA = "AVX2"
+            GTEST_FILTER = "*7bit*"
+        """)
+    examples.nox("-s", "int8-gemm(spr)", expect=1)
+    record = examples.record("int8-gemm-spr")
+    assert record["verdict"] == "unproven"
+    assert {case["status"] for case in record["cases"]} == {"passed"}
+    (failure,) = etree.parse(examples.results / "junit.xml").iter("failure")
+    assert failure.getparent().get("name") == "evidence"
