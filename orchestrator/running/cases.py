@@ -35,7 +35,7 @@ def read_reports(junit: Sequence[str], folder: Path) -> Reports:
         try:
             cases += read_cases(folder / report)
         except UnreadableReport as error:
-            faults.append(f"unreadable report {str(error).replace(f'{folder}/', '')}")
+            faults.append(f"unreadable report {report}: {error}")
     return Reports(tuple(cases), tuple(faults))
 
 

@@ -1,4 +1,4 @@
-"""What a suite's exit status and reports come to. Most rows exit 0, or would be excused, and are not green."""
+"""What a suite's exit status and reports come to. Most rows look fine, and are not green."""
 
 import json
 import sys
@@ -8,7 +8,9 @@ import pytest
 from tests.support import report
 
 XFAIL = 'xfail = { "bad*" = "known" }'
-NO_EXECUTABLE = 'bad2:skipped message="Unable to find executable"'
+NO_EXECUTABLE = report("a", "bad:failure", 'bad2:skipped message="Unable to find executable"').replace(
+    '"bad2"', '"bad2" status="notrun"'
+)
 
 # The report that `run` writes, how it ends, more keys; then the verdict and words of its reason.
 ROWS = {
@@ -38,7 +40,7 @@ ROWS = {
     "xfail-signal": (report("a", "bad:failure"), "kill -ABRT $$", XFAIL, "failed", "SIGABRT"),
     "xfail-not-found": (report("a", "bad:failure"), "./absent", XFAIL, "failed", "not found"),
     "xfail-timeout": (report("a", "bad:failure"), "sleep 99", f"{XFAIL}\ntimeout = 2", "failed", "timed out"),
-    "xfail-ctest-lost": (report("a", "bad:failure", NO_EXECUTABLE), "exit 8", XFAIL, "failed", "C.bad2"),
+    "xfail-ctest-lost": (NO_EXECUTABLE, "exit 8", XFAIL, "failed", "C.bad2"),
 }
 
 

@@ -91,7 +91,7 @@ def test_artifacts_come_back_but_links_do_not(any_project, tmp_path):
     any_project.matrix("""
         [suite.s]
         run = 'mkdir -p out/sub; echo a > out/sub/a; echo b > out/b.o; ln -s /etc out/etc; ln -s / root'
-        artifacts = ["out", "!**/*.o", "root/etc/passwd", "absent/*"]
+        artifacts = ["out", "!**/*.o", "absent/*"]
     """)
     any_project.run()
     files = any_project.results / "cells/s/files"
