@@ -172,6 +172,8 @@ class Plan:
     launcher: str | None = None
     wrap: bool = True
     run: str | None = None
+    #: Whether a `run` of several lines ends at the first that fails.
+    stop_at_failure: bool = True
     args: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
@@ -197,6 +199,8 @@ class Outcome:
     log: Path
     #: The collected files, at their paths in the workspace.
     files: Path
+    #: Paths that were to be collected and are links, which never come back.
+    links: tuple[str, ...] = ()
     evidence: Path
 
 

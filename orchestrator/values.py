@@ -106,7 +106,7 @@ def duration(value: object) -> float:
     if isinstance(value, int | float) and not isinstance(value, bool):
         seconds = value
     elif isinstance(value, str) and value.isdecimal():
-        seconds = int(value)
+        seconds = float(value)
     elif isinstance(value, str) and _DURATION.fullmatch(value):
         seconds = sum(float(n) * _SECONDS[unit] for n, unit in re.findall(r"([\d.]+)\s*([hms])", value))
     if not 0 < seconds <= _LONGEST_DURATION:

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 
 from orchestrator import values
 from orchestrator.axes import BUILT_IN
-from orchestrator.errors import suggest
+from orchestrator.errors import UsageError, suggest
 from orchestrator.model import Key, Witness
 from orchestrator.values import ItemError
 
 _WITNESS = re.compile(r"\s*([\w-]+)\s*(?:>=\s*(?P<least>[0-9][0-9_]{0,30})|(?P<never>==\s*0))?\s*")
+_IMAGE = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]+)?")
 _PACKAGE = re.compile(r"[a-z0-9][A-Za-z0-9+.:=~/*_-]*")
 
 
@@ -45,6 +46,24 @@ def _witness(written: str) -> tuple[str, Witness]:
     raise ItemError(written, f"unknown witness {match[1]!r}", hint)
 
 
+def _image(value: object) -> str:
+    name = values.text(value)
+    if not _IMAGE.fullmatch(name):
+        raise UsageError(
+            f"{name!r} is no image name", "write it as docker does, in lower case: debian:trixie-slim"
+        )
+    return name
+
+
+def _reports(value: object) -> tuple[str, ...]:
+    found = values.globs(value)
+    if found and all(glob.startswith("!") for glob in found):
+        raise UsageError(
+            "these globs only exclude, so no report can match", 'name the reports first: "*.xml"'
+        )
+    return found
+
+
 def _packages(value: object) -> tuple[str, ...]:
     packages = values.texts(value)
     for package in packages:
@@ -69,7 +88,7 @@ def _expected_failures(value: object) -> dict[str, str]:
 SHAPE_KEYS = ("over", "only", "exclude", "when")
 
 _COMMON = (
-    Key(name="image", parse=values.text, doc="The base image."),
+    Key(name="image", parse=_image, doc="The base image."),
     Key(name="apt", parse=_packages, doc="Debian packages to add to the image."),
     Key(name="setup", parse=values.text, doc="A root command, cached as an image layer."),
     Key(name="inputs", parse=values.globs, doc="Globs that make the workspace; !glob excludes."),
@@ -80,7 +99,7 @@ _COMMON = (
     Key(name="env", parse=values.variables, doc="The variables of run."),
     Key(name="network", parse=values.flag, doc="Whether run has network."),
     Key(name="pass_env", parse=values.variable_names, doc="Host variables to let through."),
-    Key(name="junit", parse=values.globs, doc="Globs of the reports that run must write."),
+    Key(name="junit", parse=_reports, doc="Globs of the reports that run must write."),
     Key(name="min_cases", parse=values.whole_number(1), doc="How many cases must pass."),
     Key(name="artifacts", parse=values.globs, doc="Globs of files to keep with the results."),
     Key(name="witness", parse=_witnesses, doc="What must have been exercised."),

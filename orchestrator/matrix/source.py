@@ -7,6 +7,7 @@ import json
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -97,10 +98,18 @@ class Source:
             line = found[1] if found else len(self.text.rstrip().split("\n"))
         except (RecursionError, ValueError):
             cause, line = "a value is too deep or too long", 1
-        hint = (
-            "strings, and keys that hold = or a dot, need straight quotes; each key and table may stand once"
+        raise UsageError(f"{self.name}:{line}: not valid TOML: {cause}", _syntax_hint(self.text, int(line)))
+
+
+def _syntax_hint(text: str, line: int) -> str:
+    written = text.split("\n")[line - 1]
+    if written.startswith("```"):
+        return "remove the Markdown fence"
+    if odd := re.search(r"[^\x20-\x7e\t]", written):
+        return (
+            f"the line holds {unicodedata.name(odd[0], repr(odd[0]))}: use plain spaces and straight quotes"
         )
-        raise UsageError(f"{self.name}:{line}: not valid TOML: {cause}", hint)
+    return "strings, and keys that hold = or a dot, need quotes; each key and table may stand once"
 
 
 def _quoted(key: str) -> str:

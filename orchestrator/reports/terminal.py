@@ -7,7 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -63,7 +63,8 @@ class PlainProgress(Progress):
         self.say(f"{count} {visible(record.id)}: {verdict} in {duration(record.seconds)}")
 
     def say(self, line: str) -> None:
-        with self._lock:
+        # A reader that has gone, as `head` does, is no fault of a cell.
+        with self._lock, suppress(OSError):
             print(line, file=self._stream, flush=True)
 
 

@@ -41,12 +41,14 @@ _CRASH_MESSAGE = re.compile(
     r"|Failed: Timeout \(?>"  # pytest-timeout
     r"|CRASHED with signal \d+"  # pytest-forked
     r"|died with <Signals\.SIG|^subprocess\.TimeoutExpired"  # a program that a Python test ran
+    rf"|returned non-zero exit status {_FATAL_STATUS}"
     rf"|^exited with error code {_FATAL_STATUS}"  # Bazel
 )
 _CRASH_TYPE = re.compile(r"(?:test (?:abort|timeout)|execution failure)")  # nextest
 _CRASH_DETAIL = re.compile(
     r"^(?:Timeout: )?Reached timeout of \d+ seconds"  # lit
     rf"|^Exit Code: {_FATAL_STATUS}"  # lit
+    r"|raise child_exception_type\("  # a program that a Python test could not start
     r"|^[ \t]*SIG[A-Z]+ - [\w ()-]+ signal",  # Catch2
     re.MULTILINE,
 )

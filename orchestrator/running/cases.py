@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from orchestrator import globs
-from orchestrator.model import Case, CaseStatus
+from orchestrator.model import Case, CaseStatus, Outcome
 
 
 @dataclass(frozen=True)
@@ -18,17 +17,20 @@ class Reports:
     faults: tuple[str, ...]
 
 
-def read_reports(junit: Sequence[str], folder: Path) -> Reports:
+def read_reports(junit: Sequence[str], outcome: Outcome) -> Reports:
     # lxml is slow to load, and a cell without `junit` never needs it.
     from orchestrator.results.junit import UnreadableReport, read_cases
 
     matches = globs.matcher(junit)
+    folder = outcome.files
     found = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     reports = sorted(filter(matches, found))
-    faults = [
+    links = list(filter(matches, outcome.links))
+    faults = [f"the report {link} is a link, which cannot be brought back: copy it instead" for link in links]
+    faults += [
         f"run wrote no report that matches {glob!r}"
         for glob in junit
-        if not globs.excludes(glob) and not any(map(globs.matcher([glob]), reports))
+        if not globs.excludes(glob) and not any(map(globs.matcher([glob]), reports + links))
     ]
     cases: list[Case] = []
     for report in reports:

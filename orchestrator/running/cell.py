@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from orchestrator.runtimes.base import Runtime
 from orchestrator.runtimes.builds import BuildFailed
 from orchestrator.runtimes.execute import LOG, execute
 from orchestrator.runtimes.log import tail_of
+from orchestrator.runtimes.workspace import Workspace
 
 _UNFINISHED = Judgement(Verdict.ERROR, "did not finish")
 
@@ -40,22 +41,36 @@ class CellRun:
             # First, so that an earlier green record cannot outlive a run that dies.
             self.store.write(self._record(_UNFINISHED, started))
             self.store.reset(self.cell.slug)
-            judgement = self._attempt(plan, prepared)
+            judgement = _with_dangling_links(self._attempt(plan, prepared), prepared.inputs)
             image_id = "" if prepared.image.error else prepared.image.result()
             record = self._record(judgement, started, plan, image_id)
             self.store.write(record)
         return record
 
+    def withdraw_stale_record(self) -> None:
+        """Before images and builds, which may take long: a run that dies in them must not leave it green."""
+        if self._has_stale_record():
+            with self.store.lock(self.cell.slug):
+                if self._has_stale_record():
+                    self.store.write(self._record(_UNFINISHED, time.time()))
+
     def unavailable(self, error: UnavailableError) -> Record:
-        """It never replaces a fresh record: another machine may have given what this one cannot."""
+        """It never replaces a fresh result: another machine may have given what this one cannot."""
         record = self._record(Judgement(Verdict.UNAVAILABLE, str(error)), time.time())
         with self.store.lock(self.cell.slug):
-            earlier = self.store.read(self.cell.slug)
-            is_fresh = earlier and earlier.fingerprint.still_holds(self.fingerprint)
-            if not earlier or not is_fresh or earlier.verdict is Verdict.UNAVAILABLE:
+            if not self._is_fresh_result(self.store.read(self.cell.slug)):
                 self.store.write(record)
                 self.store.reset(self.cell.slug)
         return record
+
+    def _has_stale_record(self) -> bool:
+        earlier = self.store.read(self.cell.slug)
+        return earlier is not None and not earlier.fingerprint.still_holds(self.fingerprint)
+
+    def _is_fresh_result(self, record: Record | None) -> bool:
+        if record is None or record.verdict is Verdict.UNAVAILABLE or record.reason == _UNFINISHED.reason:
+            return False
+        return record.fingerprint.still_holds(self.fingerprint)
 
     @property
     def _log(self) -> Path:
@@ -64,6 +79,8 @@ class CellRun:
     def _attempt(self, plan: Plan, prepared: Prepared) -> Judgement:
         try:
             image, workspace = prepared.image.result(), prepared.workspace.result()
+            if workspace.build_log:
+                shutil.copyfile(workspace.build_log, self._log.with_name(workspace.build_log.name))
             with self.progress.doing(f"running {self.cell.id}", is_cell=True) as listener:
                 outcome = execute(self.runtime, plan, image, workspace, self._log.parent, listener)
         except BuildFailed as failure:
@@ -99,3 +116,10 @@ class CellRun:
             facts=run_facts(self.runtime, plan, image_id),
             log_tail=tail_of(self._log) if plan else "",
         )
+
+
+def _with_dangling_links(judgement: Judgement, inputs: Workspace) -> Judgement:
+    if judgement.verdict is not Verdict.FAILED or not (links := inputs.links_that_leave()):
+        return judgement
+    hint = f"the input {links[0]} links outside the folder of matrix.toml, so in a cell it leads nowhere"
+    return replace(judgement, reason=f"{judgement.reason}\nhint: {hint}")

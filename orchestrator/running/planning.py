@@ -10,7 +10,7 @@ from orchestrator.errors import UsageError
 from orchestrator.matrix import names
 from orchestrator.model import Build, Cell, Image, Plan, Site
 
-_TAKES_ARGUMENTS = re.compile(r"\$\{?[@*1-9]")
+_TAKES_ARGUMENTS = re.compile(r"\$\{?[@*]")
 
 
 def plan_cell(cell: Cell, site: Site, args: Sequence[str] = ()) -> Plan:
@@ -24,6 +24,8 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = ()) -> Plan:
         image=Image(base=settings.image, apt=settings.apt, setup=settings.setup),
         build=build,
         run=settings.run,
+        # A driver with an expected failure exits with 1, and the lines after it must still run.
+        stop_at_failure=not settings.xfail,
         args=tuple(args),
         env={
             **settings.env,

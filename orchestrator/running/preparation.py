@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Prepared:
+    inputs: Workspace
     image: Task[str]
     workspace: Task[Workspace]
 
@@ -35,7 +36,8 @@ class Preparation:
         self._sources: dict[Inputs, Sources] = {}
 
     def prepare(self, cell: Cell, plan: Plan, inputs: Inputs) -> Prepared:
-        return Prepared(self._image(plan.image), self._workspace(cell, plan, self._snapshot(cell, inputs)))
+        sources = self._snapshot(cell, inputs)
+        return Prepared(sources.workspace, self._image(plan.image), self._workspace(cell, plan, sources))
 
     def _task(self, key: Hashable, work: Callable[[], T], needs: Sequence[Task[Any]] = ()) -> Task[T]:
         if key not in self._tasks:

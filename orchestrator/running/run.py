@@ -62,7 +62,7 @@ class Summary:
 
 def run_cells(matrix: Matrix, cells: Sequence[Cell], options: Options, progress: Progress) -> Summary:
     try:
-        with _sigterm_as_interrupt():
+        with _signals_as_interrupt():
             return _Run(matrix, options, progress).all(cells)
     except OSError as error:
         raise BrokenError(
@@ -126,6 +126,7 @@ class _Run:
             plan = plan_cell(cell, self._runtime, self._options.args)
         except UnavailableError as error:
             return self._pool.add(partial(self._skip, life, error))
+        life.withdraw_stale_record()
         prepared = preparation.prepare(cell, plan, inputs)
         return self._pool.add(partial(self._run, life, plan, prepared), [prepared.image, prepared.workspace])
 
@@ -145,12 +146,15 @@ def _cores() -> int:
 
 
 @contextmanager
-def _sigterm_as_interrupt() -> Iterator[None]:
+def _signals_as_interrupt() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Under nohup, SIGHUP is ignored on purpose.
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is not signal.SIG_IGN]
+    earlier = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

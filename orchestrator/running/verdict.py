@@ -13,7 +13,7 @@ from orchestrator.running.cases import excuse, read_reports
 
 # pytest's words when -x, --maxfail, Ctrl-C or a collection error ends it before its last test.
 _STOPPED_EARLY = re.compile(
-    r"!{3,} (?:\S*: )?(stopping after \d+ failures?|Interrupted\b.*?|KeyboardInterrupt) !{3,}"
+    r"!{3,} (?:\S*: )??(stopping after \d+ failures?|Interrupted\b.*?|KeyboardInterrupt|\S*Exit: .*?) !{3,}"
 )
 _NOT_A_TEST_FAILURE = {124: "a timeout", 126: "a command cannot be executed", 127: "a command was not found"}
 
@@ -69,7 +69,7 @@ def _suite_cases(cell: Cell, plan: Plan, outcome: Outcome) -> tuple[tuple[Case, 
         return (), []
     if not settings.junit:
         return (_command_as_case(plan, outcome),), []
-    reports = read_reports(settings.junit, outcome.files)
+    reports = read_reports(settings.junit, outcome)
     cases, unmatched = excuse(reports.cases, settings.xfail)
     if outcome.timed_out:
         return cases, []
@@ -115,7 +115,7 @@ def _shortfalls(
         others = ", ".join(f"{count} {status}" for status, count in counts.items())
         yield f"{passed} cases passed{f' ({others})' if others else ''}, and min_cases is {least}"
     if outcome.status and (stop := _STOPPED_EARLY.search(log_tail)):
-        yield f"the suite stopped early ({stop[1]}), so later cases never ran: remove -x or --maxfail"
+        yield f"the suite stopped early ({stop[1]}), so later cases never ran: let it run to its end"
 
 
 def _is_crash(status: int | None) -> bool:

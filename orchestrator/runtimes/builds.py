@@ -43,25 +43,32 @@ class Builder:
     ) -> None:
         self._runtime, self._build, self._sources = runtime, build, sources
         env = {**passed_env, **build.env}
-        self._key = content_key("build", sources.identity, runtime.name, image, build.command, env)
+        # With no image, PATH is all that we know of the compilers.
+        toolchain = image or runtime.environ.get("PATH")
+        self._key = content_key("build", sources.identity, toolchain, build.command, env)
         folder = cache_folder("builds", self._key)
         self._job = Job(image=image, env=env, network=True, lasting_root=folder / "root")
         self._kept = Workspace(folder / "workspace.tar")
         self._manifest = folder / "inputs.json"
+        self._log = folder / "build.txt"
 
     def workspace(self, scratch: Path, title: str, progress: Progress) -> Workspace:
         """The built workspace, in `scratch`, where another run's rebuild cannot change it."""
         with only_maker(self._key, f"building {title}", progress):
+            log = scratch / self._log.name
             digest, earlier_inputs = self._last_build()
-            if digest != self._sources.digest:
+            if digest == self._sources.digest:
+                shutil.copyfile(self._log, log)
+            else:
                 with progress.doing(f"building {title}") as listener:
-                    self._rebuild(earlier_inputs, scratch / "build.log", listener)
-            ours = scratch / "workspace.tar"
+                    self._rebuild(earlier_inputs, log, listener)
+                self._vouch_for_kept(log)
+            ours = scratch / self._kept.path.name
             try:
                 ours.hardlink_to(self._kept.path)
             except OSError:
                 shutil.copyfile(self._kept.path, ours)
-        return Workspace(ours)
+        return Workspace(ours, log)
 
     def _last_build(self) -> tuple[str | None, list[str]]:
         try:
@@ -72,10 +79,12 @@ class Builder:
 
     def _rebuild(self, earlier_inputs: list[str], log: Path, listener: Listener) -> None:
         inputs = self._sources.workspace
+        # Once a source is gone, make takes what was built from it for up to date. A clean build tells.
+        none_gone = bool(earlier_inputs) and inputs.headers.keys() >= set(earlier_inputs)
+        incremental = none_gone and self._kept.has_room_for(inputs)
         with logging_to(log, listener) as output:
-            start = self._kept.synced(inputs, earlier_inputs) if earlier_inputs else inputs.members()
-            status = self._attempt(start, output)
-            if status and earlier_inputs:
+            status = self._attempt(self._kept.synced(inputs) if incremental else inputs.members(), output)
+            if status and incremental:
                 # `mkdir build`, say, fails only because we kept the last build: that is not the user's fault.
                 output(b"\n[proofmatrix: the build failed over its earlier output; trying it clean]\n")
                 status = self._attempt(inputs.members(), output)
@@ -98,5 +107,8 @@ class Builder:
         # In this order, a run that dies in between leaves no manifest beside another build's files.
         self._manifest.unlink(missing_ok=True)
         new.path.replace(self._kept.path)
+
+    def _vouch_for_kept(self, log: Path) -> None:
+        shutil.copyfile(log, self._log)
         inputs = list(self._sources.workspace.headers)
         self._manifest.write_text(json.dumps({"digest": self._sources.digest, "inputs": inputs}))

@@ -31,8 +31,9 @@ def execute(
         with logging_to(log, listener) as output:
             status = sandbox.run(output, plan.timeout)
         wanted = _any_of(plan.collect)
+        links = []
         for path in _places_to_look(plan.collect):
-            _save(sandbox.get(str(PurePosixPath(WORKSPACE, path))), WORKSPACE, wanted, files)
+            links += _save(sandbox.get(str(PurePosixPath(WORKSPACE, path))), WORKSPACE, wanted, files)
         if script.leaves_evidence(plan):
             _save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
     return Outcome(
@@ -40,6 +41,7 @@ def execute(
         timed_out=status is None,
         log=log,
         files=files,
+        links=tuple(links),
         evidence=evidence,
     )
 
@@ -57,15 +59,19 @@ def _places_to_look(groups: Sequence[Sequence[str]]) -> list[PurePosixPath]:
     return sorted(path for path in paths if paths.isdisjoint(path.parents))
 
 
-def _save(members: Iterable[Member], below: str, wanted: Callable[[str], bool], folder: Path) -> None:
-    """Write regular files only, so that nothing from a sandbox can lead outside `folder`."""
+def _save(members: Iterable[Member], below: str, wanted: Callable[[str], bool], folder: Path) -> list[str]:
+    """Write regular files only, so that nothing can lead outside `folder`. Returns the links."""
     saved: dict[str, Path] = {}
+    links = []
     for info, content in members:
         path = PurePosixPath(info.name)
-        if ".." in path.parts or not path.is_relative_to(below) or not (info.isreg() or info.islnk()):
+        if ".." in path.parts or PurePosixPath(below) not in path.parents:
             continue
         relative = path.relative_to(below)
-        if not relative.parts or not wanted(str(relative)) or (info.islnk() and info.linkname not in saved):
+        if not (info.isreg() or info.islnk() or info.issym()) or not wanted(str(relative)):
+            continue
+        if info.issym() or (info.islnk() and info.linkname not in saved):
+            links.append(str(relative))
             continue
         target = saved[info.name] = folder / relative
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -75,3 +81,4 @@ def _save(members: Iterable[Member], below: str, wanted: Callable[[str], bool], 
             with target.open("wb") as stream:
                 stream.writelines(content)
         target.chmod(0o755 if info.mode & 0o100 else 0o644)
+    return links

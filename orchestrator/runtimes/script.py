@@ -18,9 +18,9 @@ NOT_RUN = "not-run"
 _LAUNCHER = f"{CONTROL}/launch"
 
 
-def shell_command(command: str, args: Sequence[str] = ()) -> str:
-    """A user's command, as one word for `sh -c`. In a script of several lines, the first to fail ends it."""
-    flags = "-ec" if "\n" in command.strip() else "-c"
+def shell_command(command: str, args: Sequence[str] = (), *, stop_at_failure: bool = True) -> str:
+    """A user's command, as one word for `sh -c`."""
+    flags = "-ec" if stop_at_failure and "\n" in command.strip() else "-c"
     return shlex.join(["/bin/sh", flags, command, "sh", *args])
 
 
@@ -46,7 +46,7 @@ def cell_files(plan: Plan, root: str) -> list[Member]:
 
 def _cell_lines(plan: Plan, root: str) -> list[str]:
     lines = [f'(\n{step}\n) || {{ : >"$evidence/{NOT_RUN}"; exit 1; }}' for step in plan.before]
-    run = shell_command(plan.run, plan.args) if plan.run else ":"
+    run = shell_command(plan.run, plan.args, stop_at_failure=plan.stop_at_failure) if plan.run else ":"
     launcher = shlex.quote(f"{root}/{_LAUNCHER}")
     if plan.launcher and not plan.wrap:
         lines.append(f"export MATRIX_LAUNCHER={launcher}")

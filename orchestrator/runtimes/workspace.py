@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
+import posixpath
 import tarfile
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -18,8 +19,9 @@ HOME = f"{WORKSPACE}/.home"
 
 
 class Workspace:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, build_log: Path | None = None) -> None:
         self.path = path
+        self.build_log = build_log
 
     @classmethod
     def save(cls, members: Iterable[Member], path: Path) -> Workspace:
@@ -43,35 +45,33 @@ class Workspace:
             if info.isdir() or not without(name.removeprefix(f"{WORKSPACE}/")):
                 yield info, self._content(info)
 
-    def synced(self, inputs: Workspace, earlier_inputs: Collection[str]) -> Iterator[Member]:
+    def synced(self, inputs: Workspace) -> Iterator[Member]:
         """This workspace, with what was built in it, brought up to date with `inputs` by content."""
         changed = {name for name in inputs.headers if not self._holds_the_same(inputs, name)}
-        gone = {name for name in earlier_inputs if name not in inputs.headers}
         now = self._time_after_all_files()
-        kept = self._kept(changed | {name for name in gone if not self._is_folder(name)})
-        occupied = {
-            str(parent) for name in kept if name not in gone for parent in PurePosixPath(name).parents
-        }
-        for name in kept:
-            if name not in gone or name in occupied:
-                yield self.headers[name], self._content(self.headers[name])
+        for name, info in self.headers.items():
+            if name not in changed and not (info.islnk() and info.linkname in changed):
+                yield info, self._content(info)
         for name, info in inputs.headers.items():
             if name in changed:
                 stamped = copy.copy(info)
                 stamped.mtime = now
                 yield stamped, inputs._content(info)
 
-    def _kept(self, dropped: Collection[str]) -> list[str]:
-        """What is left without these names, all that is below them, and hard links to them."""
-        return [
-            name
-            for name, info in self.headers.items()
-            if not any(str(path) in dropped for path in (name, *PurePosixPath(name).parents))
-            and not (info.islnk() and info.linkname in dropped)
-        ]
+    def has_room_for(self, inputs: Workspace) -> bool:
+        """False where a file has become a folder, or the reverse."""
+        return all(
+            self.headers.get(name, info).isdir() == info.isdir() for name, info in inputs.headers.items()
+        )
 
-    def _is_folder(self, name: str) -> bool:
-        return name in self.headers and self.headers[name].isdir()
+    def links_that_leave(self) -> list[str]:
+        """Relative links to places outside, which work in a checkout and dangle in a copy of it."""
+        links = (info for info in self.headers.values() if info.issym() and not info.linkname.startswith("/"))
+        return [
+            info.name.removeprefix(f"{WORKSPACE}/")
+            for info in links
+            if posixpath.normpath(f"{info.name}/../{info.linkname}").partition("/")[0] != WORKSPACE
+        ]
 
     def _holds_the_same(self, other: Workspace, name: str) -> bool:
         ours, theirs = self.headers.get(name), other.headers[name]

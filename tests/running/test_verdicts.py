@@ -28,7 +28,7 @@ ROWS = {
     ),
     "too-few": (report("a", "b:skipped"), "exit 0", "min_cases = 2", "unproven", "min_cases is 2"),
     "no-report": (report("a"), "rm r.xml", "", "failed", "no report that matches 'r.xml'"),
-    "linked-report": (report("a"), "mv r.xml x; ln -s x r.xml", "", "failed", "no report"),
+    "linked-report": (report("a"), "mv r.xml x; ln -s x r.xml", "", "failed", "r.xml is a link"),
     "cut-off-report": (report("a")[:-5], "exit 0", "", "failed", "unreadable report r.xml"),
     "crash-after-report": (report("a"), "kill -SEGV $$", "", "failed", "SIGSEGV"),
     "one-name-twice": (report("a", "a:error"), "exit 0", "", "failed", "1 of 2"),
@@ -68,14 +68,32 @@ def test_a_report_from_the_checkout_or_the_build_is_not_this_runs(any_project):
     assert any_project.verdict("s") == ("failed", "run wrote no report that matches '*.xml'")
 
 
-def test_pytest_that_stops_at_an_expected_failure_is_unproven(host_project):
-    host_project.write("test_x.py", "def test_a(): pass\ndef test_bad(): assert 0\ndef test_z(): assert 0\n")
-    run = json.dumps(f"{sys.executable} -m pytest -x --junitxml=r.xml")
-    host_project.matrix(f"[suite.s]\nrun = {run}\njunit = 'r.xml'\nxfail.test_bad = 'known'")
-    host_project.run(expect=1)
-    verdict, reason = host_project.verdict("s")
+def pytest_cell(project, tests, *runs):
+    project.write("test_x.py", f"import pytest, subprocess\ndef test_a(): pass\n{tests}")
+    run = json.dumps("\n".join(f"{sys.executable} -m pytest {run}" for run in runs))
+    project.matrix(f"[suite.s]\nrun = {run}\njunit = '*.xml'\nxfail.test_bad = 'known'")
+    project.run(expect=1)
+    return project.verdict("s")
+
+
+@pytest.mark.parametrize(("flag", "last"), [("-x", "assert 0"), ("", "pytest.exit('device lost')")])
+def test_pytest_that_stops_after_an_expected_failure_is_unproven(host_project, flag, last):
+    tests = f"def test_bad(): assert 0\ndef test_z(): {last}"
+    verdict, reason = pytest_cell(host_project, tests, f"{flag} --junitxml=r.xml")
     assert verdict == "unproven"
     assert "stopped early" in reason
+
+
+def test_an_expected_failure_does_not_keep_the_next_driver_from_running(host_project):
+    tests = "def test_bad(): assert 0\ndef test_z(): assert 0"
+    runs = ("-k 'not test_z' --junitxml=1.xml", "-k test_z --junitxml=2.xml")
+    assert pytest_cell(host_project, tests, *runs) == ("failed", "1 of 3 cases failed: test_x.test_z")
+
+
+@pytest.mark.parametrize("call", ["['./absent']", "'./absent', shell=True", "'exit 139', shell=True"])
+def test_xfail_does_not_excuse_a_program_that_pytest_lost(host_project, call):
+    tests = f"def test_bad(): subprocess.run({call}, check=True)"
+    assert pytest_cell(host_project, tests, "--junitxml=r.xml")[0] == "failed"
 
 
 def test_a_script_of_several_lines_stops_at_the_first_that_fails(host_project):

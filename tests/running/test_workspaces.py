@@ -1,6 +1,5 @@
 """What commands see, in both runtimes."""
 
-import shutil
 import signal
 import subprocess
 
@@ -59,23 +58,56 @@ def test_equal_builds_run_once_across_suites_and_runs(any_project):
     assert any_project.log("a") == first
 
 
-def test_a_rebuild_sees_edits_as_newer_and_deleted_files_as_gone(any_project):
-    for name in ("edited", "same", "gone/file", "becomes-folder"):
+def test_a_rebuild_sees_only_edits_as_newer(any_project):
+    for name in ("edited", "same"):
         any_project.write(f"src/{name}", "old")
     any_project.matrix("""
         [suite.s]
         build = 'if [ -e stamp ]; then find src -type f -newer stamp | sort > newer; fi; touch stamp newer'
-        run = 'cat newer src/edited; echo; ls src'
+        run = 'cat newer src/edited'
     """)
     any_project.run()
-    edited = any_project.root / "src/edited"
     subprocess.run(["touch", "-d", "2001-01-01", any_project.write("src/edited", "new")], check=True)
-    shutil.rmtree(edited.with_name("gone"))
-    edited.with_name("becomes-folder").unlink()
-    any_project.write("src/becomes-folder/x", "new")
+    any_project.write("src/added", "new")
+    any_project.write("src/same", "old")
     any_project.run()
-    expected = ["src/becomes-folder/x", "src/edited", "new", "becomes-folder", "edited", "same"]
-    assert any_project.log("s").split() == expected
+    assert any_project.log("s").split() == ["src/added", "src/edited", "new"]
+
+
+def test_what_was_built_from_a_deleted_source_does_not_keep_a_cell_green(any_project):
+    source = any_project.write("t.sh", "true")
+    any_project.write("other", "")
+    any_project.matrix("[suite.s]\nbuild = 'test -e t || cp t.sh t'\nrun = 'sh t'")
+    any_project.run()
+    source.unlink()
+    any_project.run(expect=1)
+    assert any_project.verdict("s") == ("failed", "build exited with status 1")
+
+
+def test_a_run_that_dies_in_its_build_withdraws_the_stale_record(host_project, tmp_path):
+    host_project.matrix("[suite.s]\nbuild = 'sh build.sh'\nrun = 'true'")
+    host_project.write("build.sh", "true")
+    host_project.run()
+    host_project.write("build.sh", f"touch {tmp_path}/begun; sleep 600")
+    process = host_project.start("run")
+    wait_for((tmp_path / "begun").exists)
+    process.send_signal(signal.SIGHUP)
+    process.communicate()
+    assert host_project.junit()["s"]["verdict"] == "error"
+
+
+def test_a_link_that_leaves_the_project_is_named_when_the_cell_fails(host_project):
+    (host_project.root / "t.sh").symlink_to("../t.sh")
+    host_project.matrix("[suite.s]\nrun = 'sh t.sh'")
+    assert "hint: the input t.sh links outside" in host_project.run(expect=1)
+
+
+def test_a_reader_that_goes_away_does_not_spoil_the_cells(host_project):
+    host_project.matrix("[suite.s]\nrun = 'true'")
+    process = host_project.start("run")
+    process.stdout.close()
+    process.wait()
+    assert host_project.verdict("s") == ("passed", "")
 
 
 def test_a_build_that_fails_only_over_its_own_earlier_output_is_tried_clean(any_project):
