@@ -66,6 +66,7 @@ void on_reset()
     if (has_booted)
         fail("the guest restarted before the command ended");
     has_booted = true;
+    use_huge_pages();
     load_kernel();
     start_clock();
 }

@@ -11,6 +11,7 @@
 const Bit64u TICKS_PER_SECOND = 500'000'000;
 
 // memory.cc
+void use_huge_pages();
 void write_physical(Bit64u address, const void *data, size_t size);
 // Stops short at the first page that is not mapped.
 std::string read_virtual(Bit64u address, size_t size);

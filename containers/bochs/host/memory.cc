@@ -1,6 +1,8 @@
 // The guest's memory, as seen from the host.
 #include "machine.h"
 
+#include <sys/mman.h>
+
 #include "memory/memory-bochs.h"
 
 static const Bit64u PAGE = 4096;
@@ -8,6 +10,19 @@ static const Bit64u PAGE = 4096;
 static size_t within_page(Bit64u address, size_t size)
 {
     return std::min<size_t>(size, PAGE - address % PAGE);
+}
+
+static void advise_huge_pages(void *start, size_t size)
+{
+    madvise((void *)((Bit64u)start / PAGE * PAGE), size, MADV_HUGEPAGE);
+}
+
+// Bochs jumps about in the guest's memory and in its own cache of decoded code, and misses the host's TLB in both.
+void use_huge_pages()
+{
+    // Blocks are handed out in the order of their first use, and this is the first.
+    advise_huge_pages(BX_MEM(0)->get_vector(0), BX_MEM(0)->get_memory_len());
+    advise_huge_pages(BX_CPU(0), sizeof *BX_CPU(0));
 }
 
 void write_physical(Bit64u address, const void *data, size_t size)
