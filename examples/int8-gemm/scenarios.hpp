@@ -69,7 +69,10 @@ inline void add_scales(std::vector<Scenario> &all) {
     add(all, "alpha_0", {.alpha = 0, .beta = 2}).in_full = false;
     // These zero points make every 7-bit sum negative.
     add(all, "saturates_down", {.alpha = 2048, .oa = 127, .ob = -128}).in_full = false;
-    add(all, "saturates_both_ways", {.alpha = 32768, .oa = 9, .ob = -1}).in_7bit = false;
+    // One block of K: oneDNN saturates after each block, and with AMX it splits any K above 64.
+    Scenario &both_ways = add(all, "saturates_both_ways", {.alpha = 32768, .oa = 9, .ob = -1});
+    both_ways.in_7bit = false;
+    both_ways.gemm.k = 61;
 }
 
 inline void add_combinations(std::vector<Scenario> &all) {

@@ -98,7 +98,7 @@ def test_onednn_held_to_avx2_passes_every_case_and_is_unproven(examples):
         matrix.write("""
             [suite.int8-gemm.when."int8-gemm(spr)".env]
             ONEDNN_MAX_CPU_ISA = "AVX2"
-            GTEST_FILTER = "*7bit*"
+            GTEST_FILTER = "*.7bit_*"
         """)
     examples.nox("-s", "int8-gemm(spr)", expect=1)
     record = examples.record("int8-gemm-spr")
