@@ -1,0 +1,68 @@
+"""Function bounds from `.eh_frame`. pyelftools also decodes every unwind rule, which takes seconds."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+
+#: By the low half of a DW_EH_PE encoding. 0 is a pointer of the machine's size.
+_FORMATS = {2: "<H", 3: "<I", 4: "<Q", 10: "<h", 11: "<i", 12: "<q"}
+_ABSOLUTE, _PC_RELATIVE = 0x00, 0x10
+_UNREADABLE = (struct.error, LookupError, ValueError)
+
+
+def _format(encoding: int, pointer_size: int) -> str:
+    return _FORMATS[encoding & 0x0F or (4 if pointer_size == 8 else 3)]
+
+
+def _pointer(data: bytes, at: int, address: int, encoding: int, pointer_size: int) -> int:
+    value: int = struct.unpack_from(_format(encoding, pointer_size), data, at)[0]
+    return value + {_ABSOLUTE: 0, _PC_RELATIVE: address + at}[encoding & 0xF0]
+
+
+def frames_address(header: bytes, address: int, pointer_size: int) -> int | None:
+    """Where the `.eh_frame_hdr` at `address` says that `.eh_frame` is."""
+    try:
+        return _pointer(header, 4, address, header[1], pointer_size)
+    except _UNREADABLE:
+        return None
+
+
+def function_bounds(frames: bytes, address: int, pointer_size: int) -> Iterator[tuple[int, int]]:
+    """The start and size of each function. What cannot be read is left to the search for unmarked code."""
+    encodings: dict[int, int] = {}
+    at = 0
+    while at + 8 <= len(frames):
+        length, back = struct.unpack_from("<II", frames, at)
+        if not length:
+            return
+        with suppress(*_UNREADABLE):
+            if back:
+                encoding = encodings[at + 4 - back]
+                form = _format(encoding, pointer_size)
+                (size,) = struct.unpack_from(form, frames, at + 8 + struct.calcsize(form))
+                yield _pointer(frames, at + 8, address, encoding, pointer_size), size
+            else:
+                encodings[at] = _address_encoding(frames[at + 8 : at + 4 + length], pointer_size)
+        at += 4 + length
+
+
+def _address_encoding(common_entry: bytes, pointer_size: int) -> int:
+    at = common_entry.index(0, 1) + 1
+    augmentation = common_entry[1 : at - 1].decode()
+    if not augmentation.startswith("z"):
+        return _ABSOLUTE
+    # Four LEB128 numbers: two alignments, the return register and the length of what follows.
+    for _ in range(4):
+        while common_entry[at] & 0x80:
+            at += 1
+        at += 1
+    for letter in augmentation:
+        if letter == "R":
+            return common_entry[at]
+        if letter == "P":
+            at += 1 + struct.calcsize(_format(common_entry[at], pointer_size))
+        elif letter == "L":
+            at += 1
+    return _ABSOLUTE
