@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 
 class Verdict(StrEnum):
@@ -157,6 +157,15 @@ class Build:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Probe:
+    """A question to a cell's image, asked once for all the cells that share both, before they start."""
+
+    script: str
+    #: Takes the plan and what the script printed. Gives the final plan, or raises as `Axis.plan` does.
+    admit: Callable[[Plan, str], Plan]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     """All that a runtime needs to run one cell.
 
@@ -165,6 +174,7 @@ class Plan:
     """
 
     image: Image
+    probes: tuple[Probe, ...] = ()
     build: Build | None = None
     #: A step that fails ends the cell before `run`.
     before: tuple[str, ...] = ()
@@ -199,7 +209,7 @@ class Outcome:
     log: Path
     #: The collected files, at their paths in the workspace.
     files: Path
-    #: Paths that were to be collected and are links, which never come back.
+    #: Paths that were to be collected and are links to no file of the workspace.
     links: tuple[str, ...] = ()
     evidence: Path
 
@@ -295,3 +305,40 @@ class Axis(Protocol):
 
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         """Say whether the cell exercised this axis's value."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    witnesses: tuple[Witness, ...] = ()
+    #: Why there are none.
+    note: str = ""
+
+
+@runtime_checkable
+class Learns(Protocol):
+    """An axis that can propose witnesses."""
+
+    name: str
+
+    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson: ...
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What `scan` found, for people and as a JSON object."""
+
+    text: str
+    data: Mapping[str, Any]
+
+
+class ScanContext(Protocol):
+    def fresh_records(self) -> Sequence[Record]: ...
+
+
+@runtime_checkable
+class Scans(Protocol):
+    """An axis that can tell what some kind of file needs."""
+
+    def can_scan(self, path: Path) -> bool: ...
+
+    def scan(self, files: Sequence[Path], context: ScanContext) -> Findings: ...

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 from collections import defaultdict
@@ -57,6 +58,9 @@ def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: P
     # nox honours this flag only in `session.run`, and has no public way to ask for it.
     if session._runner.global_config.install_only:
         session.skip("--install-only: no cell was run")
+    # nox prints every logger's debug lines.
+    for library in ("docker", "urllib3", "filelock"):
+        logging.getLogger(library).setLevel(logging.WARNING)
     try:
         options = Options(results=results, runtime=default_runtime(), args=tuple(session.posargs))
         summary = run_and_show(matrix, cells, options)

@@ -11,6 +11,7 @@ from orchestrator.errors import UsageError, suggest
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _DURATION = re.compile(r"(?:\d+(?:\.\d+)?\s*[hms]\s*)+")
+_SIZE = re.compile(r"\s*(\d{1,9}(?:\.\d+)?) ?(?:([MG])(?:i?B)?)?\s*", re.IGNORECASE)
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _LONGEST_DURATION = 365 * 24 * 3600
 
@@ -114,6 +115,15 @@ def duration(value: object) -> float:
             value, "a time above 0 and up to a year", 'write "90s", "20m", "2h" or a number of seconds'
         )
     return float(seconds)
+
+
+def mebibytes(value: object) -> int:
+    """From `"512M"`, `"4G"`, `"1.5GiB"` or a number of MiB."""
+    if isinstance(value, int) and not isinstance(value, bool) and value > 0:
+        return value
+    if isinstance(value, str) and (size := _SIZE.fullmatch(value)) and float(size[1]) > 0:
+        return math.ceil(float(size[1]) * (1024 if size[2] in ("G", "g") else 1))
+    raise wrong_type(value, "an amount of memory", 'write "512M" or "4G"')
 
 
 def globs(value: object) -> tuple[str, ...]:

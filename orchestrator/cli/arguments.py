@@ -28,6 +28,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     commands = _Commands(top)
     _add_list(commands)
     _add_run(commands)
+    _add_learn(commands)
+    _add_scan(commands)
     if not ours or ours[0] not in commands.parsers:
         if ours and not ours[0].startswith("-"):
             raise UsageError(f"unknown command {ours[0]!r}", suggest(ours[0], commands.parsers))
@@ -77,6 +79,22 @@ def _add_run(commands: _Commands) -> None:
     parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
     parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="work at once (default: the cores)")
     parser.add_argument("--runtime", choices=RUNTIMES, help="host runs without containers (default: docker)")
+
+
+def _add_learn(commands: _Commands) -> None:
+    parser = commands.add("learn", "write the witnesses seen in the last run into matrix.toml")
+    parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
+    parser.add_argument(
+        "--replace", action="store_true", help="replace stated witnesses, even by weaker ones"
+    )
+
+
+def _add_scan(commands: _Commands) -> None:
+    parser = commands.add("scan", "say which chips a binary needs, and what no cell has executed")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="ELF programs and libraries, static archives"
+    )
+    parser.add_argument("--json", action="store_true", help="one object, for programs")
 
 
 def _positive(text: str) -> int:

@@ -23,6 +23,7 @@ MOST_CELLS = 100_000
 @dataclass(frozen=True, kw_only=True)
 class Matrix:
     path: Path
+    text: str
     cells: tuple[Cell, ...]
     vocabulary: Vocabulary
 
@@ -50,15 +51,21 @@ def find_matrix(given: str | os.PathLike[str] | None = None) -> Path:
     if given:
         path = Path(given)
         return path.parent.resolve() / path.name
+    if nearest := nearest_matrix():
+        return nearest
+    raise UsageError(
+        f"no matrix.toml in {Path.cwd()} or above it", "write one, or name the file with -f FILE"
+    )
+
+
+def nearest_matrix() -> Path | None:
     here = Path.cwd()
-    for folder in (here, *here.parents):
-        if (folder / "matrix.toml").is_file():
-            return folder / "matrix.toml"
-    raise UsageError(f"no matrix.toml in {here} or above it", "write one, or name the file with -f FILE")
+    return next(filter(Path.is_file, (folder / "matrix.toml" for folder in (here, *here.parents))), None)
 
 
-def load_matrix(path: Path) -> Matrix:
-    source = Source(path)
+def load_matrix(path: Path, text: str | None = None) -> Matrix:
+    """`text` stands in for the file's own, to try an edit."""
+    source = Source(path, text)
     source.table((), ("axes", "defaults", "suite"))
     source.table(("defaults",), (*SHAPE_KEYS, *KEYS))
     axes = read_axes(source)
@@ -67,7 +74,7 @@ def load_matrix(path: Path) -> Matrix:
     cells = tuple(cell for suite in vocabulary.suites for cell in expander.cells(suite))
     expander.refuse_idle_selectors()
     _refuse_shared_folders(source, cells)
-    return Matrix(path=path, cells=cells, vocabulary=vocabulary)
+    return Matrix(path=path, text=source.text, cells=cells, vocabulary=vocabulary)
 
 
 def _read_suites(source: Source, axes: AxisValues) -> dict[str, tuple[str, ...]]:

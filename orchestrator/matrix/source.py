@@ -20,9 +20,9 @@ from orchestrator.matrix.lines import KeyPath, index_lines
 
 
 class Source:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str | None = None) -> None:
         self.name = os.path.relpath(path)
-        self.text = self._read(path)
+        self.text = self._read(path) if text is None else text
         self.data = self._parse()
 
     def place(self, path: KeyPath, item: str | None = None) -> str:

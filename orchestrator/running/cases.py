@@ -26,7 +26,7 @@ def read_reports(junit: Sequence[str], outcome: Outcome) -> Reports:
     found = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     reports = sorted(filter(matches, found))
     links = list(filter(matches, outcome.links))
-    faults = [f"the report {link} is a link, which cannot be brought back: copy it instead" for link in links]
+    faults = [f"the report {link} is a link to no file of the workspace" for link in links]
     faults += [
         f"run wrote no report that matches {glob!r}"
         for glob in junit

@@ -34,17 +34,18 @@ class CellRun:
     progress: Progress
 
     def run(self, plan: Plan, prepared: Prepared) -> Record:
-        if isinstance(prepared.image.error, UnavailableError):
-            return self.unavailable(prepared.image.error)
+        if isinstance(prepared.plan.error, UnavailableError):
+            return self.unavailable(prepared.plan.error)
         with self.store.lock(self.cell.slug):
-            started = time.time()
+            started, earlier = time.time(), self.store.read(self.cell.slug)
             # First, so that an earlier green record cannot outlive a run that dies.
             self.store.write(self._record(_UNFINISHED, started))
             self.store.reset(self.cell.slug)
             judgement = _with_dangling_links(self._attempt(plan, prepared), prepared.inputs)
             image_id = "" if prepared.image.error else prepared.image.result()
             record = self._record(judgement, started, plan, image_id)
-            self.store.write(record)
+            keep_earlier = record.verdict is Verdict.UNAVAILABLE and self._is_fresh_result(earlier)
+            self.store.write(earlier if earlier and keep_earlier else record)
         return record
 
     def withdraw_stale_record(self) -> None:
@@ -78,7 +79,11 @@ class CellRun:
 
     def _attempt(self, plan: Plan, prepared: Prepared) -> Judgement:
         try:
-            image, workspace = prepared.image.result(), prepared.workspace.result()
+            plan, image, workspace = (
+                prepared.plan.result(),
+                prepared.image.result(),
+                prepared.workspace.result(),
+            )
             if workspace.build_log:
                 shutil.copyfile(workspace.build_log, self._log.with_name(workspace.build_log.name))
             with self.progress.doing(f"running {self.cell.id}", is_cell=True) as listener:

@@ -10,13 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from orchestrator.cache import content_key
 from orchestrator.model import Cell, Image, Plan, Tool
 from orchestrator.progress import Progress
 from orchestrator.results.inputs import Inputs
 from orchestrator.running.pool import Pool, Task
 from orchestrator.runtimes.base import Runtime
 from orchestrator.runtimes.builds import Builder, Sources
-from orchestrator.runtimes.cache import content_key
+from orchestrator.runtimes.execute import ask
 from orchestrator.runtimes.workspace import Workspace
 
 T = TypeVar("T")
@@ -26,6 +27,8 @@ T = TypeVar("T")
 class Prepared:
     inputs: Workspace
     image: Task[str]
+    #: The plan once its probes have admitted it. It raises what the image or a probe raised.
+    plan: Task[Plan]
     workspace: Task[Workspace]
 
 
@@ -37,7 +40,10 @@ class Preparation:
 
     def prepare(self, cell: Cell, plan: Plan, inputs: Inputs) -> Prepared:
         sources = self._snapshot(cell, inputs)
-        return Prepared(sources.workspace, self._image(plan.image), self._workspace(cell, plan, sources))
+        image = self._image(plan.image)
+        return Prepared(
+            sources.workspace, image, self._admitted(plan, image), self._workspace(cell, plan, sources)
+        )
 
     def _task(self, key: Hashable, work: Callable[[], T], needs: Sequence[Task[Any]] = ()) -> Task[T]:
         if key not in self._tasks:
@@ -70,6 +76,21 @@ class Preparation:
             return self._runtime.build_image(image, self._progress)
 
         return self._task(image, build, needs)
+
+    def _admitted(self, plan: Plan, image: Task[str]) -> Task[Plan]:
+        def answer(question: str) -> str:
+            return ask(self._runtime, image.result(), question)
+
+        answers = [self._task((image, p.script), partial(answer, p.script), [image]) for p in plan.probes]
+
+        def admit() -> Plan:
+            image.result()
+            admitted = plan
+            for probe, answered in zip(plan.probes, answers, strict=True):
+                admitted = probe.admit(admitted, answered.result())
+            return admitted
+
+        return self._pool.add(admit, [image, *answers], weight=math.inf)
 
     def _workspace(self, cell: Cell, plan: Plan, sources: Sources) -> Task[Workspace]:
         if not (step := plan.build):

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from orchestrator.cache import cache_folder
 from orchestrator.errors import BrokenError, ExitCode, UnavailableError, UsageError
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan, Record, Verdict
@@ -26,7 +27,6 @@ from orchestrator.running.pool import Pool, Task
 from orchestrator.running.preparation import Preparation, Prepared
 from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.base import Aborted
-from orchestrator.runtimes.cache import cache_folder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +80,7 @@ class _Run:
         self._records: dict[Cell, Record] = {}
 
     def all(self, cells: Sequence[Cell]) -> Summary:
-        for cell in cells:
-            self._check(cell)
+        plans = {cell: self._plan(cell) for cell in cells}
         # Now, so that a folder that cannot take the results is refused before any image is built.
         with self._store.lock_reports():
             pass
@@ -90,7 +89,7 @@ class _Run:
         interrupted = False
         with tempfile.TemporaryDirectory(dir=cache_folder("runs"), ignore_cleanup_errors=True) as scratch:
             preparation = Preparation(self._pool, self._runtime, Path(scratch), self._progress)
-            tasks = [self._schedule(cell, preparation) for cell in cells]
+            tasks = [self._schedule(cell, plans[cell], preparation) for cell in cells]
             try:
                 self._pool.run(on_interrupt=self._runtime.abort)
             except KeyboardInterrupt:
@@ -108,27 +107,29 @@ class _Run:
             interrupted=interrupted,
         )
 
-    def _check(self, cell: Cell) -> None:
-        """Refuse, before anything runs, what loading the matrix could not know."""
+    def _plan(self, cell: Cell) -> Plan | UnavailableError:
+        """Also refuses, before anything runs, what loading the matrix could not know."""
         if self._options.args:
             require_place_for_arguments(cell)
         for glob in self._inputs(cell).unmatched:
             cause = f"{cell.settings.place('inputs', glob)}: {glob!r} matches no file"
             raise UsageError(cause, f"globs start at {self._project.root}, and ** crosses folders")
+        try:
+            return plan_cell(cell, self._runtime, self._options.args)
+        except UnavailableError as error:
+            return error
 
     def _inputs(self, cell: Cell) -> Inputs:
         return self._project.inputs(cell.settings.inputs)
 
-    def _schedule(self, cell: Cell, preparation: Preparation) -> Task[None]:
+    def _schedule(self, cell: Cell, plan: Plan | UnavailableError, preparation: Preparation) -> Task[None]:
         inputs = self._inputs(cell)
         life = CellRun(cell, fingerprint(cell, inputs), self._runtime, self._store, self._progress)
-        try:
-            plan = plan_cell(cell, self._runtime, self._options.args)
-        except UnavailableError as error:
-            return self._pool.add(partial(self._skip, life, error))
+        if isinstance(plan, UnavailableError):
+            return self._pool.add(partial(self._skip, life, plan))
         life.withdraw_stale_record()
         prepared = preparation.prepare(cell, plan, inputs)
-        return self._pool.add(partial(self._run, life, plan, prepared), [prepared.image, prepared.workspace])
+        return self._pool.add(partial(self._run, life, plan, prepared), [prepared.plan, prepared.workspace])
 
     def _skip(self, life: CellRun, error: UnavailableError) -> None:
         self._finish(life.cell, life.unavailable(error))

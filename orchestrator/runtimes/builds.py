@@ -9,12 +9,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.cache import cache_folder, content_key, only_maker
 from orchestrator.model import Build
 from orchestrator.progress import Listener, Progress
 from orchestrator.runtimes import archive, script
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE, Job, Runtime
-from orchestrator.runtimes.cache import cache_folder, content_key, only_maker
 from orchestrator.runtimes.log import logging_to
 from orchestrator.runtimes.workspace import Workspace
 

@@ -1,5 +1,7 @@
 """Tier cells from end to end: the real engine, compiler, emulator and libraries."""
 
+import base64
+import json
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,8 @@ from lxml import etree
 
 from tests.support import REPOSITORY
 
+KERNELS = {"AMX_INT8", "AVX_VNNI_INT8", "AVX_NE_CONVERT"}
+LIBRARY = "set -- /usr/lib/*/libonnxruntime.so.*; base64 -w4000 $1"
 PROGRAM = r"""
 #include <immintrin.h>
 #include <stdio.h>
@@ -28,6 +32,12 @@ __attribute__((target("amx-tile,amx-int8"))) static int amx(void) {
 int main(int argc, char **argv) {
   if (!strcmp(argv[1], "amx")) return amx();
   if (!strcmp(argv[1], "avx512")) __asm__ volatile("vpternlogd $0, %zmm0, %zmm0, %zmm0");
+  if (!strcmp(argv[1], "libc")) {
+    static char from[99999], to[99999];
+    volatile size_t size = sizeof from - 1;
+    memcpy(to, memset(from, 'x', size), size);
+    printf("%zu %zu %f ", strlen(to), strspn(to, argv[1]), size / 3.0);
+  }
   puts("done");
 }
 """
@@ -65,6 +75,54 @@ def test_an_illegal_instruction_fails_by_its_mnemonic(tier_project, run):
     assert "VPTERNLOGD" in reason
 
 
+@pytest.mark.parametrize(("chip", "witness"), [("nhm", "SSE42"), ("hsw", "AVX2"), ("skx", "AVX512F")])
+def test_the_c_library_is_no_witness(tier_project, chip, witness):
+    one_cell(tier_project, chip, "./t libc", f"witness = '{witness}'")
+    tier_project.run(expect=1)
+    (evidence,) = tier_project.record(f"s-{chip}")["evidence"]
+    assert evidence["verdict"] == "unproven"
+    assert set(evidence["covered"]) <= {"SSE", "SSE2"}
+
+
+def test_a_suites_own_tunables_stand_and_the_evidence_says_so(tier_project):
+    one_cell(tier_project, "hsw", "./t libc", "witness = 'AVX2'\nenv.GLIBC_TUNABLES = ''")
+    assert "the suite's own GLIBC_TUNABLES" in tier_project.run()
+
+
+def test_a_native_driver_adds_up_its_launches_and_records_what_must_be_covered(tier_project):
+    run = 'ln -s t link; env -i "$MATRIX_LAUNCHER" ./t amx & "$MATRIX_LAUNCHER" ./t amx; wait'
+    one_cell(tier_project, "spr", run, "wrap = false\nwitness = 'TDPBUSD'\nmust_cover = 'link'")
+    tier_project.run()
+    (evidence,) = tier_project.record("s-spr")["evidence"]
+    assert evidence["witnesses"] == {"TDPBUSD": 2}
+    assert "glibc_tunables" not in evidence["facts"]
+    assert evidence["required"] == ["AMX_INT8", "AMX_TILE", "AVX512F"]
+
+
+@pytest.mark.parametrize(
+    ("run", "keys", "verdict", "words"),
+    [
+        ("./t scalar", "wrap = false", "unproven", "$MATRIX_LAUNCHER"),
+        ("./t scalar", "must_cover = 't.c'", "failed", "'t.c' matches no binary"),
+        ("dd if=/dev/zero of=/dev/null bs=400M count=1", "guest_memory = '256M'", "error", "guest_memory"),
+    ],
+)
+def test_what_keeps_a_cell_that_asks_no_evidence_from_passing(tier_project, run, keys, verdict, words):
+    one_cell(tier_project, "hsw", run, f"witness = []\n{keys}")
+    tier_project.run(expect=3 if verdict == "error" else 1)
+    assert tier_project.verdict("s-hsw")[0] == verdict
+    assert words in tier_project.verdict("s-hsw")[1]
+
+
+def test_run_learn_run_ends_green(tier_project):
+    one_cell(tier_project, "spr", "./t amx", "# the end")
+    assert "no fresh record" in tier_project.call("learn", expect=1)
+    tier_project.run(expect=1)
+    assert '+when."tier=spr".witness = ["AMX_INT8"]' in tier_project.call("learn", expect=0)
+    tier_project.run()
+    assert "# the end" in (tier_project.root / "matrix.toml").read_text()
+
+
 def test_the_wheel_runs_a_tier_cell_outside_the_checkout(tier_project, tmp_path):
     def call(*command, **options):
         done = subprocess.run(command, capture_output=True, text=True, **options)
@@ -85,8 +143,18 @@ def examples(tier_project):
     return tier_project
 
 
-def test_the_projects_own_tiers_pass_into_one_report(examples):
-    examples.nox("-s", "tier(spr)", "tier(srf)", "tier(skx)", "tier(hsw)")
+def test_the_projects_own_tiers_pass_into_one_report(examples, engine):
+    examples.nox("-s", "tier(spr)")
+    library = examples.root.with_name("libonnxruntime.so")
+    image = examples.record("onnxruntime-spr")["facts"]["image_id"]
+    library.write_bytes(base64.b64decode(engine.containers.run(image, ["sh", "-c", LIBRARY], remove=True)))
+
+    def never_executed():
+        return set(json.loads(examples.call("scan", "--json", library, expect=0))["never_executed"])
+
+    assert never_executed() & KERNELS == {"AVX_VNNI_INT8", "AVX_NE_CONVERT"}
+    examples.nox("-s", "tier(srf)", "tier(skx)", "tier(hsw)")
+    assert not never_executed() & KERNELS
     cells = examples.junit()
     assert [cell["verdict"] for cell in cells.values()] == ["passed"] * 8
     for suite in ("int8-gemm", "onnxruntime"):

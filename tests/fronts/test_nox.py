@@ -40,6 +40,11 @@ def test_arguments_make_a_partial_run(project):
     assert 'has no "$@"' in project.nox("-s", "lint", "--", "hello", expect=1)
 
 
+def test_the_engines_client_does_not_flood_the_console(docker_project):
+    docker_project.matrix(MATRIX)
+    assert "HTTP/1.1" not in docker_project.nox("-s", "lint")
+
+
 def test_install_only_runs_nothing(project):
     project.nox("--install-only")
     assert not project.results.exists()

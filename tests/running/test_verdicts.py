@@ -28,7 +28,7 @@ ROWS = {
     ),
     "too-few": (report("a", "b:skipped"), "exit 0", "min_cases = 2", "unproven", "min_cases is 2"),
     "no-report": (report("a"), "rm r.xml", "", "failed", "no report that matches 'r.xml'"),
-    "linked-report": (report("a"), "mv r.xml x; ln -s x r.xml", "", "failed", "r.xml is a link"),
+    "linked-report": (report("a"), "ln -sf /etc/passwd r.xml", "", "failed", "r.xml is a link"),
     "cut-off-report": (report("a")[:-5], "exit 0", "", "failed", "unreadable report r.xml"),
     "crash-after-report": (report("a"), "kill -SEGV $$", "", "failed", "SIGSEGV"),
     "one-name-twice": (report("a", "a:error"), "exit 0", "", "failed", "1 of 2"),

@@ -119,17 +119,18 @@ def test_a_build_that_fails_only_over_its_own_earlier_output_is_tried_clean(any_
     assert any_project.log("s") == "two"
 
 
-def test_artifacts_come_back_but_links_do_not(any_project, tmp_path):
+def test_artifacts_come_back_and_links_only_as_files_of_the_workspace(any_project, tmp_path):
     any_project.matrix("""
         [suite.s]
-        run = 'mkdir -p out/sub; echo a > out/sub/a; echo b > out/b.o; ln -s /etc out/etc; ln -s / root'
+        build = 'mkdir -p out/sub; echo a > out/sub/a; echo b > out/b.o'
+        run = 'ln -s /etc out/etc; ln -s ../l out/l; ln -s $PWD/out/b.o l'
         artifacts = ["out", "!**/*.o", "absent/*"]
     """)
     any_project.run()
     files = any_project.results / "cells/s/files"
-    assert [str(p.relative_to(files)) for p in files.rglob("*") if not p.is_dir() or p.is_symlink()] == [
-        "out/sub/a"
-    ]
+    assert not any(path.is_symlink() for path in files.rglob("*"))
+    found = {str(path.relative_to(files)): path.read_text() for path in files.rglob("*") if path.is_file()}
+    assert found == {"out/sub/a": "a\n", "out/l": "b\n"}
 
 
 def test_an_input_glob_that_matches_nothing_stops_everything(host_project):

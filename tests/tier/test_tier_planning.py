@@ -10,6 +10,7 @@ from orchestrator.errors import UnavailableError
 from orchestrator.model import Image, Tool, Witness
 
 HOST = SimpleNamespace(in_container=False, environ={})
+ECHO = launches.script([shutil.which("echo"), "-spr"], "")
 
 
 def test_the_plan_gains_the_emulator_and_keeps_the_rest(axis, make_cell, bare_plan, container):
@@ -51,7 +52,7 @@ def test_the_host_uses_the_emulator_only_where_it_is_present(
 
 def start(evidence, *args, first=""):
     """Start the launcher with `echo` for its program, which shows the command line."""
-    text = first + launches.script(shutil.which("echo"), "spr")
+    text = first + ECHO
     return subprocess.Popen(
         ["/bin/sh", "-euc", text, "launcher", *args],
         env={"evidence": str(evidence), "PATH": "/nowhere"},
@@ -71,7 +72,7 @@ def test_overlapping_launches_get_a_folder_each(tmp_path):
 
 def test_launches_with_one_pid_get_a_folder_each(tmp_path):
     # A subshell has its parent's $$.
-    earlier = f"({launches.script(shutil.which('echo'), 'spr')})\n"
+    earlier = f"({ECHO})\n"
     said = start(tmp_path, first=earlier * 2).communicate()[0].splitlines()
     assert len(set(said)) == len(list((tmp_path / "tier").iterdir())) == 3
 

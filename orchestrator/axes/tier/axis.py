@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from orchestrator.axes.tier import bochs, chips, judge, launches, mnemonics, witnesses
+from orchestrator.axes.tier import chips, keys, mnemonics, witnesses
 from orchestrator.errors import SettingError
-from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
+from orchestrator.model import Cell, Evidence, Findings, Key, Lesson, Outcome, Plan, ScanContext, Site
+
+# Planning, judging, learning and scanning are imported when asked for: listing a matrix needs none of them.
 
 
 class TierAxis:
-    name: str = judge.AXIS
-    keys: tuple[Key, ...] = ()
+    name: str = "tier"
+    keys: tuple[Key, ...] = keys.KEYS
 
     def parse(self, value: str) -> str:
         return chips.parse_flag(value)
@@ -22,20 +25,36 @@ class TierAxis:
 
     def check(self, cell: Cell) -> None:
         if not (cell.settings.run or "").strip():
-            raise SettingError(
-                "run", f"{cell.id} has no command to run on its chip", 'add one, such as run = "./my_test"'
-            )
-        witnesses.check(chips.by_flag()[cell.axes[self.name]], cell.settings.witness.get(self.name, ()))
+            hint = 'add one, such as run = "./my_test"'
+            raise SettingError("run", f"{cell.id} has no command to run on its chip", hint)
+        witnesses.check(self._chip(cell), cell.settings.witness.get(self.name, ()))
 
     def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
-        chip = chips.by_flag()[cell.axes[self.name]]
-        bochs.require(chip, cell.settings.witness.get(self.name, ()), plan, site)
-        return replace(
-            plan,
-            image=replace(plan.image, tools=(*plan.image.tools, bochs.TOOL), platform="linux/amd64"),
-            launcher=launches.script(bochs.PROGRAM, chip.flag),
-            facts={**plan.facts, judge.ENGINE_FACT: bochs.TOOL.name},
+        from orchestrator.axes.tier.planning import plan_chip
+
+        return plan_chip(
+            cell, self._chip(cell), replace(plan, wrap=cell.settings.options.get("wrap", plan.wrap)), site
         )
 
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
-        return judge.judge(cell, plan, outcome)
+        from orchestrator.axes.tier.judge import judge
+
+        return judge(cell, plan, outcome)
+
+    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson:
+        from orchestrator.axes.tier.learning import learn
+
+        return learn(self._chip(cell), evidence, dict.fromkeys(map(self._chip, suite)))
+
+    def can_scan(self, path: Path) -> bool:
+        from orchestrator.axes.tier.scan import is_binary
+
+        return is_binary(path)
+
+    def scan(self, files: Sequence[Path], context: ScanContext) -> Findings:
+        from orchestrator.axes.tier.scan import scan
+
+        return scan(files, context.fresh_records())
+
+    def _chip(self, cell: Cell) -> chips.Chip:
+        return chips.by_flag()[cell.axes[self.name]]

@@ -28,6 +28,10 @@ class HistogramError(Exception):
     """A file that is no evidence, which is not the same as a count of zero."""
 
 
+class NoCounts(HistogramError):
+    """A file in which no section of counts was ever begun."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Histogram:
     mnemonics: Counter[str] = field(default_factory=Counter)
@@ -87,8 +91,13 @@ def parse_rows(lines: Iterable[str]) -> tuple[str, Counter[str]]:
     """
     numbered = enumerate((line.strip() for line in lines), start=1)
     version = _read_header(numbered)
-    if not _skip_to_section(numbered):
-        raise HistogramError("it ends before its global counts")
+    began_counts = False
+    for _, line in numbered:
+        if line == _START:
+            break
+        began_counts |= line.startswith(("# $", "# EMIT_"))
+    else:
+        raise (HistogramError if began_counts else NoCounts)("it ends before its global counts")
     rows = _read_section(numbered)
     if _skip_to_section(numbered):
         raise HistogramError("it has more than one section of global counts")
@@ -96,7 +105,9 @@ def parse_rows(lines: Iterable[str]) -> tuple[str, Counter[str]]:
 
 
 def _read_header(lines: _Lines) -> str:
-    _, first = next(lines, (1, ""))
+    _, first = next(lines, (1, None))
+    if first is None:
+        raise NoCounts("it is empty")
     if not first.startswith(_FIRST_LINE):
         raise HistogramError(f"it does not start with {_FIRST_LINE.strip()!r}")
     _, second = next(lines, (2, ""))

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from orchestrator.axes.tier import chips, explain, histogram, launches
+from orchestrator.axes.tier import chips, coverage, explain, histogram, launches, libc, sde
 from orchestrator.axes.tier.chips import Chip
 from orchestrator.axes.tier.histogram import Histogram
 from orchestrator.axes.tier.launches import Launch
+from orchestrator.axes.tier.planning import ENGINE_FACT
 from orchestrator.axes.tier.wording import counted, listed
+from orchestrator.errors import UnavailableError, UsageError
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
 
 AXIS = "tier"
-#: The key of `Plan.facts` that names the emulator.
-ENGINE_FACT = "tier.engine"
 
 
 class _Finding(NamedTuple):
@@ -27,14 +27,25 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
     chip = chips.by_flag()[cell.axes[AXIS]]
     launched = launches.read_all(outcome.evidence)
     seen = histogram.combine([launch.histogram for launch in launched if launch.histogram])
+    said = (
+        launches.stray_messages(outcome.log, outcome.evidence) if plan.facts[ENGINE_FACT] == sde.NAME else ""
+    )
+    required, lost_binary = _must_cover(cell, outcome)
     finding = (
-        _emulator_fault(launched)
-        or _illegal_instruction(chip, launched)
+        _emulator_fault(launched, said)
+        or _illegal_instruction(chip, launched, said)
         or _missing_counts(launched, plan, outcome)
         or _wrong_chip(chip, seen)
+        or lost_binary
         or _weigh_witnesses(cell, chip, seen)
     )
-    facts = {"engine": plan.facts.get(ENGINE_FACT, ""), "engine_version": seen.version}
+    facts = {
+        "engine": plan.facts[ENGINE_FACT],
+        "engine_version": plan.facts.get(sde.VERSION_FACT, seen.version),
+    }
+    if libc.suite_chose(plan, (launch.tunables for launch in launched if launch.tunables is not None)):
+        facts[libc.FACT] = f"the suite set {libc.VARIABLE}, so the counts may include glibc's own vector code"
+        finding = finding._replace(summary=f"{finding.summary} (the suite's own {libc.VARIABLE})")
     covered = {isa_set for isa_set in chip.vector_sets if seen.sets[isa_set]}
     return Evidence(
         axis=AXIS,
@@ -46,16 +57,30 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         facts={key: value for key, value in facts.items() if value},
         covered=tuple(sorted(covered)),
         uncovered=tuple(sorted(chip.vector_sets - covered)),
+        required=required,
     )
 
 
-def _emulator_fault(launched: Sequence[Launch]) -> _Finding | None:
+def _emulator_fault(launched: Sequence[Launch], said: str) -> _Finding | None:
+    if error := sde.own_failure(said):
+        verdict = Verdict.UNAVAILABLE if isinstance(error, UnavailableError) else Verdict.ERROR
+        return _Finding(verdict, "emulator failed", str(error))
     fault = next((launch.fault for launch in launched if launch.fault), None)
     return _Finding(Verdict.ERROR, "emulator failed", f"the emulator failed: {fault}") if fault else None
 
 
-def _illegal_instruction(chip: Chip, launched: Sequence[Launch]) -> _Finding | None:
+def _must_cover(cell: Cell, outcome: Outcome) -> tuple[tuple[str, ...], _Finding | None]:
+    if not (globs := cell.settings.options.get("must_cover")):
+        return (), None
+    try:
+        return coverage.required_sets(globs, outcome), None
+    except UsageError as error:
+        return (), _Finding(Verdict.FAILED, "must_cover unreadable", f"must_cover: {error}")
+
+
+def _illegal_instruction(chip: Chip, launched: Sequence[Launch], said: str) -> _Finding | None:
     illegal = [instruction for launch in launched for instruction in launch.illegal]
+    illegal += launches.illegal_instructions(said)
     if not illegal:
         return None
     summary = f"illegal {illegal[0].mnemonic or 'instruction'}"
@@ -73,6 +98,11 @@ def _missing_counts(launched: Sequence[Launch], plan: Plan, outcome: Outcome) ->
         verdict, reason = Verdict.ERROR, f"the emulator ended without a complete histogram: {flaw}"
     elif outcome.status is not None and plan.wrap:
         verdict, reason = Verdict.ERROR, "the emulator left no trace of having started"
+    elif outcome.status is not None:
+        verdict, reason = (
+            Verdict.UNPROVEN,
+            'nothing ran under the emulator: put "$MATRIX_LAUNCHER" before each test',
+        )
     else:
         verdict, reason = Verdict.UNPROVEN, "nothing ran to its end under the emulator"
     return _Finding(verdict, "no histogram", reason)

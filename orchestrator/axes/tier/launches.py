@@ -7,16 +7,20 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.axes.tier import histogram
-from orchestrator.axes.tier.histogram import Histogram, HistogramError
+from orchestrator.axes.tier import histogram, libc
+from orchestrator.axes.tier.histogram import Histogram, HistogramError, NoCounts
 
 _FOLDER = "tier"
 _HISTOGRAM = "mix.txt"
 _CHIP_ERRORS = "sde-error.txt"
 _EMULATOR_ERROR = "emulator-error.txt"
+_TUNABLES = "glibc-tunables.txt"
+#: Beside the launches: what Intel SDE wrote into the workspace.
+STRAY_ERRORS = "sde-errors.txt"
 
 _ILLEGAL = re.compile(
     r"SDE-ERROR: Executed instruction not valid for specified chip \([^)]*\): "
@@ -38,6 +42,8 @@ do
     fi
     proofmatrix_try=$((proofmatrix_try + 1))
 done
+[ -n "${{{variable}+set}}" ] || export {variable}={tunables}
+printf %s "${variable}" >"$proofmatrix_launch/{tunables_file}"
 exec {command} -mix -omix "$proofmatrix_launch/{histogram}" -- "$@"
 """
 
@@ -60,33 +66,65 @@ class Launch:
     #: What the emulator said of its own failure.
     fault: str = ""
     illegal: tuple[IllegalInstruction, ...] = ()
+    tunables: str | None = None
 
 
-def script(program: str, flag: str) -> str:
-    """`sh` text that runs "$@" on a chip, under a program that takes Intel SDE's command line."""
-    return _SCRIPT.format(folder=_FOLDER, histogram=_HISTOGRAM, command=shlex.join([program, f"-{flag}"]))
+def script(command: Sequence[str], tunables: str) -> str:
+    """`sh` text that runs "$@" under a command that takes Intel SDE's options."""
+    return _SCRIPT.format(
+        folder=_FOLDER,
+        histogram=_HISTOGRAM,
+        command=shlex.join(command),
+        variable=libc.VARIABLE,
+        tunables=shlex.quote(tunables),
+        tunables_file=_TUNABLES,
+    )
 
 
 def read_all(evidence: Path) -> list[Launch]:
     return [_read(folder) for folder in sorted(evidence.glob(f"{_FOLDER}/*")) if folder.is_dir()]
 
 
-def _read(folder: Path) -> Launch:
-    chip_errors = _text(folder / _CHIP_ERRORS)
-    illegal = tuple(
+def stray_messages(log: Path, evidence: Path) -> str:
+    """Where Intel SDE tells of failures: it has no option that puts them beside its histogram."""
+    return "\n".join(_text(path) or "" for path in (evidence / STRAY_ERRORS, log))
+
+
+def illegal_instructions(messages: str) -> tuple[IllegalInstruction, ...]:
+    return tuple(
         IllegalInstruction(
             mnemonic=(found["mnemonic"] or "").upper(),
             address=found["address"],
             image=(found["image"] or "").strip(),
         )
-        for found in _ILLEGAL.finditer(chip_errors or "")
+        for found in _ILLEGAL.finditer(messages)
     )
-    fault = _fault(_text(folder / _EMULATOR_ERROR), None if illegal else chip_errors)
-    try:
-        return Launch(histogram=histogram.read(folder / _HISTOGRAM), fault=fault, illegal=illegal)
-    except HistogramError as error:
-        flaw = f"{_FOLDER}/{folder.name}/{_HISTOGRAM}: {error}"
-        return Launch(histogram=None, flaw=flaw, fault=fault, illegal=illegal)
+
+
+def _read(folder: Path) -> Launch:
+    chip_errors = _text(folder / _CHIP_ERRORS)
+    illegal = illegal_instructions(chip_errors or "")
+    counts, flaw = _sum_of_processes(folder)
+    return Launch(
+        histogram=counts,
+        flaw=flaw,
+        fault=_fault(_text(folder / _EMULATOR_ERROR), None if illegal else chip_errors),
+        illegal=illegal,
+        tunables=_text(folder / _TUNABLES),
+    )
+
+
+def _sum_of_processes(folder: Path) -> tuple[Histogram | None, str]:
+    """Intel SDE writes a file for each child. That of a process which went on to `exec` has no counts."""
+    histograms, flaw = [], ""
+    for path in sorted(folder.glob("mix*")) or [folder / _HISTOGRAM]:
+        try:
+            histograms.append(histogram.read(path))
+        except HistogramError as error:
+            flaw = f"{_FOLDER}/{folder.name}/{path.name}: {error}"
+            if not isinstance(error, NoCounts):
+                return None, flaw
+    return (histogram.combine(histograms), "") if histograms else (None, flaw)
 
 
 def _fault(emulator_error: str | None, other_error: str | None) -> str:

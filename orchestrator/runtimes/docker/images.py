@@ -12,13 +12,13 @@ from typing import Any
 
 from docker.errors import APIError, NotFound
 
+from orchestrator.cache import content_key, only_maker
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Image, Tool
 from orchestrator.progress import Listener, Progress
 from orchestrator.runtimes import archive, network, script
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import CONTROL
-from orchestrator.runtimes.cache import content_key, only_maker
 from orchestrator.runtimes.docker.containers import container
 from orchestrator.runtimes.docker.engine import LABEL, Engine
 from orchestrator.tools import tools_folder
@@ -36,6 +36,7 @@ apt-get clean
 class Images:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._tools: dict[tuple[Tool, str | None], str] = {}
 
     def image(self, image: Image, progress: Progress) -> str:
         made = self._base(image.base, image.platform, progress)
@@ -58,6 +59,12 @@ class Images:
         return made
 
     def tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
+        # Remembered, since finding the tag reads the whole context, and a supplied kit is large.
+        if (tool, platform) not in self._tools:
+            self._tools[tool, platform] = self._tool(tool, platform, progress)
+        return self._tools[tool, platform]
+
+    def _tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
         digest = hashlib.sha256()
         for info, content in _context(tool):
             digest.update(repr((info.name, info.size, info.linkname, info.mode & 0o100)).encode())
@@ -195,4 +202,7 @@ def _context(tool: Tool) -> Iterator[Member]:
                 info.mode = 0o755
                 yield info, content
     if tool.supplied:
-        yield from archive.walk(tool.supplied.resolve(), "supplied")
+        for info, content in archive.walk(tool.supplied.resolve(), "supplied"):
+            # Cells run as another user than the one who owns it.
+            info.mode = 0o755 if info.mode & 0o100 else 0o644
+            yield info, content

@@ -1,0 +1,30 @@
+"""`must_cover`: the ISA sets that a suite's cells must execute between them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from orchestrator import globs
+from orchestrator.axes.tier import scan
+from orchestrator.errors import UsageError
+from orchestrator.model import Outcome
+
+# Every x86-64 program has these, and every cell runs them.
+_BASELINE = frozenset({"SSE", "SSE2"})
+
+
+def required_sets(must_cover: Sequence[str], outcome: Outcome) -> tuple[str, ...]:
+    """Raises `UsageError` where a glob names no binary: it would ask for nothing, and always hold."""
+    files = {path.relative_to(outcome.files).as_posix(): path for path in outcome.files.rglob("*")}
+    binaries = [name for name in filter(globs.matcher(must_cover), files) if _is_binary(outcome, name)]
+    for glob in must_cover:
+        if not globs.excludes(glob) and not any(map(globs.matcher([glob]), binaries)):
+            raise UsageError(
+                f"{glob!r} matches no binary after run", "name a program or library in the workspace"
+            )
+    return tuple(sorted(frozenset().union(*(scan.isa_sets_in(files[name]) for name in binaries)) - _BASELINE))
+
+
+def _is_binary(outcome: Outcome, name: str) -> bool:
+    path = outcome.files / name
+    return path.is_file() and scan.is_binary(path)

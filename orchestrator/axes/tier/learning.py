@@ -1,0 +1,45 @@
+"""Witnesses for a chip, from what it was seen to run."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from orchestrator.axes.tier import chips, explain, libc
+from orchestrator.axes.tier.chips import Chip
+from orchestrator.axes.tier.histogram import SET_PREFIX, Histogram
+from orchestrator.axes.tier.mnemonics import is_mnemonic
+from orchestrator.axes.tier.wording import listed
+from orchestrator.model import Evidence, Lesson, Witness
+
+_MOST = 3
+# The first two are the baseline. Libraries configure and release tiles without computing on them.
+_PROVE_NOTHING = frozenset({"SSE", "SSE2", "AMX_TILE"})
+
+
+def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Lesson:
+    lower = [other for other in suite_chips if _is_lower(other, chip)]
+    # The lowest chip has none to be set apart from, so it must show what its own generation brought.
+    own = chip.vector_sets.difference(*(other.sets for other in lower)) if lower else chip.own_sets
+    own -= _PROVE_NOTHING | (libc.OWN_SETS if libc.FACT in evidence.facts else frozenset())
+    counts = {
+        key.removeprefix(SET_PREFIX): n for key, n in evidence.counts.items() if key.startswith(SET_PREFIX)
+    }
+    ran = explain.distinctive_sets(chip, Histogram(sets=Counter(counts)))
+    # A set that shares its name with a mnemonic cannot be asked for.
+    chosen = [isa_set for isa_set in ran if isa_set in own and not is_mnemonic(isa_set)]
+    if chosen:
+        return Lesson(witnesses=tuple(map(Witness, chosen[:_MOST])))
+    beside = f" that {listed([other.flag for other in lower], 'or')} cannot" if lower else ""
+    why = f" ({libc.VARIABLE} is the suite's, so what glibc can run does not count)"
+    return Lesson(
+        note=f"{chip.flag} ran nothing of its own{beside}{why if libc.FACT in evidence.facts else ''}"
+    )
+
+
+def _is_lower(other: Chip, chip: Chip) -> bool:
+    # A set that Intel dropped again, such as VP2INTERSECT, does not lift a chip above later ones.
+    lasting = chips.by_flag()["future"].vector_sets
+    theirs, ours = other.vector_sets & lasting, chip.vector_sets & lasting
+    order = list(chips.by_flag())
+    return theirs < ours or (theirs == ours and order.index(other.flag) < order.index(chip.flag))

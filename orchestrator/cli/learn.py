@@ -1,0 +1,35 @@
+"""`proofmatrix learn`."""
+
+from __future__ import annotations
+
+import difflib
+from argparse import Namespace
+
+from orchestrator.errors import ExitCode
+from orchestrator.learning import learn
+from orchestrator.matrix import find_matrix, load_matrix
+from orchestrator.matrix.edit import save
+from orchestrator.reports.terminal import shown
+from orchestrator.results.inputs import Project
+from orchestrator.results.standing import fresh_records
+from orchestrator.results.store import Store
+
+
+def main(arguments: Namespace) -> ExitCode:
+    matrix = load_matrix(find_matrix(arguments.file))
+    cells = matrix.select(arguments.selectors)
+    results = matrix.results_folder(arguments.results)
+    fresh = fresh_records(cells, Project(matrix.root, matrix.path, results), Store(results))
+    learnt = learn(matrix, cells, fresh, replace=arguments.replace)
+    for cell_id, note in learnt.notes.items():
+        print(f"{cell_id}: {note}")
+    name = shown(matrix.path)
+    if learnt.text == matrix.text:
+        print(f"{name} is unchanged")
+        return ExitCode.NOT_GREEN if learnt.incomplete else ExitCode.OK
+    save(matrix.path, learnt.text)
+    lines = difflib.unified_diff(
+        matrix.text.splitlines(), learnt.text.splitlines(), name, name, n=2, lineterm=""
+    )
+    print(*lines, "", "Check that these are the paths you mean to test, then: proofmatrix run", sep="\n")
+    return ExitCode.OK

@@ -1,0 +1,59 @@
+"""`proofmatrix scan`."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from orchestrator.axes import BUILT_IN
+from orchestrator.errors import ExitCode, UsageError
+from orchestrator.matrix import load_matrix
+from orchestrator.matrix.load import find_matrix, nearest_matrix
+from orchestrator.model import Record, Scans
+from orchestrator.reports.text import visible
+from orchestrator.results.inputs import Project
+from orchestrator.results.standing import fresh_records
+from orchestrator.results.store import Store
+
+
+def main(arguments: Namespace) -> ExitCode:
+    by_scanner: dict[Scans, list[Path]] = defaultdict(list)
+    for path in map(Path, arguments.files):
+        by_scanner[_scanner_for(path)].append(path)
+    found = [scanner.scan(files, _Context(arguments)) for scanner, files in by_scanner.items()]
+    if arguments.json:
+        print(json.dumps({key: value for each in found for key, value in each.data.items()}, indent=2))
+    else:
+        print("\n\n".join(visible(each.text.rstrip()) for each in found))
+    return ExitCode.OK
+
+
+def _scanner_for(path: Path) -> Scans:
+    if not path.is_file():
+        raise UsageError(
+            f"{path}: {'is a folder' if path.is_dir() else 'no such file'}", "name the files to scan"
+        )
+    for axis in BUILT_IN.values():
+        if isinstance(axis, Scans) and axis.can_scan(path):
+            return axis
+    raise UsageError(
+        f"{path}: scan does not read this kind of file", "`proofmatrix scan --help` lists the kinds"
+    )
+
+
+class _Context:
+    def __init__(self, arguments: Namespace) -> None:
+        self._arguments = arguments
+
+    def fresh_records(self) -> Sequence[Record]:
+        file, results = self._arguments.file, self._arguments.results
+        if not (file or nearest_matrix()):
+            # With no matrix to compare them with, records that the user points at are taken at their word.
+            return [r for r in Store(Path(results)).records() if isinstance(r, Record)] if results else []
+        matrix = load_matrix(find_matrix(file))
+        folder = matrix.results_folder(results)
+        project = Project(matrix.root, matrix.path, folder)
+        return list(fresh_records(matrix.cells, project, Store(folder)).values())

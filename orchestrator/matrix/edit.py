@@ -1,0 +1,86 @@
+"""Write witnesses into `matrix.toml`, keeping its comments and layout."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import shutil
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Comment, InlineTable, Table, Whitespace
+
+from orchestrator.errors import UsageError
+
+
+def with_witnesses(text: str, suite: str, selector: str, witnesses: Sequence[str]) -> str:
+    """The text, with `witness` set for this selector under the suite's `when`."""
+    path = ["suite", suite, "when", selector, "witness"]
+    wanted = tomllib.loads(text)
+    table = wanted
+    for key in path[:-1]:
+        table = table.setdefault(key, {})
+    table[path[-1]] = list(witnesses)
+    # TOML has many ways to spell a table, and each takes a new key in another place. Keep the first
+    # edit that changes nothing else.
+    for edited in _edits(text, path, list(witnesses)):
+        with suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(edited) == wanted:
+                return edited
+    line = f"{tomlkit.key(path[2:]).as_string()} = {tomlkit.item(list(witnesses)).as_string()}"
+    raise UsageError(f"cannot edit suite.{suite} as it is laid out", f"add this to it: {line}")
+
+
+def save(path: Path, text: str) -> None:
+    """Atomically, with the file's own encoding and line ends."""
+    path = path.resolve()
+    old = path.read_bytes()
+    encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
+    if old.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding, newline="\r\n" if "\r\n" in old.decode(encoding) else "\n")
+        shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise UsageError(
+            f"cannot write {path}: {error.strerror}", "make it and its folder writable"
+        ) from None
+
+
+def _edits(text: str, path: list[str], value: list[str]) -> Iterator[str]:
+    for depth in range(len(path) - 1, -1, -1):
+        document = tomlkit.parse(text)
+        with suppress(KeyError, TOMLKitError):
+            table: Any = document
+            for key in path[:depth]:
+                table = table[key]
+            _put(table, path[depth:], value)
+            yield document.as_string()
+    header = tomlkit.key(path[:-1]).as_string()
+    yield f"{text.rstrip()}\n\n[{header}]\n{tomlkit.dumps({path[-1]: value})}"
+
+
+def _put(table: Any, keys: list[str], value: list[str]) -> None:
+    if len(keys) == 1 and keys[0] in table:
+        table[keys[0]] = value
+    elif isinstance(table, InlineTable):
+        nested: Any = value
+        for key in reversed(keys[1:]):
+            nested, inner = tomlkit.inline_table(), nested
+            nested[key] = inner
+        table[keys[0]] = nested
+    elif isinstance(table, Table) and not table.is_super_table():
+        # Comments at a table's end speak of the next one, so they stay last.
+        body, trailing = table.value.body, []
+        while body and isinstance(body[-1][1], Comment | Whitespace):
+            trailing.append(body.pop())
+        table.append(tomlkit.key(keys), value)
+        table.value.body.extend(reversed(trailing))

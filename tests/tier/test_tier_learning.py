@@ -1,0 +1,140 @@
+import tomllib
+
+import pytest
+
+from orchestrator.learning import learn
+from orchestrator.matrix import load_matrix
+from orchestrator.matrix.edit import save, with_witnesses
+from orchestrator.model import Evidence, Fingerprint, Record, Verdict
+
+AVX2 = {"SSE2": 900, "AVX": 50, "AVX2": 40}
+
+
+@pytest.fixture
+def learn_from(tmp_path):
+    def run(chips, ran, keys="", *, verdict=Verdict.UNPROVEN, replace=False, facts=None):
+        path = tmp_path / "matrix.toml"
+        path.write_text(f"axes = {{ tier = {chips}, cc = ['gcc', 'clang'] }}\n[suite.s]\nrun = ':'\n{keys}\n")
+        if "over" not in keys:
+            path.write_text(path.read_text().replace("run =", "over = 'tier'\nrun ="))
+        matrix = load_matrix(path)
+        fresh = {
+            cell: record(cell, ran[cell.id], verdict, facts or {}) for cell in matrix.cells if cell.id in ran
+        }
+        learnt = learn(matrix, matrix.cells, fresh, replace=replace)
+        cells = load_matrix(path, learnt.text).cells
+        stated = {c.id: list(map(str, c.settings.witness["tier"])) for c in cells if c.settings.witness}
+        return stated, learnt.notes
+
+    return run
+
+
+def record(cell, sets, verdict, facts):
+    counts = {f"set:{name}": count for name, count in sets.items()}
+    return Record(
+        id=cell.id,
+        slug=cell.slug,
+        suite=cell.suite,
+        axes=cell.axes,
+        verdict=verdict,
+        fingerprint=Fingerprint(keys="", inputs=""),
+        started="",
+        evidence=(Evidence(axis="tier", verdict=verdict, counts=counts, facts=facts),),
+    )
+
+
+def test_each_chip_learns_what_the_lower_ones_lack(learn_from):
+    ran = {
+        "s(hsw)": AVX2,
+        "s(skx)": AVX2 | {"AVX512BW": 9},
+        "s(spr)": AVX2 | {"AVX512BW": 9, "AMX_TILE": 8, "AMX_INT8": 1},
+        "s(srf)": AVX2 | {"AVX_VNNI": 3},
+    }
+    stated, _ = learn_from(["hsw", "skx", "spr", "srf"], ran)
+    assert stated == {
+        "s(hsw)": ["AVX2"],
+        "s(skx)": ["AVX512BW"],
+        "s(spr)": ["AMX_INT8"],
+        "s(srf)": ["AVX_VNNI"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("chips", "sets"),
+    [(["spr"], AVX2), (["hsw", "spr"], AVX2 | {"AMX_TILE": 2}), (["tgl", "spr"], {"AVX512_VNNI": 5})],
+)
+def test_a_chip_that_ran_nothing_of_its_own_gets_nothing(learn_from, chips, sets):
+    stated, notes = learn_from(chips, {"s(spr)": sets})
+    assert stated == {}
+    assert "spr ran nothing of its own" in notes["s(spr)"]
+
+
+def test_what_an_unbridled_libc_can_run_is_not_learnt(learn_from):
+    assert learn_from(["hsw"], {"s(hsw)": AVX2}, facts={"glibc_tunables": "the suite's"})[0] == {}
+
+
+def test_failed_and_absent_records_teach_nothing(learn_from):
+    stated, notes = learn_from(["hsw", "spr"], {"s(hsw)": AVX2}, verdict=Verdict.FAILED)
+    assert stated == {}
+    assert "failed" in notes["s(hsw)"]
+    assert "no fresh record" in notes["s(spr)"]
+
+
+def test_a_stated_witness_is_weakened_only_on_request(learn_from):
+    given = (
+        ["hsw", "spr"],
+        {"s(spr)": {"AVX512F": 5}},
+        'when."tier=spr".witness = ["AMX_INT8", "VPERMB == 0"]',
+    )
+    assert learn_from(*given)[0] == {"s(spr)": ["AMX_INT8", "VPERMB == 0"]}
+    assert learn_from(*given, replace=True)[0] == {"s(spr)": ["AVX512F", "VPERMB == 0"]}
+
+
+def test_cells_of_one_chip_do_not_borrow_each_others_evidence(learn_from):
+    ran = {"s(spr, gcc)": {"AMX_INT8": 1}, "s(spr, clang)": AVX2}
+    assert learn_from(["spr"], ran, "over = ['tier', 'cc']")[0] == {"s(spr, gcc)": ["AMX_INT8"]}
+
+
+def test_a_later_rule_does_not_undo_what_was_learnt(learn_from):
+    keys = 'when."tier=spr".timeout = 5\nwhen."tier=s*".witness = []'
+    assert learn_from(["spr"], {"s(spr)": {"AMX_INT8": 1}}, keys)[0] == {"s(spr)": ["AMX_INT8"]}
+
+
+NEXT = "\n# about t\n[suite.t]\nrun = 'b'\n"
+LAYOUTS = [
+    "[suite.s] # s\nrun  = 'a' # why\n" + NEXT,
+    "[suite.s]\nrun = 'a'\n# rule\nwhen.'tier=hsw'.timeout = 1\nwhen.'tier=spr'.timeout = 1\n" + NEXT,
+    "[suite.s]\nrun = 'a'\n\n[suite.s.when]\n'tier=hsw'.timeout = 1 # slow\n" + NEXT,
+    "[suite.s]\nrun = 'a'\n\n[suite.s.when.'tier=spr']\ntimeout = 1 # slow\n" + NEXT,
+    "[suite.s]\nrun = 'a'\n\n[suite.s.when.'tier=hsw']\ntimeout = 1 # slow\n" + NEXT,
+    "[suite.s]\nrun = 'a'\n" + NEXT + "[suite.s.when]\n'tier=hsw'.timeout = 1",
+    "[suite.s]\nrun = 'a' # no newline",
+    "suite.s.run = 'a' # dotted\n",
+]
+
+
+@pytest.mark.parametrize("text", LAYOUTS)
+def test_an_edit_only_adds_lines(text):
+    edited = with_witnesses(text, "s", "tier=spr", ["AMX_INT8"])
+    assert tomllib.loads(edited)["suite"]["s"]["when"]["tier=spr"]["witness"] == ["AMX_INT8"]
+    added = ("AMX_INT8", '"tier=spr"]')
+    assert [x for x in edited.split("\n") if x and not any(a in x for a in added)] == [
+        x for x in text.split("\n") if x
+    ]
+    assert NEXT not in text or NEXT.lstrip() in edited
+
+
+@pytest.mark.parametrize(
+    "text", ["[suite]\ns = { run = 'a' } # why\n", "[suite.s]\nwhen.'tier=spr'.witness = [] # why\n"]
+)
+def test_an_edit_in_place_keeps_its_comment(text):
+    edited = with_witnesses(text, "s", "tier=spr", ["AMX_INT8"])
+    assert tomllib.loads(edited)["suite"]["s"]["when"]["tier=spr"]["witness"] == ["AMX_INT8"]
+    assert "# why" in edited
+
+
+def test_saving_keeps_the_byte_order_mark_and_line_ends(tmp_path):
+    path = tmp_path / "matrix.toml"
+    path.write_bytes(b"\xef\xbb\xbfa\r\n")
+    save(path, "a\nb\n")
+    assert path.read_bytes() == b"\xef\xbb\xbfa\r\nb\r\n"

@@ -1,0 +1,140 @@
+"""Intel SDE as the engine. The kit cannot be had without its licence, so a script stands in for it."""
+
+import gzip
+import hashlib
+import tarfile
+
+import pytest
+
+# It runs the command natively, and replays the workspace's replay/mix* as that command's histograms.
+DOUBLE = r"""
+#!/bin/sh
+case $1 in
+--version) echo "Intel(R) Software Development Emulator.  Version:  9.58.0 external (0)"; exit ;;
+-help) printf '     -%s   Set chip-check and CPUID for Intel(R) X CPU\n' pnr skx spr dmr; exit ;;
+esac
+cat "${0%/*}/on-start" 2>/dev/null && exit 1
+called="sde64 $*"
+while [ "$1" != -- ]; do
+    [ "$1" = -omix ] && echo "$called" && cp replay/mix* "${2%/*}"
+    shift
+done
+shift
+exec "$@"
+"""
+ILLEGAL = "TID 0 SDE-ERROR: Executed instruction not valid for specified chip (SKYLAKE): 0x40118c rdpid rax"
+HEADER = "# Mix output version 10\n# Intel(R) SDE version: 9.58.0 external\n"
+AMX = ("TDPBUSD", "AMX_INT8", 5)
+
+
+@pytest.fixture
+def kit(tmp_path):
+    folder = tmp_path / "sde-external-9.58.0"
+    folder.mkdir(mode=0o700)
+    (folder / "sde64").write_text(DOUBLE.lstrip())
+    (folder / "sde64").chmod(0o700)
+    return folder
+
+
+@pytest.fixture
+def tarball(kit, tmp_path):
+    with tarfile.open(tmp_path / "kit.tar.xz", "w:xz") as packed:
+        packed.add(kit, kit.name)
+    return tmp_path / "kit.tar.xz"
+
+
+@pytest.fixture
+def cell(kit, mix_text):
+    def run(project, keys="witness = 'TDPBUSD'", *, expect, chip="spr", command="true", path=kit):
+        if not (project.root / "replay").exists():
+            project.write("replay/mix.txt", mix_text(AMX))
+        project.matrix(f"axes.tier = ['{chip}']\n[suite.s]\nover = 'tier'\nrun = '''{command}'''\n{keys}")
+        output = project.run(expect=expect, env={"SDE_PATH": str(path)})
+        return output if expect == 2 else project.junit()[f"s({chip})"]
+
+    return run
+
+
+def test_children_are_summed_and_the_report_names_the_engine(any_project, cell, tarball, mix_text):
+    any_project.write("replay/mix.txt", HEADER)
+    any_project.write("replay/mix.txt.71", mix_text(AMX))
+    any_project.write("replay/mix.72.txt", mix_text(AMX))
+    sha256 = hashlib.sha256(tarball.read_bytes()).hexdigest()
+    keys = f"witness = 'TDPBUSD >= 10'\nsde_version = '>=9.58'\nsde_sha256 = '{sha256}'"
+    found = cell(any_project, keys, chip="dmr", path=tarball, expect=0)
+    assert found.items() >= {"witness.TDPBUSD": "10", "engine": "sde", "engine_version": "9.58.0"}.items()
+    assert any_project.log("s-dmr").startswith("sde64 -dmr -mix -omix /")
+
+
+def test_a_real_histogram_without_the_witness_is_unproven(host_project, cell, shared_data):
+    for name, expect in (("avx512", 0), ("avx-only", 1)):
+        real = gzip.decompress((shared_data / f"mix/9.14-linux-iform-skx-{name}.txt.gz").read_bytes())
+        host_project.write("replay/mix.txt", real.decode())
+        found = cell(host_project, "witness = 'AVX512F'", chip="skx", expect=expect)
+    assert found.items() >= {"verdict": "unproven", "witness.AVX512F": "0"}.items()
+
+
+@pytest.mark.parametrize("rest", ["# $dynamic-counts\nADD 1\n", "# $global-dynamic-counts\nADD 1\n"])
+def test_one_cut_off_child_spoils_the_counts(host_project, cell, mix_text, rest):
+    host_project.write("replay/mix.txt", mix_text(AMX))
+    host_project.write("replay/mix.txt.71", HEADER + rest)
+    assert "mix.txt.71" in cell(host_project, expect=3)["reason"]
+
+
+def test_no_counts_at_all_is_never_green(host_project, cell):
+    host_project.write("replay/mix.txt", HEADER)
+    assert cell(host_project, "witness = []", expect=3)["verdict"] == "error"
+
+
+@pytest.mark.parametrize(
+    ("command", "expect", "words"),
+    [
+        (f'echo "{ILLEGAL}" >&2', 1, "illegal instruction RDPID"),
+        (f'mkdir sub; echo "{ILLEGAL}" > sub/sde-error.txt', 1, "illegal instruction RDPID"),
+        ('echo "E: Attach to pid 2697 failed."', 3, "SYS_PTRACE"),
+        (r'printf "A: vm.cpp: assertion failed\n\n## STACK TRACE\n"', 3, "SDE crashed: vm.cpp"),
+        ('echo "Fatal glibc error: CPU does not support x86-64-v3"', 4, "needs x86-64-v3"),
+    ],
+)
+def test_failures_are_known_by_their_text_though_the_status_is_0(host_project, cell, command, expect, words):
+    assert words in cell(host_project, command=command, expect=expect)["reason"]
+
+
+def test_an_error_file_of_an_earlier_run_is_not_this_runs(host_project, cell):
+    host_project.write("sde-error.txt", ILLEGAL)
+    assert cell(host_project, expect=0)["verdict"] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("keys", "chip", "words"),
+    [
+        ("sde_version = '>=10.5'", "spr", "the kit is Intel SDE 9.58.0"),
+        ("", "srf", "has no -srf"),
+        (f"sde_sha256 = '{'0' * 64}'", "spr", "is a folder"),
+    ],
+)
+def test_a_kit_that_will_not_do_is_unavailable_and_runs_nothing(host_project, cell, keys, chip, words):
+    assert words in cell(host_project, keys, chip=chip, expect=4)["reason"]
+    assert not (host_project.results / f"cells/s-{chip}/log.txt").exists()
+
+
+def test_a_kit_that_cannot_attach_is_our_error(host_project, cell, kit):
+    (kit / "on-start").write_text("E: Attach to pid 1 failed.\n")
+    assert "ptrace" in cell(host_project, expect=3)["reason"]
+
+
+def test_sde_without_a_kit_says_how_to_get_one(host_project, cell):
+    assert "set SDE_PATH" in cell(host_project, "engine = 'sde'", path="", expect=4)["reason"]
+
+
+def test_a_wrong_kit_never_falls_back(host_project, cell, tarball, tmp_path):
+    assert "does not exist" in cell(host_project, path=tmp_path / "absent", expect=2)
+    assert "holds no sde64" in cell(host_project, path=host_project.root, expect=2)
+    assert "cannot unpack" in cell(host_project, path=host_project.root / "matrix.toml", expect=2)
+    assert "but sde_sha256 is" in cell(host_project, f"sde_sha256 = '{'0' * 64}'", path=tarball, expect=2)
+
+
+def test_the_oldest_chips_check_only_the_program(host_project, cell, mix_text):
+    host_project.write("replay/mix.txt", mix_text(("PTEST", "SSE4", 1)))
+    cell(host_project, "witness = 'SSE4'", chip="pnr", expect=0)
+    assert "-pnr -chip_check_exe_only" in host_project.log("s-pnr")
