@@ -111,10 +111,11 @@ class _Search:
             if code in self.sets:
                 self.found.counts[self.sets[code], start] += count
         for instruction in instructions:
-            if instruction.is_ip_rel_memory_operand:
+            if target := instruction.near_branch_target:
+                if not start <= target < end and target != instruction.next_ip:
+                    self.called.add(target)
+            elif instruction.is_ip_rel_memory_operand:
                 self._note_reference(instruction)
-            elif not start <= (target := instruction.near_branch_target) < end and self._target(instruction):
-                self.called.add(target)
         return True
 
     def _decode(self, at: int) -> Instruction:
@@ -173,6 +174,8 @@ class _Search:
             if not sure and self._looks_like_data(at, instruction, role):
                 return False
             trace.instructions[at] = instruction
+            if sure and instruction.is_ip_rel_memory_operand:
+                self._note_reference(instruction)
             if role is Role.END:
                 return True
             if (
@@ -191,8 +194,11 @@ class _Search:
 
     def _is_border(self, at: int, start: int, after_call: bool, sure: bool) -> bool:
         if sure:
-            return at in self.region.functions or (after_call and (at in self.ends or at in self.loaded))
-        return start not in self.region.exported and (at in self.entries or at in self.region.exported)
+            # The call may never return, so what follows it must prove itself if it could be a table.
+            in_doubt = after_call and (at in self.ends or at in self.loaded or at in self.hints)
+            return in_doubt or at in self.region.functions
+        between_functions = at in self.entries or at in self.ends or at in self.region.exported
+        return between_functions and start not in self.region.exported
 
     def _may_be_elsewhere(self, target: int) -> bool:
         """A branch out of the region goes to a neighbour, such as the PLT; random bytes go much further."""
@@ -225,7 +231,7 @@ class _Search:
         tried: set[int] = set()
         at = 0
         while (at := self.marks.find(_UNKNOWN, at)) >= 0:
-            follows_code = at == 0 or self.marks[at - 1] != _UNKNOWN
+            follows_code = at == 0 or at in self.ends or self.marks[at - 1] != _UNKNOWN
             if follows_code and (after := self._past_padding(at)) != at:
                 self.marks[at:after] = bytes([_SWEPT]) * (after - at)
                 continue

@@ -27,6 +27,8 @@ _KINDS = {
     "STT_LOOS": _INDIRECT_FUNCTION,
 }
 _FIRST_RESERVED_SECTION = 0xFF00
+#: R_X86_64_PC32 and R_X86_64_PLT32.
+_PC_RELATIVE = (2, 4)
 #: pyelftools lets Python's own errors through on a damaged file.
 _DAMAGE = (
     *(ELFError, ConstructError, struct.error, zlib.error, ArithmeticError, AssertionError),
@@ -111,7 +113,11 @@ class _Image:
                 for address, size in bounds:
                     region.add_function(address, size)
                 inside = range(region.address, region.address + len(region.data))
-                region.hints.update(word - region.address for word in words if word in inside)
+                region.hints.update(word - region.address for word in filter(inside.__contains__, words))
+        elif self.pointer_size == 8:
+            for section, at in self._relocation_targets():
+                if section in by_section and 0 <= at < len(by_section[section].data):
+                    by_section[section].hints.add(at)
         return regions
 
     def _bytes(self, offset: int, size: int) -> bytes:
@@ -183,6 +189,21 @@ class _Image:
             for segment in self.loaded:
                 if address is not None and 0 <= (at := address - segment["p_vaddr"]) < segment["p_filesz"]:
                     yield from unwind.function_bounds(self._segment(segment)[at:], address, self.pointer_size)
+
+    def _relocation_targets(self) -> Iterator[tuple[int, int]]:
+        """The section and offset of all that an object file points to."""
+        for table in self.sections:
+            if table["sh_type"] != "SHT_RELA":
+                continue
+            source = self.sections[table["sh_info"]]["sh_flags"]
+            if not source & SH_FLAGS.SHF_ALLOC:
+                continue
+            symbols = self._section(self.sections[table["sh_link"]])
+            for kind, symbol, addend in struct.iter_unpack("<8xIIq", self._section(table)):
+                section, value = struct.unpack_from("<6xHQ", symbols, symbol * 24)
+                # An instruction counts from the end of its four-byte field.
+                from_field_end = kind in _PC_RELATIVE and source & SH_FLAGS.SHF_EXECINSTR
+                yield section, value + addend + (4 if from_field_end else 0)
 
     def _data_words(self) -> set[int]:
         """Every aligned word that is loaded. Dispatch tables and their relocations are among them."""
