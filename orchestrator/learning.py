@@ -10,7 +10,7 @@ from orchestrator.axes import axes_of
 from orchestrator.errors import UsageError
 from orchestrator.matrix import Matrix, load_matrix
 from orchestrator.matrix.edit import with_witnesses
-from orchestrator.model import Cell, Evidence, Learns, Record, Verdict, Witness
+from orchestrator.model import Cell, Learns, Record, Verdict, Witness
 
 #: Axis -> witnesses.
 _Witnesses = dict[str, tuple[Witness, ...]]
@@ -56,23 +56,16 @@ def _learn_cell(
             pass_over("no fresh record; run it first")
         elif evidence is None or record.verdict not in (Verdict.PASSED, Verdict.UNPROVEN):
             pass_over(f"its last run was {record.verdict}; mend that first")
-        elif any(witness.is_positive for witness in stated) and not replace:
+        elif any(w.is_positive or evidence.witnesses.get(w.name) for w in stated) and not replace:
             holds = evidence.verdict is Verdict.PASSED
             state = "hold" if holds else "do not hold: mend the code, or weaken them with --replace"
             pass_over(f"keeps its witnesses, which {state}", settled=holds)
         elif not (lesson := axis.learn(cell, evidence, suite)).witnesses:
             pass_over(lesson.note)
         else:
-            found[axis.name] = _joined(lesson.witnesses, stated, evidence, replace=replace)
+            bans = [w for w in stated if not w.is_positive and not evidence.witnesses.get(w.name)]
+            found[axis.name] = (*lesson.witnesses, *bans)
     return found
-
-
-def _joined(
-    seen: Sequence[Witness], stated: Sequence[Witness], evidence: Evidence, *, replace: bool
-) -> tuple[Witness, ...]:
-    """What is forbidden stays so, unless it ran and the user lets it go."""
-    bans = [w for w in stated if not w.is_positive and not (replace and evidence.witnesses.get(w.name))]
-    return (*(w for w in seen if w.name not in {ban.name for ban in bans}), *bans)
 
 
 def _edited(matrix: Matrix, new: Mapping[Cell, _Witnesses], suites: Mapping[str, Sequence[Cell]]) -> str:

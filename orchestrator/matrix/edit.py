@@ -13,7 +13,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import Comment, InlineTable, Table, Whitespace
+from tomlkit.items import Array, Comment, InlineTable, Table, Whitespace
 
 from orchestrator.errors import UsageError
 
@@ -70,7 +70,10 @@ def _edits(text: str, path: list[str], value: list[str]) -> Iterator[str]:
 
 def _put(table: Any, keys: list[str], value: list[str]) -> None:
     if len(keys) == 1 and keys[0] in table:
-        table[keys[0]] = value
+        if isinstance(table[keys[0]], Array):
+            _refill(table[keys[0]], value)
+        else:
+            table[keys[0]] = value
     elif isinstance(table, InlineTable):
         nested: Any = value
         for key in reversed(keys[1:]):
@@ -84,3 +87,13 @@ def _put(table: Any, keys: list[str], value: list[str]) -> None:
             trailing.append(body.pop())
         table.append(tomlkit.key(keys), value)
         table.value.body.extend(reversed(trailing))
+
+
+def _refill(array: Array, value: list[str]) -> None:
+    """In place, so that the items that stay keep their comments."""
+    for index in reversed(range(len(array))):
+        if array[index] not in value:
+            del array[index]
+    for index, item in enumerate(value):
+        if item not in array:
+            array.insert(index, item)

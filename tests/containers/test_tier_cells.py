@@ -89,6 +89,14 @@ def test_a_suites_own_tunables_stand_and_the_evidence_says_so(tier_project):
     assert "the suite's own GLIBC_TUNABLES" in tier_project.run()
 
 
+def test_a_driver_that_drops_our_tunables_does_not_let_libc_pass_for_the_kernel(tier_project):
+    one_cell(tier_project, "hsw", "env -i ./t libc", "witness = 'AVX2'")
+    tier_project.run(expect=1)
+    verdict, reason = tier_project.verdict("s-hsw")
+    assert verdict == "unproven"
+    assert reason.startswith("t started without GLIBC_TUNABLES")
+
+
 def test_a_native_driver_adds_up_its_launches_and_records_what_must_be_covered(tier_project):
     run = 'ln -s t link; env -i "$MATRIX_LAUNCHER" ./t amx & "$MATRIX_LAUNCHER" ./t amx; wait'
     one_cell(tier_project, "spr", run, "wrap = false\nwitness = 'TDPBUSD'\nmust_cover = 'link'")

@@ -133,6 +133,12 @@ def test_an_edit_in_place_keeps_its_comment(text):
     assert "# why" in edited
 
 
+def test_a_witness_that_stays_keeps_its_comment():
+    text = "[suite.s]\nwhen.'tier=spr'.witness = [\n  'AVX',\n  'VPERMB == 0', # slow\n]\n"
+    edited = with_witnesses(text, "s", "tier=spr", ["AMX_INT8", "VPERMB == 0"])
+    assert edited == text.replace("'AVX'", '"AMX_INT8"')
+
+
 def test_saving_keeps_the_byte_order_mark_and_line_ends(tmp_path):
     path = tmp_path / "matrix.toml"
     path.write_bytes(b"\xef\xbb\xbfa\r\n")

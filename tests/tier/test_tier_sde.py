@@ -93,10 +93,11 @@ def test_no_counts_at_all_is_never_green(host_project, cell):
         (f'mkdir sub; echo "{ILLEGAL}" > sub/sde-error.txt', 1, "illegal instruction RDPID"),
         ('echo "E: Attach to pid 2697 failed."', 3, "SYS_PTRACE"),
         (r'printf "A: vm.cpp: assertion failed\n\n## STACK TRACE\n"', 3, "SDE crashed: vm.cpp"),
-        ('echo "Fatal glibc error: CPU does not support x86-64-v3"', 4, "needs x86-64-v3"),
+        (f'echo "{ILLEGAL}" > "$(mktemp -d)/sde-error.txt"', 1, "illegal instruction RDPID"),
+        ('echo "CPU does not support x86-64-v4, falling back"; exit 1', 1, "status 1"),
     ],
 )
-def test_failures_are_known_by_their_text_though_the_status_is_0(host_project, cell, command, expect, words):
+def test_failures_are_known_by_their_text(host_project, cell, command, expect, words):
     assert words in cell(host_project, command=command, expect=expect)["reason"]
 
 
@@ -121,6 +122,17 @@ def test_a_kit_that_will_not_do_is_unavailable_and_runs_nothing(host_project, ce
 def test_a_kit_that_cannot_attach_is_our_error(host_project, cell, kit):
     (kit / "on-start").write_text("E: Attach to pid 1 failed.\n")
     assert "ptrace" in cell(host_project, expect=3)["reason"]
+
+
+def test_a_libc_that_is_too_new_for_the_chip_is_unavailable(host_project, cell, kit):
+    (kit / "on-start").write_text("Fatal glibc error: CPU does not support x86-64-v3\n")
+    assert "needs x86-64-v3" in cell(host_project, expect=4)["reason"]
+
+
+def test_must_cover_does_not_pass_over_a_link_that_leaves(host_project, cell):
+    command = "cp /bin/sh a.so; ln -s /bin/sh b.so"
+    found = cell(host_project, "witness = []\nmust_cover = '*.so'", command=command, expect=1)
+    assert "b.so is a link" in found["reason"]
 
 
 def test_sde_without_a_kit_says_how_to_get_one(host_project, cell):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from orchestrator import globs
-from orchestrator.axes.tier import scan
+from orchestrator.axes.tier import chips, scan
 from orchestrator.errors import UsageError
 from orchestrator.model import Outcome
 
@@ -15,6 +15,8 @@ _BASELINE = frozenset({"SSE", "SSE2"})
 
 def required_sets(must_cover: Sequence[str], outcome: Outcome) -> tuple[str, ...]:
     """Raises `UsageError` where a glob names no binary: it would ask for nothing, and always hold."""
+    for link in filter(globs.matcher(must_cover), outcome.links):
+        raise UsageError(f"{link} is a link to no file of the workspace", "copy the file there in `build`")
     files = {path.relative_to(outcome.files).as_posix(): path for path in outcome.files.rglob("*")}
     binaries = [name for name in filter(globs.matcher(must_cover), files) if _is_binary(outcome, name)]
     for glob in must_cover:
@@ -22,7 +24,9 @@ def required_sets(must_cover: Sequence[str], outcome: Outcome) -> tuple[str, ...
             raise UsageError(
                 f"{glob!r} matches no binary after run", "name a program or library in the workspace"
             )
-    return tuple(sorted(frozenset().union(*(scan.isa_sets_in(files[name]) for name in binaries)) - _BASELINE))
+    found = frozenset().union(*(scan.isa_sets_in(files[name]) for name in binaries))
+    # No cell could ever run a set that no chip has, such as AMD's FMA4.
+    return tuple(sorted((found & chips.isa_sets()) - _BASELINE))
 
 
 def _is_binary(outcome: Outcome, name: str) -> bool:

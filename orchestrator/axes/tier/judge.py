@@ -11,7 +11,7 @@ from orchestrator.axes.tier.histogram import Histogram
 from orchestrator.axes.tier.launches import Launch
 from orchestrator.axes.tier.planning import ENGINE_FACT
 from orchestrator.axes.tier.wording import counted, listed
-from orchestrator.errors import UnavailableError, UsageError
+from orchestrator.errors import UsageError
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
 
 AXIS = "tier"
@@ -43,10 +43,11 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         "engine": plan.facts[ENGINE_FACT],
         "engine_version": plan.facts.get(sde.VERSION_FACT, seen.version),
     }
-    if libc.suite_chose(plan, (launch.tunables for launch in launched if launch.tunables is not None)):
-        facts[libc.FACT] = f"the suite set {libc.VARIABLE}, so the counts may include glibc's own vector code"
-        finding = finding._replace(summary=f"{finding.summary} (the suite's own {libc.VARIABLE})")
     covered = {isa_set for isa_set in chip.vector_sets if seen.sets[isa_set]}
+    if loose := _loose_libc(plan, launched):
+        facts[libc.FACT] = f"{loose.words}, so the counts may include glibc's own vector code"
+        finding = _doubting_libc(finding, cell, loose)
+        covered -= libc.OWN_SETS
     return Evidence(
         axis=AXIS,
         verdict=finding.verdict,
@@ -61,10 +62,38 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
     )
 
 
+class _LooseLibc(NamedTuple):
+    words: str
+    by_choice: bool
+
+
+def _loose_libc(plan: Plan, launched: Sequence[Launch]) -> _LooseLibc | None:
+    exceptions = [line.partition(" ") for launch in launched for line in launch.exceptions]
+    at_launch = [launch.tunables for launch in launched if launch.tunables is not None]
+    if libc.suite_chose(plan, at_launch) or any(fate == "changed" for fate, _, _ in exceptions):
+        return _LooseLibc(f"the suite's own {libc.VARIABLE}", by_choice=True)
+    if exceptions:
+        program = exceptions[0][2].rpartition("/")[2] or "a program"
+        return _LooseLibc(f"{program} started without {libc.VARIABLE}", by_choice=False)
+    return None
+
+
+def _doubting_libc(finding: _Finding, cell: Cell, loose: _LooseLibc) -> _Finding:
+    """A value that the suite chose stands. One that a driver lost must not let glibc pass for the kernel."""
+    summary = f"{finding.summary} ({loose.words})"
+    doubted = [
+        w.name for w in cell.settings.witness.get(AXIS, ()) if w.is_positive and w.name in libc.OWN_SETS
+    ]
+    if loose.by_choice or not doubted or finding.verdict is not Verdict.PASSED:
+        return finding._replace(summary=summary)
+    reason = f"{loose.words}, so its C library alone could satisfy {listed(doubted)}"
+    hint = "have the driver forward the variable, or name a mnemonic that only your kernel runs"
+    return _Finding(Verdict.UNPROVEN, summary, f"{reason}\nhint: {hint}")
+
+
 def _emulator_fault(launched: Sequence[Launch], said: str) -> _Finding | None:
     if error := sde.own_failure(said):
-        verdict = Verdict.UNAVAILABLE if isinstance(error, UnavailableError) else Verdict.ERROR
-        return _Finding(verdict, "emulator failed", str(error))
+        return _Finding(Verdict.ERROR, "emulator failed", str(error))
     fault = next((launch.fault for launch in launched if launch.fault), None)
     return _Finding(Verdict.ERROR, "emulator failed", f"the emulator failed: {fault}") if fault else None
 

@@ -19,6 +19,7 @@ _HISTOGRAM = "mix.txt"
 _CHIP_ERRORS = "sde-error.txt"
 _EMULATOR_ERROR = "emulator-error.txt"
 _TUNABLES = "glibc-tunables.txt"
+_EXCEPTIONS = "glibc-exceptions.txt"
 #: Beside the launches: what Intel SDE wrote into the workspace.
 STRAY_ERRORS = "sde-errors.txt"
 
@@ -67,6 +68,8 @@ class Launch:
     fault: str = ""
     illegal: tuple[IllegalInstruction, ...] = ()
     tunables: str | None = None
+    #: Programs that started with other tunables, or with none: `changed PATH`, `dropped PATH`.
+    exceptions: tuple[str, ...] = ()
 
 
 def script(command: Sequence[str], tunables: str) -> str:
@@ -111,6 +114,7 @@ def _read(folder: Path) -> Launch:
         fault=_fault(_text(folder / _EMULATOR_ERROR), None if illegal else chip_errors),
         illegal=illegal,
         tunables=_text(folder / _TUNABLES),
+        exceptions=tuple((_text(folder / _EXCEPTIONS) or "").splitlines()),
     )
 
 

@@ -31,7 +31,7 @@ def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Lesson
     if chosen:
         return Lesson(witnesses=tuple(map(Witness, chosen[:_MOST])))
     beside = f" that {listed([other.flag for other in lower], 'or')} cannot" if lower else ""
-    why = f" ({libc.VARIABLE} is the suite's, so what glibc can run does not count)"
+    why = f" ({libc.VARIABLE} was not ours, so what glibc can run does not count)"
     return Lesson(
         note=f"{chip.flag} ran nothing of its own{beside}{why if libc.FACT in evidence.facts else ''}"
     )

@@ -13,7 +13,7 @@ from orchestrator.axes.tier import kit
 from orchestrator.axes.tier.chips import Chip
 from orchestrator.axes.tier.launches import STRAY_ERRORS
 from orchestrator.axes.tier.wording import listed
-from orchestrator.errors import BrokenError, ProofmatrixError, UnavailableError
+from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Cell, Plan, Probe, Site, Tool
 
 NAME = "sde"
@@ -30,7 +30,7 @@ _PIN_CRASH = re.compile(r"^A: (.*)\n(?:.*\n){0,40}?.*## STACK TRACE", re.MULTILI
 _LIBC_TOO_NEW = re.compile(r"CPU does not support (x86-64-v\d)")
 # SDE writes this file wherever the dying process stands.
 _GATHER_ERRORS = (
-    "{ find . -name sde-error.txt -type f -exec cat {} + || cat sde-error.txt; } "
+    '{ find . "$TMPDIR" -name sde-error.txt -type f -exec cat {} + || cat sde-error.txt; } '
     f'>"$evidence/{STRAY_ERRORS}" 2>/dev/null'
 )
 
@@ -55,7 +55,7 @@ def add_to(plan: Plan, cell: Cell, chip: Chip, site: Site) -> tuple[Plan, list[s
     ), command
 
 
-def own_failure(output: str) -> ProofmatrixError | None:
+def own_failure(output: str) -> BrokenError | None:
     """What SDE's output tells of a failure that is not the user's test's. Its exit status tells nothing."""
     if _ATTACH_REFUSED.search(output):
         hint = (
@@ -67,9 +67,6 @@ def own_failure(output: str) -> ProofmatrixError | None:
         return BrokenError(
             f"Intel SDE crashed: {crash[1].strip()}", 'try another version, or engine = "bochs"'
         )
-    if level := _LIBC_TOO_NEW.search(output):
-        cause = f"the image's C library needs {level[1]}, which this chip lacks"
-        return UnavailableError(cause, "use an `image` built for plain x86-64, such as Debian")
     return None
 
 
@@ -99,6 +96,10 @@ def _admit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
     if chip.flag not in (flags := _CHIP_FLAG.findall(answer)):
         hint = f'it has {listed(flags) or "none"}; get another version, or try engine = "bochs"'
         raise UnavailableError(f"Intel SDE {version[1]} has no -{chip.flag} ({chip.name})", hint)
+    # Only here: in a cell's log, these words may be the user's own.
+    if level := _LIBC_TOO_NEW.search(answer):
+        cause = f"the image's C library needs {level[1]}, which {chip.flag} lacks"
+        raise UnavailableError(cause, "use an `image` built for plain x86-64, such as Debian")
     if _STARTED not in answer:
         said = answer.strip().rpartition("\n")[2]
         cause = f"Intel SDE cannot start /bin/sh as {chip.flag}: {said}"

@@ -12,7 +12,7 @@ from orchestrator.axes.tier.judge import AXIS
 from orchestrator.axes.tier.scan.contents import Contents
 from orchestrator.axes.tier.scan.cover import fewest_chips
 from orchestrator.axes.tier.wording import listed
-from orchestrator.model import Findings, Record
+from orchestrator.model import Findings, Record, Verdict
 
 _EXAMPLES = 3
 _EXAMPLES_WIDTH = 60
@@ -42,9 +42,8 @@ def findings(files: Sequence[Contents], records: Sequence[Record]) -> Findings:
 
 
 def _never_executed(sets: list[str], records: Sequence[Record]) -> list[str] | None:
-    covered = [
-        evidence.covered for record in records for evidence in record.evidence if evidence.axis == AXIS
-    ]
+    sound = [record for record in records if record.verdict in (Verdict.PASSED, Verdict.UNPROVEN)]
+    covered = [evidence.covered for record in sound for evidence in record.evidence if evidence.axis == AXIS]
     return sorted(set(sets).difference(*covered)) if covered else None
 
 
