@@ -190,6 +190,8 @@ class Plan:
     #: Host variables let through. Kept apart, since their values may be secret.
     passed_env: Mapping[str, str] = field(default_factory=dict, repr=False)
     network: bool = False
+    #: Whether `run` and the probes get this machine's GPUs.
+    gpu: bool = False
     timeout: float = 3600.0
     #: Globs of files that `run` must not find in its workspace.
     remove: tuple[str, ...] = ()

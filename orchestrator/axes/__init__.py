@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from orchestrator.axes.tier import TierAxis
+from orchestrator.axes.wave import WaveAxis
 from orchestrator.model import Axis, Cell
 
-_AXES: tuple[Axis, ...] = (TierAxis(),)
+_AXES: tuple[Axis, ...] = (TierAxis(), WaveAxis())
 BUILT_IN: Mapping[str, Axis] = {axis.name: axis for axis in _AXES}
 
 #: Names kept for built-in axes. As a user's own axis, one would go green with no evidence at all.
-RESERVED = ("wave", "tosa")
+RESERVED = ("tosa",)
 
 
 def axes_of(cell: Cell) -> list[Axis]:

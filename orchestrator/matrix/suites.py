@@ -125,7 +125,9 @@ class Expander:
                 axis.check(cell)
         except UsageError as error:
             place = self._source.place(("suite", cell.suite))
-            if isinstance(error, SettingError) and error.key in cell.settings.places:
+            if isinstance(error, SettingError) and error.key == "over":
+                place = self._source.place(_inherited(self._source, cell.suite, "over")[0])
+            elif isinstance(error, SettingError) and error.key in cell.settings.places:
                 place = cell.settings.place(error.key, error.item)
             raise UsageError(f"{place}: {error.cause}", error.hint) from None
 

@@ -79,9 +79,11 @@ class Preparation:
 
     def _admitted(self, plan: Plan, image: Task[str]) -> Task[Plan]:
         def answer(question: str) -> str:
-            return ask(self._runtime, image.result(), question)
+            return ask(self._runtime, image.result(), question, gpu=plan.gpu)
 
-        answers = [self._task((image, p.script), partial(answer, p.script), [image]) for p in plan.probes]
+        answers = [
+            self._task((image, p.script, plan.gpu), partial(answer, p.script), [image]) for p in plan.probes
+        ]
 
         def admit() -> Plan:
             image.result()

@@ -30,6 +30,7 @@ class Job:
     image: str
     env: Mapping[str, str]
     network: bool
+    gpu: bool = False
     #: A folder for a runtime that cannot otherwise give each run of this job the same paths.
     lasting_root: Path | None = None
 

@@ -24,7 +24,7 @@ def execute(
 ) -> Outcome:
     """Run the plan on a copy of the workspace, and bring its log, files and evidence back into `folder`."""
     log, files, evidence = folder / LOG, folder / "files", folder / "evidence"
-    job = Job(image=image, env={**plan.passed_env, **plan.env}, network=plan.network)
+    job = Job(image=image, env={**plan.passed_env, **plan.env}, network=plan.network, gpu=plan.gpu)
     with runtime.sandbox(job) as sandbox:
         members = workspace.members(without=globs.matcher(plan.remove))
         sandbox.put(archive.pack(itertools.chain(script.cell_files(plan, sandbox.root), members)))
@@ -43,10 +43,10 @@ def execute(
     )
 
 
-def ask(runtime: Runtime, image: str, question: str) -> str:
+def ask(runtime: Runtime, image: str, question: str, *, gpu: bool = False) -> str:
     """What a short script prints in this image, with an empty workspace."""
     answer = bytearray()
-    with runtime.sandbox(Job(image=image, env={}, network=False)) as sandbox:
+    with runtime.sandbox(Job(image=image, env={}, network=False, gpu=gpu)) as sandbox:
         control = script.control_files([question], sandbox.root, network=False)
         sandbox.put(archive.pack([*control, archive.folder(WORKSPACE), archive.folder(HOME)]))
         if sandbox.run(answer.extend, _PROBE_SECONDS) is None:

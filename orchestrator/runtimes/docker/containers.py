@@ -15,6 +15,7 @@ from orchestrator.progress import Listener
 from orchestrator.runtimes import archive
 from orchestrator.runtimes.base import SCRIPT, UNPRIVILEGED, WORKSPACE, Job, deadline
 from orchestrator.runtimes.docker.engine import LABEL, Engine
+from orchestrator.runtimes.docker.gpus import GPU_VARIABLES, gpu_access
 from orchestrator.runtimes.workspace import HOME
 
 
@@ -104,9 +105,10 @@ def cell_container(engine: Engine, job: Job) -> Iterator[Container]:
         engine,
         job.image,
         network=job.network,
-        host_config={"cap_drop": ["ALL"], "security_opt": ["no-new-privileges"]},
+        host_config={"cap_drop": ["ALL"], "security_opt": ["no-new-privileges"]}
+        | (gpu_access() if job.gpu else {}),
         user=f"{UNPRIVILEGED}:{UNPRIVILEGED}",
         working_dir=f"/{WORKSPACE}",
-        environment={"HOME": f"/{HOME}", "TMPDIR": "/tmp", **job.env},
+        environment={"HOME": f"/{HOME}", "TMPDIR": "/tmp", **(GPU_VARIABLES if job.gpu else {}), **job.env},
     ) as made:
         yield made

@@ -16,6 +16,7 @@ from docker.errors import APIError, DockerException
 
 from orchestrator.errors import BrokenError
 from orchestrator.runtimes.base import Running
+from orchestrator.runtimes.docker import gpus
 
 #: On every container and image of ours.
 LABEL = "proofmatrix"
@@ -49,6 +50,8 @@ class Engine:
         try:
             yield
         except APIError as error:
+            if unavailable := gpus.refusal(str(error.explanation)):
+                raise unavailable from error
             cause = f"the container engine refused: {error.explanation or error}"
             raise BrokenError(cause, "see the engine's log; a base image needs /bin/sh") from error
         except (

@@ -1,0 +1,82 @@
+"""Choose the cell's device from those that the probe found."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, fields
+
+from orchestrator.errors import BrokenError, ProofmatrixError, UnavailableError
+
+SOFTWARE, GPU = "software", "gpu"
+_LEAST_GLIBC = (2, 38)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device:
+    identity: str
+    name: str
+    driver: str
+    type: str
+    #: What it claims.
+    sizes: list[int]
+    cooperative_matrix: bool
+    #: What really ran, when asked for the cell's size.
+    lanes: int | None
+
+
+def choose(answer: str, wanted: str, size: int) -> Device:
+    """The first device that `wanted` names and that truly runs this size. There is no fallback."""
+    _require_glibc(answer)
+    devices = _devices(answer)
+    named = [device for device in devices if _is_named(device, wanted)]
+    if not named:
+        raise _no_such_device(answer, wanted, devices)
+    for device in named:
+        if device.lanes == size:
+            return device
+    if liar := next((device for device in named if size in device.sizes), None):
+        cause = f"{liar.name} claims {size} lanes, and the probe measured {liar.lanes or 'no one number'}"
+        if wanted == SOFTWARE:
+            raise BrokenError(cause, "our own driver is at fault; please report it, with this machine's CPU")
+        raise UnavailableError(cause, 'update its driver, or use device = "software"')
+    has = "; ".join(f"{device.name} has {', '.join(map(str, device.sizes))}" for device in named)
+    raise UnavailableError(f"no subgroup size {size} here: {has}", 'use another GPU, or device = "software"')
+
+
+def _devices(answer: str) -> list[Device]:
+    found = []
+    for line in answer.splitlines():
+        # Drivers print what they like between our lines.
+        with suppress(ValueError, TypeError, KeyError):
+            row = json.loads(line)
+            found.append(Device(**{field.name: row[field.name] for field in fields(Device)}))
+    return found
+
+
+def _is_named(device: Device, wanted: str) -> bool:
+    if wanted == SOFTWARE:
+        return "proofmatrix" in device.identity + device.driver
+    return device.type == GPU if wanted == GPU else wanted in device.name.lower()
+
+
+def _require_glibc(answer: str) -> None:
+    found = re.search(r"^glibc (\d+)\.(\d+)", answer, re.MULTILINE)
+    if not found or (int(found[1]), int(found[2])) < _LEAST_GLIBC:
+        least = ".".join(map(str, _LEAST_GLIBC))
+        cause = f"wave cells need glibc {least} or newer, and the base has {found[0] if found else 'none'}"
+        raise UnavailableError(cause, "use a newer `image`, such as debian:trixie-slim or ubuntu:24.04")
+
+
+def _no_such_device(answer: str, wanted: str, devices: list[Device]) -> ProofmatrixError:
+    if wanted == SOFTWARE:
+        said = " ".join(answer.split())[-400:]
+        return BrokenError(f"the software driver did not load: {said}", "try the default `image`")
+    sought = "no GPU" if wanted == GPU else f"no device named {wanted!r}"
+    seen = ", ".join(device.name for device in devices) or "no device"
+    hint = (
+        "run on a machine with one, with its driver: the NVIDIA container toolkit and libegl1, or "
+        'mesa-vulkan-drivers in `apt`; or use device = "software"'
+    )
+    return UnavailableError(f"{sought} is here; Vulkan finds {seen}", hint)

@@ -1,0 +1,93 @@
+"""Choosing a device and judging a tally, from what the probe and the layer write."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from orchestrator.axes.wave import WaveAxis, devices
+from orchestrator.errors import BrokenError, UnavailableError
+from orchestrator.model import Cell, Image, Outcome, Plan, Settings, Witness
+from orchestrator.runtimes.docker import gpus
+
+SITE = SimpleNamespace(in_container=True, environ={})
+
+
+def answer(*rows, libc="glibc 2.41"):
+    usual = {"driver": "d", "type": "gpu", "cooperative_matrix": True, "sizes": [32], "lanes": 32}
+    return "\n".join(
+        [libc, "a driver's warning", *(json.dumps(usual | {"identity": r["name"]} | r) for r in rows)]
+    )
+
+
+OURS = {"name": "llvmpipe proofmatrix", "type": "cpu"}
+INTEL = {"name": "Intel Arc", "sizes": [8, 16], "lanes": None}
+RADEON = {"name": "AMD Radeon", "sizes": [32, 64]}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "name"), [("gpu", "AMD Radeon"), ("radeon", "AMD Radeon"), ("software", OURS["name"])]
+)
+def test_the_device_is_the_first_named_that_runs_the_size(wanted, name):
+    assert devices.choose(answer(OURS, INTEL, RADEON), wanted, 32).name == name
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "error", "words"),
+    [
+        (answer(OURS, INTEL, RADEON), "intel", UnavailableError, "Intel Arc has 8, 16"),
+        (answer(OURS), "gpu", UnavailableError, "no GPU is here"),
+        (answer(RADEON | {"lanes": 16}), "gpu", UnavailableError, "measured 16"),
+        (answer(OURS | {"lanes": 16}), "software", BrokenError, "measured 16"),
+        (answer(RADEON), "software", BrokenError, "did not load"),
+        (answer(libc="glibc 2.36"), "software", UnavailableError, "the base has glibc 2.36"),
+    ],
+)
+def test_there_is_no_fallback(text, wanted, error, words):
+    with pytest.raises(error, match=words):
+        devices.choose(text, wanted, 32)
+
+
+@pytest.mark.parametrize(
+    ("lines", "witnesses", "verdict", "words"),
+    [
+        (["32\t2\t1\t0\t1"], None, "passed", ""),
+        (["32\t2\t0\t0\t0"], None, "unproven", "none of its 2 dispatches"),
+        (["32\t2\t0\t0\t0"], [Witness("dispatches")], "passed", ""),
+        (["32\t2\t0\t0\t0"], [Witness("cooperative_matrix", 0)], "unproven", "subgroup_or_matrix"),
+        (
+            ["32\t1\t1\t0\t1", "16\t5\t5\t0\t5"],
+            [Witness("subgroup_ops", 2)],
+            "unproven",
+            "5 dispatches at size 16",
+        ),
+        (["32\t1\t1\t0\t1"] * 2, [Witness("subgroup_ops", 2)], "passed", ""),
+        (["0\t1\t1\t0\t1"], None, "unproven", "of the driver's choice"),
+        ([], None, "unproven", "no compute dispatch"),
+        ([], [], "passed", ""),
+        (["32\t1"], [], "error", "wave/0:1"),
+    ],
+)
+def test_verdict(tmp_path, lines, witnesses, verdict, words):
+    settings = Settings(run=":", witness={} if witnesses is None else {"wave": tuple(witnesses)})
+    cell = Cell(id="s(32)", slug="s-32", suite="s", axes={"wave": "32"}, settings=settings)
+    plan = WaveAxis().plan(cell, Plan(image=Image(base="b")), SITE)
+    (tmp_path / "wave").mkdir()
+    for number, line in enumerate(lines):
+        (tmp_path / f"wave/{number}").write_text(f"{OURS['name']}\t{line}\n")
+    outcome = Outcome(status=0, log=tmp_path, files=tmp_path, evidence=tmp_path)
+    evidence = WaveAxis().judge(cell, plan.probes[0].admit(plan, answer(OURS)), outcome)
+    assert evidence.verdict == verdict
+    assert words in evidence.reason
+
+
+def test_a_container_gets_the_gpus_that_are_there(tmp_path, monkeypatch):
+    monkeypatch.setattr(gpus, "DEVICES", tmp_path)
+    assert gpus.gpu_access() == {}
+    node = tmp_path / "dri/renderD128"
+    node.parent.mkdir()
+    node.touch()
+    (tmp_path / "nvidiactl").touch()
+    access = gpus.gpu_access()
+    assert (access["devices"], access["group_add"]) == ([f"{node}:{node}:rw"], [str(node.stat().st_gid)])
+    assert access["device_requests"][0].capabilities == [["gpu"]]
