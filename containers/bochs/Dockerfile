@@ -21,7 +21,9 @@ RUN mkdir -p /opt/proofmatrix/bochs \
  && cp /bochs/COPYING /opt/proofmatrix/bochs/LICENSE.bochs \
  && rm -r /build/*
 COPY . /recipe/
-RUN make -s -j"$(nproc)" -f /recipe/Makefile && chmod -R a+rX /opt/proofmatrix
+RUN make -s -j"$(nproc)" -f /recipe/Makefile \
+ && /bin/sh /recipe/trim-kernel.sh /opt/proofmatrix/bochs \
+ && chmod -R a+rX /opt/proofmatrix
 
 FROM scratch
 COPY --from=tool /opt/proofmatrix/bochs /opt/proofmatrix/bochs

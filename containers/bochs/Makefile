@@ -1,4 +1,4 @@
-# Link the launcher with a compiled Bochs, and build the guest's firmware and init.
+# Link the launcher with a compiled Bochs, and build the guest's firmware, its init and the kernel's trimmer.
 BOCHS ?= /bochs
 OUT ?= /opt/proofmatrix/bochs
 SOURCE := $(dir $(lastword $(MAKEFILE_LIST)))
@@ -9,7 +9,7 @@ CFLAGS := -O2 $(WARNINGS)
 CXXFLAGS := -std=c++20 -O1 -fno-pie $(WARNINGS) -isystem $(BOCHS) -isystem $(BOCHS)/instrument/stubs
 OBJECTS := $(patsubst %.cc,%.o,$(notdir $(wildcard $(SOURCE)host/*.cc)))
 
-all: $(addprefix $(OUT)/,launch rom initramfs chips.tsv names.tsv)
+all: $(addprefix $(OUT)/,launch rom initramfs chips.tsv names.tsv) trim-kernel
 
 $(OBJECTS): $(wildcard $(SOURCE)host/*.h) protocol.h
 
@@ -18,6 +18,9 @@ $(OUT)/launch: $(OBJECTS) $(BOCHS)/libbochs.a
 
 $(OUT)/rom: rom.o
 	objcopy -O binary -j .text $< $@
+
+trim-kernel: trim-kernel.cc
+	$(CXX) $(CXXFLAGS) -no-pie -o $@ $<
 
 init: init.c relay.c guest.h protocol.h
 	$(CC) $(CFLAGS) -static -s -o $@ $(filter %.c,$^)

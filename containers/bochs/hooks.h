@@ -12,6 +12,8 @@ void on_port_write(unsigned port, unsigned value);
 void on_address_space_switch();
 void on_exception(unsigned vector);
 void on_system_call();
+void on_system_call_return();
+Bit32u chip_signature();
 
 // An instruction that faults never gets here.
 #undef BX_INSTR_AFTER_EXECUTION
@@ -33,6 +35,9 @@ void on_system_call();
 
 #undef BX_INSTR_FAR_BRANCH
 #define BX_INSTR_FAR_BRANCH(cpu_id, what, old_cs, old_ip, new_cs, new_ip) \
-  do { if ((what) == BX_INSTR_IS_SYSCALL) on_system_call(); } while (0)
+  do { \
+    if ((what) == BX_INSTR_IS_SYSCALL) on_system_call(); \
+    if ((what) == BX_INSTR_IS_SYSRET) on_system_call_return(); \
+  } while (0)
 
 #endif

@@ -18,6 +18,7 @@ enum call_kind {
     CALL_FUSE,      /* Replaces the request in the buffer with its reply, and returns the reply's size. */
     CALL_READ,      /* Reads standard input. Returns the size, 0 at its end, or -1 when nothing has come yet. */
     CALL_WRITE,     /* Writes the buffer to stream `argument`. Returns -1 when its reader has gone. */
+    CALL_SHM_FULL,  /* /dev/shm has no room left. */
     CALL_EXIT,      /* The command ended with status `argument`. */
     CALL_FAIL,      /* Init cannot go on, for the reason in the buffer. */
 };

@@ -20,6 +20,7 @@ void *host_buffer(size_t size);
 long must(long result, const char *what);
 
 void start_heartbeat(void);
+void start_shared_memory_watch(void);
 void start_file_relay(int fuse_device);
 void start_stream(struct stream *stream, int number, const struct job *job);
 

@@ -71,7 +71,7 @@ static void mount_kernel_files(void)
     mount_at("/proc", "proc", NULL);
     mount_at("/sys", "sysfs", NULL);
     mount_at("/dev", "devtmpfs", NULL);
-    mount_at("/dev/shm", "tmpfs", "size=100%");
+    mount_at("/dev/shm", "tmpfs", "size=50%");
     mount_at("/dev/pts", "devpts", "ptmxmode=666");
     must(symlink("/proc/self/fd", "/dev/fd"), "/dev/fd");
     must(symlink("fd/0", "/dev/stdin"), "/dev/stdin");
@@ -193,6 +193,7 @@ int main(void)
     start_heartbeat();
     enter_container_files();
     mount_kernel_files();
+    start_shared_memory_watch();
     tune_kernel();
     start_loopback();
     must(sethostname(command.host_name, strlen(command.host_name)), "setting the host name");

@@ -1,12 +1,14 @@
-/* The threads of init that carry files, streams and a heartbeat between the guest and the host. */
+/* The threads of init that carry files, streams, a heartbeat and news of /dev/shm between the guest and the host. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/fanotify.h>
 #include <sys/io.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "guest.h"
@@ -70,6 +72,28 @@ static void *beat(void *unused)
 void start_heartbeat(void)
 {
     start_thread(beat, NULL, HEARTBEAT_PRIORITY);
+}
+
+/* An event keeps its file alive, so the room that it took shows even if its writer has removed it. */
+static void *watch_shared_memory(void *events)
+{
+    for (;;) {
+        struct fanotify_event_metadata event;
+        struct statfs room;
+        if (read((long)events, &event, sizeof event) < 0)
+            continue;
+        if (fstatfs(event.fd, &room) == 0 && room.f_bavail == 0)
+            call_host(CALL_SHM_FULL, 0, NULL, 0);
+        close(event.fd);
+    }
+    return NULL;
+}
+
+void start_shared_memory_watch(void)
+{
+    long events = must(fanotify_init(FAN_CLOEXEC, O_RDONLY | O_NONBLOCK | O_CLOEXEC), "watching /dev/shm");
+    must(fanotify_mark(events, FAN_MARK_ADD | FAN_MARK_MOUNT, FAN_CLOSE_WRITE, AT_FDCWD, "/dev/shm"), "/dev/shm");
+    start_thread(watch_shared_memory, (void *)events, RELAY_PRIORITY);
 }
 
 static void *relay_files(void *device)

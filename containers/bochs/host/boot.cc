@@ -42,9 +42,9 @@ static std::string command_line()
            // Work that only costs time in a guest which lives for one command.
            "mitigations=off nokaslr ibt=off no5lvl nopcid init_on_alloc=0 randomize_kstack_offset=off noreplace-smp "
            "cryptomgr.notests transparent_hugepage=never audit=0 lsm=capability swiotlb=noforce rodata=off "
-           "initcall_blacklist=jent_mod_init,load_system_certificate_list,init_blk_tracer,trace_eval_init,"
-           "tracer_init_tracefs,ftrace_check_for_weak_functions,bpf_tcp_ca_kfunc_init,bpf_dummy_struct_ops_init,"
-           "slab_late_init,param_sysfs_builtin_init,i8042_init "
+           "psi=0 cgroup_disable=memory "
+           // Under SMAP, Bochs walks the page tables for every byte that the kernel copies to or from a process.
+           "clearcpuid=smap "
            "oops=panic panic=0";
 }
 

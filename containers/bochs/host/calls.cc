@@ -103,7 +103,11 @@ static Bit64s answer(const call &request)
         return read_input(request);
     case CALL_WRITE:
         return write_output(request);
+    case CALL_SHM_FULL:
+        note_full_shared_memory();
+        return 0;
     case CALL_EXIT:
+        blame_lack_of_room(request.argument);
         if (!options.histogram.empty())
             save_histogram(histogram());
         finish(request.argument);

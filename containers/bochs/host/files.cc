@@ -9,8 +9,10 @@
 
 #include <climits>
 #include <cstring>
+#include <filesystem>
 
 #include "../protocol.h"
+#include "launch.h"
 
 // The protocol's version whose structures this file uses.
 static const unsigned FUSE_MINOR = 31;
@@ -252,6 +254,13 @@ static bool perform_without_reply(const fuse_in_header &header, Arguments argume
     return true;
 }
 
+static std::string real_path(const Node &node)
+{
+    std::error_code error;
+    std::string path = std::filesystem::read_symlink(path_of_descriptor(node.descriptor), error);
+    return error ? node.path : path;
+}
+
 std::string serve_file_request(const std::string &request)
 {
     Arguments arguments = {request.c_str()};
@@ -265,6 +274,8 @@ std::string serve_file_request(const std::string &request)
         body = perform(header.opcode, find_node(header.nodeid ? header.nodeid : FUSE_ROOT_ID), arguments);
     } catch (FileError error) {
         reply.error = -error.number;
+        if (error.number == ENOSPC || error.number == EDQUOT)
+            note_full_disk(real_path(find_node(header.nodeid)));
     }
     reply.len += body.size();
     return bytes_of(reply) + body;

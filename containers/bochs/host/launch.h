@@ -6,6 +6,7 @@
 
 struct Chip {
     std::string flag, model, added, excluded, name;
+    std::string signature;  // Family, model and stepping, as in CPUID leaf 1, in hex.
 };
 
 struct Options {
@@ -30,10 +31,17 @@ const int EMULATOR_FAULT = 125;
 bool write_all(int descriptor, const std::string &text);
 void prepare_reports();
 void report(const std::string &file_name, const std::string &lines);
+void report_quietly(const std::string &file_name, const std::string &lines);
 void save_histogram(const std::string &text);
 [[noreturn]] void fail(const std::string &reason);
 [[noreturn]] void finish(int status);
 bool has_finished();
+
+// room.cc
+void note_full_disk(const std::string &path);
+void note_full_shared_memory();
+void blame_lack_of_room(int status);
+[[noreturn]] void fail_to_write(const std::string &path);
 
 // machine.cc
 [[noreturn]] void run_machine();

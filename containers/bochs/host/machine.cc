@@ -79,10 +79,33 @@ void on_port_write(unsigned port, unsigned value)
         serve_call();
 }
 
+// Some libraries choose their kernels by the model number.
+Bit32u chip_signature()
+{
+    return std::stoul(options.chip.signature, nullptr, 16);
+}
+
+static Bit64u commands_system_call;
+
 void on_system_call()
 {
     count_system_call();
     Bit64u number = BX_CPU(0)->get_reg64(BX_64BIT_REG_RAX);
     if (number == SYS_exit_group)
         forget_illegal_instructions();
+    if (in_init())
+        return;
+    commands_system_call = number;
+    auto argument = [](unsigned index) { return BX_CPU(0)->get_reg64(index); };
+    if (number == SYS_execve)
+        check_tunables(argument(BX_64BIT_REG_RDI), argument(BX_64BIT_REG_RDX));
+    else if (number == SYS_execveat)
+        check_tunables(argument(BX_64BIT_REG_RSI), argument(BX_64BIT_REG_R10));
+}
+
+// A reservation that /dev/shm refuses takes no room, so init cannot see it.
+void on_system_call_return()
+{
+    if (commands_system_call == SYS_fallocate && Bit64s(BX_CPU(0)->get_reg64(BX_64BIT_REG_RAX)) == -ENOSPC)
+        note_full_shared_memory();
 }

@@ -44,6 +44,9 @@ std::string histogram();
 void forget_illegal_instructions();
 void report_illegal_instruction(const std::string &program);
 
+// tunables.cc
+void check_tunables(Bit64u program, Bit64u variables);
+
 // names.cc
 struct InstructionName {
     std::string mnemonic, isa_set;

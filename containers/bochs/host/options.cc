@@ -25,7 +25,7 @@ static std::vector<Chip> read_chips()
     while (std::getline(table, line)) {
         Chip &chip = chips.emplace_back();
         std::istringstream row(line);
-        for (std::string *field : {&chip.flag, &chip.model, &chip.added, &chip.excluded, &chip.name}) {
+        for (std::string *field : {&chip.flag, &chip.model, &chip.added, &chip.excluded, &chip.name, &chip.signature}) {
             std::getline(row, *field, '\t');
             if (*field == "-")
                 field->clear();

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <cerrno>
 #include <filesystem>
 
 #include "launch.h"
@@ -50,31 +50,38 @@ void prepare_reports()
         return;
     // An earlier launch's counts must not pass for this one's.
     if ((unlink(options.histogram.c_str()) < 0 && errno != ENOENT) || access(beside_histogram(".").c_str(), W_OK) < 0)
-        fail("cannot write " + options.histogram + ": " + strerror(errno));
+        fail_to_write(options.histogram);
 }
 
-static bool try_report(const std::string &file_name, const std::string &lines)
+static bool try_append(const std::string &file_name, const std::string &lines)
 {
-    write_all(caller_streams[STDERR_FILENO], lines);
     return options.histogram.empty() || write_file(beside_histogram(file_name), O_APPEND, lines);
+}
+
+void report_quietly(const std::string &file_name, const std::string &lines)
+{
+    if (!try_append(file_name, lines))
+        fail_to_write(beside_histogram(file_name));
 }
 
 void report(const std::string &file_name, const std::string &lines)
 {
-    if (!try_report(file_name, lines))
-        fail("cannot write " + beside_histogram(file_name) + ": " + strerror(errno));
+    write_all(caller_streams[STDERR_FILENO], lines);
+    report_quietly(file_name, lines);
 }
 
 void save_histogram(const std::string &text)
 {
     std::string draft = beside_histogram(".draft-" + std::to_string(getpid()));
     if (!write_file(draft, O_TRUNC, text) || rename(draft.c_str(), options.histogram.c_str()) < 0)
-        fail("cannot write " + options.histogram + ": " + strerror(errno));
+        fail_to_write(options.histogram);
 }
 
 void fail(const std::string &reason)
 {
-    try_report("emulator-error.txt", "emulator error: " + reason + "\n");
+    std::string line = "emulator error: " + reason + "\n";
+    write_all(caller_streams[STDERR_FILENO], line);
+    try_append("emulator-error.txt", line);
     finish(EMULATOR_FAULT);
 }
 
