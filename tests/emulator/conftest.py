@@ -47,7 +47,7 @@ def pack(files):
 
 @pytest.fixture(scope="module")
 def container(engine, bochs_image):
-    """Unprivileged and offline, with the launcher and the compiled programs on PATH."""
+    """Unprivileged and offline, with the launcher and the programs on PATH, and 1 MiB of disk at /small."""
     made = engine.containers.run(
         bochs_image,
         ["sleep", "3600"],
@@ -56,6 +56,7 @@ def container(engine, bochs_image):
         cap_drop=["ALL"],
         security_opt=["no-new-privileges"],
         network_mode="none",
+        tmpfs={"/small": "size=1m,mode=1777"},
         environment={"PATH": "/opt/proofmatrix/bochs:/usr/local/bin:/usr/bin:/bin"},
     )
     try:

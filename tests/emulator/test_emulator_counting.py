@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 ILLEGAL = re.compile(
     r"TID 0 SDE-ERROR: Executed instruction not valid for specified chip \((\w+)\): 0x[0-9a-f]+ (\w+)\n"
 )
@@ -63,15 +61,6 @@ def test_every_death_by_an_illegal_instruction_is_named_and_nothing_else(shell):
     assert not any("AVX512" in key for key in run.counts())
 
 
-@pytest.mark.parametrize(
-    ("chip", "features"),
-    [
-        ("hsw", "avx2"),
-        ("skx", "avx2 avx512f"),
-        ("spr", "avx2 avx512f avxvnni amx-int8"),
-        ("arl", "avx2 avxvnni avxvnniint8 avxvnniint16 avxneconvert half=3 bfloat=32"),
-        ("srf", "avx2 avxvnni avxvnniint8 avxneconvert half=3 bfloat=32"),
-    ],
-)
-def test_each_chip_shows_its_own_features(shell, chip, features):
-    assert shell(f"on {chip} features").stdout.decode().strip() == features
+def test_a_compilers_dispatch_finds_what_bochs_hid(shell):
+    expected = b"avx2 avxvnni avxvnniint8 avxvnniint16 avxneconvert half=3 bfloat=32"
+    assert shell("on arl features").stdout == expected

@@ -113,3 +113,11 @@ def test_overlapping_launches_see_each_others_files(shell):
     assert sorted(run.file("log").split()) == ["a", "a", "b", "b"]
     assert "*isa-set-AVX512F_512" not in run.counts("first.txt")
     assert run.counts("second.txt")["*total"] > 0
+
+
+def test_the_kernel_copies_by_the_page_and_was_trimmed(shell):
+    """Losing any of these would break nothing, and only make every cell slower."""
+    run = shell("launch -spr -guest_console -- grep ^flags /proc/cpuinfo")
+    assert {b"erms", b"smap"} & set(run.stdout.split()) == {b"erms"}
+    assert b"Linux version" in run.stderr
+    assert b"ftrace: allocating" not in run.stderr
