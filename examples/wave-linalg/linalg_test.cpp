@@ -57,14 +57,20 @@ struct Shape {
     }
 };
 
-// What the lanes see as m[i], by slot. There is room for each lane to hold the whole tile.
-Values elements_of(Wave &wave, const Tile &tile, const Matrix &matrix) {
-    Buffer source(wave.device, tile.type.encode(matrix.cells)), per_lane(wave.device, Words{0});
-    Buffer elements(wave.device, tile.blank(matrix.cells.size() * wave.lanes));
-    wave.run(tile.shader("elements.comp"), {wave.lanes}, {&source, &elements, &per_lane});
-    Values found = tile.type.decode(elements.read<uint8_t>());
-    found.resize(per_lane.read<uint32_t>()[0] * wave.lanes);
-    return found;
+struct Swapped {
+    Values read, stored;
+};
+
+// What the lanes read as m[i], by slot, and the tile once they have written `written` there.
+Swapped swap_elements(Wave &wave, const Tile &tile, const Matrix &matrix, Values written = {}) {
+    // Room for each lane to hold the whole tile.
+    written.resize(matrix.cells.size() * wave.lanes, UNTOUCHED);
+    Buffer cells(wave.device, tile.type.encode(matrix.cells)), elements(wave.device, tile.type.encode(written));
+    Buffer per_lane(wave.device, Words{0});
+    wave.run(tile.shader("elements.comp"), {wave.lanes}, {&cells, &elements, &per_lane});
+    Values read = tile.type.decode(elements.read<uint8_t>());
+    read.resize(per_lane.read<uint32_t>()[0] * wave.lanes);
+    return {read, tile.type.decode(cells.read<uint8_t>())};
 }
 
 // The cell behind each slot. Vulkan does not tell, so load tiles that hold their own coordinates: one for rows and one
@@ -75,7 +81,7 @@ Words learn_map(Wave &wave, const Tile &tile) {
         row_numbers.cells[cell] = cell / tile.columns;
         column_numbers.cells[cell] = cell % tile.columns;
     }
-    Values rows = elements_of(wave, tile, row_numbers), columns = elements_of(wave, tile, column_numbers);
+    Values rows = swap_elements(wave, tile, row_numbers).read, columns = swap_elements(wave, tile, column_numbers).read;
     Words map;
     for (size_t slot = 0; slot < rows.size(); slot++) {
         if (!(rows[slot] >= 0 && rows[slot] < tile.rows && columns[slot] >= 0 && columns[slot] < tile.columns))
@@ -97,8 +103,11 @@ Values by_slot(const Matrix &matrix, const Words &map) {
 }
 
 void check_elements(Wave &wave, const Tile &tile) {
-    Matrix matrix = tile.sample(60, 1);
-    expect_equal(elements_of(wave, tile, matrix), by_slot(matrix, learn_map(wave, tile)), "slots");
+    Words map = learn_map(wave, tile);
+    Matrix before = tile.sample(60, 1), after = tile.sample(60, 6);
+    Swapped swapped = swap_elements(wave, tile, before, by_slot(after, map));
+    expect_equal(swapped.read, by_slot(before, map), "slots");
+    expect_equal(swapped.stored, after.cells, "tile");
 }
 
 void check_round_trip(Wave &wave, const Tile &tile, bool from_columns, bool to_columns) {
