@@ -74,6 +74,12 @@ def docker_project(tmp_path, engine):
     return UserProject(tmp_path / "my project", clean_environment())
 
 
+@pytest.fixture(scope="module")
+def shared_docker_project(tmp_path_factory, engine):
+    """For one run whose results many tests read."""
+    return UserProject(tmp_path_factory.mktemp("shared") / "my project", clean_environment())
+
+
 @pytest.fixture(params=["host", "docker"])
 def any_project(request):
     return request.getfixturevalue(f"{request.param}_project")
