@@ -1,0 +1,89 @@
+// What the layer remembers of a program's objects, and the calls that it takes.
+#pragma once
+
+#include <vulkan/vk_layer.h>
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "offer.h"
+#include "tally.h"
+
+// One lock guards every table. It is never held across a call to the driver.
+struct Lock : std::lock_guard<std::mutex> {
+  Lock();
+};
+
+// The loader gives an instance and its physical devices one key; so too a device, its queues and its buffers.
+inline void *key_of(const void *handle) { return *static_cast<void *const *>(handle); }
+
+struct Instance {
+  VkInstance handle;
+  uint32_t api_version;
+  PFN_vkGetInstanceProcAddr next;
+  DeviceQueries queries;
+  PFN_vkDestroyInstance DestroyInstance;
+  PFN_vkEnumeratePhysicalDevices EnumeratePhysicalDevices;
+  PFN_vkEnumeratePhysicalDeviceGroups EnumeratePhysicalDeviceGroups;
+  std::unordered_map<VkPhysicalDevice, Offer> offers;
+
+  const Offer &offer_of(VkPhysicalDevice device);
+};
+
+// What a command buffer holds.
+struct Recording {
+  VkCommandPool pool;
+  Kind bound;
+  Dispatches dispatches;
+};
+
+// `CALL(name)` for each call of a device that the layer takes; `ALIASED` where it has a KHR name too.
+#define DEVICE_CALLS(CALL, ALIASED)                                                                          \
+  CALL(DestroyDevice) CALL(CreateShaderModule) CALL(DestroyShaderModule) CALL(CreateComputePipelines)        \
+  CALL(DestroyPipeline) CALL(CreateShadersEXT) CALL(DestroyShaderEXT) CALL(AllocateCommandBuffers)           \
+  CALL(FreeCommandBuffers) CALL(ResetCommandPool) CALL(DestroyCommandPool) CALL(BeginCommandBuffer)          \
+  CALL(ResetCommandBuffer) CALL(CmdBindPipeline) CALL(CmdBindShadersEXT) CALL(CmdDispatch)                   \
+  ALIASED(CmdDispatchBase) CALL(CmdDispatchIndirect) CALL(CmdExecuteCommands) CALL(QueueSubmit)              \
+  ALIASED(QueueSubmit2)
+
+using Code = std::vector<uint32_t>;
+
+struct Device {
+  Offer offer;
+  // The size to require of shaders that ask for none, or 0.
+  uint32_t size_to_require;
+  PFN_vkGetDeviceProcAddr next;
+#define MEMBER(name) PFN_vk##name name;
+  DEVICE_CALLS(MEMBER, MEMBER)
+#undef MEMBER
+  std::unordered_map<VkShaderModule, std::shared_ptr<const Code>> modules;
+  std::unordered_map<VkPipeline, Kind> pipelines;
+  std::unordered_map<VkShaderEXT, Kind> shaders;
+  std::unordered_map<VkCommandBuffer, Recording> recordings;
+};
+
+Instance &instance_of(const void *handle);
+Device &device_of(const void *handle);
+
+// The cell's size, or 0.
+uint32_t wanted_size();
+
+// The loader's note of what lies below this layer.
+template <class LoaderInfo> LoaderInfo *find_link(const void *chain, VkStructureType type) {
+  auto *info = static_cast<const LoaderInfo *>(chain);
+  while (info && (info->sType != type || info->function != VK_LAYER_LINK_INFO))
+    info = static_cast<const LoaderInfo *>(info->pNext);
+  return const_cast<LoaderInfo *>(info);
+}
+
+namespace hook {
+#define DECLARE(name) std::remove_pointer_t<PFN_vk##name> name;
+DEVICE_CALLS(DECLARE, DECLARE)
+DECLARE(CreateDevice)
+DECLARE(GetDeviceProcAddr)
+DECLARE(GetInstanceProcAddr)
+#undef DECLARE
+} // namespace hook

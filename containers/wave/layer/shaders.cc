@@ -1,0 +1,142 @@
+// Require the cell's size of compute pipelines and shader objects, and note what kind each one is.
+#include "chain.h"
+#include "layer.h"
+#include "spirv.h"
+
+namespace {
+
+using RequiredSize = VkPipelineShaderStageRequiredSubgroupSizeCreateInfo;
+constexpr auto REQUIRED_SIZE = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO;
+
+// Pipelines and shader objects have the same two flags, at different bits.
+struct SizeFlags {
+  VkFlags varying, full;
+};
+constexpr SizeFlags PIPELINE_FLAGS{VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT,
+                                   VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT};
+constexpr SizeFlags OBJECT_FLAGS{VK_SHADER_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT_EXT,
+                                 VK_SHADER_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT};
+
+// Whether Vulkan allows this shader to require the size. Cooperative matrices need full subgroups too.
+bool may_require(const Offer &offer, uint32_t size, const Shader &shader, bool full) {
+  uint64_t invocations = shader.invocations ? shader.invocations : offer.most_invocations;
+  if (!size || invocations > uint64_t(size) * offer.most_subgroups) return false;
+  return !(full || shader.matrix_ops) || (shader.width && shader.width % size == 0);
+}
+
+// Links `required` into `stage`, which is our own copy, where the size is to be required.
+template <class Stage>
+Kind settle(const Device &device, const Shader &shader, Stage &stage, SizeFlags flags, RequiredSize &required) {
+  const Offer &offer = device.offer;
+  Kind kind{offer.only_size(), shader.subgroup_ops, shader.matrix_ops};
+  if (auto *asked = find_in_chain<RequiredSize>(stage.pNext, REQUIRED_SIZE)) {
+    if (offer.gives(asked->requiredSubgroupSize)) kind.size = asked->requiredSubgroupSize;
+  } else if (may_require(offer, device.size_to_require, shader, stage.flags & flags.full)) {
+    kind.size = device.size_to_require;
+    required = {REQUIRED_SIZE, nullptr, kind.size};
+    prepend(stage, required);
+    stage.flags &= ~flags.varying;
+  }
+  return kind;
+}
+
+std::span<const uint32_t> words(const void *code, size_t bytes) {
+  return {static_cast<const uint32_t *>(code), bytes / sizeof(uint32_t)};
+}
+
+Shader read_stage(Device &device, const VkPipelineShaderStageCreateInfo &stage) {
+  auto *inlined = find_in_chain<VkShaderModuleCreateInfo>(stage.pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
+  if (!stage.module && inlined)
+    return read_shader(words(inlined->pCode, inlined->codeSize), stage.pName, stage.pSpecializationInfo);
+  std::shared_ptr<const Code> code;
+  {
+    Lock lock;
+    if (auto known = device.modules.find(stage.module); known != device.modules.end()) code = known->second;
+  }
+  return code ? read_shader(*code, stage.pName, stage.pSpecializationInfo) : Shader{};
+}
+
+// A binary runs at the size that it was compiled for, whatever is asked now.
+bool is_from_binaries(const VkComputePipelineCreateInfo &info) {
+  auto *binaries = find_in_chain<VkPipelineBinaryInfoKHR>(info.pNext, VK_STRUCTURE_TYPE_PIPELINE_BINARY_INFO_KHR);
+  return binaries && binaries->binaryCount;
+}
+
+// A call that fails may still make some of its objects, and leaves the others null.
+template <class Handle>
+void remember(std::unordered_map<Handle, Kind> &table, const Handle *handles, const std::vector<Kind> &kinds) {
+  Lock lock;
+  for (size_t index = 0; index < kinds.size(); index++)
+    if (handles[index]) table[handles[index]] = kinds[index];
+}
+
+template <class Table> void forget(Table &table, typename Table::key_type handle) {
+  Lock lock;
+  table.erase(handle);
+}
+
+} // namespace
+
+VkResult hook::CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo *info,
+                                  const VkAllocationCallbacks *allocator, VkShaderModule *module) {
+  Device &device = device_of(handle);
+  VkResult result = device.CreateShaderModule(handle, info, allocator, module);
+  if (result != VK_SUCCESS) return result;
+  auto given = words(info->pCode, info->codeSize);
+  auto code = std::make_shared<const Code>(given.begin(), given.end());
+  Lock lock;
+  device.modules[*module] = code;
+  return result;
+}
+
+VkResult hook::CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t count,
+                                      const VkComputePipelineCreateInfo *asked,
+                                      const VkAllocationCallbacks *allocator, VkPipeline *pipelines) {
+  Device &device = device_of(handle);
+  std::vector infos(asked, asked + count);
+  std::vector<RequiredSize> required(count);
+  std::vector<Kind> kinds(count);
+  for (uint32_t index = 0; index < count; index++) {
+    auto &stage = infos[index].stage;
+    kinds[index] = settle(device, read_stage(device, stage), stage, PIPELINE_FLAGS, required[index]);
+    if (is_from_binaries(infos[index])) kinds[index].size = device.offer.only_size();
+  }
+  VkResult result = device.CreateComputePipelines(handle, cache, count, infos.data(), allocator, pipelines);
+  remember(device.pipelines, pipelines, kinds);
+  return result;
+}
+
+VkResult hook::CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateInfoEXT *asked,
+                                const VkAllocationCallbacks *allocator, VkShaderEXT *shaders) {
+  Device &device = device_of(handle);
+  std::vector infos(asked, asked + count);
+  std::vector<RequiredSize> required(count);
+  std::vector<Kind> kinds(count, Kind{device.offer.only_size()});
+  for (uint32_t index = 0; index < count; index++) {
+    auto &info = infos[index];
+    if (info.stage != VK_SHADER_STAGE_COMPUTE_BIT || info.codeType != VK_SHADER_CODE_TYPE_SPIRV_EXT) continue;
+    Shader shader = read_shader(words(info.pCode, info.codeSize), info.pName, info.pSpecializationInfo);
+    kinds[index] = settle(device, shader, info, OBJECT_FLAGS, required[index]);
+  }
+  VkResult result = device.CreateShadersEXT(handle, count, infos.data(), allocator, shaders);
+  remember(device.shaders, shaders, kinds);
+  return result;
+}
+
+void hook::DestroyShaderModule(VkDevice handle, VkShaderModule module, const VkAllocationCallbacks *allocator) {
+  Device &device = device_of(handle);
+  forget(device.modules, module);
+  device.DestroyShaderModule(handle, module, allocator);
+}
+
+void hook::DestroyPipeline(VkDevice handle, VkPipeline pipeline, const VkAllocationCallbacks *allocator) {
+  Device &device = device_of(handle);
+  forget(device.pipelines, pipeline);
+  device.DestroyPipeline(handle, pipeline, allocator);
+}
+
+void hook::DestroyShaderEXT(VkDevice handle, VkShaderEXT shader, const VkAllocationCallbacks *allocator) {
+  Device &device = device_of(handle);
+  forget(device.shaders, shader);
+  device.DestroyShaderEXT(handle, shader, allocator);
+}

@@ -1,0 +1,151 @@
+// Walk an entry point's calls and branches. A branch that constants rule out is not followed, since shaders
+// often keep their subgroup path behind a specialization constant.
+#include "spirv.h"
+
+#include <vector>
+
+#include "constants.h"
+
+using namespace spv;
+
+namespace {
+
+constexpr size_t HEADER_WORDS = 5;
+
+bool is_subgroup_op(Op op) {
+  auto within = [op](Op first, Op last) { return first <= op && op <= last; };
+  return within(OpGroupNonUniformElect, OpGroupNonUniformQuadSwap) || within(OpGroupAll, OpGroupSMax) ||
+         within(OpSubgroupBallotKHR, OpSubgroupFirstInvocationKHR) ||
+         within(OpSubgroupAllKHR, OpSubgroupReadInvocationKHR) ||
+         within(OpGroupIAddNonUniformAMD, OpGroupSMaxNonUniformAMD) ||
+         within(OpGroupNonUniformQuadAllKHR, OpGroupNonUniformQuadAnyKHR) ||
+         within(OpSubgroupShuffleINTEL, OpSubgroupImageBlockWriteINTEL) || op == OpGroupNonUniformPartitionNV;
+}
+
+// Asking a matrix's length is left out: it is a constant, and moves no data.
+bool is_matrix_op(Op op) {
+  switch (op) {
+  case OpCooperativeMatrixLoadKHR: case OpCooperativeMatrixStoreKHR: case OpCooperativeMatrixMulAddKHR:
+  case OpCooperativeMatrixLoadNV: case OpCooperativeMatrixStoreNV: case OpCooperativeMatrixMulAddNV:
+  case OpCooperativeMatrixLoadTensorNV: case OpCooperativeMatrixStoreTensorNV: case OpCooperativeMatrixReduceNV:
+  case OpCooperativeMatrixConvertNV: case OpCooperativeMatrixTransposeNV: case OpCooperativeMatrixPerElementOpNV:
+    return true;
+  default: return false;
+  }
+}
+
+// A block, or a function, which leads to its first block.
+struct Node {
+  bool subgroup_ops = false, matrix_ops = false, visited = false;
+  std::vector<Id> leads_to;
+};
+
+class Reader {
+public:
+  Reader(const char *entry_name, const VkSpecializationInfo *specialization)
+      : entry_name(entry_name), constants(specialization) {}
+
+  void read(const Instruction &instruction) {
+    constants.read(instruction);
+    if (instruction.op == OpFunction) {
+      current = &nodes[instruction[1]];
+      awaits_first_block = true;
+    } else if (instruction.op == OpLabel) {
+      if (awaits_first_block) current->leads_to.push_back(instruction[0]);
+      current = &nodes[instruction[0]];
+      awaits_first_block = false;
+    } else if (current) {
+      read_code(instruction, *current);
+    } else {
+      read_declaration(instruction);
+    }
+  }
+
+  Shader finish() {
+    Shader shader;
+    if (!entry) return shader;
+    shader.width = extent(0);
+    shader.invocations = uint64_t(extent(0)) * extent(1) * extent(2);
+    for (std::vector<Id> pending{entry}; !pending.empty();) {
+      Node &node = nodes[pending.back()];
+      pending.pop_back();
+      if (node.visited) continue;
+      node.visited = true;
+      shader.subgroup_ops |= node.subgroup_ops;
+      shader.matrix_ops |= node.matrix_ops;
+      pending.insert(pending.end(), node.leads_to.begin(), node.leads_to.end());
+    }
+    return shader;
+  }
+
+private:
+  void read_declaration(const Instruction &instruction) {
+    Op op = instruction.op;
+    if (op == OpEntryPoint && instruction[0] == ExecutionModelGLCompute && instruction.text(2) == entry_name)
+      entry = instruction[1];
+    if ((op == OpExecutionMode || op == OpExecutionModeId) && instruction[0] == entry &&
+        (instruction[1] == ExecutionModeLocalSize || instruction[1] == ExecutionModeLocalSizeId))
+      local_size = instruction;
+    if (op == OpDecorate && instruction[1] == DecorationBuiltIn && instruction[2] == BuiltInWorkgroupSize)
+      workgroup_size = instruction[0];
+    if (op == OpExtInstImport && instruction.text(1) == "SPV_AMD_shader_ballot") amd_ballot = instruction[0];
+  }
+
+  void read_code(const Instruction &instruction, Node &block) {
+    switch (instruction.op) {
+    case OpFunctionCall: block.leads_to.push_back(instruction[2]); break;
+    case OpBranch: block.leads_to.push_back(instruction[0]); break;
+    case OpBranchConditional: {
+      auto condition = constants.scalar(instruction[0]);
+      if (condition != 0u) block.leads_to.push_back(instruction[1]);
+      if (condition != 1u) block.leads_to.push_back(instruction[2]);
+      break;
+    }
+    case OpSwitch: read_switch(instruction, block); break;
+    case OpControlBarrier: block.subgroup_ops |= constants.scalar(instruction[0]) == uint32_t(ScopeSubgroup); break;
+    case OpExtInst: block.subgroup_ops |= amd_ballot && instruction[2] == amd_ballot; break;
+    default:
+      block.subgroup_ops |= is_subgroup_op(instruction.op);
+      block.matrix_ops |= is_matrix_op(instruction.op);
+    }
+  }
+
+  void read_switch(const Instruction &instruction, Node &block) {
+    auto selector = constants.scalar(instruction[0]);
+    size_t literal_words = constants.is_wide(instruction[0]) ? 2 : 1;
+    for (size_t at = 2; at < instruction.operands.size(); at += literal_words + 1) {
+      if (!selector || selector == instruction[at]) block.leads_to.push_back(instruction[at + literal_words]);
+      if (selector == instruction[at]) return;
+    }
+    block.leads_to.push_back(instruction[1]);
+  }
+
+  // The built-in constant wins over the execution mode.
+  uint32_t extent(uint32_t axis) const {
+    if (workgroup_size) return constants.component(workgroup_size, axis).value_or(0);
+    uint32_t operand = local_size[2 + axis];
+    return local_size[1] == ExecutionModeLocalSizeId ? constants.scalar(operand).value_or(0) : operand;
+  }
+
+  std::string_view entry_name;
+  Constants constants;
+  Id entry = 0, workgroup_size = 0, amd_ballot = 0;
+  Instruction local_size{};
+  std::unordered_map<Id, Node> nodes;
+  Node *current = nullptr;
+  bool awaits_first_block = false;
+};
+
+} // namespace
+
+Shader read_shader(std::span<const uint32_t> code, const char *entry, const VkSpecializationInfo *specialization) {
+  if (!entry || code.size() < HEADER_WORDS || code[0] != MagicNumber) return {};
+  Reader reader(entry, specialization);
+  for (code = code.subspan(HEADER_WORDS); !code.empty();) {
+    size_t length = code[0] >> WordCountShift;
+    if (!length || length > code.size()) return {};
+    reader.read({Op(code[0] & OpCodeMask), code.subspan(1, length - 1)});
+    code = code.subspan(length);
+  }
+  return reader.finish();
+}

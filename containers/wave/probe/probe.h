@@ -1,0 +1,27 @@
+// The probe's Vulkan calls, which come from a loader that is opened at run time.
+#pragma once
+
+#include <vulkan/vulkan.h>
+
+#include "offer.h"
+
+#define VULKAN_CALLS(CALL)                                                                                   \
+  CALL(DestroyInstance) CALL(EnumeratePhysicalDevices) CALL(GetPhysicalDeviceProperties2)                    \
+  CALL(GetPhysicalDeviceFeatures2) CALL(EnumerateDeviceExtensionProperties)                                  \
+  CALL(GetPhysicalDeviceQueueFamilyProperties) CALL(GetPhysicalDeviceMemoryProperties) CALL(CreateDevice)    \
+  CALL(DestroyDevice) CALL(GetDeviceQueue) CALL(CreateBuffer) CALL(DestroyBuffer)                            \
+  CALL(GetBufferMemoryRequirements) CALL(AllocateMemory) CALL(FreeMemory) CALL(BindBufferMemory)             \
+  CALL(MapMemory) CALL(CreateDescriptorSetLayout) CALL(DestroyDescriptorSetLayout)                           \
+  CALL(CreateDescriptorPool) CALL(DestroyDescriptorPool) CALL(AllocateDescriptorSets)                        \
+  CALL(UpdateDescriptorSets) CALL(CreatePipelineLayout) CALL(DestroyPipelineLayout) CALL(CreateShaderModule) \
+  CALL(DestroyShaderModule) CALL(CreateComputePipelines) CALL(DestroyPipeline) CALL(CreateCommandPool)       \
+  CALL(DestroyCommandPool) CALL(AllocateCommandBuffers) CALL(BeginCommandBuffer) CALL(CmdBindPipeline)       \
+  CALL(CmdBindDescriptorSets) CALL(CmdDispatch) CALL(CmdPipelineBarrier) CALL(EndCommandBuffer)              \
+  CALL(QueueSubmit) CALL(QueueWaitIdle)
+
+#define DEFINE(name) inline PFN_vk##name vk##name;
+VULKAN_CALLS(DEFINE)
+#undef DEFINE
+
+// The lanes that run when `size` is asked for. 0, with the reason on stderr, where they cannot be counted.
+uint32_t measure_lanes(VkPhysicalDevice device, const Offer &offer, uint32_t size);
