@@ -17,6 +17,7 @@ public:
 
   // Takes each instruction of a module in order.
   void read(const Instruction &instruction);
+  void define(Id id, uint32_t value) { scalars[id] = value; }
 
   Value scalar(Id id) const;
   Value component(Id vector, uint32_t index) const;

@@ -2,6 +2,7 @@
 // often keep their subgroup path behind a specialization constant.
 #include "spirv.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "constants.h"
@@ -37,6 +38,8 @@ bool is_matrix_op(Op op) {
 // A block, or a function, which leads to its first block.
 struct Node {
   bool subgroup_ops = false, matrix_ops = false, visited = false;
+  // Whether a path leads here from its function's start, going by the blocks read so far.
+  bool entered = false;
   std::vector<Id> leads_to;
 };
 
@@ -48,14 +51,15 @@ public:
   void read(const Instruction &instruction) {
     constants.read(instruction);
     if (instruction.op == OpFunction) {
-      current = &nodes[instruction[1]];
-      awaits_first_block = true;
+      current = instruction[1];
+      nodes[current].entered = awaits_first_block = true;
     } else if (instruction.op == OpLabel) {
-      if (awaits_first_block) current->leads_to.push_back(instruction[0]);
-      current = &nodes[instruction[0]];
+      if (awaits_first_block) lead_to(instruction[0]);
+      current = instruction[0];
+      blocks_read.insert(current);
       awaits_first_block = false;
     } else if (current) {
-      read_code(instruction, *current);
+      read_code(instruction, nodes[current]);
     } else {
       read_declaration(instruction);
     }
@@ -91,17 +95,37 @@ private:
     if (op == OpExtInstImport && instruction.text(1) == "SPV_AMD_shader_ballot") amd_ballot = instruction[0];
   }
 
+  void lead_to(Id target) {
+    nodes[current].leads_to.push_back(target);
+    nodes[target].entered |= nodes[current].entered;
+  }
+
+  // Compilers write `a && b` as a branch and a phi. It is a constant if all the open ways in agree.
+  void read_phi(const Instruction &instruction) {
+    Constants::Value agreed;
+    for (size_t at = 2; at < instruction.operands.size(); at += 2) {
+      Id parent = instruction[at + 1];
+      if (parent == current || !blocks_read.contains(parent)) return;
+      if (!nodes[parent].entered || !std::ranges::count(nodes[parent].leads_to, current)) continue;
+      Constants::Value value = constants.scalar(instruction[at]);
+      if (!value || (agreed && agreed != value)) return;
+      agreed = value;
+    }
+    if (agreed) constants.define(instruction[1], *agreed);
+  }
+
   void read_code(const Instruction &instruction, Node &block) {
     switch (instruction.op) {
-    case OpFunctionCall: block.leads_to.push_back(instruction[2]); break;
-    case OpBranch: block.leads_to.push_back(instruction[0]); break;
+    case OpFunctionCall: lead_to(instruction[2]); break;
+    case OpBranch: lead_to(instruction[0]); break;
     case OpBranchConditional: {
       auto condition = constants.scalar(instruction[0]);
-      if (condition != 0u) block.leads_to.push_back(instruction[1]);
-      if (condition != 1u) block.leads_to.push_back(instruction[2]);
+      if (condition != 0u) lead_to(instruction[1]);
+      if (condition != 1u) lead_to(instruction[2]);
       break;
     }
-    case OpSwitch: read_switch(instruction, block); break;
+    case OpSwitch: read_switch(instruction); break;
+    case OpPhi: read_phi(instruction); break;
     case OpControlBarrier: block.subgroup_ops |= constants.scalar(instruction[0]) == uint32_t(ScopeSubgroup); break;
     case OpExtInst: block.subgroup_ops |= amd_ballot && instruction[2] == amd_ballot; break;
     default:
@@ -110,14 +134,14 @@ private:
     }
   }
 
-  void read_switch(const Instruction &instruction, Node &block) {
+  void read_switch(const Instruction &instruction) {
     auto selector = constants.scalar(instruction[0]);
     size_t literal_words = constants.is_wide(instruction[0]) ? 2 : 1;
     for (size_t at = 2; at < instruction.operands.size(); at += literal_words + 1) {
-      if (!selector || selector == instruction[at]) block.leads_to.push_back(instruction[at + literal_words]);
+      if (!selector || selector == instruction[at]) lead_to(instruction[at + literal_words]);
       if (selector == instruction[at]) return;
     }
-    block.leads_to.push_back(instruction[1]);
+    lead_to(instruction[1]);
   }
 
   // The built-in constant wins over the execution mode.
@@ -129,10 +153,10 @@ private:
 
   std::string_view entry_name;
   Constants constants;
-  Id entry = 0, workgroup_size = 0, amd_ballot = 0;
+  Id current = 0, entry = 0, workgroup_size = 0, amd_ballot = 0;
   Instruction local_size{};
   std::unordered_map<Id, Node> nodes;
-  Node *current = nullptr;
+  std::unordered_set<Id> blocks_read;
   bool awaits_first_block = false;
 };
 
