@@ -28,6 +28,11 @@ def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
     return takes
 
 
+def unmatched(globs: Sequence[str], paths: Sequence[str]) -> list[str]:
+    """The globs, other than `!` ones, that match none of the paths."""
+    return [glob for glob in globs if not excludes(glob) and not any(map(matcher([glob]), paths))]
+
+
 def may_take_below(globs: Sequence[str], folder: str) -> bool:
     """Whether `globs` could take something in `folder`, judged without looking into it."""
     for glob in reversed(globs):

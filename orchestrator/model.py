@@ -201,6 +201,15 @@ class Plan:
     facts: Mapping[str, str] = field(default_factory=dict)
 
 
+class Ask(Protocol):
+    """Run a short `sh` script in a new sandbox of an image, and give what it printed.
+
+    It finds `files` in the folder `$given`, and starts in an empty workspace, or in a copy of the built one.
+    """
+
+    def __call__(self, question: str, files: Mapping[str, bytes], *, in_workspace: bool = False) -> str: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     """What came of a plan, not yet judged."""
@@ -214,6 +223,13 @@ class Outcome:
     #: Paths that were to be collected and are links to no file of the workspace.
     links: tuple[str, ...] = ()
     evidence: Path
+    #: For an axis whose questions depend on what `run` made.
+    ask: Ask
+
+    def paths(self) -> list[str]:
+        """Of the collected files, sorted."""
+        found = (path for path in self.files.rglob("*") if path.is_file())
+        return sorted(path.relative_to(self.files).as_posix() for path in found)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -334,7 +350,16 @@ class Findings:
 
 
 class ScanContext(Protocol):
+    @property
+    def site(self) -> Site: ...
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """Suite keys of axes, as given on the command line."""
+
     def fresh_records(self) -> Sequence[Record]: ...
+
+    def asker(self, image: Image) -> Ask: ...
 
 
 @runtime_checkable

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from orchestrator.axes.tier import TierAxis
+from orchestrator.axes.tosa import TosaAxis
 from orchestrator.axes.wave import WaveAxis
 from orchestrator.model import Axis, Cell
 
-_AXES: tuple[Axis, ...] = (TierAxis(), WaveAxis())
+_AXES: tuple[Axis, ...] = (TierAxis(), WaveAxis(), TosaAxis())
 BUILT_IN: Mapping[str, Axis] = {axis.name: axis for axis in _AXES}
-
-#: Names kept for built-in axes. As a user's own axis, one would go green with no evidence at all.
-RESERVED = ("tosa",)
 
 
 def axes_of(cell: Cell) -> list[Axis]:

@@ -78,6 +78,10 @@ def _add_run(commands: _Commands) -> None:
     parser.epilog = 'Arguments after -- reach each cell\'s run as "$@". Such a run leaves the records alone.'
     parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
     parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="work at once (default: the cores)")
+    _add_runtime(parser)
+
+
+def _add_runtime(parser: _Parser) -> None:
     parser.add_argument("--runtime", choices=RUNTIMES, help="host runs without containers (default: docker)")
 
 
@@ -90,10 +94,14 @@ def _add_learn(commands: _Commands) -> None:
 
 
 def _add_scan(commands: _Commands) -> None:
-    parser = commands.add("scan", "say which chips a binary needs, and what no cell has executed")
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="ELF programs and libraries, static archives"
+    parser = commands.add(
+        "scan", "say what a file needs: chips for a binary, the least target for a TOSA model"
     )
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="ELF files and archives; .mlir, .mlirbc, .tosa"
+    )
+    parser.add_argument("--toolchain", help="the validator of models, as in matrix.toml")
+    _add_runtime(parser)
     parser.add_argument("--json", action="store_true", help="one object, for programs")
 
 

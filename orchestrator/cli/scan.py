@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import json
+import sys
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from orchestrator.axes import BUILT_IN
 from orchestrator.errors import ExitCode, UsageError
 from orchestrator.matrix import load_matrix
 from orchestrator.matrix.load import find_matrix, nearest_matrix
-from orchestrator.model import Record, Scans
+from orchestrator.model import Ask, Image, Record, Scans
 from orchestrator.reports.text import visible
 from orchestrator.results.inputs import Project
 from orchestrator.results.standing import fresh_records
 from orchestrator.results.store import Store
+from orchestrator.runtimes import default_runtime, open_runtime
+from orchestrator.runtimes.base import Job, Runtime
 
 
 def main(arguments: Namespace) -> ExitCode:
@@ -47,6 +51,19 @@ def _scanner_for(path: Path) -> Scans:
 class _Context:
     def __init__(self, arguments: Namespace) -> None:
         self._arguments = arguments
+        self.options = {"toolchain": arguments.toolchain}
+
+    @cached_property
+    def site(self) -> Runtime:
+        return open_runtime(self._arguments.runtime or default_runtime())
+
+    def asker(self, image: Image) -> Ask:
+        # Imported here, since a binary's scan runs nothing.
+        from orchestrator.reports.terminal import PlainProgress
+        from orchestrator.runtimes.execute import Asker
+
+        built = self.site.build_image(image, PlainProgress(sys.stderr, 0))
+        return Asker(self.site, Job(image=built, env={}, network=False), seconds=3600)
 
     def fresh_records(self) -> Sequence[Record]:
         file, results = self._arguments.file, self._arguments.results

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from orchestrator import values
-from orchestrator.axes import BUILT_IN, RESERVED
+from orchestrator.axes import BUILT_IN
 from orchestrator.errors import UsageError
 from orchestrator.matrix import names
 from orchestrator.matrix.source import Source
@@ -32,10 +32,6 @@ def _check_axis_name(name: str, earlier: AxisValues) -> None:
     folded = name.lower()
     if folded in BUILT_IN and name != folded:
         raise UsageError(f"{name!r} would be your own axis, which proves nothing", f"write {folded}")
-    if folded in RESERVED:
-        raise UsageError(
-            f"this version has no {folded} axis, and keeps the name for it", "choose another name"
-        )
     if folded in _TAKEN:
         raise UsageError(f"{name!r} cannot name an axis", "choose another name")
     for other in (*earlier, *BUILT_IN):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import threading
 import time
@@ -23,6 +24,7 @@ _COLOURS = {
     Verdict.ERROR: "1;35",
 }
 _TAIL_LINES = 20
+_CASES_SHOWN = 10
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -82,6 +84,10 @@ def _explanation(record: Record, log: Path, stream: TextIO) -> Iterator[str]:
     first, *rest = visible(record.reason).split("\n")
     yield f"  reason: {first}"
     yield from (f"  {line}" if line.startswith("hint: ") else f"  | {line}" for line in rest)
+    added = (case for found in record.evidence for case in found.cases if case.status.is_failure)
+    # The suite's own failures are in its log. These are not.
+    for case in itertools.islice(added, _CASES_SHOWN):
+        yield from (f"  | {line}" for line in visible(f"{case.name}: {case.message}").split("\n"))
     if record.log_tail:
         yield f"  log: {shown(log)}"
         yield from (f"  | {line}" for line in visible(record.log_tail).split("\n")[-_TAIL_LINES:])

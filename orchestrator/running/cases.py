@@ -22,20 +22,14 @@ def read_reports(junit: Sequence[str], outcome: Outcome) -> Reports:
     from orchestrator.results.junit import UnreadableReport, read_cases
 
     matches = globs.matcher(junit)
-    folder = outcome.files
-    found = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    reports = sorted(filter(matches, found))
+    reports = list(filter(matches, outcome.paths()))
     links = list(filter(matches, outcome.links))
     faults = [f"the report {link} is a link to no file of the workspace" for link in links]
-    faults += [
-        f"run wrote no report that matches {glob!r}"
-        for glob in junit
-        if not globs.excludes(glob) and not any(map(globs.matcher([glob]), reports + links))
-    ]
+    faults += [f"run wrote no report that matches {g!r}" for g in globs.unmatched(junit, reports + links)]
     cases: list[Case] = []
     for report in reports:
         try:
-            cases += read_cases(folder / report)
+            cases += read_cases(outcome.files / report)
         except UnreadableReport as error:
             faults.append(f"unreadable report {report}: {error}")
     return Reports(tuple(cases), tuple(faults))

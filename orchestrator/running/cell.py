@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from orchestrator import globs
 from orchestrator.axes import axes_of
 from orchestrator.errors import BrokenError, UnavailableError
-from orchestrator.model import Cell, Fingerprint, Plan, Record, Verdict
+from orchestrator.model import Cell, Fingerprint, Outcome, Plan, Record, Verdict
 from orchestrator.progress import Progress
 from orchestrator.results.store import Store
 from orchestrator.running.facts import run_facts
@@ -88,6 +89,8 @@ class CellRun:
                 shutil.copyfile(workspace.build_log, self._log.with_name(workspace.build_log.name))
             with self.progress.doing(f"running {self.cell.id}", is_cell=True) as listener:
                 outcome = execute(self.runtime, plan, image, workspace, self._log.parent, listener)
+                evidence = [axis.judge(self.cell, plan, outcome) for axis in axes_of(self.cell)]
+            self._keep_only_results(outcome)
         except BuildFailed as failure:
             shutil.copyfile(failure.log, self._log)
             ending = (
@@ -100,8 +103,14 @@ class CellRun:
             return Judgement(Verdict.ERROR, str(error))
         except OSError as error:
             return Judgement(Verdict.ERROR, f"this machine failed the cell: {error}")
-        evidence = [axis.judge(self.cell, plan, outcome) for axis in axes_of(self.cell)]
         return judge(self.cell, plan, outcome, evidence, tail_of(self._log))
+
+    def _keep_only_results(self, outcome: Outcome) -> None:
+        """What came back only for an axis to judge, such as models and libraries, may be large."""
+        kept = [globs.matcher(group) for group in (self.cell.settings.junit, self.cell.settings.artifacts)]
+        for path in outcome.paths():
+            if not any(matches(path) for matches in kept):
+                (outcome.files / path).unlink()
 
     def _record(
         self, judgement: Judgement, started: float, plan: Plan | None = None, image_id: str = ""

@@ -15,9 +15,9 @@ from orchestrator.model import Cell, Image, Plan, Tool
 from orchestrator.progress import Progress
 from orchestrator.results.inputs import Inputs
 from orchestrator.running.pool import Pool, Task
-from orchestrator.runtimes.base import Runtime
+from orchestrator.runtimes.base import Job, Runtime
 from orchestrator.runtimes.builds import Builder, Sources
-from orchestrator.runtimes.execute import ask
+from orchestrator.runtimes.execute import Asker
 from orchestrator.runtimes.workspace import Workspace
 
 T = TypeVar("T")
@@ -79,7 +79,9 @@ class Preparation:
 
     def _admitted(self, plan: Plan, image: Task[str]) -> Task[Plan]:
         def answer(question: str) -> str:
-            return ask(self._runtime, image.result(), question, gpu=plan.gpu)
+            return Asker(self._runtime, Job(image=image.result(), env={}, network=False, gpu=plan.gpu))(
+                question, {}
+            )
 
         answers = [
             self._task((image, p.script, plan.gpu), partial(answer, p.script), [image]) for p in plan.probes

@@ -39,6 +39,7 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
         Verdict.UNAVAILABLE: of_axes(Verdict.UNAVAILABLE),
         Verdict.FAILED: [*of_axes(Verdict.FAILED), *_failures(plan, outcome, all_cases), *faults],
         Verdict.UNPROVEN: [
+            *_nothing_of_its_own(cell, cases, all_cases),
             *_shortfalls(cell, plan, outcome, all_cases, log_tail),
             *of_axes(Verdict.UNPROVEN),
         ],
@@ -116,6 +117,16 @@ def _shortfalls(
         yield f"{passed} cases passed{f' ({others})' if others else ''}, and min_cases is {least}"
     if outcome.status and (stop := _STOPPED_EARLY.search(log_tail)):
         yield f"the suite stopped early ({stop[1]}), so later cases never ran: let it run to its end"
+
+
+def _nothing_of_its_own(cell: Cell, own: Sequence[Case], cases: Sequence[Case]) -> Iterator[str]:
+    """The cases that an axis adds must not stand in for a suite that skipped all of its own."""
+    if cell.settings.junit and not _any_passed(own) and _any_passed(cases):
+        yield "no case of run passed"
+
+
+def _any_passed(cases: Sequence[Case]) -> bool:
+    return any(case.status is CaseStatus.PASSED for case in cases)
 
 
 def _is_crash(status: int | None) -> bool:

@@ -35,19 +35,21 @@ class Job:
     lasting_root: Path | None = None
 
 
-class Sandbox(Protocol):
+class Files(Protocol):
     @property
     def root(self) -> str:
         """What commands must put before `/project`."""
 
+    def get(self, path: str) -> Iterator[tuple[tarfile.TarInfo, Iterable[bytes]]]:
+        """What is at and below `path`, named from the root, links not followed. Nothing if it is absent."""
+
+
+class Sandbox(Files, Protocol):
     def put(self, chunks: Iterable[bytes]) -> None:
         """Unpack a tar stream at the root."""
 
     def run(self, output: Listener, timeout: float) -> int | None:
         """Run the script, and end all that it started. Its status, or None if time ran out."""
-
-    def get(self, path: str) -> Iterator[tuple[tarfile.TarInfo, Iterable[bytes]]]:
-        """What is at and below `path`, named from the root, links not followed. Nothing if it is absent."""
 
 
 class Runtime(Site, Protocol):

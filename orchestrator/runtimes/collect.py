@@ -9,12 +9,12 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator import globs
 from orchestrator.runtimes.archive import Member
-from orchestrator.runtimes.base import WORKSPACE, Sandbox
+from orchestrator.runtimes.base import WORKSPACE, Files
 
 _MOST_LINKS_IN_A_ROW = 8
 
 
-def collect(sandbox: Sandbox, groups: Sequence[Sequence[str]], folder: Path) -> tuple[str, ...]:
+def collect(sandbox: Files, groups: Sequence[Sequence[str]], folder: Path) -> tuple[str, ...]:
     """Copy what any list of globs matches in the workspace. Returns the links that lead to no file of it."""
     matchers = [globs.matcher(group) for group in groups]
     links: list[tarfile.TarInfo] = []
@@ -50,7 +50,7 @@ def _places_to_look(groups: Sequence[Sequence[str]]) -> list[PurePosixPath]:
     return sorted(path for path in paths if paths.isdisjoint(path.parents))
 
 
-def _save_target(sandbox: Sandbox, link: tarfile.TarInfo, destination: Path) -> bool:
+def _save_target(sandbox: Files, link: tarfile.TarInfo, destination: Path) -> bool:
     """`libfoo.so` is usually a link to a link to the library."""
     for _ in range(_MOST_LINKS_IN_A_ROW):
         start = f"{sandbox.root}/" if link.islnk() else f"{sandbox.root}/{posixpath.dirname(link.name)}"
@@ -65,7 +65,7 @@ def _save_target(sandbox: Sandbox, link: tarfile.TarInfo, destination: Path) -> 
     return False
 
 
-def _first(sandbox: Sandbox, target: str) -> Iterable[Member]:
+def _first(sandbox: Files, target: str) -> Iterable[Member]:
     name = target.removeprefix(f"{sandbox.root}/")
     return (member for member in sandbox.get(name) if member[0].name == name)
 

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator import globs
@@ -10,13 +13,13 @@ from orchestrator.errors import BrokenError
 from orchestrator.model import Outcome, Plan
 from orchestrator.progress import Listener
 from orchestrator.runtimes import archive, script
-from orchestrator.runtimes.base import WORKSPACE, Job, Runtime
+from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, Runtime
 from orchestrator.runtimes.collect import collect, save
 from orchestrator.runtimes.log import logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
 
 LOG = "log.txt"
-_PROBE_SECONDS = 300
+_GIVEN = f"{CONTROL}/given"
 
 
 def execute(
@@ -25,14 +28,19 @@ def execute(
     """Run the plan on a copy of the workspace, and bring its log, files and evidence back into `folder`."""
     log, files, evidence = folder / LOG, folder / "files", folder / "evidence"
     job = Job(image=image, env={**plan.passed_env, **plan.env}, network=plan.network, gpu=plan.gpu)
-    with runtime.sandbox(job) as sandbox:
-        members = workspace.members(without=globs.matcher(plan.remove))
-        sandbox.put(archive.pack(itertools.chain(script.cell_files(plan, sandbox.root), members)))
-        with logging_to(log, listener) as output:
-            status = sandbox.run(output, plan.timeout)
-        links = collect(sandbox, plan.collect, files)
-        if script.leaves_evidence(plan):
-            save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
+    status: int | None = 0
+    if plan.run is None and not script.leaves_evidence(plan):
+        # Nothing would run, so no sandbox is worth starting.
+        links = collect(workspace, plan.collect, files)
+    else:
+        with runtime.sandbox(job) as sandbox:
+            members = workspace.members(without=globs.matcher(plan.remove))
+            sandbox.put(archive.pack(itertools.chain(script.cell_files(plan, sandbox.root), members)))
+            with logging_to(log, listener) as output:
+                status = sandbox.run(output, plan.timeout)
+            links = collect(sandbox, plan.collect, files)
+            if script.leaves_evidence(plan):
+                save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
     return Outcome(
         status=None if (evidence / script.NOT_RUN).exists() else status,
         timed_out=status is None,
@@ -40,17 +48,29 @@ def execute(
         files=files,
         links=links,
         evidence=evidence,
+        ask=Asker(runtime, replace(job, network=False), plan.timeout, workspace),
     )
 
 
-def ask(runtime: Runtime, image: str, question: str, *, gpu: bool = False) -> str:
-    """What a short script prints in this image, with an empty workspace."""
-    answer = bytearray()
-    with runtime.sandbox(Job(image=image, env={}, network=False, gpu=gpu)) as sandbox:
-        control = script.control_files([question], sandbox.root, network=False)
-        sandbox.put(archive.pack([*control, archive.folder(WORKSPACE), archive.folder(HOME)]))
-        if sandbox.run(answer.extend, _PROBE_SECONDS) is None:
-            raise BrokenError(
-                f"a tool gave no answer in {_PROBE_SECONDS} s", "rerun when the machine is less busy"
-            )
-    return answer.decode(errors="replace")
+@dataclass(frozen=True)
+class Asker:
+    """An `Ask`."""
+
+    runtime: Runtime
+    job: Job
+    seconds: float = 300
+    workspace: Workspace | None = None
+
+    def __call__(self, question: str, files: Mapping[str, bytes], *, in_workspace: bool = False) -> str:
+        answer = bytearray()
+        empty = map(archive.folder, (WORKSPACE, HOME))
+        workspace = self.workspace.members() if self.workspace and in_workspace else empty
+        given = [archive.folder(_GIVEN), *(archive.file(f"{_GIVEN}/{name}", files[name]) for name in files)]
+        with self.runtime.sandbox(self.job) as sandbox:
+            lines = [f"given={shlex.quote(f'{sandbox.root}/{_GIVEN}')}", question]
+            control = script.control_files(lines, sandbox.root, network=False)
+            sandbox.put(archive.pack(itertools.chain(control, given, workspace)))
+            if sandbox.run(answer.extend, self.seconds) is None:
+                cause = f"a tool gave no answer in {self.seconds:g} s"
+                raise BrokenError(cause, "raise `timeout`, or rerun when the machine is less busy")
+        return answer.decode(errors="replace")

@@ -19,6 +19,8 @@ HOME = f"{WORKSPACE}/.home"
 
 
 class Workspace:
+    root = ""
+
     def __init__(self, path: Path, build_log: Path | None = None) -> None:
         self.path = path
         self.build_log = build_log
@@ -43,6 +45,11 @@ class Workspace:
         """All but the files whose path in the workspace `without` accepts."""
         for name, info in self.headers.items():
             if info.isdir() or not without(name.removeprefix(f"{WORKSPACE}/")):
+                yield info, self._content(info)
+
+    def get(self, path: str) -> Iterator[Member]:
+        for name, info in self.headers.items():
+            if f"{name}/".startswith(f"{path}/"):
                 yield info, self._content(info)
 
     def synced(self, inputs: Workspace) -> Iterator[Member]:

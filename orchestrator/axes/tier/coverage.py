@@ -17,18 +17,12 @@ def required_sets(must_cover: Sequence[str], outcome: Outcome) -> tuple[str, ...
     """Raises `UsageError` where a glob names no binary: it would ask for nothing, and always hold."""
     for link in filter(globs.matcher(must_cover), outcome.links):
         raise UsageError(f"{link} is a link to no file of the workspace", "copy the file there in `build`")
-    files = {path.relative_to(outcome.files).as_posix(): path for path in outcome.files.rglob("*")}
-    binaries = [name for name in filter(globs.matcher(must_cover), files) if _is_binary(outcome, name)]
-    for glob in must_cover:
-        if not globs.excludes(glob) and not any(map(globs.matcher([glob]), binaries)):
-            raise UsageError(
-                f"{glob!r} matches no binary after run", "name a program or library in the workspace"
-            )
-    found = frozenset().union(*(scan.isa_sets_in(files[name]) for name in binaries))
+    named = filter(globs.matcher(must_cover), outcome.paths())
+    binaries = [name for name in named if scan.is_binary(outcome.files / name)]
+    for glob in globs.unmatched(must_cover, binaries):
+        raise UsageError(
+            f"{glob!r} matches no binary after run", "name a program or library in the workspace"
+        )
+    found = frozenset().union(*(scan.isa_sets_in(outcome.files / name) for name in binaries))
     # No cell could ever run a set that no chip has, such as AMD's FMA4.
     return tuple(sorted((found & chips.isa_sets()) - _BASELINE))
-
-
-def _is_binary(outcome: Outcome, name: str) -> bool:
-    path = outcome.files / name
-    return path.is_file() and scan.is_binary(path)

@@ -1,0 +1,68 @@
+"""The `Axis` protocol, for TOSA targets."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator import values
+from orchestrator.axes.tosa import targets, toolchains
+from orchestrator.errors import SettingError
+from orchestrator.model import Cell, Evidence, Findings, Key, Outcome, Plan, ScanContext, Site
+
+# Keys of `Plan.facts`.
+_TOOLCHAIN, _PROGRAM = "tosa.toolchain", "tosa.program"
+
+
+class TosaAxis:
+    name: str = "tosa"
+    keys: tuple[Key, ...] = (
+        Key(name="toolchain", parse=toolchains.parse, doc="A release of tosa-tools, mlir-22, or a path."),
+        Key(name="models", parse=values.globs, doc="Globs of the models to validate."),
+        Key(name="rejects", parse=values.globs, doc="Globs of those models that the target must refuse."),
+    )
+
+    def parse(self, value: str) -> str:
+        return str(targets.parse(value))
+
+    def witness_names(self) -> Collection[str]:
+        return targets.rules().keys()
+
+    def check(self, cell: Cell) -> None:
+        if all(glob.startswith("!") for glob in cell.settings.options.get("models", ())):
+            raise SettingError(
+                "models", f"{cell.id} has no models to validate", 'add models = "models/*.mlir"'
+            )
+        target = self._target(cell)
+        for witness in cell.settings.witness.get(self.name, ()):
+            if witness.is_positive and witness.name not in target.extensions:
+                hint = f'ask for it only where it is: when."tosa=*{witness.name}*".witness'
+                raise SettingError("witness", f"{target} has no {witness.name}", hint, item=witness.name)
+
+    def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
+        toolchain = toolchains.find(cell.settings.options.get("toolchain"), site)
+        return replace(
+            plan,
+            image=replace(plan.image, tools=(*plan.image.tools, *toolchain.tools)),
+            env={**plan.env, "MATRIX_TOSA_OPTIONS": self._target(cell).options},
+            collect=(*plan.collect, cell.settings.options["models"]),
+            facts={**plan.facts, _TOOLCHAIN: toolchain.name, _PROGRAM: toolchain.program},
+        )
+
+    def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
+        from orchestrator.axes.tosa.judge import judge
+
+        toolchain = toolchains.Toolchain(plan.facts[_TOOLCHAIN], plan.facts[_PROGRAM])
+        return judge(cell, self._target(cell), toolchain, outcome)
+
+    def can_scan(self, path: Path) -> bool:
+        return path.suffix in (".mlir", ".mlirbc", ".tosa")
+
+    def scan(self, files: Sequence[Path], context: ScanContext) -> Findings:
+        from orchestrator.axes.tosa.least import scan
+
+        return scan(files, context)
+
+    def _target(self, cell: Cell) -> targets.Target:
+        return targets.parse(cell.axes[self.name])

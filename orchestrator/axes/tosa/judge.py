@@ -1,0 +1,142 @@
+"""Validate a cell's models, and decide whether the validator really checked them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from orchestrator import globs
+from orchestrator.axes.tosa import toolchains
+from orchestrator.axes.tosa.answers import Answer
+from orchestrator.axes.tosa.models import Model, models_in
+from orchestrator.axes.tosa.targets import Target
+from orchestrator.axes.tosa.toolchains import Toolchain
+from orchestrator.axes.tosa.validator import NoValidator, Validator
+from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict
+
+AXIS = "tosa"
+_Answers = Mapping[tuple[Model, Target], Answer]
+
+
+def judge(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome) -> Evidence:
+    blank = Evidence(axis=AXIS, verdict=Verdict.UNPROVEN, facts={"toolchain": toolchain.name})
+    if outcome.status is None:
+        return replace(blank, reason="no model was validated, since run did not end")
+    files = _matching(cell.settings.options["models"], outcome.paths())
+    if fault := _unmatched(cell, files, outcome):
+        return replace(blank, verdict=Verdict.FAILED, reason=fault, summary="no models")
+    models = [model for file in files for model in models_in(outcome.files / file, file)]
+    canary, validator = canary_for(target), Validator(toolchain, outcome.ask)
+    try:
+        answers = validator.validate(
+            [*models, canary], [target, *map(target.without, sorted(target.extensions))]
+        )
+    except NoValidator as error:
+        return _no_validator(blank, toolchain, error)
+    if unknown := sorted(target.extensions - validator.known):
+        reason = f'{toolchain.name} does not know {", ".join(unknown)}\nhint: "{toolchains.DEFAULT}" does'
+        return replace(blank, verdict=Verdict.UNAVAILABLE, reason=reason)
+    if not answers[canary, target].refused_for_target:
+        said = next(iter(answers[canary, target].errors), "no error")
+        reason = f"{toolchain.name} did not refuse a model that is outside {target} as such ({said})"
+        return replace(blank, reason=reason, summary="nothing checked")
+    return _weigh(blank, cell, target, toolchain, models, answers)
+
+
+def canary_for(target: Target) -> Model:
+    """As near the target as can be, so that refusing it takes a strict check against this very target."""
+    outside = {"f32": "FP" not in target.profiles, "i32": "INT" not in target.profiles}
+    outside |= {"bf16": "bf16" not in target.extensions, "f64": True}
+    tensor = f"tensor<4x{next(element for element, is_outside in outside.items() if is_outside)}>"
+    body = f'%0 = "tosa.abs"(%x) : ({tensor}) -> {tensor}\nreturn %0 : {tensor}'
+    return Model("canary", f"func.func @canary(%x: {tensor}) -> {tensor} {{\n{body}\n}}".encode())
+
+
+def _matching(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
+    return list(filter(globs.matcher(patterns), paths))
+
+
+def _unmatched(cell: Cell, files: Sequence[str], outcome: Outcome) -> str | None:
+    for link in _matching(cell.settings.options["models"], outcome.links):
+        return f"the model {link} is a link to no file of the workspace"
+    for key, among in (("models", "file"), ("rejects", "model")):
+        for glob in globs.unmatched(cell.settings.options.get(key, ()), files):
+            return f"{cell.settings.place(key, glob)}: {glob!r} matches no {among}"
+    return None
+
+
+def _no_validator(blank: Evidence, toolchain: Toolchain, error: NoValidator) -> Evidence:
+    verdict = Verdict.FAILED if error.missing else Verdict.UNPROVEN
+    reason = f"{toolchain.name} is no TOSA validator: asked for its extensions, it said {error}"
+    return replace(
+        blank,
+        verdict=verdict if toolchain.is_the_users else Verdict.ERROR,
+        reason=reason,
+        summary="no validator",
+    )
+
+
+def _weigh(
+    blank: Evidence,
+    cell: Cell,
+    target: Target,
+    toolchain: Toolchain,
+    models: Sequence[Model],
+    answers: _Answers,
+) -> Evidence:
+    must_refuse = globs.matcher(cell.settings.options.get("rejects", ()))
+    cases = {
+        m: _case(m, answers[m, target], target, toolchain, must_refuse=must_refuse(m.file)) for m in models
+    }
+    accepted = [m for m in models if cases[m].status is CaseStatus.PASSED and not must_refuse(m.file)]
+    # An extension was exercised only by the models that are refused without it.
+    needing = {
+        extension: sum(answers[model, target.without(extension)].refused_for_target for model in accepted)
+        for extension in sorted(target.extensions)
+    }
+    witnesses = cell.settings.witness.get(AXIS, ())
+    doubts = [f"{case.name}: {case.message}" for case in cases.values() if case.status is CaseStatus.NOT_RUN][
+        :3
+    ]
+    doubts += [
+        f"sought {witness}, and {needing.get(witness.name, 0)} models need it"
+        for witness in witnesses
+        if not witness.holds(needing.get(witness.name, 0))
+    ]
+    ops = sum((answers[model, target].checked_ops for model in accepted), Counter[str]())
+    refused = sum(answers[model, target].refused_for_target for model in models)
+    tally = [
+        f"{len(accepted)} accepted",
+        f"{refused} refused",
+        *(f"{name} {n}" for name, n in needing.items()),
+    ]
+    return replace(
+        blank,
+        verdict=Verdict.UNPROVEN if doubts else Verdict.PASSED,
+        reason="; ".join(doubts),
+        summary=", ".join(tally),
+        witnesses={witness.name: needing.get(witness.name, 0) for witness in witnesses},
+        counts=needing | dict(sorted(ops.items())),
+        cases=tuple(cases.values()),
+        covered=tuple(name for name, count in needing.items() if count),
+        uncovered=tuple(name for name, count in needing.items() if not count),
+    )
+
+
+def _case(model: Model, answer: Answer, target: Target, toolchain: Toolchain, *, must_refuse: bool) -> Case:
+    case = Case(name=model.name, status=CaseStatus.FAILED, detail="\n".join(map(str, answer.errors[:50])))
+    if answer.refused_for_target:
+        if must_refuse:
+            return replace(
+                case, status=CaseStatus.PASSED, message=f"refused, as expected: {answer.errors[0]}"
+            )
+        return replace(case, message=str(answer.errors[0]))
+    if answer.errors:
+        hint = toolchains.hint_for_unreadable(toolchain.name, answer.errors[0].message)
+        return replace(case, message=f"{toolchain.name} cannot read it: {answer.errors[0]}\nhint: {hint}")
+    if doubt := answer.doubt(target):
+        return replace(case, status=CaseStatus.NOT_RUN, message=doubt)
+    if must_refuse:
+        return replace(case, message=f"it is in rejects, and {target} accepts it")
+    return replace(case, status=CaseStatus.PASSED)

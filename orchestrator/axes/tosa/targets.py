@@ -1,0 +1,118 @@
+"""A TOSA target: its spellings, its one id, and the rules that make it legal."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from orchestrator.errors import UsageError, suggest
+
+VERSIONS = ("1.0", "1.1.draft")
+PROFILES = ("INT", "FP")
+NO_LEVEL = "nolevel"
+
+_LEVELS = {"8k": False, NO_LEVEL: True, "no_level": True, "none": True}
+# ExecuTorch's words.
+_ALIASES = {"cf": "controlflow", "var": "variable"}
+_FORM = "write a version, profiles and extensions, such as 1.0+INT+int16"
+
+
+@dataclass(frozen=True)
+class Rule:
+    since: str
+    profiles: list[str]
+
+
+@cache
+def rules() -> Mapping[str, Rule]:
+    table = tomllib.loads(Path(__file__).with_name("extensions.toml").read_text(encoding="utf-8"))
+    return {name: Rule(**row) for name, row in table.items()}
+
+
+@dataclass(frozen=True)
+class Target:
+    version: str
+    profiles: frozenset[str]
+    extensions: frozenset[str] = frozenset()
+    no_level: bool = False
+
+    def __str__(self) -> str:
+        profiles = [profile for profile in PROFILES if profile in self.profiles]
+        return "+".join([self.version, *profiles, *sorted(self.extensions), *[NO_LEVEL] * self.no_level])
+
+    @property
+    def options(self) -> str:
+        """As `-tosa-attach-target` takes it."""
+        profiles = [f"pro_{profile.lower()}" for profile in PROFILES if profile in self.profiles]
+        lists = {"profiles": profiles, "extensions": sorted(self.extensions)}
+        head = f"specification_version={self.version} level={'none' if self.no_level else '8k'}"
+        return " ".join([head, *(f"{name}={','.join(items)}" for name, items in lists.items() if items)])
+
+    def without(self, extension: str) -> Target:
+        return replace(self, extensions=self.extensions - {extension})
+
+    def completed(self) -> Target:
+        """With the version and the profiles that its extensions need."""
+        needs = [rules()[extension] for extension in sorted(self.extensions)]
+        profiles = self.profiles | {rule.profiles[0] for rule in needs if len(rule.profiles) == 1}
+        version = max([self.version, *(rule.since for rule in needs)], key=VERSIONS.index)
+        return replace(self, version=version, profiles=profiles or frozenset(PROFILES[:1]))
+
+    def broken_rule(self) -> str | None:
+        for extension in sorted(self.extensions):
+            rule = rules()[extension]
+            if VERSIONS.index(self.version) < VERSIONS.index(rule.since):
+                return f"{extension} needs version {rule.since}"
+            if self.profiles.isdisjoint(rule.profiles):
+                return f"{extension} needs the {' or '.join(rule.profiles)} profile"
+        return None
+
+
+@cache
+def parse(text: str) -> Target:
+    """Any order and case, and ExecuTorch's and the specification's spellings."""
+    words = re.split(r"[+,\s]+", text.strip().lower().replace("-", "_"))
+    versions, profiles, extensions, levels = set(), set(), set(), set()
+    for written in words:
+        word = re.sub(r"^(tosa_?v?|pro_|ext_|level_)", "", written)
+        if word[:1].isdigit() and word not in _LEVELS:
+            versions.add(_version(word))
+        elif word in _LEVELS:
+            levels.add(_LEVELS[word])
+        elif word.upper() in PROFILES:
+            profiles.add(word.upper())
+        elif written != "tosa":
+            extensions.add(_extension(word, text))
+    if len(versions) != 1 or len(levels) > 1:
+        raise UsageError(f"{text!r} must name one version, and at most one level", _FORM)
+    target = Target(versions.pop(), frozenset(profiles), frozenset(extensions), any(levels))
+    if fault := target.broken_rule() or (not profiles and "it names no profile, INT or FP"):
+        raise UsageError(f"{text} is no legal target: {fault}", f"write {target.completed()}")
+    return target
+
+
+def _version(word: str) -> str:
+    # Slow to import, and only a matrix with this axis needs it.
+    from packaging.version import InvalidVersion, Version
+
+    # 1.1 has only its draft so far, and ExecuTorch names that 1.1.
+    known = {Version("1.0"): VERSIONS[0], Version("1.1.dev0"): VERSIONS[1], Version("1.1"): VERSIONS[1]}
+    try:
+        return known[Version(word.replace("draft", "dev0"))]
+    except (InvalidVersion, KeyError):
+        raise UsageError(f"unknown version {word!r} of TOSA", f"choose from {', '.join(VERSIONS)}") from None
+
+
+def _extension(word: str, text: str) -> str:
+    name = _ALIASES.get(word, word)
+    if name == "u55":
+        cause = "u55 is a hardware subset that the validator does not know, so it could not be proven"
+        raise UsageError(cause, "remove it; the rest of the target is what can be checked")
+    if name not in rules():
+        hint = suggest(word, [*PROFILES, *rules(), NO_LEVEL]) if word else _FORM
+        raise UsageError(f"unknown profile or extension {word!r} in {text!r}", hint)
+    return name

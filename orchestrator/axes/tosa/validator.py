@@ -1,0 +1,153 @@
+"""Ask the real tool about many models and targets at once.
+
+Starting the tool costs far more than a small model does, so text models go through it as chunks of one file.
+After each stands a chunk that cannot be parsed, whose error tells whose the errors before it are.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from orchestrator.axes.tosa.answers import Answer, Diagnostic
+from orchestrator.axes.tosa.models import Model
+from orchestrator.axes.tosa.targets import Target
+from orchestrator.axes.tosa.toolchains import Toolchain
+from orchestrator.model import Ask
+
+_BATCH_BYTES = 8 << 20
+_PRINTING = (
+    "-mlir-print-op-generic -mlir-print-op-on-diagnostic=false -mlir-elide-elementsattrs-if-larger=16 "
+    "-mlir-elide-resource-strings-if-larger=16 -mlir-disable-threading"
+)
+_ERROR = re.compile(r"^(?:(?P<file>\S[^\n]*?):(?P<line>\d+)(?::\d+)?: )?error: (?P<message>.*)", re.MULTILINE)
+_KNOWN = re.compile(r"supported extensions are: (.*)")
+
+
+class NoValidator(Exception):
+    """The program did not answer as a validator does. `missing` where it could not be started at all."""
+
+    def __init__(self, said: str, *, missing: bool) -> None:
+        super().__init__(said)
+        self.missing = missing
+
+
+@dataclass(frozen=True)
+class _Call:
+    file: str
+    models: Sequence[Model]
+    target: Target
+
+
+class Validator:
+    def __init__(self, toolchain: Toolchain, ask: Ask) -> None:
+        self._toolchain, self._ask = toolchain, ask
+        # No model can hold it, and so none can forge the answer for another.
+        self._mark = f"proofmatrix_{os.urandom(8).hex()}"
+        self._split = f"// {self._mark}_split"
+        #: The extensions that the tool knows, once it has been asked anything.
+        self.known: frozenset[str] = frozenset()
+
+    def validate(
+        self, models: Sequence[Model], targets: Sequence[Target]
+    ) -> dict[tuple[Model, Target], Answer]:
+        answers = self._round(
+            [_Call(f"{n}.mlir", b, t) for n, b in enumerate(_batches(models)) for t in targets]
+        )
+        # A model that crashes the tool takes the rest of its batch along.
+        lost = [(n, model, t) for n, model in enumerate(models) for t in targets if (model, t) not in answers]
+        if lost:
+            answers |= self._round([_Call(f"{n}.mlir", [model], target) for n, model, target in lost])
+        return answers
+
+    def _round(self, calls: Sequence[_Call]) -> dict[tuple[Model, Target], Answer]:
+        program = shlex.quote(self._toolchain.program)
+        commands = [f"{program} -tosa-attach-target=extensions=bogus /dev/null", *map(self._command, calls)]
+        between = f"printf '\\n{self._mark}_next\\n'"
+        script = "\n".join(
+            f'{c} 2>"$given/said"; s=$?; {between}; cat "$given/said"; {between}; echo $s; {between}'
+            for c in commands
+        )
+        batches = {call.file: call.models for call in calls}
+        files = {name: self._content(models) for name, models in batches.items()}
+        parts = self._ask(script, files, in_workspace=self._toolchain.in_workspace).split(
+            f"\n{self._mark}_next\n"
+        )
+        first, *results = zip(parts[::3], parts[1::3], map(int, parts[2::3]), strict=False)
+        self._learn_extensions(*first)
+        return {
+            (model, call.target): answer
+            for call, result in zip(calls, results, strict=True)
+            for model, answer in self._answers(call, *result)
+        }
+
+    def _learn_extensions(self, printed: str, said: str, status: int) -> None:
+        if not (found := _KNOWN.search(said + printed)):
+            first_line = (said + printed).strip().partition("\n")[0][:200]
+            raise NoValidator(first_line or f"nothing, with status {status}", missing=status in (126, 127))
+        self.known = frozenset(re.findall(r"\w+", found[1]))
+
+    def _command(self, call: _Call) -> str:
+        source = f'"$given/{call.file}"'
+        if call.models[0].is_flatbuffer:
+            source = f"/dev/null -tosa-deserialize=tosa-flatbuffer-filename={source}"
+        elif len(call.models) > 1:
+            marker = shlex.quote(self._split)
+            source += f" -split-input-file={marker} -output-split-marker={marker}"
+        # In this order, or the validation would be against a default target.
+        passes = (
+            f"-tosa-attach-target={shlex.quote(call.target.options)} -tosa-validate=strict-op-spec-alignment"
+        )
+        return f"{shlex.quote(self._toolchain.program)} {source} {passes} {_PRINTING}"
+
+    def _content(self, models: Sequence[Model]) -> bytes:
+        if len(models) == 1:
+            return models[0].content
+        end = f"\n{self._split}\n{self._mark}_end\n{self._split}\n".encode()
+        return b"".join(model.content + end for model in models)
+
+    def _answers(self, call: _Call, printed: str, said: str, status: int) -> Iterator[tuple[Model, Answer]]:
+        if len(call.models) == 1:
+            model = call.models[0]
+            errors = _errors(said, model, call.file, 0)
+            if status and not errors:
+                ending = said.strip().partition("\n")[0][:200]
+                errors = (Diagnostic(model.name, f"the validator stopped with status {status}: {ending}"),)
+            yield model, Answer(errors, printed)
+            return
+        complaints = re.split(rf"^.*error: .*{self._mark}_end.*$", said, flags=re.MULTILINE)[:-1]
+        if len(complaints) != len(call.models) or status != 1:
+            return
+        lines_before = 0
+        for model, output, complaint in zip(
+            call.models, printed.split(self._split)[::2], complaints, strict=False
+        ):
+            yield model, Answer(_errors(complaint, model, call.file, lines_before), output)
+            lines_before += model.content.count(b"\n") + 4
+
+
+def _errors(said: str, model: Model, file: str, lines_before: int) -> tuple[Diagnostic, ...]:
+    def place(found: re.Match[str]) -> str:
+        line = int(found["line"] or 0) - lines_before
+        if line > 0 and found["file"].endswith(f"/{file}"):
+            return f"{model.file}:{line + model.first_line - 1}"
+        # The model's own loc() attributes point at whatever it was made from.
+        own = found["file"] and found["file"] != "<unknown>" and not found["file"].endswith(f"/{file}")
+        return f"{model.name} (from {found['file']}:{found['line']})" if own else model.name
+
+    return tuple(Diagnostic(place(found), found["message"].strip()) for found in _ERROR.finditer(said))
+
+
+def _batches(models: Sequence[Model]) -> list[list[Model]]:
+    batches = [[model] for model in models if not model.is_text]
+    room = 0
+    for model in (model for model in models if model.is_text):
+        if len(model.content) >= room:
+            batches.append([])
+            room = _BATCH_BYTES
+        batches[-1].append(model)
+        room -= len(model.content)
+    return batches

@@ -1,0 +1,236 @@
+"""TOSA cells, with the real toolchains in containers."""
+
+import csv
+import json
+import re
+import shutil
+
+import pytest
+
+from orchestrator.axes.tosa import toolchains
+from orchestrator.axes.tosa.targets import Target, rules
+from orchestrator.model import Image
+from orchestrator.progress import Progress
+from orchestrator.runtimes import open_runtime
+from orchestrator.runtimes.base import Job
+from orchestrator.runtimes.execute import Asker
+from tests.support import REPOSITORY, report
+
+REAL = "/opt/proofmatrix/tosa/tosa-opt"
+
+
+def function(*ops, element="f32", name="main"):
+    tensor = f"tensor<4x{element}>"
+    body = "".join(f"  %{n} = {op.replace('T', tensor)}\n" for n, op in enumerate(ops))
+    return f"func.func @{name}(%x: {tensor}) -> {tensor} {{\n{body}  return %x : {tensor}\n}}\n"
+
+
+def declaring(extension, text):
+    target = f'specification_version = "1.0", level = "8k", profiles = [pro_fp], extensions = [{extension}]'
+    return f"module attributes {{tosa.target_env = #tosa.target_env<{target}>}} {{\n{text}}}\n"
+
+
+ABS = "tosa.abs %x : (T) -> T"
+CUSTOM = 'tosa.custom %x {operator_name = "a", domain_name = "b", implementation_attrs = ""} : (T) -> T'
+F32, BF16 = function(ABS), function(ABS, element="bf16")
+REJECT, MLIR = 'rejects = "*/*"', 'toolchain = "mlir-22"'
+
+
+def tampered(edit):
+    """A toolchain that is the real tool, with its command line edited."""
+    loop = f"""for word; do shift; set -- "$@" "$(echo "$word" | sed '{edit}')"; done"""
+    return f'#!/bin/sh\n{loop}\nexec {REAL} "$@"'
+
+
+# The model, or with `#!` the toolchain; more keys; then the verdict and words of the record.
+ROWS = {
+    "fits": (F32, "", "passed", "1 accepted"),
+    "chunks": (
+        f"// head\n// -----\n{F32}// -----\n{BF16}",
+        "",
+        "failed",
+        r"m.mlir:9: 'tosa.abs' op .*\[bf16\]",
+    ),
+    "empty": ("", "", "unproven", "no TOSA op"),
+    "no-op": (function(), "", "unproven", "no TOSA op"),
+    "one-idle-chunk": (f"{F32}// -----\n{function()}", "", "unproven", "#2: it has no TOSA op"),
+    "custom": (function(CUSTOM), "", "unproven", "only with tosa.custom"),
+    "leftover": (function(ABS, "math.exp %x : T"), MLIR, "unproven", "ignores math.exp"),
+    "other-dialect": (function(ABS, "math.exp %x : T"), "", "failed", "mlir-22.* has the other dialects"),
+    "own-target": (declaring("bf16", BF16), "", "failed", r"\[bf16\]"),
+    "nested-target": (f"module {{\n{declaring('bf16', F32)}}}", "", "unproven", "nested module"),
+    "expected-error": (f"// expected-error@+2 {{{{illegal}}}}\n{BF16}", "", "failed", r"\[bf16\]"),
+    "stray-expectation": (f"// expected-error@below {{{{x}}}}\n{F32}", "", "passed", "1 accepted"),
+    "idle-extension": (F32, 'witness = "fft"', "unproven", "sought fft, and 0 models"),
+    "rejected": (BF16, REJECT, "passed", "1 refused"),
+    "not-rejected": (F32, REJECT, "failed", "accepts it"),
+    "rejected-for-syntax": (function("tosa.bogus %x"), REJECT, "failed", "cannot read it"),
+    "rejected-and-empty": ("", REJECT, "unproven", "no TOSA op"),
+    "no-model": (F32, 'when."tosa=*".models = ["*/*.mlir", "*.tosa"]', "failed", "matches no file"),
+    "no-reject": (F32, 'rejects = "x*"', "failed", "matches no model"),
+    "own-cases-skipped": (
+        F32,
+        f"junit = 'r.xml'\nrun = '''echo '{report('a:skipped')}' >r.xml'''",
+        "unproven",
+        "of run",
+    ),
+    "windows": ("\ufeff" + f"{F32}// -----\n{F32}".replace("\n", "\r\n"), "", "passed", "2 accepted"),
+    "absent-tool": (F32, 'toolchain = "./absent"', "failed", "no TOSA validator"),
+    "exits-0": ("#!/bin/sh\nexit 0", "", "unproven", "no TOSA validator"),
+    "own-tool": (tampered(""), "", "passed", "1 accepted"),
+    "lax": (tampered("s/=strict-op-spec-alignment//"), "", "unproven", "did not refuse"),
+    "not-validating": (tampered("s/^-tosa-validate.*/-cse/"), "", "unproven", "did not refuse"),
+    "other-target": (tampered("s/level=8k/level=none/"), "", "unproven", "does not carry the target"),
+}
+
+
+@pytest.fixture(scope="module")
+def ask(engine):
+    runtime = open_runtime("docker")
+    image = Image(base="debian:trixie-slim", tools=toolchains.find(None, runtime).tools)
+    return Asker(runtime, Job(image=runtime.build_image(image, Progress()), env={}, network=False))
+
+
+@pytest.fixture(scope="module")
+def ran(shared_docker_project, ask):
+    project = shared_docker_project
+    text = "axes.tosa = '1.0+FP+fft'\n[defaults]\nover = 'tosa'\n"
+    for name, (content, keys, _, _) in ROWS.items():
+        is_tool = content.startswith("#!")
+        project.write(f"{name}/m.mlir", "").write_bytes((F32 if is_tool else content).encode())
+        if is_tool:
+            project.write(f"{name}/tool", content, mode=0o755)
+            keys = f"toolchain = './{name}/tool'\nimage = '{ask.job.image}'"
+        text += f"[suite.{name}]\ninputs = '{name}'\nmodels = '*/*.mlir'\n{keys}\n"
+    project.matrix(text)
+    project.run(expect=1)
+    return project
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_verdict(ran, name):
+    record = ran.record(f"{name}-1.0+FP+fft")
+    assert record["verdict"] == ROWS[name][2], record
+    assert re.search(ROWS[name][3], json.dumps(record))
+
+
+def table(path):
+    with path.open() as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def target_of(version, profiles, extensions, level="8k"):
+    named = frozenset(re.findall(r"pro_(\w+)", profiles))
+    return Target(
+        version, frozenset(map(str.upper, named)), frozenset(re.findall(r"\w+", extensions)), level != "8k"
+    )
+
+
+def test_our_rules_are_the_real_tools(ask, shared_data):
+    rows = [
+        row for row in table(shared_data / "tosa/targets.tsv") if row["toolchain"].startswith("tosa-tools")
+    ]
+    found = [target_of(row["spec_version"], row["profiles"], row["extension"]) for row in rows]
+    check = "-tosa-validate /dev/null >/dev/null 2>&1; echo $?"
+    statuses = ask("\n".join(f"{REAL} -tosa-attach-target='{t.options}' {check}" for t in found), {}).split()
+    assert len(found) == 184
+    assert [t.broken_rule() is None for t in found] == [status == "0" for status in statuses]
+    assert [status == "0" for status in statuses] == [row["verdict"] == "accepted" for row in rows]
+    assert {extension for target in found for extension in target.extensions} == rules().keys()
+
+
+def test_real_models_get_the_measured_verdicts_from_both_toolchains(docker_project, shared_data):
+    expected = {}
+    for row in table(shared_data / "tosa/expected.tsv"):
+        options = {"extensions": ""} | dict(word.split("=") for word in row["target"].split())
+        target = target_of(
+            *(options[key] for key in ("specification_version", "profiles", "extensions", "level"))
+        )
+        if not target.broken_rule():
+            expected[row["toolchain"][:4], str(target), row["file"]] = row["verdict"]
+            shutil.copyfile(shared_data / "tosa" / row["file"], docker_project.root / row["file"])
+    cells = sorted({key[:2] for key in expected})
+    docker_project.matrix(
+        f"axes.tosa = {sorted({target for _, target in cells})}\n"
+        f"defaults = {{ over = 'tosa', models = '*.mlir' }}\n[suite.tosa-]\n[suite.mlir-]\n{MLIR}"
+    )
+    docker_project.run(expect=1)
+    found = {}
+    for suite, target in cells:
+        for case in docker_project.record(f"{suite}--{target}")["evidence"][0]["cases"]:
+            refusal = "unreadable" if "cannot read" in case.get("message", "") else "nonconformant"
+            found[suite, target, case["name"]] = {"passed": "pass", "failed": refusal}[case["status"]]
+    assert found == expected
+
+
+@pytest.fixture
+def examples(docker_project):
+    shutil.copytree(REPOSITORY / "examples/tosa", docker_project.root / "examples/tosa")
+    shutil.copy(REPOSITORY / "matrix.toml", docker_project.root)
+    return docker_project
+
+
+def test_the_projects_own_targets_pass(examples):
+    examples.nox("-s", "tosa(1.0+INT+int16)")
+    assert examples.junit()["tosa-models(1.0+INT+int16)"]["witness.int16"] == "1"
+    examples.run("tosa=*")
+    assert [cell["verdict"] for cell in examples.junit().values()] == ["passed"] * 14
+
+
+def test_a_target_beyond_the_tool_is_unavailable(examples):
+    examples.matrix(
+        f"axes.tosa = '1.1.draft+FP+mx_common'\n[suite.s]\nover = 'tosa'\nmodels = '**/f32.mlir'\n{MLIR}"
+    )
+    assert "mlir-22 does not know mx_common" in examples.run(expect=4)
+
+
+def test_a_flatbuffer_that_run_made_is_validated(docker_project):
+    docker_project.write("m.mlir", BF16)
+    docker_project.matrix(f"""
+        axes.tosa = ["1.0+FP", "1.0+FP+bf16"]
+        [suite.s]
+        over = "tosa"
+        run = '''{REAL} m.mlir -tosa-attach-target="$MATRIX_TOSA_OPTIONS" \
+            -tosa-serialize=tosa-flatbuffer-filename=m.tosa'''
+        models = "m.tosa"
+    """)
+    assert "requires any of [bf16]" in docker_project.run(expect=1)
+    assert [cell["verdict"] for cell in docker_project.junit().values()] == ["failed", "passed"]
+
+
+def test_a_cell_over_tier_and_tosa_needs_the_evidence_of_both(tier_project):
+    tier_project.write("m.mlir", F32)
+    tier_project.matrix("""
+        axes = { tier = "hsw", tosa = "1.0+FP+bf16" }
+        defaults = { over = ["tier", "tosa"], run = "cp m.mlir o.mlir", models = "o.mlir", witness = "SSE2" }
+        [suite]
+        both = {}
+        no-chip.witness = "AVX2"
+        no-extension.witness = "bf16"
+    """)
+    tier_project.run(expect=1)
+    verdicts = [
+        [e["verdict"] for e in tier_project.record(f"{s}-hsw-1.0+FP+bf16")["evidence"]]
+        for s in ("no-chip", "no-extension")
+    ]
+    assert verdicts == [["unproven", "passed"], ["passed", "unproven"]]
+    assert [cell["verdict"] for cell in tier_project.junit().values()] == ["passed", "unproven", "unproven"]
+
+
+def test_scan_gives_the_least_targets(examples):
+    files = [f"examples/tosa/{name}.mlir" for name in ("control-flow", "int16", "block-scaled/fp6e3m2")]
+    output = examples.call("scan", "--json", *files, expect=0)
+    found = json.loads(output[output.index("{") :])
+    assert [[model["target"], *model["alternatives"]] for model in found["models"]] == [
+        ["1.0+INT+controlflow", "1.0+FP+controlflow"],
+        ["1.0+INT+int16"],
+        ["1.1.draft+FP+mx_common+mx_fp6e3m2"],
+    ]
+    assert found["target"] == "1.1.draft+INT+FP+controlflow+int16+mx_common+mx_fp6e3m2"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [(function(), "no TOSA op"), (function(ABS, element="f64"), "no target")]
+)
+def test_scan_names_no_target_where_there_is_none(docker_project, text, words):
+    assert words in docker_project.call("scan", docker_project.write("m.mlir", text), expect=2)
