@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell
 from orchestrator.progress import Progress
-from orchestrator.reports.terminal import PlainProgress, is_terminal, print_results, shown
+from orchestrator.reports.terminal import PlainProgress, is_terminal, print_results, reports_line, shown
 from orchestrator.running import Options, Summary, run_cells
 from orchestrator.runtimes.execute import LOG
 
@@ -28,7 +28,7 @@ def run_and_show(matrix: Matrix, cells: Sequence[Cell], options: Options) -> Sum
     if summary.partial:
         print(f"a partial run: the records are unchanged, and the logs are in {shown(summary.store.folder)}")
     else:
-        print(f"report: {shown(summary.store.folder / 'junit.xml')}")
+        print(reports_line(summary.store.folder))
     sys.stdout.flush()
     return summary
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -288,6 +289,18 @@ class Record:
     #: What produced it: runtime, versions, image, host CPU, the names of passed variables.
     facts: Mapping[str, str] = field(default_factory=dict)
     log_tail: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Waiver:
+    #: Its selectors, as written.
+    cells: tuple[str, ...]
+    reason: str
+    #: The last day on which it holds.
+    until: date
+    verdicts: tuple[str, ...]
+    #: The ids of the cells that it selects.
+    covers: frozenset[str] = frozenset()
 
 
 class Site(Protocol):

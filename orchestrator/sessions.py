@@ -6,7 +6,8 @@ import logging
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import nox
@@ -36,6 +37,24 @@ def register(file: str | os.PathLike[str] | None, results: str | os.PathLike[str
     for suite, groups in by_suite.items():
         _add(matrix, folder, suite, groups, doc="Run this cell.", default=True)
 
+    @nox.session(venv_backend="none", default=False)
+    def gate(session: nox.Session) -> None:
+        """Decide whether a release may go. Arguments after -- are results folders."""
+        _gate(session, matrix, folder)
+
+
+def _gate(session: nox.Session, matrix: Matrix, results: Path) -> None:
+    from orchestrator import release
+    from orchestrator.reports.decision import as_text
+
+    with _as_session(session):
+        decision, gated = release.decide(
+            matrix, results, [Path(session.invoked_from, d) for d in session.posargs]
+        )
+    print(as_text(decision, gated), flush=True)
+    if not decision.passes:
+        session.error("the gate is blocked")
+
 
 def _add(
     matrix: Matrix, results: Path, name: str, groups: Mapping[str, Sequence[Cell]], *, doc: str, default: bool
@@ -55,18 +74,9 @@ def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: P
     from orchestrator.console import run_and_show
     from orchestrator.running import Options
 
-    # nox honours this flag only in `session.run`, and has no public way to ask for it.
-    if session._runner.global_config.install_only:
-        session.skip("--install-only: no cell was run")
-    # nox prints every logger's debug lines.
-    for library in ("docker", "urllib3", "filelock"):
-        logging.getLogger(library).setLevel(logging.WARNING)
-    try:
+    with _as_session(session):
         options = Options(results=results, runtime=default_runtime(), args=tuple(session.posargs))
         summary = run_and_show(matrix, cells, options)
-    except ProofmatrixError as error:
-        print(f"error: {error}", file=sys.stderr, flush=True)
-        session.error(error.cause)
     if summary.interrupted:
         raise KeyboardInterrupt
     if summary.exit_code is ExitCode.UNAVAILABLE:
@@ -74,3 +84,18 @@ def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: P
     if summary.exit_code is not ExitCode.OK:
         red = [r for r in summary.records if r.verdict not in (Verdict.PASSED, Verdict.UNAVAILABLE)]
         session.error(", ".join(f"{r.id}: {r.verdict}" for r in red[:5]) + (", ..." if len(red) > 5 else ""))
+
+
+@contextmanager
+def _as_session(session: nox.Session) -> Iterator[None]:
+    # nox honours this flag only in `session.run`, and has no public way to ask for it.
+    if session._runner.global_config.install_only:
+        session.skip("--install-only: nothing was run")
+    # nox prints every logger's debug lines.
+    for library in ("docker", "urllib3", "filelock"):
+        logging.getLogger(library).setLevel(logging.WARNING)
+    try:
+        yield
+    except ProofmatrixError as error:
+        print(f"error: {error}", file=sys.stderr, flush=True)
+        session.error(error.cause)

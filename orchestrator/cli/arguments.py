@@ -11,6 +11,7 @@ from orchestrator.errors import UsageError, suggest
 from orchestrator.runtimes import RUNTIMES
 
 _SELECTORS = "gemm, 'gemm(spr, gcc)', 'tier(spr)' or 'suite=gemm,tier=s*'; several are a union (default: all)"
+_FOLDERS = "results folders, or folders that hold them (default: --results)"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,6 +31,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     _add_run(commands)
     _add_learn(commands)
     _add_scan(commands)
+    _add_report(commands)
+    _add_gate(commands)
     if not ours or ours[0] not in commands.parsers:
         if ours and not ours[0].startswith("-"):
             raise UsageError(f"unknown command {ours[0]!r}", suggest(ours[0], commands.parsers))
@@ -103,6 +106,17 @@ def _add_scan(commands: _Commands) -> None:
     parser.add_argument("--toolchain", help="the validator of models, as in matrix.toml")
     _add_runtime(parser)
     parser.add_argument("--json", action="store_true", help="one object, for programs")
+
+
+def _add_report(commands: _Commands) -> None:
+    parser = commands.add("report", "merge results folders into the reports")
+    parser.add_argument("folders", nargs="*", metavar="DIR", help=_FOLDERS)
+
+
+def _add_gate(commands: _Commands) -> None:
+    parser = commands.add("gate", "decide whether a release may go")
+    parser.add_argument("folders", nargs="*", metavar="DIR", help=_FOLDERS)
+    parser.add_argument("--json", action="store_true", help="the decision, with fingerprints and evidence")
 
 
 def _positive(text: str) -> int:

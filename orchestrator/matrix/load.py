@@ -11,6 +11,7 @@ from pathlib import Path
 from orchestrator.errors import UsageError
 from orchestrator.matrix import names
 from orchestrator.matrix.axes_table import AxisValues, read_axes
+from orchestrator.matrix.gate_table import GateRules, read_gate
 from orchestrator.matrix.keys import KEYS, SHAPE_KEYS
 from orchestrator.matrix.selectors import Vocabulary
 from orchestrator.matrix.source import Source
@@ -26,6 +27,7 @@ class Matrix:
     text: str
     cells: tuple[Cell, ...]
     vocabulary: Vocabulary
+    gate: GateRules
 
     @property
     def root(self) -> Path:
@@ -36,13 +38,7 @@ class Matrix:
 
     def select(self, selectors: Sequence[str]) -> list[Cell]:
         """The cells that any of the selectors match, in the file's order. All, given none."""
-        chosen: set[Cell] = set()
-        for text in selectors:
-            selector = self.vocabulary.parse(text)
-            found = [cell for cell in self.cells if selector.matches(cell.suite, cell.axes)]
-            if not found:
-                raise UsageError(f"selector {text!r} matches no cell", "`proofmatrix list` shows the cells")
-            chosen.update(found)
+        chosen = {cell for text in selectors for cell in self.vocabulary.select(text, self.cells)}
         return [cell for cell in self.cells if cell in chosen or not selectors]
 
 
@@ -66,7 +62,7 @@ def nearest_matrix() -> Path | None:
 def load_matrix(path: Path, text: str | None = None) -> Matrix:
     """`text` stands in for the file's own, to try an edit."""
     source = Source(path, text)
-    source.table((), ("axes", "defaults", "suite"))
+    source.table((), ("axes", "defaults", "suite", "gate"))
     source.table(("defaults",), (*SHAPE_KEYS, *KEYS))
     axes = read_axes(source)
     vocabulary = Vocabulary(axes, _read_suites(source, axes))
@@ -74,7 +70,13 @@ def load_matrix(path: Path, text: str | None = None) -> Matrix:
     cells = tuple(cell for suite in vocabulary.suites for cell in expander.cells(suite))
     expander.refuse_idle_selectors()
     _refuse_shared_folders(source, cells)
-    return Matrix(path=path, text=source.text, cells=cells, vocabulary=vocabulary)
+    return Matrix(
+        path=path,
+        text=source.text,
+        cells=cells,
+        vocabulary=vocabulary,
+        gate=read_gate(source, vocabulary, cells),
+    )
 
 
 def _read_suites(source: Source, axes: AxisValues) -> dict[str, tuple[str, ...]]:

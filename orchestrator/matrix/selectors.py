@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from orchestrator.axes import BUILT_IN
 from orchestrator.errors import UsageError, suggest
 from orchestrator.matrix.axes_table import AxisValues, canonical
+from orchestrator.model import Cell
 
 _CALL = re.compile(r"([^=(]+?)\s*\((.*)\)")
 _FORMS = (
@@ -44,6 +45,12 @@ class Vocabulary:
             raise UsageError(f"selector {text!r}: {error.cause}", error.hint) from None
         suites = frozenset(self.suites).intersection(*(found for name, found in terms if name == "suite"))
         return Selector(text, suites, tuple(term for term in terms if term[0] != "suite"))
+
+    def select(self, text: str, cells: Sequence[Cell]) -> list[Cell]:
+        selector = self.parse(text)
+        if found := [cell for cell in cells if selector.matches(cell.suite, cell.axes)]:
+            return found
+        raise UsageError(f"selector {text!r} matches no cell", "`proofmatrix list` shows the cells")
 
     def _split(self, text: str) -> list[tuple[str, str]]:
         if call := _CALL.fullmatch(text):

@@ -41,6 +41,10 @@ def shown(path: Path) -> str:
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
+def reports_line(results: Path) -> str:
+    return f"report: {shown(results / 'report.html')}, with junit.xml and summary.md beside it"
+
+
 class PlainProgress(Progress):
     """One line as each activity starts, and one for each verdict."""
 

@@ -1,13 +1,59 @@
-"""Which planned cells have a record that still holds."""
+"""How each cell stands, over any number of results folders."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
 
-from orchestrator.model import Cell, Record
+from orchestrator.errors import UsageError
+from orchestrator.model import Cell, Record, Verdict, Waiver
 from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.inputs import Project
-from orchestrator.results.store import Store
+from orchestrator.results.records import DamagedRecord, dump_record
+from orchestrator.results.store import MARKER, Store
+
+#: A fact of a record that passed only after a retry.
+FLAKY = "flaky"
+# Among fresh records of one cell. A machine that could not run it says nothing against one that could.
+_BEST_FIRST = (Verdict.PASSED, Verdict.FAILED, Verdict.UNPROVEN, Verdict.ERROR, Verdict.UNAVAILABLE)
+_DEEPEST_SEARCH = 3
+
+
+class State(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNPROVEN = "unproven"
+    UNAVAILABLE = "unavailable"
+    ERROR = "error"
+    MISSING = "missing"
+    STALE = "stale"
+    DAMAGED = "damaged"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    id: str
+    slug: str
+    suite: str
+    axes: Mapping[str, str]
+    state: State
+    reason: str = ""
+    #: The one that counts; or, for a stale cell, the latest.
+    record: Record | None = None
+    #: False for a record of a cell that the matrix no longer has.
+    planned: bool = True
+    flaky: bool = False
+    #: What is wrong with each of its records that cannot be read.
+    damage: tuple[str, ...] = ()
+    waiver: Waiver | None = None
+
+    @property
+    def command(self) -> str:
+        return f"proofmatrix run {shlex.quote(self.id)}"
 
 
 def is_fresh(record: Record, cell: Cell, project: Project) -> bool:
@@ -17,3 +63,80 @@ def is_fresh(record: Record, cell: Cell, project: Project) -> bool:
 def fresh_records(cells: Iterable[Cell], project: Project, store: Store) -> dict[Cell, Record]:
     stored = ((cell, store.read(cell.slug)) for cell in cells)
     return {cell: record for cell, record in stored if record and is_fresh(record, cell, project)}
+
+
+def find_stores(folders: Iterable[Path]) -> list[Store]:
+    """Each results folder at or a little below these, as a CI leaves downloaded artifacts."""
+    found = set()
+    for folder in folders:
+        if not folder.is_dir():
+            raise UsageError(f"{folder}: no such folder", "name results folders, or a folder that holds them")
+        found.update(_results_in(folder.resolve(), _DEEPEST_SEARCH))
+    return [Store(folder) for folder in sorted(found)]
+
+
+def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> Iterator[Standing]:
+    """Every planned cell and every stray record, in slug order, holding one cell's records at a time."""
+    planned = {cell.slug: cell for cell in cells}
+    holders: dict[str, list[Store]] = {slug: [] for slug in planned}
+    for store in stores:
+        for slug in store.slugs():
+            holders.setdefault(slug, []).append(store)
+    for slug in sorted(holders):
+        loaded = [store.load(slug) for store in holders[slug]]
+        records = [found for found in loaded if isinstance(found, Record)]
+        damage = [found for found in loaded if isinstance(found, DamagedRecord)]
+        if slug in planned or records or damage:
+            yield _with_damage(_standing(slug, planned.get(slug), records, project), damage)
+
+
+def _results_in(folder: Path, depth: int) -> Iterator[Path]:
+    if (folder / MARKER).exists() or (folder / "cells").is_dir():
+        yield folder
+    elif depth:
+        for child in folder.iterdir():
+            if child.is_dir() and not child.name.startswith("."):
+                yield from _results_in(child, depth - 1)
+
+
+def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: Project) -> Standing:
+    latest = _latest(records) if records else None
+    named = cell or latest
+    standing = Standing(
+        id=named.id if named else slug,
+        slug=slug,
+        suite=named.suite if named else slug,
+        axes=named.axes if named else {},
+        state=State.STALE,
+        record=latest,
+        planned=cell is not None,
+    )
+    if cell is None:
+        return replace(standing, reason="the matrix no longer has this cell")
+    if latest is None:
+        return replace(standing, state=State.MISSING, reason="it has no record")
+    if not (fresh := [record for record in records if is_fresh(record, cell, project)]):
+        now = fingerprint(cell, project.inputs(cell.settings.inputs))
+        changed = "its keys" if latest.fingerprint.keys != now.keys else "its inputs"
+        return replace(standing, reason=f"{changed} changed since its last run, which was {latest.verdict}")
+    verdicts = {record.verdict for record in fresh}
+    best = min(verdicts, key=_BEST_FIRST.index)
+    record = _latest([record for record in fresh if record.verdict is best])
+    also_failed = bool(verdicts & {Verdict.FAILED, Verdict.UNPROVEN}) or any(FLAKY in r.facts for r in fresh)
+    flaky = best is Verdict.PASSED and also_failed
+    return replace(standing, state=State(best), reason=record.reason, record=record, flaky=flaky)
+
+
+def _with_damage(standing: Standing, damage: Sequence[DamagedRecord]) -> Standing:
+    if not damage:
+        return standing
+    # It may have been the failure that the others do not show.
+    found = tuple(sorted(f"{os.path.relpath(each.path)}: {each.cause}" for each in damage))
+    return replace(standing, state=State.DAMAGED, reason="; ".join(found), damage=found)
+
+
+def _latest(records: Sequence[Record]) -> Record:
+    """Whatever the order of the folders."""
+    started = max(record.started for record in records)
+    latest = [record for record in records if record.started == started]
+    return latest[0] if len(latest) == 1 else max(latest, key=dump_record)

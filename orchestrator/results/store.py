@@ -34,19 +34,21 @@ class Store:
 
     def read(self, slug: str) -> Record | None:
         """None where the record is absent or damaged."""
-        found = self._load(slug)
+        found = self.load(slug)
         return found if isinstance(found, Record) else None
+
+    def slugs(self) -> list[str]:
+        cells = self.folder / "cells"
+        try:
+            return sorted(entry.name for entry in os.scandir(cells) if entry.is_dir())
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise UsageError(f"cannot read {cells}: {error.strerror}", "name a results folder") from error
 
     def records(self) -> Iterator[Record | DamagedRecord]:
         """Every record in slug order, read as it is asked for."""
-        cells = self.folder / "cells"
-        try:
-            slugs = sorted(entry.name for entry in os.scandir(cells) if entry.is_dir())
-        except FileNotFoundError:
-            return
-        except OSError as error:
-            raise UsageError(f"cannot read {cells}: {error.strerror}", "name a results folder") from error
-        yield from filter(None, map(self._load, slugs))
+        return filter(None, map(self.load, self.slugs()))
 
     def write(self, record: Record) -> None:
         with self._replacing(self.cell_folder(record.slug) / RECORD) as out:
@@ -74,7 +76,7 @@ class Store:
     def lock_reports(self) -> AbstractContextManager[None]:
         return self._locked(Path("reports"))
 
-    def _load(self, slug: str) -> Record | DamagedRecord | None:
+    def load(self, slug: str) -> Record | DamagedRecord | None:
         path = self.cell_folder(slug) / RECORD
         try:
             record = load_record(path)

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from orchestrator import release
 from orchestrator.cache import cache_folder
 from orchestrator.errors import BrokenError, ExitCode, UnavailableError, UsageError
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan, Record, Verdict
 from orchestrator.progress import Progress
-from orchestrator.reports import write_reports
 from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.inputs import Inputs, Project
 from orchestrator.results.store import Store
@@ -72,7 +72,7 @@ def run_cells(matrix: Matrix, cells: Sequence[Cell], options: Options, progress:
 
 class _Run:
     def __init__(self, matrix: Matrix, options: Options, progress: Progress) -> None:
-        self._options, self._progress = options, progress
+        self._matrix, self._options, self._progress = matrix, options, progress
         self._project = Project(matrix.root, matrix.path, options.results)
         self._store = Store(options.results)
         self._runtime = open_runtime(options.runtime)
@@ -95,7 +95,7 @@ class _Run:
             except KeyboardInterrupt:
                 interrupted = True
         if not self._options.args:
-            write_reports(self._store)
+            release.report(self._matrix, self._options.results, with_missing=False)
         for task in tasks:
             if task.error and not interrupted and not isinstance(task.error, Aborted):
                 raise task.error
