@@ -49,7 +49,8 @@ def as_json(decision: Decision, gated: Sequence[Standing]) -> dict[str, Any]:
 def _waiver_line(use: WaiverUse) -> str:
     waiver = use.waiver
     effect = f"waives {_listed(use.waives)}" if use.waives else "waives nothing, and can be removed"
-    return f"waiver: {' '.join(waiver.cells)}, until {waiver.until} ({' '.join(waiver.reason.split())}): {effect}"
+    reason = " ".join(waiver.reason.split())
+    return f"waiver: {' '.join(waiver.cells)}, until {waiver.until} ({reason}): {effect}"
 
 
 def _notes(gated: Sequence[Standing]) -> Iterator[str]:

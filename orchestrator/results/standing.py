@@ -67,7 +67,7 @@ def fresh_records(cells: Iterable[Cell], project: Project, store: Store) -> dict
 
 def find_stores(folders: Iterable[Path]) -> list[Store]:
     """Each results folder at or a little below these, as a CI leaves downloaded artifacts."""
-    found = set()
+    found: set[Path] = set()
     for folder in folders:
         if not folder.is_dir():
             raise UsageError(f"{folder}: no such folder", "name results folders, or a folder that holds them")
