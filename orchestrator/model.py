@@ -100,6 +100,10 @@ class Settings:
     witness: Mapping[str, tuple[Witness, ...]] = field(default_factory=dict)
     xfail: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 3600.0
+    retries: int = 0
+    cpus: float | None = None
+    #: MiB.
+    memory: int | None = None
     #: The keys that belong to an axis, as that axis parsed them.
     options: Mapping[str, Any] = field(default_factory=dict)
     #: Only the keys that the user set, as JSON values: what the fingerprint covers.

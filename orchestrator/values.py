@@ -126,6 +126,12 @@ def mebibytes(value: object) -> int:
     raise wrong_type(value, "an amount of memory", 'write "512M" or "4G"')
 
 
+def cores(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0.01 <= value < math.inf:
+        raise wrong_type(value, "a number of cores, from 0.01 up", "write 2 or 0.5, without quotes")
+    return float(value)
+
+
 def globs(value: object) -> tuple[str, ...]:
     """Globs that stay inside the workspace."""
     found = texts(value)

@@ -105,6 +105,9 @@ _COMMON = (
     Key(name="witness", parse=_witnesses, doc="What must have been exercised."),
     Key(name="xfail", parse=_expected_failures, doc="Test-case glob -> why it is expected to fail."),
     Key(name="timeout", parse=values.duration, doc="The time limit of build, and of run."),
+    Key(name="retries", parse=values.whole_number(0), doc="How often to run again a cell that failed."),
+    Key(name="cpus", parse=values.cores, doc="The most cores that the cell's container may use."),
+    Key(name="memory", parse=values.mebibytes, doc="The most memory that the cell's container may use."),
 )
 
 #: Key of an axis -> that axis.
