@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from orchestrator import __version__
+from orchestrator.cli import remote_arguments
 from orchestrator.errors import UsageError, suggest
 from orchestrator.runtimes import RUNTIMES
 
@@ -33,6 +34,9 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     _add_scan(commands)
     _add_report(commands)
     _add_gate(commands)
+    remote_arguments.add_github(
+        commands.add("github", "write the job matrix or the workflow of GitHub Actions")
+    )
     if not ours or ours[0] not in commands.parsers:
         if ours and not ours[0].startswith("-"):
             raise UsageError(f"unknown command {ours[0]!r}", suggest(ours[0], commands.parsers))
@@ -82,6 +86,10 @@ def _add_run(commands: _Commands) -> None:
     parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
     parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="work at once (default: the cores)")
     _add_runtime(parser)
+    parser.add_argument("--resume", action="store_true", help="run only cells without a fresh passing record")
+    parser.add_argument("--fail-fast", action="store_true", help="stop at the first cell that is not green")
+    parser.add_argument("--dry-run", action="store_true", help="print what would be built and run")
+    remote_arguments.add_run_flags(parser)
 
 
 def _add_runtime(parser: _Parser) -> None:
@@ -111,6 +119,7 @@ def _add_scan(commands: _Commands) -> None:
 def _add_report(commands: _Commands) -> None:
     parser = commands.add("report", "merge results folders into the reports")
     parser.add_argument("folders", nargs="*", metavar="DIR", help=_FOLDERS)
+    remote_arguments.add_report_flags(parser)
 
 
 def _add_gate(commands: _Commands) -> None:

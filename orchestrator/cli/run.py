@@ -18,5 +18,13 @@ def main(arguments: Namespace) -> ExitCode:
         runtime=arguments.runtime or default_runtime(),
         jobs=arguments.jobs,
         args=arguments.args,
+        resume=arguments.resume,
+        fail_fast=arguments.fail_fast,
     )
-    return run_and_show(matrix, matrix.select(arguments.selectors), options).exit_code
+    cells = matrix.select(arguments.selectors)
+    if arguments.dry_run:
+        from orchestrator.preview import describe_run
+
+        print(describe_run(matrix, cells, options))
+        return ExitCode.OK
+    return run_and_show(matrix, cells, options).exit_code

@@ -37,6 +37,9 @@ class Options:
     jobs: int | None = None
     #: Arguments for `run`. With any, the run is partial, and leaves the records alone.
     args: tuple[str, ...] = ()
+    #: Leave out the cells that have a fresh passing record.
+    resume: bool = False
+    fail_fast: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
