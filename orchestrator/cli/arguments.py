@@ -28,6 +28,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     )
     top.add_argument("--version", action="version", version=f"proofmatrix {__version__}")
     commands = _Commands(top)
+    commands.add("init", "start a matrix.toml and a noxfile for this project")
     _add_list(commands)
     _add_run(commands)
     _add_learn(commands)
@@ -37,6 +38,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     remote_arguments.add_github(
         commands.add("github", "write the job matrix or the workflow of GitHub Actions")
     )
+    _add_machine_commands(commands)
+    commands.add("schema", "print the JSON Schema of matrix.toml, for editors")
     if not ours or ours[0] not in commands.parsers:
         if ours and not ours[0].startswith("-"):
             raise UsageError(f"unknown command {ours[0]!r}", suggest(ours[0], commands.parsers))
@@ -126,6 +129,19 @@ def _add_gate(commands: _Commands) -> None:
     parser = commands.add("gate", "decide whether a release may go")
     parser.add_argument("folders", nargs="*", metavar="DIR", help=_FOLDERS)
     parser.add_argument("--json", action="store_true", help="the decision, with fingerprints and evidence")
+
+
+def _add_machine_commands(commands: _Commands) -> None:
+    doctor = commands.add("doctor", "say what this machine can give, and which cells it cannot")
+    doctor.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
+    doctor.add_argument("--build", action="store_true", help="build missing images, to ask them too")
+    _add_runtime(doctor)
+    shell = commands.add("shell", "open a cell's container, with its workspace, variables and launcher")
+    shell.add_argument("cell", metavar="CELL", help="a selector that matches one cell")
+    _add_runtime(shell)
+    clean = commands.add("clean", "remove our images, caches and stray containers")
+    clean.add_argument("--dry-run", action="store_true", help="only list them")
+    clean.add_argument("--keep-images", action="store_true", help="leave the images, which are slow to build")
 
 
 def _positive(text: str) -> int:
