@@ -1,0 +1,1 @@
+"""Spreading a run over machines: shards, GitHub Actions and Slurm."""

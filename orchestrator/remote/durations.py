@@ -1,0 +1,58 @@
+"""How long each cell took: a file that users commit, so that every machine balances alike."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from orchestrator.errors import BrokenError, UsageError
+from orchestrator.model import Cell, Record, Verdict
+from orchestrator.results.inputs import DURATIONS_FILE
+
+_HINT = "delete the file, and write it again with `proofmatrix report --durations`"
+_LONGEST = 1e9
+# The others ended before the suite did, or never began.
+_TIMED = (Verdict.PASSED, Verdict.FAILED, Verdict.UNPROVEN)
+
+
+def read_durations(root: Path) -> Mapping[str, float]:
+    """Cell id -> seconds. Empty where there is no file."""
+    path = root / DURATIONS_FILE
+    name = os.path.relpath(path)
+    try:
+        found = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise UsageError(f"{name}: {error.strerror}", _HINT) from None
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{name}:{error.lineno}: not valid JSON: {error.msg}", _HINT) from None
+    except (ValueError, RecursionError):
+        raise UsageError(f"{name}: not valid JSON", _HINT) from None
+    if not isinstance(found, dict):
+        raise UsageError(f"{name}: expected an object of cell ids and seconds", _HINT)
+    for cell_id, seconds in found.items():
+        if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 <= seconds <= _LONGEST:
+            raise UsageError(f"{name}: {cell_id!r} has {seconds!r:.40}, which is no number of seconds", _HINT)
+    return {cell_id: float(seconds) for cell_id, seconds in found.items()}
+
+
+def write_durations(root: Path, cells: Iterable[Cell], records: Iterable[Record]) -> Path:
+    """A cell that did not run keeps its earlier time, and one that the matrix has lost is dropped."""
+    seconds = dict(read_durations(root))
+    # Last come those that count most: the passes, and of these the latest.
+    timed = sorted(
+        (r.verdict is Verdict.PASSED, r.started, r.seconds, r.id) for r in records if r.verdict in _TIMED
+    )
+    seconds |= {cell_id: round(taken, 1) for _, _, taken, cell_id in timed}
+    kept = {cell.id: seconds[cell.id] for cell in cells if cell.id in seconds}
+    path = root / DURATIONS_FILE
+    try:
+        path.write_text(json.dumps(kept, indent=2, sort_keys=True) + "\n")
+    except OSError as error:
+        raise BrokenError(
+            f"cannot write {path}: {error.strerror}", "check the space and permissions"
+        ) from None
+    return path
