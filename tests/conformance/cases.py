@@ -29,6 +29,9 @@ SUPPRESSES_FAULTS = re.compile(
     r"VMOV(DQU|UP)|VP?(ADD|SUB|MUL(?!TI)|MAX|MIN|AND|OR|XOR|CMP|TEST|DP|EXPAND|COMPRESS)"
     r"|VFN?M|VPMOV|VCVT(?!NE2)"
 )
+# Where the immediate is a count, a fault hides at one value, which random immediates mostly miss.
+COUNTS_BY_IMMEDIATE = re.compile(r"V?PS[LR][LA]|VPRO[LR]|VPSH[LR]D|V?P?ALIGN|KSHIFT|RORX")
+EDGE_COUNTS = (*range(18), 31, 32, 33, 63, 64, 65, 127, 128, 255)
 
 
 @dataclass
@@ -175,6 +178,16 @@ def some_case(rng, form, place, masking, flush):
     return case
 
 
+def edge_count_cases(rng, form):
+    """On random bits and on their complement, so that even a single surviving bit is once set."""
+    for count, masking in product(EDGE_COUNTS, maskings(form, "registers")):
+        if masking != "zero":
+            values = [rng.randbytes(64) for _ in form.operands]
+            complement = [bytes(byte ^ 0xFF for byte in value) for value in values]
+            yield Case(form, values, count, EXCEPTIONS_MASKED, masking=masking)
+            yield Case(form, complement, count, EXCEPTIONS_MASKED, masking=masking)
+
+
 def cases_of(form, rounds, flush):
     """`flush` lets MXCSR flush denormals. Forms without masks get more rounds, having fewer variants."""
     rng = random.Random(form.name)
@@ -182,3 +195,5 @@ def cases_of(form, rounds, flush):
     for place, _ in product(places(form), range(rounds)):
         for masking in maskings(form, place):
             yield some_case(rng, form, place, masking, flush)
+    if form.has_immediate and COUNTS_BY_IMMEDIATE.match(form.mnemonic):
+        yield from edge_count_cases(rng, form)
