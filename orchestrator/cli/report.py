@@ -8,12 +8,21 @@ from pathlib import Path
 from orchestrator import release
 from orchestrator.errors import ExitCode
 from orchestrator.matrix import find_matrix, load_matrix
-from orchestrator.reports.terminal import reports_line
+from orchestrator.model import Record
+from orchestrator.remote.durations import write_durations
+from orchestrator.reports.terminal import reports_line, shown
+from orchestrator.results.standing import find_stores
+from orchestrator.results.store import Store
 
 
 def main(arguments: Namespace) -> ExitCode:
     matrix = load_matrix(find_matrix(arguments.file))
     results = matrix.results_folder(arguments.results)
-    release.report(matrix, results, [Path(folder) for folder in arguments.folders])
+    folders = [Path(folder) for folder in arguments.folders]
+    release.report(matrix, results, folders)
     print(reports_line(results))
+    if arguments.durations:
+        stores = find_stores(folders) if folders else [Store(results)]
+        records = (found for store in stores for found in store.records() if isinstance(found, Record))
+        print(f"durations: {shown(write_durations(matrix.root, matrix.cells, records))}")
     return ExitCode.OK

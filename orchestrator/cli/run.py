@@ -6,7 +6,10 @@ from argparse import Namespace
 
 from orchestrator.console import run_and_show
 from orchestrator.errors import ExitCode
-from orchestrator.matrix import find_matrix, load_matrix
+from orchestrator.matrix import Matrix, find_matrix, load_matrix
+from orchestrator.model import Cell
+from orchestrator.remote.durations import read_durations
+from orchestrator.reports.terminal import inert
 from orchestrator.running import Options
 from orchestrator.runtimes import default_runtime
 
@@ -21,10 +24,29 @@ def main(arguments: Namespace) -> ExitCode:
         resume=arguments.resume,
         fail_fast=arguments.fail_fast,
     )
-    cells = matrix.select(arguments.selectors)
+    cells = _share(matrix, arguments)
+    if not cells:
+        print(f"shard {'/'.join(map(str, arguments.shard))} is empty: there are fewer cells than shards")
+        return ExitCode.OK
     if arguments.dry_run:
         from orchestrator.preview import describe_run
 
-        print(describe_run(matrix, cells, options))
+        print(inert(describe_run(matrix, cells, options)))
         return ExitCode.OK
     return run_and_show(matrix, cells, options).exit_code
+
+
+def _share(matrix: Matrix, arguments: Namespace) -> list[Cell]:
+    """This machine's part of the selection. It comes before `--resume`, since machines have other records."""
+    cells = matrix.select(arguments.selectors)
+    if arguments.job:
+        from orchestrator.remote.jobs import cells_of_job
+
+        cells = cells_of_job(matrix, cells, *arguments.job)
+    if arguments.shard:
+        from orchestrator.remote.shards import split, weigh
+
+        number, count = arguments.shard
+        shards = split(cells, count, weigh(cells, read_durations(matrix.root)))
+        cells = shards[number - 1] if number <= len(shards) else []
+    return cells

@@ -12,6 +12,7 @@ from orchestrator.errors import UsageError
 from orchestrator.matrix import names
 from orchestrator.matrix.axes_table import AxisValues, read_axes
 from orchestrator.matrix.gate_table import GateRules, read_gate
+from orchestrator.matrix.github_table import GitHubRules, read_github
 from orchestrator.matrix.keys import KEYS, SHAPE_KEYS
 from orchestrator.matrix.selectors import Vocabulary
 from orchestrator.matrix.source import Source
@@ -28,6 +29,7 @@ class Matrix:
     cells: tuple[Cell, ...]
     vocabulary: Vocabulary
     gate: GateRules
+    github: GitHubRules
 
     @property
     def root(self) -> Path:
@@ -62,7 +64,7 @@ def nearest_matrix() -> Path | None:
 def load_matrix(path: Path, text: str | None = None) -> Matrix:
     """`text` stands in for the file's own, to try an edit."""
     source = Source(path, text)
-    source.table((), ("axes", "defaults", "suite", "gate"))
+    source.table((), ("axes", "defaults", "suite", "gate", "github"))
     source.table(("defaults",), (*SHAPE_KEYS, *KEYS))
     axes = read_axes(source)
     vocabulary = Vocabulary(axes, _read_suites(source, axes))
@@ -76,6 +78,7 @@ def load_matrix(path: Path, text: str | None = None) -> Matrix:
         cells=cells,
         vocabulary=vocabulary,
         gate=read_gate(source, vocabulary, cells),
+        github=read_github(source, vocabulary, cells),
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import threading
 import time
 from collections import Counter
@@ -25,6 +26,15 @@ _COLOURS = {
 }
 _TAIL_LINES = 20
 _CASES_SHOWN = 10
+_LEADING_COLONS = re.compile(r"^([^\S\n]*:):", re.MULTILINE)
+
+
+def inert(text: str) -> str:
+    """Like `visible`, and no command to a CI's console. JSON keeps its meaning.
+
+    GitHub's runner obeys `::name::` at the start of a line, and `##[name]` anywhere in it.
+    """
+    return _without_commands(visible(text))
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -53,6 +63,9 @@ class PlainProgress(Progress):
         self._done = 0
         self._lock = threading.Lock()
 
+    def planned(self, total: int) -> None:
+        self._total = total
+
     @contextmanager
     def doing(self, what: str, *, is_cell: bool = False) -> Iterator[Listener]:
         started = time.monotonic()
@@ -71,14 +84,14 @@ class PlainProgress(Progress):
     def say(self, line: str) -> None:
         # A reader that has gone, as `head` does, is no fault of a cell.
         with self._lock, suppress(OSError):
-            print(line, file=self._stream, flush=True)
+            print(_without_commands(line), file=self._stream, flush=True)
 
 
 def print_results(records: Sequence[Record], logs: Sequence[Path], stream: TextIO) -> None:
     """Why each cell that is not green is not, and then the table, where it stays in sight."""
     for record, log in zip(records, logs, strict=True):
         if record.verdict is not Verdict.PASSED:
-            print("", *_explanation(record, log, stream), sep="\n", file=stream)
+            print("", *map(_without_commands, _explanation(record, log, stream)), sep="\n", file=stream)
     if records:
         print("", *_table(records, stream), "", _totals(records), sep="\n", file=stream)
 
@@ -102,7 +115,7 @@ def _table(records: Sequence[Record], stream: TextIO) -> Iterator[str]:
     for record in records:
         evidence = "; ".join(found.summary for found in record.evidence if found.summary) or "-"
         rows.append(
-            (visible(record.id), record.verdict, _cases(record), visible(evidence), duration(record.seconds))
+            (inert(record.id), record.verdict, _cases(record), inert(evidence), duration(record.seconds))
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row, verdict in zip(rows, [None, *(record.verdict for record in records)], strict=True):
@@ -122,6 +135,10 @@ def _totals(records: Sequence[Record]) -> str:
     counts = Counter(record.verdict for record in records)
     verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     return f"{len(records)} cell{'' if len(records) == 1 else 's'}: {verdicts}"
+
+
+def _without_commands(text: str) -> str:
+    return _LEADING_COLONS.sub(r"\1\\u003a", text).replace("##[", r"##\u005b")
 
 
 def _painted(text: str, verdict: Verdict, stream: TextIO) -> str:

@@ -1,0 +1,104 @@
+"""`proofmatrix github`."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from orchestrator import release
+from orchestrator.errors import ExitCode, UsageError
+from orchestrator.matrix import Matrix, find_matrix, load_matrix
+from orchestrator.model import Cell
+from orchestrator.remote import actions
+from orchestrator.remote.jobs import MOST_JOBS, cells_of_job, job_matrix, plan_jobs
+from orchestrator.reports.decision import as_json, as_text
+from orchestrator.reports.terminal import PlainProgress, inert
+from orchestrator.results.store import Store
+from orchestrator.runtimes import default_runtime
+
+#: Each argument, as it is typed, and the actions that take it.
+_TAKERS = {
+    "selectors": ("a selector", ("matrix", "cache-key", "images")),
+    "shards": ("--shards", ("matrix", "workflow")),
+    "per_cell": ("--per-cell", ("matrix", "workflow")),
+    "check": ("--check", ("workflow",)),
+    "job": ("--job", ("cache-key", "images")),
+    "folder": ("--folder", ("images", "gate")),
+}
+
+
+def main(arguments: Namespace) -> ExitCode:
+    for name, (typed, takers) in _TAKERS.items():
+        if getattr(arguments, name) and arguments.what not in takers:
+            cause = f"github {arguments.what} does not take {typed}"
+            raise UsageError(cause, f"it is for github {' and '.join(takers)}")
+    act = {
+        "matrix": _matrix,
+        "workflow": _workflow,
+        "cache-key": _cache_key,
+        "images": _images,
+        "gate": _gate,
+    }
+    return act[arguments.what](load_matrix(find_matrix(arguments.file)), arguments)
+
+
+def _matrix(matrix: Matrix, arguments: Namespace) -> ExitCode:
+    least = MOST_JOBS if arguments.per_cell else arguments.shards or 1
+    print(inert(json.dumps(job_matrix(plan_jobs(matrix, matrix.select(arguments.selectors), least)))))
+    return ExitCode.OK
+
+
+def _workflow(matrix: Matrix, arguments: Namespace) -> ExitCode:
+    from orchestrator.remote.workflow import Workflow
+
+    flags = "--per-cell" if arguments.per_cell else f"--shards {arguments.shards}" if arguments.shards else ""
+    workflow = Workflow(matrix, flags)
+    name = os.path.relpath(workflow.path)
+    if not arguments.check:
+        workflow.write()
+        print(f"wrote {name}")
+    elif difference := workflow.difference():
+        print(inert("\n".join([*difference, ""])) if workflow.path.exists() else "", end="")
+        print(f"{name} is {'out of date' if workflow.path.exists() else 'missing'}")
+        print("hint: run this without --check, with any --shards or --per-cell that you use, and commit it")
+        return ExitCode.NOT_GREEN
+    else:
+        print(f"{name} is up to date")
+    return ExitCode.OK
+
+
+def _cache_key(matrix: Matrix, arguments: Namespace) -> ExitCode:
+    if default_runtime() != "host":
+        from orchestrator.remote.image_cache import ImageCache
+
+        actions.set_outputs(ImageCache(_cells(matrix, arguments), PlainProgress(sys.stderr, 0)).keys())
+    return ExitCode.OK
+
+
+def _images(matrix: Matrix, arguments: Namespace) -> ExitCode:
+    from orchestrator.remote.image_cache import ImageCache
+
+    if not arguments.folder:
+        raise UsageError("github images needs a place for its files", "name one with --folder DIR")
+    ImageCache(_cells(matrix, arguments), PlainProgress(sys.stdout, 0)).fill(Path(arguments.folder))
+    return ExitCode.OK
+
+
+def _gate(matrix: Matrix, arguments: Namespace) -> ExitCode:
+    results = matrix.results_folder(arguments.results)
+    folders = [Path(arguments.folder)] if arguments.folder else []
+    release.report(matrix, results, folders)
+    decision, gated = release.decide(matrix, results, folders)
+    with Store(results).replacing("gate.json") as out:
+        out.write(json.dumps(as_json(decision, gated), indent=2).encode())
+    actions.add_to_summary(results / "summary.md")
+    print(inert(as_text(decision, gated)), *actions.error_lines(decision.blockers), sep="\n")
+    return ExitCode.OK if decision.passes else ExitCode.NOT_GREEN
+
+
+def _cells(matrix: Matrix, arguments: Namespace) -> list[Cell]:
+    cells = matrix.select(arguments.selectors)
+    return cells_of_job(matrix, cells, *arguments.job) if arguments.job else cells

@@ -1,0 +1,130 @@
+"""The `[github]` table: when the workflow runs, on what, and after which steps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from orchestrator import values
+from orchestrator.errors import UsageError, suggest
+from orchestrator.matrix.lines import KeyPath
+from orchestrator.matrix.selectors import Vocabulary
+from orchestrator.matrix.source import Source
+from orchestrator.model import Cell
+
+Labels = tuple[str, ...]
+Scalar = str | int | bool
+Step = Mapping[str, Scalar | Mapping[str, Scalar]]
+
+INSTALL_HINT = 'under [github], write a command such as install = "pip install git+https://HOST/PATH@COMMIT"'
+_HOSTED = ("ubuntu-latest",)
+_EVERY_CELL = "*"
+#: Those that mean something with no settings, and that run a branch's code with only that branch's rights.
+_TRIGGERS = ("push", "pull_request", "merge_group", "release", "workflow_dispatch", "workflow_call")
+_OWN_FILTERS = 'for filters and other events, write on = "workflow_call", and call it from your own workflow'
+_STEP_TEXTS = ("name", "id", "uses", "run", "shell", "working-directory")
+_STEP_TABLES = ("with", "env")
+_STEP_KEYS = (*_STEP_TEXTS, *_STEP_TABLES, "if", "continue-on-error", "timeout-minutes")
+_REQUIREMENT = re.compile(r"git\+|https?://|proofmatrix\s*($|[=<>~@\[])|\./?$|\S+\.whl$")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GitHubRules:
+    on: tuple[str, ...]
+    #: A shell command.
+    install: str | None
+    steps: tuple[Step, ...]
+    #: For the jobs that run no cell, and the cells that `runners` lacks.
+    default_runner: Labels
+    runners: Mapping[Cell, Labels]
+
+    def runner(self, cell: Cell) -> Labels:
+        return self.runners.get(cell, self.default_runner)
+
+
+def read_github(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -> GitHubRules:
+    table = source.table(("github",), ("on", "runs_on", "install", "steps"))
+    with source.at(("github", "on")):
+        on = _triggers(table.get("on", ["push", "pull_request"]))
+    with source.at(("github", "install")):
+        install = _install(table["install"]) if "install" in table else None
+    default, runners = _runners(source, table.get("runs_on", {}), vocabulary, cells)
+    steps = _steps(source, table.get("steps", []))
+    return GitHubRules(on=on, install=install, steps=steps, default_runner=default, runners=runners)
+
+
+def _triggers(value: object) -> tuple[str, ...]:
+    if isinstance(value, dict) or value == []:
+        raise UsageError("expected the names of one or more triggers", _OWN_FILTERS)
+    names = values.texts(value)
+    for name in names:
+        if name not in _TRIGGERS:
+            hint = f"choose from {', '.join(_TRIGGERS)}; {_OWN_FILTERS}"
+            raise values.ItemError(name, f"{name!r} cannot be a trigger here", suggest(name, _TRIGGERS, hint))
+    return tuple(dict.fromkeys(names))
+
+
+def _install(value: object) -> str:
+    command = values.text(value).strip()
+    if _REQUIREMENT.match(command):
+        raise UsageError(f"{command!r} is no command", f"write install = \"pip install '{command}'\"")
+    return command
+
+
+def _runners(
+    source: Source, written: object, vocabulary: Vocabulary, cells: Sequence[Cell]
+) -> tuple[Labels, dict[Cell, Labels]]:
+    path = ("github", "runs_on")
+    if not isinstance(written, dict):
+        with source.at(path):
+            return _labels(written), {}
+    default: Labels = _HOSTED
+    runners: dict[Cell, Labels] = {}
+    for selector, value in written.items():
+        with source.at((*path, selector)):
+            if selector == _EVERY_CELL:
+                default = _labels(value)
+            else:
+                runners |= dict.fromkeys(vocabulary.select(selector, cells), _labels(value))
+    return default, runners
+
+
+def _labels(value: object) -> Labels:
+    labels = tuple(dict.fromkeys(label.strip() for label in values.texts(value)))
+    if not labels:
+        raise UsageError("a runner needs a label", 'write "ubuntu-latest" or ["self-hosted", "gpu"]')
+    for label in labels:
+        if "${{" in label or not label.isprintable():
+            raise values.ItemError(label, f"{label!r} is no runner label", "write the label as plain text")
+    return labels
+
+
+def _steps(source: Source, written: object) -> tuple[Step, ...]:
+    path = ("github", "steps")
+    if not isinstance(written, list):
+        return (_step(source, path, written),)
+    return tuple(_step(source, (*path, index), step) for index, step in enumerate(written))
+
+
+def _step(source: Source, path: KeyPath, written: object) -> Step:
+    if isinstance(written, str):
+        with source.at(path):
+            return {"run": values.text(written)}
+    table = source.table(path, _STEP_KEYS)
+    if ("uses" in table) == ("run" in table):
+        raise source.error(path, "a step needs either uses or run", 'write { uses = "OWNER/ACTION@COMMIT" }')
+    step: dict[str, Scalar | Mapping[str, Scalar]] = {}
+    for key, value in table.items():
+        with source.at((*path, key)):
+            if key not in _STEP_TABLES:
+                step[key] = values.text(value) if key in _STEP_TEXTS else _scalar(value)
+            elif entries := values.table(value):
+                step[key] = {name: _scalar(item) for name, item in entries.items()}
+    return step
+
+
+def _scalar(value: object) -> Scalar:
+    if not isinstance(value, str | int):
+        raise values.wrong_type(value, "a string", "put it in quotes: as a number, 1.10 would become 1.1")
+    return value

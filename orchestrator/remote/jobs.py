@@ -1,0 +1,99 @@
+"""The jobs of GitHub Actions. Their count settles their cells, so a job needs only its number."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from orchestrator.errors import UsageError
+from orchestrator.matrix import Matrix
+from orchestrator.matrix.github_table import Labels
+from orchestrator.model import Cell
+from orchestrator.remote.durations import read_durations
+from orchestrator.remote.shards import load, pack, shared_work, split, weigh
+
+#: GitHub's limit for one matrix.
+MOST_JOBS = 256
+_LONGEST_NAME = 80
+
+
+@dataclass(frozen=True)
+class Job:
+    runs_on: Labels
+    cells: Sequence[Cell]
+
+    @property
+    def name(self) -> str:
+        """What its cells have in common, such as `gemm(*, gcc)`."""
+        suites: dict[str, list[Cell]] = {}
+        for cell in self.cells:
+            suites.setdefault(cell.suite, []).append(cell)
+        name = ", ".join(_pattern(cells) for cells in suites.values())
+        return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
+
+
+def plan_jobs(matrix: Matrix, cells: Sequence[Cell], least: int = 1) -> list[Job]:
+    """One for each set of cells that share an image, a build and a runner; `least` splits the longest."""
+    sets: dict[tuple[Labels, Hashable], list[Cell]] = {}
+    for cell in cells:
+        sets.setdefault((matrix.github.runner(cell), shared_work(cell)), []).append(cell)
+    weights = weigh(cells, read_durations(matrix.root))
+    if len(sets) <= MOST_JOBS:
+        demands = [(load(group, weights), len(group)) for group in sets.values()]
+        return [
+            Job(runner, shard)
+            for ((runner, _), group), share in zip(sets.items(), _share_out(demands, least), strict=True)
+            for shard in split(group, share, weights)
+        ]
+    by_runner: dict[Labels, list[list[Cell]]] = {}
+    for (runner, _), group in sets.items():
+        by_runner.setdefault(runner, []).append(group)
+    if len(by_runner) > MOST_JOBS:
+        cause = f"runs_on names {len(by_runner)} runners, and GitHub allows {MOST_JOBS} jobs"
+        raise UsageError(cause, "use fewer runners, or split the matrix into several files")
+    demands = [(sum(load(group, weights) for group in groups), len(groups)) for groups in by_runner.values()]
+    return [
+        Job(runner, part)
+        for (runner, groups), share in zip(by_runner.items(), _share_out(demands, MOST_JOBS), strict=True)
+        for part in pack(groups, share, weights)
+    ]
+
+
+def cells_of_job(matrix: Matrix, cells: Sequence[Cell], number: int, count: int) -> list[Cell]:
+    jobs = plan_jobs(matrix, cells, count)
+    if len(jobs) != count:
+        cause = f"--job {number}/{count}: these cells make {len(jobs)} jobs, not {count}"
+        raise UsageError(cause, "take job and jobs from `proofmatrix github matrix`, with the same selectors")
+    chosen = set(jobs[number - 1].cells)
+    return [cell for cell in cells if cell in chosen]
+
+
+def job_matrix(jobs: Sequence[Job]) -> dict[str, list[dict[str, object]]]:
+    """It lists no cells, which would outgrow a job's outputs."""
+    return {
+        "include": [
+            {"job": n, "jobs": len(jobs), "name": job.name, "cells": len(job.cells), "runs_on": job.runs_on}
+            for n, job in enumerate(jobs, 1)
+        ]
+    }
+
+
+def _share_out(demands: Sequence[tuple[int, int]], wanted: int) -> list[int]:
+    """One job for each (load, most parts), and each further job to the one whose parts are longest."""
+    shares = [1] * len(demands)
+    longest = sorted((Fraction(-weight), index) for index, (weight, most) in enumerate(demands) if most > 1)
+    while longest and sum(shares) < min(wanted, MOST_JOBS):
+        _, index = heapq.heappop(longest)
+        shares[index] += 1
+        weight, most = demands[index]
+        if shares[index] < most:
+            heapq.heappush(longest, (Fraction(-weight, shares[index]), index))
+    return shares
+
+
+def _pattern(cells: Sequence[Cell]) -> str:
+    first = cells[0]
+    common = [v if all(cell.axes[axis] == v for cell in cells) else "*" for axis, v in first.axes.items()]
+    return f"{first.suite}({', '.join(common)})" if set(common) - {"*"} else first.suite

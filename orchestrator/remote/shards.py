@@ -1,0 +1,88 @@
+"""A selection split into balanced parts, identically on every machine."""
+
+from __future__ import annotations
+
+import heapq
+import statistics
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+from orchestrator.axes import axes_of
+from orchestrator.model import Cell
+
+#: By durations, how much longer the longest shard may get for the sake of keeping builds together.
+_SLACK_PERCENT = 10
+
+Weights = Mapping[Cell, int]
+
+
+def shared_work(cell: Cell) -> Hashable:
+    """Equal for cells with one image and one build. It asks nothing of this machine, so all agree on it."""
+    settings = cell.settings
+    image = (settings.image, tuple(sorted(settings.apt)), settings.setup)
+    if not settings.build:
+        return image, tuple(sorted(axis.name for axis in axes_of(cell)))
+    # A build runs without the axes' tools, so suites over different axes may share it.
+    seen = tuple(sorted((axis, cell.axes[axis]) for axis in settings.build_per))
+    return image, settings.inputs, settings.build, tuple(sorted(settings.build_env.items())), seen
+
+
+def weigh(cells: Sequence[Cell], durations: Mapping[str, float]) -> Weights:
+    """Whole numbers, whose sums do not depend on their order. A new cell counts as a typical one."""
+    known = {cell: max(1, round(durations[cell.id] * 10)) for cell in cells if cell.id in durations}
+    typical = statistics.median_high(known.values()) if known else 1
+    return {cell: known.get(cell, typical) for cell in cells}
+
+
+def split(cells: Sequence[Cell], count: int, weights: Weights) -> list[list[Cell]]:
+    """`count` shards, or one for each cell if that is fewer. None is empty, and each keeps the order."""
+    if not cells:
+        return []
+    even = pack([[cell] for cell in cells], min(count, len(cells)), weights)
+    loads = [load(shard, weights) for shard in even]
+    by_count = len({weights[cell] for cell in cells}) == 1
+    slack = 0 if by_count else max(loads) * _SLACK_PERCENT // 100
+    together = _pour(_groups(cells), loads, slack, weights)
+    holds = all(0 < load(shard, weights) <= max(loads) + slack for shard in together)
+    order = {cell: index for index, cell in enumerate(cells)}
+    return [sorted(shard, key=order.__getitem__) for shard in (together if holds else even)]
+
+
+def pack(groups: Iterable[Sequence[Cell]], count: int, weights: Weights) -> list[list[Cell]]:
+    """Whole groups, heaviest first, each into the lightest of `count` parts."""
+    parts: list[list[Cell]] = [[] for _ in range(count)]
+    lightest = [(0, index) for index in range(count)]
+    for group in sorted(groups, key=lambda group: -load(group, weights)):
+        so_far, index = lightest[0]
+        parts[index] += group
+        heapq.heapreplace(lightest, (so_far + load(group, weights), index))
+    return parts
+
+
+def load(cells: Iterable[Cell], weights: Weights) -> int:
+    return sum(weights[cell] for cell in cells)
+
+
+def _groups(cells: Iterable[Cell]) -> list[list[Cell]]:
+    groups: dict[Hashable, list[Cell]] = {}
+    for cell in cells:
+        groups.setdefault(shared_work(cell), []).append(cell)
+    return list(groups.values())
+
+
+def _pour(groups: list[list[Cell]], rooms: Sequence[int], slack: int, weights: Weights) -> list[list[Cell]]:
+    """Each group goes into the shard with most room, and only what does not fit goes on to the next."""
+    shards: list[list[Cell]] = [[] for _ in rooms]
+    roomiest = sorted((-room, index) for index, room in enumerate(rooms))
+    for group in sorted(groups, key=lambda group: -load(group, weights)):
+        left = load(group, weights)
+        waiting = sorted(group, key=weights.__getitem__)
+        while waiting:
+            room, index = -roomiest[0][0], roomiest[0][1]
+            while True:
+                cell = waiting.pop()
+                shards[index].append(cell)
+                room, left = room - weights[cell], left - weights[cell]
+                if not waiting or (left > room + slack and weights[waiting[-1]] > room + slack // 2):
+                    break
+            heapq.heapreplace(roomiest, (-room, index))
+    return shards
