@@ -5,19 +5,29 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+import stat
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Literal
 
-import platformdirs
-from filelock import FileLock, Timeout
-
+from orchestrator.locks import locked
 from orchestrator.progress import Progress
 
+#: All that is ours in the cache: `PROOFMATRIX_CACHE` may name a folder that holds more.
+Section = Literal["builds", "kits", "locks", "projects", "runs"]
 
-def cache_folder(*parts: str) -> Path:
-    root = os.environ.get("PROOFMATRIX_CACHE") or platformdirs.user_cache_dir("proofmatrix")
-    folder = Path(root, *parts).absolute()
+
+def cache_root() -> Path:
+    if named := os.environ.get("PROOFMATRIX_CACHE"):
+        return Path(named).absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("proofmatrix")
+
+
+def cache_folder(section: Section, *parts: str) -> Path:
+    folder = cache_root().joinpath(section, *parts)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
@@ -27,16 +37,22 @@ def content_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
-@contextmanager
-def only_maker(key: str, what: str, progress: Progress) -> Iterator[None]:
+def lock_file(key: str) -> Path:
+    return cache_folder("locks") / f"{key}.lock"
+
+
+def only_maker(key: str, what: str, progress: Progress) -> AbstractContextManager[None]:
     """Hold the right to make the thing with this key, against other threads and other runs."""
-    lock = FileLock(cache_folder("locks") / f"{key}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        with progress.doing(f"waiting for another run to finish {what}"):
-            lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    return locked(lock_file(key), lambda: progress.doing(f"waiting for another run to finish {what}"))
+
+
+def remove_tree(root: Path) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    if not root.exists():
+        return
+    # Some tools, such as Go, leave folders that cannot be written.
+    for parent, folders, _ in os.walk(root):
+        for path in (Path(parent, name) for name in folders):
+            if not path.is_symlink():
+                path.chmod(stat.S_IRWXU)
+    shutil.rmtree(root, ignore_errors=True)

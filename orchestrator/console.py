@@ -23,8 +23,13 @@ def run_and_show(matrix: Matrix, cells: Sequence[Cell], options: Options) -> Sum
         summary = run_cells(matrix, cells, options, progress)
     logs = [summary.store.cell_folder(record.slug) / LOG for record in summary.records]
     print_results(summary.records, logs, sys.stdout)
+    to_run = summary.selected - summary.already_passed
+    if summary.already_passed:
+        print(f"--resume: {summary.already_passed} of {summary.selected} cells already have a fresh pass")
     if summary.interrupted:
-        print(f"interrupted: {len(summary.records)} of {summary.selected} cells finished")
+        print(f"interrupted: {len(summary.records)} of {to_run} cells finished; --resume runs the rest")
+    elif options.fail_fast and len(summary.records) < to_run:
+        print(f"--fail-fast: {to_run - len(summary.records)} of {to_run} cells were not started")
     if summary.partial:
         print(f"a partial run: the records are unchanged, and the logs are in {shown(summary.store.folder)}")
     else:

@@ -198,6 +198,9 @@ class Plan:
     #: Whether `run` and the probes get this machine's GPUs.
     gpu: bool = False
     timeout: float = 3600.0
+    cpus: float | None = None
+    #: MiB.
+    memory: int | None = None
     #: Globs of files that `run` must not find in its workspace.
     remove: tuple[str, ...] = ()
     #: Lists of globs of files to bring back. A `!glob` holds only within its own list.

@@ -14,6 +14,9 @@ Listener = Callable[[bytes], None]
 class Progress:
     """Shows nothing. Its methods are called from several threads."""
 
+    def planned(self, total: int) -> None:
+        """So many cells will run."""
+
     @contextmanager
     def doing(self, what: str, *, is_cell: bool = False) -> Iterator[Listener]:
         """An activity, for as long as it lasts. A cell's ends in `finished`."""

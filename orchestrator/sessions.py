@@ -92,7 +92,7 @@ def _as_session(session: nox.Session) -> Iterator[None]:
     if session._runner.global_config.install_only:
         session.skip("--install-only: nothing was run")
     # nox prints every logger's debug lines.
-    for library in ("docker", "urllib3", "filelock"):
+    for library in ("docker", "urllib3"):
         logging.getLogger(library).setLevel(logging.WARNING)
     try:
         yield

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from orchestrator.errors import BrokenError, UsageError
+from orchestrator.locks import locked
 from orchestrator.model import Record
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
 
@@ -90,18 +91,12 @@ class Store:
 
     @contextmanager
     def _locked(self, name: Path) -> Iterator[None]:
-        # Slow to import, and commands that only read never need it.
-        from filelock import FileLock
-
         path = self.folder / ".locks" / name
-        lock = FileLock(path)
-        with self._writing():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        try:
+        with ExitStack() as held:
+            with self._writing():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                held.enter_context(locked(path))
             yield
-        finally:
-            lock.release()
 
     @contextmanager
     def _replacing(self, path: Path) -> Iterator[BinaryIO]:

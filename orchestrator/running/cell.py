@@ -13,17 +13,24 @@ from orchestrator.axes import axes_of
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Cell, Fingerprint, Outcome, Plan, Record, Verdict
 from orchestrator.progress import Progress
-from orchestrator.results.store import Store
+from orchestrator.results.standing import FLAKY
+from orchestrator.results.store import RECORD, Store
 from orchestrator.running.facts import run_facts
 from orchestrator.running.preparation import Prepared
 from orchestrator.running.verdict import Judgement, describe_status, describe_timeout, judge
-from orchestrator.runtimes.base import Runtime
+from orchestrator.runtimes.base import OutOfMemory, Runtime
 from orchestrator.runtimes.builds import BuildFailed
 from orchestrator.runtimes.execute import LOG, execute
 from orchestrator.runtimes.log import tail_of
+from orchestrator.runtimes.secrets import Secrets
 from orchestrator.runtimes.workspace import Workspace
 
 _UNFINISHED = Judgement(Verdict.ERROR, "did not finish")
+_ATTEMPT = "attempt-"
+
+
+def has_finished(record: Record) -> bool:
+    return record.reason != _UNFINISHED.reason
 
 
 @dataclass(frozen=True)
@@ -42,18 +49,18 @@ class CellRun:
             # First, so that an earlier green record cannot outlive a run that dies.
             self.store.write(self._record(_UNFINISHED, started))
             self.store.reset(self.cell.slug)
-            judgement = _with_dangling_links(self._attempt(plan, prepared), prepared.inputs)
+            judgement = self._attempts(plan, prepared)
             image_id = "" if prepared.image.error else prepared.image.result()
             record = self._record(judgement, started, plan, image_id)
             keep_earlier = record.verdict is Verdict.UNAVAILABLE and self._is_fresh_result(earlier)
             self.store.write(earlier if earlier and keep_earlier else record)
         return record
 
-    def withdraw_stale_record(self) -> None:
+    def withdraw_if_stale(self, earlier: Record | None) -> None:
         """Before images and builds, which may take long: a run that dies in them must not leave it green."""
-        if self._has_stale_record():
+        if self._is_stale(earlier):
             with self.store.lock(self.cell.slug):
-                if self._has_stale_record():
+                if self._is_stale(self.store.read(self.cell.slug)):
                     self.store.write(self._record(_UNFINISHED, time.time()))
 
     def unavailable(self, error: UnavailableError) -> Record:
@@ -65,18 +72,45 @@ class CellRun:
                 self.store.reset(self.cell.slug)
         return record
 
-    def _has_stale_record(self) -> bool:
-        earlier = self.store.read(self.cell.slug)
-        return earlier is not None and not earlier.fingerprint.still_holds(self.fingerprint)
+    def _is_stale(self, record: Record | None) -> bool:
+        """One that did not finish needs no withdrawing, and may be that of a live run that holds the lock."""
+        return (
+            record is not None
+            and has_finished(record)
+            and not record.fingerprint.still_holds(self.fingerprint)
+        )
 
     def _is_fresh_result(self, record: Record | None) -> bool:
-        if record is None or record.verdict is Verdict.UNAVAILABLE or record.reason == _UNFINISHED.reason:
+        if record is None or record.verdict is Verdict.UNAVAILABLE or not has_finished(record):
             return False
         return record.fingerprint.still_holds(self.fingerprint)
 
     @property
     def _log(self) -> Path:
         return self.store.cell_folder(self.cell.slug) / LOG
+
+    def _attempts(self, plan: Plan, prepared: Prepared) -> Judgement:
+        # An image or a build that failed is the same for every attempt.
+        retries = (
+            self.cell.settings.retries if prepared.plan.succeeded and prepared.workspace.succeeded else 0
+        )
+        setbacks: list[str] = []
+        while True:
+            judgement = Secrets(plan.passed_env).mask_in(self._attempt(plan, prepared))
+            if judgement.verdict not in (Verdict.FAILED, Verdict.ERROR) or len(setbacks) == retries:
+                return _with_dangling_links(replace(judgement, setbacks=tuple(setbacks)), prepared.inputs)
+            setbacks.append(
+                f"attempt {len(setbacks) + 1}: {judgement.verdict}: {judgement.reason.splitlines()[0]}"
+            )
+            self._set_aside(f"{_ATTEMPT}{len(setbacks)}")
+
+    def _set_aside(self, name: str) -> None:
+        """So that the next attempt has only its own log, reports and evidence."""
+        folder = self._log.parent
+        (folder / name).mkdir()
+        for path in list(folder.iterdir()):
+            if path.name != RECORD and not path.name.startswith(_ATTEMPT):
+                path.rename(folder / name / path.name)
 
     def _attempt(self, plan: Plan, prepared: Prepared) -> Judgement:
         try:
@@ -90,7 +124,10 @@ class CellRun:
             with self.progress.doing(f"running {self.cell.id}", is_cell=True) as listener:
                 outcome = execute(self.runtime, plan, image, workspace, self._log.parent, listener)
                 evidence = [axis.judge(self.cell, plan, outcome) for axis in axes_of(self.cell)]
-            self._keep_only_results(outcome)
+            judgement = judge(self.cell, plan, outcome, evidence, tail_of(self._log))
+            self._keep_only_results(outcome, Secrets(plan.passed_env))
+        except OutOfMemory:
+            return _out_of_memory(plan.memory if prepared.workspace.succeeded else None)
         except BuildFailed as failure:
             shutil.copyfile(failure.log, self._log)
             ending = (
@@ -103,13 +140,15 @@ class CellRun:
             return Judgement(Verdict.ERROR, str(error))
         except OSError as error:
             return Judgement(Verdict.ERROR, f"this machine failed the cell: {error}")
-        return judge(self.cell, plan, outcome, evidence, tail_of(self._log))
+        return judgement
 
-    def _keep_only_results(self, outcome: Outcome) -> None:
+    def _keep_only_results(self, outcome: Outcome, secrets: Secrets) -> None:
         """What came back only for an axis to judge, such as models and libraries, may be large."""
-        kept = [globs.matcher(group) for group in (self.cell.settings.junit, self.cell.settings.artifacts)]
+        is_report, is_artifact = map(globs.matcher, (self.cell.settings.junit, self.cell.settings.artifacts))
         for path in outcome.paths():
-            if not any(matches(path) for matches in kept):
+            if is_report(path):
+                secrets.mask_file(outcome.files / path)
+            elif not is_artifact(path):
                 (outcome.files / path).unlink()
 
     def _record(
@@ -127,9 +166,26 @@ class CellRun:
             seconds=round(time.time() - started, 3),
             cases=judgement.cases,
             evidence=judgement.evidence,
-            facts=run_facts(self.runtime, plan, image_id),
+            facts=run_facts(self.runtime, plan, image_id) | _attempt_facts(judgement),
             log_tail=tail_of(self._log) if plan else "",
         )
+
+
+def _attempt_facts(judgement: Judgement) -> dict[str, str]:
+    if not judgement.setbacks:
+        return {}
+    name = FLAKY if judgement.verdict is Verdict.PASSED else "earlier_attempts"
+    return {"attempts": str(len(judgement.setbacks) + 1), name: "; ".join(judgement.setbacks)}
+
+
+def _out_of_memory(limit: int | None) -> Judgement:
+    if limit:
+        reason = f"run ran out of memory, and the OOM killer ended a process: `memory` allows {limit} MiB"
+        return Judgement(Verdict.FAILED, reason)
+    hint = "run fewer cells at once with -j, or give the machine more memory"
+    return Judgement(
+        Verdict.ERROR, f"this machine ran out of memory, and its OOM killer ended a process\nhint: {hint}"
+    )
 
 
 def _with_dangling_links(judgement: Judgement, inputs: Workspace) -> Judgement:

@@ -9,6 +9,7 @@ from orchestrator.axes import axes_of
 from orchestrator.errors import UsageError
 from orchestrator.matrix import names
 from orchestrator.model import Build, Cell, Image, Plan, Site
+from orchestrator.results.inputs import Inputs, Project
 
 _TAKES_ARGUMENTS = re.compile(r"\$\{?[@*]")
 
@@ -36,12 +37,22 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = ()) -> Plan:
         passed_env={name: site.environ[name] for name in settings.pass_env if name in site.environ},
         network=settings.network,
         timeout=settings.timeout,
+        cpus=settings.cpus,
+        memory=settings.memory,
         remove=settings.junit,
         collect=(settings.junit, settings.artifacts),
     )
     for axis in axes_of(cell):
         plan = axis.plan(cell, plan, site)
     return plan
+
+
+def require_inputs(cell: Cell, project: Project) -> Inputs:
+    inputs = project.inputs(cell.settings.inputs)
+    for glob in inputs.unmatched:
+        cause = f"{cell.settings.place('inputs', glob)}: {glob!r} matches no file"
+        raise UsageError(cause, f"globs start at {project.root}, and ** crosses folders")
+    return inputs
 
 
 def require_place_for_arguments(cell: Cell) -> None:

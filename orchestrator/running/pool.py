@@ -6,8 +6,11 @@ import heapq
 import itertools
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
+
+from orchestrator.locks import step_aside
 
 T = TypeVar("T")
 
@@ -22,6 +25,7 @@ class Task(Generic[T]):
         self._work = work
         self._value: T
         self.error: BaseException | None = None
+        self.succeeded = False
         self.weight = weight
         self.unmet = len(needs)
         self.needed_by: list[Task[Any]] = []
@@ -31,6 +35,7 @@ class Task(Generic[T]):
     def perform(self) -> None:
         try:
             self._value = self._work()
+            self.succeeded = True
         except BaseException as error:
             self.error = error
 
@@ -42,13 +47,16 @@ class Task(Generic[T]):
 
 class Pool:
     def __init__(self, workers: int) -> None:
-        self._workers = workers
+        self._free_places = self._workers = workers
         self._tasks: list[Task[Any]] = []
+        self._threads: list[threading.Thread] = []
         self._ready: list[tuple[float, int, Task[Any]]] = []
         self._order = itertools.count()
         self._changed = threading.Condition()
+        self._ended = threading.Event()
         self._left = 0
-        self._stopped = False
+        #: Tasks that hold a lock again, and wait for a place. They come before new ones.
+        self._returning = 0
 
     def add(self, work: Callable[[], T], needs: Sequence[Task[Any]] = (), *, weight: float = 0) -> Task[T]:
         """Of the tasks that are ready, the heaviest starts first."""
@@ -57,49 +65,76 @@ class Pool:
         return task
 
     def run(self, on_interrupt: Callable[[], None]) -> None:
+        if not self._tasks:
+            return
         self._left = len(self._tasks)
         for task in self._tasks:
             if not task.unmet:
                 self._offer(task)
-        threads = [
-            threading.Thread(target=self._work, daemon=True) for _ in range(min(self._workers, self._left))
-        ]
         try:
-            for thread in threads:
-                thread.start()
-            with self._changed:
-                self._changed.wait_for(lambda: not self._left or self._stopped)
-            for thread in threads:
+            for _ in range(min(self._workers, self._left)):
+                self._add_worker()
+            self._ended.wait()
+            for thread in self._threads:
                 thread.join()
         except KeyboardInterrupt:
             until = time.monotonic() + _WIND_DOWN_SECONDS
             self.stop()
             on_interrupt()
-            for thread in filter(threading.Thread.is_alive, threads):
+            for thread in self._threads:
                 thread.join(max(0.0, until - time.monotonic()))
             raise
 
     def stop(self) -> None:
         """Start no more tasks."""
         with self._changed:
-            self._stopped = True
+            self._ended.set()
             self._changed.notify_all()
+
+    def _add_worker(self) -> None:
+        thread = threading.Thread(target=self._work, daemon=True)
+        thread.start()
+        self._threads.append(thread)
 
     def _offer(self, task: Task[Any]) -> None:
         heapq.heappush(self._ready, (-task.weight, next(self._order), task))
 
     def _work(self) -> None:
+        step_aside.set(self._stepping_aside)
         while task := self._take():
             task.perform()
             with self._changed:
                 self._left -= 1
+                self._free_places += 1
                 for waiting in task.needed_by:
                     waiting.unmet -= 1
                     if not waiting.unmet:
                         self._offer(waiting)
+                if not self._left:
+                    self._ended.set()
                 self._changed.notify_all()
 
     def _take(self) -> Task[Any] | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._ready or not self._left or self._stopped)
-            return heapq.heappop(self._ready)[2] if self._ready and not self._stopped else None
+            self._changed.wait_for(
+                lambda: self._ended.is_set() or (self._ready and self._free_places > self._returning)
+            )
+            if self._ended.is_set():
+                return None
+            self._free_places -= 1
+            return heapq.heappop(self._ready)[2]
+
+    @contextmanager
+    def _stepping_aside(self) -> Iterator[None]:
+        """While a task waits for another run's lock, a further worker has its place."""
+        with self._changed:
+            self._free_places += 1
+            self._add_worker()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._returning += 1
+                self._changed.wait_for(lambda: self._free_places)
+                self._returning -= 1
+                self._free_places -= 1

@@ -14,8 +14,10 @@ from orchestrator.results.store import Store
 
 def pending(matrix: Matrix, cells: Sequence[Cell], results: Path) -> list[Cell]:
     """Those without a fresh passing record."""
-    project, store = Project(matrix.root, matrix.path, results), Store(results)
+    return without_passed(cells, Project(matrix.root, matrix.path, results), Store(results))
 
+
+def without_passed(cells: Sequence[Cell], project: Project, store: Store) -> list[Cell]:
     def is_done(cell: Cell) -> bool:
         record = store.read(cell.slug)
         return record is not None and record.verdict is Verdict.PASSED and is_fresh(record, cell, project)

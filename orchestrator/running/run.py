@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 import os
-import signal
-import tempfile
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from orchestrator import release
-from orchestrator.cache import cache_folder
-from orchestrator.errors import BrokenError, ExitCode, UnavailableError, UsageError
+from orchestrator.errors import BrokenError, ExitCode, UnavailableError
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan, Record, Verdict
 from orchestrator.progress import Progress
+from orchestrator.remote.durations import read_durations
 from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.inputs import Inputs, Project
 from orchestrator.results.store import Store
 from orchestrator.running.cell import CellRun
-from orchestrator.running.planning import plan_cell, require_place_for_arguments
+from orchestrator.running.planning import plan_cell, require_inputs, require_place_for_arguments
 from orchestrator.running.pool import Pool, Task
 from orchestrator.running.preparation import Preparation, Prepared
-from orchestrator.runtimes import open_runtime
-from orchestrator.runtimes.base import Aborted
+from orchestrator.running.resume import without_passed
+from orchestrator.running.signals import signals_as_interrupt
+from orchestrator.runtimes import leases, open_runtime
+from orchestrator.runtimes.base import Aborted, Runtime
+from orchestrator.runtimes.pruning import prune_builds
+
+# A cell that has never run may be the longest.
+_UNKNOWN_SECONDS = 1e9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +52,8 @@ class Summary:
     selected: int
     partial: bool
     interrupted: bool
+    #: How many of the selected cells `resume` left out.
+    already_passed: int = 0
 
     @property
     def exit_code(self) -> ExitCode:
@@ -60,12 +64,13 @@ class Summary:
             return ExitCode.NOT_GREEN
         if Verdict.ERROR in verdicts:
             return ExitCode.BROKEN
-        return ExitCode.UNAVAILABLE if verdicts == {Verdict.UNAVAILABLE} else ExitCode.OK
+        nothing_ran = verdicts == {Verdict.UNAVAILABLE} and not self.already_passed
+        return ExitCode.UNAVAILABLE if nothing_ran else ExitCode.OK
 
 
 def run_cells(matrix: Matrix, cells: Sequence[Cell], options: Options, progress: Progress) -> Summary:
     try:
-        with _signals_as_interrupt():
+        with signals_as_interrupt():
             return _Run(matrix, options, progress).all(cells)
     except OSError as error:
         raise BrokenError(
@@ -78,45 +83,70 @@ class _Run:
         self._matrix, self._options, self._progress = matrix, options, progress
         self._project = Project(matrix.root, matrix.path, options.results)
         self._store = Store(options.results)
-        self._runtime = open_runtime(options.runtime)
         self._pool = Pool(options.jobs or _cores())
         self._records: dict[Cell, Record] = {}
+        self._prepared: dict[Cell, Prepared] = {}
 
-    def all(self, cells: Sequence[Cell]) -> Summary:
+    @cached_property
+    def _runtime(self) -> Runtime:
+        return open_runtime(self._options.runtime)
+
+    @cached_property
+    def _durations(self) -> Mapping[str, float]:
+        return read_durations(self._matrix.root)
+
+    def all(self, selected: Sequence[Cell]) -> Summary:
+        cells = without_passed(selected, self._project, self._store) if self._options.resume else selected
         plans = {cell: self._plan(cell) for cell in cells}
         # Now, so that a folder that cannot take the results is refused before any image is built.
         with self._store.lock_reports():
             pass
         if self._options.args:
             self._store = Store(self._options.results / "partial")
+        self._progress.planned(len(cells))
         interrupted = False
-        with tempfile.TemporaryDirectory(dir=cache_folder("runs"), ignore_cleanup_errors=True) as scratch:
-            preparation = Preparation(self._pool, self._runtime, Path(scratch), self._progress)
-            tasks = [self._schedule(cell, plans[cell], preparation) for cell in cells]
-            try:
-                self._pool.run(on_interrupt=self._runtime.abort)
-            except KeyboardInterrupt:
-                interrupted = True
-        if not self._options.args:
-            release.report(self._matrix, self._options.results, with_missing=False)
-        for task in tasks:
-            if task.error and not interrupted and not isinstance(task.error, Aborted):
-                raise task.error
+        try:
+            leases.sweep()
+            if plans:
+                self._perform(plans)
+        except KeyboardInterrupt:
+            interrupted = True
+        finally:
+            if not self._options.args:
+                release.report(self._matrix, self._options.results, with_missing=False)
         return Summary(
             records=tuple(self._records[cell] for cell in cells if cell in self._records),
             store=self._store,
-            selected=len(cells),
+            selected=len(selected),
             partial=bool(self._options.args),
             interrupted=interrupted,
+            already_passed=len(selected) - len(cells),
         )
+
+    def _perform(self, plans: Mapping[Cell, Plan | UnavailableError]) -> None:
+        with leases.lease(self._runtime) as scratch:
+            preparation = Preparation(self._pool, self._runtime, scratch, self._progress)
+            seconds = {cell: self._take_stock(cell, plan) for cell, plan in plans.items()}
+            # In this order, so that the images and builds of long cells start first too.
+            longest_first = sorted(plans, key=seconds.__getitem__, reverse=True)
+            tasks = [self._schedule(cell, plans[cell], seconds[cell], preparation) for cell in longest_first]
+            self._pool.run(on_interrupt=self._runtime.abort)
+        for task in tasks:
+            if task.error and not isinstance(task.error, Aborted):
+                raise task.error
+        self._prune_builds()
+
+    def _prune_builds(self) -> None:
+        built = {cell: each.workspace for cell, each in self._prepared.items() if each.workspace.succeeded}
+        used = {cell.id: workspace.result().build_key for cell, workspace in built.items()}
+        project = f"{self._runtime.name} {self._matrix.path}"
+        prune_builds(project, used, {cell.id for cell in self._matrix.cells})
 
     def _plan(self, cell: Cell) -> Plan | UnavailableError:
         """Also refuses, before anything runs, what loading the matrix could not know."""
         if self._options.args:
             require_place_for_arguments(cell)
-        for glob in self._inputs(cell).unmatched:
-            cause = f"{cell.settings.place('inputs', glob)}: {glob!r} matches no file"
-            raise UsageError(cause, f"globs start at {self._project.root}, and ** crosses folders")
+        require_inputs(cell, self._project)
         try:
             return plan_cell(cell, self._runtime, self._options.args)
         except UnavailableError as error:
@@ -125,14 +155,30 @@ class _Run:
     def _inputs(self, cell: Cell) -> Inputs:
         return self._project.inputs(cell.settings.inputs)
 
-    def _schedule(self, cell: Cell, plan: Plan | UnavailableError, preparation: Preparation) -> Task[None]:
-        inputs = self._inputs(cell)
-        life = CellRun(cell, fingerprint(cell, inputs), self._runtime, self._store, self._progress)
+    def _life(self, cell: Cell) -> CellRun:
+        return CellRun(
+            cell, fingerprint(cell, self._inputs(cell)), self._runtime, self._store, self._progress
+        )
+
+    def _take_stock(self, cell: Cell, plan: Plan | UnavailableError) -> float:
+        """Withdraws a stale record. Gives the seconds that the cell last took."""
         if isinstance(plan, UnavailableError):
-            return self._pool.add(partial(self._skip, life, plan))
-        life.withdraw_stale_record()
-        prepared = preparation.prepare(cell, plan, inputs)
-        return self._pool.add(partial(self._run, life, plan, prepared), [prepared.plan, prepared.workspace])
+            return _UNKNOWN_SECONDS
+        earlier = self._store.read(cell.slug)
+        self._life(cell).withdraw_if_stale(earlier)
+        if earlier and earlier.verdict not in (Verdict.ERROR, Verdict.UNAVAILABLE):
+            return earlier.seconds
+        return self._durations.get(cell.id, _UNKNOWN_SECONDS)
+
+    def _schedule(
+        self, cell: Cell, plan: Plan | UnavailableError, seconds: float, preparation: Preparation
+    ) -> Task[None]:
+        life = self._life(cell)
+        if isinstance(plan, UnavailableError):
+            return self._pool.add(partial(self._skip, life, plan), weight=seconds)
+        prepared = self._prepared[cell] = preparation.prepare(cell, plan, self._inputs(cell))
+        needs = (prepared.plan, prepared.workspace)
+        return self._pool.add(partial(self._run, life, plan, prepared), needs, weight=seconds)
 
     def _skip(self, life: CellRun, error: UnavailableError) -> None:
         self._finish(life.cell, life.unavailable(error))
@@ -143,22 +189,9 @@ class _Run:
     def _finish(self, cell: Cell, record: Record) -> None:
         self._records[cell] = record
         self._progress.finished(record)
+        if self._options.fail_fast and record.verdict not in (Verdict.PASSED, Verdict.UNAVAILABLE):
+            self._pool.stop()
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def _signals_as_interrupt() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    # Under nohup, SIGHUP is ignored on purpose.
-    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is not signal.SIG_IGN]
-    earlier = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

@@ -24,6 +24,8 @@ class Judgement:
     reason: str = ""
     cases: tuple[Case, ...] = ()
     evidence: tuple[Evidence, ...] = ()
+    #: How each earlier attempt ended.
+    setbacks: tuple[str, ...] = ()
 
 
 def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence], log_tail: str) -> Judgement:

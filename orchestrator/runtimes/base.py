@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import tarfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from orchestrator.errors import BrokenError
 from orchestrator.model import Image, Site, Tool
 from orchestrator.progress import Listener, Progress
 
@@ -19,10 +21,15 @@ CONTROL = "proofmatrix"
 SCRIPT = f"{CONTROL}/main.sh"
 #: `nobody`, whom nearly every base image knows by name.
 UNPRIVILEGED = 65534
+_FULL_DISK_BYTES = 1 << 20
 
 
 class Aborted(Exception):
     """The run is being stopped, so this work has no result."""
+
+
+class OutOfMemory(Exception):
+    """The kernel killed a process of a sandbox for want of memory."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +38,11 @@ class Job:
     env: Mapping[str, str]
     network: bool
     gpu: bool = False
+    cpus: float | None = None
+    #: MiB.
+    memory: int | None = None
+    #: Whether it is for `Sandbox.interact`.
+    interactive: bool = False
     #: A folder for a runtime that cannot otherwise give each run of this job the same paths.
     lasting_root: Path | None = None
 
@@ -49,11 +61,19 @@ class Sandbox(Files, Protocol):
         """Unpack a tar stream at the root."""
 
     def run(self, output: Listener, timeout: float) -> int | None:
-        """Run the script, and end all that it started. Its status, or None if time ran out."""
+        """Run the script, and end all that it started. Its status, or None if time ran out.
+
+        Raises `OutOfMemory`, or `BrokenError` where the script failed on a full disk.
+        """
+
+    def interact(self) -> int:
+        """Run the script on our own standard streams."""
 
 
 class Runtime(Site, Protocol):
     name: str
+    #: Marks all that this instance starts, so that a later run can find what it left.
+    owner: str
 
     def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str: ...
 
@@ -67,6 +87,28 @@ class Runtime(Site, Protocol):
 
     def abort(self) -> None:
         """End all that is running, from any thread, and start nothing more."""
+
+    def has_image(self, image: Image) -> bool:
+        """Whether `build_image` would have nothing to make."""
+
+    def remove_leftovers(self, owner: str) -> int:
+        """End and remove what the instance with this `owner` started. How many there were."""
+
+    def clean(self, *, images: bool, dry_run: bool) -> Iterator[str]:
+        """Remove what is ours and serves no run, and name each thing."""
+
+    def check(self) -> Mapping[str, str]:
+        """What `doctor` says of it. Raises `BrokenError` where it does not work."""
+
+
+def refuse_full_disk(folder: Path) -> None:
+    """After a command has failed: on a full disk, that says nothing about the command."""
+    try:
+        free = shutil.disk_usage(folder).free
+    except OSError:
+        return
+    if free < _FULL_DISK_BYTES:
+        raise BrokenError(f"the disk of {folder} is full", "free some space: `proofmatrix clean` may help")
 
 
 class Running:

@@ -41,12 +41,12 @@ class Builder:
     def __init__(
         self, runtime: Runtime, build: Build, image: str, passed_env: Mapping[str, str], sources: Sources
     ) -> None:
-        self._runtime, self._build, self._sources = runtime, build, sources
+        self._runtime, self._build, self._passed_env, self._sources = runtime, build, passed_env, sources
         env = {**passed_env, **build.env}
         # With no image, PATH is all that we know of the compilers.
         toolchain = image or runtime.environ.get("PATH")
-        self._key = content_key("build", sources.identity, toolchain, build.command, env)
-        folder = cache_folder("builds", self._key)
+        self.key = content_key("build", sources.identity, toolchain, build.command, env)
+        folder = cache_folder("builds") / self.key
         self._job = Job(image=image, env=env, network=True, lasting_root=folder / "root")
         self._kept = Workspace(folder / "workspace.tar")
         self._manifest = folder / "inputs.json"
@@ -54,7 +54,9 @@ class Builder:
 
     def workspace(self, scratch: Path, title: str, progress: Progress) -> Workspace:
         """The built workspace, in `scratch`, where another run's rebuild cannot change it."""
-        with only_maker(self._key, f"building {title}", progress):
+        with only_maker(self.key, f"building {title}", progress):
+            # Its time tells `pruning` that it is still in use.
+            cache_folder("builds", self.key).touch()
             log = scratch / self._log.name
             digest, earlier_inputs = self._last_build()
             if digest == self._sources.digest:
@@ -68,7 +70,7 @@ class Builder:
                 ours.hardlink_to(self._kept.path)
             except OSError:
                 shutil.copyfile(self._kept.path, ours)
-        return Workspace(ours, log)
+        return Workspace(ours, log, self.key)
 
     def _last_build(self) -> tuple[str | None, list[str]]:
         try:
@@ -82,7 +84,7 @@ class Builder:
         # Once a source is gone, make takes what was built from it for up to date. A clean build tells.
         none_gone = bool(earlier_inputs) and inputs.headers.keys() >= set(earlier_inputs)
         incremental = none_gone and self._kept.has_room_for(inputs)
-        with logging_to(log, listener) as output:
+        with logging_to(log, listener, self._passed_env) as output:
             status = self._attempt(self._kept.synced(inputs) if incremental else inputs.members(), output)
             if status and incremental:
                 # `mkdir build`, say, fails only because we kept the last build: that is not the user's fault.

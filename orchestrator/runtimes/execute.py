@@ -13,7 +13,7 @@ from orchestrator.errors import BrokenError
 from orchestrator.model import Outcome, Plan
 from orchestrator.progress import Listener
 from orchestrator.runtimes import archive, script
-from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, Runtime
+from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, Runtime, Sandbox
 from orchestrator.runtimes.collect import collect, save
 from orchestrator.runtimes.log import logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
@@ -27,16 +27,15 @@ def execute(
 ) -> Outcome:
     """Run the plan on a copy of the workspace, and bring its log, files and evidence back into `folder`."""
     log, files, evidence = folder / LOG, folder / "files", folder / "evidence"
-    job = Job(image=image, env={**plan.passed_env, **plan.env}, network=plan.network, gpu=plan.gpu)
+    job = _job(plan, image)
     status: int | None = 0
     if plan.run is None and not script.leaves_evidence(plan):
         # Nothing would run, so no sandbox is worth starting.
         links = collect(workspace, plan.collect, files)
     else:
         with runtime.sandbox(job) as sandbox:
-            members = workspace.members(without=globs.matcher(plan.remove))
-            sandbox.put(archive.pack(itertools.chain(script.cell_files(plan, sandbox.root), members)))
-            with logging_to(log, listener) as output:
+            _fill(sandbox, plan, workspace)
+            with logging_to(log, listener, plan.passed_env) as output:
                 status = sandbox.run(output, plan.timeout)
             links = collect(sandbox, plan.collect, files)
             if script.leaves_evidence(plan):
@@ -48,8 +47,29 @@ def execute(
         files=files,
         links=links,
         evidence=evidence,
-        ask=Asker(runtime, replace(job, network=False), plan.timeout, workspace),
+        ask=Asker(runtime, replace(job, network=False, cpus=None, memory=None), plan.timeout, workspace),
     )
+
+
+def open_shell(runtime: Runtime, plan: Plan, image: str, workspace: Workspace) -> int:
+    """A shell where `run` would be. It is native, and has the launcher as `$MATRIX_LAUNCHER`."""
+    shell = "if command -v bash >/dev/null; then exec bash; else exec sh; fi"
+    plan = replace(
+        plan, run=shell, wrap=False, after=(), env={"TERM": runtime.environ.get("TERM", "dumb"), **plan.env}
+    )
+    with runtime.sandbox(replace(_job(plan, image), interactive=True)) as sandbox:
+        _fill(sandbox, plan, workspace)
+        return sandbox.interact()
+
+
+def _job(plan: Plan, image: str) -> Job:
+    env = {**plan.passed_env, **plan.env}
+    return Job(image=image, env=env, network=plan.network, gpu=plan.gpu, cpus=plan.cpus, memory=plan.memory)
+
+
+def _fill(sandbox: Sandbox, plan: Plan, workspace: Workspace) -> None:
+    members = workspace.members(without=globs.matcher(plan.remove))
+    sandbox.put(archive.pack(itertools.chain(script.cell_files(plan, sandbox.root), members)))
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import itertools
 import os
-import shutil
+import select
 import signal
-import stat
 import subprocess
 import tarfile
 import tempfile
-import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
+from orchestrator.cache import remove_tree
 from orchestrator.model import Image, Tool
 from orchestrator.progress import Listener, Progress
-from orchestrator.runtimes import archive
-from orchestrator.runtimes.base import SCRIPT, WORKSPACE, Job, Running, deadline
+from orchestrator.runtimes import archive, processes
+from orchestrator.runtimes.base import SCRIPT, WORKSPACE, Job, OutOfMemory, Running, refuse_full_disk
 from orchestrator.runtimes.workspace import HOME
 
-# A process that left the group, and still holds the pipe, must not hold up the cell.
+# How soon we notice that the script has ended, where a process that it left still holds its pipe.
+_POLL_SECONDS = 0.1
 _LAST_OUTPUT_SECONDS = 1.0
 
 
@@ -30,7 +33,9 @@ class HostRuntime:
 
     def __init__(self) -> None:
         self.environ: Mapping[str, str] = os.environ
+        self.owner = os.urandom(8).hex()
         self._running = Running()
+        self._numbers = itertools.count()
 
     def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
         return ""
@@ -38,38 +43,54 @@ class HostRuntime:
     def build_image(self, image: Image, progress: Progress) -> str:
         return ""
 
+    def has_image(self, image: Image) -> bool:
+        return True
+
     @contextmanager
     def sandbox(self, job: Job) -> Iterator[_Folder]:
         self._running.check()
+        mark = f"{self.owner}-{next(self._numbers)}-"
         if job.lasting_root:
             # It stays afterwards, since built programs may hold its path, to find their libraries.
-            _remove(job.lasting_root)
-            yield _Folder(job.lasting_root, job, self._running)
+            remove_tree(job.lasting_root)
+            yield _Folder(job.lasting_root, mark, job, self._running)
             return
-        root = Path(tempfile.mkdtemp(prefix="proofmatrix-"))
+        root = Path(tempfile.mkdtemp(prefix=f"proofmatrix-{self.owner}-"))
         try:
-            yield _Folder(root, job, self._running)
+            yield _Folder(root, mark, job, self._running)
         finally:
-            _remove(root)
+            remove_tree(root)
 
     def facts(self) -> Mapping[str, str]:
         return {}
 
+    def check(self) -> Mapping[str, str]:
+        return {"runtime": "host: no containers, and no tools are built"}
+
     def abort(self) -> None:
         self._running.abort()
 
+    def remove_leftovers(self, owner: str) -> int:
+        ended = processes.kill_marked(f"{owner}-")
+        for root in Path(tempfile.gettempdir()).glob(f"proofmatrix-{owner}-*"):
+            remove_tree(root)
+        return ended
+
+    def clean(self, *, images: bool, dry_run: bool) -> Iterator[str]:
+        return iter(())
+
 
 class _Folder:
-    def __init__(self, path: Path, job: Job, running: Running) -> None:
+    def __init__(self, path: Path, mark: str, job: Job, running: Running) -> None:
         self.root = str(path)
-        self._path, self._running = path, running
+        self._path, self._mark, self._running = path, mark, running
         (path / "tmp").mkdir(parents=True)
         defaults = {
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": f"{path}/{HOME}",
             "TMPDIR": f"{path}/tmp",
         }
-        self._env = {**defaults, **job.env}
+        self._env = {**defaults, **job.env, processes.MARK: mark}
 
     def put(self, chunks: Iterable[bytes]) -> None:
         with archive.open_stream(chunks) as stream:
@@ -78,40 +99,52 @@ class _Folder:
             stream.extractall(self._path, numeric_owner=True)
 
     def run(self, output: Listener, timeout: float) -> int | None:
-        reader, writer = os.pipe()
-        try:
-            process = subprocess.Popen(
-                ["/bin/sh", self._path / SCRIPT],
-                cwd=self._path / WORKSPACE,
-                env=self._env,
-                stdin=subprocess.DEVNULL,
-                stdout=writer,
-                stderr=writer,
-                start_new_session=True,
-            )
-        finally:
-            os.close(writer)
-        pump = threading.Thread(target=_pump, args=(reader, output), daemon=True)
-        pump.start()
+        oom_kills = processes.oom_kills()
+        with subprocess.Popen(
+            ["/bin/sh", self._path / SCRIPT],
+            cwd=self._path / WORKSPACE,
+            env=self._env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        ) as process:
+            status = self._follow(process, output, timeout)
+        if status == 128 + signal.SIGKILL and processes.oom_kills() > oom_kills:
+            raise OutOfMemory
+        if status != 0:
+            refuse_full_disk(self._path)
+        return status
 
-        def kill() -> None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-        try:
-            with self._running.stoppable(kill), deadline(timeout, kill) as expired:
-                status = process.wait()
-        finally:
-            kill()
-            pump.join(_LAST_OUTPUT_SECONDS)
-        if expired.is_set():
-            return None
-        return status if status >= 0 else 128 - status
+    def interact(self) -> int:
+        command = ["/bin/sh", str(self._path / SCRIPT)]
+        return subprocess.run(command, cwd=self._path / WORKSPACE, env=self._env, check=False).returncode
 
     def get(self, path: str) -> Iterator[archive.Member]:
         place = self._path / path
         if place.parent.resolve().is_relative_to(self._path.resolve()):
             yield from archive.walk(place, path)
+
+    def _follow(self, process: subprocess.Popen[bytes], output: Listener, timeout: float) -> int | None:
+        def kill_tree() -> None:
+            # The marked first: their parents are how we find those that are not.
+            processes.kill_marked(self._mark)
+            processes.kill_group(process.pid)
+
+        assert process.stdout
+        until = time.monotonic() + timeout
+        try:
+            with self._running.stoppable(kill_tree):
+                drained = False
+                while not drained and process.poll() is None and time.monotonic() < until:
+                    drained = _pump(process.stdout, output, min(_POLL_SECONDS, timeout))
+                status = process.wait() if drained else process.poll()
+                if not drained:
+                    kill_tree()
+                    _pump(process.stdout, output, _LAST_OUTPUT_SECONDS)
+        finally:
+            processes.kill_group(process.pid)
+        return status if status is None or status >= 0 else 128 - status
 
 
 def _owned_by_us(info: tarfile.TarInfo, folder: str) -> tarfile.TarInfo:
@@ -119,20 +152,13 @@ def _owned_by_us(info: tarfile.TarInfo, folder: str) -> tarfile.TarInfo:
     return info
 
 
-def _pump(descriptor: int, output: Listener) -> None:
-    # ValueError: the log was closed while a stray process still wrote.
-    with open(descriptor, "rb", buffering=0) as pipe, suppress(ValueError):
-        while chunk := pipe.read(1 << 16):
-            output(chunk)
-
-
-def _remove(root: Path) -> None:
-    shutil.rmtree(root, ignore_errors=True)
-    if not root.exists():
-        return
-    # Some tools, such as Go, leave folders that cannot be written.
-    for parent, folders, _ in os.walk(root):
-        for path in (Path(parent, name) for name in folders):
-            if not path.is_symlink():
-                path.chmod(stat.S_IRWXU)
-    shutil.rmtree(root, ignore_errors=True)
+def _pump(pipe: IO[bytes], output: Listener, seconds: float) -> bool:
+    """Pass output on for so long. Whether it has ended."""
+    until = time.monotonic() + seconds
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    while (left := until - time.monotonic()) > 0 and poller.poll(left * 1000):
+        if not (chunk := os.read(pipe.fileno(), 1 << 16)):
+            return True
+        output(chunk)
+    return False

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from orchestrator.progress import Listener
+from orchestrator.runtimes.secrets import Secrets
 
 HEAD_BYTES = 16 << 20
 TAIL_BYTES = 4 << 20
 
 
 @contextmanager
-def logging_to(path: Path, listener: Listener) -> Iterator[Listener]:
+def logging_to(
+    path: Path, listener: Listener, passed_env: Mapping[str, str] | None = None
+) -> Iterator[Listener]:
     """Append to `path`. The head is written as it comes, so that it can be watched and outlives a crash."""
     seen = 0
     tail = bytearray()
+    secrets = Secrets(passed_env or {})
 
     def write(output: bytes) -> None:
         nonlocal seen
@@ -32,8 +36,9 @@ def logging_to(path: Path, listener: Listener) -> Iterator[Listener]:
 
     with path.open("ab") as stream:
         try:
-            yield write
+            yield lambda output: write(secrets.stream(output))
         finally:
+            write(secrets.rest())
             if (dropped := seen - HEAD_BYTES - len(tail)) > 0:
                 stream.write(f"\n[proofmatrix: {dropped:,} bytes of output left out]\n".encode())
             stream.write(tail)

@@ -21,9 +21,10 @@ HOME = f"{WORKSPACE}/.home"
 class Workspace:
     root = ""
 
-    def __init__(self, path: Path, build_log: Path | None = None) -> None:
+    def __init__(self, path: Path, build_log: Path | None = None, build_key: str | None = None) -> None:
         self.path = path
         self.build_log = build_log
+        self.build_key = build_key
 
     @classmethod
     def save(cls, members: Iterable[Member], path: Path) -> Workspace:

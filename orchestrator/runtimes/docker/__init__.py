@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 
 from orchestrator.model import Image, Tool
 from orchestrator.progress import Progress
 from orchestrator.runtimes.base import Job, Sandbox
+from orchestrator.runtimes.docker import tidying
 from orchestrator.runtimes.docker.containers import cell_container
 from orchestrator.runtimes.docker.engine import Engine
 from orchestrator.runtimes.docker.images import Images
@@ -22,6 +24,7 @@ class DockerRuntime:
         self.environ: Mapping[str, str] = os.environ
         self._engine = Engine()
         self._images = Images(self._engine)
+        self.owner = self._engine.owner
 
     def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
         with self._engine.errors():
@@ -39,3 +42,28 @@ class DockerRuntime:
 
     def abort(self) -> None:
         self._engine.running.abort()
+
+    def has_image(self, image: Image) -> bool:
+        with self._engine.errors():
+            return self._images.has(image)
+
+    def remove_leftovers(self, owner: str) -> int:
+        if owner == self.owner and not self._engine.is_connected:
+            return 0
+        with self._engine.errors():
+            return tidying.remove_containers_of(self._engine, owner)
+
+    def clean(self, *, images: bool, dry_run: bool) -> Iterator[str]:
+        with self._engine.errors():
+            yield from tidying.remove_abandoned_containers(self._engine, dry_run=dry_run)
+            if images:
+                yield from tidying.remove_images(self._engine, dry_run=dry_run)
+
+    def check(self) -> Mapping[str, str]:
+        with self._engine.errors():
+            about = self._engine.api.version()
+            name = (about.get("Components") or [{"Name": "Engine"}])[0]["Name"]
+            found = {"engine": f"{name} {about['Version']}, {about['Os']}/{about['Arch']}"}
+            if folder := self._engine.data_folder:
+                found["engine's disk"] = f"{shutil.disk_usage(folder).free / 1e9:.1f} GB free in {folder}"
+        return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
@@ -13,17 +14,29 @@ from docker.types import LogConfig
 
 from orchestrator.progress import Listener
 from orchestrator.runtimes import archive
-from orchestrator.runtimes.base import SCRIPT, UNPRIVILEGED, WORKSPACE, Job, deadline
-from orchestrator.runtimes.docker.engine import LABEL, Engine
+from orchestrator.runtimes.base import (
+    SCRIPT,
+    UNPRIVILEGED,
+    WORKSPACE,
+    Job,
+    OutOfMemory,
+    deadline,
+    refuse_full_disk,
+)
+from orchestrator.runtimes.docker.engine import LABEL, OWNER_LABEL, Engine
 from orchestrator.runtimes.docker.gpus import GPU_VARIABLES, gpu_access
 from orchestrator.runtimes.workspace import HOME
+
+# Microseconds.
+_CPU_PERIOD = 100_000
 
 
 class Container:
     root = ""
 
-    def __init__(self, engine: Engine, container_id: str) -> None:
-        self._api = engine.api
+    def __init__(self, engine: Engine, container_id: str, *, has_memory_limit: bool) -> None:
+        self._has_memory_limit = has_memory_limit
+        self._engine, self._api = engine, engine.api
         self.id = container_id
 
     def put(self, chunks: Iterable[bytes]) -> None:
@@ -41,7 +54,15 @@ class Container:
         finally:
             with suppress(OSError, DockerException):
                 stream.close()
+        if status != 0 or self._has_memory_limit:
+            self._refuse_machine_faults(failed=status != 0)
         return None if expired.is_set() else status
+
+    def interact(self) -> int:
+        from orchestrator.runtimes.docker.terminal import attach_and_start
+
+        attach_and_start(self._api, self.id)
+        return int(self._api.wait(self.id)["StatusCode"])
 
     def get(self, path: str) -> Iterator[archive.Member]:
         try:
@@ -64,6 +85,13 @@ class Container:
         with suppress(DockerException, requests.RequestException):
             self._api.remove_container(self.id, v=True, force=True)
 
+    def _refuse_machine_faults(self, *, failed: bool) -> None:
+        """An engine that is shutting down kills its containers. Asking it tells that from a crash."""
+        if self._api.inspect_container(self.id)["State"].get("OOMKilled"):
+            raise OutOfMemory
+        if failed and self._engine.data_folder:
+            refuse_full_disk(self._engine.data_folder)
+
     def _kill(self) -> None:
         with suppress(DockerException, requests.RequestException):
             self._api.kill(self.id)
@@ -80,7 +108,7 @@ def container(
             image,
             entrypoint=[""],
             command=["/bin/sh", f"/{SCRIPT}"],
-            labels={LABEL: "container"},
+            labels={LABEL: "container", OWNER_LABEL: engine.owner},
             healthcheck={"test": ["NONE"]},
             # The client's own proxy settings would reach cells without network, and stay in images.
             use_config_proxy=False,
@@ -91,7 +119,7 @@ def container(
             ),
             **config,
         )
-        made = Container(engine, created["Id"])
+        made = Container(engine, created["Id"], has_memory_limit="mem_limit" in host_config)
         try:
             with engine.running.stoppable(made.remove):
                 yield made
@@ -106,9 +134,18 @@ def cell_container(engine: Engine, job: Job) -> Iterator[Container]:
         job.image,
         network=job.network,
         host_config={"cap_drop": ["ALL"], "security_opt": ["no-new-privileges"]}
+        | _limits(job)
         | (gpu_access() if job.gpu else {}),
+        stdin_open=job.interactive,
+        tty=job.interactive and os.isatty(0) and os.isatty(1),
         user=f"{UNPRIVILEGED}:{UNPRIVILEGED}",
         working_dir=f"/{WORKSPACE}",
         environment={"HOME": f"/{HOME}", "TMPDIR": "/tmp", **(GPU_VARIABLES if job.gpu else {}), **job.env},
     ) as made:
         yield made
+
+
+def _limits(job: Job) -> dict[str, int]:
+    # A quota, since the engine refuses a count of cores above its own.
+    cpus = {"cpu_period": _CPU_PERIOD, "cpu_quota": round(job.cpus * _CPU_PERIOD)} if job.cpus else {}
+    return cpus | (dict.fromkeys(("mem_limit", "memswap_limit"), job.memory << 20) if job.memory else {})

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 
 import docker
 import requests
@@ -20,6 +21,8 @@ from orchestrator.runtimes.docker import gpus
 
 #: On every container and image of ours.
 LABEL = "proofmatrix"
+#: On every container: the run that made it.
+OWNER_LABEL = "proofmatrix.owner"
 # Copying or committing gigabytes on a busy disk takes far longer than the SDK's one minute.
 _PATIENCE_SECONDS = 1800
 
@@ -27,6 +30,7 @@ _PATIENCE_SECONDS = 1800
 class Engine:
     def __init__(self) -> None:
         self.running = Running()
+        self.owner = os.urandom(8).hex()
         self.version = ""
         self.architecture = ""
         self._lock = threading.Lock()
@@ -45,6 +49,17 @@ class Engine:
         has_bridge = any(network["Driver"] == "bridge" for network in self.api.networks(names=["bridge"]))
         return "bridge" if has_bridge else "host"
 
+    @property
+    def is_connected(self) -> bool:
+        return self._api is not None
+
+    @cached_property
+    def data_folder(self) -> Path | None:
+        """Where it keeps images and containers, if that is on this machine."""
+        folder = Path(self.api.info().get("DockerRootDir", ""))
+        is_local = self.api.base_url == "http+docker://localhost" and folder.is_absolute()
+        return folder if is_local and os.path.lexists(folder) else None
+
     @contextmanager
     def errors(self) -> Iterator[None]:
         try:
@@ -53,6 +68,8 @@ class Engine:
             if unavailable := gpus.refusal(str(error.explanation)):
                 raise unavailable from error
             cause = f"the container engine refused: {error.explanation or error}"
+            if "no space left" in cause.lower():
+                raise BrokenError(cause, "free some space: `proofmatrix clean` may help") from error
             raise BrokenError(cause, "see the engine's log; a base image needs /bin/sh") from error
         except (
             DockerException,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import shlex
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -21,6 +22,7 @@ from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import CONTROL
 from orchestrator.runtimes.docker.containers import container
 from orchestrator.runtimes.docker.engine import LABEL, Engine
+from orchestrator.runtimes.docker.tidying import STAGE
 from orchestrator.tools import tools_folder
 
 _LAYER_SECONDS = 6 * 3600
@@ -33,10 +35,21 @@ apt-get clean
 """
 
 
+class _Absent(Exception):
+    """An image would have to be made."""
+
+
 class Images:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, *, may_make: bool = True) -> None:
+        self._engine, self._may_make = engine, may_make
         self._tools: dict[tuple[Tool, str | None], str] = {}
+
+    def has(self, image: Image) -> bool:
+        try:
+            Images(self._engine, may_make=False).image(image, Progress())
+        except _Absent:
+            return False
+        return True
 
     def image(self, image: Image, progress: Progress) -> str:
         made = self._base(image.base, image.platform, progress)
@@ -73,7 +86,10 @@ class Images:
 
         def build(tag: str, output: Listener) -> None:
             # For downloads in the tool's build stages. It is no part of the tag, nor of the last stage.
-            context = [*_context(tool), archive.file("ca-bundle.pem", network.certificates())]
+            context = [
+                *map(_with_labelled_stages, _context(tool)),
+                archive.file("ca-bundle.pem", network.certificates()),
+            ]
             self._build(
                 context, {**network.proxy_variables(), **dict(tool.build_args)}, platform, tag, output
             )
@@ -92,11 +108,16 @@ class Images:
         key = content_key(kind, parts)
         tag = f"proofmatrix/{kind}:{key}"
         if not (found := self._inspect(tag)):
+            self._require_leave_to_make()
             with only_maker(key, title, progress):
                 if not self._inspect(tag):
                     _make(partial(make, tag), title, progress)
             found = self._describe(tag)
         return str(found["Id"])
+
+    def _require_leave_to_make(self) -> None:
+        if not self._may_make:
+            raise _Absent
 
     def _describe(self, name: str) -> dict[str, Any]:
         return dict(self._engine.api.inspect_image(name))  # type: ignore[no-untyped-call]
@@ -114,6 +135,7 @@ class Images:
     def _base(self, name: str, platform: str | None, progress: Progress) -> str:
         found = self._inspect(name)
         if not found or (platform and found["Architecture"] != self._architecture(platform)):
+            self._require_leave_to_make()
             _make(partial(self._pull, name, platform), f"pulling {name}", progress)
             found = self._describe(name)
         if platform and self._architecture(platform) != self._engine.architecture:
@@ -192,6 +214,17 @@ def _make(make: Callable[[Listener], None], title: str, progress: Progress) -> N
             failure = BrokenError(f"{title} failed: {error.cause}", error.hint)
             failure.output = b"".join(last)
             raise failure from error
+
+
+def _with_labelled_stages(member: Member) -> Member:
+    """The engine keeps the stages, nameless and far larger than the tool. `clean` finds them so."""
+    info, content = member
+    if info.name != "Dockerfile":
+        return member
+    label = f"\nLABEL {LABEL}={STAGE}".encode()
+    return archive.file(
+        info.name, re.sub(rb"(?m)^FROM .* AS .*$", lambda line: line[0] + label, b"".join(content))
+    )
 
 
 def _context(tool: Tool) -> Iterator[Member]:

@@ -1,0 +1,48 @@
+"""File locks between threads and between runs. The kernel frees one when its holder dies."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from pathlib import Path
+
+Waiting = Callable[[], AbstractContextManager[object]]
+
+#: Set by a pool in its workers, so that one that has to wait gives up its place meanwhile.
+step_aside: ContextVar[Waiting] = ContextVar("step_aside", default=nullcontext)
+
+
+@contextmanager
+def locked(path: Path, waiting: Waiting = nullcontext) -> Iterator[None]:
+    """Wait for the lock, inside `waiting` if someone else has it."""
+    with _opened(path) as descriptor:
+        if not _take(descriptor):
+            with step_aside.get()(), waiting():
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def locked_if_free(path: Path) -> Iterator[bool]:
+    with _opened(path) as descriptor:
+        yield _take(descriptor)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _take(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

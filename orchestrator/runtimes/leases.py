@@ -1,0 +1,82 @@
+"""Which runs are alive, so that a run can remove what a killed one left and nothing of a live one.
+
+A run holds the lock of `runs/<owner>.lease` in the cache for as long as it lives.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from orchestrator.cache import cache_folder, remove_tree
+from orchestrator.errors import BrokenError
+from orchestrator.locks import locked, locked_if_free
+from orchestrator.runtimes import RUNTIMES, open_runtime
+from orchestrator.runtimes.base import Runtime
+
+_SUFFIX = ".lease"
+# After this, a dead run's files go even though its machine or its engine never came back.
+_PATIENCE_SECONDS = 7 * 24 * 3600
+
+
+@contextmanager
+def lease(runtime: Runtime) -> Iterator[Path]:
+    """A scratch folder for the life of a run."""
+    scratch = cache_folder("runs") / runtime.owner
+    draft, path = scratch.with_suffix(".draft"), scratch.with_suffix(_SUFFIX)
+    # Locked before it has its name: no other run may see it free.
+    with locked(draft):
+        draft.write_text(json.dumps(_place(runtime.name)))
+        draft.replace(path)
+        try:
+            scratch.mkdir()
+            yield scratch
+        finally:
+            remove_tree(scratch)
+            # With the engine gone, the lease stays, and tells the next run what to remove.
+            with suppress(BrokenError):
+                runtime.remove_leftovers(runtime.owner)
+                path.unlink()
+
+
+def sweep() -> int:
+    """Remove the leftovers of dead runs. How many containers and processes there were."""
+    removed = 0
+    for path in _leases():
+        with suppress(OSError, BrokenError), locked_if_free(path) as is_dead:
+            if is_dead:
+                removed += _bury(path)
+    return removed
+
+
+def live_runs() -> int:
+    def is_live(path: Path) -> bool:
+        with locked_if_free(path) as is_dead:
+            return not is_dead
+
+    return sum(map(is_live, _leases()))
+
+
+def _leases() -> list[Path]:
+    return list(cache_folder("runs").glob(f"*{_SUFFIX}"))
+
+
+def _place(runtime: str) -> list[str]:
+    return [runtime, os.uname().nodename, os.environ.get("DOCKER_HOST", "") if runtime == "docker" else ""]
+
+
+def _bury(path: Path) -> int:
+    """Only from where it ran: a cache may be shared between machines, whose locks need not be."""
+    noted = path.read_text()
+    runtime = next((name for name in RUNTIMES if noted == json.dumps(_place(name))), None)
+    # Empty: its run ended as we looked, and taking the lock made the file again.
+    if not runtime and noted and time.time() - path.stat().st_mtime < _PATIENCE_SECONDS:
+        return 0
+    remove_tree(path.with_suffix(""))
+    removed = open_runtime(runtime).remove_leftovers(path.stem) if runtime else 0
+    path.unlink()
+    return removed

@@ -1,0 +1,42 @@
+"""Drop the kept builds that no cell would use again."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from orchestrator.cache import cache_folder, content_key, lock_file, remove_tree
+from orchestrator.locks import locked, locked_if_free
+
+# For projects that have gone, and builds of runs that were killed.
+_KEPT_UNUSED_SECONDS = 30 * 24 * 3600
+
+
+def prune_builds(project: str, used: Mapping[str, str | None], planned: Collection[str]) -> None:
+    """`used` has the key of the build that each cell has just used, and `planned` the ids of all cells."""
+    key = content_key("project", project)
+    ledger = cache_folder("projects") / f"{key}.json"
+    if not ledger.exists() and not any(used.values()):
+        return
+    with locked(lock_file(key)):
+        earlier = _read(ledger)
+        now = {cell: build for cell, build in {**earlier, **used}.items() if build and cell in planned}
+        ledger.write_text(json.dumps(now))
+    superseded = set(earlier.values()) - set(now.values())
+    for folder in cache_folder("builds").iterdir():
+        with locked_if_free(lock_file(folder.name)) as is_free:
+            if is_free and (folder.name in superseded or _is_forgotten(folder)):
+                remove_tree(folder)
+
+
+def _is_forgotten(folder: Path) -> bool:
+    return folder.exists() and time.time() - folder.stat().st_mtime > _KEPT_UNUSED_SECONDS
+
+
+def _read(ledger: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads(ledger.read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return {}
