@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +25,11 @@ class Blocker:
     reason: str
     #: The command or the edit that clears it.
     remedy: str
+
+    @property
+    def is_a_state(self) -> bool:
+        """Whether its cell already shows it."""
+        return self.kind in tuple(State)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +59,8 @@ class Gate:
         self._matrix, self._rules = matrix, matrix.gate
         self._today = today or datetime.now(UTC).date()
         self._gated = {cell.id for cell in self._rules.cells}
+        listed = {"suite": matrix.vocabulary.suites, **matrix.vocabulary.axes}
+        self._ranks = {(key, name): n for key, names in listed.items() for n, name in enumerate(names)}
         self._blockers: list[Blocker] = []
         self._waived: dict[Waiver, list[str]] = {waiver: [] for waiver in self._rules.waivers}
         self._required: dict[str, set[str]] = defaultdict(set)
@@ -87,28 +95,35 @@ class Gate:
         )
 
     def _see(self, standing: Standing) -> Standing:
-        if standing.state is State.PASSED and standing.record:
-            for evidence in standing.record.evidence:
-                self._required[standing.suite].update(evidence.required)
+        for evidence in standing.fresh_record.evidence if standing.fresh_record else ():
+            # A cell that failed may have had a build of its own, with code that no other holds.
+            self._required[standing.suite].update(evidence.required)
+            if standing.state is State.PASSED:
                 self._covered[standing.suite].update(evidence.covered)
-        if not (blocker := self._blocker(standing)):
-            return standing
-        if waiver := self._waiver_for([standing.id], blocker.kind):
+        blocker = self._blocker(standing)
+        waiver = self._waiver_for([standing.id], blocker.kind) if blocker else None
+        if waiver:
             self._waived[waiver].append(standing.id)
-        else:
+        elif blocker:
             self._blockers.append(blocker)
-        return replace(standing, waiver=waiver)
+        names = [("suite", standing.suite), *standing.axes.items()]
+        ranks = tuple(self._ranks.get(name, len(self._ranks)) for name in names)
+        return replace(standing, waiver=waiver, ranks=ranks)
 
     def _blocker(self, standing: Standing) -> Blocker | None:
         blocker = Blocker(
             subject=standing.id, kind=standing.state, reason=standing.reason, remedy=standing.command
         )
-        if not standing.planned and standing.damage:
-            return replace(blocker, remedy="delete that record's folder")
+        # A new run mends only the record in its own folder.
+        removal = shlex.join(["rm", "-r", "--", *standing.damage])
+        if standing.damage and not standing.planned:
+            return replace(blocker, remedy=removal)
         if not self.gates(standing):
             return None
+        if standing.damage:
+            return replace(blocker, remedy=f"{removal} && {standing.command}")
         if standing.flaky and self._rules.blocks_flaky:
-            return replace(blocker, kind=FLAKY, reason="it both passed and failed on these very inputs")
+            return replace(blocker, kind=FLAKY)
         return None if standing.state is State.PASSED else blocker
 
     def _waiver_for(self, cell_ids: Iterable[str], kind: str) -> Waiver | None:

@@ -11,14 +11,42 @@ if TYPE_CHECKING:
     from orchestrator.results.standing import Standing
     from orchestrator.results.store import Store
 
+_SPOOL_BYTES = 1 << 20
+
 
 def write_reports(
     store: Store, standings: Iterable[Standing], decide: Callable[[], Decision], *, with_missing: bool
 ) -> None:
-    """Replace the reports with ones that cover every record now in the store."""
-    # Imported here so that `reports.text` stays cheap to import, and free of cycles.
-    from orchestrator.reports.junit import write_junit
+    """Replace the three reports, in one pass that holds one cell's cases at a time.
 
-    # The lock keeps a run that read the records earlier from writing its report later.
-    with store.lock_reports(), store.replacing("junit.xml") as out:
-        write_junit((standing.record for standing in standings if standing.record), out)
+    `decide` is called once the standings are spent. Without `with_missing`, as after a run of part of the
+    matrix, cells that have no record are left out.
+    """
+    # Imported here so that `reports.text` stays cheap to import, and free of cycles.
+    from tempfile import SpooledTemporaryFile
+
+    from orchestrator.reports.junit import JUnit
+    from orchestrator.reports.overview import Overview, Tile
+    from orchestrator.reports.page import Page
+    from orchestrator.reports.summary import Summary
+    from orchestrator.results.standing import State
+
+    with (
+        # The lock keeps a run that read the records earlier from writing its report later.
+        store.lock_reports(),
+        store.replacing("junit.xml") as xml,
+        store.replacing("report.html") as html,
+        store.replacing("summary.md") as markdown,
+        # Beside the reports, since the temporary folder is often memory.
+        SpooledTemporaryFile(_SPOOL_BYTES, dir=str(store.folder)) as spool,
+    ):
+        reports = (JUnit(xml, spool), Page(html), Summary(markdown))
+        tiles = []
+        for standing in standings:
+            if with_missing or standing.state is not State.MISSING:
+                tiles.append(tile := Tile.of(standing))
+                for report in reports:
+                    report.add(standing, tile)
+        overview = Overview(tiles=tiles, decision=decide(), with_missing=with_missing)
+        for report in reports:
+            report.finish(overview)

@@ -1,18 +1,18 @@
-"""Records -> `junit.xml`: one suite for each cell, valid against Jenkins's `junit-10.xsd`."""
+"""Standings -> `junit.xml`: one suite for each cell, valid against Jenkins's `junit-10.xsd`."""
 
 from __future__ import annotations
 
 import re
 import shutil
-import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import BinaryIO
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import IO, BinaryIO
 
 from orchestrator.model import Case, CaseStatus, Record, Verdict
+from orchestrator.reports.overview import Overview, Tile, all_cases, waiver_effect, waiver_terms
 from orchestrator.reports.text import visible
-from orchestrator.results.records import DamagedRecord
+from orchestrator.results.standing import FLAKY, Standing, State
 
 _SHOWN_AS = {
     Verdict.PASSED: CaseStatus.PASSED,
@@ -32,7 +32,7 @@ _ELEMENTS = {
 _MARKUP = re.compile('[&<>"\n\t]')
 _TEXT_MARKUP = re.compile("[&<>]")
 _REFERENCES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
-_SPOOL_BYTES = 4 << 20
+_EMPTY = "/>\n"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,51 +46,86 @@ class _Suite:
     started: str = ""
 
 
-def write_junit(records: Iterable[Record | DamagedRecord], out: BinaryIO) -> None:
-    """Write the report, holding one record at a time. Equal records give equal bytes."""
-    totals: Counter[str] = Counter()
-    seconds = 0.0
-    # The totals lead the file, but are known last.
-    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as body:
-        for record in records:
-            suite = _damaged_suite(record) if isinstance(record, DamagedRecord) else _suite(record)
-            counts = _count([*suite.cases, *suite.own_cases])
-            body.write("".join(_suite_lines(suite, counts)).encode())
-            totals += counts
-            seconds += suite.seconds
-        out.write(b'<?xml version="1.0" encoding="UTF-8"?>\n')
-        out.write(f'<testsuites name="proofmatrix" {_totals(totals, seconds)}>\n'.encode())
-        body.seek(0)
-        shutil.copyfileobj(body, out)
-        out.write(b"</testsuites>\n")
+class JUnit:
+    def __init__(self, out: BinaryIO, spool: IO[bytes]) -> None:
+        # The totals lead the file, but are known last, so the suites wait in `spool`.
+        self._out, self._spool = out, spool
+        self._counts: Counter[str] = Counter()
+        self._seconds = 0.0
+
+    def add(self, standing: Standing, tile: Tile) -> None:
+        record = standing.fresh_record
+        suite = _suite(record, tile.statuses) if record else _suite_without_record(standing)
+        properties = {**suite.properties, **_remarks(standing)}
+        self._write(replace(suite, properties=properties), tile.statuses)
+
+    def finish(self, overview: Overview) -> None:
+        if cases := list(_gate_cases(overview)):
+            self._write(_Suite(name="gate", properties={}, own_cases=cases), {})
+        self._out.write(b'<?xml version="1.0" encoding="UTF-8"?>\n')
+        self._out.write(f'<testsuites name="proofmatrix" {_totals(self._counts, self._seconds)}>\n'.encode())
+        self._spool.seek(0)
+        shutil.copyfileobj(self._spool, self._out)
+        self._out.write(b"</testsuites>\n")
+
+    def _write(self, suite: _Suite, statuses: Mapping[CaseStatus, int]) -> None:
+        counts: Counter[str] = Counter()
+        for status, count in [*statuses.items(), *((case.status, 1) for case in suite.own_cases)]:
+            counts[_ELEMENTS.get(status, "passed")] += count
+        self._spool.write("".join(_suite_lines(suite, counts)).encode())
+        self._counts += counts
+        self._seconds += suite.seconds
 
 
-def _suite(record: Record) -> _Suite:
-    cases = [*record.cases, *(case for evidence in record.evidence for case in evidence.cases)]
+def _suite(record: Record, statuses: Collection[CaseStatus]) -> _Suite:
     own_cases = [_evidence_case(record)] if record.evidence or record.verdict is Verdict.UNPROVEN else []
     # A test that skipped itself does not show that the whole cell was unavailable.
-    showing = own_cases if record.verdict is Verdict.UNAVAILABLE else cases + own_cases
+    showing = [*(() if record.verdict is Verdict.UNAVAILABLE else statuses), *(c.status for c in own_cases)]
     status = _SHOWN_AS[record.verdict]
-    if record.verdict is not Verdict.PASSED and not any(case.status is status for case in showing):
+    if record.verdict is not Verdict.PASSED and status not in showing:
         own_cases.append(Case(name="cell", status=status, message=record.reason, detail=record.log_tail))
     return _Suite(
         name=record.id,
         properties=_properties(record),
-        cases=cases,
+        cases=all_cases(record),
         own_cases=own_cases,
         seconds=record.seconds,
         started=record.started,
     )
 
 
-def _damaged_suite(damage: DamagedRecord) -> _Suite:
-    # Not the whole path: the report is the same wherever the folder lies.
-    reason = f"cells/{damage.slug}/{damage.path.name}: {damage.cause}"
-    return _Suite(
-        name=damage.slug,
-        properties={"verdict": Verdict.ERROR, "reason": reason},
-        own_cases=[Case(name="cell", status=CaseStatus.ERROR, message=reason)],
+def _suite_without_record(standing: Standing) -> _Suite:
+    """A stale record's cases are left out: a viewer would count them as today's passes."""
+    status = CaseStatus.FAILED if standing.planned else CaseStatus.SKIPPED
+    case = Case(
+        name="cell",
+        status=CaseStatus.ERROR if standing.state is State.DAMAGED else status,
+        message=f"{standing.state}: {standing.reason}",
+        detail=standing.command if standing.planned else "",
     )
+    properties = {"verdict": standing.state, "reason": standing.reason}
+    return _Suite(name=standing.id, properties=properties, own_cases=[case])
+
+
+def _remarks(standing: Standing) -> dict[str, str]:
+    remarks = {FLAKY: standing.reason} if standing.flaky else {}
+    return remarks | ({"waiver": waiver_terms(standing.waiver)} if standing.waiver else {})
+
+
+def _gate_cases(overview: Overview) -> Iterator[Case]:
+    """What belongs to no one cell's suite."""
+    for blocker in overview.other_blockers:
+        # After a run of part of the matrix, the cells that would cover a feature may be yet to come.
+        if overview.with_missing or blocker.kind != "uncovered":
+            name = f"{blocker.kind}: {blocker.subject}"
+            yield Case(name=name, status=CaseStatus.FAILED, message=blocker.reason, detail=blocker.remedy)
+    for use in overview.decision.waivers:
+        yield Case(
+            name=f"waiver: {' '.join(use.waiver.cells)}",
+            status=CaseStatus.SKIPPED,
+            message=waiver_terms(use.waiver),
+            detail=waiver_effect(use),
+        )
 
 
 def _evidence_case(record: Record) -> Case:
@@ -116,10 +151,6 @@ def _properties(record: Record) -> dict[str, str]:
     return properties
 
 
-def _count(cases: Iterable[Case]) -> Counter[str]:
-    return Counter(_ELEMENTS.get(case.status, "passed") for case in cases)
-
-
 def _totals(counts: Counter[str], seconds: float) -> str:
     failures, errors = counts["failure"], counts["error"]
     return f'tests="{counts.total()}" failures="{failures}" errors="{errors}" time="{seconds:.3f}"'
@@ -130,37 +161,57 @@ def _suite_lines(suite: _Suite, counts: Counter[str]) -> Iterator[str]:
     started = f' timestamp="{_attribute(suite.started)}"' if suite.started else ""
     totals = _totals(counts, suite.seconds)
     yield f'  <testsuite name="{cell}" {totals} skipped="{counts["skipped"]}"{started}>\n'
-    yield "    <properties>\n"
-    for name, value in suite.properties.items():
-        yield f'      <property name="{_attribute(name)}" value="{_attribute(value)}"/>\n'
-    yield "    </properties>\n"
-    uses: dict[tuple[str, str], int] = {}
-    own_lines = [_case_line(case, cell, uses) for case in suite.own_cases]
-    yield from [_case_line(case, cell, uses) for case in suite.cases]
-    yield from own_lines
+    if suite.properties:
+        yield "    <properties>\n"
+        for name, value in suite.properties.items():
+            yield f'      <property name="{_attribute(name)}" value="{_attribute(value)}"/>\n'
+        yield "    </properties>\n"
+    lines = _case_lines([*suite.own_cases, *suite.cases], cell)
+    yield "".join(lines[len(suite.own_cases) :] + lines[: len(suite.own_cases)])
     yield "  </testsuite>\n"
 
 
-def _case_line(case: Case, cell: str, uses: dict[tuple[str, str], int]) -> str:
-    classname = f"{cell}.{_attribute(case.classname)}" if case.classname else cell
-    name = _unused_name(classname, _attribute(case.name), uses)
-    opening = f'    <testcase classname="{classname}" name="{name}" time="{case.seconds:.3f}"'
-    element = _ELEMENTS.get(case.status)
-    if element is None:
-        return f"{opening}/>\n"
+def _case_lines(cases: Sequence[Case], cell: str) -> list[str]:
+    """By column, which is several times faster than by case."""
+    stated = [case.classname for case in cases]
+    spelled = {name: f"{cell}.{_attribute(name)}" if name else cell for name in set(stated)}
+    classnames = list(map(spelled.__getitem__, stated))
+    names = _distinct(classnames, _attributes([case.name for case in cases]))
+    passed = CaseStatus.PASSED
+    return [
+        f'    <testcase classname="{classname}" name="{name}" time="{case.seconds:.3f}"'
+        f"{_EMPTY if case.status is passed else _result(case)}"
+        for case, classname, name in zip(cases, classnames, names, strict=True)
+    ]
+
+
+def _result(case: Case) -> str:
+    element = _ELEMENTS[case.status]
     kind = f' type="{case.status}"' if case.status in (CaseStatus.XFAILED, CaseStatus.NOT_RUN) else ""
     result = f'<{element}{kind} message="{_attribute(case.message)}">{_text(case.detail)}</{element}>'
-    return f"{opening}>{result}</testcase>\n"
+    return f">{result}</testcase>\n"
 
 
-def _unused_name(classname: str, name: str, uses: dict[tuple[str, str], int]) -> str:
+def _distinct(classnames: Sequence[str], names: list[str]) -> list[str]:
     """GitLab merges cases of one class and name, so that a pass could hide a failure."""
-    unused = name
-    while (classname, unused) in uses:
-        uses[classname, name] += 1
-        unused = f"{name} ({uses[classname, name]})"
-    uses[classname, unused] = 1
-    return unused
+    if len(set(names)) == len(names):
+        return names
+    uses: dict[tuple[str, str], int] = {}
+    distinct = []
+    for classname, name in zip(classnames, names, strict=True):
+        unused = name
+        while (classname, unused) in uses:
+            uses[classname, name] += 1
+            unused = f"{name} ({uses[classname, name]})"
+        uses[classname, unused] = 1
+        distinct.append(unused)
+    return distinct
+
+
+def _attributes(texts: list[str]) -> list[str]:
+    together = "".join(texts)
+    is_plain = together.isprintable() and not any(mark in together for mark in _REFERENCES)
+    return texts if is_plain else list(map(_attribute, texts))
 
 
 def _attribute(text: str) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict, fields
 from enum import StrEnum
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -130,9 +132,11 @@ def _list_of(read_item: _Reader) -> _Reader:
     return read
 
 
-def _table_of(read_item: _Reader) -> _Reader:
+def _table_of(kind: type, read_item: _Reader) -> _Reader:
     def read(value: Any) -> dict[str, Any]:
         given, table = _object(value), {}
+        if set(map(type, given.values())) <= {kind}:
+            return dict(given)
         for key, item in given.items():
             try:
                 table[key] = read_item(item)
@@ -170,6 +174,42 @@ _read_case = _shape(
     {"name": _text, "status": _one_of(CaseStatus)},
     {"classname": _text, "seconds": _seconds, "message": _text, "detail": _text, "crashed": _flag},
 )
+_CASE_DEFAULTS = {field.name: field.default for field in fields(Case)}
+_STATUSES = {status.value: status for status in CaseStatus}
+
+
+def _read_cases(value: Any) -> tuple[Case, ...]:
+    try:
+        return _cases_by_column(_array(value))
+    except (KeyError, TypeError, ValueError):
+        # Something is unusual. One case at a time is slower, but says what, and where.
+        cases: tuple[Case, ...] = _list_of(_read_case)(value)
+        return cases
+
+
+def _cases_by_column(rows: list[Any]) -> tuple[Case, ...]:
+    """A report may read a million cases, so this runs no Python for each: not even `Case.__init__`."""
+    stated = set(chain.from_iterable(rows)) | {"name", "status"}
+    cases = tuple(map(object.__new__, repeat(Case, len(rows))))
+    for key, default in _CASE_DEFAULTS.items():
+        column = _column(rows, key, default) if key in stated else repeat(default)
+        deque(map(getattr(Case, key).__set__, cases, column), maxlen=0)
+    return cases
+
+
+def _column(rows: list[Any], key: str, default: object) -> list[Any]:
+    column: list[Any] = list(map(dict.get, rows, repeat(key), repeat(default)))
+    if key == "status":
+        return list(map(_STATUSES.__getitem__, column))
+    if not set(map(type, column)) <= {str if key == "name" else type(default)}:
+        raise TypeError(key)
+    if key == "seconds" and not (min(column) >= 0 and sum(column) <= _MOST_SECONDS):
+        raise ValueError(key)
+    return column
+
+
+_counts = _table_of(int, _count)
+_texts = _table_of(str, _text)
 _read_evidence = _shape(
     Evidence,
     {
@@ -177,10 +217,10 @@ _read_evidence = _shape(
         "verdict": _one_of(Verdict),
         "reason": _text,
         "summary": _text,
-        "witnesses": _table_of(_count),
-        "counts": _table_of(_count),
-        "facts": _table_of(_text),
-        "cases": _list_of(_read_case),
+        "witnesses": _counts,
+        "counts": _counts,
+        "facts": _texts,
+        "cases": _read_cases,
         "covered": _list_of(_text),
         "uncovered": _list_of(_text),
         "required": _list_of(_text),
@@ -196,15 +236,15 @@ _read_record = _shape(
         "id": _text,
         "slug": _text,
         "suite": _text,
-        "axes": _table_of(_text),
+        "axes": _texts,
         "verdict": _one_of(Verdict),
         "reason": _text,
         "fingerprint": _read_fingerprint,
         "started": _text,
         "seconds": _seconds,
-        "cases": _list_of(_read_case),
+        "cases": _read_cases,
         "evidence": _list_of(_read_evidence),
-        "facts": _table_of(_text),
+        "facts": _texts,
         "log_tail": _text,
     },
 )

@@ -21,6 +21,7 @@ FLAKY = "flaky"
 # Among fresh records of one cell. A machine that could not run it says nothing against one that could.
 _BEST_FIRST = (Verdict.PASSED, Verdict.FAILED, Verdict.UNPROVEN, Verdict.ERROR, Verdict.UNAVAILABLE)
 _DEEPEST_SEARCH = 3
+_PARTIAL = "partial"
 
 
 class State(StrEnum):
@@ -46,10 +47,17 @@ class Standing:
     record: Record | None = None
     #: False for a record of a cell that the matrix no longer has.
     planned: bool = True
+    #: Where the matrix file lists its suite, and then each of its values.
+    ranks: tuple[int, ...] = ()
     flaky: bool = False
-    #: What is wrong with each of its records that cannot be read.
+    #: The paths of its records that cannot be read.
     damage: tuple[str, ...] = ()
     waiver: Waiver | None = None
+
+    @property
+    def fresh_record(self) -> Record | None:
+        """The record, unless it vouches for nothing."""
+        return None if self.state in (State.STALE, State.DAMAGED) else self.record
 
     @property
     def command(self) -> str:
@@ -71,7 +79,14 @@ def find_stores(folders: Iterable[Path]) -> list[Store]:
     for folder in folders:
         if not folder.is_dir():
             raise UsageError(f"{folder}: no such folder", "name results folders, or a folder that holds them")
-        found.update(_results_in(folder.resolve(), _DEEPEST_SEARCH))
+        if _is_partial(folder.resolve()):
+            raise UsageError(
+                f"{folder} holds partial runs, which prove nothing", "name the results folder above it"
+            )
+        try:
+            found.update(_results_in(folder.resolve(), _DEEPEST_SEARCH))
+        except OSError as error:
+            raise UsageError(f"cannot read {error.filename}: {error.strerror}", "make it readable") from error
     return [Store(folder) for folder in sorted(found)]
 
 
@@ -91,12 +106,20 @@ def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> 
 
 
 def _results_in(folder: Path, depth: int) -> Iterator[Path]:
+    """Also those inside another: one that is passed over may hold the only failure."""
     if (folder / MARKER).exists() or (folder / "cells").is_dir():
         yield folder
-    elif depth:
-        for child in folder.iterdir():
-            if child.is_dir() and not child.name.startswith("."):
-                yield from _results_in(child, depth - 1)
+    for child in folder.iterdir() if depth else ():
+        if (
+            child.is_dir()
+            and child.name != "cells"
+            and not (child.name.startswith(".") or _is_partial(child))
+        ):
+            yield from _results_in(child, depth - 1)
+
+
+def _is_partial(folder: Path) -> bool:
+    return folder.name == _PARTIAL and (folder.parent / MARKER).exists()
 
 
 def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: Project) -> Standing:
@@ -119,20 +142,29 @@ def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: 
         now = fingerprint(cell, project.inputs(cell.settings.inputs))
         changed = "its keys" if latest.fingerprint.keys != now.keys else "its inputs"
         return replace(standing, reason=f"{changed} changed since its last run, which was {latest.verdict}")
-    verdicts = {record.verdict for record in fresh}
-    best = min(verdicts, key=_BEST_FIRST.index)
+    best = min((record.verdict for record in fresh), key=_BEST_FIRST.index)
     record = _latest([record for record in fresh if record.verdict is best])
-    also_failed = bool(verdicts & {Verdict.FAILED, Verdict.UNPROVEN}) or any(FLAKY in r.facts for r in fresh)
-    flaky = best is Verdict.PASSED and also_failed
-    return replace(standing, state=State(best), reason=record.reason, record=record, flaky=flaky)
+    doubt = _flakiness(fresh) if best is Verdict.PASSED else ""
+    return replace(
+        standing, state=State(best), reason=doubt or record.reason, record=record, flaky=bool(doubt)
+    )
+
+
+def _flakiness(fresh: Sequence[Record]) -> str:
+    if failures := [record for record in fresh if record.verdict in (Verdict.FAILED, Verdict.UNPROVEN)]:
+        other = _latest(failures)
+        return f"it passed, and another run of the same inputs was {other.verdict}: {other.reason}"
+    return "it passed only after a retry" if any(FLAKY in record.facts for record in fresh) else ""
 
 
 def _with_damage(standing: Standing, damage: Sequence[DamagedRecord]) -> Standing:
     if not damage:
         return standing
     # It may have been the failure that the others do not show.
-    found = tuple(sorted(f"{os.path.relpath(each.path)}: {each.cause}" for each in damage))
-    return replace(standing, state=State.DAMAGED, reason="; ".join(found), damage=found)
+    paths = tuple(sorted(os.path.relpath(each.path) for each in damage))
+    # Not the whole path: the reports are the same wherever the folders lie.
+    causes = sorted({f"cells/{each.slug}/{each.path.name}: {each.cause}" for each in damage})
+    return replace(standing, state=State.DAMAGED, reason="; ".join(causes), damage=paths, flaky=False)
 
 
 def _latest(records: Sequence[Record]) -> Record:

@@ -1,0 +1,176 @@
+"""What the reports share: a few words on each cell, the grid, and the headline."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+
+from orchestrator.gate import Blocker, Decision, WaiverUse
+from orchestrator.model import Case, CaseStatus, Record, Waiver
+from orchestrator.results.standing import FLAKY, Standing, State
+
+#: How a cell can look, worst first.
+LOOKS = (
+    State.FAILED,
+    State.ERROR,
+    State.DAMAGED,
+    State.UNPROVEN,
+    State.STALE,
+    State.MISSING,
+    State.UNAVAILABLE,
+    FLAKY,
+    State.PASSED,
+)
+# In characters. A table whose headings need more is turned on its side, if that makes it narrower.
+_WIDEST = 100
+_NARROWEST_COLUMN = 10
+_MOST_NAMED = 10
+
+
+def all_cases(record: Record) -> list[Case]:
+    return [*record.cases, *(case for evidence in record.evidence for case in evidence.cases)]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def waiver_terms(waiver: Waiver) -> str:
+    return f"until {waiver.until}: {waiver.reason}"
+
+
+def waiver_effect(use: WaiverUse) -> str:
+    if use.expired:
+        return "has expired, and blocks"
+    if not use.waives:
+        return "waives nothing"
+    more = len(use.waives) - _MOST_NAMED
+    return f"waives {', '.join(use.waives[:_MOST_NAMED])}" + (f", and {more:,} more" if more > 0 else "")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
+class Tile:
+    """A cell as the grid shows it: small enough to keep for every one. A stale record gives it nothing."""
+
+    slug: str
+    suite: str
+    axes: Mapping[str, str]
+    ranks: tuple[int, ...]
+    #: One of `LOOKS`.
+    look: str
+    waived: bool
+    #: The axes that gave evidence.
+    judged: tuple[str, ...]
+    evidence: str
+    statuses: Mapping[CaseStatus, int]
+
+    @classmethod
+    def of(cls, standing: Standing) -> Tile:
+        record = standing.fresh_record
+        judged = record.evidence if record else ()
+        return cls(
+            slug=standing.slug,
+            suite=standing.suite,
+            axes=standing.axes,
+            ranks=standing.ranks or (0,) * (1 + len(standing.axes)),
+            look=FLAKY if standing.flaky else standing.state,
+            waived=standing.waiver is not None,
+            judged=tuple(evidence.axis for evidence in judged),
+            evidence="; ".join(evidence.summary for evidence in judged if evidence.summary),
+            statuses=Counter(map(attrgetter("status"), all_cases(record) if record else ())),
+        )
+
+    @property
+    def cases(self) -> str:
+        return ", ".join(f"{self.statuses[s]:,} {s}" for s in CaseStatus if s in self.statuses)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """The suites that share an axis, against its values. Cells without an axis have the axis ""."""
+
+    axis: str
+    values: Sequence[str]
+    corner: str
+    columns: Sequence[str]
+    #: A heading, and column -> tile. Sparse, since a matrix need not be full.
+    rows: Sequence[tuple[str, Mapping[int, Tile]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview:
+    tiles: Sequence[Tile]
+    decision: Decision
+    with_missing: bool
+
+    @cached_property
+    def tally(self) -> dict[str, int]:
+        counts = Counter(tile.look for tile in self.tiles)
+        return {look: counts[look] for look in LOOKS if look in counts}
+
+    @property
+    def headline(self) -> str:
+        tally = ", ".join(f"{count:,} {look}" for look, count in self.tally.items())
+        return f"{counted(len(self.tiles), 'cell')}: {tally}" if tally else "No cells"
+
+    @property
+    def gate_line(self) -> str:
+        blockers = self.decision.blockers
+        if not blockers:
+            waived = sum(len(use.waives) for use in self.decision.waivers)
+            return "The gate passes" + (f", with {waived:,} waived" if waived else "")
+        kinds = Counter(blocker.kind for blocker in blockers)
+        return "The gate is blocked: " + ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+
+    @property
+    def other_blockers(self) -> list[Blocker]:
+        """Those that no cell's state shows."""
+        return [blocker for blocker in self.decision.blockers if not blocker.is_a_state]
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        judged = {axis for tile in self.tiles for axis in tile.judged}
+        groups: dict[str, list[Tile]] = defaultdict(list)
+        for tile in sorted(self.tiles, key=attrgetter("ranks")):
+            # An axis that gives evidence is what the matrix is about. The user's own only multiply rows.
+            groups[min(tile.axes, key=lambda axis: axis not in judged, default="")].append(tile)
+        return [_table(axis, tiles) for axis, tiles in groups.items()]
+
+
+def _table(axis: str, tiles: Sequence[Tile]) -> Table:
+    ranks = {tile.axes[axis]: tile.ranks[1 + list(tile.axes).index(axis)] for tile in tiles} if axis else {}
+    values = sorted(ranks, key=ranks.__getitem__) or ["verdict"]
+    placed = list(_placed(axis, tiles))
+    suites = list(dict.fromkeys(row for row, _, _ in placed))
+    is_turned = _width(values) > max(_WIDEST, _width([row for row, _ in suites]))
+    if is_turned:
+        places = {row: n for n, row in enumerate(suites)}
+        by_value: dict[str, dict[int, Tile]] = {value: {} for value in values}
+        for row, value, tile in placed:
+            by_value[value][places[row]] = tile
+        columns = [heading for heading, _ in suites]
+        return Table(axis=axis, values=values, corner=axis, columns=columns, rows=list(by_value.items()))
+    numbers = {value: n for n, value in enumerate(values)}
+    by_suite: dict[tuple[str, int], dict[int, Tile]] = {row: {} for row in suites}
+    for row, value, tile in placed:
+        by_suite[row][numbers[value]] = tile
+    rows = [(heading, found) for (heading, _), found in by_suite.items()]
+    return Table(axis=axis, values=values, corner="suite", columns=values, rows=rows)
+
+
+def _placed(axis: str, tiles: Sequence[Tile]) -> Iterator[tuple[tuple[str, int], str, Tile]]:
+    """Each tile's row and value. A stray record may read just like a cell, and then gets a row of its own."""
+    taken: Counter[tuple[str, str]] = Counter()
+    for tile in tiles:
+        others = [value for name, value in tile.axes.items() if name != axis]
+        heading = f"{tile.suite} ({', '.join(others)})" if others else tile.suite
+        value = tile.axes.get(axis, "verdict")
+        yield (heading, taken[heading, value]), value, tile
+        taken[heading, value] += 1
+
+
+def _width(headings: Sequence[str]) -> int:
+    return sum(max(len(heading), _NARROWEST_COLUMN) for heading in headings)

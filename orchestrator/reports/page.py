@@ -1,0 +1,175 @@
+"""Standings -> `report.html`: the files of `assets/`, around data as JSON that the script draws.
+
+No record's text ever becomes markup. Each cell's details are a block of their own, parsed when it is opened.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from orchestrator.model import Case, CaseStatus, Evidence, Record
+from orchestrator.reports.overview import Overview, Table, Tile, all_cases, waiver_effect, waiver_terms
+from orchestrator.results.standing import Standing, State
+
+_ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("parts.js", "tables.js", "details.js", "main.js")
+#: Beyond this size, a page is slow to open, so the cells still to come tell less.
+_ROOMY_BYTES = 12 << 20
+_LONGEST_NOTE = 200
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Allowance:
+    passed_cases: int
+    other_cases: int
+    log_lines: int
+    with_counts: bool
+
+
+_FULL = _Allowance(passed_cases=5000, other_cases=500, log_lines=1000, with_counts=True)
+_LEAN = _Allowance(passed_cases=10, other_cases=10, log_lines=40, with_counts=False)
+_LEAN_AND_GREEN = _Allowance(passed_cases=10, other_cases=3, log_lines=3, with_counts=False)
+
+
+class Page:
+    def __init__(self, out: BinaryIO) -> None:
+        self._out = out
+        self._script = "".join(map(_asset, _SCRIPTS))
+        digest = base64.b64encode(hashlib.sha256(self._script.encode()).digest()).decode()
+        head = _asset("page.html").replace("SCRIPT_DIGEST", digest).replace("/* STYLE */", _asset("page.css"))
+        self._size = out.write(head.encode())
+
+    def add(self, standing: Standing, tile: Tile) -> None:
+        self._write_data("cell", _brief(standing, tile))
+        if standing.record:
+            lean = _LEAN_AND_GREEN if standing.state is State.PASSED else _LEAN
+            self._write_data(
+                "details", _details(standing.record, _FULL if self._size < _ROOMY_BYTES else lean)
+            )
+
+    def finish(self, overview: Overview) -> None:
+        numbers = {tile: number for number, tile in enumerate(overview.tiles)}
+        waivers = [
+            {
+                "cells": " ".join(use.waiver.cells),
+                "terms": waiver_terms(use.waiver),
+                "effect": waiver_effect(use),
+            }
+            for use in overview.decision.waivers
+        ]
+        data = {
+            "passes": overview.decision.passes,
+            "gate": overview.gate_line,
+            "headline": overview.headline,
+            "tally": overview.tally,
+            "blockers": [asdict(blocker) for blocker in overview.other_blockers],
+            "waivers": waivers,
+            "tables": [_table(table, numbers) for table in overview.tables],
+        }
+        self._write_data("overview", data)
+        self._out.write(f"<script>{self._script}</script>\n</body>\n</html>\n".encode())
+
+    def _write_data(self, kind: str, data: object) -> None:
+        # Without `<`, nothing can end the element or open a comment in it.
+        text = _encode(data).replace("<", "\\u003c")
+        self._size += self._out.write(
+            f'<script type="application/json" class="{kind}">{text}</script>\n'.encode()
+        )
+
+
+def _asset(name: str) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")
+
+
+def _brief(standing: Standing, tile: Tile) -> dict[str, Any]:
+    record = standing.fresh_record
+    brief = {
+        "id": standing.id,
+        "slug": standing.slug,
+        "suite": standing.suite,
+        "axes": dict(standing.axes),
+        "look": tile.look,
+        "reason": standing.reason,
+        "waiver": waiver_terms(standing.waiver) if standing.waiver else "",
+        "command": standing.command if standing.planned else "",
+        "evidence": tile.evidence,
+        "cases": tile.cases,
+        "fresh": record is not None,
+        "judged": [_judged(evidence) for evidence in record.evidence] if record else [],
+    }
+    return {key: value for key, value in brief.items() if value or key == "axes"}
+
+
+def _judged(evidence: Evidence) -> dict[str, Any]:
+    """What the page lays against the values of the axis."""
+    # A count's name may be qualified, as `set:AVX2` is, to keep it apart from others of the same spelling.
+    qualified = {name.partition(":")[2]: n for name, n in evidence.counts.items() if ":" in name}
+    return {
+        "axis": evidence.axis,
+        "covered": {name: qualified.get(name, evidence.counts.get(name)) for name in evidence.covered},
+        "uncovered": evidence.uncovered,
+        "required": evidence.required,
+        "cases": [[case.full_name, case.status, case.message[:_LONGEST_NOTE]] for case in evidence.cases],
+    }
+
+
+def _details(record: Record, allowance: _Allowance) -> dict[str, Any]:
+    return {
+        "verdict": record.verdict,
+        "started": record.started,
+        "seconds": record.seconds,
+        "facts": dict(record.facts),
+        "log": "\n".join(record.log_tail.split("\n")[-allowance.log_lines :]),
+        "evidence": [_evidence(evidence, allowance) for evidence in record.evidence],
+        "lean": allowance is not _FULL,
+        **_cases(all_cases(record), allowance),
+    }
+
+
+def _evidence(evidence: Evidence, allowance: _Allowance) -> dict[str, Any]:
+    return {
+        "axis": evidence.axis,
+        "verdict": evidence.verdict,
+        "reason": evidence.reason,
+        "summary": evidence.summary,
+        "witnesses": dict(evidence.witnesses),
+        "counts": dict(evidence.counts) if allowance.with_counts else {},
+        "facts": dict(evidence.facts),
+    }
+
+
+def _cases(cases: Sequence[Case], allowance: _Allowance) -> dict[str, Any]:
+    """Plain passes, which are nearly all, go by column: that is smaller and faster."""
+    passed = CaseStatus.PASSED
+    plain = [case for case in cases if case.status is passed and not case.message][: allowance.passed_cases]
+    others = [case for case in cases if case.status is not passed or case.message]
+    others.sort(key=lambda case: (not case.status.is_failure, case.status is passed))
+    return {
+        "total": len(cases),
+        "cases": [
+            [case.full_name, case.status, round(case.seconds * 1000), case.message, case.detail]
+            for case in others[: allowance.other_cases]
+        ],
+        "passedNames": [f"{case.classname}.{case.name}" if case.classname else case.name for case in plain],
+        "passedMs": [int(case.seconds * 1000 + 0.5) for case in plain],
+    }
+
+
+def _table(table: Table, numbers: Mapping[Tile, int]) -> dict[str, Any]:
+    rows = [
+        [heading, {column: numbers[tile] for column, tile in tiles.items()}] for heading, tiles in table.rows
+    ]
+    return {
+        "axis": table.axis,
+        "values": table.values,
+        "corner": table.corner,
+        "columns": table.columns,
+        "rows": rows,
+    }

@@ -1,0 +1,160 @@
+"""Standings -> `summary.md`: failures first, then the grid, within what GitHub takes as a step's summary."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import BinaryIO
+
+from orchestrator.reports.overview import (
+    LOOKS,
+    Overview,
+    Table,
+    Tile,
+    all_cases,
+    counted,
+    waiver_effect,
+    waiver_terms,
+)
+from orchestrator.reports.text import visible
+from orchestrator.results.standing import FLAKY, Standing, State
+
+# GitHub drops a summary of more than 1 MiB. These shares leave room for the headings and the notes of cuts.
+_FOR_BLOCKERS = 50_000
+_FOR_WAIVERS = 100_000
+_FOR_TROUBLES = 400_000
+_FOR_ALL = 1_000_000
+
+_MOST_CASES = 10
+_MOST_LINES = 20
+_LONGEST_LINE = 300
+_LONGEST_EVIDENCE = 60
+_MARKS = {
+    State.PASSED: "\N{WHITE HEAVY CHECK MARK}",
+    State.FAILED: "\N{CROSS MARK}",
+    State.ERROR: "\N{COLLISION SYMBOL}",
+    State.DAMAGED: "\N{COLLISION SYMBOL}",
+    State.UNPROVEN: "\N{BLACK QUESTION MARK ORNAMENT}",
+    State.STALE: "\N{HOURGLASS}",
+    State.MISSING: "\N{WHITE LARGE SQUARE}",
+    State.UNAVAILABLE: "\N{HEAVY MINUS SIGN}",
+    FLAKY: "\N{GAME DIE}",
+}
+# An underscore inside a word means nothing to Markdown, and ISA sets are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+class Summary:
+    def __init__(self, out: BinaryIO) -> None:
+        self._out = out
+        self._troubles: dict[str, list[str]] = {look: [] for look in LOOKS}
+        self._sizes = dict.fromkeys(LOOKS, 0)
+        self._troubled = 0
+
+    def add(self, standing: Standing, tile: Tile) -> None:
+        # Of a missing cell, the grid says all that there is to say.
+        if tile.look in (State.PASSED, State.MISSING):
+            return
+        self._troubled += 1
+        if self._sizes[tile.look] < _FOR_TROUBLES:
+            self._troubles[tile.look].append(entry := _trouble(standing, tile))
+            self._sizes[tile.look] += len(entry)
+
+    def finish(self, overview: Overview) -> None:
+        blockers, waivers = list(_blockers(overview)), list(_waivers(overview))
+        troubles = (entry for look in LOOKS for entry in self._troubles[look])
+        text = f"# {overview.gate_line}\n\n{overview.headline}.\n"
+        text += _section("Also blocking", blockers, len(blockers), "blocker", _FOR_BLOCKERS)
+        text += _section("Not green", troubles, self._troubled, "cell", _FOR_TROUBLES)
+        text += _section("Waivers", waivers, len(waivers), "waiver", _FOR_WAIVERS)
+        tables = sorted(overview.tables, key=lambda table: min(map(_worst, table.rows)))
+        rows = (row for table in tables for row in _rows(table))
+        room = _FOR_ALL - len(text.encode())
+        text += _section("Cells", rows, sum(len(table.rows) for table in tables), "row", room)
+        self._out.write(text.encode())
+
+
+def _section(title: str, entries: Iterable[str], total: int, noun: str, room: int) -> str:
+    kept = []
+    for entry in entries:
+        if (room := room - len(entry.encode())) < 0:
+            break
+        kept.append(entry)
+    if left_out := total - len(kept):
+        kept.append(f"\nLeft out for want of room: {counted(left_out, noun)}. `report.html` has all.\n")
+    return f"\n## {title}\n\n{''.join(kept).strip()}\n" if kept else ""
+
+
+def _blockers(overview: Overview) -> Iterator[str]:
+    for blocker in overview.other_blockers:
+        words = f"{blocker.subject}: {blocker.reason}. To clear: {blocker.remedy}"
+        yield f"- **{blocker.kind}** {_inline(words)}\n"
+
+
+def _waivers(overview: Overview) -> Iterator[str]:
+    for use in overview.decision.waivers:
+        words = f"{' '.join(use.waiver.cells)}, {waiver_terms(use.waiver)}. It {waiver_effect(use)}."
+        yield f"- For {_inline(words)}\n"
+
+
+def _trouble(standing: Standing, tile: Tile) -> str:
+    text = f"### {_inline(standing.id)}: {_verdict(tile)}\n\n"
+    if standing.waiver:
+        text += f"Waived {_inline(waiver_terms(standing.waiver))}\n\n"
+    lines = standing.reason.split("\n")[:_MOST_LINES]
+    record = None if standing.flaky else standing.fresh_record
+    failing = [case for case in all_cases(record) if case.status.is_failure] if record else []
+    lines += [f"{case.status}: {case.full_name}: {case.message}" for case in failing[:_MOST_CASES]]
+    if len(failing) > _MOST_CASES:
+        lines.append(f"and {len(failing) - _MOST_CASES:,} more")
+    text += _block(lines)
+    if record and record.log_tail:
+        log = _block(record.log_tail.split("\n")[-_MOST_LINES:])
+        text += f"<details><summary>The end of the log</summary>\n\n{log}</details>\n\n"
+    return text + (_fenced(visible(standing.command), "sh") if standing.planned else "")
+
+
+def _worst(row: tuple[str, Mapping[int, Tile]]) -> int:
+    return min(LOOKS.index(tile.look) for tile in row[1].values())
+
+
+def _rows(table: Table) -> Iterator[str]:
+    """The first brings the headings with it, so that no cut leaves them alone."""
+    lead = f"\n### By {_inline(table.axis)}\n\n" if table.axis else "\n### Without an axis\n\n"
+    lead += _row(map(_inline, [table.corner, *table.columns])) + _row(["---"] * (1 + len(table.columns)))
+    for heading, tiles in sorted(table.rows, key=_worst):
+        cells = (_tile(tiles[n]) if n in tiles else "" for n in range(len(table.columns)))
+        yield lead + _row([_inline(heading), *cells])
+        lead = ""
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |\n"
+
+
+def _tile(tile: Tile) -> str:
+    evidence = f"<br><sub>{_inline(_cut(tile.evidence, _LONGEST_EVIDENCE))}</sub>" if tile.evidence else ""
+    return _verdict(tile) + evidence
+
+
+def _verdict(tile: Tile) -> str:
+    return f"{_MARKS[tile.look]} {tile.look}{', waived' if tile.waived else ''}"
+
+
+def _inline(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(visible(_cut(text, 4 * _LONGEST_LINE)).split()))
+
+
+def _block(lines: Iterable[str]) -> str:
+    """A bar leads each line, or one that starts with `::` would be a command wherever Actions prints it."""
+    cut = (visible(_cut(line, _LONGEST_LINE)).replace("\n", " ") for line in lines)
+    return _fenced("\n".join(f"| {line}".rstrip() for line in cut), "text")
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}\n\n"
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
