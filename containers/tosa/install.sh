@@ -8,7 +8,8 @@ apt-get update -qq
 case $toolchain in
 mlir-*)
     apt-get install -qq --no-install-recommends "$toolchain-tools"
-    program=$(command -v "mlir-opt-${toolchain#mlir-}")
+    # It finds its libraries from where it really lies, and ldd does not follow the link.
+    program=$(readlink -f "$(command -v "mlir-opt-${toolchain#mlir-}")")
     ;;
 *)
     apt-get install -qq --no-install-recommends python3-pip libstdc++6 zlib1g
