@@ -101,13 +101,14 @@ def _trouble(standing: Standing, tile: Tile) -> str:
     text = f"### {_inline(standing.id)}: {_verdict(tile)}\n\n"
     if standing.waiver:
         text += f"Waived {_inline(waiver_terms(standing.waiver))}\n\n"
-    lines = standing.reason.split("\n")[:_MOST_LINES]
+    lines = standing.reason.split("\n")[:_MOST_LINES] if standing.reason else []
     record = None if standing.flaky else standing.fresh_record
-    failing = [case for case in all_cases(record) if case.status.is_failure] if record else []
+    failures = {status for status in tile.statuses if status.is_failure}
+    failing = [case for case in all_cases(record) if case.status in failures] if record else []
     lines += [f"{case.status}: {case.full_name}: {case.message}" for case in failing[:_MOST_CASES]]
     if len(failing) > _MOST_CASES:
         lines.append(f"and {len(failing) - _MOST_CASES:,} more")
-    text += _block(lines)
+    text += _block(lines) if lines else ""
     if record and record.log_tail:
         log = _block(record.log_tail.split("\n")[-_MOST_LINES:])
         text += f"<details><summary>The end of the log</summary>\n\n{log}</details>\n\n"

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support import NOXFILE
+
 MATRIX = """
 axes.n = [1, 2]
 [suite.s]
@@ -37,6 +39,8 @@ def rewrite(folder, slug, **changes):
 
 
 def test_missing_then_passed_then_stale(project):
+    # It is an input, so it must be there before the cells run.
+    project.write("noxfile.py", NOXFILE)
     project.run("n=1")
     assert "blocks: s(2): missing: it has no record\n  to clear: proofmatrix run 's(2)'" in project.call(
         "gate", expect=1
@@ -121,6 +125,29 @@ def test_what_must_be_covered_counts_only_passing_cells(project):
     rewrite(project.results, "s-2", verdict="failed")
     project.matrix(MATRIX + waiver())
     assert blockers(project) == [("s", "uncovered")]
+    rewrite(project.results, "s-1", evidence=[blank | {"covered": ["AVX2"], "required": ["AVX2"]}])
+    assert blockers(project) == [("s", "uncovered")], "only the waived cell's build held AMX_INT8"
+
+
+def test_a_folder_inside_another_counts_but_a_partial_run_never_does(project, tmp_path):
+    project.matrix(MATRIX.replace("run = '", """run = ': "$@"; """) + "[gate]\nflaky = 'block'")
+    project.run("--", "only-one-case")
+    assert blockers(project, project.root) == [("s(1)", "missing"), ("s(2)", "missing")]
+    assert "partial runs" in project.call("gate", project.results / "partial", expect=2)
+    project.run()
+    project.run("--results", project.results / "other", env={"FAIL": "2"}, expect=1)
+    assert "another run of the same inputs was failed" in project.call("gate", project.results, expect=1)
+
+
+def test_the_remedy_for_a_damaged_record_clears_it(project, tmp_path):
+    project.run()
+    other = shutil.copytree(project.results, tmp_path / "from elsewhere")
+    (other / "cells/s-2/result.json").write_text("{")
+    (blocker,) = json.loads(project.call("gate", "--json", project.results, other, expect=1))["blockers"]
+    removal, _, rerun = blocker["remedy"].partition(" && ")
+    assert rerun == "proofmatrix run 's(2)'"
+    subprocess.run(["sh", "-c", removal], cwd=project.root, check=True)
+    project.call("gate", project.results, other, expect=0)
 
 
 @pytest.mark.parametrize(

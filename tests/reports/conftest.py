@@ -1,0 +1,55 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+from filelock import FileLock
+
+from tests.reports.standings import write
+
+INSTALL = (
+    "apt-get -qq update; apt-get -qq -y -o DPkg::Lock::Timeout=300 install --no-install-recommends chromium"
+)
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    """Debian's own, installed if need be. Under CI=true its absence is a failure."""
+    with FileLock(tmp_path_factory.getbasetemp().parent / "chromium.lock"):
+        if not shutil.which("chromium") and os.geteuid() == 0 and shutil.which("apt-get"):
+            environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+            subprocess.run(["sh", "-c", INSTALL], env=environment, stdin=subprocess.DEVNULL, check=False)
+    if not (path := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not installed")
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    """For one module only: while Playwright lives, its event loop holds the thread."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    """A tab in which a script's error, an alert, or a request for a second file fails the test."""
+    faults, requests = [], set()
+    with browser.new_page() as tab:
+        tab.on("pageerror", faults.append)
+        tab.on("console", faults.append)
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        tab.on("request", lambda request: requests.add(request.url.partition("#")[0]))
+        yield tab
+    assert faults == []
+    assert len(requests) == 1
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    def write_and_open(standings, **options):
+        page.goto((write(tmp_path, standings, **options) / "report.html").as_uri())
+
+    return write_and_open
