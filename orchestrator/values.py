@@ -1,11 +1,13 @@
-"""Parsers for the kinds of value that keys of `matrix.toml` take."""
+"""Parsers for the kinds of value that keys of `matrix.toml` take, each with its JSON Schema."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any, Generic, TypeVar
 
 from orchestrator.errors import UsageError, suggest
 
@@ -14,6 +16,34 @@ _DURATION = re.compile(r"(?:\d+(?:\.\d+)?\s*[hms]\s*)+")
 _SIZE = re.compile(r"\s*(\d{1,9}(?:\.\d+)?) ?(?:([MG])(?:i?B)?)?\s*", re.IGNORECASE)
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _LONGEST_DURATION = 365 * 24 * 3600
+_MOST_CORES = 8192
+
+Schema = Mapping[str, Any]
+_Parsed = TypeVar("_Parsed", covariant=True)
+
+
+@dataclass(frozen=True)
+class Parser(Generic[_Parsed]):
+    """Checks a TOML value. Its schema allows all that it takes, and may miss a fault that it finds."""
+
+    parse: Callable[[object], _Parsed]
+    schema: Schema
+
+    def __call__(self, value: object) -> _Parsed:
+        return self.parse(value)
+
+
+def takes(schema: Schema) -> Callable[[Callable[[object], _Parsed]], Parser[_Parsed]]:
+    return lambda parse: Parser(parse, schema)
+
+
+def matching(pattern: re.Pattern[str]) -> Schema:
+    """For an ASCII pattern that JavaScript reads as Python does."""
+    return {"type": "string", "pattern": f"^(?:{pattern.pattern})$"}
+
+
+def one_or_many(item: Schema) -> Schema:
+    return {"anyOf": [item, {"type": "array", "items": item}]}
 
 
 class ItemError(UsageError):
@@ -44,6 +74,7 @@ def wrong_type(value: object, expected: str, hint: str) -> UsageError:
     return UsageError(f"expected {expected}, found {describe(value)}", hint)
 
 
+@takes({"type": "string", "pattern": r"\S"})
 def text(value: object) -> str:
     if not isinstance(value, str):
         raise wrong_type(value, "a string", "write one string, in quotes")
@@ -54,6 +85,7 @@ def text(value: object) -> str:
     return value
 
 
+@takes(one_or_many(text.schema))
 def texts(value: object) -> tuple[str, ...]:
     """A list of strings, or one."""
     if isinstance(value, str):
@@ -68,13 +100,15 @@ def texts(value: object) -> tuple[str, ...]:
     return tuple(value)
 
 
+@takes({"type": "boolean"})
 def flag(value: object) -> bool:
     if not isinstance(value, bool):
         raise wrong_type(value, "true or false", "write true or false, without quotes")
     return value
 
 
-def whole_number(least: int) -> Callable[[object], int]:
+def whole_number(least: int) -> Parser[int]:
+    @takes({"type": "integer", "minimum": least})
     def parse(value: object) -> int:
         if not isinstance(value, int) or isinstance(value, bool) or value < least:
             raise wrong_type(
@@ -85,7 +119,11 @@ def whole_number(least: int) -> Callable[[object], int]:
     return parse
 
 
-def one_of(*choices: str) -> Callable[[object], str]:
+def one_of(*choices: str) -> Parser[str]:
+    # Editors complete from the first form. JSON Schema has no flag to ignore case.
+    any_case = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", "|".join(choices))
+
+    @takes({"anyOf": [{"enum": list(choices)}, {"type": "string", "pattern": rf"^\s*(?:{any_case})\s*$"}]})
     def parse(value: object) -> str:
         word = text(value).strip().lower()
         if word not in choices:
@@ -95,12 +133,14 @@ def one_of(*choices: str) -> Callable[[object], str]:
     return parse
 
 
+@takes({"type": "object"})
 def table(value: object) -> dict[str, object]:
     if not isinstance(value, dict):
         raise wrong_type(value, "a table", 'write it as { key = "value" }, or under a [header] of its own')
     return value
 
 
+@takes({"type": ["string", "number"], "pattern": r"^\d", "exclusiveMinimum": 0, "examples": ["90s", "20m"]})
 def duration(value: object) -> float:
     """Seconds, from `90`, `"90s"`, `"20m"` or `"1h30m"`."""
     seconds = math.nan
@@ -117,6 +157,7 @@ def duration(value: object) -> float:
     return float(seconds)
 
 
+@takes({"type": ["string", "integer"], "pattern": r"^\s*\d", "minimum": 1, "examples": ["512M", "4G"]})
 def mebibytes(value: object) -> int:
     """From `"512M"`, `"4G"`, `"1.5GiB"` or a number of MiB."""
     if isinstance(value, int) and not isinstance(value, bool) and value > 0:
@@ -126,12 +167,16 @@ def mebibytes(value: object) -> int:
     raise wrong_type(value, "an amount of memory", 'write "512M" or "4G"')
 
 
+@takes({"type": "number", "minimum": 0.01, "maximum": _MOST_CORES})
 def cores(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0.01 <= value < math.inf:
-        raise wrong_type(value, "a number of cores, from 0.01 up", "write 2 or 0.5, without quotes")
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0.01 <= value <= _MOST_CORES:
+        raise wrong_type(
+            value, f"a number of cores, from 0.01 to {_MOST_CORES}", "write 2 or 0.5, without quotes"
+        )
     return float(value)
 
 
+@takes(texts.schema)
 def globs(value: object) -> tuple[str, ...]:
     """Globs that stay inside the workspace."""
     found = texts(value)
@@ -143,10 +188,18 @@ def globs(value: object) -> tuple[str, ...]:
     return found
 
 
+@takes(one_or_many(matching(_VARIABLE)))
 def variable_names(value: object) -> tuple[str, ...]:
     return tuple(_variable_name(name) for name in texts(value))
 
 
+@takes(
+    {
+        "type": "object",
+        "propertyNames": matching(_VARIABLE),
+        "additionalProperties": {"type": ["string", "integer"]},
+    }
+)
 def variables(value: object) -> dict[str, str]:
     return {_variable_name(name): _variable_value(name, item) for name, item in table(value).items()}
 

@@ -48,7 +48,7 @@ def _read_values(source: Source, axis: str, written: object) -> tuple[str, ...]:
     seen: dict[str, str] = {}
     for index, item in enumerate(items):
         with source.at(("axes", axis, index) if isinstance(written, list) else ("axes", axis)):
-            value = canonical(axis, _as_text(item))
+            value = canonical(axis, read_value(item))
             key = names.as_nox_reads(value)
             if seen.get(key) == value:
                 raise UsageError(f"{value} is listed twice (here as {item!r})", "remove one of them")
@@ -59,7 +59,8 @@ def _read_values(source: Source, axis: str, written: object) -> tuple[str, ...]:
     return tuple(seen.values())
 
 
-def _as_text(item: object) -> str:
+@values.takes({**values.text.schema, "type": ["string", "integer", "boolean"]})
+def read_value(item: object) -> str:
     if isinstance(item, bool):
         return str(item).lower()
     if isinstance(item, int):

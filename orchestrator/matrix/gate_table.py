@@ -8,14 +8,52 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from orchestrator import values
+from orchestrator.errors import UsageError
 from orchestrator.matrix.lines import KeyPath
 from orchestrator.matrix.selectors import Vocabulary
 from orchestrator.matrix.source import Source
-from orchestrator.model import Cell, Waiver
+from orchestrator.model import Cell, Key, Waiver
 
 _WAIVED_BY_DEFAULT = ("failed", "unproven", "unavailable")
-_WAIVABLE = (*_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky")
-_REQUIRED = {"cells": '"tier=spr"', "reason": '"why this may ship"', "until": "2030-01-31"}
+_WAIVABLE = values.one_of(*_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky")
+#: What each waiver needs, with an example.
+REQUIRED = {"cells": '"tier=spr"', "reason": '"why this may ship"', "until": "2030-01-31"}
+
+
+# Editors and validators give a TOML date to the schema as a string.
+@values.takes({"type": "string", "pattern": r"^\d{4}", "examples": ["2030-01-31"]})
+def _day(value: object) -> date:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return date.fromisoformat(value)
+    if isinstance(value, date):
+        return value.date() if isinstance(value, datetime) else value
+    raise values.wrong_type(value, "a date", "write year, month and day: 2030-01-31")
+
+
+@values.takes(values.one_or_many(_WAIVABLE.schema))
+def _verdicts(value: object) -> tuple[str, ...]:
+    return tuple(map(_WAIVABLE, values.texts(value)))
+
+
+@values.takes({"type": "array"})
+def _waivers(value: object) -> list[object]:
+    if not isinstance(value, list):
+        raise UsageError("expected a list of waivers", "head each with [[gate.waiver]]")
+    return value
+
+
+GATE_KEYS = (
+    Key(name="cells", parse=values.texts, doc="Selectors of the cells that a release needs; default all."),
+    Key(name="flaky", parse=values.one_of("allow", "block"), doc="Whether a pass after a retry blocks."),
+    Key(name="waiver", parse=_waivers, doc="Cells that may ship without being green, until a date."),
+)
+WAIVER_KEYS = (
+    Key(name="cells", parse=values.texts, doc="Selectors of the cells that it excuses."),
+    Key(name="reason", parse=values.text, doc="Why they may ship."),
+    Key(name="until", parse=_day, doc="The last day on which it holds."),
+    Key(name="verdicts", parse=_verdicts, doc=f"What it excuses; default {', '.join(_WAIVED_BY_DEFAULT)}."),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,25 +64,20 @@ class GateRules:
 
 
 def read_gate(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -> GateRules:
-    table = source.table(("gate",), ("cells", "flaky", "waiver"))
-    with source.at(("gate", "flaky")):
-        flaky = values.one_of("allow", "block")(table.get("flaky", "allow"))
-    waivers = table.get("waiver", [])
-    if not isinstance(waivers, list):
-        raise source.error(("gate", "waiver"), "expected a list of waivers", "head each with [[gate.waiver]]")
+    table = source.read(("gate",), GATE_KEYS)
+    waivers = range(len(table.get("waiver", ())))
     return GateRules(
-        cells=_selected(source, ("gate",), vocabulary, cells) if "cells" in table else frozenset(cells),
-        blocks_flaky=flaky == "block",
-        waivers=tuple(_waiver(source, ("gate", "waiver", n), vocabulary, cells) for n in range(len(waivers))),
+        cells=_selected(source, ("gate",), table["cells"], vocabulary, cells)
+        if "cells" in table
+        else frozenset(cells),
+        blocks_flaky=table.get("flaky") == "block",
+        waivers=tuple(_waiver(source, ("gate", "waiver", n), vocabulary, cells) for n in waivers),
     )
 
 
 def _selected(
-    source: Source, path: KeyPath, vocabulary: Vocabulary, cells: Sequence[Cell]
+    source: Source, path: KeyPath, texts: Sequence[str], vocabulary: Vocabulary, cells: Sequence[Cell]
 ) -> frozenset[Cell]:
-    written = source.table(path)["cells"]
-    with source.at((*path, "cells")):
-        texts = values.texts(written)
     chosen: set[Cell] = set()
     for text in texts:
         with source.at((*path, "cells"), text):
@@ -53,32 +86,14 @@ def _selected(
 
 
 def _waiver(source: Source, path: KeyPath, vocabulary: Vocabulary, cells: Sequence[Cell]) -> Waiver:
-    table = source.table(path, (*_REQUIRED, "verdicts"))
-    for key, example in _REQUIRED.items():
+    table = source.read(path, WAIVER_KEYS)
+    for key, example in REQUIRED.items():
         if key not in table:
             raise source.error(path, f"a waiver needs {key}", f"add {key} = {example}")
-    covers = _selected(source, path, vocabulary, cells)
-    with source.at((*path, "reason")):
-        reason = values.text(table["reason"])
-    with source.at((*path, "until")):
-        until = _day(table["until"])
-    with source.at((*path, "verdicts")):
-        verdicts = map(
-            values.one_of(*_WAIVABLE), values.texts(table.get("verdicts", list(_WAIVED_BY_DEFAULT)))
-        )
-        return Waiver(
-            cells=values.texts(table["cells"]),
-            reason=reason,
-            until=until,
-            verdicts=tuple(verdicts),
-            covers=frozenset(cell.id for cell in covers),
-        )
-
-
-def _day(value: object) -> date:
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return date.fromisoformat(value)
-    if isinstance(value, date):
-        return value.date() if isinstance(value, datetime) else value
-    raise values.wrong_type(value, "a date", "write year, month and day: 2030-01-31")
+    return Waiver(
+        cells=table["cells"],
+        reason=table["reason"],
+        until=table["until"],
+        verdicts=table.get("verdicts", _WAIVED_BY_DEFAULT),
+        covers=frozenset(cell.id for cell in _selected(source, path, table["cells"], vocabulary, cells)),
+    )

@@ -11,11 +11,12 @@ from orchestrator.errors import UsageError, suggest
 from orchestrator.model import Key, Witness
 from orchestrator.values import ItemError
 
-_WITNESS = re.compile(r"\s*([\w-]+)\s*(?:>=\s*(?P<least>[0-9][0-9_]{0,30})|(?P<never>==\s*0))?\s*")
+_WITNESS = re.compile(r"\s*([\w-]+)\s*(?:>=\s*([0-9][0-9_]{0,30})|(==\s*0))?\s*")
 _IMAGE = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]+)?")
 _PACKAGE = re.compile(r"[a-z0-9][A-Za-z0-9+.:=~/*_-]*")
 
 
+@values.takes(values.one_or_many(values.matching(_WITNESS)))
 def _witnesses(value: object) -> dict[str, tuple[Witness, ...]]:
     """By the axis that owns each. Empty for `[]`."""
     by_axis: dict[str, tuple[Witness, ...]] = {}
@@ -33,19 +34,21 @@ def _witness(written: str) -> tuple[str, Witness]:
         raise ItemError(
             written, f"cannot read {written!r}", "write NAME, NAME >= N or NAME == 0, one to a string"
         )
-    least = 0 if match["never"] else int((match["least"] or "1").replace("_", ""))
-    if match["least"] and least == 0:
-        hint = f'write "{match[1]}" to require it, or "{match[1]} == 0" to forbid it'
+    name, count, never = match.groups()
+    least = 0 if never else int((count or "1").replace("_", ""))
+    if count and least == 0:
+        hint = f'write "{name}" to require it, or "{name} == 0" to forbid it'
         raise ItemError(written, f"{written!r} always holds, so it proves nothing", hint)
     for axis in BUILT_IN.values():
-        for spelling in (match[1], match[1].upper().replace("-", "_"), match[1].lower()):
+        for spelling in (name, name.upper().replace("-", "_"), name.lower()):
             if spelling in axis.witness_names():
                 return axis.name, Witness(spelling, least)
-    known = [name for axis in BUILT_IN.values() for name in axis.witness_names()]
-    hint = suggest(match[1], known, "run the cell with no witness key, and it lists what it exercised")
-    raise ItemError(written, f"unknown witness {match[1]!r}", hint)
+    known = [other for axis in BUILT_IN.values() for other in axis.witness_names()]
+    hint = suggest(name, known, "run the cell with no witness key, and it lists what it exercised")
+    raise ItemError(written, f"unknown witness {name!r}", hint)
 
 
+@values.takes(values.matching(_IMAGE))
 def _image(value: object) -> str:
     name = values.text(value)
     if not _IMAGE.fullmatch(name):
@@ -55,6 +58,7 @@ def _image(value: object) -> str:
     return name
 
 
+@values.takes(values.globs.schema)
 def _reports(value: object) -> tuple[str, ...]:
     found = values.globs(value)
     if found and all(glob.startswith("!") for glob in found):
@@ -64,6 +68,7 @@ def _reports(value: object) -> tuple[str, ...]:
     return found
 
 
+@values.takes(values.one_or_many(values.matching(_PACKAGE)))
 def _packages(value: object) -> tuple[str, ...]:
     packages = values.texts(value)
     for package in packages:
@@ -74,6 +79,7 @@ def _packages(value: object) -> tuple[str, ...]:
     return packages
 
 
+@values.takes({"type": "object", "additionalProperties": values.text.schema})
 def _expected_failures(value: object) -> dict[str, str]:
     if not isinstance(value, dict):
         raise values.wrong_type(value, "a table", 'write xfail = { "GLOB" = "why it fails" }')
@@ -84,8 +90,14 @@ def _expected_failures(value: object) -> dict[str, str]:
     return value
 
 
+_SHAPE = (
+    Key(name="over", parse=values.texts, doc="The axes to cross."),
+    Key(name="only", parse=values.texts, doc="Selectors of the cells to keep."),
+    Key(name="exclude", parse=values.texts, doc="Selectors of the cells to leave out."),
+    Key(name="when", parse=values.table, doc="Selector -> keys for the cells that it matches."),
+)
 #: Keys that make the cells, and so cannot stand under `when`.
-SHAPE_KEYS = ("over", "only", "exclude", "when")
+SHAPE_KEYS: Mapping[str, Key] = {key.name: key for key in _SHAPE}
 
 _COMMON = (
     Key(name="image", parse=_image, doc="The base image."),

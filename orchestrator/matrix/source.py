@@ -8,7 +8,7 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,9 @@ from typing import Any
 from orchestrator import values
 from orchestrator.errors import UsageError, suggest
 from orchestrator.matrix.lines import KeyPath, index_lines
+from orchestrator.model import Key
+
+MOST_BYTES = 8 << 20
 
 
 class Source:
@@ -54,6 +57,15 @@ class Source:
                 raise self.error((*path, key), f"unknown key {key!r}", suggest(key, keys))
         return found
 
+    def read(self, path: KeyPath, keys: Iterable[Key]) -> dict[str, Any]:
+        """The table at `path`, with each value as its key parses it."""
+        parsers = {key.name: key.parse for key in keys}
+        parsed = {}
+        for name, value in self.table(path, parsers).items():
+            with self.at((*path, name)):
+                parsed[name] = parsers[name](value)
+        return parsed
+
     @cached_property
     def _lines(self) -> dict[KeyPath, int]:
         return index_lines(self.text)
@@ -79,9 +91,13 @@ class Source:
 
     def _read(self, path: Path) -> str:
         try:
-            raw = path.read_bytes()
+            with path.open("rb") as file:
+                raw = file.read(MOST_BYTES + 1)
         except OSError as error:
             raise UsageError(f"{self.name}: {error.strerror}", "name the matrix file with -f FILE") from None
+        if len(raw) > MOST_BYTES:
+            cause = f"{self.name}: it is larger than {MOST_BYTES >> 20} MiB"
+            raise UsageError(cause, "if this is the matrix, split it into several files")
         is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
             return re.sub(r"\r\n?", "\n", raw.decode("utf-16" if is_utf16 else "utf-8-sig"))

@@ -11,6 +11,7 @@ from orchestrator.model import Key
 _GUEST_MIB = range(256, 65536 + 1)
 
 
+@values.takes({**values.text.schema, "examples": [">=9.58"]})
 def _version_range(value: object) -> str:
     # Slow to import, and most matrices never ask.
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -22,6 +23,7 @@ def _version_range(value: object) -> str:
         raise UsageError(f"{text!r} is no range of versions", 'write it as pip does: ">=9.58"') from None
 
 
+@values.takes({"type": "string", "pattern": r"^\s*[0-9a-fA-F]{64}\s*$"})
 def _sha256(value: object) -> str:
     text = values.text(value).strip().lower()
     if not re.fullmatch(r"[0-9a-f]{64}", text):
@@ -29,6 +31,7 @@ def _sha256(value: object) -> str:
     return text
 
 
+@values.takes({**values.mebibytes.schema, "minimum": _GUEST_MIB[0], "maximum": _GUEST_MIB[-1]})
 def _guest_mib(value: object) -> int:
     mib = values.mebibytes(value)
     if mib not in _GUEST_MIB:

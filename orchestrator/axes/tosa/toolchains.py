@@ -34,6 +34,7 @@ class Toolchain:
         return not self.program.startswith("/")
 
 
+@values.takes({**values.text.schema, "examples": [DEFAULT, MLIR]})
 def parse(value: object) -> str:
     name = values.text(value).strip()
     if name == "tosa-tools":
