@@ -1,0 +1,81 @@
+"""`proofmatrix init`."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from orchestrator.axes import BUILT_IN
+from orchestrator.errors import ExitCode, UsageError
+from orchestrator.matrix import find_matrix
+from orchestrator.reports.terminal import shown
+from orchestrator.reports.text import visible
+from orchestrator.results.inputs import DEFAULT_RESULTS, Project
+from orchestrator.starter import propose
+from orchestrator.starter.draft import axes_of, matrix_text
+from orchestrator.starter.noxfile import Noxfile
+from orchestrator.starter.origin import own_origin
+from orchestrator.starter.sources import Sources
+
+_LOCAL_INSTALL = "Before you use GitHub's runners, give github.install an address that they can reach."
+
+
+def main(arguments: Namespace) -> ExitCode:
+    path = find_matrix(arguments.file or "matrix.toml")
+    if path.is_dir() or not path.parent.is_dir():
+        fault = "is a folder" if path.is_dir() else "is in a folder that does not exist"
+        raise UsageError(f"{shown(path)} {fault}", "name the file to write: -f PROJECT/matrix.toml")
+    noxfile = Noxfile(path)
+    if os.path.lexists(path):
+        print(f"kept {shown(path)}, which exists")
+        advice: Sequence[str] = ()
+    else:
+        advice = _start_matrix(path, Path(arguments.results or path.with_name(DEFAULT_RESULTS)), noxfile)
+    _start_noxfile(noxfile)
+    command = "proofmatrix run" + (f" -f {shlex.quote(arguments.file)}" if arguments.file else "")
+    print("", *map(visible, advice), f"next: {command}", sep="\n")
+    return ExitCode.OK
+
+
+def _start_matrix(path: Path, results: Path, noxfile: Noxfile) -> list[str]:
+    """Gives what the user should see to before the first run."""
+    sources = Sources(path.parent, Project(path.parent, path, results).inputs(None).files)
+    suites = propose(sources, taken=noxfile.session_names)
+    origin = own_origin()
+    _write(path, "xb", matrix_text(suites, origin).encode())
+    print(f"found {'; '.join(suite.found for suite in suites)}")
+    print(f"wrote {shown(path)}")
+    return [
+        *(note for suite in suites for note in suite.notes),
+        *(
+            f"Have git ignore {folder}/, or each change in it makes the results stale."
+            for folder in sources.generated
+        ),
+        *[_LOCAL_INSTALL] * bool(origin and origin.is_local),
+        *(axis.advice for axis in axes_of(suites)),
+        *(f"Set run in [suite.{s.name}]: no test command was found." for s in suites if not s.is_complete),
+    ]
+
+
+def _start_noxfile(noxfile: Noxfile) -> None:
+    name = shown(noxfile.path)
+    if noxfile.registers:
+        print(f"kept {name}, which registers the sessions")
+    elif clashes := sorted(noxfile.session_names & {"gate", *BUILT_IN}):
+        print(f"kept {name}: rename its session {clashes[0]}, which ours would replace, and run init again")
+    else:
+        _write(noxfile.path, "ab", noxfile.addition())
+        print(f"added to {name}; bare `nox` now runs the cells too" if noxfile.content else f"wrote {name}")
+
+
+def _write(path: Path, mode: str, content: bytes) -> None:
+    try:
+        with path.open(mode) as file:
+            file.write(content)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {shown(path)}: {error.strerror}", "make it and its folder writable"
+        ) from None

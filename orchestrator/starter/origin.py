@@ -1,0 +1,45 @@
+"""How this copy of proofmatrix was installed, so that CI can install the same."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from dataclasses import dataclass
+from importlib import metadata
+
+_NAME = "proofmatrix"
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
+
+
+@dataclass(frozen=True)
+class Origin:
+    #: As pip takes it.
+    requirement: str
+    is_local: bool = False
+
+    @property
+    def command(self) -> str:
+        return f"pip install {shlex.quote(self.requirement)}"
+
+
+def own_origin() -> Origin | None:
+    try:
+        return origin_of(metadata.distribution(_NAME))
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def origin_of(installed: metadata.Distribution) -> Origin:
+    """Only what came from an index goes by its name: there, the name could be someone else's."""
+    if not (recorded := installed.read_text("direct_url.json")):
+        return Origin(f"{_NAME}=={installed.version}")
+    source = json.loads(recorded)
+    url = source["url"]
+    if url.startswith("http"):
+        # The matrix gets committed. A query may hold a signature.
+        url = _CREDENTIALS.sub("", url).partition("?")[0]
+    requirement = f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if (vcs := source.get("vcs_info")) else url
+    if "subdirectory" in source:
+        requirement += f"#subdirectory={source['subdirectory']}"
+    return Origin(requirement, is_local=url.startswith("file:"))

@@ -1,0 +1,48 @@
+"""The files of a project that are its own work."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+_OTHERS_WORK = frozenset(
+    ("third_party", "thirdparty", "3rdparty", "extern", "external", "vendor", "node_modules", "googletest")
+)
+#: A file that marks its folder as made by a tool.
+_GENERATED = ("CMakeCache.txt", "pyvenv.cfg")
+_NATIVE = ("*.c", "*.cc", "*.cpp", "*.cxx", "*.s", "*.S", "*.asm")
+_READ_BYTES = 4 << 20
+
+
+class Sources:
+    def __init__(self, root: Path, inputs: Iterable[str]) -> None:
+        self._root = root
+        paths = list(map(PurePosixPath, inputs))
+        generated = {path.parent for path in paths if path.name in _GENERATED} - {PurePosixPath()}
+        #: Builds and virtual environments that nothing keeps out of the inputs.
+        self.generated = sorted(folder for folder in generated if generated.isdisjoint(folder.parents))
+        self._paths = [
+            path
+            for path in paths
+            if _OTHERS_WORK.isdisjoint(map(str.lower, path.parts[:-1])) and generated.isdisjoint(path.parents)
+        ]
+
+    def named(self, *globs: str) -> list[PurePosixPath]:
+        """In any folder."""
+        return [path for path in self._paths if any(fnmatchcase(path.name, glob) for glob in globs)]
+
+    def at_top(self, *names: str) -> list[str]:
+        return [name for name in names if PurePosixPath(name) in self._paths]
+
+    @property
+    def has_native_code(self) -> bool:
+        return bool(self.named(*_NATIVE))
+
+    def text(self, path: str | PurePosixPath) -> str:
+        """Empty where it cannot be read: a guess can do without it."""
+        try:
+            with (self._root / path).open(encoding="utf-8-sig", errors="replace") as file:
+                return file.read(_READ_BYTES)
+        except OSError:
+            return ""
