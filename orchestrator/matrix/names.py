@@ -13,6 +13,7 @@ from orchestrator.errors import UsageError
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_NUMBER = re.compile(r"0|[1-9][0-9]*")
 # File systems allow 255 bytes, and lock files add to the name.
 _LONGEST_SLUG = 160
 
@@ -53,6 +54,8 @@ def as_nox_reads(value: str) -> str:
     """Equal for two values that nox takes for one: it compares syntax trees, so 1.1 is 1.10."""
     if _PLAIN.fullmatch(value):
         return f"Name({value})"
+    if _NUMBER.fullmatch(value):
+        return f"Number({value})"
     try:
         with warnings.catch_warnings(action="ignore"):
             call = ast.parse(f"f({value})", mode="eval").body
@@ -61,4 +64,6 @@ def as_nox_reads(value: str) -> str:
     match call:
         case ast.Call(args=[ast.Name(id=name)], keywords=[]):
             return f"Name({name})"
+        case ast.Call(args=[ast.Constant(value=int(number))], keywords=[]):
+            return f"Number({number})"
     return ast.dump(call)

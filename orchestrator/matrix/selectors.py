@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -13,6 +13,7 @@ from orchestrator.matrix.axes_table import AxisValues, canonical
 from orchestrator.model import Cell
 
 _CALL = re.compile(r"([^=(]+?)\s*\((.*)\)")
+_END_OF_TERM = re.compile(r",(?=\s*[\w.+-]+\s*=)")
 _FORMS = (
     "a selector is a suite, a cell such as gemm(spr, gcc), tier(spr), or terms such as suite=gemm,tier=s*"
 )
@@ -58,9 +59,20 @@ class Vocabulary:
             return [(name, inside)] if name in self.axes else self._split_cell(name, inside)
         if "=" not in text:
             return [("suite", text)]
-        # Only a comma before `name=` ends a term, so that a value may hold commas.
-        terms = [term.partition("=") for term in re.split(r",(?=\s*[\w.+-]+\s*=)", text)]
-        return [(name.strip(), pattern.strip()) for name, _, pattern in terms]
+        return list(self._split_terms(text))
+
+    def _split_terms(self, text: str) -> Iterator[tuple[str, str]]:
+        while text:
+            name, _, rest = map(str.strip, text.partition("="))
+            # Only a comma before `name=` ends a term, so that a glob may hold commas.
+            pattern = self._value_with_commas(name, rest) or _END_OF_TERM.split(rest, maxsplit=1)[0]
+            yield name, pattern.strip()
+            text = rest[len(pattern) + 1 :]
+
+    def _value_with_commas(self, axis: str, text: str) -> str | None:
+        """The longest such value of the axis that `text` starts with."""
+        found = (v for v in self.axes.get(axis, ()) if "," in v and f"{text},".startswith(f"{v},"))
+        return max(found, key=len, default=None)
 
     def _split_cell(self, suite: str, inside: str) -> list[tuple[str, str]]:
         if suite not in self.suites:
@@ -78,8 +90,7 @@ class Vocabulary:
     def _split_values(self, inside: str, over: Sequence[str]) -> list[str]:
         parts = []
         for axis in over:
-            with_commas = [v for v in self.axes[axis] if "," in v and f"{inside},".startswith(f"{v},")]
-            part = max(with_commas, key=len, default=inside.partition(",")[0])
+            part = self._value_with_commas(axis, inside) or inside.partition(",")[0]
             parts.append(part.strip())
             inside = inside[len(part) + 1 :].strip()
         return [part for part in (*parts, *inside.split(",")) if part]

@@ -10,7 +10,7 @@ from typing import BinaryIO, NoReturn
 from xml.parsers import expat
 
 from orchestrator.model import Case, CaseStatus
-from orchestrator.results.decoding import xml_text
+from orchestrator.results.decoding import CHUNK_BYTES, xml_text
 from orchestrator.results.drivers import RESULT_ELEMENTS, Result, interpret
 
 MAX_BYTES = 1 << 30
@@ -20,6 +20,7 @@ MAX_CASES = 1_000_000
 MESSAGE_CHARACTERS = 1_000
 DETAIL_CHARACTERS = 8_000
 
+_CASE_TAG = b"<testcase"
 _ROOTS = ("testsuites", "testsuite")
 _OUTPUTS = ("system-out", "system-err")
 _MOST_RESULTS = 50
@@ -51,9 +52,25 @@ def read_cases(path: Path) -> list[Case]:
                 f"it is larger than {MAX_BYTES >> 30} GiB; keep the tests' output out of it"
             )
         with path.open("rb") as file:
+            if found.st_size > MAX_CASES * len(_CASE_TAG):
+                _count_ahead(file)
             return _Reader().read(file)
     except OSError as error:
         raise UnreadableReport(f"it cannot be read: {error.strerror}") from error
+
+
+def _count_ahead(file: BinaryIO) -> None:
+    """Parsing up to the limit takes many seconds. The parser still counts what is spelt otherwise."""
+    seen = 0
+    while data := file.read(CHUNK_BYTES):
+        seen += data.count(_CASE_TAG)
+        if seen > MAX_CASES:
+            raise UnreadableReport(_too_many_cases())
+    file.seek(0)
+
+
+def _too_many_cases() -> str:
+    return f"it holds more than {MAX_CASES:,} cases; split the suite"
 
 
 class _Excerpt:
@@ -132,6 +149,10 @@ class _Reader:
         self._parser.CharacterDataHandler = self._characters
         self._parser.EntityDeclHandler = lambda *_: self._refuse(
             "it declares an entity, which no report needs"
+        )
+        # A default is copied into every case, and so multiplies as an entity does.
+        self._parser.AttlistDeclHandler = lambda *_: self._refuse(
+            "it declares attributes, which no report needs"
         )
 
     def read(self, file: BinaryIO) -> list[Case]:
@@ -212,7 +233,7 @@ class _Reader:
 
     def _add(self, case: _OpenCase) -> None:
         if len(self._cases) == MAX_CASES:
-            self._refuse(f"it holds more than {MAX_CASES:,} cases; split the suite")
+            self._refuse(_too_many_cases())
         self._cases.append(case.close())
 
     def _refuse(self, cause: str) -> NoReturn:

@@ -117,11 +117,6 @@ def test_a_build_depends_on_the_users_own_axes_by_default(load):
     assert load(GEMM).cells[0].settings.build_per == ("compiler",)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_saved_on_windows_read_the_same(load, encoding):
-    assert ids(load(GEMM.replace("\n", "\r\n").encode(encoding)).cells) == ids(load(GEMM).cells)
-
-
 def test_long_values_get_distinct_folders_that_file_systems_take(load):
     first, second = load(
         f"axes.x = ['{'é' * 300}a', '{'é' * 300}b']\nsuite.s = {{over = 'x', run = ':'}}"

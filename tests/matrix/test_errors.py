@@ -62,6 +62,7 @@ FAULTS = [
     (HEAD + 'device = "gpu" #!', "needs the wave axis", "over"),
     ('[axes]\nTier = ["spr"] #!', "proves nothing", "write tier"),
     ('[axes]\nx = ["1.1+int",\n"1.10+int"] #!' + SUITE, "nox cannot tell", "otherwise"),
+    ('[axes]\nx = [16,\n"0x10"] #!' + SUITE, "nox cannot tell", "otherwise"),
     ('[axes]\nx = ["a",\n"(a)"] #!' + SUITE, "nox cannot tell", "otherwise"),
     ('[axes]\nx = ["a b",\n"a/b"] #!' + SUITE, "would share the results folder", "rename"),
     ('[axes]\nx = ["gcc",\n"GCC"] #!' + SUITE, "would share the results folder", "rename"),

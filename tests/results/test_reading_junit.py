@@ -224,6 +224,7 @@ def test_long_texts_keep_their_head_and_tail(read):
         ("<testsuite/>\n<testsuite/>", "line 2: it is not well-formed XML"),
         ("<html/>", "line 1: it is not a JUnit report"),
         ('<!DOCTYPE t [\n<!ENTITY a "b">]><testsuite/>', "line 2: it declares an entity"),
+        ('<!DOCTYPE t [<!ATTLIST testcase name CDATA "b">]><testsuite/>', "line 1: it declares attributes"),
         ("<testsuite>" * 101, "line 1: elements nest more than 100 deep"),
     ],
     ids=lambda text: text[:30],
@@ -241,8 +242,11 @@ def test_absurd_sizes_are_refused(read, tmp_path, monkeypatch):
     with pytest.raises(UnreadableReport, match="a tag is longer than 16 MiB"):
         read(suite(f'<testcase name="{"x" * (18 << 20)}"/>'))
     monkeypatch.setattr(junit, "MAX_CASES", 2)
-    with pytest.raises(UnreadableReport, match="more than 2 cases"):
+    assert len(read(suite("<testcase/>" * 2))) == 2
+    with pytest.raises(UnreadableReport, match=r"^it holds more than 2 cases"):
         read(suite("<testcase/>" * 3))
+    with pytest.raises(UnreadableReport, match=r"^line 1: it holds more than 2 cases"):
+        read(suite("<j:testcase/>" * 3))
 
 
 def test_what_is_not_a_file_is_refused(tmp_path):

@@ -57,7 +57,7 @@ class TosaAxis:
         return judge(cell, self._target(cell), toolchain, outcome)
 
     def can_scan(self, path: Path) -> bool:
-        return path.suffix in (".mlir", ".mlirbc", ".tosa")
+        return path.suffix.lower() in (".mlir", ".mlirbc", ".tosa")
 
     def scan(self, files: Sequence[Path], context: ScanContext) -> Findings:
         from orchestrator.axes.tosa.least import scan

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-_SPLIT = re.compile(rb"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
+_SPLIT = re.compile(rb"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _ONLY_COMMENTS = re.compile(rb"(?:\s|//[^\n]*+)*+")
 _BYTECODE = b"ML\xefR"
 
@@ -28,7 +28,7 @@ class Model:
 
     @property
     def is_flatbuffer(self) -> bool:
-        return self.content[4:8] == b"TOSA" and self.file.endswith(".tosa")
+        return self.content[4:8] == b"TOSA" and self.file.lower().endswith(".tosa")
 
     @property
     def is_text(self) -> bool:
@@ -42,6 +42,7 @@ def models_in(path: Path, name: str) -> list[Model]:
     text = whole.content.removeprefix(codecs.BOM_UTF8)
     if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = text.decode("utf-16", errors="replace").encode()
+    text = re.sub(rb"\r\n?", b"\n", text)
     # The tool reads these comments as orders, and may then print an error and still exit 0.
     text = re.sub(rb"expected-(?=error|warning|note|remark)", b"expected ", text)
     chunks, line = [], 1
