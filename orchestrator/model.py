@@ -382,6 +382,17 @@ class ScanContext(Protocol):
     def asker(self, image: Image) -> Ask: ...
 
 
+#: Runs a script in an image, with this machine's GPUs. None where the image would have to be built first.
+AskMachine = Callable[[Image, str], str | None]
+
+
+@runtime_checkable
+class Surveys(Protocol):
+    """An axis that can say which of its values this machine gives."""
+
+    def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]: ...
+
+
 @runtime_checkable
 class Scans(Protocol):
     """An axis that can tell what some kind of file needs."""
