@@ -8,7 +8,10 @@ import shutil
 import pytest
 
 from orchestrator.axes.tosa import toolchains
+from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.targets import Target, rules
+from orchestrator.axes.tosa.validator import Validator
+from orchestrator.errors import BrokenError
 from orchestrator.model import Image
 from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
@@ -40,6 +43,15 @@ def tampered(edit):
     """A toolchain that is the real tool, with its command line edited."""
     loop = f"""for word; do shift; set -- "$@" "$(echo "$word" | sed '{edit}')"; done"""
     return f'#!/bin/sh\n{loop}\nexec {REAL} "$@"'
+
+
+LAX = tampered("s/=strict-op-spec-alignment//")
+LATE = tampered(
+    "s/^-tosa-validate.*/-cse/; s/^-tosa-attach.*level.*/-tosa-validate=strict-op-spec-alignment/"
+)
+LATE += " '-tosa-attach-target=specification_version=1.0 level=8k profiles=pro_fp extensions=fft'"
+# Deep enough to overflow the parser's stack.
+CRASHING = f"module attributes {{a.b = {'[' * 200_000}{']' * 200_000}}} {{}}\n"
 
 
 # The model, or with `#!` the toolchain; more keys; then the verdict and words of the record.
@@ -78,9 +90,24 @@ ROWS = {
     "absent-tool": (F32, 'toolchain = "./absent"', "failed", "no TOSA validator"),
     "exits-0": ("#!/bin/sh\nexit 0", "", "unproven", "no TOSA validator"),
     "own-tool": (tampered(""), "", "passed", "1 accepted"),
-    "lax": (tampered("s/=strict-op-spec-alignment//"), "", "unproven", "did not refuse"),
+    "lax": (LAX, "", "unproven", "did not refuse"),
     "not-validating": (tampered("s/^-tosa-validate.*/-cse/"), "", "unproven", "did not refuse"),
     "other-target": (tampered("s/level=8k/level=none/"), "", "unproven", "does not carry the target"),
+    "attached-late": (LATE, "", "unproven", "did not refuse"),
+    "crash": (f"{F32}// -----\n{CRASHING}// -----\n{F32}", "", "error", "crashed on crash/m.mlir#2"),
+    "crash-of-own-tool": (
+        f'#!/bin/sh\ngrep -qs "tosa.abs %x" "$1" && kill -SEGV $$\nexec {REAL} "$@"',
+        REJECT,
+        "failed",
+        "crashed on crash-of-own-tool/m.mlir",
+    ),
+    "unreadable-neighbours": (
+        f'"open\n// -----\n{F32}// -----\nfunc.func @a() {{\n// -----\n{BF16}',
+        MLIR,
+        "failed",
+        r"3 of 4 cases failed: \S+#1, \S+#3, \S+#4",
+    ),
+    "only-a-shell": (F32, "setup = 'rm /usr/bin/cat'", "passed", "1 accepted"),
 }
 
 
@@ -112,6 +139,38 @@ def test_verdict(ran, name):
     record = ran.record(f"{name}-1.0+FP+fft")
     assert record["verdict"] == ROWS[name][2], record
     assert re.search(ROWS[name][3], json.dumps(record))
+
+
+@pytest.mark.parametrize(
+    ("target", "tool", "model", "keys", "words"),
+    [
+        # Only f64 is outside it of the plain types, and a lax tool refuses that too.
+        ("1.0+INT+FP+bf16", LAX, function("tosa.identity %x : (T) -> T", element="f8E5M2"), "", "not refuse"),
+        # The model fits, and no accepted model shows that the tool was given a smaller target.
+        ("1.0+FP+bf16", tampered("s/ extensions=bf16//"), BF16, "rejects = '*'", "not carry the target"),
+    ],
+    ids=["lax", "smaller-target"],
+)
+def test_a_wrong_check_is_seen_on_any_target(docker_project, ask, target, tool, model, keys, words):
+    docker_project.write("tool", tool, mode=0o755)
+    docker_project.write("m.mlir", model)
+    docker_project.matrix(
+        f"axes.tosa = '{target}'\n[suite.s]\nover = 'tosa'\nmodels = 'm.mlir'\n"
+        f"toolchain = './tool'\nimage = '{ask.job.image}'\n{keys}"
+    )
+    docker_project.run(expect=1)
+    verdict, reason = docker_project.verdict(f"s-{target}")
+    assert verdict == "unproven"
+    assert words in reason
+
+
+def test_answers_that_are_cut_short_are_not_the_users_fault(ask):
+    def cut(question, files, **options):
+        return ask(question, files, **options)[:-200]
+
+    validator = Validator(toolchains.Toolchain(toolchains.DEFAULT, REAL), cut)
+    with pytest.raises(BrokenError, match="cut short"):
+        validator.validate([Model("m", F32.encode())], [Target("1.0", frozenset(["FP"]))])
 
 
 def table(path):
@@ -230,7 +289,9 @@ def test_scan_gives_the_least_targets(examples):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [(function(), "no TOSA op"), (function(ABS, element="f64"), "no target")]
+    ("text", "status", "words"),
+    [(function(), 2, "no TOSA op"), (function(ABS, element="f64"), 2, "no target"), (CRASHING, 3, "crashed")],
+    ids=["no-op", "f64", "crash"],
 )
-def test_scan_names_no_target_where_there_is_none(docker_project, text, words):
-    assert words in docker_project.call("scan", docker_project.write("m.mlir", text), expect=2)
+def test_scan_names_no_target_where_there_is_none(docker_project, text, status, words):
+    assert words in docker_project.call("scan", docker_project.write("m.mlir", text), expect=status)

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator import globs
 from orchestrator.axes.tosa import toolchains
 from orchestrator.axes.tosa.answers import Answer
+from orchestrator.axes.tosa.controls import Controls
 from orchestrator.axes.tosa.models import Model, models_in
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
-from orchestrator.axes.tosa.validator import NoValidator, Validator
+from orchestrator.axes.tosa.validator import CRASH_HINT, Answers, NoValidator, Validator, first_crash
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict
 
 AXIS = "tosa"
-_Answers = Mapping[tuple[Model, Target], Answer]
 
 
 def judge(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome) -> Evidence:
@@ -27,30 +27,24 @@ def judge(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome) ->
     if fault := _unmatched(cell, files, outcome):
         return replace(blank, verdict=Verdict.FAILED, reason=fault, summary="no models")
     models = [model for file in files for model in models_in(outcome.files / file, file)]
-    canary, validator = canary_for(target), Validator(toolchain, outcome.ask)
+    controls, validator = Controls(target), Validator(toolchain, outcome.ask)
     try:
         answers = validator.validate(
-            [*models, canary], [target, *map(target.without, sorted(target.extensions))]
+            [*models, *controls.models], [target, *map(target.without, sorted(target.extensions))]
         )
     except NoValidator as error:
         return _no_validator(blank, toolchain, error)
     if unknown := sorted(target.extensions - validator.known):
         reason = f'{toolchain.name} does not know {", ".join(unknown)}\nhint: "{toolchains.DEFAULT}" does'
         return replace(blank, verdict=Verdict.UNAVAILABLE, reason=reason)
-    if not answers[canary, target].refused_for_target:
-        said = next(iter(answers[canary, target].errors), "no error")
-        reason = f"{toolchain.name} did not refuse a model that is outside {target} as such ({said})"
-        return replace(blank, reason=reason, summary="nothing checked")
+    if crash := first_crash(answers):
+        # Ours is no part of what the user tests. Their own compiler is.
+        verdict = Verdict.FAILED if toolchain.is_the_users else Verdict.ERROR
+        reason = f"{toolchain.name} crashed on {crash}\nhint: {CRASH_HINT}"
+        return replace(blank, verdict=verdict, reason=reason, summary="the validator crashed")
+    if fault := controls.fault(answers):
+        return replace(blank, reason=f"{toolchain.name} {fault}", summary="nothing checked")
     return _weigh(blank, cell, target, toolchain, models, answers)
-
-
-def canary_for(target: Target) -> Model:
-    """As near the target as can be, so that refusing it takes a strict check against this very target."""
-    outside = {"f32": "FP" not in target.profiles, "i32": "INT" not in target.profiles}
-    outside |= {"bf16": "bf16" not in target.extensions, "f64": True}
-    tensor = f"tensor<4x{next(element for element, is_outside in outside.items() if is_outside)}>"
-    body = f'%0 = "tosa.abs"(%x) : ({tensor}) -> {tensor}\nreturn %0 : {tensor}'
-    return Model("canary", f"func.func @canary(%x: {tensor}) -> {tensor} {{\n{body}\n}}".encode())
 
 
 def _matching(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
@@ -83,7 +77,7 @@ def _weigh(
     target: Target,
     toolchain: Toolchain,
     models: Sequence[Model],
-    answers: _Answers,
+    answers: Answers,
 ) -> Evidence:
     must_refuse = globs.matcher(cell.settings.options.get("rejects", ()))
     cases = {
@@ -92,13 +86,12 @@ def _weigh(
     accepted = [m for m in models if cases[m].status is CaseStatus.PASSED and not must_refuse(m.file)]
     # An extension was exercised only by the models that are refused without it.
     needing = {
-        extension: sum(answers[model, target.without(extension)].refused_for_target for model in accepted)
+        extension: sum(bool(answers[model, target.without(extension)].errors) for model in accepted)
         for extension in sorted(target.extensions)
     }
     witnesses = cell.settings.witness.get(AXIS, ())
-    doubts = [f"{case.name}: {case.message}" for case in cases.values() if case.status is CaseStatus.NOT_RUN][
-        :3
-    ]
+    unchecked = [case for case in cases.values() if case.status is CaseStatus.NOT_RUN]
+    doubts = [f"{case.name}: {case.message}" for case in unchecked[:3]]
     doubts += [
         f"sought {witness}, and {needing.get(witness.name, 0)} models need it"
         for witness in witnesses

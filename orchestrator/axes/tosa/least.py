@@ -9,11 +9,11 @@ from pathlib import Path
 
 from orchestrator.axes.tosa import toolchains
 from orchestrator.axes.tosa.answers import Answer
-from orchestrator.axes.tosa.judge import canary_for
+from orchestrator.axes.tosa.controls import Controls
 from orchestrator.axes.tosa.models import Model, models_in
 from orchestrator.axes.tosa.targets import PROFILES, VERSIONS, Target, rules
-from orchestrator.axes.tosa.validator import NoValidator, Validator
-from orchestrator.errors import UsageError
+from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, Validator, first_crash
+from orchestrator.errors import BrokenError, UsageError
 from orchestrator.model import Findings, Image, ScanContext
 
 _SMALLEST = [Target(VERSIONS[0], frozenset([profile])) for profile in PROFILES]
@@ -31,7 +31,8 @@ def scan(files: Sequence[Path], context: ScanContext) -> Findings:
         each = {model: search.least([model]) for model in models}
         together = search.least(models)
     except NoValidator as error:
-        hint = "for a program of this machine, add --runtime host"
+        elsewhere = error.missing and context.site.in_container
+        hint = "for a program of this machine, add --runtime host" if elsewhere else "name an mlir-opt"
         raise UsageError(f"{toolchain.name} is no TOSA validator: it said {error}", hint) from None
     lines = [f"{model.name}: {' or '.join(found)}" for model, found in each.items()]
     lines += [f"all: {' or '.join(together)}"] * (len(models) > 1)
@@ -47,10 +48,17 @@ def scan(files: Sequence[Path], context: ScanContext) -> Findings:
 class _Search:
     def __init__(self, validator: Validator, toolchain: str, models: Sequence[Model]) -> None:
         self._validator, self._toolchain, self._models = validator, toolchain, models
-        canary = canary_for(_SMALLEST[0])
-        self._answers = validator.validate([*models, canary], _SMALLEST)
-        if not self._answers[canary, _SMALLEST[0]].refused_for_target:
-            raise NoValidator("that f32 fits the integer profile", missing=False)
+        self._answers: dict[tuple[Model, Target], Answer] = {}
+        controls = Controls(_SMALLEST[0])
+        self._validate([*models, *controls.models], _SMALLEST)
+        if fault := controls.fault(self._answers):
+            raise UsageError(f"{toolchain} {fault}", f'try --toolchain "{toolchains.DEFAULT}"')
+
+    def _validate(self, models: Sequence[Model], targets: Sequence[Target]) -> None:
+        answers = self._validator.validate(models, targets)
+        if crash := first_crash(answers):
+            raise BrokenError(f"{self._toolchain} crashed on {crash}", CRASH_HINT)
+        self._answers |= answers
 
     def least(self, models: Sequence[Model]) -> list[str]:
         """Every accepting target from which nothing can be taken, the plainest first."""
@@ -58,7 +66,7 @@ class _Search:
         tried, candidates = set(_SMALLEST), _SMALLEST
         while candidates:
             if new := [target for target in candidates if (models[0], target) not in self._answers]:
-                self._answers |= self._validator.validate(self._models, new)
+                self._validate(self._models, new)
             refusals = {target: self._first_refusal(models, target) for target in candidates}
             accepting += [target for target, refusal in refusals.items() if not refusal]
             grown = {

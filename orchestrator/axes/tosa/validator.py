@@ -9,14 +9,18 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from orchestrator.axes.tosa.answers import Answer, Diagnostic
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
+from orchestrator.errors import BrokenError
 from orchestrator.model import Ask
+
+Answers = Mapping[tuple[Model, Target], Answer]
+CRASH_HINT = "try another toolchain; or, for status 137, more memory"
 
 _BATCH_BYTES = 8 << 20
 _PRINTING = (
@@ -33,6 +37,10 @@ class NoValidator(Exception):
     def __init__(self, said: str, *, missing: bool) -> None:
         super().__init__(said)
         self.missing = missing
+
+
+class Crash(Diagnostic):
+    """A signal killed the tool before it had said anything of the model."""
 
 
 @dataclass(frozen=True)
@@ -66,23 +74,28 @@ class Validator:
     def _round(self, calls: Sequence[_Call]) -> dict[tuple[Model, Target], Answer]:
         program = shlex.quote(self._toolchain.program)
         commands = [f"{program} -tosa-attach-target=extensions=bogus /dev/null", *map(self._command, calls)]
-        between = f"printf '\\n{self._mark}_next\\n'"
-        script = "\n".join(
-            f'{c} 2>"$given/said"; s=$?; {between}; cat "$given/said"; {between}; echo $s; {between}'
-            for c in commands
-        )
         batches = {call.file: call.models for call in calls}
         files = {name: self._content(models) for name, models in batches.items()}
-        parts = self._ask(script, files, in_workspace=self._toolchain.in_workspace).split(
-            f"\n{self._mark}_next\n"
-        )
-        first, *results = zip(parts[::3], parts[1::3], map(int, parts[2::3]), strict=False)
+        first, *results = self._run(commands, files)
         self._learn_extensions(*first)
         return {
             (model, call.target): answer
             for call, result in zip(calls, results, strict=True)
             for model, answer in self._answers(call, *result)
         }
+
+    def _run(self, commands: Sequence[str], files: Mapping[str, bytes]) -> list[tuple[str, str, int]]:
+        """The output, the complaints and the status of each. The user's image need have only a shell."""
+        mark = f"\n{self._mark}_next\n"
+        script = "\n".join(
+            f"""{{ said=$({command} 2>&1 >&3); }} 3>&1; printf '{mark}%s{mark}%s{mark}' "$said" $?"""
+            for command in commands
+        )
+        *parts, rest = self._ask(script, files, in_workspace=self._toolchain.in_workspace).split(mark)
+        if len(parts) != 3 * len(commands):
+            cause = f"the validator's answers were cut short: {rest.strip()[-200:] or 'it was killed'}"
+            raise BrokenError(cause, "see that the engine has memory and disk to spare")
+        return list(zip(parts[::3], parts[1::3], map(int, parts[2::3]), strict=True))
 
     def _learn_extensions(self, printed: str, said: str, status: int) -> None:
         if not (found := _KNOWN.search(said + printed)):
@@ -115,7 +128,8 @@ class Validator:
             errors = _errors(said, model, call.file, 0)
             if status and not errors:
                 ending = said.strip().partition("\n")[0][:200]
-                errors = (Diagnostic(model.name, f"the validator stopped with status {status}: {ending}"),)
+                kind = Crash if status > 128 else Diagnostic
+                errors = (kind(model.name, f"the validator stopped with status {status}: {ending}"),)
             yield model, Answer(errors, printed)
             return
         complaints = re.split(rf"^.*error: .*{self._mark}_end.*$", said, flags=re.MULTILINE)[:-1]
@@ -127,6 +141,11 @@ class Validator:
         ):
             yield model, Answer(_errors(complaint, model, call.file, lines_before), output)
             lines_before += model.content.count(b"\n") + 4
+
+
+def first_crash(answers: Answers) -> Crash | None:
+    errors = (error for answer in answers.values() for error in answer.errors)
+    return next((error for error in errors if isinstance(error, Crash)), None)
 
 
 def _errors(said: str, model: Model, file: str, lines_before: int) -> tuple[Diagnostic, ...]:
