@@ -64,8 +64,8 @@ class Summary:
         blockers, waivers = list(_blockers(overview)), list(_waivers(overview))
         troubles = (entry for look in LOOKS for entry in self._troubles[look])
         text = f"# {overview.gate_line}\n\n{overview.headline}.\n"
-        text += _section("Also blocking", blockers, len(blockers), "blocker", _FOR_BLOCKERS)
         text += _section("Not green", troubles, self._troubled, "cell", _FOR_TROUBLES)
+        text += _section("Other blockers", blockers, len(blockers), "blocker", _FOR_BLOCKERS)
         text += _section("Waivers", waivers, len(waivers), "waiver", _FOR_WAIVERS)
         tables = sorted(overview.tables, key=lambda table: min(map(_worst, table.rows)))
         rows = (row for table in tables for row in _rows(table))

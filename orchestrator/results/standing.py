@@ -154,7 +154,8 @@ def _flakiness(fresh: Sequence[Record]) -> str:
     if failures := [record for record in fresh if record.verdict in (Verdict.FAILED, Verdict.UNPROVEN)]:
         other = _latest(failures)
         return f"it passed, and another run of the same inputs was {other.verdict}: {other.reason}"
-    return "it passed only after a retry" if any(FLAKY in record.facts for record in fresh) else ""
+    retried = [record.facts[FLAKY] for record in fresh if FLAKY in record.facts]
+    return f"it passed only after a retry: {min(retried)}" if retried else ""
 
 
 def _with_damage(standing: Standing, damage: Sequence[DamagedRecord]) -> Standing:

@@ -144,7 +144,7 @@ def test_features_against_values_and_what_never_ran(page, show):
             stale(on("srf", evidence=ran(("F16C", "SHA"), ()))),
         ]
     )
-    expected = [["tier", "hsw", "spr"], ["AMX", "", "? ran, not passed"], ["AVX2", "✓ 1.5K", "○ never"]]
+    expected = [["feature", "hsw", "spr"], ["AMX", "", "? ran, not passed"], ["AVX2", "✓ 1.5K", "○ never"]]
     assert rows(page, ".features") == [*expected, ["SHA (required)", "", ""]]
     assert page.inner_text(".features code") == "F16C, SHA (required)"
     page.fill("#filter", "spr")
@@ -159,7 +159,7 @@ def test_an_axiss_cases_against_its_values(page, show):
     refused = replace(model, message="refused, as expected: needs bf16")
     show([target("1.0+INT", refused, FAIL), target("1.0+FP", model)])
     assert rows(page, ".checks") == [
-        ["any", "1.0+INT", "1.0+FP"],
+        ["input", "1.0+INT", "1.0+FP"],
         ["a.mlir", "✓ refused, as expected", "✓ passed"],
         ["f", "✗ failed", ""],
     ]

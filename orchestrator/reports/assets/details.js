@@ -86,8 +86,12 @@ function caseLine([name, status, ms, message, detail]) {
     ms > 0 && el("span", { class: "time quiet" }, duration(ms)),
     badge(status),
     el("code", {}, name),
-    said && el("pre", {}, said),
+    said && (status === "failed" || status === "error" ? el("pre", {}, said) : folded(said)),
   ];
+}
+
+function folded(text) {
+  return el("details", {}, el("summary", {}, text.split("\n")[0].slice(0, 100)), el("pre", {}, text));
 }
 
 dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());

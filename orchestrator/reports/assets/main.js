@@ -46,8 +46,8 @@ function draw() {
   const troubled = matching.filter((cell) => cell.look !== "passed");
   troubled.sort((a, b) => worstFirst.indexOf(a.look) - worstFirst.indexOf(b.look));
   const cards = [
-    listCard("Also blocking", overview.blockers, blockerLine),
     listCard("Not green", troubled, troubleLine),
+    listCard("Other blockers", overview.blockers, blockerLine),
     listCard("Waivers", overview.waivers, waiverLine),
     ...overview.tables.map((grid) => gridCard(grid, cells, shown)),
   ];
@@ -58,7 +58,7 @@ function draw() {
   const groups = evidenceGroups(cells.filter((cell) => suites.has(cell.suite)), overview.tables);
   const hasFeatures = (judged) => Object.keys(judged.covered).length || judged.uncovered.length || judged.required.length;
   drawEvidence(main, "What ran, and what never did", groups, hasFeatures, featureCard);
-  drawEvidence(main, "What each value made of each input", groups, (judged) => judged.cases.length, caseCard);
+  drawEvidence(main, "Each input, on each value", groups, (judged) => judged.cases.length, caseCard);
   const counts = `${wholeNumber(matching.length)} of ${wholeNumber(cells.length)} cells`;
   document.getElementById("matches").textContent = matching.length === cells.length ? "" : counts;
 }

@@ -16,7 +16,8 @@ function table(corner, columns, rows, kind = "") {
   );
   body.querySelector(".tile")?.setAttribute("tabindex", 0);
   const head = el("thead", {}, el("tr", {}, el("th", { scope: "col" }, corner), headings));
-  return [el("div", { class: "scroll" }, el("table", { class: `grid ${kind}` }, head, body)), more];
+  const whole = el("table", { class: `grid ${kind}`, style: `--columns: ${columns.length}` }, head, body);
+  return [el("div", { class: "scroll" }, whole), more];
 }
 
 function tile(cell, look, title, ...children) {
@@ -44,9 +45,11 @@ function moveWithinTable(event) {
 }
 
 function cellTile(cell) {
-  const lines = [cell.evidence, cell.cases].filter(Boolean);
-  const title = [cell.id, cell.reason, ...lines].filter(Boolean).join("\n");
-  const node = tile(cell, cell.look, title, verdictOf(cell), lines.map((line) => el("small", {}, line)));
+  const title = [cell.id, cell.reason, cell.evidence].filter(Boolean).join("\n");
+  // A name and its count stay on one line.
+  const evidence = cell.evidence && el("small", {}, cell.evidence.replace(/(?<=\w) (?=\d)/g, "\xa0"));
+  const tally = cell.cases && el("small", { class: "tally" }, `cases: ${cell.cases}`);
+  const node = tile(cell, cell.look, title, verdictOf(cell), evidence, tally);
   node.setAttribute("aria-label", visible(`${cell.id}: ${cell.look}${cell.waiver ? ", waived" : ""}`));
   return node;
 }
@@ -124,7 +127,7 @@ function featureCard(group) {
   const note = never.length
     ? [badge("never", "Never ran: "), el("code", {}, never.map(label).join(", "))]
     : quiet("Each of these ran in some cell.");
-  const body = rows.length > 0 && table(group.axis, group.values, rows, "dense");
+  const body = rows.length > 0 && table("feature", group.values, rows, "dense");
   return el("section", { class: "features" }, groupTitle(group), body, el("p", { class: "note" }, note));
 }
 
@@ -149,7 +152,7 @@ function caseCard(group) {
     const markAt = (n) => cases.get(name).get(group.values[n]);
     return [name, (n) => markAt(n) && caseTile(name, markAt(n))];
   });
-  return el("section", { class: "checks" }, groupTitle(group), table(group.axis, group.values, rows, "dense"));
+  return el("section", { class: "checks" }, groupTitle(group), table("input", group.values, rows, "dense"));
 }
 
 function groupTitle(group) {
