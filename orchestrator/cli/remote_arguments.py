@@ -16,6 +16,11 @@ _ACTIONS = {
 def add_run_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--shard", type=_part, metavar="I/N", help="run only the Ith of N balanced parts")
     parser.add_argument("--job", type=_part, metavar="I/N", help="run only that job of `github matrix`")
+    parser.add_argument("--on", choices=("slurm",), help="submit the cells as a job array, and wait for it")
+    parser.add_argument("--tasks", type=_count, metavar="N", help="the array's size at most (default: 100)")
+    parser.add_argument(
+        "--sbatch", action="append", metavar="OPTIONS", help="for sbatch, after an =: --sbatch='-p gpu -t 90'"
+    )
 
 
 def add_report_flags(parser: ArgumentParser) -> None:

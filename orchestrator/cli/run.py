@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import io
+import sys
 from argparse import Namespace
 
 from orchestrator.console import run_and_show
-from orchestrator.errors import ExitCode
+from orchestrator.errors import ExitCode, UsageError
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell
 from orchestrator.remote.durations import read_durations
-from orchestrator.reports.terminal import inert
+from orchestrator.reports.terminal import PlainProgress, inert, print_results, reports_line
 from orchestrator.running import Options
 from orchestrator.runtimes import default_runtime
+from orchestrator.runtimes.execute import LOG
 
 
 def main(arguments: Namespace) -> ExitCode:
+    _refuse_clashes(arguments)
     matrix = load_matrix(find_matrix(arguments.file))
     options = Options(
         results=matrix.results_folder(arguments.results),
@@ -33,7 +37,40 @@ def main(arguments: Namespace) -> ExitCode:
 
         print(inert(describe_run(matrix, cells, options)))
         return ExitCode.OK
+    if arguments.on:
+        return _run_on_slurm(matrix, cells, options, arguments)
     return run_and_show(matrix, cells, options).exit_code
+
+
+def _refuse_clashes(arguments: Namespace) -> None:
+    if not arguments.on and (arguments.sbatch or arguments.tasks):
+        raise UsageError("--sbatch and --tasks are for a run on Slurm", "add --on slurm")
+    if arguments.on and arguments.args:
+        hint = "debug on a node: srun proofmatrix run CELL -- ARGUMENTS"
+        raise UsageError("a run on Slurm takes no arguments after --", hint)
+
+
+def _run_on_slurm(matrix: Matrix, cells: list[Cell], options: Options, arguments: Namespace) -> ExitCode:
+    from orchestrator.remote.slurm.array import read_options
+    from orchestrator.remote.slurm.run import DEFAULT_TASKS, SlurmRun
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    summary = SlurmRun(
+        matrix=matrix,
+        options=options,
+        sbatch=read_options(arguments.sbatch or ()),
+        tasks=arguments.tasks or DEFAULT_TASKS,
+        progress=PlainProgress(sys.stdout, len(cells)),
+    ).all(cells)
+    logs = [summary.store.cell_folder(record.slug) / LOG for record in summary.records]
+    print_results(summary.records, logs, sys.stdout)
+    if summary.already_passed:
+        print(f"--resume: {summary.already_passed} of {summary.selected} cells already have a fresh pass")
+    if left := summary.selected - summary.already_passed - len(summary.records):
+        print(f"cancelled: {left} of {summary.selected} cells did not finish; --resume submits them")
+    print(reports_line(summary.store.folder))
+    return summary.exit_code
 
 
 def _share(matrix: Matrix, arguments: Namespace) -> list[Cell]:

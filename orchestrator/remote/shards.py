@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import statistics
+from collections import deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from orchestrator.axes import axes_of
@@ -75,14 +76,14 @@ def _pour(groups: list[list[Cell]], rooms: Sequence[int], slack: int, weights: W
     roomiest = sorted((-room, index) for index, room in enumerate(rooms))
     for group in sorted(groups, key=lambda group: -load(group, weights)):
         left = load(group, weights)
-        waiting = sorted(group, key=weights.__getitem__)
+        waiting = deque(sorted(group, key=weights.__getitem__, reverse=True))
         while waiting:
             room, index = -roomiest[0][0], roomiest[0][1]
             while True:
-                cell = waiting.pop()
+                cell = waiting.popleft()
                 shards[index].append(cell)
                 room, left = room - weights[cell], left - weights[cell]
-                if not waiting or (left > room + slack and weights[waiting[-1]] > room + slack // 2):
+                if not waiting or (left > room + slack and weights[waiting[0]] > room + slack // 2):
                     break
             heapq.heapreplace(roomiest, (-room, index))
     return shards

@@ -1,0 +1,101 @@
+"""`run --on slurm`: submit, follow, and write the reports."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from orchestrator import release
+from orchestrator.errors import BrokenError, ProofmatrixError
+from orchestrator.matrix import Matrix
+from orchestrator.model import Cell, Record
+from orchestrator.remote.durations import read_durations
+from orchestrator.remote.shards import split, weigh
+from orchestrator.remote.slurm.array import Array
+from orchestrator.remote.slurm.ledger import Ledger
+from orchestrator.remote.slurm.task import write_order
+from orchestrator.remote.slurm.watch import Watch
+from orchestrator.reports.terminal import PlainProgress
+from orchestrator.results.inputs import Project
+from orchestrator.results.store import Store
+from orchestrator.running import Options, Summary
+from orchestrator.running.resume import pending
+
+#: Well below Slurm's own default limit of 1,000, since sites often cap a user's jobs.
+DEFAULT_TASKS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class SlurmRun:
+    matrix: Matrix
+    options: Options
+    sbatch: Sequence[str]
+    tasks: int
+    progress: PlainProgress
+
+    def all(self, selected: Sequence[Cell]) -> Summary:
+        results = self.options.results
+        cells = pending(self.matrix, selected, results) if self.options.resume else selected
+        store = Store(results)
+        with store.lock_reports():
+            pass
+        self.progress.planned(len(cells))
+        with _counting_interrupts() as interrupts:
+            try:
+                records = self._perform(cells, store, interrupts) if cells else {}
+            except OSError as error:
+                hint = "check the free space and permissions"
+                raise BrokenError(f"this machine failed the run: {error}", hint) from error
+            finally:
+                release.report(self.matrix, results, with_missing=False)
+        return Summary(
+            records=tuple(records[cell] for cell in cells if cell in records),
+            store=store,
+            selected=len(selected),
+            partial=False,
+            interrupted=interrupts() > 0,
+            already_passed=len(selected) - len(cells),
+        )
+
+    def _perform(
+        self, cells: Sequence[Cell], store: Store, interrupts: Callable[[], int]
+    ) -> dict[Cell, Record]:
+        shards = split(cells, self.tasks, weigh(cells, read_durations(self.matrix.root)))
+        folder = store.folder / "slurm" / os.urandom(6).hex()
+        ledger = Ledger(cells, Project(self.matrix.root, self.matrix.path, store.folder), store, folder)
+        folder.mkdir(parents=True)
+        command = write_order(folder / "order.json", self.matrix, shards, self.options)
+        ledger.withdraw()
+        try:
+            array = Array.submit(command, len(shards), folder, self.sbatch)
+        except ProofmatrixError:
+            ledger.restore()
+            shutil.rmtree(folder)
+            raise
+        self.progress.say(f"slurm: submitted the array {array.id}: cells: {len(cells)}, tasks: {array.size}")
+        watch = Watch(array, shards, ledger, folder, self.progress)
+        watch.follow(interrupts, fail_fast=self.options.fail_fast)
+        # Only now: after a fault of ours, the tasks that still wait need their order.
+        shutil.rmtree(folder, ignore_errors=True)
+        return watch.records
+
+
+@contextmanager
+def _counting_interrupts() -> Iterator[Callable[[], int]]:
+    """An exception could strike between the submission and the code that would cancel it."""
+    caught: list[int] = []
+    # Under nohup, SIGHUP is ignored on purpose.
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    heeded = [number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN]
+    earlier = {
+        number: signal.signal(number, lambda number, frame: caught.append(number)) for number in heeded
+    }
+    try:
+        yield caught.__len__
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
