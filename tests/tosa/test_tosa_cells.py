@@ -9,7 +9,8 @@ import pytest
 
 from orchestrator.axes.tosa import toolchains
 from orchestrator.axes.tosa.models import Model
-from orchestrator.axes.tosa.targets import Target, rules
+from orchestrator.axes.tosa.needs import Needs
+from orchestrator.axes.tosa.targets import Target, parse, rules
 from orchestrator.axes.tosa.validator import Validator
 from orchestrator.errors import BrokenError
 from orchestrator.model import Image
@@ -170,7 +171,18 @@ def test_answers_that_are_cut_short_are_not_the_users_fault(ask):
 
     validator = Validator(toolchains.Toolchain(toolchains.DEFAULT, REAL), cut)
     with pytest.raises(BrokenError, match="cut short"):
-        validator.validate([Model("m", F32.encode())], [Target("1.0", frozenset(["FP"]))])
+        validator.validate({parse("1.0+FP"): [Model("m", F32.encode())]})
+
+
+@pytest.mark.parametrize(("name", "asked_again"), [(toolchains.DEFAULT, 1), ("./own", 2)])
+def test_what_a_model_needs_is_remembered_by_content_and_only_for_our_tools(ask, name, asked_again):
+    toolchain = toolchains.Toolchain(name, REAL)
+    for texts, asked, needing in (([BF16], 1, 1), ([F32, BF16], asked_again, 1), ([F32 + "\n"], 1, 0)):
+        models = [Model("m", text.encode()) for text in texts]
+        needs = Needs(toolchain, models, parse("1.0+FP+bf16"))
+        assert len(needs.questions()[parse("1.0+FP")]) == asked
+        needs.learn(Validator(toolchain, ask).validate(needs.questions()))
+        assert needs.count(models) == {"bf16": needing}
 
 
 def table(path):

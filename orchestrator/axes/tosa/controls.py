@@ -15,8 +15,6 @@ def _model(op: str, operands: int, element: str) -> Model:
 
 
 class Controls:
-    """To be validated against the target, and against the target less each of its extensions."""
-
     def __init__(self, target: Target) -> None:
         self._target = target
         # Both profiles have it. It proves the target where every model of the user's is refused.
@@ -28,7 +26,7 @@ class Controls:
         # Even a lax check refuses f64, so strictness is then shown on the nearest smaller target.
         outside = {nearest: target} if nearest else {"f64": target, "bf16": target.without("bf16")}
         self._outside = {_model("abs", 1, element): against for element, against in outside.items()}
-        self.models = [self._inside, *self._outside]
+        self.questions = dict.fromkeys([target, *outside.values()], (self._inside, *self._outside))
 
     def fault(self, answers: Answers) -> str | None:
         """What the tool got wrong, to follow its name."""

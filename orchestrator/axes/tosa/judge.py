@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from orchestrator import globs
@@ -11,9 +11,10 @@ from orchestrator.axes.tosa import toolchains
 from orchestrator.axes.tosa.answers import Answer
 from orchestrator.axes.tosa.controls import Controls
 from orchestrator.axes.tosa.models import Model, models_in
+from orchestrator.axes.tosa.needs import Needs
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
-from orchestrator.axes.tosa.validator import CRASH_HINT, Answers, NoValidator, Validator, first_crash
+from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, Validator, first_crash
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict
 
 AXIS = "tosa"
@@ -27,11 +28,10 @@ def judge(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome) ->
     if fault := _unmatched(cell, files, outcome):
         return replace(blank, verdict=Verdict.FAILED, reason=fault, summary="no models")
     models = [model for file in files for model in models_in(outcome.files / file, file)]
-    controls, validator = Controls(target), Validator(toolchain, outcome.ask)
+    controls, needs = Controls(target), Needs(toolchain, models, target)
+    validator = Validator(toolchain, outcome.ask)
     try:
-        answers = validator.validate(
-            [*models, *controls.models], [target, *map(target.without, sorted(target.extensions))]
-        )
+        answers = validator.validate({target: models}, needs.questions(), controls.questions)
     except NoValidator as error:
         return _no_validator(blank, toolchain, error)
     if unknown := sorted(target.extensions - validator.known):
@@ -44,7 +44,8 @@ def judge(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome) ->
         return replace(blank, verdict=verdict, reason=reason, summary="the validator crashed")
     if fault := controls.fault(answers):
         return replace(blank, reason=f"{toolchain.name} {fault}", summary="nothing checked")
-    return _weigh(blank, cell, target, toolchain, models, answers)
+    needs.learn(answers)
+    return _weigh(blank, cell, target, toolchain, {model: answers[model, target] for model in models}, needs)
 
 
 def _matching(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
@@ -76,19 +77,13 @@ def _weigh(
     cell: Cell,
     target: Target,
     toolchain: Toolchain,
-    models: Sequence[Model],
-    answers: Answers,
+    answers: Mapping[Model, Answer],
+    needs: Needs,
 ) -> Evidence:
     must_refuse = globs.matcher(cell.settings.options.get("rejects", ()))
-    cases = {
-        m: _case(m, answers[m, target], target, toolchain, must_refuse=must_refuse(m.file)) for m in models
-    }
-    accepted = [m for m in models if cases[m].status is CaseStatus.PASSED and not must_refuse(m.file)]
-    # An extension was exercised only by the models that are refused without it.
-    needing = {
-        extension: sum(bool(answers[model, target.without(extension)].errors) for model in accepted)
-        for extension in sorted(target.extensions)
-    }
+    cases = {m: _case(m, answers[m], target, toolchain, must_refuse=must_refuse(m.file)) for m in answers}
+    accepted = [m for m in answers if cases[m].status is CaseStatus.PASSED and not must_refuse(m.file)]
+    needing = needs.count(accepted)
     witnesses = cell.settings.witness.get(AXIS, ())
     unchecked = [case for case in cases.values() if case.status is CaseStatus.NOT_RUN]
     doubts = [f"{case.name}: {case.message}" for case in unchecked[:3]]
@@ -97,8 +92,8 @@ def _weigh(
         for witness in witnesses
         if not witness.holds(needing.get(witness.name, 0))
     ]
-    ops = sum((answers[model, target].checked_ops for model in accepted), Counter[str]())
-    refused = sum(answers[model, target].refused_for_target for model in models)
+    ops = sum((answers[model].checked_ops for model in accepted), Counter[str]())
+    refused = sum(answer.refused_for_target for answer in answers.values())
     tally = [
         f"{len(accepted)} accepted",
         f"{refused} refused",

@@ -12,7 +12,7 @@ from orchestrator.axes.tosa.answers import Answer
 from orchestrator.axes.tosa.controls import Controls
 from orchestrator.axes.tosa.models import Model, models_in
 from orchestrator.axes.tosa.targets import PROFILES, VERSIONS, Target, rules
-from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, Validator, first_crash
+from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, Questions, Validator, first_crash
 from orchestrator.errors import BrokenError, UsageError
 from orchestrator.model import Findings, Image, ScanContext
 
@@ -50,12 +50,12 @@ class _Search:
         self._validator, self._toolchain, self._models = validator, toolchain, models
         self._answers: dict[tuple[Model, Target], Answer] = {}
         controls = Controls(_SMALLEST[0])
-        self._validate([*models, *controls.models], _SMALLEST)
+        self._validate(dict.fromkeys(_SMALLEST, models), controls.questions)
         if fault := controls.fault(self._answers):
             raise UsageError(f"{toolchain} {fault}", f'try --toolchain "{toolchains.DEFAULT}"')
 
-    def _validate(self, models: Sequence[Model], targets: Sequence[Target]) -> None:
-        answers = self._validator.validate(models, targets)
+    def _validate(self, *questions: Questions) -> None:
+        answers = self._validator.validate(*questions)
         if crash := first_crash(answers):
             raise BrokenError(f"{self._toolchain} crashed on {crash}", CRASH_HINT)
         self._answers |= answers
@@ -66,7 +66,7 @@ class _Search:
         tried, candidates = set(_SMALLEST), _SMALLEST
         while candidates:
             if new := [target for target in candidates if (models[0], target) not in self._answers]:
-                self._validate(self._models, new)
+                self._validate(dict.fromkeys(new, self._models))
             refusals = {target: self._first_refusal(models, target) for target in candidates}
             accepting += [target for target, refusal in refusals.items() if not refusal]
             grown = {

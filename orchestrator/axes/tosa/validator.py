@@ -19,6 +19,7 @@ from orchestrator.axes.tosa.toolchains import Toolchain
 from orchestrator.errors import BrokenError
 from orchestrator.model import Ask
 
+Questions = Mapping[Target, Sequence[Model]]
 Answers = Mapping[tuple[Model, Target], Answer]
 CRASH_HINT = "try another toolchain; or, for status 137, more memory"
 
@@ -59,23 +60,22 @@ class Validator:
         #: The extensions that the tool knows, once it has been asked anything.
         self.known: frozenset[str] = frozenset()
 
-    def validate(
-        self, models: Sequence[Model], targets: Sequence[Target]
-    ) -> dict[tuple[Model, Target], Answer]:
-        answers = self._round(
-            [_Call(f"{n}.mlir", b, t) for n, b in enumerate(_batches(models)) for t in targets]
-        )
+    def validate(self, *questions: Questions) -> Answers:
+        asked: dict[Target, list[Model]] = {}
+        for target, models in (item for question in questions for item in question.items()):
+            asked.setdefault(target, []).extend(models)
+        answers = self._round([(batch, t) for t, models in asked.items() for batch in _batches(models)])
         # A model that crashes the tool takes the rest of its batch along.
-        lost = [(n, model, t) for n, model in enumerate(models) for t in targets if (model, t) not in answers]
-        if lost:
-            answers |= self._round([_Call(f"{n}.mlir", [model], target) for n, model, target in lost])
+        if lost := [([m], t) for t, models in asked.items() for m in models if (m, t) not in answers]:
+            answers |= self._round(lost)
         return answers
 
-    def _round(self, calls: Sequence[_Call]) -> dict[tuple[Model, Target], Answer]:
+    def _round(self, batches: Sequence[tuple[list[Model], Target]]) -> dict[tuple[Model, Target], Answer]:
+        names = {models: f"{n}.mlir" for n, models in enumerate(dict.fromkeys(tuple(b) for b, _ in batches))}
+        calls = [_Call(names[tuple(models)], models, target) for models, target in batches]
         program = shlex.quote(self._toolchain.program)
         commands = [f"{program} -tosa-attach-target=extensions=bogus /dev/null", *map(self._command, calls)]
-        batches = {call.file: call.models for call in calls}
-        files = {name: self._content(models) for name, models in batches.items()}
+        files = {name: self._content(models) for models, name in names.items()}
         first, *results = self._run(commands, files)
         self._learn_extensions(*first)
         return {
