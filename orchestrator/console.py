@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,11 +15,13 @@ from orchestrator.runtimes.execute import LOG
 
 
 def run_and_show(matrix: Matrix, cells: Sequence[Cell], options: Options) -> Summary:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A log may hold any character, whatever the locale.
-        sys.stdout.reconfigure(errors="backslashreplace")
     with _progress(len(cells)) as progress:
         summary = run_cells(matrix, cells, options, progress)
+    show_summary(summary, options)
+    return summary
+
+
+def show_summary(summary: Summary, options: Options) -> None:
     logs = [summary.store.cell_folder(record.slug) / LOG for record in summary.records]
     print_results(summary.records, logs, sys.stdout)
     to_run = summary.selected - summary.already_passed
@@ -29,13 +30,12 @@ def run_and_show(matrix: Matrix, cells: Sequence[Cell], options: Options) -> Sum
     if summary.interrupted:
         print(f"interrupted: {len(summary.records)} of {to_run} cells finished; --resume runs the rest")
     elif options.fail_fast and len(summary.records) < to_run:
-        print(f"--fail-fast: {to_run - len(summary.records)} of {to_run} cells were not started")
+        print(f"--fail-fast: {to_run - len(summary.records)} of {to_run} cells did not run")
     if summary.partial:
         print(f"a partial run: the records are unchanged, and the logs are in {shown(summary.store.folder)}")
     else:
         print(reports_line(summary.store.folder))
     sys.stdout.flush()
-    return summary
 
 
 @contextmanager

@@ -66,9 +66,11 @@ class Gate:
         self._required: dict[str, set[str]] = defaultdict(set)
         self._covered: dict[str, set[str]] = defaultdict(set)
 
-    def review(self, stores: Sequence[Store], results: Path) -> Iterator[Standing]:
-        """Every cell's standing in these stores, against the checkout as it is now."""
-        project = Project(self._matrix.root, self._matrix.path, results)
+    def review(
+        self, stores: Sequence[Store], results: Path, project: Project | None = None
+    ) -> Iterator[Standing]:
+        """Every cell's standing in these stores, against the checkout now, or as `project` saw it."""
+        project = project or Project(self._matrix.root, self._matrix.path, results)
         return map(self._see, survey(self._matrix.cells, project, stores))
 
     def gates(self, standing: Standing) -> bool:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from orchestrator.errors import UnavailableError
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan
-from orchestrator.reports.text import visible
 from orchestrator.results.inputs import Project
 from orchestrator.running import Options
 from orchestrator.running.planning import plan_cell, require_inputs, require_place_for_arguments
@@ -29,7 +28,7 @@ def describe_run(matrix: Matrix, selected: Sequence[Cell], options: Options) -> 
         except UnavailableError as error:
             rows = [("unavailable", str(error))]
         lines += [cell.id, *(_row(name, text) for name, text in rows if text), ""]
-    return visible("\n".join([*lines, f"would run {len(cells)} of {len(matrix.cells)} cells"]))
+    return "\n".join([*lines, f"would run {len(cells)} of {len(matrix.cells)} cells"])
 
 
 def _rows(plan: Plan, files: int, *, in_container: bool) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from orchestrator.gate import Decision, Gate
 from orchestrator.matrix import Matrix
 from orchestrator.reports import write_reports
 from orchestrator.reports.decision import without_cases
+from orchestrator.results.inputs import Project
 from orchestrator.results.standing import Standing, find_stores
 from orchestrator.results.store import Store
 
@@ -21,10 +22,17 @@ def decide(matrix: Matrix, results: Path, folders: Sequence[Path] = ()) -> tuple
     return gate.decide(), gated
 
 
-def report(matrix: Matrix, results: Path, folders: Sequence[Path] = (), *, with_missing: bool = True) -> None:
-    """Write the reports into `results`."""
+def report(
+    matrix: Matrix,
+    results: Path,
+    folders: Sequence[Path] = (),
+    *,
+    with_missing: bool = True,
+    project: Project | None = None,
+) -> None:
+    """Write the reports into `results`. `project` saves reading the checkout again."""
     gate = Gate(matrix)
-    standings = gate.review(_stores(results, folders), results)
+    standings = gate.review(_stores(results, folders), results, project)
     write_reports(Store(results), standings, gate.decide, with_missing=with_missing)
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import argparse
+import itertools
 import logging
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,19 +18,24 @@ import nox
 from orchestrator.errors import ExitCode, ProofmatrixError
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell, Verdict
+from orchestrator.reports.text import inert, tolerate_any_character
 from orchestrator.runtimes import default_runtime
+
+_FEW_CELLS = 200
+_OTHER_CHOICE = re.compile(r"-\w*[lktse]|--(l|k|t|se)")
 
 
 def register(file: str | os.PathLike[str] | None, results: str | os.PathLike[str] | None) -> None:
     try:
         matrix = load_matrix(find_matrix(file))
     except ProofmatrixError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(inert(f"error: {error}"), file=sys.stderr)
         raise SystemExit(error.exit_code) from None
     by_suite: dict[str, dict[str, list[Cell]]] = defaultdict(dict)
     by_axis: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
-    for cell in matrix.cells:
+    for cell in _worth_a_session(matrix):
         by_suite[cell.suite][", ".join(cell.axes.values())] = [cell]
+    for cell in matrix.cells:
         for axis, value in cell.axes.items():
             by_axis[axis][value].append(cell)
     folder = matrix.results_folder(results)
@@ -43,6 +51,23 @@ def register(file: str | os.PathLike[str] | None, results: str | os.PathLike[str
         _gate(session, matrix, folder)
 
 
+def _worth_a_session(matrix: Matrix) -> Sequence[Cell]:
+    """nox's time grows with the square of its sessions. Where it is told exactly which to run, those do."""
+    if len(matrix.cells) <= _FEW_CELLS or not (named := _sessions_named(sys.argv[1:])):
+        return matrix.cells
+    values = {f"{axis}({value})" for axis, values in matrix.vocabulary.axes.items() for value in values}
+    cells = [cell for cell in matrix.cells if cell.id in named]
+    return cells if named <= {"gate", *values, *(cell.id for cell in cells)} else matrix.cells
+
+
+def _sessions_named(argv: Sequence[str]) -> set[str]:
+    """Empty where the list of sessions is asked for, or keywords or tags choose among them."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-s", "-e", "--session", "--sessions", nargs="*", default=[])
+    known, others = parser.parse_known_args(list(itertools.takewhile("--".__ne__, argv)))
+    return set() if any(map(_OTHER_CHOICE.match, others)) else set(known.session)
+
+
 def _gate(session: nox.Session, matrix: Matrix, results: Path) -> None:
     from orchestrator import release
     from orchestrator.reports.decision import as_text
@@ -51,7 +76,7 @@ def _gate(session: nox.Session, matrix: Matrix, results: Path) -> None:
         decision, gated = release.decide(
             matrix, results, [Path(session.invoked_from, d) for d in session.posargs]
         )
-    print(as_text(decision, gated), flush=True)
+    print(inert(as_text(decision, gated)), flush=True)
     if not decision.passes:
         session.error("the gate is blocked")
 
@@ -80,10 +105,12 @@ def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: P
     if summary.interrupted:
         raise KeyboardInterrupt
     if summary.exit_code is ExitCode.UNAVAILABLE:
-        session.skip("; ".join(dict.fromkeys(r.reason.replace("\nhint: ", "; ") for r in summary.records)))
+        reasons = dict.fromkeys(r.reason.replace("\nhint: ", "; ") for r in summary.records)
+        session.skip(inert("; ".join(reasons)))
     if summary.exit_code is not ExitCode.OK:
         red = [r for r in summary.records if r.verdict not in (Verdict.PASSED, Verdict.UNAVAILABLE)]
-        session.error(", ".join(f"{r.id}: {r.verdict}" for r in red[:5]) + (", ..." if len(red) > 5 else ""))
+        listed = ", ".join(f"{r.id}: {r.verdict}" for r in red[:5])
+        session.error(inert(listed + (", ..." if len(red) > 5 else "")))
 
 
 @contextmanager
@@ -91,11 +118,12 @@ def _as_session(session: nox.Session) -> Iterator[None]:
     # nox honours this flag only in `session.run`, and has no public way to ask for it.
     if session._runner.global_config.install_only:
         session.skip("--install-only: nothing was run")
+    tolerate_any_character()
     # nox prints every logger's debug lines.
     for library in ("docker", "urllib3"):
         logging.getLogger(library).setLevel(logging.WARNING)
     try:
         yield
     except ProofmatrixError as error:
-        print(f"error: {error}", file=sys.stderr, flush=True)
-        session.error(error.cause)
+        print(inert(f"error: {error}"), file=sys.stderr, flush=True)
+        session.error(inert(error.cause))

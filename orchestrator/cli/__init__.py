@@ -9,16 +9,18 @@ from collections.abc import Sequence
 
 from orchestrator.cli.arguments import parse_arguments
 from orchestrator.errors import ExitCode, ProofmatrixError
+from orchestrator.reports.text import inert, tolerate_any_character
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    tolerate_any_character()
     try:
         arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
         status = int(importlib.import_module(f"orchestrator.cli.{arguments.module}").main(arguments))
         sys.stdout.flush()
         return status
     except ProofmatrixError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(inert(f"error: {error}"), file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt:
         return ExitCode.INTERRUPTED

@@ -9,7 +9,7 @@ from orchestrator.doctor import Doctor
 from orchestrator.errors import ExitCode
 from orchestrator.matrix.load import find_matrix, load_matrix, nearest_matrix
 from orchestrator.reports.terminal import PlainProgress
-from orchestrator.reports.text import visible
+from orchestrator.reports.text import inert
 from orchestrator.runtimes import default_runtime, open_runtime
 
 _WIDTH = 16
@@ -21,9 +21,9 @@ def main(arguments: Namespace) -> ExitCode:
     runtime = open_runtime(arguments.runtime or default_runtime())
     doctor = Doctor(runtime, PlainProgress(sys.stderr, 0), may_build=arguments.build)
     for name, text in doctor.machine():
-        print(name.ljust(_WIDTH) + visible(text).replace("\n", "\n" + " " * _WIDTH), flush=True)
+        print(name.ljust(_WIDTH) + inert(text).replace("\n", "\n" + " " * _WIDTH), flush=True)
     lines = (
         doctor.cells(cells) if cells else ["no matrix.toml is here or above: `proofmatrix init` writes one"]
     )
-    print("\n" + visible("\n".join(lines)))
+    print("\n" + inert("\n".join(lines)))
     return doctor.exit_code

@@ -10,11 +10,13 @@ from orchestrator import release
 from orchestrator.errors import ExitCode
 from orchestrator.matrix import find_matrix, load_matrix
 from orchestrator.reports.decision import as_json, as_text
+from orchestrator.reports.text import inert
 
 
 def main(arguments: Namespace) -> ExitCode:
     matrix = load_matrix(find_matrix(arguments.file))
     folders = [Path(folder) for folder in arguments.folders]
     decision, gated = release.decide(matrix, matrix.results_folder(arguments.results), folders)
-    print(json.dumps(as_json(decision, gated), indent=2) if arguments.json else as_text(decision, gated))
+    text = json.dumps(as_json(decision, gated), indent=2) if arguments.json else as_text(decision, gated)
+    print(inert(text))
     return ExitCode.OK if decision.passes else ExitCode.NOT_GREEN

@@ -15,7 +15,8 @@ from orchestrator.model import Cell
 from orchestrator.remote import actions
 from orchestrator.remote.jobs import MOST_JOBS, cells_of_job, job_matrix, plan_jobs
 from orchestrator.reports.decision import as_json, as_text
-from orchestrator.reports.terminal import PlainProgress, inert
+from orchestrator.reports.terminal import PlainProgress
+from orchestrator.reports.text import inert
 from orchestrator.results.store import Store
 from orchestrator.runtimes import default_runtime
 

@@ -7,13 +7,14 @@ from argparse import Namespace
 
 from orchestrator.errors import ExitCode
 from orchestrator.matrix import find_matrix, load_matrix
+from orchestrator.reports.text import inert
 
 
 def main(arguments: Namespace) -> ExitCode:
     cells = load_matrix(find_matrix(arguments.file)).select(arguments.selectors)
     if arguments.json:
         rows = (json.dumps({"id": cell.id, "suite": cell.suite, "axes": cell.axes}) for cell in cells)
-        print("[\n  " + ",\n  ".join(rows) + "\n]")
+        print(inert("[\n  " + ",\n  ".join(rows) + "\n]"))
     else:
-        print("\n".join(cell.id for cell in cells))
+        print(inert("\n".join(cell.id for cell in cells)))
     return ExitCode.OK

@@ -9,8 +9,8 @@ from orchestrator import release
 from orchestrator.errors import ExitCode
 from orchestrator.matrix import find_matrix, load_matrix
 from orchestrator.model import Record
-from orchestrator.remote.durations import write_durations
 from orchestrator.reports.terminal import reports_line, shown
+from orchestrator.results.durations import write_durations
 from orchestrator.results.standing import find_stores
 from orchestrator.results.store import Store
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import io
 import sys
 from argparse import Namespace
 
-from orchestrator.console import run_and_show
+from orchestrator.console import run_and_show, show_summary
 from orchestrator.errors import ExitCode, UsageError
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell
-from orchestrator.remote.durations import read_durations
-from orchestrator.reports.terminal import PlainProgress, inert, print_results, reports_line
+from orchestrator.reports.terminal import PlainProgress
+from orchestrator.reports.text import inert
+from orchestrator.results.durations import read_durations
 from orchestrator.running import Options
 from orchestrator.runtimes import default_runtime
-from orchestrator.runtimes.execute import LOG
 
 
 def main(arguments: Namespace) -> ExitCode:
@@ -54,8 +53,6 @@ def _run_on_slurm(matrix: Matrix, cells: list[Cell], options: Options, arguments
     from orchestrator.remote.slurm.array import read_options
     from orchestrator.remote.slurm.run import DEFAULT_TASKS, SlurmRun
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     summary = SlurmRun(
         matrix=matrix,
         options=options,
@@ -63,13 +60,7 @@ def _run_on_slurm(matrix: Matrix, cells: list[Cell], options: Options, arguments
         tasks=arguments.tasks or DEFAULT_TASKS,
         progress=PlainProgress(sys.stdout, len(cells)),
     ).all(cells)
-    logs = [summary.store.cell_folder(record.slug) / LOG for record in summary.records]
-    print_results(summary.records, logs, sys.stdout)
-    if summary.already_passed:
-        print(f"--resume: {summary.already_passed} of {summary.selected} cells already have a fresh pass")
-    if left := summary.selected - summary.already_passed - len(summary.records):
-        print(f"cancelled: {left} of {summary.selected} cells did not finish; --resume submits them")
-    print(reports_line(summary.store.folder))
+    show_summary(summary, options)
     return summary.exit_code
 
 

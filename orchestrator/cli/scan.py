@@ -15,7 +15,7 @@ from orchestrator.errors import ExitCode, UsageError
 from orchestrator.matrix import load_matrix
 from orchestrator.matrix.load import find_matrix, nearest_matrix
 from orchestrator.model import Ask, Image, Record, Scans
-from orchestrator.reports.text import visible
+from orchestrator.reports.text import inert
 from orchestrator.results.inputs import Project
 from orchestrator.results.standing import fresh_records
 from orchestrator.results.store import Store
@@ -31,7 +31,7 @@ def main(arguments: Namespace) -> ExitCode:
     if arguments.json:
         print(json.dumps({key: value for each in found for key, value in each.data.items()}, indent=2))
     else:
-        print("\n\n".join(visible(each.text.rstrip()) for each in found))
+        print("\n\n".join(inert(each.text.rstrip()) for each in found))
     return ExitCode.OK
 
 

@@ -9,7 +9,7 @@ from orchestrator.errors import ExitCode, UsageError
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell, Plan
 from orchestrator.reports.terminal import PlainProgress
-from orchestrator.reports.text import visible
+from orchestrator.reports.text import inert
 from orchestrator.results.inputs import Project
 from orchestrator.running.planning import plan_cell, require_inputs
 from orchestrator.running.pool import Pool
@@ -34,7 +34,7 @@ def main(arguments: Namespace) -> ExitCode | int:
         prepared = preparation.prepare(cell, plan_cell(cell, runtime), inputs)
         pool.run(on_interrupt=runtime.abort)
         plan, workspace = prepared.plan.result(), _workspace(prepared)
-        print(visible(_welcome(cell, plan)), file=sys.stderr, flush=True)
+        print(inert(_welcome(cell, plan)), file=sys.stderr, flush=True)
         return open_shell(runtime, plan, prepared.image.result(), workspace)
 
 
@@ -51,7 +51,7 @@ def _workspace(prepared: Prepared) -> Workspace:
         return prepared.workspace.result()
     except (BuildFailed, OutOfMemory) as failure:
         why = tail_of(failure.log) if isinstance(failure, BuildFailed) else "out of memory"
-        print(visible(f"{why}\nthe build failed, so the workspace holds only the inputs"), file=sys.stderr)
+        print(inert(f"{why}\nthe build failed, so the workspace holds only the inputs"), file=sys.stderr)
         return prepared.inputs
 
 

@@ -21,11 +21,11 @@ INSTALL_HINT = 'under [github], write a command such as install = "pip install g
 _HOSTED = ("ubuntu-latest",)
 _EVERY_CELL = "*"
 #: Those that mean something with no settings, and that run a branch's code with only that branch's rights.
-_TRIGGERS = ("push", "pull_request", "merge_group", "release", "workflow_dispatch", "workflow_call")
+TRIGGERS = ("push", "pull_request", "merge_group", "release", "workflow_dispatch", "workflow_call")
 _OWN_FILTERS = 'for filters and other events, write on = "workflow_call", and call it from your own workflow'
-_STEP_TEXTS = ("name", "id", "uses", "run", "shell", "working-directory")
-_STEP_TABLES = ("with", "env")
-_STEP_KEYS = (*_STEP_TEXTS, *_STEP_TABLES, "if", "continue-on-error", "timeout-minutes")
+STEP_TEXTS = ("name", "id", "uses", "run", "shell", "working-directory")
+STEP_TABLES = ("with", "env")
+STEP_KEYS = (*STEP_TEXTS, *STEP_TABLES, "if", "continue-on-error", "timeout-minutes")
 _REQUIREMENT = re.compile(r"git\+|https?://|proofmatrix\s*($|[=<>~@\[])|\./?$|\S+\.whl$")
 
 
@@ -59,9 +59,9 @@ def _triggers(value: object) -> tuple[str, ...]:
         raise UsageError("expected the names of one or more triggers", _OWN_FILTERS)
     names = values.texts(value)
     for name in names:
-        if name not in _TRIGGERS:
-            hint = f"choose from {', '.join(_TRIGGERS)}; {_OWN_FILTERS}"
-            raise values.ItemError(name, f"{name!r} cannot be a trigger here", suggest(name, _TRIGGERS, hint))
+        if name not in TRIGGERS:
+            hint = f"choose from {', '.join(TRIGGERS)}; {_OWN_FILTERS}"
+            raise values.ItemError(name, f"{name!r} cannot be a trigger here", suggest(name, TRIGGERS, hint))
     return tuple(dict.fromkeys(names))
 
 
@@ -111,14 +111,14 @@ def _step(source: Source, path: KeyPath, written: object) -> Step:
     if isinstance(written, str):
         with source.at(path):
             return {"run": values.text(written)}
-    table = source.table(path, _STEP_KEYS)
+    table = source.table(path, STEP_KEYS)
     if ("uses" in table) == ("run" in table):
         raise source.error(path, "a step needs either uses or run", 'write { uses = "OWNER/ACTION@COMMIT" }')
     step: dict[str, Scalar | Mapping[str, Scalar]] = {}
     for key, value in table.items():
         with source.at((*path, key)):
-            if key not in _STEP_TABLES:
-                step[key] = values.text(value) if key in _STEP_TEXTS else _scalar(value)
+            if key not in STEP_TABLES:
+                step[key] = values.text(value) if key in STEP_TEXTS else _scalar(value)
             elif entries := values.table(value):
                 step[key] = {name: _scalar(item) for name, item in entries.items()}
     return step

@@ -64,7 +64,7 @@ def _gate() -> Schema:
 
 def _github() -> Schema:
     runner = {"anyOf": [values.texts.schema, {"type": "object", "additionalProperties": values.texts.schema}]}
-    triggers = values.one_or_many({"enum": list(github_table._TRIGGERS)})
+    triggers = values.one_or_many({"enum": list(github_table.TRIGGERS)})
     steps = values.one_or_many({"anyOf": [values.text.schema, _step()]})
     return _closed(
         {
@@ -79,9 +79,9 @@ def _github() -> Schema:
 def _step() -> Schema:
     scalar = {"type": ["string", "integer", "boolean"]}
     table = {"type": "object", "additionalProperties": scalar}
-    keys: dict[str, Schema] = dict.fromkeys(github_table._STEP_KEYS, scalar)
-    keys |= dict.fromkeys(github_table._STEP_TEXTS, values.text.schema)
-    keys |= dict.fromkeys(github_table._STEP_TABLES, table)
+    keys: dict[str, Schema] = dict.fromkeys(github_table.STEP_KEYS, scalar)
+    keys |= dict.fromkeys(github_table.STEP_TEXTS, values.text.schema)
+    keys |= dict.fromkeys(github_table.STEP_TABLES, table)
     return {**_closed(keys), "oneOf": [{"required": ["uses"]}, {"required": ["run"]}]}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.errors import BrokenError
 from orchestrator.gate import Blocker
-from orchestrator.reports.terminal import inert
+from orchestrator.reports.text import inert
 
 #: GitHub shows no more for one step.
 _MOST_ANNOTATIONS = 10

@@ -11,8 +11,8 @@ from orchestrator.errors import UsageError
 from orchestrator.matrix import Matrix
 from orchestrator.matrix.github_table import Labels
 from orchestrator.model import Cell
-from orchestrator.remote.durations import read_durations
 from orchestrator.remote.shards import load, pack, shared_work, split, weigh
+from orchestrator.results.durations import read_durations
 
 #: GitHub's limit for one matrix.
 MOST_JOBS = 256

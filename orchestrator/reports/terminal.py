@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import re
 import threading
 import time
 from collections import Counter
@@ -15,7 +14,7 @@ from typing import TextIO
 
 from orchestrator.model import Record, Verdict
 from orchestrator.progress import Listener, Progress
-from orchestrator.reports.text import visible
+from orchestrator.reports.text import inert, visible, without_commands
 
 _COLOURS = {
     Verdict.PASSED: "32",
@@ -26,15 +25,6 @@ _COLOURS = {
 }
 _TAIL_LINES = 20
 _CASES_SHOWN = 10
-_LEADING_COLONS = re.compile(r"^([^\S\n]*:):", re.MULTILINE)
-
-
-def inert(text: str) -> str:
-    """Like `visible`, and no command to a CI's console. JSON keeps its meaning.
-
-    GitHub's runner obeys `::name::` at the start of a line, and `##[name]` anywhere in it.
-    """
-    return _without_commands(visible(text))
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -84,14 +74,14 @@ class PlainProgress(Progress):
     def say(self, line: str) -> None:
         # A reader that has gone, as `head` does, is no fault of a cell.
         with self._lock, suppress(OSError):
-            print(_without_commands(line), file=self._stream, flush=True)
+            print(without_commands(line), file=self._stream, flush=True)
 
 
 def print_results(records: Sequence[Record], logs: Sequence[Path], stream: TextIO) -> None:
     """Why each cell that is not green is not, and then the table, where it stays in sight."""
     for record, log in zip(records, logs, strict=True):
         if record.verdict is not Verdict.PASSED:
-            print("", *map(_without_commands, _explanation(record, log, stream)), sep="\n", file=stream)
+            print("", *map(without_commands, _explanation(record, log, stream)), sep="\n", file=stream)
     if records:
         print("", *_table(records, stream), "", _totals(records), sep="\n", file=stream)
 
@@ -135,10 +125,6 @@ def _totals(records: Sequence[Record]) -> str:
     counts = Counter(record.verdict for record in records)
     verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     return f"{len(records)} cell{'' if len(records) == 1 else 's'}: {verdicts}"
-
-
-def _without_commands(text: str) -> str:
-    return _LEADING_COLONS.sub(r"\1\\u003a", text).replace("##[", r"##\u005b")
 
 
 def _painted(text: str, verdict: Verdict, stream: TextIO) -> str:

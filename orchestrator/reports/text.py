@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import re
+import sys
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 #: Where Python keeps the bytes of a name or a log that were not UTF-8.
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)
+_LEADING_COLONS = re.compile(r"^([^\S\n]*:):", re.MULTILINE)
 
 
 def visible(text: str) -> str:
@@ -19,3 +22,21 @@ def _spell(found: re.Match[str]) -> str:
     if code in _ESCAPED_BYTES:
         code &= 0xFF
     return f"\\x{code:02x}" if code <= 0xFF else f"\\u{code:04x}"
+
+
+def inert(text: str) -> str:
+    """Like `visible`, and no command to a CI's console. JSON keeps its meaning.
+
+    GitHub's runner obeys `::name::` at the start of a line, and `##[name]` anywhere in it.
+    """
+    return without_commands(visible(text))
+
+
+def without_commands(text: str) -> str:
+    return _LEADING_COLONS.sub(r"\1\\u003a", text).replace("##[", r"##\u005b")
+
+
+def tolerate_any_character() -> None:
+    """A value or a log may hold any, whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

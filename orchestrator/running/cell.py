@@ -25,12 +25,22 @@ from orchestrator.runtimes.log import tail_of
 from orchestrator.runtimes.secrets import Secrets
 from orchestrator.runtimes.workspace import Workspace
 
-_UNFINISHED = Judgement(Verdict.ERROR, "did not finish")
+#: Leads the reason of a cell that has started and has no verdict.
+UNFINISHED = "did not finish"
+_UNFINISHED = Judgement(Verdict.ERROR, UNFINISHED)
 _ATTEMPT = "attempt-"
 
 
 def has_finished(record: Record) -> bool:
-    return record.reason != _UNFINISHED.reason
+    """A scheduler that lost the cell has finished with it, and says why after these words."""
+    return record.reason != UNFINISHED
+
+
+def is_fresh_result(record: Record | None, now: Fingerprint) -> bool:
+    """What `unavailable` does not replace."""
+    if record is None or record.verdict is Verdict.UNAVAILABLE or record.reason.startswith(UNFINISHED):
+        return False
+    return record.fingerprint.still_holds(now)
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,9 @@ class CellRun:
             judgement = self._attempts(plan, prepared)
             image_id = "" if prepared.image.error else prepared.image.result()
             record = self._record(judgement, started, plan, image_id)
-            keep_earlier = record.verdict is Verdict.UNAVAILABLE and self._is_fresh_result(earlier)
+            keep_earlier = record.verdict is Verdict.UNAVAILABLE and is_fresh_result(
+                earlier, self.fingerprint
+            )
             self.store.write(earlier if earlier and keep_earlier else record)
         return record
 
@@ -67,7 +79,7 @@ class CellRun:
         """It never replaces a fresh result: another machine may have given what this one cannot."""
         record = self._record(Judgement(Verdict.UNAVAILABLE, str(error)), time.time())
         with self.store.lock(self.cell.slug):
-            if not self._is_fresh_result(self.store.read(self.cell.slug)):
+            if not is_fresh_result(self.store.read(self.cell.slug), self.fingerprint):
                 self.store.write(record)
                 self.store.reset(self.cell.slug)
         return record
@@ -79,11 +91,6 @@ class CellRun:
             and has_finished(record)
             and not record.fingerprint.still_holds(self.fingerprint)
         )
-
-    def _is_fresh_result(self, record: Record | None) -> bool:
-        if record is None or record.verdict is Verdict.UNAVAILABLE or not has_finished(record):
-            return False
-        return record.fingerprint.still_holds(self.fingerprint)
 
     @property
     def _log(self) -> Path:

@@ -13,7 +13,7 @@ from orchestrator.errors import BrokenError, ExitCode, UnavailableError
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan, Record, Verdict
 from orchestrator.progress import Progress
-from orchestrator.remote.durations import read_durations
+from orchestrator.results.durations import read_durations
 from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.inputs import Inputs, Project
 from orchestrator.results.store import Store
@@ -113,7 +113,9 @@ class _Run:
             interrupted = True
         finally:
             if not self._options.args:
-                release.report(self._matrix, self._options.results, with_missing=False)
+                # Files may have been edited while cells ran.
+                unchanged = None if plans else self._project
+                release.report(self._matrix, self._options.results, with_missing=False, project=unchanged)
         return Summary(
             records=tuple(self._records[cell] for cell in cells if cell in self._records),
             store=self._store,

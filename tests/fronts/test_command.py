@@ -121,3 +121,12 @@ def test_a_terminal_shows_output_while_it_comes(host_project, tmp_path):
             (tmp_path / "seen").touch()
     assert process.wait() == 0
     os.close(ours)
+
+
+@pytest.mark.parametrize(
+    ("args", "status"), [(["list"], 0), (["gate"], 1), (["run", "--dry-run"], 0), (["list", "n=##[x]"], 2)]
+)
+def test_a_value_is_printed_as_text_in_any_locale(host_project, args, status):
+    host_project.matrix('axes.n = ["caf\\u00e9 ##[error]"]\n[suite.s]\nover = "n"\nrun = "true"')
+    output = host_project.call(*args, env={"PYTHONIOENCODING": "ascii"}, expect=status)
+    assert "##[" not in output

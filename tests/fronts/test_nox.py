@@ -58,3 +58,13 @@ def test_unavailable_skips_with_the_reason(project):
 def test_a_wrong_file_exits_2_with_its_line(project):
     project.matrix("[suite.s]\nrnu = 'true'")
     assert "error: matrix.toml:2: suite.s.rnu: unknown key" in project.nox("--list", expect=2)
+
+
+def test_a_large_matrix_has_every_session_however_they_are_named(host_project):
+    host_project.matrix(
+        f"axes = {{ a = {list(range(201))}, b = ['x'] }}\n[suite.s]\nover = ['a', 'b']\nrun = 'true'"
+    )
+    host_project.nox("-s", "s(7, x)", "a(8)")
+    host_project.nox("-s", "s(9, x)", "s(10,x)")
+    assert sorted(host_project.junit()) == ["s(10, x)", "s(7, x)", "s(8, x)", "s(9, x)"]
+    assert "s(200, x)" in host_project.nox("-s", "s(7, x)", "--list")

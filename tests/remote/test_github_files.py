@@ -16,7 +16,7 @@ from orchestrator.matrix import load_matrix
 from orchestrator.remote.actions import error_lines
 from orchestrator.remote.jobs import job_matrix, plan_jobs
 from orchestrator.remote.workflow import Workflow
-from orchestrator.reports.terminal import inert
+from orchestrator.reports.text import inert
 from tests.remote.actions_runner import commands_in
 from tests.support import REPOSITORY
 

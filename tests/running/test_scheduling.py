@@ -62,7 +62,7 @@ def test_a_worker_that_stepped_aside_keeps_to_the_bound_when_it_returns(tmp_path
 
 def test_fail_fast_starts_no_more_cells(host_project, order):
     host_project.matrix(f"axes.n = [1, 2, 3]\n[suite.s]\nover = 'n'\n{note(order, 'test $MATRIX_N != 2')}")
-    assert "1 of 3 cells were not started" in host_project.run("-j1", "--fail-fast", expect=1)
+    assert "1 of 3 cells did not run" in host_project.run("-j1", "--fail-fast", expect=1)
     assert order.read_text().split() == ["1", "2"]
     assert "s(3): missing" in host_project.call("gate", expect=1).replace("  ", " ")
 
@@ -107,7 +107,12 @@ def test_a_pass_after_a_retry_is_flaky_and_starts_clean(host_project, order):
     assert host_project.log("s") == "2\n"
     assert (host_project.results / "cells/s/attempt-1/log.txt").read_text() == "1\n"
     host_project.call("gate", expect=0)
-    host_project.matrix(matrix + "    [gate]\nflaky = 'block'")
+    host_project.matrix(
+        matrix
+        + """    [gate]
+        flaky = "block"
+    """
+    )
     assert "flaky" in host_project.call("gate", expect=1)
 
 

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.axes.tier import chips, keys, mnemonics, witnesses
 from orchestrator.errors import SettingError
-from orchestrator.model import Cell, Evidence, Findings, Key, Lesson, Outcome, Plan, ScanContext, Site
+from orchestrator.model import (
+    AskMachine,
+    Cell,
+    Evidence,
+    Findings,
+    Key,
+    Lesson,
+    Outcome,
+    Plan,
+    ScanContext,
+    Site,
+)
 
 # Planning, judging, learning and scanning are imported when asked for: listing a matrix needs none of them.
 
@@ -45,6 +56,11 @@ class TierAxis:
         from orchestrator.axes.tier.learning import learn
 
         return learn(self._chip(cell), evidence, dict.fromkeys(map(self._chip, suite)))
+
+    def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
+        from orchestrator.axes.tier.survey import survey
+
+        return survey(site)
 
     def can_scan(self, path: Path) -> bool:
         from orchestrator.axes.tier.scan import is_binary

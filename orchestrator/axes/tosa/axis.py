@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator import values
 from orchestrator.axes.tosa import targets, toolchains
 from orchestrator.errors import SettingError
-from orchestrator.model import Cell, Evidence, Findings, Key, Outcome, Plan, ScanContext, Site
+from orchestrator.model import AskMachine, Cell, Evidence, Findings, Key, Outcome, Plan, ScanContext, Site
 
 # Keys of `Plan.facts`.
 _TOOLCHAIN, _PROGRAM = "tosa.toolchain", "tosa.program"
@@ -55,6 +55,9 @@ class TosaAxis:
 
         toolchain = toolchains.Toolchain(plan.facts[_TOOLCHAIN], plan.facts[_PROGRAM])
         return judge(cell, self._target(cell), toolchain, outcome)
+
+    def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
+        return {"TOSA toolchains": toolchains.at_hand(site)}
 
     def can_scan(self, path: Path) -> bool:
         return path.suffix.lower() in (".mlir", ".mlirbc", ".tosa")

@@ -64,6 +64,13 @@ def find(stated: str | None, site: Site) -> Toolchain:
     raise UnavailableError(f"{name} is not installed, and the host runtime builds no tools", hint)
 
 
+def at_hand(site: Site) -> str:
+    if site.in_container:
+        return f"{DEFAULT}, its other releases and {MLIR}, each built on first use"
+    present = [name for name in (DEFAULT, MLIR) if _already_present(name, site)]
+    return ", ".join(present) or f"none: `pip install --no-deps {DEFAULT}`, or use --runtime docker"
+
+
 def hint_for_unreadable(name: str, message: str) -> str:
     if re.search(r"Dialect `\w+' not found|unregistered dialect", message) and not name.startswith("mlir"):
         return f'toolchain = "{MLIR}" has the other dialects'

@@ -9,17 +9,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from orchestrator.errors import UsageError
 from orchestrator.model import Cell, Record, Verdict
 from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.inputs import Project
 from orchestrator.results.records import load_record
 from orchestrator.results.store import RECORD, Store
-from orchestrator.running.cell import has_finished
+from orchestrator.running.cell import UNFINISHED, has_finished, is_fresh_result
+from orchestrator.running.planning import require_inputs
 from orchestrator.runtimes.execute import LOG
 from orchestrator.runtimes.log import tail_of
-
-_UNFINISHED = "did not finish"
 
 
 class Ledger:
@@ -54,7 +52,7 @@ class Ledger:
     def accept(self, cell: Cell, record: Record) -> Record:
         """As in any run, `unavailable` does not replace a fresh result."""
         earlier = self._earlier(cell) if record.verdict is Verdict.UNAVAILABLE else None
-        if earlier and _is_result(earlier) and earlier.fingerprint.still_holds(record.fingerprint):
+        if earlier and is_fresh_result(earlier, record.fingerprint):
             with self._store.lock(cell.slug):
                 self._store.write(earlier)
         return record
@@ -68,7 +66,7 @@ class Ledger:
             with suppress(FileNotFoundError), log.open("a", encoding="utf-8", errors="replace") as out:
                 if tail := tail_of(task_log, 10):
                     out.write(f"\nproofmatrix: the task's own output ends:\n{tail}\n")
-            record = replace(self._unfinished[cell], reason=f"{_UNFINISHED}: {why}", log_tail=tail_of(log))
+            record = replace(self._unfinished[cell], reason=f"{UNFINISHED}: {why}", log_tail=tail_of(log))
             self._store.write(record)
         return record
 
@@ -81,23 +79,16 @@ class Ledger:
         return None
 
 
-def _is_result(record: Record) -> bool:
-    return record.verdict is not Verdict.UNAVAILABLE and not record.reason.startswith(_UNFINISHED)
-
-
 def _unfinished(cell: Cell, project: Project) -> Record:
-    inputs = project.inputs(cell.settings.inputs)
-    # Here, and not after hours in the queue.
-    for glob in inputs.unmatched:
-        cause = f"{cell.settings.place('inputs', glob)}: {glob!r} matches no file"
-        raise UsageError(cause, f"globs start at {project.root}, and ** crosses folders")
+    # A glob that matches nothing is refused here, and not after hours in the queue.
+    inputs = require_inputs(cell, project)
     return Record(
         id=cell.id,
         slug=cell.slug,
         suite=cell.suite,
         axes=cell.axes,
         verdict=Verdict.ERROR,
-        reason=_UNFINISHED,
+        reason=UNFINISHED,
         fingerprint=fingerprint(cell, inputs),
         started=datetime.now(UTC).isoformat(timespec="seconds"),
     )

@@ -13,13 +13,13 @@ from orchestrator import release
 from orchestrator.errors import BrokenError, ProofmatrixError
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record
-from orchestrator.remote.durations import read_durations
 from orchestrator.remote.shards import split, weigh
 from orchestrator.remote.slurm.array import Array
 from orchestrator.remote.slurm.ledger import Ledger
 from orchestrator.remote.slurm.task import write_order
 from orchestrator.remote.slurm.watch import Watch
 from orchestrator.reports.terminal import PlainProgress
+from orchestrator.results.durations import read_durations
 from orchestrator.results.inputs import Project
 from orchestrator.results.store import Store
 from orchestrator.running import Options, Summary
