@@ -123,7 +123,7 @@ def _shortfalls(
 
 def _nothing_of_its_own(cell: Cell, own: Sequence[Case], cases: Sequence[Case]) -> Iterator[str]:
     """The cases that an axis adds must not stand in for a suite that skipped all of its own."""
-    if cell.settings.junit and not _any_passed(own) and _any_passed(cases):
+    if cell.settings.run and cell.settings.junit and not _any_passed(own) and _any_passed(cases):
         yield "no case of run passed"
 
 

@@ -36,6 +36,10 @@ def declaring(extension, text):
 
 ABS = "tosa.abs %x : (T) -> T"
 CUSTOM = 'tosa.custom %x {operator_name = "a", domain_name = "b", implementation_attrs = ""} : (T) -> T'
+SHIFT = '"tosa.const"() <{values = dense<1> : tensor<4xi8>}> : () -> tensor<4xi8>'
+SCALE = "tosa.apply_scale %x, %x, %0 {rounding_mode = DOUBLE_ROUND} : (T, T, tensor<4xi8>) -> T"
+EXTERNAL = "func.func private @e(tensor<4xf32>) -> tensor<4xf32>\n"
+SHAPE = "tosa.const_shape {values = dense<1> : tensor<1xindex>} : () -> !tosa.shape<1>"
 F32, BF16 = function(ABS), function(ABS, element="bf16")
 REJECT, MLIR = 'rejects = "*/*"', 'toolchain = "mlir-22"'
 
@@ -69,6 +73,10 @@ ROWS = {
     "one-idle-chunk": (f"{F32}// -----\n{function()}", "", "unproven", "#2: it has no TOSA op"),
     "custom": (function(CUSTOM), "", "unproven", "only with tosa.custom"),
     "leftover": (function(ABS, "math.exp %x : T"), MLIR, "unproven", "ignores math.exp"),
+    "cast": (function(ABS, "builtin.unrealized_conversion_cast %x : T to i8"), "", "unproven", "ignores"),
+    "apply-scale": (function(SHIFT, SCALE, element="i32"), "", "unproven", "ignores tosa.apply_scale"),
+    "external": (EXTERNAL + function(ABS, "func.call @e(%x) : (T) -> T"), "", "unproven", "no body"),
+    "only-a-shape": (function(SHAPE), "", "unproven", "no TOSA op"),
     "other-dialect": (function(ABS, "math.exp %x : T"), "", "failed", "mlir-22.* has the other dialects"),
     "own-target": (declaring("bf16", BF16), "", "failed", r"\[bf16\]"),
     "nested-target": (f"module {{\n{declaring('bf16', F32)}}}", "", "unproven", "nested module"),

@@ -10,7 +10,7 @@ from functools import cached_property
 from orchestrator.axes.tosa.targets import Target
 
 _FOR_THE_TARGET = re.compile(
-    r"op illegal: |failed level check|failed attribute check|requires specification version"
+    r"op illegal: |level check: |failed attribute check|requires specification version"
     r"|requires extension|expected compile time resolvable constant"
     r"|did not align with any profile|is not profile-aligned"
 )
@@ -22,6 +22,9 @@ _TARGET = re.compile(
     re.MULTILINE,
 )
 _CONSTANTS = {"tosa.const", "tosa.const_shape", "arith.constant"}
+# Left by a lowering, in dialects that a model may otherwise use.
+_IGNORED = {"builtin.unrealized_conversion_cast", "tosa.apply_scale"}
+_NO_BODY = re.compile(r'^ *"func\.func"\(.*\(\{\n *\}\)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -56,15 +59,17 @@ class Answer:
 
     def unchecked(self) -> str | None:
         foreign = {op for op in self._ops if op.partition(".")[0] not in ("tosa", "func", "builtin")}
-        if leftover := sorted(foreign - _CONSTANTS):
+        if leftover := sorted(foreign - _CONSTANTS | _IGNORED & self._ops.keys()):
             return f"the validator ignores {', '.join(leftover)}, which is not TOSA; lower it first"
+        if "func.call" in self._ops and _NO_BODY.search(self.printed):
+            return "it declares a function with no body, which the validator cannot check"
         if "tosa.custom" in self._ops and self.checked_ops.keys() <= _CONSTANTS:
             return "it computes only with tosa.custom, which the validator does not check"
         return None if self.checked_ops else "it has no TOSA op"
 
     @property
     def checked_ops(self) -> Counter[str]:
-        unchecked = ("tosa.custom", "tosa.yield")
+        unchecked = ("tosa.custom", "tosa.yield", "tosa.const_shape")
         return Counter(
             {op: n for op, n in self._ops.items() if op.startswith("tosa.") and op not in unchecked}
         )
