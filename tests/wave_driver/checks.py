@@ -3,7 +3,7 @@
 import operator
 from dataclasses import replace
 from functools import reduce
-from math import prod
+from math import ceil, floor, prod, trunc
 
 from tests.wave_driver.model import SIZES, WORDS, Shader
 
@@ -160,6 +160,22 @@ TYPES = [
 ]
 
 
+def rounded(function, oracle):
+    """In quarters, so that there are ties. The doubles are past what a float holds."""
+    return {
+        f"int64_t({function}(float(x % 4000) / 4 - 500))": lambda me: oracle(me.x % 4000 / 4 - 500),
+        f"int64_t(4 * {function}(double(int(x)) / 4))": lambda me: 4 * oracle(signed(me.x, 32) / 4),
+    }
+
+
+ROUNDING = {
+    **rounded("roundEven", round),
+    **rounded("trunc", trunc),
+    **rounded("floor", floor),
+    **rounded("ceil", ceil),
+}
+
+
 def matrix(factor, total, expression, value):
     def cell(me, shift, row, column):
         return value(WORDS[me.group * 64 + 8 * row + column] >> shift)
@@ -214,5 +230,6 @@ SHADERS = [
     Shader(name="memory", checks=MEMORY, declarations='#include "memory.glsl"', workgroups=(3, 200)),
     Shader(name="images", checks=IMAGES, declarations='#include "images.glsl"'),
     *TYPES,
+    Shader(name="rounding", checks=ROUNDING, workgroups=(100,)),
     *MATRICES,
 ]
