@@ -47,7 +47,9 @@ honest = {{ only = ["wave=32", "wave=128"], run = "./t sum.spv; ./t sum.spv" }}
 plain.run = "./t plain.spv"
 unsubmitted.run = "./t sum.spv only-record"
 own-width.run = "LP_NATIVE_VECTOR_WIDTH=256 ./t sum.spv"
-cleared.run = "env -u VK_INSTANCE_LAYERS ./t sum.spv"
+unasked = {{ witness = [], run = "LP_NATIVE_VECTOR_WIDTH=256 ./t sum.spv" }}
+cleared.run = "env -u VK_ADD_LAYER_PATH ./t sum.spv"
+own-layers = {{ env.VK_LAYER_PATH = "/sdk", run = "VK_INSTANCE_LAYERS= ./t sum.spv" }}
 matrix = {{ only = ["wave=4", "wave=32"], witness = "cooperative_matrix" }}
 stock = {{ {STOCK}, run = "VK_DRIVER_FILES=$(ls /usr/share/vulkan/icd.d/lvp*) ./t sum.spv" }}
 named = {{ {STOCK}, only = ["wave=8", "wave=32"], device = "pipe (LLVM", env.LP_NATIVE_VECTOR_WIDTH = "256" }}
@@ -72,6 +74,8 @@ def ran(shared_docker_project):
     [
         ("honest-32", "passed", ""),
         ("named-8", "passed", ""),
+        ("own-layers-32", "passed", ""),
+        ("unasked-32", "unproven", "1 dispatches at size 8"),
         ("plain-32", "unproven", "none of its 1 dispatches had subgroup"),
         ("unsubmitted-32", "unproven", "no compute dispatch was submitted"),
         ("own-width-32", "unproven", "1 dispatches at size 8"),

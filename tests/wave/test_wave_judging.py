@@ -41,6 +41,8 @@ def test_the_device_is_the_first_named_that_runs_the_size(wanted, name):
         (answer(OURS | {"lanes": 16}), "software", BrokenError, "measured 16"),
         (answer(RADEON), "software", BrokenError, "did not load"),
         (answer(libc="glibc 2.36"), "software", UnavailableError, "the base has glibc 2.36"),
+        (answer(RADEON, libc="glibc 2.34"), "gpu", UnavailableError, "needs glibc 2.35"),
+        (answer(), "gpu", UnavailableError, r"no device \(a driver's warning\)"),
     ],
 )
 def test_there_is_no_fallback(text, wanted, error, words):
@@ -65,6 +67,8 @@ def test_there_is_no_fallback(text, wanted, error, words):
         (["0\t1\t1\t0\t1"], None, "unproven", "of the driver's choice"),
         ([], None, "unproven", "no compute dispatch"),
         ([], [], "passed", ""),
+        (["16\t5\t5\t0\t5"], [], "unproven", "5 dispatches at size 16"),
+        (["16\t5\t5\t0\t5", "32\t1\t0\t0\t0"], [], "passed", ""),
         (["32\t1"], [], "error", "wave/0:1"),
     ],
 )
@@ -79,6 +83,19 @@ def test_verdict(tmp_path, lines, witnesses, verdict, words):
     evidence = WaveAxis().judge(cell, plan.probes[0].admit(plan, answer(OURS)), outcome)
     assert evidence.verdict == verdict
     assert words in evidence.reason
+
+
+def test_a_gpu_does_not_need_the_software_drivers_glibc():
+    assert devices.choose(answer(RADEON, libc="glibc 2.35"), "gpu", 32).name == RADEON["name"]
+
+
+def test_a_gpu_is_probed_with_the_passed_variables_that_find_its_driver_and_no_others():
+    settings = Settings(run=":", options={"device": "gpu"})
+    cell = Cell(id="s(32)", slug="s-32", suite="s", axes={"wave": "32"}, settings=settings)
+    plan = Plan(image=Image(base="b"), passed_env={"VK_DRIVER_FILES": "/card.json", "TOKEN": "secret"})
+    (probe,) = WaveAxis().plan(cell, plan, SITE).probes
+    assert "VK_DRIVER_FILES=/card.json" in probe.script
+    assert "secret" not in probe.script
 
 
 def test_a_container_gets_the_gpus_that_are_there(tmp_path, monkeypatch):

@@ -94,6 +94,7 @@ def test_a_missing_folder_is_reported_once_and_the_program_goes_on(shell):
         ("switched pipeline", PLAIN),
         ("switched mode=1 pipeline", PLAIN),
         ("switched mode=7 pipeline", SUBGROUP),
+        ("changed pipeline", SUBGROUP),
         ("matrix pipeline", (1, 0, 1, 1)),
         ("both pipeline", (1, 1, 1, 1)),
         ("plain inline", PLAIN),
@@ -105,6 +106,12 @@ def test_a_missing_folder_is_reported_once_and_the_program_goes_on(shell):
 )
 def test_operations_count_only_where_the_entry_point_reaches_them(shell, shader, counts):
     assert shell(f"work open shader={shader} {ONCE}").counts == {8: counts}
+
+
+@pytest.mark.parametrize("shader", ["sized pipeline", "held object"])
+@pytest.mark.parametrize(("size", "counts"), [(32, SUBGROUP), (64, PLAIN)])
+def test_a_path_for_another_size_does_not_count(shell, shader, size, counts):
+    assert shell(f"work open shader={shader} {ONCE}", wave=size, lanes=size).counts == {size: counts}
 
 
 def test_each_dispatch_is_of_the_shader_bound_last(shell):

@@ -33,7 +33,27 @@ Constants::Value combine(Op op, uint32_t left, uint32_t right) {
   }
 }
 
+// Unoptimised code keeps even `uint lanes = gl_SubgroupSize` in a variable. Any use but a load may be a write.
+std::unordered_set<Id> variables_written_once(std::span<const Instruction> module) {
+  std::unordered_map<Id, size_t> writes;
+  for (const Instruction &instruction : module) {
+    if (instruction.op == OpVariable && instruction[2] == StorageClassFunction) {
+      writes[instruction[1]] = instruction[3] != 0; // An initializer.
+    } else if (instruction.op != OpLoad && instruction.op != OpLine) {
+      for (Id operand : instruction.operands)
+        if (auto known = writes.find(operand); known != writes.end()) known->second++;
+    }
+  }
+  std::unordered_set<Id> found;
+  for (auto [variable, count] : writes)
+    if (count == 1) found.insert(variable);
+  return found;
+}
+
 } // namespace
+
+Constants::Constants(const VkSpecializationInfo *specialization, uint32_t size, std::span<const Instruction> module)
+    : specialization(specialization), size(size), written_once(variables_written_once(module)) {}
 
 Constants::Value Constants::scalar(Id id) const {
   auto known = scalars.find(id);
@@ -66,6 +86,7 @@ Constants::Value Constants::operate(const Instruction &operation) const {
   if (operation.op == OpLogicalOr && (left == 1u || right == 1u)) return 1;
   if (!left) return {};
   if (operation.op == OpLogicalNot) return !*left;
+  if (operation.op == OpBitcast || operation.op == OpCopyObject) return left;
   if (operation.op == OpSelect) return scalar(operation[*left ? 1 : 2]);
   return right ? combine(operation.op, *left, *right) : Value{};
 }
@@ -80,6 +101,10 @@ Constants::Value Constants::evaluate(const Instruction &instruction) const {
     Value value = specialized(instruction[1], instruction.op == OpSpecConstantTrue);
     return value ? Value(*value != 0) : value;
   }
+  case OpLoad: {
+    auto known = contents.find(instruction[2]);
+    return known == contents.end() ? Value{} : known->second;
+  }
   case OpSpecConstantOp: return operate({Op(instruction[2]), instruction.from(3)});
   default: return operate({instruction.op, instruction.from(2)});
   }
@@ -89,6 +114,14 @@ void Constants::read(const Instruction &instruction) {
   switch (instruction.op) {
   case OpDecorate:
     if (instruction[1] == DecorationSpecId) specialization_ids[instruction[0]] = instruction[2];
+    if (instruction[1] == DecorationBuiltIn && instruction[2] == BuiltInSubgroupSize) {
+      declares_size = true;
+      if (size) contents[instruction[0]] = size;
+    }
+    return;
+  case OpStore:
+    if (Value value = scalar(instruction[1]); value && written_once.contains(instruction[0]))
+      contents[instruction[0]] = *value;
     return;
   case OpTypeBool: scalar_types.insert(instruction[0]); return;
   case OpTypeInt:

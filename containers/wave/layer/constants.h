@@ -13,7 +13,8 @@ class Constants {
 public:
   using Value = std::optional<uint32_t>;
 
-  explicit Constants(const VkSpecializationInfo *specialization) : specialization(specialization) {}
+  // `size` is the subgroup size, or 0 where it is unknown.
+  Constants(const VkSpecializationInfo *specialization, uint32_t size, std::span<const Instruction> module);
 
   // Takes each instruction of a module in order.
   void read(const Instruction &instruction);
@@ -23,6 +24,7 @@ public:
   Value component(Id vector, uint32_t index) const;
   // Whether `id` is a 64-bit integer, constant or not.
   bool is_wide(Id id) const { return wide.contains(id); }
+  bool sees_size() const { return declares_size; }
 
 private:
   Value evaluate(const Instruction &instruction) const;
@@ -30,7 +32,11 @@ private:
   Value specialized(Id id, uint32_t fallback) const;
 
   const VkSpecializationInfo *specialization;
-  std::unordered_map<Id, uint32_t> specialization_ids, scalars;
+  uint32_t size;
+  bool declares_size = false;
+  std::unordered_set<Id> written_once;
+  // `contents` is what a load from a variable gives.
+  std::unordered_map<Id, uint32_t> specialization_ids, scalars, contents;
   std::unordered_map<Id, std::span<const Id>> vectors;
   // `wide` has both the types and their values.
   std::unordered_set<Id> scalar_types, wide;

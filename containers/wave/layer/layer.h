@@ -3,7 +3,6 @@
 
 #include <vulkan/vk_layer.h>
 
-#include <memory>
 #include <mutex>
 #include <span>
 #include <unordered_map>
@@ -59,7 +58,7 @@ struct Device {
 #define MEMBER(name) PFN_vk##name name;
   DEVICE_CALLS(MEMBER, MEMBER)
 #undef MEMBER
-  std::unordered_map<VkShaderModule, std::shared_ptr<const Code>> modules;
+  std::unordered_map<VkShaderModule, Code> modules;
   std::unordered_map<VkPipeline, Kind> pipelines;
   std::unordered_map<VkShaderEXT, Kind> shaders;
   std::unordered_map<VkCommandBuffer, Recording> recordings;

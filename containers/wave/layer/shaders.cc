@@ -26,9 +26,10 @@ bool may_require(const Offer &offer, uint32_t size, const Shader &shader, bool f
 
 // Links `required` into `stage`, which is our own copy, where the size is to be required.
 template <class Stage>
-Kind settle(const Device &device, const Shader &shader, Stage &stage, SizeFlags flags, RequiredSize &required) {
+Kind settle(const Device &device, const Source &source, Stage &stage, SizeFlags flags, RequiredSize &required) {
   const Offer &offer = device.offer;
-  Kind kind{offer.only_size(), shader.subgroup_ops, shader.matrix_ops};
+  Shader shader = read_shader(source, 0);
+  Kind kind{offer.only_size()};
   if (auto *asked = find_in_chain<RequiredSize>(stage.pNext, REQUIRED_SIZE)) {
     if (offer.gives(asked->requiredSubgroupSize)) kind.size = asked->requiredSubgroupSize;
   } else if (may_require(offer, device.size_to_require, shader, stage.flags & flags.full)) {
@@ -37,23 +38,23 @@ Kind settle(const Device &device, const Shader &shader, Stage &stage, SizeFlags 
     prepend(stage, required);
     stage.flags &= ~flags.varying;
   }
-  return kind;
+  // Only now is it known which way a test of the size goes.
+  if (shader.sees_size && kind.size) shader = read_shader(source, kind.size);
+  return {kind.size, shader.subgroup_ops, shader.matrix_ops};
 }
 
 std::span<const uint32_t> words(const void *code, size_t bytes) {
   return {static_cast<const uint32_t *>(code), bytes / sizeof(uint32_t)};
 }
 
-Shader read_stage(Device &device, const VkPipelineShaderStageCreateInfo &stage) {
+// A program may not destroy a module while it makes a pipeline from it, so the code outlives the lock.
+Source source_of(Device &device, const VkPipelineShaderStageCreateInfo &stage) {
+  Source source{{}, stage.pName, stage.pSpecializationInfo};
   auto *inlined = find_in_chain<VkShaderModuleCreateInfo>(stage.pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
-  if (!stage.module && inlined)
-    return read_shader(words(inlined->pCode, inlined->codeSize), stage.pName, stage.pSpecializationInfo);
-  std::shared_ptr<const Code> code;
-  {
-    Lock lock;
-    if (auto known = device.modules.find(stage.module); known != device.modules.end()) code = known->second;
-  }
-  return code ? read_shader(*code, stage.pName, stage.pSpecializationInfo) : Shader{};
+  if (!stage.module && inlined) source.code = words(inlined->pCode, inlined->codeSize);
+  Lock lock;
+  if (auto known = device.modules.find(stage.module); known != device.modules.end()) source.code = known->second;
+  return source;
 }
 
 // A binary runs at the size that it was compiled for, whatever is asked now.
@@ -83,9 +84,9 @@ VkResult hook::CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInf
   VkResult result = device.CreateShaderModule(handle, info, allocator, module);
   if (result != VK_SUCCESS) return result;
   auto given = words(info->pCode, info->codeSize);
-  auto code = std::make_shared<const Code>(given.begin(), given.end());
+  Code code(given.begin(), given.end());
   Lock lock;
-  device.modules[*module] = code;
+  device.modules[*module] = std::move(code);
   return result;
 }
 
@@ -98,7 +99,7 @@ VkResult hook::CreateComputePipelines(VkDevice handle, VkPipelineCache cache, ui
   std::vector<Kind> kinds(count);
   for (uint32_t index = 0; index < count; index++) {
     auto &stage = infos[index].stage;
-    kinds[index] = settle(device, read_stage(device, stage), stage, PIPELINE_FLAGS, required[index]);
+    kinds[index] = settle(device, source_of(device, stage), stage, PIPELINE_FLAGS, required[index]);
     if (is_from_binaries(infos[index])) kinds[index].size = device.offer.only_size();
   }
   VkResult result = device.CreateComputePipelines(handle, cache, count, infos.data(), allocator, pipelines);
@@ -115,8 +116,8 @@ VkResult hook::CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderC
   for (uint32_t index = 0; index < count; index++) {
     auto &info = infos[index];
     if (info.stage != VK_SHADER_STAGE_COMPUTE_BIT || info.codeType != VK_SHADER_CODE_TYPE_SPIRV_EXT) continue;
-    Shader shader = read_shader(words(info.pCode, info.codeSize), info.pName, info.pSpecializationInfo);
-    kinds[index] = settle(device, shader, info, OBJECT_FLAGS, required[index]);
+    Source source{words(info.pCode, info.codeSize), info.pName, info.pSpecializationInfo};
+    kinds[index] = settle(device, source, info, OBJECT_FLAGS, required[index]);
   }
   VkResult result = device.CreateShadersEXT(handle, count, infos.data(), allocator, shaders);
   remember(device.shaders, shaders, kinds);

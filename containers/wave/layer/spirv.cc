@@ -1,5 +1,5 @@
 // Walk an entry point's calls and branches. A branch that constants rule out is not followed, since shaders
-// often keep their subgroup path behind a specialization constant.
+// often keep their subgroup path behind a specialization constant or a test of the subgroup size.
 #include "spirv.h"
 
 #include <algorithm>
@@ -45,8 +45,8 @@ struct Node {
 
 class Reader {
 public:
-  Reader(const char *entry_name, const VkSpecializationInfo *specialization)
-      : entry_name(entry_name), constants(specialization) {}
+  Reader(const Source &source, uint32_t size, std::span<const Instruction> module)
+      : entry_name(source.entry), constants(source.specialization, size, module) {}
 
   void read(const Instruction &instruction) {
     constants.read(instruction);
@@ -68,6 +68,7 @@ public:
   Shader finish() {
     Shader shader;
     if (!entry) return shader;
+    shader.sees_size = constants.sees_size();
     shader.width = extent(0);
     shader.invocations = uint64_t(extent(0)) * extent(1) * extent(2);
     for (std::vector<Id> pending{entry}; !pending.empty();) {
@@ -160,16 +161,25 @@ private:
   bool awaits_first_block = false;
 };
 
-} // namespace
-
-Shader read_shader(std::span<const uint32_t> code, const char *entry, const VkSpecializationInfo *specialization) {
-  if (!entry || code.size() < HEADER_WORDS || code[0] != MagicNumber) return {};
-  Reader reader(entry, specialization);
+// Empty where the code is not SPIR-V.
+std::vector<Instruction> instructions_of(std::span<const uint32_t> code) {
+  if (code.size() < HEADER_WORDS || code[0] != MagicNumber) return {};
+  std::vector<Instruction> module;
   for (code = code.subspan(HEADER_WORDS); !code.empty();) {
     size_t length = code[0] >> WordCountShift;
     if (!length || length > code.size()) return {};
-    reader.read({Op(code[0] & OpCodeMask), code.subspan(1, length - 1)});
+    module.push_back({Op(code[0] & OpCodeMask), code.subspan(1, length - 1)});
     code = code.subspan(length);
   }
+  return module;
+}
+
+} // namespace
+
+Shader read_shader(const Source &source, uint32_t size) {
+  if (!source.entry) return {};
+  std::vector<Instruction> module = instructions_of(source.code);
+  Reader reader(source, size, module);
+  for (const Instruction &instruction : module) reader.read(instruction);
   return reader.finish();
 }

@@ -5,13 +5,22 @@
 
 #include <span>
 
+struct Source {
+  std::span<const uint32_t> code;
+  const char *entry;
+  const VkSpecializationInfo *specialization;
+};
+
 struct Shader {
   // Whether code that the entry point can reach has such instructions.
   bool subgroup_ops = false, matrix_ops = false;
+  // Whether it declares gl_SubgroupSize, so that what it can reach may depend on the size.
+  bool sees_size = false;
   // The workgroup's size along x, and in all. 0 where it is unknown.
   uint32_t width = 0;
   uint64_t invocations = 0;
 };
 
 // Code that is not SPIR-V, or lacks the entry point, gives a shader of which nothing is known.
-Shader read_shader(std::span<const uint32_t> code, const char *entry, const VkSpecializationInfo *specialization);
+// `size` is the subgroup size that it will run at, or 0.
+Shader read_shader(const Source &source, uint32_t size);

@@ -10,7 +10,8 @@ from dataclasses import dataclass, fields
 from orchestrator.errors import BrokenError, ProofmatrixError, UnavailableError
 
 SOFTWARE, GPU = "software", "gpu"
-_LEAST_GLIBC = (2, 38)
+_GLIBC = re.compile(r"^glibc (\d+)\.(\d+)", re.MULTILINE)
+_DRIVER_GLIBC, _LAYER_GLIBC = (2, 38), (2, 35)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +29,8 @@ class Device:
 
 def choose(answer: str, wanted: str, size: int) -> Device:
     """The first device that `wanted` names and that truly runs this size. There is no fallback."""
-    _require_glibc(answer)
-    devices = _devices(answer)
+    _require_glibc(answer, _DRIVER_GLIBC if wanted == SOFTWARE else _LAYER_GLIBC)
+    devices = read_devices(answer)
     named = [device for device in devices if _is_named(device, wanted)]
     if not named:
         raise _no_such_device(answer, wanted, devices)
@@ -45,7 +46,7 @@ def choose(answer: str, wanted: str, size: int) -> Device:
     raise UnavailableError(f"no subgroup size {size} here: {has}", 'use another GPU, or device = "software"')
 
 
-def _devices(answer: str) -> list[Device]:
+def read_devices(answer: str) -> list[Device]:
     found = []
     for line in answer.splitlines():
         # Drivers print what they like between our lines.
@@ -61,20 +62,20 @@ def _is_named(device: Device, wanted: str) -> bool:
     return device.type == GPU if wanted == GPU else wanted in device.name.lower()
 
 
-def _require_glibc(answer: str) -> None:
-    found = re.search(r"^glibc (\d+)\.(\d+)", answer, re.MULTILINE)
-    if not found or (int(found[1]), int(found[2])) < _LEAST_GLIBC:
-        least = ".".join(map(str, _LEAST_GLIBC))
-        cause = f"wave cells need glibc {least} or newer, and the base has {found[0] if found else 'none'}"
+def _require_glibc(answer: str, needed: tuple[int, int]) -> None:
+    found = _GLIBC.search(answer)
+    if not found or (int(found[1]), int(found[2])) < needed:
+        least = ".".join(map(str, needed))
+        cause = f"this cell needs glibc {least} or newer, and the base has {found[0] if found else 'none'}"
         raise UnavailableError(cause, "use a newer `image`, such as debian:trixie-slim or ubuntu:24.04")
 
 
 def _no_such_device(answer: str, wanted: str, devices: list[Device]) -> ProofmatrixError:
+    said = " ".join(_GLIBC.sub("", answer).split())[-400:]
     if wanted == SOFTWARE:
-        said = " ".join(answer.split())[-400:]
         return BrokenError(f"the software driver did not load: {said}", "try the default `image`")
     sought = "no GPU" if wanted == GPU else f"no device named {wanted!r}"
-    seen = ", ".join(device.name for device in devices) or "no device"
+    seen = ", ".join(device.name for device in devices) or "no device" + f" ({said})" * bool(said)
     hint = (
         "run on a machine with one, with its driver: the NVIDIA container toolkit and libegl1, or "
         'mesa-vulkan-drivers in `apt`; or use device = "software"'

@@ -11,8 +11,9 @@ from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict, Witness
 
 AXIS = "wave"
 _NOTHING_SUBMITTED = (
-    "no compute dispatch was submitted\nhint: many programs pass over a CPU device unless told to use it, "
-    "the image needs libvulkan1, and a driver such as lit must forward our variables"
+    "no compute dispatch was submitted through our layer\n"
+    "hint: many programs pass over a CPU device unless told to use it; the image needs libvulkan1; "
+    "`run` must add to VK_ADD_LAYER_PATH, not replace it; and a driver such as lit must forward our variables"
 )
 
 
@@ -26,7 +27,8 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
     seen = tally.pop((identity, size), Counter())
     elsewhere = _elsewhere(tally, identity)
     stated = cell.settings.witness.get(AXIS)
-    needed = _needed(stated)
+    # With no witness asked, work that is known to have run only elsewhere still cannot be green here.
+    needed = _needed(stated) or [Witness("dispatches")] * bool(elsewhere)
     unmet = [witness for witness in needed if not witness.holds(seen[witness.name])]
     summary = [f"{facts['lanes']} lanes", *(f"{witness.name} {seen[witness.name]}" for witness in needed)]
     summary += ["no evidence asked"] * (not needed) + [f"{elsewhere.total()} elsewhere"] * bool(elsewhere)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -18,9 +17,17 @@ DRIVER, LAYER = Tool(name="vulkan"), Tool(name="wave")
 FACT = "wave."
 IDENTITY = "PROOFMATRIX_WAVE_DEVICE"
 
-_SOFTWARE_SIZES = (4, 8, 16, 32, 64)
+SOFTWARE_SIZES = (4, 8, 16, 32, 64)
 _SOFTWARE_NAMES = (SOFTWARE, "llvmpipe", "lavapipe")
+_LAYER_NAME = "VK_LAYER_PROOFMATRIX_wave"
+_FIND_A_DRIVER = ("VK_", "LD_LIBRARY_PATH")
+# The lists are joined here, since the image may set them too. The loader ignores VK_ADD_LAYER_PATH where
+# VK_LAYER_PATH is set. The layer is named twice, so that `run` may set either variable for its own layers.
 _LAUNCHER = f"""\
+export VK_ADD_LAYER_PATH="{LAYER.folder}/layer${{VK_ADD_LAYER_PATH:+:$VK_ADD_LAYER_PATH}}"
+[ -z "${{VK_LAYER_PATH+set}}" ] || export VK_LAYER_PATH="{LAYER.folder}/layer:$VK_LAYER_PATH"
+export VK_INSTANCE_LAYERS="{_LAYER_NAME}${{VK_INSTANCE_LAYERS:+:$VK_INSTANCE_LAYERS}}"
+export VK_LOADER_LAYERS_ENABLE="{_LAYER_NAME}${{VK_LOADER_LAYERS_ENABLE:+,$VK_LOADER_LAYERS_ENABLE}}"
 export PROOFMATRIX_WAVE_LOG="$evidence/{dispatches.FOLDER}"
 command -p mkdir -p "$PROOFMATRIX_WAVE_LOG" || exit 125
 exec "$@"
@@ -39,7 +46,8 @@ def plan_size(cell: Cell, plan: Plan, site: Site) -> Plan:
             raise UnavailableError(cause, "use --runtime docker, which builds it")
     theirs = {**plan.passed_env, **plan.env}
     # Ours is probed with our settings alone. A GPU's driver may need the suite's, to be found at all.
-    settings = driver or plan.env
+    passed = {k: v for k, v in plan.passed_env.items() if k.startswith(_FIND_A_DRIVER)}
+    settings = driver or {**passed, **plan.env}
     probe = shlex.join(
         ["env", *(f"{k}={v}" for k, v in settings.items()), f"{LAYER.folder}/probe", str(size)]
     )
@@ -54,15 +62,15 @@ def plan_size(cell: Cell, plan: Plan, site: Site) -> Plan:
         # The suite's own driver settings stand: the evidence then shows what they came to.
         env={k: v for k, v in driver.items() if k not in theirs}
         | dict(plan.env)
-        | _layer_variables(size, theirs),
+        | {"PROOFMATRIX_WAVE": str(size)},
         gpu=wanted != SOFTWARE,
     )
 
 
 def _software_variables(size: int) -> dict[str, str]:
-    if size not in _SOFTWARE_SIZES:
+    if size not in SOFTWARE_SIZES:
         cause = (
-            f"the software driver has no subgroup size {size}: it has {', '.join(map(str, _SOFTWARE_SIZES))}"
+            f"the software driver has no subgroup size {size}: it has {', '.join(map(str, SOFTWARE_SIZES))}"
         )
         raise UnavailableError(cause, 'use device = "gpu" on a machine whose GPU has it')
     manifest = f"{DRIVER.folder}/icd.json"
@@ -72,14 +80,6 @@ def _software_variables(size: int) -> dict[str, str]:
         # Some versions of the cache ignore the width.
         "MESA_SHADER_CACHE_DISABLE": "true",
     }
-
-
-def _layer_variables(size: int, theirs: Mapping[str, str]) -> dict[str, str]:
-    # The loader ignores VK_ADD_LAYER_PATH where VK_LAYER_PATH is set.
-    path = "VK_LAYER_PATH" if "VK_LAYER_PATH" in theirs else "VK_ADD_LAYER_PATH"
-    lists = {path: f"{LAYER.folder}/layer", "VK_INSTANCE_LAYERS": "VK_LAYER_PROOFMATRIX_wave"}
-    joined = {name: ":".join(filter(None, (ours, theirs.get(name)))) for name, ours in lists.items()}
-    return {**joined, "PROOFMATRIX_WAVE": str(size)}
 
 
 def _admit(cell: Cell, wanted: str, plan: Plan, answer: str) -> Plan:

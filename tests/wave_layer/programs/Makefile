@@ -1,5 +1,5 @@
 CXXFLAGS := -std=c++20 -Wall -Werror
-SHADERS := plain subgroup matrix both declared uncalled called flagged guarded switched barrier
+SHADERS := plain subgroup matrix both declared uncalled called flagged guarded switched barrier sized held changed
 
 all: work libspy.so $(SHADERS:=.spv) by_id.spv entries.spv
 

@@ -12,6 +12,10 @@ uint inner() { return subgroupAdd(gl_LocalInvocationIndex); }
 uint outer() { return inner(); }
 #endif
 
+#ifdef changed_shader
+void widen(inout uint lanes) { lanes = 32; }
+#endif
+
 void main() {
   cells[0] = 1;
 #if defined(subgroup_shader) || defined(both_shader)
@@ -38,6 +42,23 @@ void main() {
   case 0: break;
   case 7: cells[1] = subgroupAdd(gl_LocalInvocationIndex); break;
   default: cells[1] = 2;
+  }
+#endif
+#ifdef sized_shader
+  if (gl_SubgroupSize == 32) cells[1] = subgroupAdd(gl_LocalInvocationIndex);
+#endif
+#ifdef held_shader
+  int lanes = int(gl_SubgroupSize);
+  bool fits = lanes >= 16 && lanes <= 32;
+  if (!fits) return;
+  cells[1] = subgroupAdd(gl_LocalInvocationIndex);
+#endif
+#ifdef changed_shader
+  uint passed = gl_SubgroupSize, grown = gl_SubgroupSize;
+  widen(passed);
+  for (uint round = 0; round < 3; round++) {
+    if (passed == 32 && grown == 32) cells[1] = subgroupAdd(gl_LocalInvocationIndex);
+    grown *= 2;
   }
 #endif
 #ifdef barrier_shader
