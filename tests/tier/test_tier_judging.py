@@ -110,11 +110,12 @@ def test_zeros_alone_are_unproven_and_the_line_to_paste_keeps_them(launch, judge
     assert pasted == {"suite": {"a.b": {"when": {"tier=spr": {"witness": ["AMX_INT8", "AVX_VNNI == 0"]}}}}}
 
 
-def test_scalar_code_gets_no_witness_to_paste(launch, judge):
-    launch([("MOV", "I86", 1)])
-    assert judge("hsw", None).reason.endswith(
-        "hsw ran no vector instruction; if that is as meant, state witness = []"
-    )
+@pytest.mark.parametrize("rows", [BASE[:1], BASE])
+def test_scalar_and_baseline_code_gets_no_witness_to_paste(launch, judge, rows):
+    launch(rows)
+    reason = judge("hsw", None).reason
+    assert reason.endswith("; if that is as meant, state witness = []")
+    assert ("hsw ran no vector instruction" in reason) == (rows != BASE)
 
 
 def test_an_empty_list_asks_no_evidence(launch, judge):

@@ -49,12 +49,17 @@ def refusal(axis, cell):
 @pytest.mark.parametrize(
     ("flag", "name", "able", "instead"),
     [
-        ("spr", "AVX_VNNI_INT8", "srf and arl", "; on spr, int8 kernels use AMX_INT8 or AVX512_VNNI"),
+        (
+            "spr",
+            "AVX_VNNI_INT8",
+            "srf, cwf, arl and ptl",
+            "; on spr, int8 kernels use AMX_INT8 or AVX512_VNNI",
+        ),
         ("srf", "TDPBUSD", "spr", "; on srf, int8 kernels use AVX_VNNI_INT8 or AVX_VNNI"),
-        ("hsw", "VPDPBUSD", "spr", "; on hsw, int8 kernels use AVX2"),
+        ("hsw", "VPDPBUSD", "clx", "; on hsw, int8 kernels use AVX2"),
         ("hsw", "VPTERNLOGD", "skx", "; on hsw, vector code uses AVX2 or AVX"),
         ("spr", "TDPFP16PS", "gnr", "; on spr, fp16 kernels use AVX512_FP16 or F16C"),
-        ("spr", "CMPCCXADD", "srf and arl", ""),
+        ("spr", "CMPCCXADD", "srf, cwf, arl and ptl", ""),
     ],
 )
 def test_a_witness_that_the_chip_cannot_execute_is_refused(axis, make_cell, flag, name, able, instead):

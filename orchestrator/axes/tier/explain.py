@@ -14,6 +14,8 @@ from orchestrator.axes.tier.mnemonics import is_mnemonic, sets_of
 from orchestrator.axes.tier.wording import counted, listed
 from orchestrator.model import Witness
 
+#: The first two are the baseline. Libraries configure and release tiles without computing on them.
+PROVE_NOTHING = frozenset({"SSE", "SSE2", "AMX_TILE"})
 _TRAPS = ("UD0", "UD1", "UD2")
 _SETS_SHOWN = 4
 _MNEMONICS_PER_SET = 3
@@ -51,7 +53,7 @@ def no_witness(suite: str, chip: Chip, stated: Sequence[Witness], seen: Histogra
     lead = "`== 0` alone proves nothing" if stated else "no witness is stated"
     reason = f"{lead}; {what_ran(chip, seen)}"
     # A set that shares its name with a mnemonic cannot be asked for.
-    forbidden = {witness.name for witness in stated}
+    forbidden = PROVE_NOTHING | {witness.name for witness in stated}
     sets = [name for name in distinctive_sets(chip, seen) if not is_mnemonic(name) and name not in forbidden]
     if not sets:
         return f"{reason}; if that is as meant, state witness = []"

@@ -13,15 +13,13 @@ from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Evidence, Lesson, Witness
 
 _MOST = 3
-# The first two are the baseline. Libraries configure and release tiles without computing on them.
-_PROVE_NOTHING = frozenset({"SSE", "SSE2", "AMX_TILE"})
 
 
 def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Lesson:
     lower = [other for other in suite_chips if _is_lower(other, chip)]
     # The lowest chip has none to be set apart from, so it must show what its own generation brought.
     own = chip.vector_sets.difference(*(other.sets for other in lower)) if lower else chip.own_sets
-    own -= _PROVE_NOTHING | (libc.OWN_SETS if libc.FACT in evidence.facts else frozenset())
+    own -= explain.PROVE_NOTHING | (libc.OWN_SETS if libc.FACT in evidence.facts else frozenset())
     counts = {
         key.removeprefix(SET_PREFIX): n for key, n in evidence.counts.items() if key.startswith(SET_PREFIX)
     }

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from orchestrator import values
 from orchestrator.axes.wave import dispatches, judge, planning
 from orchestrator.errors import SettingError, UsageError
-from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
+from orchestrator.model import AskMachine, Cell, Evidence, Key, Outcome, Plan, Site
 
 # Vulkan allows powers of two up to 128.
 _SIZES = tuple(str(2**power) for power in range(8))
@@ -47,3 +47,8 @@ class WaveAxis:
 
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         return judge.judge(cell, plan, outcome)
+
+    def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
+        from orchestrator.axes.wave.survey import survey
+
+        return survey(site, ask)
