@@ -38,7 +38,9 @@ class DockerRuntime:
         return cell_container(self._engine, job)
 
     def facts(self) -> Mapping[str, str]:
-        return {"runtime_version": self._engine.version} if self._engine.version else {}
+        # The runtime is `docker` for any engine with that API, so the version says whose it is.
+        maker = "Podman " if "Podman" in self._engine.name else ""
+        return {"runtime_version": maker + self._engine.version} if self._engine.version else {}
 
     def abort(self) -> None:
         self._engine.running.abort()
@@ -62,8 +64,7 @@ class DockerRuntime:
     def check(self) -> Mapping[str, str]:
         with self._engine.errors():
             about = self._engine.api.version()
-            name = (about.get("Components") or [{"Name": "Engine"}])[0]["Name"]
-            found = {"engine": f"{name} {about['Version']}, {about['Os']}/{about['Arch']}"}
+            found = {"engine": f"{self._engine.name} {about['Version']}, {about['Os']}/{about['Arch']}"}
             if folder := self._engine.data_folder:
                 found["engine's disk"] = f"{shutil.disk_usage(folder).free / 1e9:.1f} GB free in {folder}"
         return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -23,6 +24,7 @@ from orchestrator.runtimes.base import (
     deadline,
     refuse_full_disk,
 )
+from orchestrator.runtimes.docker import bases
 from orchestrator.runtimes.docker.engine import LABEL, OWNER_LABEL, Engine
 from orchestrator.runtimes.docker.gpus import GPU_VARIABLES, gpu_access
 from orchestrator.runtimes.workspace import HOME
@@ -40,20 +42,24 @@ class Container:
         self.id = container_id
 
     def put(self, chunks: Iterable[bytes]) -> None:
-        self._api.put_archive(self.id, "/", iter(chunks))
+        self._api.put_archive(self.id, "/", itertools.chain([bases.temporary_folder()], chunks))
 
     def run(self, output: Listener, timeout: float) -> int | None:
         # Attached before the start, so that no output is lost although the engine keeps none.
         stream = self._api.attach(self.id, stream=True)
+        first_output = b""
         try:
             self._api.start(self.id)
             with deadline(timeout, self._kill) as expired:
                 for chunk in stream:
+                    first_output = first_output or chunk
                     output(chunk)
                 status: int = self._api.wait(self.id)["StatusCode"]
         finally:
             with suppress(OSError, DockerException):
                 stream.close()
+        if status != 0:
+            bases.refuse_broken_shell(first_output)
         if status != 0 or self._has_memory_limit:
             self._refuse_machine_faults(failed=status != 0)
         return None if expired.is_set() else status

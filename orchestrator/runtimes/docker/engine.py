@@ -17,7 +17,7 @@ from docker.errors import APIError, DockerException
 
 from orchestrator.errors import BrokenError
 from orchestrator.runtimes.base import Running
-from orchestrator.runtimes.docker import gpus
+from orchestrator.runtimes.docker import bases, gpus
 
 #: On every container and image of ours.
 LABEL = "proofmatrix"
@@ -31,6 +31,7 @@ class Engine:
     def __init__(self) -> None:
         self.running = Running()
         self.owner = os.urandom(8).hex()
+        self.name = ""
         self.version = ""
         self.architecture = ""
         self._lock = threading.Lock()
@@ -46,7 +47,8 @@ class Engine:
     @cached_property
     def open_network(self) -> str:
         """The mode that gives a container network: an engine with no bridge can only lend the host's."""
-        has_bridge = any(network["Driver"] == "bridge" for network in self.api.networks(names=["bridge"]))
+        # Unfiltered: Podman lists its default network as `bridge`, but filters by another name.
+        has_bridge = any(network["Name"] == network["Driver"] == "bridge" for network in self.api.networks())
         return "bridge" if has_bridge else "host"
 
     @property
@@ -65,12 +67,12 @@ class Engine:
         try:
             yield
         except APIError as error:
-            if unavailable := gpus.refusal(str(error.explanation)):
-                raise unavailable from error
+            if known := gpus.refusal(str(error.explanation)) or bases.absent_shell(str(error.explanation)):
+                raise known from error
             cause = f"the container engine refused: {error.explanation or error}"
             if "no space left" in cause.lower():
                 raise BrokenError(cause, "free some space: `proofmatrix clean` may help") from error
-            raise BrokenError(cause, "see the engine's log; a base image needs /bin/sh") from error
+            raise BrokenError(cause, "see the engine's log") from error
         except (
             DockerException,
             requests.RequestException,
@@ -85,14 +87,19 @@ class Engine:
             api = docker.from_env(timeout=30, max_pool_size=256).api
             about = api.version()
         except (DockerException, requests.RequestException) as error:
-            where = os.environ.get("DOCKER_HOST", "the default socket")
-            hint = (
-                "start Docker or set DOCKER_HOST; if you are inside a container already, use --runtime host"
-            )
-            raise BrokenError(f"no container engine answers at {where}: {_innermost(error)}", hint) from error
+            raise _unreachable(_innermost(error)) from error
         api.timeout = _PATIENCE_SECONDS
         self.version, self.architecture = about["Version"], about["Arch"]
+        self.name = (about.get("Components") or [{"Name": "Engine"}])[0]["Name"]
         return api
+
+
+def _unreachable(error: BaseException) -> BrokenError:
+    where = os.environ.get("DOCKER_HOST", "the default socket")
+    hint = "start Docker or set DOCKER_HOST; if you are inside a container already, use --runtime host"
+    if isinstance(error, PermissionError):
+        hint = "join the group that owns the socket, usually `docker`, and log in again"
+    return BrokenError(f"no container engine answers at {where}: {error}", hint)
 
 
 def _innermost(error: BaseException) -> BaseException:

@@ -86,10 +86,7 @@ class Images:
 
         def build(tag: str, output: Listener) -> None:
             # For downloads in the tool's build stages. It is no part of the tag, nor of the last stage.
-            context = [
-                *map(_with_labelled_stages, _context(tool)),
-                archive.file("ca-bundle.pem", network.certificates()),
-            ]
+            context = [*_context(tool), archive.file("ca-bundle.pem", network.certificates())]
             self._build(
                 context, {**network.proxy_variables(), **dict(tool.build_args)}, platform, tag, output
             )
@@ -179,11 +176,10 @@ class Images:
         self, context: list[Member], args: Mapping[str, str], platform: str | None, tag: str, output: Listener
     ) -> None:
         events = self._engine.api.build(
-            fileobj=archive.pack(context),  # type: ignore[arg-type]
+            fileobj=archive.pack(map(_with_labels, context)),  # type: ignore[arg-type]
             custom_context=True,
             tag=tag,
             buildargs=dict(args),
-            labels={LABEL: "image"},
             network_mode="host" if self._engine.open_network == "host" else None,
             platform=platform,
             rm=True,
@@ -216,15 +212,17 @@ def _make(make: Callable[[Listener], None], title: str, progress: Progress) -> N
             raise failure from error
 
 
-def _with_labelled_stages(member: Member) -> Member:
-    """The engine keeps the stages, nameless and far larger than the tool. `clean` finds them so."""
+def _with_labels(member: Member) -> Member:
+    """For `clean`. The engine keeps the stages too, nameless and far larger than the tool.
+
+    In the Dockerfile, since Podman puts the labels of a build request on every stage, over the stage's own.
+    """
     info, content = member
     if info.name != "Dockerfile":
         return member
     label = f"\nLABEL {LABEL}={STAGE}".encode()
-    return archive.file(
-        info.name, re.sub(rb"(?m)^FROM .* AS .*$", lambda line: line[0] + label, b"".join(content))
-    )
+    stages = re.sub(rb"(?m)^FROM .* AS .*$", lambda line: line[0] + label, b"".join(content))
+    return archive.file(info.name, stages + f"\nLABEL {LABEL}=image\n".encode())
 
 
 def _context(tool: Tool) -> Iterator[Member]:
