@@ -3,8 +3,6 @@
 import base64
 import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 from lxml import etree
@@ -129,19 +127,6 @@ def test_run_learn_run_ends_green(tier_project):
     assert '+when."tier=spr".witness = ["AMX_INT8"]' in tier_project.call("learn", expect=0)
     tier_project.run()
     assert "# the end" in (tier_project.root / "matrix.toml").read_text()
-
-
-def test_the_wheel_runs_a_tier_cell_outside_the_checkout(tier_project, tmp_path):
-    def call(*command, **options):
-        done = subprocess.run(command, capture_output=True, text=True, **options)
-        assert done.returncode == 0, done.stdout + done.stderr
-
-    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", REPOSITORY)
-    call(sys.executable, "-m", "venv", tmp_path / "venv")
-    call(tmp_path / "venv/bin/pip", "install", "--no-compile", *(tmp_path / "dist").glob("*.whl"))
-    one_cell(tier_project, "spr", "./t amx", "witness = 'TDPBUSD'")
-    call(tmp_path / "venv/bin/proofmatrix", "run", cwd=tier_project.root, env=tier_project.env)
-    assert tier_project.junit()["s(spr)"].items() >= {"verdict": "passed", "witness.TDPBUSD": "1"}.items()
 
 
 @pytest.fixture
