@@ -10,6 +10,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+# The peers come compiled from pip, and a checkout's modules are compiled by their first run.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 #: Does the work once, and returns the seconds that it took.
 Trial = Callable[[], float]
 

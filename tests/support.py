@@ -68,7 +68,7 @@ class UserProject:
 
 
 def clean_environment(**extra):
-    ours = ("PROOFMATRIX_RUNTIME", "SDE_PATH", "NOXSESSION", "GITHUB_")
+    ours = ("PROOFMATRIX_RUNTIME", "SDE_PATH", "NOXSESSION", "GITHUB_", "PYTHONDONTWRITEBYTECODE")
     return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | extra
 
 

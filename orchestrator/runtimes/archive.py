@@ -1,5 +1,8 @@
 """Tar streams, in which all files enter and leave a sandbox."""
 
+# Paths are plain text where each file of a workspace has one: `pathlib` would take longer than the disk.
+# ruff: noqa: PTH101, PTH103, PTH123, PTH211
+
 from __future__ import annotations
 
 import io
@@ -63,6 +66,30 @@ def walk(path: Path, name: str) -> Iterator[Member]:
             yield from walk(child, f"{name}/{child.name}")
 
 
+def write_out(members: Iterable[Member], root: str) -> None:
+    """The reverse of `walk`, for our own snapshots, whose links may point anywhere, as in the checkout."""
+    folders = []
+    for info, content in members:
+        path = f"{root}/{info.name}"
+        if info.isdir():
+            os.makedirs(path, exist_ok=True)
+            folders.append((path, info))
+        elif info.issym():
+            os.symlink(info.linkname, path)
+        else:
+            with open(path, "xb") as stream:
+                stream.writelines(content)
+            _stamp(path, info)
+    # Last, since filling a folder changes its time, and its mode may forbid that.
+    for path, info in reversed(folders):
+        _stamp(path, info)
+
+
+def _stamp(path: str, info: tarfile.TarInfo) -> None:
+    os.utime(path, (info.mtime, info.mtime))
+    os.chmod(path, info.mode)
+
+
 def read_range(path: Path, start: int, size: int) -> Iterator[bytes]:
     with path.open("rb") as stream:
         stream.seek(start)
@@ -94,14 +121,10 @@ def pack(members: Iterable[Member]) -> Iterator[bytes]:
 
 def unpack(chunks: Iterable[bytes]) -> Iterator[Member]:
     """The members of a tar stream. Each one's content can be read only until the next is asked for."""
-    with open_stream(chunks) as archive:
+    with tarfile.open(fileobj=io.BufferedReader(_Chunks(chunks), _CHUNK), mode="r|") as archive:
         for info in archive:
             content = archive.extractfile(info) if info.isreg() else None
             yield info, _read_exactly(content, info.size) if content else ()
-
-
-def open_stream(chunks: Iterable[bytes]) -> tarfile.TarFile:
-    return tarfile.open(fileobj=io.BufferedReader(_Chunks(chunks), _CHUNK), mode="r|")
 
 
 class _Chunks(io.RawIOBase):

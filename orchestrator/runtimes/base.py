@@ -57,8 +57,8 @@ class Files(Protocol):
 
 
 class Sandbox(Files, Protocol):
-    def put(self, chunks: Iterable[bytes]) -> None:
-        """Unpack a tar stream at the root."""
+    def put(self, members: Iterable[tuple[tarfile.TarInfo, Iterable[bytes]]]) -> None:
+        """Make these files below the root."""
 
     def run(self, output: Listener, timeout: float) -> int | None:
         """Run the script, and end all that it started. Its status, or None if time ran out.

@@ -12,7 +12,7 @@ from pathlib import Path
 from orchestrator.cache import cache_folder, content_key, only_maker
 from orchestrator.model import Build
 from orchestrator.progress import Listener, Progress
-from orchestrator.runtimes import archive, script
+from orchestrator.runtimes import script
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE, Job, Runtime
 from orchestrator.runtimes.log import logging_to
@@ -98,7 +98,7 @@ class Builder:
             control = script.control_files(
                 [script.shell_command(self._build.command)], sandbox.root, network=True
             )
-            sandbox.put(archive.pack(itertools.chain(control, workspace)))
+            sandbox.put(itertools.chain(control, workspace))
             status = sandbox.run(output, self._build.timeout)
             if status == 0:
                 self._keep(sandbox.get(WORKSPACE))

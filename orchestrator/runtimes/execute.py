@@ -69,7 +69,7 @@ def _job(plan: Plan, image: str) -> Job:
 
 def _fill(sandbox: Sandbox, plan: Plan, workspace: Workspace) -> None:
     members = workspace.members(without=globs.matcher(plan.remove))
-    sandbox.put(archive.pack(itertools.chain(script.cell_files(plan, sandbox.root), members)))
+    sandbox.put(itertools.chain(script.cell_files(plan, sandbox.root), members))
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Asker:
         with self.runtime.sandbox(self.job) as sandbox:
             lines = [f"given={shlex.quote(f'{sandbox.root}/{_GIVEN}')}", question]
             control = script.control_files(lines, sandbox.root, network=False)
-            sandbox.put(archive.pack(itertools.chain(control, given, workspace)))
+            sandbox.put(itertools.chain(control, given, workspace))
             if sandbox.run(answer.extend, self.seconds) is None:
                 cause = f"a tool gave no answer in {self.seconds:g} s"
                 raise BrokenError(cause, "raise `timeout`, or rerun when the machine is less busy")

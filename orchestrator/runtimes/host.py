@@ -7,7 +7,6 @@ import os
 import select
 import signal
 import subprocess
-import tarfile
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -92,11 +91,8 @@ class _Folder:
         }
         self._env = {**defaults, **job.env, processes.MARK: mark}
 
-    def put(self, chunks: Iterable[bytes]) -> None:
-        with archive.open_stream(chunks) as stream:
-            # Our own snapshot of the user's files, whose links may point anywhere, as in the checkout.
-            stream.extraction_filter = _owned_by_us
-            stream.extractall(self._path, numeric_owner=True)
+    def put(self, members: Iterable[archive.Member]) -> None:
+        archive.write_out(members, self.root)
 
     def run(self, output: Listener, timeout: float) -> int | None:
         oom_kills = processes.oom_kills()
@@ -145,11 +141,6 @@ class _Folder:
         finally:
             processes.kill_group(process.pid)
         return status if status is None or status >= 0 else 128 - status
-
-
-def _owned_by_us(info: tarfile.TarInfo, folder: str) -> tarfile.TarInfo:
-    info.uid, info.gid = os.getuid(), os.getgid()
-    return info
 
 
 def _pump(pipe: IO[bytes], output: Listener, seconds: float) -> bool:

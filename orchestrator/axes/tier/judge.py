@@ -126,7 +126,7 @@ def _missing_counts(launched: Sequence[Launch], plan: Plan, outcome: Outcome) ->
     elif outcome.status is not None and flaw:
         verdict, reason = Verdict.ERROR, f"the emulator ended without a complete histogram: {flaw}"
     elif outcome.status is not None and plan.wrap:
-        verdict, reason = Verdict.ERROR, "the emulator left no trace of having started"
+        verdict, reason = Verdict.ERROR, "the emulator left no trace of having started: has the base a mkdir?"
     elif outcome.status is not None:
         verdict, reason = (
             Verdict.UNPROVEN,

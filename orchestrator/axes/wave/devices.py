@@ -66,7 +66,8 @@ def _require_glibc(answer: str, needed: tuple[int, int]) -> None:
     found = _GLIBC.search(answer)
     if not found or (int(found[1]), int(found[2])) < needed:
         least = ".".join(map(str, needed))
-        cause = f"this cell needs glibc {least} or newer, and the base has {found[0] if found else 'none'}"
+        has = found[0] if found else "no glibc, or no getconf"
+        cause = f"this cell needs glibc {least} or newer, and the base has {has}"
         raise UnavailableError(cause, "use a newer `image`, such as debian:trixie-slim or ubuntu:24.04")
 
 

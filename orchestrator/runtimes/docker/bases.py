@@ -33,8 +33,8 @@ def refuse_broken_shell(first_output: bytes) -> None:
         raise BrokenError(f"the base image's /bin/sh cannot start: {_MEANINGS.get(said, said)}", _HINT)
 
 
-def temporary_folder() -> bytes:
-    """To lead a tar stream. We name /tmp as TMPDIR, and a small base has none."""
+def temporary_folder() -> archive.Member:
+    """We name /tmp as TMPDIR, and a small base has none."""
     info = archive.header("tmp", tarfile.DIRTYPE, 0o1777)
     info.uid = info.gid = 0
-    return info.tobuf(tarfile.PAX_FORMAT)
+    return info, ()

@@ -41,8 +41,10 @@ class Container:
         self._engine, self._api = engine, engine.api
         self.id = container_id
 
-    def put(self, chunks: Iterable[bytes]) -> None:
-        self._api.put_archive(self.id, "/", itertools.chain([bases.temporary_folder()], chunks))
+    def put(self, members: Iterable[archive.Member]) -> None:
+        self._api.put_archive(
+            self.id, "/", archive.pack(itertools.chain([bases.temporary_folder()], members))
+        )
 
     def run(self, output: Listener, timeout: float) -> int | None:
         # Attached before the start, so that no output is lost although the engine keeps none.

@@ -151,7 +151,7 @@ class Images:
     def _require_emulation(self, image: str, platform: str) -> None:
         try:
             with container(self._engine, image, network=False, host_config={}) as probe:
-                probe.put(archive.pack(script.control_files([":"], "", network=False)))
+                probe.put(script.control_files([":"], "", network=False))
                 works = probe.run(lambda output: None, 60) == 0
         except BrokenError:
             works = False
@@ -164,7 +164,7 @@ class Images:
         api = self._engine.api
         lines = [script.shell_command(command), "status=$?", f"rm -rf /{CONTROL}", 'exit "$status"']
         with container(self._engine, parent, network=True, host_config={}, user="0:0") as made:
-            made.put(archive.pack(script.control_files(lines, "", network=True)))
+            made.put(script.control_files(lines, "", network=True))
             status = made.run(output, _LAYER_SECONDS)
             if status != 0:
                 cause = "it timed out" if status is None else f"it exited with status {status}"
