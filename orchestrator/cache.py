@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import shutil
 import stat
 from contextlib import AbstractContextManager
@@ -14,8 +15,8 @@ from typing import Literal
 from orchestrator.locks import locked
 from orchestrator.progress import Progress
 
-#: All that is ours in the cache: `PROOFMATRIX_CACHE` may name a folder that holds more.
 Section = Literal["builds", "kits", "locks", "projects", "runs"]
+_NAMED_BY_CONTENT = re.compile(r"(?:[0-9a-f]{24}|[0-9a-f]{64})(?:\.\w+)?")
 
 
 def cache_root() -> Path:
@@ -30,6 +31,13 @@ def cache_folder(section: Section, *parts: str) -> Path:
     folder = cache_root().joinpath(section, *parts)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def kept_in(section: Section) -> list[Path]:
+    """Only what is ours: `PROOFMATRIX_CACHE` may name a folder with the user's own `projects` or `builds`."""
+    folder = cache_root() / section
+    found = folder.iterdir() if folder.is_dir() else ()
+    return sorted(path for path in found if _NAMED_BY_CONTENT.fullmatch(path.name))
 
 
 def content_key(*parts: object) -> str:

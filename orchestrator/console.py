@@ -10,8 +10,11 @@ from orchestrator.matrix import Matrix
 from orchestrator.model import Cell
 from orchestrator.progress import Progress
 from orchestrator.reports.terminal import PlainProgress, is_terminal, print_results, reports_line, shown
+from orchestrator.reports.text import inert
 from orchestrator.running import Options, Summary, run_cells
 from orchestrator.runtimes.execute import LOG
+
+_EDITS_NAMED = 5
 
 
 def run_and_show(matrix: Matrix, cells: Sequence[Cell], options: Options) -> Summary:
@@ -31,6 +34,10 @@ def show_summary(summary: Summary, options: Options) -> None:
         print(f"interrupted: {len(summary.records)} of {to_run} cells finished; --resume runs the rest")
     elif options.fail_fast and len(summary.records) < to_run:
         print(f"--fail-fast: {to_run - len(summary.records)} of {to_run} cells did not run")
+    if summary.edited:
+        named = ", ".join(summary.edited[:_EDITS_NAMED]) + (", ..." if summary.edited[_EDITS_NAMED:] else "")
+        print(inert(f"note: inputs changed during the run, which makes records stale: {named}"))
+        print("hint: keep logs and the like out of the project, or have git ignore them")
     if summary.partial:
         print(f"a partial run: the records are unchanged, and the logs are in {shown(summary.store.folder)}")
     else:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
+from operator import attrgetter
 from pathlib import Path
 
 from orchestrator.matrix import Matrix
@@ -55,9 +56,11 @@ class Decision:
 class Gate:
     """Sees each standing once as it streams by, and then decides."""
 
-    def __init__(self, matrix: Matrix, today: date | None = None) -> None:
+    def __init__(self, matrix: Matrix, rerun: Callable[[Standing], str] = attrgetter("command")) -> None:
+        """`rerun` gives the command that runs a cell again."""
+        self._rerun = rerun
         self._matrix, self._rules = matrix, matrix.gate
-        self._today = today or datetime.now(UTC).date()
+        self._today = datetime.now(UTC).date()
         self._gated = {cell.id for cell in self._rules.cells}
         listed = {"suite": matrix.vocabulary.suites, **matrix.vocabulary.axes}
         self._ranks = {(key, name): n for key, names in listed.items() for n, name in enumerate(names)}
@@ -113,8 +116,10 @@ class Gate:
         return replace(standing, waiver=waiver, ranks=ranks)
 
     def _blocker(self, standing: Standing) -> Blocker | None:
+        if standing.state is State.PASSED and not (standing.flaky and self._rules.blocks_flaky):
+            return None
         blocker = Blocker(
-            subject=standing.id, kind=standing.state, reason=standing.reason, remedy=standing.command
+            subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._rerun(standing)
         )
         # A new run mends only the record in its own folder.
         removal = shlex.join(["rm", "-r", "--", *standing.damage])
@@ -123,10 +128,8 @@ class Gate:
         if not self.gates(standing):
             return None
         if standing.damage:
-            return replace(blocker, remedy=f"{removal} && {standing.command}")
-        if standing.flaky and self._rules.blocks_flaky:
-            return replace(blocker, kind=FLAKY)
-        return None if standing.state is State.PASSED else blocker
+            return replace(blocker, remedy=f"{removal} && {blocker.remedy}")
+        return replace(blocker, kind=FLAKY) if standing.flaky else blocker
 
     def _waiver_for(self, cell_ids: Iterable[str], kind: str) -> Waiver | None:
         live = (waiver for waiver in self._rules.waivers if not self._has_expired(waiver))

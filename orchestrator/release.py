@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 from orchestrator.gate import Decision, Gate
 from orchestrator.matrix import Matrix
+from orchestrator.matrix.load import nearest_matrix
 from orchestrator.reports import write_reports
 from orchestrator.reports.decision import without_cases
 from orchestrator.results.inputs import Project
@@ -14,9 +18,14 @@ from orchestrator.results.standing import Standing, find_stores
 from orchestrator.results.store import Store
 
 
-def decide(matrix: Matrix, results: Path, folders: Sequence[Path] = ()) -> tuple[Decision, list[Standing]]:
-    """The decision, and the cells that it is about. With no folders, `results` is read."""
-    gate = Gate(matrix)
+def decide(
+    matrix: Matrix, results: Path, folders: Sequence[Path] = (), *, for_here: bool = True
+) -> tuple[Decision, list[Standing]]:
+    """The decision, and the cells that it is about. With no folders, `results` is read.
+
+    Without `for_here`, the remedies are for a reader on another machine, and name no folder.
+    """
+    gate = Gate(matrix, _rerun_from_here(matrix)) if for_here else Gate(matrix)
     standings = gate.review(_stores(results, folders), results)
     gated = [without_cases(standing) for standing in standings if gate.gates(standing)]
     return gate.decide(), gated
@@ -36,5 +45,29 @@ def report(
     write_reports(Store(results), standings, gate.decide, with_missing=with_missing)
 
 
+def _rerun_from_here(matrix: Matrix) -> Callable[[Standing], str]:
+    """A run clears a blocker only if it reads this matrix, and writes where the gate reads."""
+    nearest = nearest_matrix()
+    is_found = nearest and nearest.resolve() == matrix.path.resolve()
+    file = "" if is_found else _flag("--file", matrix.path)
+
+    @cache
+    def results(folder: Path) -> str:
+        return "" if folder.resolve() == matrix.results_folder().resolve() else _flag("--results", folder)
+
+    def rerun(standing: Standing) -> str:
+        places = [results(folder) for folder in standing.folders] or [""]
+        return " && ".join(standing.command + file + place for place in places)
+
+    return rerun
+
+
+def _flag(name: str, path: Path) -> str:
+    return f" {name}={shlex.quote(os.path.relpath(path))}"
+
+
 def _stores(results: Path, folders: Sequence[Path]) -> list[Store]:
-    return find_stores(folders) if folders else [Store(results)]
+    """The user's own first: that is where a remedy sends a new run."""
+    if not folders:
+        return [Store(results)]
+    return sorted(find_stores(folders), key=lambda store: store.folder != results.resolve())

@@ -7,11 +7,13 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import get_args
 
-from orchestrator.cache import Section, cache_root, remove_tree
+from orchestrator.cache import Section, cache_root, kept_in, remove_tree
 from orchestrator.errors import BrokenError, ExitCode
+from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.runtimes import leases, open_runtime
 
 
+@faults_of_the_machine("the cleaning")
 def main(arguments: Namespace) -> ExitCode:
     verb = "would remove" if arguments.dry_run else "removed"
     count = 0
@@ -32,14 +34,18 @@ def _clean(*, images: bool, dry_run: bool) -> Iterator[str]:
         yield from open_runtime("docker").clean(images=images and not live, dry_run=dry_run)
     except BrokenError as error:
         print(f"note: images and containers stay, since {error.cause}", file=sys.stderr)
-    if not live:
+    # Asked again: images take long to remove, and a run may have begun meanwhile.
+    if not live and not leases.live_runs():
         yield from _clean_cache(dry_run=dry_run)
 
 
 def _clean_cache(*, dry_run: bool) -> Iterator[str]:
     # Not the leases: one that is still there waits for its engine to come back.
-    for folder in (cache_root() / section for section in get_args(Section) if section != "runs"):
-        if folder.is_dir():
-            if not dry_run:
-                remove_tree(folder)
-            yield f"cache {folder}"
+    for section in get_args(Section):
+        if section != "runs" and (ours := kept_in(section)):
+            for path in () if dry_run else ours:
+                if path.is_dir():
+                    remove_tree(path)
+                else:
+                    path.unlink(missing_ok=True)
+            yield f"{len(ours)} from the cache {cache_root() / section}"

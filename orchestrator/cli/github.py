@@ -92,7 +92,7 @@ def _gate(matrix: Matrix, arguments: Namespace) -> ExitCode:
     results = matrix.results_folder(arguments.results)
     folders = [Path(arguments.folder)] if arguments.folder else []
     release.report(matrix, results, folders)
-    decision, gated = release.decide(matrix, results, folders)
+    decision, gated = release.decide(matrix, results, folders, for_here=False)
     with Store(results).replacing("gate.json") as out:
         out.write(json.dumps(as_json(decision, gated), indent=2).encode())
     actions.add_to_summary(results / "summary.md")

@@ -11,6 +11,7 @@ from orchestrator.model import Cell, Plan
 from orchestrator.reports.terminal import PlainProgress
 from orchestrator.reports.text import inert
 from orchestrator.results.inputs import Project
+from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.running.planning import plan_cell, require_inputs
 from orchestrator.running.pool import Pool
 from orchestrator.running.preparation import Preparation, Prepared
@@ -23,6 +24,7 @@ from orchestrator.runtimes.log import tail_of
 from orchestrator.runtimes.workspace import Workspace
 
 
+@faults_of_the_machine("the shell")
 def main(arguments: Namespace) -> ExitCode | int:
     matrix = load_matrix(find_matrix(arguments.file))
     cell = _one_cell(matrix, arguments.cell)

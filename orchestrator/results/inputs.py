@@ -42,12 +42,17 @@ class Inputs:
         # Git gives one hash to both line endings, and to an LFS pointer and its file. The size parts them.
         return {path: f"{self.identities[path]} {_size(f'{self.root}/{path}')}" for path in self.files}
 
+    def differences(self, other: Inputs) -> set[str]:
+        """The paths that only one has, or that they have differently."""
+        return {path for path, _ in self.identities.items() ^ other.identities.items()}
+
 
 class Project:
     """The folder of a matrix file, as it was when first asked. Threads may share one."""
 
     def __init__(self, root: Path, matrix_file: Path, results: Path) -> None:
         self.root = root
+        self._matrix_file, self._results = matrix_file, results
         self._real_root = root.resolve()
         own = (matrix_file.parent.resolve() / matrix_file.name, results.parent.resolve() / results.name)
         inside = [path for path in (*own, results.resolve()) if self._real_root in path.parents]
@@ -63,6 +68,15 @@ class Project:
             if globs not in self._inputs:
                 self._inputs[globs] = self._select(globs)
             return self._inputs[globs]
+
+    def anew(self) -> Project:
+        """The same folder, as it is now."""
+        return Project(self.root, self._matrix_file, self._results)
+
+    def edited_by(self, later: Project) -> list[str]:
+        """The paths in which the inputs that were asked for differ in `later`."""
+        edits = (inputs.differences(later.inputs(globs)) for globs, inputs in self._inputs.items())
+        return sorted(set().union(*edits))
 
     @cached_property
     def _checkout(self) -> Checkout | None:

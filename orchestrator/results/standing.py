@@ -52,6 +52,8 @@ class Standing:
     flaky: bool = False
     #: The paths of its records that cannot be read.
     damage: tuple[str, ...] = ()
+    #: The results folders in which it would have to pass anew, to stand as a plain pass.
+    folders: tuple[Path, ...] = ()
     waiver: Waiver | None = None
 
     @property
@@ -102,7 +104,20 @@ def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> 
         records = [found for found in loaded if isinstance(found, Record)]
         damage = [found for found in loaded if isinstance(found, DamagedRecord)]
         if slug in planned or records or damage:
-            yield _with_damage(_standing(slug, planned.get(slug), records, project), damage)
+            standing = _with_damage(_standing(slug, planned.get(slug), records, project), damage)
+            if standing.state is not State.PASSED or standing.flaky:
+                held = zip(holders[slug], loaded, strict=True)
+                against = [store for store, found in held if _speaks_against(found, standing)]
+                standing = replace(standing, folders=tuple(store.folder for store in against or stores[:1]))
+            yield standing
+
+
+def _speaks_against(found: Record | DamagedRecord | None, standing: Standing) -> bool:
+    """Whether a pass in another folder would still be flaky beside it."""
+    if not isinstance(found, Record) or not (fresh := standing.fresh_record):
+        return False
+    is_doubt = found.verdict in (Verdict.FAILED, Verdict.UNPROVEN) or FLAKY in found.facts
+    return is_doubt and replace(found.fingerprint, ignored=None) == replace(fresh.fingerprint, ignored=None)
 
 
 def _results_in(folder: Path, depth: int) -> Iterator[Path]:

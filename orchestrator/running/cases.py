@@ -9,6 +9,8 @@ from fnmatch import fnmatchcase
 from orchestrator import globs
 from orchestrator.model import Case, CaseStatus, Outcome
 
+_TELLING_CHARACTERS = 400
+
 
 @dataclass(frozen=True)
 class Reports:
@@ -18,7 +20,7 @@ class Reports:
 
 
 def read_reports(junit: Sequence[str], outcome: Outcome) -> Reports:
-    # lxml is slow to load, and a cell without `junit` never needs it.
+    # A cell without `junit` never needs the parser.
     from orchestrator.results.junit import UnreadableReport, read_cases
 
     matches = globs.matcher(junit)
@@ -44,10 +46,15 @@ def excuse(cases: Sequence[Case], xfail: Mapping[str, str]) -> tuple[tuple[Case,
         used.update(matching)
         if not matching or case.crashed:
             return case
-        detail = "\n".join(filter(None, (case.message, case.detail)))
-        return replace(case, status=CaseStatus.XFAILED, message=xfail[matching[0]], detail=detail)
+        return replace(case, status=CaseStatus.XFAILED, message=xfail[matching[0]], detail=_all_said(case))
 
     return tuple(map(marked, cases)), [glob for glob in xfail if glob not in used]
+
+
+def _all_said(case: Case) -> str:
+    """googletest and others repeat the message in the detail. A long message has lost its middle."""
+    is_repeated = case.message[:_TELLING_CHARACTERS] in case.detail
+    return case.detail if is_repeated else f"{case.message}\n{case.detail}".strip()
 
 
 def _names(glob: str, case: Case) -> bool:

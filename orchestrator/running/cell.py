@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import threading
 import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -18,7 +19,7 @@ from orchestrator.results.store import RECORD, Store
 from orchestrator.running.facts import run_facts
 from orchestrator.running.preparation import Prepared
 from orchestrator.running.verdict import Judgement, describe_status, describe_timeout, judge
-from orchestrator.runtimes.base import OutOfMemory, Runtime
+from orchestrator.runtimes.base import Aborted, OutOfMemory, Runtime
 from orchestrator.runtimes.builds import BuildFailed
 from orchestrator.runtimes.execute import LOG, execute
 from orchestrator.runtimes.log import tail_of
@@ -50,6 +51,8 @@ class CellRun:
     runtime: Runtime
     store: Store
     progress: Progress
+    #: Set once the run waits no longer, and removes the files of the cells that are still at work.
+    abandoned: threading.Event
 
     def run(self, plan: Plan, prepared: Prepared) -> Record:
         if isinstance(prepared.plan.error, UnavailableError):
@@ -60,6 +63,8 @@ class CellRun:
             self.store.write(self._record(_UNFINISHED, started))
             self.store.reset(self.cell.slug)
             judgement = self._attempts(plan, prepared)
+            if self.abandoned.is_set():
+                raise Aborted
             image_id = "" if prepared.image.error else prepared.image.result()
             record = self._record(judgement, started, plan, image_id)
             keep_earlier = record.verdict is Verdict.UNAVAILABLE and is_fresh_result(
@@ -101,9 +106,13 @@ class CellRun:
         retries = (
             self.cell.settings.retries if prepared.plan.succeeded and prepared.workspace.succeeded else 0
         )
+        secrets = Secrets(plan.passed_env)
         setbacks: list[str] = []
         while True:
-            judgement = Secrets(plan.passed_env).mask_in(self._attempt(plan, prepared))
+            try:
+                judgement = _masked(self._attempt(plan, prepared), secrets)
+            finally:
+                self._mask_files(secrets)
             if judgement.verdict not in (Verdict.FAILED, Verdict.ERROR) or len(setbacks) == retries:
                 return _with_dangling_links(replace(judgement, setbacks=tuple(setbacks)), prepared.inputs)
             setbacks.append(
@@ -132,9 +141,11 @@ class CellRun:
                 outcome = execute(self.runtime, plan, image, workspace, self._log.parent, listener)
                 evidence = [axis.judge(self.cell, plan, outcome) for axis in axes_of(self.cell)]
             judgement = judge(self.cell, plan, outcome, evidence, tail_of(self._log))
-            self._keep_only_results(outcome, Secrets(plan.passed_env))
+            self._keep_only_results(outcome)
         except OutOfMemory:
-            return _out_of_memory(plan.memory if prepared.workspace.succeeded else None)
+            # The limit holds only `run`, and only in a container.
+            is_limited = prepared.workspace.succeeded and self.runtime.in_container
+            return _out_of_memory(plan.memory if is_limited else None)
         except BuildFailed as failure:
             shutil.copyfile(failure.log, self._log)
             ending = (
@@ -143,20 +154,27 @@ class CellRun:
             return Judgement(Verdict.FAILED, f"build {ending}")
         except BrokenError as error:
             with self._log.open("ab") as log:
-                log.write(error.output)
+                log.write(Secrets(plan.passed_env).masked(error.output))
             return Judgement(Verdict.ERROR, str(error))
         except OSError as error:
             return Judgement(Verdict.ERROR, f"this machine failed the cell: {error}")
         return judgement
 
-    def _keep_only_results(self, outcome: Outcome, secrets: Secrets) -> None:
+    def _keep_only_results(self, outcome: Outcome) -> None:
         """What came back only for an axis to judge, such as models and libraries, may be large."""
         is_report, is_artifact = map(globs.matcher, (self.cell.settings.junit, self.cell.settings.artifacts))
         for path in outcome.paths():
-            if is_report(path):
-                secrets.mask_file(outcome.files / path)
-            elif not is_artifact(path):
+            if not is_report(path) and not is_artifact(path):
                 (outcome.files / path).unlink()
+
+    def _mask_files(self, secrets: Secrets) -> None:
+        """The suite's reports and the raw evidence, which may quote a command line."""
+        if not secrets:
+            return
+        files, is_report = self._log.with_name("files"), globs.matcher(self.cell.settings.junit)
+        reports = [path for path in files.rglob("*") if is_report(path.relative_to(files).as_posix())]
+        for path in filter(Path.is_file, [*reports, *self._log.with_name("evidence").rglob("*")]):
+            secrets.mask_file(path)
 
     def _record(
         self, judgement: Judgement, started: float, plan: Plan | None = None, image_id: str = ""
@@ -176,6 +194,16 @@ class CellRun:
             facts=run_facts(self.runtime, plan, image_id) | _attempt_facts(judgement),
             log_tail=tail_of(self._log) if plan else "",
         )
+
+
+def _masked(judgement: Judgement, secrets: Secrets) -> Judgement:
+    """Not the names of features, which the gate compares: a passed variable may well hold `AVX512`."""
+    masked = secrets.mask_in(judgement)
+    evidence = (
+        replace(hidden, covered=plain.covered, uncovered=plain.uncovered, required=plain.required)
+        for hidden, plain in zip(masked.evidence, judgement.evidence, strict=True)
+    )
+    return replace(masked, evidence=tuple(evidence))
 
 
 def _attempt_facts(judgement: Judgement) -> dict[str, str]:

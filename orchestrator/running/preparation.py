@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import tempfile
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -39,19 +40,13 @@ class Preparation:
         self._sources: dict[Inputs, Sources] = {}
 
     def prepare(self, cell: Cell, plan: Plan, inputs: Inputs) -> Prepared:
-        sources = self._snapshot(cell, inputs)
+        sources = self.snapshot(cell, inputs)
         image = self._image(plan.image)
         return Prepared(
             sources.workspace, image, self._admitted(plan, image), self._workspace(cell, plan, sources)
         )
 
-    def _task(self, key: Hashable, work: Callable[[], T], needs: Sequence[Task[Any]] = ()) -> Task[T]:
-        if key not in self._tasks:
-            # Before any cell, since cells wait on these.
-            self._tasks[key] = self._pool.add(work, needs, weight=math.inf)
-        return self._tasks[key]
-
-    def _snapshot(self, cell: Cell, inputs: Inputs) -> Sources:
+    def snapshot(self, cell: Cell, inputs: Inputs) -> Sources:
         """Taken at once, and not as a task: the user may edit files while images build."""
         if inputs not in self._sources:
             path = self._scratch / f"inputs-{len(self._sources)}.tar"
@@ -61,6 +56,16 @@ class Preparation:
                 digest=content_key(inputs.digests),
             )
         return self._sources[inputs]
+
+    def distrust(self, inputs: Inputs) -> None:
+        """Its snapshot may not be what its digests say, so its build must equal no other."""
+        self._sources[inputs] = replace(self._sources[inputs], digest=os.urandom(12).hex())
+
+    def _task(self, key: Hashable, work: Callable[[], T], needs: Sequence[Task[Any]] = ()) -> Task[T]:
+        if key not in self._tasks:
+            # Before any cell, since cells wait on these.
+            self._tasks[key] = self._pool.add(work, needs, weight=math.inf)
+        return self._tasks[key]
 
     def _tool(self, tool: Tool, platform: str | None) -> Task[str]:
         return self._task((tool, platform), partial(self._runtime.build_tool, tool, platform, self._progress))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from orchestrator import release
-from orchestrator.errors import BrokenError, ExitCode, UnavailableError
+from orchestrator.errors import ExitCode, UnavailableError
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan, Record, Verdict
 from orchestrator.progress import Progress
@@ -18,6 +19,7 @@ from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.inputs import Inputs, Project
 from orchestrator.results.store import Store
 from orchestrator.running.cell import CellRun
+from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.running.planning import plan_cell, require_inputs, require_place_for_arguments
 from orchestrator.running.pool import Pool, Task
 from orchestrator.running.preparation import Preparation, Prepared
@@ -29,6 +31,8 @@ from orchestrator.runtimes.pruning import prune_builds
 
 # A cell that has never run may be the longest.
 _UNKNOWN_SECONDS = 1e9
+#: In place of the digest of inputs that were edited between their reading and their copying.
+_NO_DIGEST = "unknown"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +58,8 @@ class Summary:
     interrupted: bool
     #: How many of the selected cells `resume` left out.
     already_passed: int = 0
+    #: The inputs that changed during the run.
+    edited: Sequence[str] = ()
 
     @property
     def exit_code(self) -> ExitCode:
@@ -69,13 +75,8 @@ class Summary:
 
 
 def run_cells(matrix: Matrix, cells: Sequence[Cell], options: Options, progress: Progress) -> Summary:
-    try:
-        with signals_as_interrupt():
-            return _Run(matrix, options, progress).all(cells)
-    except OSError as error:
-        raise BrokenError(
-            f"this machine failed the run: {error}", "check the free space and permissions"
-        ) from error
+    with faults_of_the_machine("the run"), signals_as_interrupt():
+        return _Run(matrix, options, progress).all(cells)
 
 
 class _Run:
@@ -86,6 +87,10 @@ class _Run:
         self._pool = Pool(options.jobs or _cores())
         self._records: dict[Cell, Record] = {}
         self._prepared: dict[Cell, Prepared] = {}
+        self._torn: set[Inputs] = set()
+        self._abandoned = threading.Event()
+        self._is_reported = bool(options.args)
+        self._edited: Sequence[str] = ()
 
     @cached_property
     def _runtime(self) -> Runtime:
@@ -106,16 +111,16 @@ class _Run:
         self._progress.planned(len(cells))
         interrupted = False
         try:
-            leases.sweep()
-            if plans:
-                self._perform(plans)
+            try:
+                leases.sweep()
+                if plans:
+                    self._perform(plans)
+            finally:
+                self._report(is_idle=not plans)
         except KeyboardInterrupt:
             interrupted = True
-        finally:
-            if not self._options.args:
-                # Files may have been edited while cells ran.
-                unchanged = None if plans else self._project
-                release.report(self._matrix, self._options.results, with_missing=False, project=unchanged)
+            # If it struck while they were written, the reports are still those of an earlier run.
+            self._report(is_idle=not plans)
         return Summary(
             records=tuple(self._records[cell] for cell in cells if cell in self._records),
             store=self._store,
@@ -123,20 +128,44 @@ class _Run:
             partial=bool(self._options.args),
             interrupted=interrupted,
             already_passed=len(selected) - len(cells),
+            edited=self._edited,
         )
+
+    def _report(self, *, is_idle: bool) -> None:
+        if not self._is_reported:
+            # Files may have been edited while cells ran.
+            now = self._project if is_idle else self._project.anew()
+            release.report(self._matrix, self._options.results, with_missing=False, project=now)
+            self._edited = () if is_idle else self._project.edited_by(now)
+            self._is_reported = True
 
     def _perform(self, plans: Mapping[Cell, Plan | UnavailableError]) -> None:
         with leases.lease(self._runtime) as scratch:
             preparation = Preparation(self._pool, self._runtime, scratch, self._progress)
             seconds = {cell: self._take_stock(cell, plan) for cell, plan in plans.items()}
+            self._snapshot([cell for cell, plan in plans.items() if isinstance(plan, Plan)], preparation)
             # In this order, so that the images and builds of long cells start first too.
             longest_first = sorted(plans, key=seconds.__getitem__, reverse=True)
             tasks = [self._schedule(cell, plans[cell], seconds[cell], preparation) for cell in longest_first]
-            self._pool.run(on_interrupt=self._runtime.abort)
+            try:
+                self._pool.run(on_interrupt=self._runtime.abort)
+            finally:
+                self._abandoned.set()
         for task in tasks:
             if task.error and not isinstance(task.error, Aborted):
                 raise task.error
         self._prune_builds()
+
+    def _snapshot(self, cells: Sequence[Cell], preparation: Preparation) -> None:
+        """A file that is edited between its reading and its copying must not pass as what was read."""
+        takers = {self._inputs(cell): cell for cell in cells}
+        for inputs, cell in takers.items():
+            preparation.snapshot(cell, inputs)
+        now = self._project.anew()
+        for inputs, cell in takers.items():
+            if not inputs.identities.items() <= now.inputs(cell.settings.inputs).identities.items():
+                self._torn.add(inputs)
+                preparation.distrust(inputs)
 
     def _prune_builds(self) -> None:
         built = {cell: each.workspace for cell, each in self._prepared.items() if each.workspace.succeeded}
@@ -158,9 +187,11 @@ class _Run:
         return self._project.inputs(cell.settings.inputs)
 
     def _life(self, cell: Cell) -> CellRun:
-        return CellRun(
-            cell, fingerprint(cell, self._inputs(cell)), self._runtime, self._store, self._progress
-        )
+        inputs = self._inputs(cell)
+        vouched = fingerprint(cell, inputs)
+        if inputs in self._torn:
+            vouched = replace(vouched, inputs=_NO_DIGEST)
+        return CellRun(cell, vouched, self._runtime, self._store, self._progress, self._abandoned)
 
     def _take_stock(self, cell: Cell, plan: Plan | UnavailableError) -> float:
         """Withdraws a stale record. Gives the seconds that the cell last took."""

@@ -2,20 +2,41 @@
 
 from __future__ import annotations
 
+import math
 import signal
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+# One Ctrl-C often comes twice, from the terminal and from nox or `timeout`. The second must not cut the
+# cleaning short; a later one is a person who will not wait.
+_ECHO_SECONDS = 2.0
 
 
 @contextmanager
 def signals_as_interrupt() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
+    def interrupt() -> None:
+        raise KeyboardInterrupt
+
+    with on_signals(interrupt):
         yield
-        return
+
+
+@contextmanager
+def on_signals(act: Callable[[], None]) -> Iterator[None]:
+    last = -math.inf
+
+    def handle(number: int, frame: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > _ECHO_SECONDS:
+            last = time.monotonic()
+            act()
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if is_main else ()
     # Under nohup, SIGHUP is ignored on purpose.
-    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is not signal.SIG_IGN]
-    earlier = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    earlier = {n: signal.signal(n, handle) for n in numbers if signal.getsignal(n) is not signal.SIG_IGN}
     try:
         yield
     finally:

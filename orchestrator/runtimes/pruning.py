@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from orchestrator.cache import cache_folder, content_key, lock_file, remove_tree
+from orchestrator.cache import cache_folder, content_key, kept_in, lock_file, remove_tree
 from orchestrator.locks import locked, locked_if_free
 
 # For projects that have gone, and builds of runs that were killed.
@@ -25,7 +25,7 @@ def prune_builds(project: str, used: Mapping[str, str | None], planned: Collecti
         now = {cell: build for cell, build in {**earlier, **used}.items() if build and cell in planned}
         ledger.write_text(json.dumps(now))
     superseded = set(earlier.values()) - set(now.values())
-    for folder in cache_folder("builds").iterdir():
+    for folder in kept_in("builds"):
         with locked_if_free(lock_file(folder.name)) as is_free:
             if is_free and (folder.name in superseded or _is_forgotten(folder)):
                 remove_tree(folder)

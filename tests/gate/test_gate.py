@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -148,6 +149,20 @@ def test_the_remedy_for_a_damaged_record_clears_it(project, tmp_path):
     assert rerun == "proofmatrix run 's(2)'"
     subprocess.run(["sh", "-c", removal], cwd=project.root, check=True)
     project.call("gate", project.results, other, expect=0)
+
+
+@pytest.mark.parametrize("where", [["--results", "all/a b"], ["all"]])
+def test_the_remedies_clear_the_gate_that_gave_them(project, tmp_path, where):
+    file = project.matrix(MATRIX + "[gate]\nflaky = 'block'")
+    project.run("n=2", "--results", tmp_path / "all/a b", env={"FAIL": "2"}, expect=1)
+    project.run("n=2", "--results", tmp_path / "all/a")
+    gate = ["gate", "-f", file, *where]
+    found = json.loads(project.call(*gate, "--json", cwd=tmp_path, expect=1))["blockers"]
+    assert [blocker["kind"] for blocker in found] == ["missing", "flaky" if where == ["all"] else "failed"]
+    for blocker in found:
+        script = f'proofmatrix() {{ "$0" -m orchestrator "$@"; }}; {blocker["remedy"]}'
+        subprocess.run(["sh", "-c", script, sys.executable], cwd=tmp_path, env=project.env, check=True)
+    project.call(*gate, cwd=tmp_path, expect=0)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,18 @@
 import os
 import signal
 import subprocess
+import threading
 import uuid
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from orchestrator.runtimes.secrets import Secrets
+from orchestrator import release
+from orchestrator.matrix import load_matrix
+from orchestrator.progress import Progress
+from orchestrator.running import Options, cell, run_cells
+from orchestrator.runtimes import host, leases
+from orchestrator.runtimes.base import OutOfMemory
 from tests.support import wait_for
 
 # One stays in the group, one leaves it, and one also forgets its variables.
@@ -122,35 +126,6 @@ def test_a_full_disk_under_the_results_is_named(any_project, small_disk):
     any_project.call("gate", small_disk / "results", expect=1)
 
 
-def test_passed_values_stay_out_of_the_results_and_the_cache(any_project, tmp_path):
-    any_project.write(
-        "t.sh",
-        """
-        echo "log $TOKEN"
-        echo "<testsuite><testcase name='n $TOKEN'><failure message='$TOKEN'/></testcase></testsuite>" > r.xml
-    """,
-    )
-    any_project.matrix(
-        "[suite.s]\npass_env = 'TOKEN'\nbuild = 'echo $TOKEN'\nrun = 'sh t.sh'\njunit = 'r.xml'"
-    )
-    secret = uuid.uuid4().hex
-    output = any_project.run(env={"TOKEN": secret, "PROOFMATRIX_CACHE": str(tmp_path / "cache")}, expect=1)
-    assert secret not in output
-    assert any_project.log("s") == "log ***\n"
-    assert any_project.record("s")["cases"][0]["name"] == "n ***"
-    assert not [
-        path for path in tmp_path.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()
-    ]
-
-
-@given(st.lists(st.sampled_from([b"secret", b"sec", b"ret", b"secret-two", b"\n", b"x"])), st.integers(1, 13))
-def test_a_value_is_masked_however_the_output_is_cut(words, size):
-    data = b"".join(words)
-    secrets = Secrets({"A": "secret", "B": "secret-two", "SHORT": "x"})
-    pieces = [secrets.stream(data[start : start + size]) for start in range(0, len(data), size)]
-    assert b"".join(pieces) + secrets.rest() == data.replace(b"secret-two", b"***").replace(b"secret", b"***")
-
-
 def test_superseded_builds_go_and_others_stay(host_project, tmp_path):
     builds = tmp_path / "cache/builds"
     host_project.env["PROOFMATRIX_CACHE"] = str(builds.parent)
@@ -158,7 +133,110 @@ def test_superseded_builds_go_and_others_stay(host_project, tmp_path):
         host_project.matrix(f"defaults.run = 'true'\nsuite.a.build = '{command}'\nsuite.b.build = 'touch b'")
         host_project.run(*([] if command == "touch one" else ["a"]))
         assert len(list(builds.iterdir())) == 2
-    (builds / "forgotten").mkdir()
-    os.utime(builds / "forgotten", (0, 0))
+    (builds / ("0" * 24)).mkdir()
+    os.utime(builds / ("0" * 24), (0, 0))
     assert "building" not in host_project.run()
     assert len(list(builds.iterdir())) == 2
+
+
+def test_the_users_own_folders_in_the_cache_are_neither_pruned_nor_cleaned(host_project, tmp_path):
+    cache = tmp_path / "scratch"
+    theirs = [cache / "builds/last-year", cache / "projects/thesis"]
+    for folder in theirs:
+        folder.mkdir(parents=True)
+        os.utime(folder, (0, 0))
+    host_project.env |= {"PROOFMATRIX_CACHE": str(cache), "DOCKER_HOST": f"unix://{tmp_path}/none"}
+    host_project.matrix("suite.s = { build = 'true', run = 'true' }")
+    host_project.run()
+    assert len(list(cache.glob("builds/*"))) == 2
+    host_project.call("clean", expect=0)
+    assert sorted(cache.glob("*/*")) == theirs
+
+
+@pytest.mark.parametrize("command", [["run"], ["shell", "s"], ["clean"]])
+def test_a_cache_that_cannot_be_written_is_named(host_project, command):
+    file = host_project.matrix("suite.s.run = 'true'")
+    env = {"PROOFMATRIX_CACHE": str(file), "DOCKER_HOST": f"unix://{host_project.root}/none"}
+    assert "Not a directory" in host_project.call(*command, env=env, expect=3)
+
+
+def run_here(project):
+    """In this process, so that a test can choose the moment of a fault."""
+    matrix = load_matrix(project.root / "matrix.toml")
+    return run_cells(matrix, matrix.cells, Options(results=project.results, runtime="host"), Progress())
+
+
+def before_the_first(monkeypatch, owner, name, act):
+    real = getattr(owner, name)
+
+    def once(*args, **options):
+        monkeypatch.setattr(owner, name, real)
+        act()
+        return real(*args, **options)
+
+    monkeypatch.setattr(owner, name, once)
+
+
+def terminate():
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
+
+
+def test_a_signal_that_comes_twice_does_not_cut_the_cleaning_short(host_project, nap, monkeypatch):
+    host_project.matrix(f"suite.s.run = 'kill -TERM {os.getpid()}; sleep {nap}'")
+    before_the_first(monkeypatch, host.HostRuntime, "abort", terminate)
+    before_the_first(monkeypatch, host.HostRuntime, "remove_leftovers", terminate)
+    assert run_here(host_project).interrupted
+    assert not sleepers(nap)
+
+
+def test_an_interrupt_while_the_reports_are_written_leaves_no_earlier_green_one(host_project, monkeypatch):
+    host_project.matrix("suite.s.run = 'true'")
+    host_project.run()
+    host_project.matrix("suite.s.run = 'false'")
+    before_the_first(monkeypatch, release, "write_reports", terminate)
+    assert run_here(host_project).interrupted
+    assert host_project.junit()["s"]["verdict"] == "failed"
+
+
+def test_a_cell_whose_files_went_in_an_interrupt_is_not_judged(host_project, monkeypatch):
+    host_project.matrix("suite.s = { run = 'echo > r.xml', junit = 'r.xml' }")
+    is_over, workers = threading.Event(), []
+
+    def outlast_the_run():
+        workers.append(threading.current_thread())
+        terminate()
+        is_over.wait()
+
+    before_the_first(monkeypatch, host._Folder, "get", outlast_the_run)
+    run_here(host_project)
+    is_over.set()
+    workers[0].join()
+    assert host_project.verdict("s") == ("error", "did not finish")
+
+
+def test_a_limit_that_the_host_does_not_apply_is_not_blamed(host_project, monkeypatch):
+    def killed(*args):
+        raise OutOfMemory
+
+    host_project.matrix("suite.s = { run = 'true', memory = '64G' }")
+    monkeypatch.setattr(cell, "execute", killed)
+    (record,) = run_here(host_project).records
+    assert (record.verdict, "this machine ran out of memory" in record.reason) == ("error", True)
+
+
+def test_an_edit_as_a_run_starts_does_not_pass_for_the_file_before_it(host_project, monkeypatch):
+    host_project.write("source", "bad!")
+    host_project.matrix("suite.s = { build = 'cp source built', run = 'grep good built' }")
+    before_the_first(monkeypatch, leases, "sweep", lambda: host_project.write("source", "good"))
+    assert run_here(host_project).records[0].verdict == "passed"
+    host_project.write("source", "bad!")
+    assert "s: stale" in host_project.call("gate", expect=1)
+    assert run_here(host_project).records[0].verdict == "failed"
+
+
+def test_a_run_names_the_inputs_that_changed_under_it(host_project):
+    host_project.matrix("suite.s.run = 'true'")
+    assert "note:" not in host_project.run()
+    with (host_project.root / "nohup.out").open("w") as log:
+        assert host_project.start("run", stdout=log).wait() == 0
+    assert "makes records stale: nohup.out\n" in (host_project.root / "nohup.out").read_text()

@@ -113,3 +113,16 @@ def test_a_failed_build_fails_its_own_cells_and_shows_its_log(any_project):
     assert "| compiled by bad" in any_project.run(expect=1)
     assert any_project.verdict("s-bad") == ("failed", "build exited with status 1")
     assert any_project.verdict("s-good") == ("passed", "")
+
+
+@pytest.mark.parametrize(
+    ("message", "text", "detail"),
+    [("a.cc:3", "a.cc:3", "a.cc:3"), ("x" * 2000, "x" * 2000, "x" * 2000), ("why", "where", "why\nwhere")],
+    ids=["googletest", "long", "different"],
+)
+def test_an_expected_failure_says_its_text_once(host_project, message, text, detail):
+    failure = f'<testcase name="bad"><failure message="{message}">{text}</failure></testcase>'
+    host_project.write("made.txt", f'<testsuite><testcase name="a"/>{failure}</testsuite>')
+    host_project.matrix(f"[suite.s]\nrun = 'cp made.txt r.xml'\njunit = 'r.xml'\n{XFAIL}")
+    host_project.run()
+    assert host_project.record("s")["cases"][1]["detail"] == detail

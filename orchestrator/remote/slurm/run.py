@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
-import signal
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from orchestrator import release
-from orchestrator.errors import BrokenError, ProofmatrixError
+from orchestrator.errors import ProofmatrixError
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record
 from orchestrator.remote.shards import split, weigh
@@ -23,7 +21,9 @@ from orchestrator.results.durations import read_durations
 from orchestrator.results.inputs import Project
 from orchestrator.results.store import Store
 from orchestrator.running import Options, Summary
+from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.running.resume import pending
+from orchestrator.running.signals import on_signals
 
 #: Well below Slurm's own default limit of 1,000, since sites often cap a user's jobs.
 DEFAULT_TASKS = 100
@@ -44,29 +44,31 @@ class SlurmRun:
         with store.lock_reports():
             pass
         self.progress.planned(len(cells))
-        with _counting_interrupts() as interrupts:
+        project = Project(self.matrix.root, self.matrix.path, results)
+        interrupts: list[None] = []
+        # Counted, since an exception could strike between the submission and the code that would cancel it.
+        with faults_of_the_machine("the run"), on_signals(lambda: interrupts.append(None)):
             try:
-                records = self._perform(cells, store, interrupts) if cells else {}
-            except OSError as error:
-                hint = "check the free space and permissions"
-                raise BrokenError(f"this machine failed the run: {error}", hint) from error
+                records = self._perform(cells, project, store, interrupts.__len__) if cells else {}
             finally:
-                release.report(self.matrix, results, with_missing=False)
+                now = project.anew()
+                release.report(self.matrix, results, with_missing=False, project=now)
         return Summary(
             records=tuple(records[cell] for cell in cells if cell in records),
             store=store,
             selected=len(selected),
             partial=False,
-            interrupted=interrupts() > 0,
+            interrupted=bool(interrupts),
             already_passed=len(selected) - len(cells),
+            edited=project.edited_by(now),
         )
 
     def _perform(
-        self, cells: Sequence[Cell], store: Store, interrupts: Callable[[], int]
+        self, cells: Sequence[Cell], project: Project, store: Store, interrupts: Callable[[], int]
     ) -> dict[Cell, Record]:
         shards = split(cells, self.tasks, weigh(cells, read_durations(self.matrix.root)))
         folder = store.folder / "slurm" / os.urandom(6).hex()
-        ledger = Ledger(cells, Project(self.matrix.root, self.matrix.path, store.folder), store, folder)
+        ledger = Ledger(cells, project, store, folder)
         folder.mkdir(parents=True)
         command = write_order(folder / "order.json", self.matrix, shards, self.options)
         ledger.withdraw()
@@ -82,20 +84,3 @@ class SlurmRun:
         # Only now: after a fault of ours, the tasks that still wait need their order.
         shutil.rmtree(folder, ignore_errors=True)
         return watch.records
-
-
-@contextmanager
-def _counting_interrupts() -> Iterator[Callable[[], int]]:
-    """An exception could strike between the submission and the code that would cancel it."""
-    caught: list[int] = []
-    # Under nohup, SIGHUP is ignored on purpose.
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    heeded = [number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN]
-    earlier = {
-        number: signal.signal(number, lambda number, frame: caught.append(number)) for number in heeded
-    }
-    try:
-        yield caught.__len__
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
