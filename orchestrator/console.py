@@ -12,7 +12,7 @@ from orchestrator.progress import Progress
 from orchestrator.reports.terminal import PlainProgress, is_terminal, print_results, reports_line, shown
 from orchestrator.reports.text import inert
 from orchestrator.running import Options, Summary, run_cells
-from orchestrator.runtimes.execute import LOG
+from orchestrator.runtimes.log import LOG
 
 _EDITS_NAMED = 5
 

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from orchestrator.axes import BUILT_IN
+from orchestrator.axes.abilities import Surveys
 from orchestrator.cache import cache_root
 from orchestrator.errors import BrokenError, ExitCode, ProofmatrixError, UnavailableError
-from orchestrator.model import Cell, Image, Surveys
+from orchestrator.model import Cell, Image
 from orchestrator.progress import Progress
 from orchestrator.running.planning import plan_cell
 from orchestrator.runtimes.base import Job, Runtime

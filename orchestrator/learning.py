@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.axes import axes_of
+from orchestrator.axes.abilities import Learns
 from orchestrator.errors import UsageError
 from orchestrator.matrix import Matrix, load_matrix
 from orchestrator.matrix.edit import with_witnesses
-from orchestrator.model import Cell, Learns, Record, Verdict, Witness
+from orchestrator.model import Cell, Record, Verdict, Witness
 
 #: Axis -> witnesses.
 _Witnesses = dict[str, tuple[Witness, ...]]

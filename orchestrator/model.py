@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 
 class Verdict(StrEnum):
@@ -343,60 +343,3 @@ class Axis(Protocol):
 
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         """Say whether the cell exercised this axis's value."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Lesson:
-    witnesses: tuple[Witness, ...] = ()
-    #: Why there are none.
-    note: str = ""
-
-
-@runtime_checkable
-class Learns(Protocol):
-    """An axis that can propose witnesses."""
-
-    name: str
-
-    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson: ...
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What `scan` found, for people and as a JSON object."""
-
-    text: str
-    data: Mapping[str, Any]
-
-
-class ScanContext(Protocol):
-    @property
-    def site(self) -> Site: ...
-
-    @property
-    def options(self) -> Mapping[str, Any]:
-        """Suite keys of axes, as given on the command line."""
-
-    def fresh_records(self) -> Sequence[Record]: ...
-
-    def asker(self, image: Image) -> Ask: ...
-
-
-#: Runs a script in an image, with this machine's GPUs. None where the image would have to be built first.
-AskMachine = Callable[[Image, str], str | None]
-
-
-@runtime_checkable
-class Surveys(Protocol):
-    """An axis that can say which of its values this machine gives."""
-
-    def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]: ...
-
-
-@runtime_checkable
-class Scans(Protocol):
-    """An axis that can tell what some kind of file needs."""
-
-    def can_scan(self, path: Path) -> bool: ...
-
-    def scan(self, files: Sequence[Path], context: ScanContext) -> Findings: ...

@@ -8,6 +8,7 @@ from orchestrator.errors import UnavailableError
 from orchestrator.model import Image, Tool
 from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
+from tests.needs import lacking
 from tests.support import REPOSITORY, UserProject, clean_environment
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -30,8 +31,7 @@ def engine():
         client = docker.from_env(timeout=600)
         client.ping()
     except (docker.errors.DockerException, OSError) as error:
-        reason = f"no container engine answers (run the tests as ./dev pytest): {error}"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        lacking(f"no container engine answers (run the tests as ./dev pytest): {error}")
     yield client
     client.close()
 

@@ -25,6 +25,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return ExitCode.INTERRUPTED
     except BrokenPipeError:
-        # The reader has had enough, as `head` does. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader has had enough, as `head` does.
+        _drop_output()
         return 141
+    except OSError as error:
+        print(inert(f"error: this machine failed: {error}"), file=sys.stderr)
+        print("hint: check the free space and permissions", file=sys.stderr)
+        _drop_output()
+        return ExitCode.BROKEN
+
+
+def _drop_output() -> None:
+    """Python would complain again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -11,10 +11,11 @@ from functools import cached_property
 from pathlib import Path
 
 from orchestrator.axes import BUILT_IN
+from orchestrator.axes.abilities import Scans
 from orchestrator.errors import ExitCode, UsageError
 from orchestrator.matrix import load_matrix
 from orchestrator.matrix.load import find_matrix, nearest_matrix
-from orchestrator.model import Ask, Image, Record, Scans
+from orchestrator.model import Ask, Image, Record
 from orchestrator.reports.text import inert
 from orchestrator.results.inputs import Project
 from orchestrator.results.standing import fresh_records

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import deque
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import fields
 from enum import StrEnum
 from itertools import chain, repeat
 from pathlib import Path
@@ -67,9 +67,7 @@ def _plain(value: Any) -> dict[str, Any]:
         optional = ("classname", "seconds", "message", "detail", "crashed")
         stated = {name: item for name in optional if (item := getattr(value, name))}
         return {"name": value.name, "status": value.status, **stated}
-    if isinstance(value, Fingerprint):
-        return asdict(value)
-    if isinstance(value, Record | Evidence):
+    if isinstance(value, Record | Evidence | Fingerprint):
         return {field.name: getattr(value, field.name) for field in fields(value)}
     return dict(value)
 

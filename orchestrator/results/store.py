@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,8 +28,10 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._claimed = False
+        # A cell asks a dozen times, and joining paths is slow.
+        self.cell_folder = lru_cache(maxsize=256)(self._cell_folder)
 
-    def cell_folder(self, slug: str) -> Path:
+    def _cell_folder(self, slug: str) -> Path:
         if slug in ("", ".", "..") or "/" in slug:
             raise ValueError(f"not a slug: {slug!r}")
         return self.folder / "cells" / slug
@@ -65,17 +68,17 @@ class Store:
         if folder.is_symlink():
             raise UsageError(f"{folder} is a link, where a cell's own folder should be", "remove the link")
         with self._writing():
-            folder.mkdir(parents=True, exist_ok=True)
+            _make_folder(folder)
             for path in list(folder.iterdir()):
                 if path.name != RECORD:
                     _remove(path)
 
     def lock(self, slug: str) -> AbstractContextManager[None]:
         """Wait until no other thread or process is writing this cell."""
-        return self._locked(Path("cells", self.cell_folder(slug).name))
+        return self._locked(f"cells/{self.cell_folder(slug).name}")
 
     def lock_reports(self) -> AbstractContextManager[None]:
-        return self._locked(Path("reports"))
+        return self._locked("reports")
 
     def load(self, slug: str) -> Record | DamagedRecord | None:
         path = self.cell_folder(slug) / RECORD
@@ -90,11 +93,11 @@ class Store:
         return record
 
     @contextmanager
-    def _locked(self, name: Path) -> Iterator[None]:
-        path = self.folder / ".locks" / name
+    def _locked(self, name: str) -> Iterator[None]:
+        path = self.folder / f".locks/{name}"
         with ExitStack() as held:
             with self._writing():
-                path.parent.mkdir(parents=True, exist_ok=True)
+                _make_folder(path.parent)
                 held.enter_context(locked(path))
             yield
 
@@ -102,13 +105,14 @@ class Store:
     def _replacing(self, path: Path) -> Iterator[BinaryIO]:
         draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
         with self._writing():
-            path.parent.mkdir(parents=True, exist_ok=True)
+            _make_folder(path.parent)
             try:
                 with draft.open("xb") as out:
                     yield out
                 draft.replace(path)
-            finally:
+            except BaseException:
                 draft.unlink(missing_ok=True)
+                raise
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -140,6 +144,11 @@ class Store:
         with suppress(FileExistsError), (self.folder / ".gitignore").open("x") as ignore:
             ignore.write("*\n")
         self._claimed = True
+
+
+def _make_folder(folder: Path) -> None:
+    if not os.access(folder, os.F_OK):
+        folder.mkdir(parents=True, exist_ok=True)
 
 
 def _remove(path: Path) -> None:

@@ -21,8 +21,8 @@ from orchestrator.running.preparation import Prepared
 from orchestrator.running.verdict import Judgement, describe_status, describe_timeout, judge
 from orchestrator.runtimes.base import Aborted, OutOfMemory, Runtime
 from orchestrator.runtimes.builds import BuildFailed
-from orchestrator.runtimes.execute import LOG, execute
-from orchestrator.runtimes.log import tail_of
+from orchestrator.runtimes.execute import execute
+from orchestrator.runtimes.log import LOG, tail_of
 from orchestrator.runtimes.secrets import Secrets
 from orchestrator.runtimes.workspace import Workspace
 

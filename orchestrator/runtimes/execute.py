@@ -15,10 +15,9 @@ from orchestrator.progress import Listener
 from orchestrator.runtimes import archive, script
 from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, Runtime, Sandbox
 from orchestrator.runtimes.collect import collect, save
-from orchestrator.runtimes.log import logging_to
+from orchestrator.runtimes.log import LOG, logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
 
-LOG = "log.txt"
 _GIVEN = f"{CONTROL}/given"
 
 

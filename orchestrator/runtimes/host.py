@@ -23,6 +23,7 @@ from orchestrator.runtimes.workspace import HOME
 
 # How soon we notice that the script has ended, where a process that it left still holds its pipe.
 _POLL_SECONDS = 0.1
+_GRACE_SECONDS = 0.01
 _LAST_OUTPUT_SECONDS = 1.0
 
 
@@ -134,6 +135,8 @@ class _Folder:
                 drained = False
                 while not drained and process.poll() is None and time.monotonic() < until:
                     drained = _pump(process.stdout, output, min(_POLL_SECONDS, timeout))
+                # One that has only just ended is no reason to search the machine for what it left.
+                drained = drained or _pump(process.stdout, output, _GRACE_SECONDS)
                 status = process.wait() if drained else process.poll()
                 if not drained:
                     kill_tree()

@@ -10,6 +10,7 @@ from pathlib import Path
 from orchestrator.progress import Listener
 from orchestrator.runtimes.secrets import Secrets
 
+LOG = "log.txt"
 HEAD_BYTES = 16 << 20
 TAIL_BYTES = 4 << 20
 

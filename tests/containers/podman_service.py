@@ -9,7 +9,7 @@ from pathlib import Path
 
 import docker
 
-from tests.containers.needs import require_program, require_root
+from tests.needs import require_program, require_root
 from tests.support import wait_for
 
 # Podman's default limits are above those of a machine that is itself a container, which may not raise them.

@@ -9,8 +9,8 @@ import uuid
 import docker
 import pytest
 
-from tests.containers.needs import require_program, require_root
 from tests.containers.three_axes import TIER, TOSA, WAVE, compile_kernel, write_cells
+from tests.needs import require_program, require_root
 
 BOOKWORM, DEFAULT = "debian:bookworm-slim", "debian:trixie-slim"
 SHELL_AND_LIBRARIES = "/bin/sh $(ldd /bin/sh | grep -o '/[^ ]*')"

@@ -1,6 +1,8 @@
 import json
 import os
 import pty
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -130,3 +132,12 @@ def test_a_value_is_printed_as_text_in_any_locale(host_project, args, status):
     host_project.matrix('axes.n = ["caf\\u00e9 ##[error]"]\n[suite.s]\nover = "n"\nrun = "true"')
     output = host_project.call(*args, env={"PYTHONIOENCODING": "ascii"}, expect=status)
     assert "##[" not in output
+
+
+def test_output_that_cannot_be_written_is_an_error_without_a_traceback(host_project):
+    host_project.matrix(TWO)
+    with Path("/dev/full").open("w") as full:
+        process = host_project.start("list", stdout=full, stderr=subprocess.PIPE)
+    _, said = process.communicate()
+    assert (process.returncode, len(said.splitlines())) == (3, 2)
+    assert "No space left" in said

@@ -10,7 +10,7 @@ import threading
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tests.containers.needs import install, lacking
+from tests.needs import install, lacking
 from tests.support import REPOSITORY, clean_environment
 
 # With no account, as in many CI containers; and not `nobody`, whom cells run as.

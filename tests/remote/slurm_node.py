@@ -10,6 +10,7 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from tests import needs
 from tests.support import wait_for
 
 _PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch")
@@ -52,17 +53,7 @@ def install():
         return
     if not shutil.which("apt-get"):
         raise NoSlurm("install slurmctld, slurmd, slurm-client and munge")
-    with ExitStack() as stack:
-        # Debian starts a package's daemon as it installs it, unless this file forbids that.
-        if not (policy := Path("/usr/sbin/policy-rc.d")).exists():
-            policy.write_text("#!/bin/sh\nexit 101\n")
-            stack.callback(policy.unlink)
-            policy.chmod(0o755)
-        apt = ["apt-get", "-qq", "-y", "-o", "DPkg::Lock::Timeout=300"]
-        options = {"env": {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}, "stdout": subprocess.DEVNULL}
-        subprocess.run([*apt, "update"], **options)
-        packages = ["slurmctld", "slurmd", "slurm-client", "munge"]
-        subprocess.run([*apt, "install", "--no-install-recommends", *packages], check=True, **options)
+    needs.install("slurmctld", "slurmd", "slurm-client", "munge")
 
 
 @contextmanager

@@ -1,27 +1,12 @@
-import os
-import shutil
-import subprocess
-
 import pytest
-from filelock import FileLock
 
+from tests.needs import require_program
 from tests.reports.standings import write
-
-INSTALL = (
-    "apt-get -qq update; apt-get -qq -y -o DPkg::Lock::Timeout=300 install --no-install-recommends chromium"
-)
 
 
 @pytest.fixture(scope="session")
-def chromium(tmp_path_factory):
-    """Debian's own, installed if need be. Under CI=true its absence is a failure."""
-    with FileLock(tmp_path_factory.getbasetemp().parent / "chromium.lock"):
-        if not shutil.which("chromium") and os.geteuid() == 0 and shutil.which("apt-get"):
-            environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-            subprocess.run(["sh", "-c", INSTALL], env=environment, stdin=subprocess.DEVNULL, check=False)
-    if not (path := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not installed")
-    return path
+def chromium():
+    return require_program("chromium", "chromium")
 
 
 @pytest.fixture(scope="module")

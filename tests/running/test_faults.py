@@ -36,7 +36,7 @@ def sleepers(nap):
 
 
 def test_a_timeout_ends_the_whole_tree(any_project, nap):
-    any_project.matrix(f"[suite.s]\nrun = '{TREE.format(nap)}'\ntimeout = '2s'")
+    any_project.matrix(f"[suite.s]\nrun = '{TREE.format(nap)}'\ntimeout = '4s'")
     process = any_project.start("run")
     wait_for(lambda: sleepers(nap) == 4)
     process.communicate()

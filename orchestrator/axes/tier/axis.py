@@ -6,20 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from orchestrator.axes.abilities import AskMachine, Findings, Lesson, ScanContext
 from orchestrator.axes.tier import chips, keys, mnemonics, witnesses
 from orchestrator.errors import SettingError
-from orchestrator.model import (
-    AskMachine,
-    Cell,
-    Evidence,
-    Findings,
-    Key,
-    Lesson,
-    Outcome,
-    Plan,
-    ScanContext,
-    Site,
-)
+from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 
 # Planning, judging, learning and scanning are imported when asked for: listing a matrix needs none of them.
 

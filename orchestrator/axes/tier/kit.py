@@ -56,7 +56,7 @@ def _unpacked(tarball: Path, sha256: str) -> Path:
     folder = cache_folder("kits") / sha256
     with only_maker(sha256, "unpacking the kit", Progress()):
         if not folder.exists():
-            draft = Path(tempfile.mkdtemp(dir=folder.parent))
+            draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f"{sha256}."))
             try:
                 with tarfile.open(tarball) as archive:
                     archive.extraction_filter = getattr(tarfile, "data_filter", None)

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator import values
+from orchestrator.axes.abilities import AskMachine, Findings, ScanContext
 from orchestrator.axes.tosa import targets, toolchains
 from orchestrator.errors import SettingError
-from orchestrator.model import AskMachine, Cell, Evidence, Findings, Key, Outcome, Plan, ScanContext, Site
+from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 
 # Keys of `Plan.facts`.
 _TOOLCHAIN, _PROGRAM = "tosa.toolchain", "tosa.program"

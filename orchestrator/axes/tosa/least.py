@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from orchestrator.axes.abilities import Findings, ScanContext
 from orchestrator.axes.tosa import toolchains
 from orchestrator.axes.tosa.answers import Answer
 from orchestrator.axes.tosa.controls import Controls
@@ -14,7 +15,7 @@ from orchestrator.axes.tosa.models import Model, models_in
 from orchestrator.axes.tosa.targets import PROFILES, VERSIONS, Target, rules
 from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, Questions, Validator, first_crash
 from orchestrator.errors import BrokenError, UsageError
-from orchestrator.model import Findings, Image, ScanContext
+from orchestrator.model import Image
 
 _SMALLEST = [Target(VERSIONS[0], frozenset([profile])) for profile in PROFILES]
 

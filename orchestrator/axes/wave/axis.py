@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 from orchestrator import values
+from orchestrator.axes.abilities import AskMachine
 from orchestrator.axes.wave import dispatches, judge, planning
 from orchestrator.errors import SettingError, UsageError
-from orchestrator.model import AskMachine, Cell, Evidence, Key, Outcome, Plan, Site
+from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 
 # Vulkan allows powers of two up to 128.
 _SIZES = tuple(str(2**power) for power in range(8))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from orchestrator.axes.abilities import AskMachine
 from orchestrator.axes.wave import devices
 from orchestrator.axes.wave.planning import DRIVER, LAYER, SOFTWARE_SIZES
-from orchestrator.model import AskMachine, Image, Settings, Site
+from orchestrator.model import Image, Settings, Site
 
 _GPU_NODES = ("dri/renderD*", "nvidiactl")
 _WITH_GPU_DRIVERS = Image(base=Settings.image, apt=("libegl1", "mesa-vulkan-drivers"), tools=(LAYER,))

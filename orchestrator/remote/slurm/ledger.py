@@ -16,8 +16,7 @@ from orchestrator.results.records import load_record
 from orchestrator.results.store import RECORD, Store
 from orchestrator.running.cell import UNFINISHED, has_finished, is_fresh_result
 from orchestrator.running.planning import require_inputs
-from orchestrator.runtimes.execute import LOG
-from orchestrator.runtimes.log import tail_of
+from orchestrator.runtimes.log import LOG, tail_of
 
 
 class Ledger:

@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from orchestrator.axes.abilities import Findings
 from orchestrator.axes.tier.scan.files import is_binary
-from orchestrator.model import Findings, Record
+from orchestrator.model import Record
 
 __all__ = ["is_binary", "isa_sets_in", "scan"]
 

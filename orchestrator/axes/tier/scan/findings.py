@@ -7,12 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from orchestrator.axes.abilities import Findings
 from orchestrator.axes.tier import bochs, chips
 from orchestrator.axes.tier.judge import AXIS
 from orchestrator.axes.tier.scan.contents import Contents
 from orchestrator.axes.tier.scan.cover import fewest_chips
 from orchestrator.axes.tier.wording import listed
-from orchestrator.model import Findings, Record, Verdict
+from orchestrator.model import Record, Verdict
 
 _EXAMPLES = 3
 _EXAMPLES_WIDTH = 60

@@ -3,10 +3,13 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+
+from orchestrator.locks import locked
 
 _APT = ["apt-get", "-qq", "-y", "-o", "DPkg::Lock::Timeout=300"]
 
@@ -29,7 +32,8 @@ def require_program(name, *packages):
 
 
 def install(*packages):
-    with ExitStack() as stack:
+    # Parallel workers take turns: apt does not wait for every one of its own locks.
+    with locked(Path(tempfile.gettempdir(), "proofmatrix-tests-apt.lock")), ExitStack() as stack:
         # Debian starts a package's daemon as it installs it, unless this file forbids that.
         if not (policy := Path("/usr/sbin/policy-rc.d")).exists():
             policy.write_text("#!/bin/sh\nexit 101\n")

@@ -1,0 +1,142 @@
+"""Cells, planned and then put through the pool, longest first."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+from orchestrator.errors import UnavailableError
+from orchestrator.matrix import Matrix
+from orchestrator.model import Cell, Plan, Record, Verdict
+from orchestrator.progress import Progress
+from orchestrator.results.durations import read_durations
+from orchestrator.results.fingerprint import fingerprint
+from orchestrator.results.inputs import Inputs, Project
+from orchestrator.results.store import Store
+from orchestrator.running.cell import CellRun
+from orchestrator.running.options import Options
+from orchestrator.running.planning import plan_cell, require_inputs, require_place_for_arguments
+from orchestrator.running.pool import Pool, Task
+from orchestrator.running.preparation import Preparation, Prepared
+from orchestrator.runtimes import leases, open_runtime
+from orchestrator.runtimes.base import Aborted
+from orchestrator.runtimes.pruning import prune_builds
+
+# A cell that has never run may be the longest.
+_UNKNOWN_SECONDS = 1e9
+#: In place of the digest of inputs that were edited between their reading and their copying.
+_NO_DIGEST = "unknown"
+
+
+class Batch:
+    def __init__(
+        self, matrix: Matrix, cells: Sequence[Cell], options: Options, project: Project, progress: Progress
+    ) -> None:
+        self._matrix, self._options, self._project, self._progress = matrix, options, project, progress
+        self._store = Store(options.records_folder)
+        self._runtime = open_runtime(options.runtime)
+        self._pool = Pool(options.jobs or _cores())
+        self._plans = {cell: self._plan(cell) for cell in cells}
+        self._prepared: dict[Cell, Prepared] = {}
+        self._torn: set[Inputs] = set()
+        self._abandoned = threading.Event()
+        #: Of the cells that have finished so far.
+        self.records: dict[Cell, Record] = {}
+
+    @cached_property
+    def _durations(self) -> Mapping[str, float]:
+        return read_durations(self._matrix.root)
+
+    def perform(self) -> None:
+        plans = self._plans
+        with leases.lease(self._runtime) as scratch:
+            preparation = Preparation(self._pool, self._runtime, scratch, self._progress)
+            seconds = {cell: self._take_stock(cell, plan) for cell, plan in plans.items()}
+            self._snapshot([cell for cell, plan in plans.items() if isinstance(plan, Plan)], preparation)
+            # In this order, so that the images and builds of long cells start first too.
+            longest_first = sorted(plans, key=seconds.__getitem__, reverse=True)
+            tasks = [self._schedule(cell, plans[cell], seconds[cell], preparation) for cell in longest_first]
+            try:
+                self._pool.run(on_interrupt=self._runtime.abort)
+            finally:
+                self._abandoned.set()
+        for task in tasks:
+            if task.error and not isinstance(task.error, Aborted):
+                raise task.error
+        self._prune_builds()
+
+    def _snapshot(self, cells: Sequence[Cell], preparation: Preparation) -> None:
+        """A file that is edited between its reading and its copying must not pass as what was read."""
+        takers = {self._inputs(cell): cell for cell in cells}
+        for inputs, cell in takers.items():
+            preparation.snapshot(cell, inputs)
+        now = self._project.anew()
+        for inputs, cell in takers.items():
+            if not inputs.identities.items() <= now.inputs(cell.settings.inputs).identities.items():
+                self._torn.add(inputs)
+                preparation.distrust(inputs)
+
+    def _prune_builds(self) -> None:
+        built = {cell: each.workspace for cell, each in self._prepared.items() if each.workspace.succeeded}
+        used = {cell.id: workspace.result().build_key for cell, workspace in built.items()}
+        project = f"{self._runtime.name} {self._matrix.path}"
+        prune_builds(project, used, {cell.id for cell in self._matrix.cells})
+
+    def _plan(self, cell: Cell) -> Plan | UnavailableError:
+        """Also refuses, before anything runs, what loading the matrix could not know."""
+        if self._options.args:
+            require_place_for_arguments(cell)
+        require_inputs(cell, self._project)
+        try:
+            return plan_cell(cell, self._runtime, self._options.args)
+        except UnavailableError as error:
+            return error
+
+    def _inputs(self, cell: Cell) -> Inputs:
+        return self._project.inputs(cell.settings.inputs)
+
+    def _life(self, cell: Cell) -> CellRun:
+        inputs = self._inputs(cell)
+        vouched = fingerprint(cell, inputs)
+        if inputs in self._torn:
+            vouched = replace(vouched, inputs=_NO_DIGEST)
+        return CellRun(cell, vouched, self._runtime, self._store, self._progress, self._abandoned)
+
+    def _take_stock(self, cell: Cell, plan: Plan | UnavailableError) -> float:
+        """Withdraws a stale record. Gives the seconds that the cell last took."""
+        if isinstance(plan, UnavailableError):
+            return _UNKNOWN_SECONDS
+        earlier = self._store.read(cell.slug)
+        self._life(cell).withdraw_if_stale(earlier)
+        if earlier and earlier.verdict not in (Verdict.ERROR, Verdict.UNAVAILABLE):
+            return earlier.seconds
+        return self._durations.get(cell.id, _UNKNOWN_SECONDS)
+
+    def _schedule(
+        self, cell: Cell, plan: Plan | UnavailableError, seconds: float, preparation: Preparation
+    ) -> Task[None]:
+        life = self._life(cell)
+        if isinstance(plan, UnavailableError):
+            return self._pool.add(partial(self._skip, life, plan), weight=seconds)
+        prepared = self._prepared[cell] = preparation.prepare(cell, plan, self._inputs(cell))
+        needs = (prepared.plan, prepared.workspace)
+        return self._pool.add(partial(self._run, life, plan, prepared), needs, weight=seconds)
+
+    def _skip(self, life: CellRun, error: UnavailableError) -> None:
+        self._finish(life.cell, life.unavailable(error))
+
+    def _run(self, life: CellRun, plan: Plan, prepared: Prepared) -> None:
+        self._finish(life.cell, life.run(plan, prepared))
+
+    def _finish(self, cell: Cell, record: Record) -> None:
+        self.records[cell] = record
+        self._progress.finished(record)
+        if self._options.fail_fast and record.verdict not in (Verdict.PASSED, Verdict.UNAVAILABLE):
+            self._pool.stop()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
