@@ -39,7 +39,8 @@ def main(arguments: Namespace) -> ExitCode:
 def _scanner_for(path: Path) -> Scans:
     if not path.is_file():
         raise UsageError(
-            f"{path}: {'is a folder' if path.is_dir() else 'no such file'}", "name the files to scan"
+            f"{path}: {'is a folder' if path.is_dir() else 'no such file'}",
+            "name the files to scan; one that `build` makes is in the results if `artifacts` names it",
         )
     for axis in BUILT_IN.values():
         if isinstance(axis, Scans) and axis.can_scan(path):

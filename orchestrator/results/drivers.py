@@ -52,6 +52,8 @@ _CRASH_DETAIL = re.compile(
     r"|^[ \t]*SIG[A-Z]+ - [\w ()-]+ signal",  # Catch2
     re.MULTILINE,
 )
+# ctest passes a test that it listed elsewhere, and that the program does not have on this processor.
+_GOOGLETEST_COUNT = re.compile(r"\[==========\] Running (\d+) test")
 # As in CMake 3.25, which gives all three an empty message.
 _OLD_CTEST = (
     "failed, crashed or timed out: this CTest does not say which, so no xfail can excuse it; "
@@ -77,11 +79,13 @@ class Reading:
     crashed: bool = False
 
 
-def interpret(attributes: Mapping[str, str], results: Sequence[Result]) -> Reading:
+def interpret(attributes: Mapping[str, str], results: Sequence[Result], output: str) -> Reading:
     """The worst that a case's attributes and children say of it."""
     words = [attributes.get(name, "").strip().lower() for name in ("status", "result")]
     statuses = [_STATED.get(word, CaseStatus.NOT_RUN) for word in words]
     status = min(statuses + [result.status for result in results], key=_WORST_FIRST.index)
+    if status is CaseStatus.PASSED and output and set(_GOOGLETEST_COUNT.findall(output)) == {"0"}:
+        return Reading(CaseStatus.NOT_RUN, "googletest ran no test under this name")
     if status is CaseStatus.PASSED:
         # pytest writes a nameless case for the test in which it was stopped.
         return Reading(status) if attributes.get("name") else Reading(CaseStatus.NOT_RUN, "did not finish")

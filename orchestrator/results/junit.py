@@ -109,7 +109,7 @@ class _OpenCase:
         self.results.append(result)
 
     def close(self) -> Case:
-        reading = interpret(self.attributes, self.results)
+        reading = interpret(self.attributes, self.results, self.output)
         detail = ""
         if reading.status is not CaseStatus.PASSED:
             texts = [result.text for result in self.results]

@@ -38,7 +38,9 @@ _PACKAGES = {
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|#\[(=*)\[.*?]\2]|#[^\n]*', re.DOTALL)
 _COMMAND = re.compile(r'^[ \t]*(\w+)[ \t]*\(((?:"(?:\\.|[^"\\])*"|[^")])*)\)', re.MULTILINE)
 _WORD = re.compile(r'"((?:\\.|[^"\\])*)"|(\S+)')
-_TEST_OPTION = re.compile(r"(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[^\W_]+_TESTS?")
+_TEST_OPTION = re.compile(
+    r"(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[^\W_]+_TESTS?|\w*SYSTEM_GTEST"
+)
 _OPPOSITE = re.compile(r"(?:^|_)(?:DISABLE|SKIP|NO|WITHOUT)_")
 _CTEST_COMMANDS = ("add_test", "gtest_discover_tests", "gtest_add_tests", "catch_discover_tests")
 
@@ -71,6 +73,9 @@ def propose(sources: Sources) -> Suite | None:
     has_ctest = any(lists.calls[command] for command in _CTEST_COMMANDS)
     has_gtest = lists.mentions(r"\b(?:gtest|googletest)")
     configure = " ".join([f"cmake -B {_FOLDER} -DCMAKE_BUILD_TYPE=Release", *_test_options(lists)])
+    if lists.calls["gtest_discover_tests"]:
+        # Otherwise the build lists the tests, and the list may depend on the processor.
+        configure += " -DCMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE=PRE_TEST"
     keys = {
         "apt": sorted({*_TOOLS, *_packages(lists)}),
         "build": f"{configure}\ncmake --build {_FOLDER} {native.JOBS}",
@@ -80,7 +85,7 @@ def propose(sources: Sources) -> Suite | None:
         name="ctest" if has_ctest else "tests",
         found=", ".join(["CMake", *["ctest"] * has_ctest, *["googletest"] * has_gtest]),
         keys=keys,
-        notes=[*_notes_on_packages(lists), *native.notes_on_flags(lists.text)],
+        notes=[*_notes_on_packages(lists, sources), *native.notes_on_flags(lists.text)],
     )
 
 
@@ -101,9 +106,10 @@ def _packages(lists: _Lists) -> Iterator[str]:
         yield "nasm"
 
 
-def _notes_on_packages(lists: _Lists) -> list[str]:
+def _notes_on_packages(lists: _Lists, sources: Sources) -> list[str]:
     required = (words[0] for words in lists.arguments("find_package") if "REQUIRED" in words)
-    unknown = sorted({name for name in required if name.lower() not in _PACKAGES})
+    found_in_tree = {path.stem.removeprefix("Find") for path in sources.named("Find*.cmake")}
+    unknown = sorted({name for name in required if name.lower() not in _PACKAGES} - found_in_tree)
     return [f"Add to apt the Debian packages of {', '.join(unknown)}."] if unknown else []
 
 

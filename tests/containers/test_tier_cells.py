@@ -82,6 +82,25 @@ def test_the_c_library_is_no_witness(tier_project, chip, witness):
     assert set(evidence["covered"]) <= {"SSE", "SSE2"}
 
 
+def test_openssl_does_not_pass_for_the_kernel_unless_the_suite_asks_for_it(tier_project):
+    tier_project.write("t.py", "import hashlib; hashlib.sha512(bytes(9999)).digest()")
+    tier_project.matrix("""
+        axes.tier = "hsw"
+        suite.masked = {}
+        suite.asked.env.OPENSSL_ia32cap = "~0:~0:~0:~0:~0"
+        [defaults]
+        over = "tier"
+        apt = ["python3-onnxruntime", "python3-pytest"]
+        run = "python3 -S t.py"
+        witness = "AVX2"
+    """)
+    tier_project.run(expect=1)
+    assert [tier_project.verdict(f"{suite}-hsw")[0] for suite in ("masked", "asked")] == [
+        "unproven",
+        "passed",
+    ]
+
+
 def test_a_suites_own_tunables_stand_and_the_evidence_says_so(tier_project):
     one_cell(tier_project, "hsw", "./t libc", "witness = 'AVX2'\nenv.GLIBC_TUNABLES = ''")
     assert "the suite's own GLIBC_TUNABLES" in tier_project.run()

@@ -254,3 +254,14 @@ def test_what_is_not_a_file_is_refused(tmp_path):
         read_cases(tmp_path)
     with pytest.raises(UnreadableReport, match="No such file"):
         read_cases(tmp_path / "absent.xml")
+
+
+def test_a_ctest_case_in_which_googletest_found_nothing_did_not_run(tmp_path):
+    def case(name, *counts):
+        said = "\n".join(f"[==========] Running {n} tests from {n} test suites." for n in counts)
+        return f'<testcase name="{name}" status="run"><system-out>{said}</system-out></testcase>'
+
+    (tmp_path / "r.xml").write_text(
+        f"<testsuite>{case('none', 0)}{case('ten', 10)}{case('some', 0, 1)}</testsuite>"
+    )
+    assert outcomes(read_cases(tmp_path / "r.xml")) == {"none": "notrun", "ten": "passed", "some": "passed"}

@@ -157,6 +157,15 @@ def test_what_cannot_be_guessed_is_said(init):
         assert words in said
 
 
+def test_cmake_lists_tests_on_the_chip_and_uses_the_systems_googletest(init):
+    lists = 'option(X_SYSTEM_GTEST "" OFF)\nfind_package(Own REQUIRED)\ngtest_discover_tests(t)\n'
+    said, suites = init({"CMakeLists.txt": CMAKE + lists, "cmake/FindOwn.cmake": ""})
+    assert (
+        "-DX_SYSTEM_GTEST=ON -DCMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE=PRE_TEST" in suites["ctest"]["build"]
+    )
+    assert "Own" not in said
+
+
 def test_an_empty_project_gets_a_file_that_says_what_it_lacks(init, host_project):
     init({})
     assert "has no command to run" in host_project.call("list", expect=2)

@@ -97,8 +97,9 @@ def test_no_witness_is_unproven_and_lists_the_tiers_own_instructions_first(launc
     assert (evidence.verdict, evidence.summary) == (Verdict.UNPROVEN, "no witness")
     assert evidence.reason == (
         "no witness is stated; spr ran AMX_INT8 64, AMX_TILE 80, AVX512F 5000, AVX2 32768 "
-        "(TDPBUSD 64, TILELOADD 80, VPADDD 5000, VPMADDUBSW 32768); if AMX_INT8 is the path under test, "
-        'add under [suite.gemm.when]: "tier=spr".witness = ["AMX_INT8"]'
+        "(TDPBUSD 64, TILELOADD 80, VPADDD 5000, VPMADDUBSW 32768)\n"
+        "hint: if AMX_INT8 is the path under test, `proofmatrix learn`, or "
+        'add under [suite.gemm.when."tier=spr"]: witness = ["AMX_INT8"]'
     )
 
 
@@ -108,6 +109,11 @@ def test_zeros_alone_are_unproven_and_the_line_to_paste_keeps_them(launch, judge
     assert evidence.verdict == Verdict.UNPROVEN
     pasted = tomllib.loads(evidence.reason.partition("add under ")[2].replace(": ", "\n"))
     assert pasted == {"suite": {"a.b": {"when": {"tier=spr": {"witness": ["AMX_INT8", "AVX_VNNI == 0"]}}}}}
+
+
+def test_a_lower_chips_set_is_not_offered_as_a_witness(launch, judge):
+    launch(AVX2)
+    assert judge("spr", None).reason.endswith("; if that is as meant, state witness = []")
 
 
 @pytest.mark.parametrize("rows", [BASE[:1], BASE])

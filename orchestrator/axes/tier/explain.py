@@ -55,11 +55,14 @@ def no_witness(suite: str, chip: Chip, stated: Sequence[Witness], seen: Histogra
     # A set that shares its name with a mnemonic cannot be asked for.
     forbidden = PROVE_NOTHING | {witness.name for witness in stated}
     sets = [name for name in distinctive_sets(chip, seen) if not is_mnemonic(name) and name not in forbidden]
-    if not sets:
+    # A lower chip's set would let the cell pass without the path that it is named after.
+    if chip.own_sets.isdisjoint(sets):
         return f"{reason}; if that is as meant, state witness = []"
     key = suite if re.fullmatch(r"[A-Za-z0-9_-]+", suite) else json.dumps(suite)
-    line = f'"tier={chip.flag}".witness = {json.dumps([sets[0], *map(str, stated)])}'
-    return f"{reason}; if {sets[0]} is the path under test, add under [suite.{key}.when]: {line}"
+    line = f"witness = {json.dumps([sets[0], *map(str, stated)])}"
+    table = f'[suite.{key}.when."tier={chip.flag}"]'
+    hint = f"if {sets[0]} is the path under test, `proofmatrix learn`, or add under {table}: {line}"
+    return f"{reason}\nhint: {hint}"
 
 
 def unmet(chip: Chip, witnesses: Sequence[Witness], seen: Histogram) -> str:

@@ -31,6 +31,7 @@ _ILLEGAL = re.compile(
 
 # mkdir without -p is the atomic step: pids repeat, in one namespace and across several.
 # `command -p` finds it whatever the suite has made of PATH.
+# OpenSSL is kept on its scalar code, as glibc is: Python's start-up would otherwise satisfy `AVX2`.
 _SCRIPT = """\
 command -p mkdir -p "$evidence/{folder}" || exit 125
 proofmatrix_try=0
@@ -44,6 +45,7 @@ do
     proofmatrix_try=$((proofmatrix_try + 1))
 done
 [ -n "${{{variable}+set}}" ] || export {variable}={tunables}
+[ -n "${{OPENSSL_ia32cap+set}}" ] || export OPENSSL_ia32cap=0:0
 printf %s "${variable}" >"$proofmatrix_launch/{tunables_file}"
 exec {command} -mix -omix "$proofmatrix_launch/{histogram}" -- "$@"
 """
