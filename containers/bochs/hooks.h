@@ -5,8 +5,13 @@
 // A row for each opcode, and a column for each value of the instruction's vector length field.
 enum { VECTOR_LENGTHS = 8 };
 typedef Bit64u TallyRow[VECTOR_LENGTHS];
-extern TallyRow *current_tally;
+extern TallyRow counted[];
+extern bool is_command_running;
+// 1 while the command runs in user mode, and otherwise 0.
+extern Bit16u count_step;
 
+class bxInstruction_c;
+void before_overwriting(bxInstruction_c *instruction);
 void on_reset();
 void on_port_write(unsigned port, unsigned value);
 void on_address_space_switch();
@@ -15,10 +20,12 @@ void on_system_call();
 void on_system_call_return();
 Bit32u chip_signature();
 
-// An instruction that faults never gets here.
+// An instruction that faults never gets here. Each has a small counter of its own, which carries into the tally:
+// finding the opcode's row each time would slow scalar code by a fifth.
+#define TALLY_OF(i) counted[(i)->getIaOpcode()][(i)->getVL() % VECTOR_LENGTHS]
 #undef BX_INSTR_AFTER_EXECUTION
 #define BX_INSTR_AFTER_EXECUTION(cpu_id, i) \
-  if (BX_CPU_THIS_PTR user_pl) current_tally[(i)->getIaOpcode()][(i)->getVL() % VECTOR_LENGTHS]++
+  if (__builtin_expect(__builtin_add_overflow((i)->retired, count_step, &(i)->retired), 0)) TALLY_OF(i) += 1 << 16
 
 #undef BX_INSTR_RESET
 #define BX_INSTR_RESET(cpu_id, type) on_reset()

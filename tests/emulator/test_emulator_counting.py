@@ -64,3 +64,8 @@ def test_every_death_by_an_illegal_instruction_is_named_and_nothing_else(shell):
 def test_a_compilers_dispatch_finds_what_bochs_hid(shell):
     expected = b"avx2 avxvnni avxvnniint8 avxvnniint16 avxneconvert half=3 bfloat=32"
     assert shell("on arl features").stdout == expected
+
+
+def test_counts_outlive_the_code_that_they_count(shell):
+    run = shell("gcc -nostdlib -static -o gone /usr/local/bin/overwritten.s 2>/dev/null && on hsw ./gone")
+    assert [run.counts()[name] for name in ("VPADDD", "VPSUBD", "VPXOR", "RET_NEAR")] == [1, 2, 2_200_000, 3]

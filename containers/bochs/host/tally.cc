@@ -1,11 +1,15 @@
 // Count the command's retired instructions, and write them as SDE's histogram.
 #include "machine.h"
 
+#include <algorithm>
 #include <map>
 
-static TallyRow counted[BX_IA_LAST], discarded[BX_IA_LAST];
-TallyRow *current_tally = discarded;
+TallyRow counted[BX_IA_LAST];
+bool is_command_running;
+Bit16u count_step;
 
+// Most of the pool of decoded instructions may never have been touched.
+static bxInstruction_c *last_decoded;
 static Bit64u init_address_space;
 
 // Init is the first to call the host, and it does so before it starts anything.
@@ -22,13 +26,21 @@ bool in_init()
 
 void on_address_space_switch()
 {
-    current_tally = in_init() ? discarded : counted;
+    is_command_running = !in_init();
+}
+
+void before_overwriting(bxInstruction_c *instruction)
+{
+    if (instruction->retired)
+        TALLY_OF(instruction) += instruction->retired;
+    instruction->retired = 0;
+    last_decoded = std::max(last_decoded, instruction);
 }
 
 // hooks.h goes by the mode in which an instruction ends: it misses the way into the kernel, and sees the ways out.
 void count_system_call()
 {
-    current_tally[BX_IA_SYSCALL][0]++;
+    counted[BX_IA_SYSCALL][0] += is_command_running;
 }
 
 static bool is_the_commands(unsigned opcode)
@@ -46,6 +58,8 @@ static std::string row(const std::string &key, Bit64u count)
 
 std::string histogram()
 {
+    for (bxInstruction_c *each = BX_CPU(0)->iCache.mpool; each <= last_decoded; each++)
+        before_overwriting(each);
     std::map<std::string, Bit64u> rows;  // The groups sort first, as in SDE's files.
     Bit64u total = 0;
     for (unsigned opcode = 0; opcode < BX_IA_LAST; opcode++) {
