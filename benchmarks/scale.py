@@ -45,9 +45,7 @@ def listing(work: Path) -> Iterator[Ratio]:
     small = write(work / "small", matrix(100, 100) | {"hatch.toml": f"[[envs.s.matrix]]\n{lines}"})
     write(small, {"pyproject.toml": "[project]\nname = 's'\nversion = '1'\n"})
     ours = wall_time([OURS, "list"], small)
-    yield compare(
-        "`list`, 10,000 cells; hatch", ours, wall_time([BIN / "hatch", "env", "show"], small), 0.5
-    )
+    yield compare("`list`, 10,000 cells; hatch", ours, wall_time([BIN / "hatch", "env", "show"], small), 0.5)
     large = wall_time([OURS, "list"], write(work / "large", matrix(100, 100, 10)))
     yield compare("`list`, 100,000 cells; 10,000", large, ours, 12)
 

@@ -11,7 +11,6 @@ import time
 from pathlib import Path
 
 from benchmarks.timing import Ratio, medians, report, wall_time
-
 from orchestrator.axes.tosa import targets, toolchains
 from orchestrator.model import Image
 from orchestrator.progress import Progress
