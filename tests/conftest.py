@@ -1,4 +1,5 @@
 import os
+import signal
 
 import docker
 import pytest
@@ -13,6 +14,9 @@ from tests.support import REPOSITORY, UserProject, clean_environment
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell starts a background job with SIGINT ignored, which the commands that we interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
