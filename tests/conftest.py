@@ -15,8 +15,11 @@ from tests.support import REPOSITORY, UserProject, clean_environment
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# A shell starts a background job with SIGINT ignored, which the commands that we interrupt would inherit.
+# A background job ignores SIGINT, and nohup SIGHUP. The commands that we interrupt would inherit that, but
+# they do not inherit a handler.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda number, frame: None)
 
 
 @pytest.fixture(scope="session")
