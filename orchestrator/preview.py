@@ -9,6 +9,7 @@ from orchestrator.errors import UnavailableError
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan
 from orchestrator.results.inputs import Project
+from orchestrator.results.store import Store
 from orchestrator.running import Options
 from orchestrator.running.planning import plan_cell, require_inputs, require_place_for_arguments
 from orchestrator.running.resume import pending
@@ -16,8 +17,8 @@ from orchestrator.runtimes import open_runtime
 
 
 def describe_run(matrix: Matrix, selected: Sequence[Cell], options: Options) -> str:
-    cells = pending(matrix, selected, options.results) if options.resume else selected
     project, site = Project(matrix.root, matrix.path, options.results), open_runtime(options.runtime)
+    cells = pending(selected, project, Store(options.results)) if options.resume else selected
     lines = []
     for cell in cells:
         if options.args:

@@ -15,7 +15,7 @@ from orchestrator.results.inputs import Project
 from orchestrator.results.store import Store
 from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.running.options import Options
-from orchestrator.running.resume import without_passed
+from orchestrator.running.resume import pending
 from orchestrator.running.signals import signals_as_interrupt
 from orchestrator.runtimes import leases
 
@@ -63,7 +63,7 @@ class _Run:
         self._edited: Sequence[str] = ()
 
     def all(self, selected: Sequence[Cell]) -> Summary:
-        cells = without_passed(selected, self._project, self._store) if self._options.resume else selected
+        cells = pending(selected, self._project, self._store) if self._options.resume else selected
         batch = self._batch(cells) if cells else None
         # Now, so that a folder that cannot take the results is refused before any image is built.
         with self._store.lock_reports():

@@ -39,12 +39,11 @@ class SlurmRun:
 
     def all(self, selected: Sequence[Cell]) -> Summary:
         results = self.options.results
-        cells = pending(self.matrix, selected, results) if self.options.resume else selected
-        store = Store(results)
+        project, store = Project(self.matrix.root, self.matrix.path, results), Store(results)
+        cells = pending(selected, project, store) if self.options.resume else selected
         with store.lock_reports():
             pass
         self.progress.planned(len(cells))
-        project = Project(self.matrix.root, self.matrix.path, results)
         interrupts: list[None] = []
         # Counted, since an exception could strike between the submission and the code that would cancel it.
         with faults_of_the_machine("the run"), on_signals(lambda: interrupts.append(None)):
