@@ -1,9 +1,11 @@
 """A user's project in a temporary folder, driven through the real command and the real nox."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+import tarfile
 import textwrap
 import time
 from pathlib import Path
@@ -86,3 +88,13 @@ def report(*cases):
     parts = (case.partition(":") for case in cases)
     body = "".join(f'<testcase classname="C" name="{n}">{c and f"<{c}/>"}</testcase>' for n, _, c in parts)
     return f"<testsuite>{body}</testsuite>"
+
+
+def pack(files):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()

@@ -1,12 +1,12 @@
 """Containers like a cell's, in which tests run the launcher from shell scripts."""
 
-import io
-import tarfile
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from tests.support import pack
 
 PROGRAMS = Path(__file__).parent / "programs"
 NOBODY = "65534:65534"
@@ -33,16 +33,6 @@ class Run:
         assert text, self.stderr
         rows = (line.split() for line in text.splitlines() if line and not line.startswith("#"))
         return {key: int(count) for key, count in rows}
-
-
-def pack(files):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return packed.getvalue()
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import struct
 import tarfile
 from pathlib import Path
 
-from tests.support import REPOSITORY
+from tests.support import REPOSITORY, pack
 from tests.wave_driver.checks import SHADERS
 from tests.wave_driver.model import GROUPS, WORDS
 
@@ -23,7 +23,7 @@ def run_suite(engine, image, jobs=JOBS, driver="/opt/proofmatrix/vulkan/icd.json
         network_mode="none",
     )
     try:
-        container.put_archive("/tmp", _pack(_files(jobs)))
+        container.put_archive("/tmp", pack(_files(jobs)))
         container.start()
         assert container.wait()["StatusCode"] == 0, container.logs().decode()
         chunks, _ = container.get_archive("/tmp/out")
@@ -45,16 +45,6 @@ def _files(jobs):
         "words": struct.pack(f"<{len(WORDS)}I", *WORDS),
         "jobs": "".join(lines).encode(),
     }
-
-
-def _pack(files):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return packed.getvalue()
 
 
 def faults(files, shader, lanes, workgroup):
