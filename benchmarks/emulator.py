@@ -13,11 +13,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.timing import Ratio, Trial, medians, output_of, report, wall_time
-from orchestrator.axes.tier import bochs
+from orchestrator.axes.tier.engines import bochs
 from orchestrator.model import Image
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
-from orchestrator.tools import tools_folder
+from orchestrator.support.progress import Progress
+from orchestrator.support.tools import tools_folder
 
 BASE = "debian:trixie-slim"
 MATRIX = """

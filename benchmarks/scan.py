@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.timing import Ratio, medians, output_of, report, wall_time
 from orchestrator.model import Image
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
+from orchestrator.support.progress import Progress
 
 ONNXRUNTIME = Image(
     base="debian:trixie-slim", apt=("python3-onnxruntime", "python3-pytest"), platform="linux/amd64"

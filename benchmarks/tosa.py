@@ -13,10 +13,10 @@ from pathlib import Path
 from benchmarks.timing import Ratio, medians, report, wall_time
 from orchestrator.axes.tosa import targets, toolchains
 from orchestrator.model import Image
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.base import Job
 from orchestrator.runtimes.execute import Asker
+from orchestrator.support.progress import Progress
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples/tosa/int8.mlir"
 EXTRAS = (

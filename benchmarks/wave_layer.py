@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.timing import Ratio, Trial, medians, output_of, report
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Image, Settings, Tool
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
+from orchestrator.support.progress import Progress
 
 REPOSITORY = Path(__file__).parent.parent
 DRIVER, LAYER = Tool(name="vulkan"), Tool(name="wave")

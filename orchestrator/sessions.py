@@ -18,8 +18,8 @@ import nox
 from orchestrator.errors import ExitCode, ProofmatrixError
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell, Verdict
-from orchestrator.reports.text import inert, tolerate_any_character
 from orchestrator.runtimes import default_runtime
+from orchestrator.support.text import inert, tolerate_any_character
 
 _FEW_CELLS = 200
 _OTHER_CHOICE = re.compile(r"-\w*[lktse]|--(l|k|t|se)")
@@ -69,8 +69,8 @@ def _sessions_named(argv: Sequence[str]) -> set[str]:
 
 
 def _gate(session: nox.Session, matrix: Matrix, results: Path) -> None:
-    from orchestrator import release
-    from orchestrator.reports.decision import as_text
+    from orchestrator.reports import release
+    from orchestrator.terminal.decision import as_text
 
     with _as_session(session):
         decision, gated = release.decide(
@@ -96,7 +96,7 @@ def _add(
 
 def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: Path) -> None:
     # Imported here, so that `nox --list` does not pay for them.
-    from orchestrator.console import run_and_show
+    from orchestrator.commands.run import run_and_show
     from orchestrator.running import Options
 
     with _as_session(session):

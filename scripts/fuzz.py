@@ -22,7 +22,8 @@ with atheris.instrument_imports(include=["orchestrator"]):
     from orchestrator.axes.wave import dispatches
     from orchestrator.errors import UsageError
     from orchestrator.matrix import load_matrix
-    from orchestrator.results import junit, records
+    from orchestrator.results import records
+    from orchestrator.testreports import junit
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SAMPLES = REPOSITORY / "tests/results/samples"

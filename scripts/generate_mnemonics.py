@@ -1,4 +1,4 @@
-"""Write orchestrator/axes/tier/mnemonics.toml: the mnemonics of each ISA set, as Intel's XED spells both.
+"""Write the x86 mnemonics.toml: the mnemonics of each ISA set, as Intel's XED spells both.
 
 The instructions come from iced-x86, which names CPUID features where XED names ISA sets. Only sets that some
 chip has are kept. Run it from the repository's root: `python -m scripts.generate_mnemonics`.
@@ -13,8 +13,8 @@ from pathlib import Path
 
 from iced_x86 import OpCodeInfo
 
-from orchestrator.axes.tier import chips
-from orchestrator.axes.tier.scan.naming import MNEMONICS, forms, instruction_of, isa_set_of, pairs
+from orchestrator.axes.tier.isa.x86 import chips
+from orchestrator.axes.tier.isa.x86.naming import MNEMONICS, forms, instruction_of, isa_set_of, pairs
 
 TARGET = Path(chips.__file__).with_name("mnemonics.toml")
 

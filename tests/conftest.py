@@ -7,8 +7,8 @@ from hypothesis import settings
 
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Image, Tool
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
+from orchestrator.support.progress import Progress
 from tests.needs import lacking
 from tests.support import REPOSITORY, UserProject, clean_environment
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.locks import locked
+from orchestrator.support.locks import locked
 
 _APT = ["apt-get", "-qq", "-y", "-o", "DPkg::Lock::Timeout=300"]
 

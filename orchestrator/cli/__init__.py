@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from orchestrator.cli.arguments import parse_arguments
 from orchestrator.errors import ExitCode, ProofmatrixError
-from orchestrator.reports.text import inert, tolerate_any_character
+from orchestrator.support.text import inert, tolerate_any_character
 
 
 def main(argv: Sequence[str] | None = None) -> int:

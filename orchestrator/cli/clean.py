@@ -7,10 +7,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import get_args
 
-from orchestrator.cache import Section, cache_root, kept_in, remove_tree
 from orchestrator.errors import BrokenError, ExitCode
 from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.runtimes import leases, open_runtime
+from orchestrator.support.cache import Section, cache_root, kept_in, remove_tree
 
 
 @faults_of_the_machine("the cleaning")

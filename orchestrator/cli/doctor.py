@@ -5,12 +5,12 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
-from orchestrator.doctor import Doctor
+from orchestrator.commands.doctor import Doctor
 from orchestrator.errors import ExitCode
 from orchestrator.matrix.load import find_matrix, load_matrix, nearest_matrix
-from orchestrator.reports.terminal import PlainProgress
-from orchestrator.reports.text import inert
 from orchestrator.runtimes import default_runtime, open_runtime
+from orchestrator.support.text import inert
+from orchestrator.terminal.plain import PlainProgress
 
 _WIDTH = 16
 

@@ -6,11 +6,11 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from orchestrator import release
 from orchestrator.errors import ExitCode
 from orchestrator.matrix import find_matrix, load_matrix
-from orchestrator.reports.decision import as_json, as_text
-from orchestrator.reports.text import inert
+from orchestrator.reports import release
+from orchestrator.support.text import inert
+from orchestrator.terminal.decision import as_json, as_text
 
 
 def main(arguments: Namespace) -> ExitCode:

@@ -8,17 +8,17 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from orchestrator import release
 from orchestrator.errors import ExitCode, UsageError
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell
-from orchestrator.remote import actions
-from orchestrator.remote.jobs import MOST_JOBS, cells_of_job, job_matrix, plan_jobs
-from orchestrator.reports.decision import as_json, as_text
-from orchestrator.reports.terminal import PlainProgress
-from orchestrator.reports.text import inert
+from orchestrator.remote.github import actions
+from orchestrator.remote.github.jobs import MOST_JOBS, cells_of_job, job_matrix, plan_jobs
+from orchestrator.reports import release
 from orchestrator.results.store import Store
 from orchestrator.runtimes import default_runtime
+from orchestrator.support.text import inert
+from orchestrator.terminal.decision import as_json, as_text
+from orchestrator.terminal.plain import PlainProgress
 
 #: Each argument, as it is typed, and the actions that take it.
 _TAKERS = {
@@ -53,7 +53,7 @@ def _matrix(matrix: Matrix, arguments: Namespace) -> ExitCode:
 
 
 def _workflow(matrix: Matrix, arguments: Namespace) -> ExitCode:
-    from orchestrator.remote.workflow import Workflow
+    from orchestrator.remote.github.workflow import Workflow
 
     flags = "--per-cell" if arguments.per_cell else f"--shards {arguments.shards}" if arguments.shards else ""
     workflow = Workflow(matrix, flags)
@@ -73,14 +73,14 @@ def _workflow(matrix: Matrix, arguments: Namespace) -> ExitCode:
 
 def _cache_key(matrix: Matrix, arguments: Namespace) -> ExitCode:
     if default_runtime() != "host":
-        from orchestrator.remote.image_cache import ImageCache
+        from orchestrator.remote.github.image_cache import ImageCache
 
         actions.set_outputs(ImageCache(_cells(matrix, arguments), PlainProgress(sys.stderr, 0)).keys())
     return ExitCode.OK
 
 
 def _images(matrix: Matrix, arguments: Namespace) -> ExitCode:
-    from orchestrator.remote.image_cache import ImageCache
+    from orchestrator.remote.github.image_cache import ImageCache
 
     if not arguments.folder:
         raise UsageError("github images needs a place for its files", "name one with --folder DIR")

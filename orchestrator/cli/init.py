@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.axes import BUILT_IN
+from orchestrator.commands.init import propose
+from orchestrator.commands.init.draft import axes_of, matrix_text
+from orchestrator.commands.init.noxfile import Noxfile
+from orchestrator.commands.init.origin import own_origin
+from orchestrator.commands.init.sources import Sources
 from orchestrator.errors import ExitCode, UsageError
+from orchestrator.inputs.project import DEFAULT_RESULTS, Project
 from orchestrator.matrix import find_matrix
-from orchestrator.reports.terminal import shown
-from orchestrator.reports.text import visible
-from orchestrator.results.inputs import DEFAULT_RESULTS, Project
-from orchestrator.starter import propose
-from orchestrator.starter.draft import axes_of, matrix_text
-from orchestrator.starter.noxfile import Noxfile
-from orchestrator.starter.origin import own_origin
-from orchestrator.starter.sources import Sources
+from orchestrator.support.text import visible
+from orchestrator.terminal.plain import shown
 
 _LOCAL_INSTALL = "Before you use GitHub's runners, give github.install an address that they can reach."
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import difflib
 from argparse import Namespace
 
+from orchestrator.commands.learn import learn
 from orchestrator.errors import ExitCode
-from orchestrator.learning import learn
+from orchestrator.gate.standing import fresh_records
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import find_matrix, load_matrix
 from orchestrator.matrix.edit import save
-from orchestrator.reports.terminal import shown
-from orchestrator.results.inputs import Project
-from orchestrator.results.standing import fresh_records
 from orchestrator.results.store import Store
+from orchestrator.terminal.plain import shown
 
 
 def main(arguments: Namespace) -> ExitCode:

@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from orchestrator.errors import ExitCode
 from orchestrator.matrix import find_matrix, load_matrix
-from orchestrator.reports.text import inert
+from orchestrator.support.text import inert
 
 
 def main(arguments: Namespace) -> ExitCode:

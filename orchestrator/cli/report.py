@@ -5,14 +5,14 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
-from orchestrator import release
 from orchestrator.errors import ExitCode
+from orchestrator.gate.standing import find_stores
 from orchestrator.matrix import find_matrix, load_matrix
 from orchestrator.model import Record
-from orchestrator.reports.terminal import reports_line, shown
+from orchestrator.reports import release
 from orchestrator.results.durations import write_durations
-from orchestrator.results.standing import find_stores
 from orchestrator.results.store import Store
+from orchestrator.terminal.plain import reports_line, shown
 
 
 def main(arguments: Namespace) -> ExitCode:

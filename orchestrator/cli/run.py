@@ -5,15 +5,15 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
-from orchestrator.console import run_and_show, show_summary
+from orchestrator.commands.run import run_and_show, show_summary
 from orchestrator.errors import ExitCode, UsageError
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell
-from orchestrator.reports.terminal import PlainProgress
-from orchestrator.reports.text import inert
 from orchestrator.results.durations import read_durations
 from orchestrator.running import Options
 from orchestrator.runtimes import default_runtime
+from orchestrator.support.text import inert
+from orchestrator.terminal.plain import PlainProgress
 
 
 def main(arguments: Namespace) -> ExitCode:
@@ -32,7 +32,7 @@ def main(arguments: Namespace) -> ExitCode:
         print(f"shard {'/'.join(map(str, arguments.shard))} is empty: there are fewer cells than shards")
         return ExitCode.OK
     if arguments.dry_run:
-        from orchestrator.preview import describe_run
+        from orchestrator.commands.preview import describe_run
 
         print(inert(describe_run(matrix, cells, options)))
         return ExitCode.OK
@@ -68,7 +68,7 @@ def _share(matrix: Matrix, arguments: Namespace) -> list[Cell]:
     """This machine's part of the selection. It comes before `--resume`, since machines have other records."""
     cells = matrix.select(arguments.selectors)
     if arguments.job:
-        from orchestrator.remote.jobs import cells_of_job
+        from orchestrator.remote.github.jobs import cells_of_job
 
         cells = cells_of_job(matrix, cells, *arguments.job)
     if arguments.shard:

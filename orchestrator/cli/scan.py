@@ -13,15 +13,15 @@ from pathlib import Path
 from orchestrator.axes import BUILT_IN
 from orchestrator.axes.abilities import Scans
 from orchestrator.errors import ExitCode, UsageError
+from orchestrator.gate.standing import fresh_records
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import load_matrix
 from orchestrator.matrix.load import find_matrix, nearest_matrix
 from orchestrator.model import Ask, Image, Record
-from orchestrator.reports.text import inert
-from orchestrator.results.inputs import Project
-from orchestrator.results.standing import fresh_records
 from orchestrator.results.store import Store
 from orchestrator.runtimes import default_runtime, open_runtime
 from orchestrator.runtimes.base import Job, Runtime
+from orchestrator.support.text import inert
 
 
 def main(arguments: Namespace) -> ExitCode:
@@ -61,8 +61,8 @@ class _Context:
 
     def asker(self, image: Image) -> Ask:
         # Imported here, since a binary's scan runs nothing.
-        from orchestrator.reports.terminal import PlainProgress
         from orchestrator.runtimes.execute import Asker
+        from orchestrator.terminal.plain import PlainProgress
 
         built = self.site.build_image(image, PlainProgress(sys.stderr, 0))
         return Asker(self.site, Job(image=built, env={}, network=False), seconds=3600)

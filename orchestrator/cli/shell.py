@@ -6,11 +6,9 @@ import sys
 from argparse import Namespace
 
 from orchestrator.errors import ExitCode, UsageError
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell, Plan
-from orchestrator.reports.terminal import PlainProgress
-from orchestrator.reports.text import inert
-from orchestrator.results.inputs import Project
 from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.running.planning import plan_cell, require_inputs
 from orchestrator.running.pool import Pool
@@ -22,6 +20,8 @@ from orchestrator.runtimes.builds import BuildFailed
 from orchestrator.runtimes.execute import open_shell
 from orchestrator.runtimes.log import tail_of
 from orchestrator.runtimes.workspace import Workspace
+from orchestrator.support.text import inert
+from orchestrator.terminal.plain import PlainProgress
 
 
 @faults_of_the_machine("the shell")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from orchestrator import values
 from orchestrator.axes import BUILT_IN
 from orchestrator.errors import UsageError
 from orchestrator.matrix import names
 from orchestrator.matrix.source import Source
+from orchestrator.support import values
 
 AxisValues = dict[str, tuple[str, ...]]
 

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from orchestrator import values
 from orchestrator.errors import UsageError
 from orchestrator.matrix.lines import KeyPath
 from orchestrator.matrix.selectors import Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.model import Cell, Key, Waiver
+from orchestrator.support import values
 
 _WAIVED_BY_DEFAULT = ("failed", "unproven", "unavailable")
 _WAIVABLE = values.one_of(*_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky")

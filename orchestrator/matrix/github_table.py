@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from orchestrator import values
 from orchestrator.errors import UsageError, suggest
 from orchestrator.matrix.lines import KeyPath
 from orchestrator.matrix.selectors import Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.model import Cell
+from orchestrator.support import values
 
 Labels = tuple[str, ...]
 Scalar = str | int | bool

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from orchestrator import values
 from orchestrator.axes import BUILT_IN
 from orchestrator.errors import UsageError, suggest
 from orchestrator.model import Key, Witness
-from orchestrator.values import ItemError
+from orchestrator.support import values
+from orchestrator.support.values import ItemError
 
 _WITNESS = re.compile(r"\s*([\w-]+)\s*(?:>=\s*([0-9][0-9_]{0,30})|(==\s*0))?\s*")
 _IMAGE = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]+)?")

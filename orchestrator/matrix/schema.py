@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from orchestrator import values
 from orchestrator.axes import BUILT_IN
 from orchestrator.matrix import gate_table, github_table
 from orchestrator.matrix.axes_table import read_value
 from orchestrator.matrix.keys import KEYS, OWNERS, SHAPE_KEYS
 from orchestrator.model import Key
-from orchestrator.values import Parser, Schema
+from orchestrator.support import values
+from orchestrator.support.values import Parser, Schema
 
 
 def matrix_schema() -> Schema:

@@ -14,10 +14,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from orchestrator import values
 from orchestrator.errors import UsageError, suggest
 from orchestrator.matrix.lines import KeyPath, index_lines
 from orchestrator.model import Key
+from orchestrator.support import values
 
 MOST_BYTES = 8 << 20
 

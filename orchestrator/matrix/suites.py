@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from orchestrator import values
 from orchestrator.axes import BUILT_IN, axes_of
 from orchestrator.errors import SettingError, UsageError, suggest
 from orchestrator.matrix import names
@@ -16,6 +15,7 @@ from orchestrator.matrix.lines import KeyPath
 from orchestrator.matrix.selectors import Selector, Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.model import Cell, Settings
+from orchestrator.support import values
 
 
 def read_over(source: Source, suite: str, axes: AxisValues) -> tuple[str, ...]:

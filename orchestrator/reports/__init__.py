@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from orchestrator.gate import Decision
-    from orchestrator.results.standing import Standing
+    from orchestrator.gate.decision import Decision
+    from orchestrator.gate.standing import Standing
     from orchestrator.results.store import Store
 
 _SPOOL_BYTES = 1 << 20
@@ -25,11 +25,11 @@ def write_reports(
     # Imported here so that `reports.text` stays cheap to import, and free of cycles.
     from tempfile import SpooledTemporaryFile
 
+    from orchestrator.gate.standing import State
     from orchestrator.reports.junit import JUnit
     from orchestrator.reports.overview import Overview, Tile
     from orchestrator.reports.page import Page
     from orchestrator.reports.summary import Summary
-    from orchestrator.results.standing import State
 
     with (
         # The lock keeps a run that read the records earlier from writing its report later.

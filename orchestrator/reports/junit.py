@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import IO, BinaryIO
 
+from orchestrator.gate.standing import FLAKY, Standing, State
 from orchestrator.model import Case, CaseStatus, Record, Verdict
 from orchestrator.reports.overview import Overview, Tile, all_cases, waiver_effect, waiver_terms
-from orchestrator.reports.text import visible
-from orchestrator.results.standing import FLAKY, Standing, State
+from orchestrator.support.text import visible
 
 _SHOWN_AS = {
     Verdict.PASSED: CaseStatus.PASSED,

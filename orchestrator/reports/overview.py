@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 
-from orchestrator.gate import Blocker, Decision, WaiverUse
+from orchestrator.gate.decision import Blocker, Decision, WaiverUse
+from orchestrator.gate.standing import FLAKY, Standing, State
 from orchestrator.model import Case, CaseStatus, Record, Waiver
-from orchestrator.results.standing import FLAKY, Standing, State
 
 #: How a cell can look, worst first.
 LOOKS = (

@@ -13,9 +13,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from orchestrator.gate.standing import Standing, State
 from orchestrator.model import Case, CaseStatus, Evidence, Record
 from orchestrator.reports.overview import Overview, Table, Tile, all_cases, waiver_effect, waiver_terms
-from orchestrator.results.standing import Standing, State
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("parts.js", "tables.js", "details.js", "main.js")

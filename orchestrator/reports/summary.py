@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import BinaryIO
 
+from orchestrator.gate.standing import FLAKY, Standing, State
 from orchestrator.reports.overview import (
     LOOKS,
     Overview,
@@ -16,8 +17,7 @@ from orchestrator.reports.overview import (
     waiver_effect,
     waiver_terms,
 )
-from orchestrator.reports.text import visible
-from orchestrator.results.standing import FLAKY, Standing, State
+from orchestrator.support.text import visible
 
 # GitHub drops a summary of more than 1 MiB. These shares leave room for the headings and the notes of cuts.
 _FOR_BLOCKERS = 50_000

@@ -1,1 +1,1 @@
-"""Records, the inputs and fingerprints that keep them fresh, and reading JUnit. Needs no engine."""
+"""The result records, and the folder that stores them."""

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from orchestrator.errors import BrokenError, UsageError
 from orchestrator.model import Cell, Record, Verdict
-from orchestrator.results.inputs import DURATIONS_FILE
 
+DURATIONS_FILE = "matrix-durations.json"
 _HINT = "delete the file, and write it again with `proofmatrix report --durations`"
 _LONGEST = 1e9
 # The others ended before the suite did, or never began.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 
+from orchestrator.inputs.project import Inputs
 from orchestrator.model import Cell, Fingerprint
-from orchestrator.results.inputs import Inputs
 
 
 def fingerprint(cell: Cell, inputs: Inputs) -> Fingerprint:

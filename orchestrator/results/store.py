@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from orchestrator.errors import BrokenError, UsageError
-from orchestrator.locks import locked
 from orchestrator.model import Record
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
+from orchestrator.support.locks import locked
 
 #: Marks a results folder of any name, so that it never counts as an input.
 #: Not a dotfile, since CI artifacts leave those out.

@@ -9,12 +9,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from orchestrator.errors import UnavailableError
+from orchestrator.inputs.project import Inputs, Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan, Record, Verdict
-from orchestrator.progress import Progress
 from orchestrator.results.durations import read_durations
 from orchestrator.results.fingerprint import fingerprint
-from orchestrator.results.inputs import Inputs, Project
 from orchestrator.results.store import Store
 from orchestrator.running.cell import CellRun
 from orchestrator.running.options import Options
@@ -24,6 +23,7 @@ from orchestrator.running.preparation import Preparation, Prepared
 from orchestrator.runtimes import leases, open_runtime
 from orchestrator.runtimes.base import Aborted
 from orchestrator.runtimes.pruning import prune_builds
+from orchestrator.support.progress import Progress
 
 # A cell that has never run may be the longest.
 _UNKNOWN_SECONDS = 1e9

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from orchestrator import globs
 from orchestrator.model import Case, CaseStatus, Outcome
+from orchestrator.support import globs
 
 _TELLING_CHARACTERS = 400
 
@@ -21,7 +21,7 @@ class Reports:
 
 def read_reports(junit: Sequence[str], outcome: Outcome) -> Reports:
     # A cell without `junit` never needs the parser.
-    from orchestrator.results.junit import UnreadableReport, read_cases
+    from orchestrator.testreports.junit import UnreadableReport, read_cases
 
     matches = globs.matcher(junit)
     reports = list(filter(matches, outcome.paths()))

@@ -9,12 +9,10 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from orchestrator import globs
 from orchestrator.axes import axes_of
 from orchestrator.errors import BrokenError, UnavailableError
+from orchestrator.gate.standing import FLAKY
 from orchestrator.model import Cell, Fingerprint, Outcome, Plan, Record, Verdict
-from orchestrator.progress import Progress
-from orchestrator.results.standing import FLAKY
 from orchestrator.results.store import RECORD, Store
 from orchestrator.running.facts import run_facts
 from orchestrator.running.preparation import Prepared
@@ -25,6 +23,8 @@ from orchestrator.runtimes.execute import execute
 from orchestrator.runtimes.log import LOG, tail_of
 from orchestrator.runtimes.secrets import Secrets
 from orchestrator.runtimes.workspace import Workspace
+from orchestrator.support import globs
+from orchestrator.support.progress import Progress
 
 #: Leads the reason of a cell that has started and has no verdict.
 UNFINISHED = "did not finish"

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from orchestrator.axes import axes_of
 from orchestrator.errors import UsageError
+from orchestrator.inputs.project import Inputs, Project
 from orchestrator.matrix import names
 from orchestrator.model import Build, Cell, Image, Plan, Site
-from orchestrator.results.inputs import Inputs, Project
 
 _TAKES_ARGUMENTS = re.compile(r"\$\{?[@*]")
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
-from orchestrator.locks import step_aside
+from orchestrator.support.locks import step_aside
 
 T = TypeVar("T")
 

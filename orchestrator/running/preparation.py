@@ -11,15 +11,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from orchestrator.cache import content_key
+from orchestrator.inputs.project import Inputs
 from orchestrator.model import Cell, Image, Plan, Tool
-from orchestrator.progress import Progress
-from orchestrator.results.inputs import Inputs
 from orchestrator.running.pool import Pool, Task
 from orchestrator.runtimes.base import Job, Runtime
 from orchestrator.runtimes.builds import Builder, Sources
 from orchestrator.runtimes.execute import Asker
 from orchestrator.runtimes.workspace import Workspace
+from orchestrator.support.cache import content_key
+from orchestrator.support.progress import Progress
 
 T = TypeVar("T")
 

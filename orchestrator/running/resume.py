@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from orchestrator.gate.standing import is_fresh
+from orchestrator.inputs.project import Project
 from orchestrator.model import Cell, Verdict
-from orchestrator.results.inputs import Project
-from orchestrator.results.standing import is_fresh
 from orchestrator.results.store import Store
 
 

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from orchestrator import release
 from orchestrator.errors import ExitCode
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record, Verdict
-from orchestrator.progress import Progress
-from orchestrator.results.inputs import Project
+from orchestrator.reports import release
 from orchestrator.results.store import Store
 from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.running.options import Options
 from orchestrator.running.resume import pending
 from orchestrator.running.signals import signals_as_interrupt
 from orchestrator.runtimes import leases
+from orchestrator.support.progress import Progress
 
 if TYPE_CHECKING:
     from orchestrator.running.batch import Batch

@@ -13,7 +13,7 @@ from typing import Protocol
 
 from orchestrator.errors import BrokenError
 from orchestrator.model import Image, Site, Tool
-from orchestrator.progress import Listener, Progress
+from orchestrator.support.progress import Listener, Progress
 
 #: Below a sandbox's root: the workspace, our own files, and the script that runs.
 WORKSPACE = "project"

@@ -9,14 +9,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.cache import cache_folder, content_key, only_maker
 from orchestrator.model import Build
-from orchestrator.progress import Listener, Progress
 from orchestrator.runtimes import script
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE, Job, Runtime
 from orchestrator.runtimes.log import logging_to
 from orchestrator.runtimes.workspace import Workspace
+from orchestrator.support.cache import cache_folder, content_key, only_maker
+from orchestrator.support.progress import Listener, Progress
 
 
 class BuildFailed(Exception):

@@ -7,9 +7,9 @@ import tarfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-from orchestrator import globs
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE, Files
+from orchestrator.support import globs
 
 _MOST_LINKS_IN_A_ROW = 8
 

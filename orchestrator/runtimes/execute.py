@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orchestrator import globs
 from orchestrator.errors import BrokenError
 from orchestrator.model import Outcome, Plan
-from orchestrator.progress import Listener
 from orchestrator.runtimes import archive, script
 from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, Runtime, Sandbox
 from orchestrator.runtimes.collect import collect, save
 from orchestrator.runtimes.log import LOG, logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
+from orchestrator.support import globs
+from orchestrator.support.progress import Listener
 
 _GIVEN = f"{CONTROL}/given"
 

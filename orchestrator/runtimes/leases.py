@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from orchestrator.cache import cache_folder, remove_tree
 from orchestrator.errors import BrokenError
-from orchestrator.locks import locked, locked_if_free
 from orchestrator.runtimes import RUNTIMES, open_runtime
 from orchestrator.runtimes.base import Runtime
+from orchestrator.support.cache import cache_folder, remove_tree
+from orchestrator.support.locks import locked, locked_if_free
 
 _SUFFIX = ".lease"
 # After this, a dead run's files go even though its machine or its engine never came back.

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from orchestrator.progress import Listener
 from orchestrator.runtimes.secrets import Secrets
+from orchestrator.support.progress import Listener
 
 LOG = "log.txt"
 HEAD_BYTES = 16 << 20

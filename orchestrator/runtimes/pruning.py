@@ -7,8 +7,8 @@ import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from orchestrator.cache import cache_folder, content_key, kept_in, lock_file, remove_tree
-from orchestrator.locks import locked, locked_if_free
+from orchestrator.support.cache import cache_folder, content_key, kept_in, lock_file, remove_tree
+from orchestrator.support.locks import locked, locked_if_free
 
 # For projects that have gone, and builds of runs that were killed.
 _KEPT_UNUSED_SECONDS = 30 * 24 * 3600

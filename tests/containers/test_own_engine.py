@@ -11,9 +11,9 @@ import docker
 import pytest
 
 from orchestrator.model import Tool
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.docker import images
+from orchestrator.support.progress import Progress
 from tests.support import UserProject, clean_environment, wait_for
 
 BASE = "debian:trixie-slim"

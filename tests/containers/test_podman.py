@@ -5,11 +5,11 @@ import subprocess
 import docker
 import pytest
 
-from orchestrator.axes.tier.bochs import TOOL
+from orchestrator.axes.tier.engines.bochs import TOOL
 from orchestrator.model import Image, Tool
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.docker import images
+from orchestrator.support.progress import Progress
 from tests.containers.podman_service import private_podman
 from tests.containers.three_axes import TIER, compile_kernel, write_cells
 from tests.support import UserProject, clean_environment, report

@@ -6,8 +6,8 @@ from functools import cache
 
 import pytest
 
-from orchestrator.axes.tier import chips
-from orchestrator.tools import tools_folder
+from orchestrator.axes.tier.isa.x86 import chips
+from orchestrator.support.tools import tools_folder
 from tests.emulator.forms import expected_sets, instruction_forms, is_vector
 
 with (tools_folder() / "bochs" / "chips.tsv").open() as table:

@@ -106,7 +106,9 @@ def test_each_axis_runs_on_the_images_that_the_checkout_made(user, programs, wor
 
 
 def test_it_is_the_installed_copy_and_knows_its_version(user, programs):
-    where = user.call(programs / "python", "-c", "import orchestrator.tools as t; print(t.tools_folder())")
+    where = user.call(
+        programs / "python", "-c", "from orchestrator.support.tools import *; print(tools_folder())"
+    )
     assert where.startswith(str(programs.parent.resolve()))
     assert orchestrator.__version__ in user.call(programs / "proofmatrix", "--version")
 

@@ -11,12 +11,12 @@ import pytest
 import yaml
 
 from orchestrator.errors import UsageError
-from orchestrator.gate import Blocker
+from orchestrator.gate.decision import Blocker
 from orchestrator.matrix import load_matrix
-from orchestrator.remote.actions import error_lines
-from orchestrator.remote.jobs import job_matrix, plan_jobs
-from orchestrator.remote.workflow import Workflow
-from orchestrator.reports.text import inert
+from orchestrator.remote.github.actions import error_lines
+from orchestrator.remote.github.jobs import job_matrix, plan_jobs
+from orchestrator.remote.github.workflow import Workflow
+from orchestrator.support.text import inert
 from tests.remote.actions_runner import commands_in
 from tests.support import REPOSITORY
 

@@ -11,9 +11,9 @@ import pytest
 
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Tool
-from orchestrator.progress import Progress
-from orchestrator.remote import image_cache
+from orchestrator.remote.github import image_cache
 from orchestrator.runtimes.docker import images
+from orchestrator.support.progress import Progress
 from tests.remote.actions_runner import Runner, commands_in, commit_all, git
 from tests.support import UserProject, clean_environment
 

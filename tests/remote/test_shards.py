@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from orchestrator.errors import UsageError
 from orchestrator.matrix import load_matrix
-from orchestrator.remote.jobs import cells_of_job, plan_jobs
+from orchestrator.remote.github.jobs import cells_of_job, plan_jobs
 from orchestrator.remote.shards import load, split, weigh
 from orchestrator.results.durations import read_durations
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from orchestrator.errors import UsageError
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Verdict
 from orchestrator.remote.slurm.array import read_options
 from orchestrator.remote.slurm.ledger import Ledger
-from orchestrator.results.inputs import Project
 from orchestrator.results.store import Store
 from tests.remote.slurm_node import NoSlurm, install, private_slurm
 from tests.support import wait_for

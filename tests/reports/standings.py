@@ -3,10 +3,10 @@
 from dataclasses import replace
 from datetime import date
 
-from orchestrator.gate import Decision
+from orchestrator.gate.decision import Decision
+from orchestrator.gate.standing import Standing, State
 from orchestrator.model import Case, CaseStatus, Evidence, Fingerprint, Record, Verdict, Waiver
 from orchestrator.reports import write_reports
-from orchestrator.results.standing import Standing, State
 from orchestrator.results.store import Store
 
 PASS = Case(name="t", status=CaseStatus.PASSED)

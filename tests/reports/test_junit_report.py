@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from orchestrator.gate import Blocker, WaiverUse
+from orchestrator.gate.decision import Blocker, WaiverUse
+from orchestrator.gate.standing import State
 from orchestrator.model import Case, CaseStatus, Verdict
-from orchestrator.reports.text import visible
-from orchestrator.results.junit import read_cases
-from orchestrator.results.standing import State
+from orchestrator.support.text import visible
+from orchestrator.testreports.junit import read_cases
 from tests.reports.standings import (
     FAIL,
     HOSTILE_SHOWN,

@@ -9,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from orchestrator import release
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Case, CaseStatus, Record, Verdict
-from orchestrator.reports.text import visible
+from orchestrator.reports import release
 from orchestrator.results.fingerprint import fingerprint
-from orchestrator.results.inputs import Project
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
 from orchestrator.results.store import Store
+from orchestrator.support.text import visible
 from tests.reports.standings import PASS, cell, write
 
 REPORTS = ("junit.xml", "report.html", "summary.md")

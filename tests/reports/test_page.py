@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.gate import Blocker, WaiverUse
+from orchestrator.gate.decision import Blocker, WaiverUse
+from orchestrator.gate.standing import State
 from orchestrator.reports import page as page_module
-from orchestrator.results.standing import State
 from tests.reports.standings import (
     FAIL,
     HOSTILE_SHOWN,

@@ -3,7 +3,7 @@ from dataclasses import replace
 from lxml import html
 from markdown_it import MarkdownIt
 
-from orchestrator.gate import Blocker, WaiverUse
+from orchestrator.gate.decision import Blocker, WaiverUse
 from tests.reports.standings import (
     FAIL,
     HOSTILE_SHOWN,

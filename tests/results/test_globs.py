@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.globs import literal_prefix, matcher, may_take_below
+from orchestrator.support.globs import literal_prefix, matcher, may_take_below
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from orchestrator.model import CaseStatus
-from orchestrator.results import decoding, junit
-from orchestrator.results.junit import UnreadableReport, read_cases
+from orchestrator.testreports import decoding, junit
+from orchestrator.testreports.junit import UnreadableReport, read_cases
 
 SAMPLES = Path(__file__).parent / "samples"
 

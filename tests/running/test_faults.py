@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator import release
 from orchestrator.matrix import load_matrix
-from orchestrator.progress import Progress
+from orchestrator.reports import release
 from orchestrator.running import Options, cell, run_cells
 from orchestrator.runtimes import host, leases
 from orchestrator.runtimes.base import OutOfMemory
+from orchestrator.support.progress import Progress
 from tests.support import wait_for
 
 # One stays in the group, one leaves it, and one also forgets its variables.

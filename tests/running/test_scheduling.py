@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from orchestrator.locks import locked
 from orchestrator.running.pool import Pool
+from orchestrator.support.locks import locked
 from tests.support import wait_for
 
 

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from orchestrator.errors import BrokenError
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Evidence, Verdict
-from orchestrator.progress import Progress
-from orchestrator.results.junit import MESSAGE_CHARACTERS
 from orchestrator.running import Options, cell, planning, run_cells
 from orchestrator.runtimes import secrets
 from orchestrator.runtimes.secrets import Secrets
+from orchestrator.support.progress import Progress
+from orchestrator.testreports.junit import MESSAGE_CHARACTERS
 
 
 def holders(folder, text):

@@ -4,8 +4,8 @@ import tarfile
 import pytest
 
 from orchestrator.model import Image
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
+from orchestrator.support.progress import Progress
 
 
 def _archive(files):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.axes.tier import chips
+from orchestrator.axes.tier.isa.x86 import chips
 from orchestrator.axes.tier.scan import is_binary, isa_sets_in, scan
 from orchestrator.errors import UsageError
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from orchestrator.cli import main
-from orchestrator.globs import matcher
+from orchestrator.commands.init.origin import Origin, origin_of
 from orchestrator.matrix import load_matrix
-from orchestrator.starter.origin import Origin, origin_of
+from orchestrator.support.globs import matcher
 from tests.support import NOXFILE, REPOSITORY
 
 CMAKE = "cmake_minimum_required(VERSION 3.20)\nproject(demo C)\n"

@@ -6,7 +6,8 @@ from collections import defaultdict
 
 import pytest
 
-from orchestrator.axes.tier import bochs, chips, mnemonics
+from orchestrator.axes.tier.engines import bochs
+from orchestrator.axes.tier.isa.x86 import chips, mnemonics
 from scripts import generate_mnemonics
 
 
@@ -76,7 +77,8 @@ def test_a_chips_own_sets_are_those_over_its_ancestors(flag, own):
 
 def test_importing_the_axis_reads_no_table_and_no_decoder():
     code = (
-        "import sys; from orchestrator.axes.tier import TierAxis, chips, mnemonics; TierAxis();"
+        "import sys; from orchestrator.axes.tier import TierAxis; TierAxis();"
+        "from orchestrator.axes.tier.isa.x86 import chips, mnemonics;"
         "print(chips.by_flag.cache_info().currsize, mnemonics.sets_by_mnemonic.cache_info().currsize,"
         "'iced_x86' in sys.modules)"
     )

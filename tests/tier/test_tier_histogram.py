@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from orchestrator.axes.tier import histogram
 from orchestrator.axes.tier.histogram import HistogramError
-from orchestrator.axes.tier.mnemonics import is_mnemonic, mnemonic_of
+from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic, mnemonic_of
 
 REAL_FILES = [
     "8.35-macos-iform-vector.txt",

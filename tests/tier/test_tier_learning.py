@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from orchestrator.learning import learn
+from orchestrator.commands.learn import learn
 from orchestrator.matrix import load_matrix
 from orchestrator.matrix.edit import save, with_witnesses
 from orchestrator.model import Evidence, Fingerprint, Record, Verdict

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.axes.tier import bochs, launches
+from orchestrator.axes.tier import launches
+from orchestrator.axes.tier.engines import bochs
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Image, Tool, Witness
 

@@ -14,10 +14,10 @@ from orchestrator.axes.tosa.targets import Target, parse, rules
 from orchestrator.axes.tosa.validator import Validator
 from orchestrator.errors import BrokenError
 from orchestrator.model import Image
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.base import Job
 from orchestrator.runtimes.execute import Asker
+from orchestrator.support.progress import Progress
 from tests.support import REPOSITORY, report
 
 REAL = "/opt/proofmatrix/tosa/tosa-opt"

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from orchestrator.model import Image, Tool
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
+from orchestrator.support.progress import Progress
 from tests.wave_driver.model import SIZES
 from tests.wave_driver.suite import JOBS, faults, run_suite
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from orchestrator.model import Image, Tool
-from orchestrator.progress import Progress
 from orchestrator.runtimes import open_runtime
+from orchestrator.support.progress import Progress
 
 PROGRAMS = Path(__file__).parent / "programs"
 DRIVER = "/opt/proofmatrix/vulkan/icd.json"

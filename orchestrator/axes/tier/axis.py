@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.axes.abilities import AskMachine, Findings, Lesson, ScanContext
-from orchestrator.axes.tier import chips, keys, mnemonics, witnesses
+from orchestrator.axes.tier import keys, witnesses
+from orchestrator.axes.tier.isa.x86 import chips, mnemonics
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 

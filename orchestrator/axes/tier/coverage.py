@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from orchestrator import globs
-from orchestrator.axes.tier import chips, scan
+from orchestrator.axes.tier import scan
+from orchestrator.axes.tier.isa.x86 import chips
 from orchestrator.errors import UsageError
 from orchestrator.model import Outcome
+from orchestrator.support import globs
 
 # Every x86-64 program has these, and every cell runs them.
 _BASELINE = frozenset({"SSE", "SSE2"})

@@ -6,11 +6,11 @@ import json
 import re
 from collections.abc import Sequence
 
-from orchestrator.axes.tier import chips
-from orchestrator.axes.tier.chips import Chip
 from orchestrator.axes.tier.histogram import Histogram
+from orchestrator.axes.tier.isa.x86 import chips
+from orchestrator.axes.tier.isa.x86.chips import Chip
+from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic, sets_of
 from orchestrator.axes.tier.launches import IllegalInstruction
-from orchestrator.axes.tier.mnemonics import is_mnemonic, sets_of
 from orchestrator.axes.tier.wording import counted, listed
 from orchestrator.model import Witness
 

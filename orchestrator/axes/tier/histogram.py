@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestrator.axes.tier.chips import without_width
-from orchestrator.axes.tier.mnemonics import is_mnemonic, mnemonic_of
+from orchestrator.axes.tier.isa.x86.chips import without_width
+from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic, mnemonic_of
 
 #: Leads each set in `Evidence.counts`, where mnemonics stand bare: POPCNT is both.
 SET_PREFIX = "set:"

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from orchestrator.axes.tier import chips, coverage, explain, histogram, launches, libc, sde
-from orchestrator.axes.tier.chips import Chip
+from orchestrator.axes.tier import coverage, explain, histogram, launches, libc
+from orchestrator.axes.tier.engines import sde
 from orchestrator.axes.tier.histogram import Histogram
+from orchestrator.axes.tier.isa.x86 import chips
+from orchestrator.axes.tier.isa.x86.chips import Chip
 from orchestrator.axes.tier.launches import Launch
 from orchestrator.axes.tier.planning import ENGINE_FACT
 from orchestrator.axes.tier.wording import counted, listed

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from orchestrator import values
 from orchestrator.errors import UsageError
 from orchestrator.model import Key
+from orchestrator.support import values
 
 _GUEST_MIB = range(256, 65536 + 1)
 

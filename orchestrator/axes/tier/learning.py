@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from orchestrator.axes.abilities import Lesson
-from orchestrator.axes.tier import chips, explain, libc
-from orchestrator.axes.tier.chips import Chip
+from orchestrator.axes.tier import explain, libc
 from orchestrator.axes.tier.histogram import SET_PREFIX, Histogram
-from orchestrator.axes.tier.mnemonics import is_mnemonic
+from orchestrator.axes.tier.isa.x86 import chips
+from orchestrator.axes.tier.isa.x86.chips import Chip
+from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic
 from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Evidence, Witness
 

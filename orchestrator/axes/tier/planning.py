@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from orchestrator.axes.tier import bochs, kit, launches, libc, sde
-from orchestrator.axes.tier.chips import Chip
+from orchestrator.axes.tier import launches, libc
+from orchestrator.axes.tier.engines import bochs, kit, sde
+from orchestrator.axes.tier.isa.x86.chips import Chip
 from orchestrator.model import Cell, Plan, Site
 
 #: The key of `Plan.facts` that names the emulator.

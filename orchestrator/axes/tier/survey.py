@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from orchestrator.axes.tier import bochs, chips, kit
+from orchestrator.axes.tier.engines import bochs, kit
+from orchestrator.axes.tier.isa.x86 import chips
 from orchestrator.model import Site
 
 

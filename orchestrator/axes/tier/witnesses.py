@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from orchestrator.axes.tier import bochs, chips
-from orchestrator.axes.tier.chips import Chip
-from orchestrator.axes.tier.mnemonics import is_mnemonic, sets_of
+from orchestrator.axes.tier.engines import bochs
+from orchestrator.axes.tier.isa.x86 import chips
+from orchestrator.axes.tier.isa.x86.chips import Chip
+from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic, sets_of
 from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import SettingError
 from orchestrator.model import Witness

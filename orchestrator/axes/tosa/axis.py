@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator import values
 from orchestrator.axes.abilities import AskMachine, Findings, ScanContext
 from orchestrator.axes.tosa import targets, toolchains
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
+from orchestrator.support import values
 
 # Keys of `Plan.facts`.
 _TOOLCHAIN, _PROGRAM = "tosa.toolchain", "tosa.program"

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from orchestrator import globs
 from orchestrator.axes.tosa import toolchains
 from orchestrator.axes.tosa.answers import Answer
 from orchestrator.axes.tosa.controls import Controls
@@ -16,6 +15,7 @@ from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
 from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, Validator, first_crash
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict
+from orchestrator.support import globs
 
 AXIS = "tosa"
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator import values
 from orchestrator.errors import UnavailableError, UsageError
 from orchestrator.model import Site, Tool
+from orchestrator.support import values
 
 DEFAULT = "tosa-tools==2026.8.0"
 MLIR = "mlir-22"

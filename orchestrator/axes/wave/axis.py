@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from orchestrator import values
 from orchestrator.axes.abilities import AskMachine
 from orchestrator.axes.wave import dispatches, judge, planning
 from orchestrator.errors import SettingError, UsageError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
+from orchestrator.support import values
 
 # Vulkan allows powers of two up to 128.
 _SIZES = tuple(str(2**power) for power in range(8))

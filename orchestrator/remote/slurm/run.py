@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from orchestrator import release
 from orchestrator.errors import ProofmatrixError
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record
 from orchestrator.remote.shards import split, weigh
@@ -16,14 +16,14 @@ from orchestrator.remote.slurm.array import Array
 from orchestrator.remote.slurm.ledger import Ledger
 from orchestrator.remote.slurm.task import write_order
 from orchestrator.remote.slurm.watch import Watch
-from orchestrator.reports.terminal import PlainProgress
+from orchestrator.reports import release
 from orchestrator.results.durations import read_durations
-from orchestrator.results.inputs import Project
 from orchestrator.results.store import Store
 from orchestrator.running import Options, Summary
 from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.running.resume import pending
 from orchestrator.running.signals import on_signals
+from orchestrator.terminal.plain import PlainProgress
 
 #: Well below Slurm's own default limit of 1,000, since sites often cap a user's jobs.
 DEFAULT_TASKS = 100

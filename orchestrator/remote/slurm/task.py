@@ -11,8 +11,8 @@ from pathlib import Path
 from orchestrator.errors import ExitCode, ProofmatrixError
 from orchestrator.matrix import Matrix, load_matrix
 from orchestrator.model import Cell
-from orchestrator.reports.terminal import PlainProgress
 from orchestrator.running import Options, run_cells
+from orchestrator.terminal.plain import PlainProgress
 
 
 def write_order(path: Path, matrix: Matrix, shards: Sequence[Sequence[Cell]], options: Options) -> list[str]:

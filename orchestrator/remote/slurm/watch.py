@@ -11,8 +11,8 @@ from orchestrator.errors import BrokenError
 from orchestrator.model import Cell, Record, Verdict
 from orchestrator.remote.slurm.array import COMPLETED, PENDING, RUNNING, Array, State
 from orchestrator.remote.slurm.ledger import Ledger
-from orchestrator.reports.terminal import PlainProgress
-from orchestrator.reports.text import inert
+from orchestrator.support.text import inert
+from orchestrator.terminal.plain import PlainProgress
 
 # Brisk for a short run, and light on the controller in a long one.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10.0

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 
 from orchestrator.model import Image, Tool
-from orchestrator.progress import Progress
 from orchestrator.runtimes.base import Job, Sandbox
 from orchestrator.runtimes.docker import tidying
 from orchestrator.runtimes.docker.containers import cell_container
 from orchestrator.runtimes.docker.engine import Engine
 from orchestrator.runtimes.docker.images import Images
+from orchestrator.support.progress import Progress
 
 
 class DockerRuntime:

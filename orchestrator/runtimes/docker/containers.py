@@ -13,7 +13,6 @@ import requests
 from docker.errors import APIError, DockerException, NotFound
 from docker.types import LogConfig
 
-from orchestrator.progress import Listener
 from orchestrator.runtimes import archive
 from orchestrator.runtimes.base import (
     SCRIPT,
@@ -28,6 +27,7 @@ from orchestrator.runtimes.docker import bases
 from orchestrator.runtimes.docker.engine import LABEL, OWNER_LABEL, Engine
 from orchestrator.runtimes.docker.gpus import GPU_VARIABLES, gpu_access
 from orchestrator.runtimes.workspace import HOME
+from orchestrator.support.progress import Listener
 
 # Microseconds.
 _CPU_PERIOD = 100_000

@@ -13,17 +13,17 @@ from typing import Any
 
 from docker.errors import APIError, NotFound
 
-from orchestrator.cache import content_key, only_maker
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Image, Tool
-from orchestrator.progress import Listener, Progress
 from orchestrator.runtimes import archive, network, script
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import CONTROL
 from orchestrator.runtimes.docker.containers import container
 from orchestrator.runtimes.docker.engine import LABEL, Engine
 from orchestrator.runtimes.docker.tidying import STAGE
-from orchestrator.tools import tools_folder
+from orchestrator.support.cache import content_key, only_maker
+from orchestrator.support.progress import Listener, Progress
+from orchestrator.support.tools import tools_folder
 
 _LAYER_SECONDS = 6 * 3600
 _APT = """export DEBIAN_FRONTEND=noninteractive

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestrator.axes.tier.scan.code import vector_instructions
+from orchestrator.axes.tier.isa.x86.code import vector_instructions
 from orchestrator.axes.tier.scan.elf import Region, regions_of
 from orchestrator.axes.tier.scan.files import members_of
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from itertools import combinations
 
-from orchestrator.axes.tier import chips
+from orchestrator.axes.tier.isa.x86 import chips
 
 
 def fewest_chips(sets: Iterable[str], served: Collection[str]) -> list[str]:

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from orchestrator.axes.abilities import Findings
-from orchestrator.axes.tier import bochs, chips
+from orchestrator.axes.tier.engines import bochs
+from orchestrator.axes.tier.isa.x86 import chips
 from orchestrator.axes.tier.judge import AXIS
 from orchestrator.axes.tier.scan.contents import Contents
 from orchestrator.axes.tier.scan.cover import fewest_chips

@@ -1,0 +1,1 @@
+"""The architectures: their chips, instruction sets and decoders."""

@@ -1,0 +1,77 @@
+"""A suite for a project that Make builds."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping
+
+from orchestrator.commands.init import native
+from orchestrator.commands.init.draft import Suite
+from orchestrator.commands.init.sources import Sources
+
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_TEST_TARGETS = ("check", "test", "tests")
+_RULE = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?![:=])([^;#\n]*)", re.MULTILINE)
+_WORD = re.compile(r"(?:\$[({](?:[^(){}]|[({][^(){}]*[)}])*[)}]|[^\s|])+")
+
+
+def propose(sources: Sources) -> Suite | None:
+    makefiles = sources.at_top(*_MAKEFILES)
+    if not makefiles or not sources.has_native_code:
+        return None
+    text = sources.text(makefiles[0]).replace("\\\n", " ")
+    rules = _rules(text)
+    target = next((name for name in _TEST_TARGETS if name in rules), None)
+    has_gtest = bool(re.search(r"-lgtest|pkg-config.*\bgtest", text))
+    keys = {
+        "apt": [
+            "g++",
+            *["libgmock-dev", "libgtest-dev"] * has_gtest,
+            "make",
+            *["pkgconf"] * ("pkg-config" in text),
+        ],
+        "build": _build(makefiles[0], _needs(target, rules) if target else []),
+    }
+    if target and has_gtest:
+        keys |= {"run": f"{native.GTEST_OUTPUT} make {target}", "junit": native.GTEST_REPORTS}
+    elif target:
+        keys["run"] = f"make {target}"
+    return Suite(
+        name="tests",
+        found="Make, googletest" if has_gtest else "Make",
+        keys=keys,
+        notes=native.notes_on_flags(text),
+    )
+
+
+def _rules(text: str) -> dict[str, list[str]]:
+    """Target -> its prerequisites, as written."""
+    rules: dict[str, list[str]] = defaultdict(list)
+    for targets, rest in _RULE.findall(text):
+        words = _WORD.findall(rest)
+        # `test: CFLAGS += -g` sets a variable.
+        if not any("=" in word.partition("$")[0] for word in words):
+            for target in targets.split():
+                rules[target] += words
+    return dict(rules)
+
+
+def _needs(target: str, rules: Mapping[str, list[str]]) -> list[str]:
+    """The files that a target needs. A phony prerequisite may run tests, so only its own needs are taken."""
+    phony = {*rules.get(".PHONY", ()), *_TEST_TARGETS} & rules.keys()
+    reached = [target]
+    for name in reached:
+        if name in phony:
+            reached += [need for need in dict.fromkeys(rules[name]) if need not in reached]
+    return [name for name in reached if name not in phony]
+
+
+def _build(makefile: str, needs: list[str]) -> str:
+    """What the tests need is made here, since a compiler is a hundred times slower under the emulator."""
+    if not any("$" in need for need in needs):
+        return " ".join([f"make {native.JOBS}", *map(shlex.quote, needs)])
+    # Only Make can expand its variables, so it gets one more rule.
+    rule = f"matrix-build: {' '.join(needs)}"
+    return f"printf '%s\\n' {shlex.quote(rule)} | make {native.JOBS} -f {makefile} -f - matrix-build"

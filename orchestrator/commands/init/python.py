@@ -1,0 +1,65 @@
+"""A suite for a project that pytest tests."""
+
+from __future__ import annotations
+
+import shlex
+import tomllib
+from typing import Any
+
+from orchestrator.commands.init.draft import Suite
+from orchestrator.commands.init.sources import Sources
+
+_VENV = "matrix-venv"
+_PYTEST = '-m pytest --junitxml=report.xml "$@"'
+_TEST_EXTRAS = ("test", "tests", "testing")
+_REQUIREMENTS = (
+    "requirements.txt",
+    "requirements-test.txt",
+    "test-requirements.txt",
+    "tests/requirements.txt",
+)
+
+
+def propose(sources: Sources) -> Suite | None:
+    if not sources.named("test_*.py", "*_test.py", "pytest.ini"):
+        return None
+    if not (wanted := _to_install(sources)):
+        keys = {"apt": ["python3-pytest"], "run": f"python3 {_PYTEST}", "junit": "report.xml"}
+        return Suite(name="pytest", found="pytest", keys=keys)
+    keys = {
+        "apt": [*["g++", "python3-dev"] * sources.has_native_code, "python3-venv"],
+        "build": f"python3 -m venv {_VENV}\n{_VENV}/bin/python -m pip install pytest {shlex.join(wanted)}",
+        "run": f"{_VENV}/bin/python {_PYTEST}",
+        "junit": "report.xml",
+    }
+    return Suite(name="pytest", found="pytest, and packages for pip", keys=keys)
+
+
+def _to_install(sources: Sources) -> list[str]:
+    """Arguments for `pip install`."""
+    wanted = [word for name in sources.at_top(*_REQUIREMENTS) for word in ("-r", name)]
+    pyproject = _pyproject(sources)
+    if sources.at_top("setup.py") or pyproject.keys() & {"project", "build-system"}:
+        extras = ",".join(_for_tests(_table(_table(pyproject, "project"), "optional-dependencies")))
+        # Editable, since pytest would import the sources, which lack the compiled modules of a plain install.
+        wanted += ["-e", f".[{extras}]" if extras else "."]
+    groups = _table(pyproject, "dependency-groups")
+    listed = (groups[name] for name in _for_tests(groups) if isinstance(groups[name], list))
+    return wanted + [item for group in listed for item in group if isinstance(item, str)]
+
+
+def _pyproject(sources: Sources) -> dict[str, Any]:
+    try:
+        return tomllib.loads(sources.text("pyproject.toml"))
+    except tomllib.TOMLDecodeError:
+        # pip will name the fault.
+        return {"project": {}}
+
+
+def _table(parent: dict[str, Any], name: str) -> dict[str, Any]:
+    found = parent.get(name)
+    return found if isinstance(found, dict) else {}
+
+
+def _for_tests(groups: dict[str, Any]) -> list[str]:
+    return [name for name in _TEST_EXTRAS if name in groups] or ["dev"] * ("dev" in groups)

@@ -1,0 +1,58 @@
+"""A run as a person sees it, from the command or from nox."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from orchestrator.matrix import Matrix
+from orchestrator.model import Cell
+from orchestrator.running import Options, Summary, run_cells
+from orchestrator.runtimes.log import LOG
+from orchestrator.support.progress import Progress
+from orchestrator.support.text import inert
+from orchestrator.terminal.plain import PlainProgress, is_terminal, print_results, reports_line, shown
+
+_EDITS_NAMED = 5
+
+
+def run_and_show(matrix: Matrix, cells: Sequence[Cell], options: Options) -> Summary:
+    with _progress(len(cells)) as progress:
+        summary = run_cells(matrix, cells, options, progress)
+    show_summary(summary, options)
+    return summary
+
+
+def show_summary(summary: Summary, options: Options) -> None:
+    logs = [summary.store.cell_folder(record.slug) / LOG for record in summary.records]
+    print_results(summary.records, logs, sys.stdout)
+    to_run = summary.selected - summary.already_passed
+    if summary.already_passed:
+        print(f"--resume: {summary.already_passed} of {summary.selected} cells already have a fresh pass")
+    if summary.interrupted:
+        print(f"interrupted: {len(summary.records)} of {to_run} cells finished; --resume runs the rest")
+    elif options.fail_fast and len(summary.records) < to_run:
+        print(f"--fail-fast: {to_run - len(summary.records)} of {to_run} cells did not run")
+    if summary.edited:
+        named = ", ".join(summary.edited[:_EDITS_NAMED]) + (", ..." if summary.edited[_EDITS_NAMED:] else "")
+        print(inert(f"note: inputs changed during the run, which makes records stale: {named}"))
+        print("hint: keep logs and the like out of the project, or have git ignore them")
+    if summary.partial:
+        print(f"a partial run: the records are unchanged, and the logs are in {shown(summary.store.folder)}")
+    else:
+        print(reports_line(summary.store.folder))
+    sys.stdout.flush()
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Progress]:
+    if not is_terminal(sys.stdout):
+        yield PlainProgress(sys.stdout, total)
+        return
+    # rich is slow to load, and only a terminal needs it.
+    from orchestrator.terminal.live import LiveProgress
+
+    progress = LiveProgress(sys.stdout, total)
+    with progress.display:
+        yield progress

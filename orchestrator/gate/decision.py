@@ -1,0 +1,149 @@
+"""Whether a release may go: the records against the plan. It needs no engine."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from operator import attrgetter
+from pathlib import Path
+
+from orchestrator.gate.standing import FLAKY, Standing, State, survey
+from orchestrator.inputs.project import Project
+from orchestrator.matrix import Matrix
+from orchestrator.model import Waiver
+from orchestrator.results.store import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blocker:
+    #: A cell's id, a suite's name, or a waiver's selectors.
+    subject: str
+    #: A state, or `flaky`, `uncovered`, `expired` or `empty`.
+    kind: str
+    reason: str
+    #: The command or the edit that clears it.
+    remedy: str
+
+    @property
+    def is_a_state(self) -> bool:
+        """Whether its cell already shows it."""
+        return self.kind in tuple(State)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WaiverUse:
+    waiver: Waiver
+    expired: bool
+    #: What would block without it.
+    waives: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    blockers: tuple[Blocker, ...]
+    waivers: tuple[WaiverUse, ...]
+    #: Suite -> the features that it must cover, and that none of its fresh, passing cells ran.
+    uncovered: Mapping[str, tuple[str, ...]]
+
+    @property
+    def passes(self) -> bool:
+        return not self.blockers
+
+
+class Gate:
+    """Sees each standing once as it streams by, and then decides."""
+
+    def __init__(self, matrix: Matrix, rerun: Callable[[Standing], str] = attrgetter("command")) -> None:
+        """`rerun` gives the command that runs a cell again."""
+        self._rerun = rerun
+        self._matrix, self._rules = matrix, matrix.gate
+        self._today = datetime.now(UTC).date()
+        self._gated = {cell.id for cell in self._rules.cells}
+        listed = {"suite": matrix.vocabulary.suites, **matrix.vocabulary.axes}
+        self._ranks = {(key, name): n for key, names in listed.items() for n, name in enumerate(names)}
+        self._blockers: list[Blocker] = []
+        self._waived: dict[Waiver, list[str]] = {waiver: [] for waiver in self._rules.waivers}
+        self._required: dict[str, set[str]] = defaultdict(set)
+        self._covered: dict[str, set[str]] = defaultdict(set)
+
+    def review(
+        self, stores: Sequence[Store], results: Path, project: Project | None = None
+    ) -> Iterator[Standing]:
+        """Every cell's standing in these stores, against the checkout now, or as `project` saw it."""
+        project = project or Project(self._matrix.root, self._matrix.path, results)
+        return map(self._see, survey(self._matrix.cells, project, stores))
+
+    def gates(self, standing: Standing) -> bool:
+        return standing.planned and standing.id in self._gated
+
+    def decide(self) -> Decision:
+        uncovered = {
+            suite: tuple(sorted(need - self._covered[suite])) for suite, need in self._required.items()
+        }
+        uncovered = {suite: features for suite, features in sorted(uncovered.items()) if features}
+        waived = {waiver: list(subjects) for waiver, subjects in self._waived.items()}
+        blockers = list(self._blockers)
+        for suite, features in uncovered.items():
+            cells = [cell.id for cell in self._rules.cells if cell.suite == suite]
+            if cells and (waiver := self._waiver_for(cells, State.UNPROVEN)):
+                waived[waiver].append(suite)
+            elif cells:
+                reason = f"no fresh, passing cell executed {', '.join(features)}"
+                remedy = "add a cell that does; `proofmatrix scan` on the must_cover files says which"
+                blockers.append(Blocker(subject=suite, kind="uncovered", reason=reason, remedy=remedy))
+        uses = [WaiverUse(waiver=w, expired=self._has_expired(w), waives=tuple(waived[w])) for w in waived]
+        return Decision(
+            blockers=(*blockers, *self._faults_of_the_rules()), waivers=tuple(uses), uncovered=uncovered
+        )
+
+    def _see(self, standing: Standing) -> Standing:
+        for evidence in standing.fresh_record.evidence if standing.fresh_record else ():
+            # A cell that failed may have had a build of its own, with code that no other holds.
+            self._required[standing.suite].update(evidence.required)
+            if standing.state is State.PASSED:
+                self._covered[standing.suite].update(evidence.covered)
+        blocker = self._blocker(standing)
+        waiver = self._waiver_for([standing.id], blocker.kind) if blocker else None
+        if waiver:
+            self._waived[waiver].append(standing.id)
+        elif blocker:
+            self._blockers.append(blocker)
+        names = [("suite", standing.suite), *standing.axes.items()]
+        ranks = tuple(self._ranks.get(name, len(self._ranks)) for name in names)
+        return replace(standing, waiver=waiver, ranks=ranks)
+
+    def _blocker(self, standing: Standing) -> Blocker | None:
+        if standing.state is State.PASSED and not (standing.flaky and self._rules.blocks_flaky):
+            return None
+        blocker = Blocker(
+            subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._rerun(standing)
+        )
+        # A new run mends only the record in its own folder.
+        removal = shlex.join(["rm", "-r", "--", *standing.damage])
+        if standing.damage and not standing.planned:
+            return replace(blocker, remedy=removal)
+        if not self.gates(standing):
+            return None
+        if standing.damage:
+            return replace(blocker, remedy=f"{removal} && {blocker.remedy}")
+        return replace(blocker, kind=FLAKY) if standing.flaky else blocker
+
+    def _waiver_for(self, cell_ids: Iterable[str], kind: str) -> Waiver | None:
+        live = (waiver for waiver in self._rules.waivers if not self._has_expired(waiver))
+        return next((w for w in live if kind in w.verdicts and w.covers.issuperset(cell_ids)), None)
+
+    def _has_expired(self, waiver: Waiver) -> bool:
+        return waiver.until < self._today
+
+    def _faults_of_the_rules(self) -> Iterator[Blocker]:
+        for waiver in filter(self._has_expired, self._rules.waivers):
+            reason = f"its waiver ended on {waiver.until}: {waiver.reason}"
+            remedy = "remove the waiver, or give it a later `until`"
+            yield Blocker(subject=" ".join(waiver.cells), kind="expired", reason=reason, remedy=remedy)
+        if not self._gated:
+            yield Blocker(
+                subject="gate", kind="empty", reason="no cell is planned", remedy="name some in gate.cells"
+            )

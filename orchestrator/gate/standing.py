@@ -1,0 +1,190 @@
+"""How each cell stands, over any number of results folders."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+
+from orchestrator.errors import UsageError
+from orchestrator.inputs.project import Project
+from orchestrator.model import Cell, Record, Verdict, Waiver
+from orchestrator.results.fingerprint import fingerprint
+from orchestrator.results.records import DamagedRecord, dump_record
+from orchestrator.results.store import MARKER, Store
+
+#: A fact of a record that passed only after a retry.
+FLAKY = "flaky"
+# Among fresh records of one cell. A machine that could not run it says nothing against one that could.
+_BEST_FIRST = (Verdict.PASSED, Verdict.FAILED, Verdict.UNPROVEN, Verdict.ERROR, Verdict.UNAVAILABLE)
+_DEEPEST_SEARCH = 3
+_PARTIAL = "partial"
+
+
+class State(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNPROVEN = "unproven"
+    UNAVAILABLE = "unavailable"
+    ERROR = "error"
+    MISSING = "missing"
+    STALE = "stale"
+    DAMAGED = "damaged"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    id: str
+    slug: str
+    suite: str
+    axes: Mapping[str, str]
+    state: State
+    reason: str = ""
+    #: The one that counts; or, for a stale cell, the latest.
+    record: Record | None = None
+    #: False for a record of a cell that the matrix no longer has.
+    planned: bool = True
+    #: Where the matrix file lists its suite, and then each of its values.
+    ranks: tuple[int, ...] = ()
+    flaky: bool = False
+    #: The paths of its records that cannot be read.
+    damage: tuple[str, ...] = ()
+    #: The results folders in which it would have to pass anew, to stand as a plain pass.
+    folders: tuple[Path, ...] = ()
+    waiver: Waiver | None = None
+
+    @property
+    def fresh_record(self) -> Record | None:
+        """The record, unless it vouches for nothing."""
+        return None if self.state in (State.STALE, State.DAMAGED) else self.record
+
+    @property
+    def command(self) -> str:
+        return f"proofmatrix run {shlex.quote(self.id)}"
+
+
+def is_fresh(record: Record, cell: Cell, project: Project) -> bool:
+    return record.fingerprint.still_holds(fingerprint(cell, project.inputs(cell.settings.inputs)))
+
+
+def fresh_records(cells: Iterable[Cell], project: Project, store: Store) -> dict[Cell, Record]:
+    stored = ((cell, store.read(cell.slug)) for cell in cells)
+    return {cell: record for cell, record in stored if record and is_fresh(record, cell, project)}
+
+
+def find_stores(folders: Iterable[Path]) -> list[Store]:
+    """Each results folder at or a little below these, as a CI leaves downloaded artifacts."""
+    found: set[Path] = set()
+    for folder in folders:
+        if not folder.is_dir():
+            raise UsageError(f"{folder}: no such folder", "name results folders, or a folder that holds them")
+        if _is_partial(folder.resolve()):
+            raise UsageError(
+                f"{folder} holds partial runs, which prove nothing", "name the results folder above it"
+            )
+        try:
+            found.update(_results_in(folder.resolve(), _DEEPEST_SEARCH))
+        except OSError as error:
+            raise UsageError(f"cannot read {error.filename}: {error.strerror}", "make it readable") from error
+    return [Store(folder) for folder in sorted(found)]
+
+
+def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> Iterator[Standing]:
+    """Every planned cell and every stray record, in slug order, holding one cell's records at a time."""
+    planned = {cell.slug: cell for cell in cells}
+    holders: dict[str, list[Store]] = {slug: [] for slug in planned}
+    for store in stores:
+        for slug in store.slugs():
+            holders.setdefault(slug, []).append(store)
+    for slug in sorted(holders):
+        loaded = [store.load(slug) for store in holders[slug]]
+        records = [found for found in loaded if isinstance(found, Record)]
+        damage = [found for found in loaded if isinstance(found, DamagedRecord)]
+        if slug in planned or records or damage:
+            standing = _with_damage(_standing(slug, planned.get(slug), records, project), damage)
+            if standing.state is not State.PASSED or standing.flaky:
+                held = zip(holders[slug], loaded, strict=True)
+                against = [store for store, found in held if _speaks_against(found, standing)]
+                standing = replace(standing, folders=tuple(store.folder for store in against or stores[:1]))
+            yield standing
+
+
+def _speaks_against(found: Record | DamagedRecord | None, standing: Standing) -> bool:
+    """Whether a pass in another folder would still be flaky beside it."""
+    if not isinstance(found, Record) or not (fresh := standing.fresh_record):
+        return False
+    is_doubt = found.verdict in (Verdict.FAILED, Verdict.UNPROVEN) or FLAKY in found.facts
+    return is_doubt and replace(found.fingerprint, ignored=None) == replace(fresh.fingerprint, ignored=None)
+
+
+def _results_in(folder: Path, depth: int) -> Iterator[Path]:
+    """Also those inside another: one that is passed over may hold the only failure."""
+    if (folder / MARKER).exists() or (folder / "cells").is_dir():
+        yield folder
+    for child in folder.iterdir() if depth else ():
+        if (
+            child.is_dir()
+            and child.name != "cells"
+            and not (child.name.startswith(".") or _is_partial(child))
+        ):
+            yield from _results_in(child, depth - 1)
+
+
+def _is_partial(folder: Path) -> bool:
+    return folder.name == _PARTIAL and (folder.parent / MARKER).exists()
+
+
+def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: Project) -> Standing:
+    latest = _latest(records) if records else None
+    named = cell or latest
+    standing = Standing(
+        id=named.id if named else slug,
+        slug=slug,
+        suite=named.suite if named else slug,
+        axes=named.axes if named else {},
+        state=State.STALE,
+        record=latest,
+        planned=cell is not None,
+    )
+    if cell is None:
+        return replace(standing, reason="the matrix no longer has this cell")
+    if latest is None:
+        return replace(standing, state=State.MISSING, reason="it has no record")
+    if not (fresh := [record for record in records if is_fresh(record, cell, project)]):
+        now = fingerprint(cell, project.inputs(cell.settings.inputs))
+        changed = "its keys" if latest.fingerprint.keys != now.keys else "its inputs"
+        return replace(standing, reason=f"{changed} changed since its last run, which was {latest.verdict}")
+    best = min((record.verdict for record in fresh), key=_BEST_FIRST.index)
+    record = _latest([record for record in fresh if record.verdict is best])
+    doubt = _flakiness(fresh) if best is Verdict.PASSED else ""
+    return replace(
+        standing, state=State(best), reason=doubt or record.reason, record=record, flaky=bool(doubt)
+    )
+
+
+def _flakiness(fresh: Sequence[Record]) -> str:
+    if failures := [record for record in fresh if record.verdict in (Verdict.FAILED, Verdict.UNPROVEN)]:
+        other = _latest(failures)
+        return f"it passed, and another run of the same inputs was {other.verdict}: {other.reason}"
+    retried = [record.facts[FLAKY] for record in fresh if FLAKY in record.facts]
+    return f"it passed only after a retry: {min(retried)}" if retried else ""
+
+
+def _with_damage(standing: Standing, damage: Sequence[DamagedRecord]) -> Standing:
+    if not damage:
+        return standing
+    # It may have been the failure that the others do not show.
+    paths = tuple(sorted(os.path.relpath(each.path) for each in damage))
+    # Not the whole path: the reports are the same wherever the folders lie.
+    causes = sorted({f"cells/{each.slug}/{each.path.name}: {each.cause}" for each in damage})
+    return replace(standing, state=State.DAMAGED, reason="; ".join(causes), damage=paths, flaky=False)
+
+
+def _latest(records: Sequence[Record]) -> Record:
+    """Whatever the order of the folders."""
+    started = max(record.started for record in records)
+    latest = [record for record in records if record.started == started]
+    return latest[0] if len(latest) == 1 else max(latest, key=dump_record)

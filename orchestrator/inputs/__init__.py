@@ -1,0 +1,1 @@
+"""Which files a cell depends on, and the fingerprints that keep its record fresh."""

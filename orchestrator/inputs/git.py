@@ -1,0 +1,145 @@
+"""What git knows of a folder. Nothing here writes to the repository."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from orchestrator.errors import UsageError
+from orchestrator.inputs.files import LINK_MODE, identify, mode_of
+
+SUBMODULE_MODE = "160000"
+
+# Settings under which git would overlook a change.
+_STRICT = ("core.fileMode=true", "core.fsmonitor=false", "core.trustctime=true", "core.checkStat=default")
+# Hooks export these, and they would point every submodule's commands at the outer repository.
+_HOOK_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}
+_UNCHANGED_TAG = "H"
+
+
+class Checkout:
+    """The files below `folder` that git tracks or does not ignore, by their paths from there."""
+
+    def __init__(self, folder: Path, top: Path, algorithm: str) -> None:
+        self.folder = folder
+        self._top = top
+        self._algorithm = algorithm
+        #: Path -> `MODE HASH`, or None where the index cannot vouch for the file.
+        self.files: dict[str, str | None] = {}
+        #: Path -> the commit that the index holds; "" for a repository that is not yet added.
+        self.submodules: dict[str, str] = {}
+        self._list()
+
+    @classmethod
+    def open(cls, folder: Path) -> Checkout | None:
+        """None outside git, without git, and in a folder that the repository around it ignores."""
+        try:
+            found = _run(folder, "rev-parse", "--show-object-format", "--show-toplevel")
+        except FileNotFoundError:
+            return None
+        if found.returncode and b"not a git repository" in found.stderr:
+            return None
+        algorithm, _, top = _output(folder, found).removesuffix("\n").partition("\n")
+        checkout = cls(folder, Path(top), "sha256" if algorithm == "sha256" else "sha1")
+        is_empty = not checkout.files and not checkout.submodules
+        if is_empty and folder != Path(top) and _run(folder, "check-ignore", "-q", ".").returncode == 0:
+            return None
+        return checkout
+
+    def head(self) -> str:
+        """The commit that is checked out; "" before the first."""
+        return _run(self.folder, "rev-parse", "--quiet", "--verify", "HEAD").stdout.decode().strip()
+
+    def tree(self, commit: str) -> dict[str, str]:
+        """Path -> `MODE HASH` for all that a commit holds."""
+        tree = {}
+        for line in self._lines("ls-tree", "-r", "-z", commit):
+            entry, _, path = line.partition("\t")
+            mode, _, digest = entry.split()
+            tree[path] = f"{mode} {digest}"
+        return tree
+
+    def identify(self, paths: Iterable[str]) -> dict[str, str | None]:
+        """`MODE HASH` of files as they are now. Git hashes them, so that its filters apply as on `add`."""
+        modes = {path: mode_of(self.folder / path) for path in paths}
+        readable = [
+            path
+            for path, mode in modes.items()
+            if mode not in (None, LINK_MODE) and os.access(self.folder / path, os.R_OK)
+        ]
+        digests = dict(zip(readable, self._hash(readable), strict=True))
+        return {
+            path: f"{mode} {digests[path]}"
+            if path in digests
+            else identify(self.folder / path, self._algorithm)
+            for path, mode in modes.items()
+        }
+
+    def _hash(self, paths: list[str]) -> list[str]:
+        if not paths:
+            return []
+        prefix = self.folder.relative_to(self._top)
+        names = b"".join(_quoted(prefix / path) + b"\n" for path in paths)
+        return _output(self.folder, _run(self._top, "hash-object", "--stdin-paths", feed=names)).split()
+
+    def _list(self) -> None:
+        doubted = set()
+        for line in self._lines(
+            "ls-files", "-z", "-v", "--stage", "--modified", "--others", "--exclude-standard"
+        ):
+            if line[0] == "?":
+                doubted.add(line[2:])
+                continue
+            entry, _, path = line.partition("\t")
+            if entry.startswith(SUBMODULE_MODE, 2):
+                self.submodules[path] = entry.split()[2]
+                doubted.add(path)
+            elif line[0] == _UNCHANGED_TAG:
+                self.files[path] = entry[2:-2]
+            else:
+                # Changed, in conflict, or marked assume-unchanged or skip-worktree.
+                doubted.add(path)
+        for path in doubted:
+            self._look_at(path.removesuffix("/"))
+        self._drop_files_behind_links(doubted)
+
+    def _look_at(self, path: str) -> None:
+        self.files.pop(path, None)
+        if mode_of(self.folder / path):
+            self.files[path] = None
+            self.submodules.pop(path, None)
+        elif os.path.lexists(self.folder / path / ".git"):
+            self.submodules.setdefault(path, "")
+
+    def _drop_files_behind_links(self, doubted: Iterable[str]) -> None:
+        """Where a link has replaced a tracked folder, git still finds the old files through it."""
+        if links := tuple(f"{path}/" for path in doubted if os.path.islink(f"{self.folder}/{path}")):  # noqa: PTH114
+            self.files = {path: known for path, known in self.files.items() if not path.startswith(links)}
+
+    def _lines(self, *arguments: str) -> list[str]:
+        return _output(self.folder, _run(self.folder, *arguments)).split("\0")[:-1]
+
+
+def _run(folder: Path, *arguments: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    environ = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    settings = [word for setting in (*_STRICT, "core.safecrlf=false") for word in ("-c", setting)]
+    command = ["git", "-C", str(folder), *settings, *arguments]
+    return subprocess.run(
+        command, input=feed, capture_output=True, env=environ | {"LC_ALL": "C"}, check=False
+    )
+
+
+def _output(folder: Path, finished: subprocess.CompletedProcess[bytes]) -> str:
+    if finished.returncode:
+        # Falling back to the whole folder would take ignored files, and change every fingerprint.
+        said = finished.stderr.decode(errors="replace").strip()
+        raise UsageError(f"git cannot list the inputs in {folder}: {said}", "make `git status` work there")
+    return os.fsdecode(finished.stdout)
+
+
+def _quoted(path: Path) -> bytes:
+    """A name in C's quotes, which is how git reads one that may hold a newline."""
+    name = os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+    return b'"' + name + b'"'

@@ -1,0 +1,200 @@
+"""Which files make a cell's workspace, and a digest of them that is the same in any clone."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from orchestrator.inputs.files import identify, walk
+from orchestrator.inputs.git import Checkout
+from orchestrator.inputs.submodules import Submodule, read_submodule
+from orchestrator.results.durations import DURATIONS_FILE
+from orchestrator.results.store import MARKER
+from orchestrator.support.globs import excludes, literal_prefix, matcher, may_take_below, parts
+
+DEFAULT_RESULTS = "matrix-results"
+_CACHE_FOLDERS = (".nox", "__pycache__")
+_EVERYTHING = "**"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Inputs:
+    root: Path
+    #: Sorted POSIX paths from `root`, of files and links.
+    files: tuple[str, ...]
+    #: Of all but the files that git ignores.
+    digest: str
+    ignored_digest: str | None
+    #: The globs that match nothing.
+    unmatched: tuple[str, ...]
+    #: Path -> `MODE HASH`, as git would stage it.
+    identities: Mapping[str, str] = field(repr=False)
+
+    @cached_property
+    def digests(self) -> Mapping[str, str]:
+        """Path -> a text that changes with the file's content, run bit or link target."""
+        # Git gives one hash to both line endings, and to an LFS pointer and its file. The size parts them.
+        return {path: f"{self.identities[path]} {_size(f'{self.root}/{path}')}" for path in self.files}
+
+    def differences(self, other: Inputs) -> set[str]:
+        """The paths that only one has, or that they have differently."""
+        return {path for path, _ in self.identities.items() ^ other.identities.items()}
+
+
+class Project:
+    """The folder of a matrix file, as it was when first asked. Threads may share one."""
+
+    def __init__(self, root: Path, matrix_file: Path, results: Path) -> None:
+        self.root = root
+        self._matrix_file, self._results = matrix_file, results
+        self._real_root = root.resolve()
+        own = (matrix_file.parent.resolve() / matrix_file.name, results.parent.resolve() / results.name)
+        inside = [path for path in (*own, results.resolve()) if self._real_root in path.parents]
+        self._own_paths = [path.relative_to(self._real_root).as_posix() for path in inside]
+        self._lock = threading.Lock()
+        self._inputs: dict[tuple[str, ...] | None, Inputs] = {}
+        self._identities: dict[str, str | None] = {}
+        self._submodules: dict[str, Submodule] = {}
+
+    def inputs(self, globs: tuple[str, ...] | None) -> Inputs:
+        """What `globs` take. None, or only `!` globs, starts from what git tracks or does not ignore."""
+        with self._lock:
+            if globs not in self._inputs:
+                self._inputs[globs] = self._select(globs)
+            return self._inputs[globs]
+
+    def anew(self) -> Project:
+        """The same folder, as it is now."""
+        return Project(self.root, self._matrix_file, self._results)
+
+    def edited_by(self, later: Project) -> list[str]:
+        """The paths in which the inputs that were asked for differ in `later`."""
+        edits = (inputs.differences(later.inputs(globs)) for globs, inputs in self._inputs.items())
+        return sorted(set().union(*edits))
+
+    @cached_property
+    def _checkout(self) -> Checkout | None:
+        checkout = Checkout.open(self._real_root)
+        if checkout:
+            self._identities |= {path: known for path, known in checkout.files.items() if known}
+        return checkout
+
+    def _select(self, stated: tuple[str, ...] | None) -> Inputs:
+        by_default = stated is None or (bool(stated) and all(map(excludes, stated)))
+        globs = (_EVERYTHING, *(stated or ())) if by_default else stated or ()
+        reserved = _Reserved([".github", DURATIONS_FILE, DEFAULT_RESULTS, *self._own_paths], globs)
+
+        def enter(folder: str) -> bool:
+            return may_take_below(globs, folder) and reserved.may_enter(self.root, folder)
+
+        submodules = self._read_submodules(enter)
+        in_submodules = {path for submodule in submodules.values() for path in submodule.files}
+        listed = {*self._checkout.files, *in_submodules} if self._checkout else set()
+        on_disk = set() if by_default and self._checkout else set(walk(self.root, enter))
+        reserved.add_marked(listed | on_disk)
+        candidates = reserved.allowed(listed | on_disk)
+        takes = matcher(globs)
+        taken = self._identify(candidates if stated is None else filter(takes, candidates))
+
+        ignored = {path: taken[path] for path in taken.keys() - listed} if self._checkout else {}
+        counted = {path: taken[path] for path in taken.keys() - ignored.keys() - in_submodules}
+        counted |= _submodule_entries(submodules, globs, reserved)
+        return Inputs(
+            root=self.root,
+            files=tuple(sorted(taken)),
+            identities=taken,
+            digest=_digest(counted),
+            ignored_digest=_digest(ignored) if ignored else None,
+            unmatched=tuple(glob for glob in stated or () if not self._matches_any(glob, candidates)),
+        )
+
+    def _read_submodules(self, wanted: Callable[[str], bool]) -> dict[str, Submodule]:
+        recorded = self._checkout.submodules if self._checkout else {}
+        paths = list(filter(wanted, recorded))
+        for path in paths:
+            if path not in self._submodules:
+                self._submodules[path] = read_submodule(self._real_root, path, recorded[path])
+                self._identities |= self._submodules[path].files
+        return {path: self._submodules[path] for path in paths}
+
+    def _identify(self, paths: Iterable[str]) -> dict[str, str]:
+        """Only files that are taken are hashed, and each only once."""
+        paths = list(paths)
+        known = self._identities
+        if self._checkout:
+            known |= self._checkout.identify(p for p in paths if p not in known and p in self._checkout.files)
+        known |= {path: identify(self.root / path) for path in paths if path not in known}
+        return {path: identity for path in paths if (identity := known[path])}
+
+    def _matches_any(self, glob: str, candidates: Iterable[str]) -> bool:
+        positive = [glob.removeprefix("!")]
+        matches = matcher(positive)
+        if any(map(matches, candidates)):
+            return True
+        if not excludes(glob):
+            return False
+        # To exclude what was never going to be taken is no slip, as long as it is there.
+        prefix = literal_prefix(glob)
+        if prefix == "/".join(parts(glob)):
+            return bool(prefix) and os.path.lexists(self.root / prefix)
+        return any(map(matches, walk(self.root, lambda folder: may_take_below(positive, folder))))
+
+
+class _Reserved:
+    """What is an input only when a glob spells out its name: our own files, and caches."""
+
+    def __init__(self, paths: Iterable[str], globs: Sequence[str]) -> None:
+        self._paths = set(paths)
+        self._globs = [glob for glob in globs if not excludes(glob)]
+
+    def may_enter(self, root: Path, folder: str) -> bool:
+        if os.path.lexists(root / folder / MARKER):
+            self._paths.add(folder)
+        name = folder.rpartition("/")[2]
+        return (folder not in self._paths and name not in _CACHE_FOLDERS) or bool(self._naming(folder))
+
+    def add_marked(self, paths: Iterable[str]) -> None:
+        ending = f"/{MARKER}"
+        self._paths.update(path.removesuffix(ending) for path in paths if path.endswith(ending))
+
+    def allowed(self, paths: Collection[str]) -> list[str]:
+        own, caches = ("|".join(map(re.escape, sorted(names))) for names in (self._paths, _CACHE_FOLDERS))
+        reserved = re.compile(rf"(?:{own}|(?:.*/)?(?:{caches}))(?=/|\Z)", re.DOTALL).match
+        return [
+            path for path in paths if not (found := reserved(path)) or matcher(self._naming(found[0]))(path)
+        ]
+
+    def _naming(self, reserved: str) -> list[str]:
+        name = reserved.rpartition("/")[2]
+        return [glob for glob in self._globs if name in parts(glob)]
+
+
+def _submodule_entries(
+    submodules: Mapping[str, Submodule], globs: Sequence[str], reserved: _Reserved
+) -> dict[str, str]:
+    takes = matcher(globs)
+    entries = {}
+    for path, submodule in submodules.items():
+        entries[path] = submodule.identity
+        for changed in reserved.allowed(submodule.changes):
+            if may_take_below(globs, changed[:-1]) if changed.endswith("/") else takes(changed):
+                entries[changed] = submodule.changes[changed]
+    return entries
+
+
+def _digest(identities: Mapping[str, str]) -> str:
+    listing = "".join([f"{path}\0{identities[path]}\0" for path in sorted(identities)])
+    return hashlib.sha256(os.fsencode(listing)).hexdigest()
+
+
+def _size(path: str) -> int | None:
+    try:
+        return os.lstat(path).st_size
+    except OSError:
+        return None

@@ -1,0 +1,54 @@
+"""A submodule counts by its commit and local changes, so a clone that leaves it out agrees on the digest."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.inputs.files import identify, walk
+from orchestrator.inputs.git import SUBMODULE_MODE, Checkout
+
+
+@dataclass(frozen=True)
+class Submodule:
+    """Paths are from the project's root."""
+
+    #: `MODE COMMIT`.
+    identity: str
+    #: Path -> `MODE HASH` of what is there now, nested submodules' files included.
+    files: dict[str, str]
+    #: Path -> what is there instead of what the commit holds. A nested submodule's path ends in `/`.
+    changes: dict[str, str]
+
+
+def read_submodule(root: Path, path: str, recorded: str) -> Submodule:
+    """`recorded` is the commit that stands for it where it is not checked out."""
+    folder = root / path
+    checkout = Checkout.open(folder) if os.path.lexists(folder / ".git") else None
+    if checkout is None:
+        # Usually empty. No commit vouches for whatever does lie there.
+        found = {name: identify(folder / name) for name in walk(folder, lambda _: True)}
+        files = _below(path, found)
+        return Submodule(f"{SUBMODULE_MODE} {recorded}", files, dict(files))
+
+    head = checkout.head()
+    committed = _below(path, checkout.tree(head)) if head else {}
+    doubted = [name for name, known in checkout.files.items() if known is None]
+    files = _below(path, checkout.files | checkout.identify(doubted))
+    changes = {name: now for name, now in files.items() if committed.pop(name, None) != now}
+    for name, commit in _below(path, checkout.submodules).items():
+        nested = read_submodule(root, name, commit)
+        files |= nested.files
+        changes |= nested.changes
+        if committed.pop(name, None) != nested.identity:
+            changes[f"{name}/"] = nested.identity
+    changes |= {
+        f"{name}/" if was.startswith(SUBMODULE_MODE) else name: "deleted" for name, was in committed.items()
+    }
+    return Submodule(f"{SUBMODULE_MODE} {head}", files, changes)
+
+
+def _below(folder: str, entries: Mapping[str, str | None]) -> dict[str, str]:
+    return {f"{folder}/{name}": value for name, value in entries.items() if value is not None}

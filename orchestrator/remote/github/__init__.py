@@ -1,0 +1,1 @@
+"""The job matrix and the workflow of GitHub Actions."""

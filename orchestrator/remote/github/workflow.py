@@ -1,0 +1,105 @@
+"""The workflow file of GitHub Actions: where it lies, and what it says."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import os
+import re
+from pathlib import Path
+
+import jinja2
+
+from orchestrator.errors import BrokenError, UsageError
+from orchestrator.matrix import Matrix
+from orchestrator.matrix.github_table import INSTALL_HINT, Step
+from orchestrator.support.cache import content_key
+
+_TEMPLATE = Path(__file__).with_name("workflow.yml.jinja")
+_OURS = "# Written by `proofmatrix github workflow"
+#: What JSON lets stand in a string, and YAML refuses or takes for a line break.
+_NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+#: Keys that no YAML reader takes for anything but text.
+_PLAIN_KEY = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_][\w-]*", re.IGNORECASE | re.ASCII)
+
+
+class Workflow:
+    def __init__(self, matrix: Matrix, flags: str) -> None:
+        """`flags` are those of `github matrix`."""
+        self._matrix, self._flags = matrix, flags
+        folders = (matrix.root, *matrix.root.parents)
+        top = next((folder for folder in folders if (folder / ".git").exists()), matrix.root)
+        self._file = matrix.path.relative_to(top).as_posix()
+        self._name = _name(self._file)
+        self.path = top / ".github" / "workflows" / f"{self._name}.yml"
+
+    def text(self) -> str:
+        rules = self._matrix.github
+        if not rules.install:
+            cause = f"{os.path.relpath(self._matrix.path)}: the workflow needs a way to install proofmatrix"
+            raise UsageError(cause, INSTALL_HINT)
+        if "${{" in self._file or not self._file.isprintable():
+            raise UsageError(f"a workflow cannot name the path {self._file!r}", "rename it")
+        # Jinja's own braces are GitHub's too. YAML has its own escaping, in `yaml`.
+        environment = jinja2.Environment(
+            "<%",
+            "%>",
+            "<=",
+            "=>",
+            trim_blocks=True,
+            keep_trailing_newline=True,
+            undefined=jinja2.StrictUndefined,
+        )
+        environment.filters |= {"yaml": _flow, "step": _step}
+        return environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
+            name=self._name,
+            file=self._file,
+            flags=f" {self._flags}".rstrip(),
+            rules=rules,
+            artifact=f"job-{content_key(self._file)[:6]}",
+        )
+
+    def write(self) -> None:
+        text, present = self.text(), self._present()
+        if present and not present.startswith(_OURS):
+            raise UsageError(f"{os.path.relpath(self.path)} was not written by proofmatrix", "move it away")
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise BrokenError(f"cannot write {self.path}: {error.strerror}", "mend the permissions") from None
+
+    def difference(self) -> list[str]:
+        """From the file to what it should be. Nothing where it is up to date."""
+        present, wanted = self._present().split("\n"), self.text().split("\n")
+        return list(difflib.unified_diff(present, wanted, "committed", "wanted", n=1, lineterm=""))
+
+    def _present(self) -> str:
+        try:
+            return self.path.read_text(encoding="utf-8-sig", errors="replace")
+        except (FileNotFoundError, NotADirectoryError):
+            return ""
+        except OSError as error:
+            raise UsageError(f"cannot read {self.path}: {error.strerror}", "move it away") from None
+
+
+def _name(file: str) -> str:
+    """Each matrix of a repository has its own workflow."""
+    rest = re.sub(r"(^|/)matrix\.toml$|\.toml$", "", file)
+    return "-".join(["proofmatrix", *re.findall(r"[A-Za-z0-9_]+", rest)])
+
+
+def _flow(value: object) -> str:
+    """JSON is YAML, and its quotes keep `1.10`, `no` and `a: b` text."""
+    return _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+def _step(step: Step) -> str:
+    lines = []
+    for key, value in step.items():
+        if isinstance(value, str | int):
+            lines.append(f"{key}: {_flow(value)}")
+        else:
+            lines.append(f"{key}:")
+            lines += (f"  {k if _PLAIN_KEY.fullmatch(k) else _flow(k)}: {_flow(v)}" for k, v in value.items())
+    return "- " + "\n        ".join(lines)

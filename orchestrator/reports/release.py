@@ -1,0 +1,73 @@
+"""What `gate`, `report` and the end of a run do with results folders."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from orchestrator.gate.decision import Decision, Gate
+from orchestrator.gate.standing import Standing, find_stores
+from orchestrator.inputs.project import Project
+from orchestrator.matrix import Matrix
+from orchestrator.matrix.load import nearest_matrix
+from orchestrator.reports import write_reports
+from orchestrator.results.store import Store
+from orchestrator.terminal.decision import without_cases
+
+
+def decide(
+    matrix: Matrix, results: Path, folders: Sequence[Path] = (), *, for_here: bool = True
+) -> tuple[Decision, list[Standing]]:
+    """The decision, and the cells that it is about. With no folders, `results` is read.
+
+    Without `for_here`, the remedies are for a reader on another machine, and name no folder.
+    """
+    gate = Gate(matrix, _rerun_from_here(matrix)) if for_here else Gate(matrix)
+    standings = gate.review(_stores(results, folders), results)
+    gated = [without_cases(standing) for standing in standings if gate.gates(standing)]
+    return gate.decide(), gated
+
+
+def report(
+    matrix: Matrix,
+    results: Path,
+    folders: Sequence[Path] = (),
+    *,
+    with_missing: bool = True,
+    project: Project | None = None,
+) -> None:
+    """Write the reports into `results`. `project` saves reading the checkout again."""
+    gate = Gate(matrix)
+    standings = gate.review(_stores(results, folders), results, project)
+    write_reports(Store(results), standings, gate.decide, with_missing=with_missing)
+
+
+def _rerun_from_here(matrix: Matrix) -> Callable[[Standing], str]:
+    """A run clears a blocker only if it reads this matrix, and writes where the gate reads."""
+    nearest = nearest_matrix()
+    is_found = nearest and nearest.resolve() == matrix.path.resolve()
+    file = "" if is_found else _flag("--file", matrix.path)
+
+    @cache
+    def results(folder: Path) -> str:
+        return "" if folder.resolve() == matrix.results_folder().resolve() else _flag("--results", folder)
+
+    def rerun(standing: Standing) -> str:
+        places = [results(folder) for folder in standing.folders] or [""]
+        return " && ".join(standing.command + file + place for place in places)
+
+    return rerun
+
+
+def _flag(name: str, path: Path) -> str:
+    return f" {name}={shlex.quote(os.path.relpath(path))}"
+
+
+def _stores(results: Path, folders: Sequence[Path]) -> list[Store]:
+    """The user's own first: that is where a remedy sends a new run."""
+    if not folders:
+        return [Store(results)]
+    return sorted(find_stores(folders), key=lambda store: store.folder != results.resolve())

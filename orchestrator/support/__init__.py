@@ -1,0 +1,1 @@
+"""Small utilities that know nothing of cells: the cache, locks, globs and text."""

@@ -1,0 +1,66 @@
+"""The folder that outlasts runs, and the locks under which runs share what is in it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import stat
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Literal
+
+from orchestrator.support.locks import locked
+from orchestrator.support.progress import Progress
+
+Section = Literal["builds", "kits", "locks", "projects", "runs"]
+_NAMED_BY_CONTENT = re.compile(r"(?:[0-9a-f]{24}|[0-9a-f]{64})(?:\.\w+)?")
+
+
+def cache_root() -> Path:
+    if named := os.environ.get("PROOFMATRIX_CACHE"):
+        return Path(named).absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("proofmatrix")
+
+
+def cache_folder(section: Section, *parts: str) -> Path:
+    folder = cache_root().joinpath(section, *parts)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def kept_in(section: Section) -> list[Path]:
+    """Only what is ours: `PROOFMATRIX_CACHE` may name a folder with the user's own `projects` or `builds`."""
+    folder = cache_root() / section
+    found = folder.iterdir() if folder.is_dir() else ()
+    return sorted(path for path in found if _NAMED_BY_CONTENT.fullmatch(path.name))
+
+
+def content_key(*parts: object) -> str:
+    """A short name for JSON values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def lock_file(key: str) -> Path:
+    return cache_folder("locks") / f"{key}.lock"
+
+
+def only_maker(key: str, what: str, progress: Progress) -> AbstractContextManager[None]:
+    """Hold the right to make the thing with this key, against other threads and other runs."""
+    return locked(lock_file(key), lambda: progress.doing(f"waiting for another run to finish {what}"))
+
+
+def remove_tree(root: Path) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    if not root.exists():
+        return
+    # Some tools, such as Go, leave folders that cannot be written.
+    for parent, folders, _ in os.walk(root):
+        for path in (Path(parent, name) for name in folders):
+            if not path.is_symlink():
+                path.chmod(stat.S_IRWXU)
+    shutil.rmtree(root, ignore_errors=True)

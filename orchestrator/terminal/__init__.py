@@ -1,0 +1,1 @@
+"""What a person sees in the terminal: progress, tables and the gate's decision."""

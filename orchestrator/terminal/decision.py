@@ -1,0 +1,99 @@
+"""The gate's decision, for people and as JSON."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from orchestrator.gate.decision import Decision, WaiverUse
+from orchestrator.gate.standing import Standing
+from orchestrator.support.text import visible
+
+_MOST_LISTED = 10
+
+
+def without_cases(standing: Standing) -> Standing:
+    """All that the decision tells of a cell, small enough to keep for every one."""
+    if not (record := standing.record):
+        return standing
+    evidence = tuple(replace(found, cases=(), counts={}) for found in record.evidence)
+    return replace(standing, record=replace(record, cases=(), log_tail="", evidence=evidence))
+
+
+def as_text(decision: Decision, gated: Sequence[Standing]) -> str:
+    lines = []
+    for blocker in decision.blockers:
+        first, *rest = blocker.reason.split("\n")
+        lines += [f"blocks: {blocker.subject}: {blocker.kind}: {first}", *(f"  | {line}" for line in rest)]
+        lines.append(f"  to clear: {blocker.remedy}")
+    lines += [_waiver_line(use) for use in decision.waivers if not use.expired]
+    lines += _notes(gated)
+    states = Counter(f"{s.state} and waived" if s.waiver else s.state for s in gated)
+    tally = ", ".join(f"{count} {state}" for state, count in states.most_common()) or "no cells"
+    verdict = "passes" if decision.passes else f"is blocked by {len(decision.blockers)}"
+    return visible("\n".join([*lines, f"the gate {verdict}: {tally}"]))
+
+
+def as_json(decision: Decision, gated: Sequence[Standing]) -> dict[str, Any]:
+    return {
+        "decision": "pass" if decision.passes else "block",
+        "blockers": [asdict(blocker) for blocker in decision.blockers],
+        "waivers": [_waiver_object(use) for use in decision.waivers],
+        "uncovered": decision.uncovered,
+        "cells": [_cell_object(standing) for standing in gated],
+    }
+
+
+def _waiver_line(use: WaiverUse) -> str:
+    waiver = use.waiver
+    effect = f"waives {_listed(use.waives)}" if use.waives else "waives nothing, and can be removed"
+    reason = " ".join(waiver.reason.split())
+    return f"waiver: {' '.join(waiver.cells)}, until {waiver.until} ({reason}): {effect}"
+
+
+def _notes(gated: Sequence[Standing]) -> Iterator[str]:
+    facts = {standing.id: standing.record.facts for standing in gated if standing.record}
+    groups = {
+        "flaky": [standing.id for standing in gated if standing.flaky],
+        "ran outside a container": [name for name in facts if facts[name].get("runtime") == "host"],
+        "ran with passed variables": [
+            f"{n} with {f['passed_env']}" for n, f in facts.items() if "passed_env" in f
+        ],
+    }
+    return (f"note: {what}: {_listed(names)}" for what, names in groups.items() if names)
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more
+
+
+def _waiver_object(use: WaiverUse) -> dict[str, Any]:
+    waiver = use.waiver
+    stated = {
+        "cells": waiver.cells,
+        "reason": waiver.reason,
+        "until": str(waiver.until),
+        "verdicts": waiver.verdicts,
+    }
+    return {**stated, "expired": use.expired, "waives": use.waives}
+
+
+def _cell_object(standing: Standing) -> dict[str, Any]:
+    record = standing.record
+    evidence = [asdict(found) for found in record.evidence] if record else []
+    return {
+        "id": standing.id,
+        "suite": standing.suite,
+        "axes": standing.axes,
+        "verdict": standing.state,
+        "reason": standing.reason,
+        "flaky": standing.flaky,
+        "waived": standing.waiver is not None,
+        "fingerprint": asdict(record.fingerprint) if record else None,
+        "started": record.started if record else None,
+        "facts": record.facts if record else {},
+        "evidence": [{k: v for k, v in found.items() if k not in ("cases", "counts")} for found in evidence],
+    }

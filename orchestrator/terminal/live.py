@@ -1,0 +1,64 @@
+"""Progress on a terminal: what is going on now, each with its last line of output."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TextIO
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from orchestrator.support.progress import Listener
+from orchestrator.support.text import visible
+from orchestrator.terminal.plain import PlainProgress, duration
+
+_SPINNER = "|/-\\"
+
+
+@dataclass(eq=False)
+class _Activity:
+    what: str
+    started: float = field(default_factory=time.monotonic)
+    recent: bytes = b""
+
+    def hear(self, output: bytes) -> None:
+        self.recent = (self.recent + output[-1000:])[-1000:]
+
+    def line(self) -> Text:
+        seconds = time.monotonic() - self.started
+        plain = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", self.recent.decode(errors="replace"))
+        last = visible(re.split(r"[\r\n]", plain.rstrip())[-1].strip())
+        spinner = _SPINNER[int(seconds * 8) % len(_SPINNER)]
+        head = f"{spinner} {visible(self.what)}  {duration(seconds)}  "
+        return Text.assemble(head, (last, "dim"), no_wrap=True, overflow="ellipsis")
+
+
+class LiveProgress(PlainProgress):
+    def __init__(self, stream: TextIO, total: int) -> None:
+        super().__init__(stream, total)
+        self._activities: list[_Activity] = []
+        self.display = Live(
+            console=Console(file=stream), get_renderable=self._render, transient=True, refresh_per_second=8
+        )
+
+    @contextmanager
+    def doing(self, what: str, *, is_cell: bool = False) -> Iterator[Listener]:
+        activity = _Activity(what)
+        self._activities.append(activity)
+        try:
+            yield activity.hear
+        finally:
+            self._activities.remove(activity)
+        if not is_cell:
+            self.say(f"{visible(what)} took {duration(time.monotonic() - activity.started)}")
+
+    def say(self, line: str) -> None:
+        self.display.console.print(Text.from_ansi(line))
+
+    def _render(self) -> Group:
+        return Group(*(activity.line() for activity in list(self._activities)))

@@ -1,0 +1,132 @@
+"""What a run prints: plain lines as it goes, and the closing table."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from orchestrator.model import Record, Verdict
+from orchestrator.support.progress import Listener, Progress
+from orchestrator.support.text import inert, visible, without_commands
+
+_COLOURS = {
+    Verdict.PASSED: "32",
+    Verdict.FAILED: "1;31",
+    Verdict.UNPROVEN: "1;33",
+    Verdict.UNAVAILABLE: "36",
+    Verdict.ERROR: "1;35",
+}
+_TAIL_LINES = 20
+_CASES_SHOWN = 10
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f}s" if seconds < 60 else f"{int(seconds // 60)}m{int(seconds % 60):02}s"
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it from here."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def reports_line(results: Path) -> str:
+    return f"report: {shown(results / 'report.html')}, with junit.xml and summary.md beside it"
+
+
+class PlainProgress(Progress):
+    """One line as each activity starts, and one for each verdict."""
+
+    def __init__(self, stream: TextIO, total: int) -> None:
+        self._stream, self._total = stream, total
+        self._done = 0
+        self._lock = threading.Lock()
+
+    def planned(self, total: int) -> None:
+        self._total = total
+
+    @contextmanager
+    def doing(self, what: str, *, is_cell: bool = False) -> Iterator[Listener]:
+        started = time.monotonic()
+        self.say(f"{visible(what)} ...")
+        yield lambda output: None
+        if not is_cell:
+            self.say(f"{visible(what)} took {duration(time.monotonic() - started)}")
+
+    def finished(self, record: Record) -> None:
+        with self._lock:
+            self._done += 1
+            count = f"[{self._done}/{self._total}]"
+        verdict = _painted(record.verdict, record.verdict, self._stream)
+        self.say(f"{count} {visible(record.id)}: {verdict} in {duration(record.seconds)}")
+
+    def say(self, line: str) -> None:
+        # A reader that has gone, as `head` does, is no fault of a cell.
+        with self._lock, suppress(OSError):
+            print(without_commands(line), file=self._stream, flush=True)
+
+
+def print_results(records: Sequence[Record], logs: Sequence[Path], stream: TextIO) -> None:
+    """Why each cell that is not green is not, and then the table, where it stays in sight."""
+    for record, log in zip(records, logs, strict=True):
+        if record.verdict is not Verdict.PASSED:
+            print("", *map(without_commands, _explanation(record, log, stream)), sep="\n", file=stream)
+    if records:
+        print("", *_table(records, stream), "", _totals(records), sep="\n", file=stream)
+
+
+def _explanation(record: Record, log: Path, stream: TextIO) -> Iterator[str]:
+    yield f"{visible(record.id)}: {_painted(record.verdict, record.verdict, stream)}"
+    first, *rest = visible(record.reason).split("\n")
+    yield f"  reason: {first}"
+    yield from (f"  {line}" if line.startswith("hint: ") else f"  | {line}" for line in rest)
+    added = (case for found in record.evidence for case in found.cases if case.status.is_failure)
+    # The suite's own failures are in its log. These are not.
+    for case in itertools.islice(added, _CASES_SHOWN):
+        yield from (f"  | {line}" for line in visible(f"{case.name}: {case.message}").split("\n"))
+    if record.log_tail:
+        yield f"  log: {shown(log)}"
+        yield from (f"  | {line}" for line in visible(record.log_tail).split("\n")[-_TAIL_LINES:])
+
+
+def _table(records: Sequence[Record], stream: TextIO) -> Iterator[str]:
+    rows = [("cell", "verdict", "cases", "evidence", "time")]
+    for record in records:
+        evidence = "; ".join(found.summary for found in record.evidence if found.summary) or "-"
+        rows.append(
+            (inert(record.id), record.verdict, _cases(record), inert(evidence), duration(record.seconds))
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row, verdict in zip(rows, [None, *(record.verdict for record in records)], strict=True):
+        cells = [*map(str.ljust, row[:-1], widths), row[-1].rjust(widths[-1])]
+        if verdict:
+            cells[1] = _painted(cells[1], verdict, stream)
+        yield "  ".join(cells)
+
+
+def _cases(record: Record) -> str:
+    cases = (*record.cases, *(case for found in record.evidence for case in found.cases))
+    counts = Counter(case.status for case in cases)
+    return ", ".join(f"{count} {status}" for status, count in counts.most_common()) or "-"
+
+
+def _totals(records: Sequence[Record]) -> str:
+    counts = Counter(record.verdict for record in records)
+    verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    return f"{len(records)} cell{'' if len(records) == 1 else 's'}: {verdicts}"
+
+
+def _painted(text: str, verdict: Verdict, stream: TextIO) -> str:
+    coloured = is_terminal(stream) and not os.environ.get("NO_COLOR")
+    return f"\x1b[{_COLOURS[verdict]}m{text}\x1b[0m" if coloured else text
