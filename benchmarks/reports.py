@@ -16,10 +16,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.timing import Ratio, medians, output_of, report
-from orchestrator.inputs.project import Project
+from orchestrator.inputs.project import Project, fingerprint
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Case, CaseStatus, Evidence, Record, Verdict
-from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.store import Store
 
 REPORT = [sys.executable, "-m", "orchestrator", "report"]

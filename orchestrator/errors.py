@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 
@@ -65,3 +66,15 @@ def suggest(wrong: str, known: Iterable[str], otherwise: str | None = None) -> s
     if nearest := difflib.get_close_matches(wrong.casefold(), by_folded, n=1):
         return f"did you mean {by_folded[nearest[0]]}?"
     return otherwise or f"choose from {', '.join(by_folded.values())}"
+
+
+@contextmanager
+def faults_of_the_machine(work: str) -> Iterator[None]:
+    """Turn a full disk or a folder that cannot be written into a message, not a traceback."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        hint = "check the free space and permissions"
+        raise BrokenError(f"this machine failed {work}: {error}", hint) from error

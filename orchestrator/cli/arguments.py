@@ -7,12 +7,18 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from orchestrator import __version__
-from orchestrator.cli import remote_arguments
 from orchestrator.errors import UsageError, suggest
 from orchestrator.runtimes import RUNTIMES
 
 _SELECTORS = "gemm, 'gemm(spr, gcc)', 'tier(spr)' or 'suite=gemm,tier=s*'; several are a union (default: all)"
 _FOLDERS = "results folders, or folders that hold them (default: --results)"
+_GITHUB_ACTIONS = {
+    "matrix": "print the jobs, for fromJSON",
+    "workflow": "write the whole workflow",
+    "cache-key": "name the cache of a job's images",
+    "images": "load a job's images from --folder, build the rest, and save them there",
+    "gate": "report and decide, with a step summary and annotations",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -35,9 +41,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     _add_scan(commands)
     _add_report(commands)
     _add_gate(commands)
-    remote_arguments.add_github(
-        commands.add("github", "write the job matrix or the workflow of GitHub Actions")
-    )
+    _add_github(commands.add("github", "write the job matrix or the workflow of GitHub Actions"))
     _add_machine_commands(commands)
     commands.add("schema", "print the JSON Schema of matrix.toml, for editors")
     if not ours or ours[0] not in commands.parsers:
@@ -92,7 +96,7 @@ def _add_run(commands: _Commands) -> None:
     parser.add_argument("--resume", action="store_true", help="run only cells without a fresh passing record")
     parser.add_argument("--fail-fast", action="store_true", help="stop at the first cell that is not green")
     parser.add_argument("--dry-run", action="store_true", help="print what would be built and run")
-    remote_arguments.add_run_flags(parser)
+    _add_remote_flags(parser)
 
 
 def _add_runtime(parser: _Parser) -> None:
@@ -122,7 +126,7 @@ def _add_scan(commands: _Commands) -> None:
 def _add_report(commands: _Commands) -> None:
     parser = commands.add("report", "merge results folders into the reports")
     parser.add_argument("folders", nargs="*", metavar="DIR", help=_FOLDERS)
-    remote_arguments.add_report_flags(parser)
+    parser.add_argument("--durations", action="store_true", help="also write matrix-durations.json")
 
 
 def _add_gate(commands: _Commands) -> None:
@@ -148,3 +152,36 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, found {text!r}")
     return int(text)
+
+
+def _add_remote_flags(parser: _Parser) -> None:
+    parser.add_argument("--shard", type=_part, metavar="I/N", help="run only the Ith of N balanced parts")
+    parser.add_argument("--job", type=_part, metavar="I/N", help="run only that job of `github matrix`")
+    parser.add_argument("--on", choices=("slurm",), help="submit the cells as a job array, and wait for it")
+    parser.add_argument(
+        "--tasks", type=_positive, metavar="N", help="the array's size at most (default: 100)"
+    )
+    parser.add_argument(
+        "--sbatch", action="append", metavar="OPTIONS", help="for sbatch, after an =: --sbatch='-p gpu -t 90'"
+    )
+
+
+def _add_github(parser: _Parser) -> None:
+    jobs = "; ".join(f"{name}: {job}" for name, job in _GITHUB_ACTIONS.items())
+    parser.add_argument("what", choices=_GITHUB_ACTIONS, metavar="ACTION", help=jobs)
+    parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help="the cells (default: all)")
+    further = parser.add_mutually_exclusive_group()
+    further.add_argument(
+        "--shards", type=_positive, metavar="N", help="split the longest jobs until there are N"
+    )
+    further.add_argument("--per-cell", action="store_true", help="one job for each cell, up to 256")
+    parser.add_argument("--check", action="store_true", help="exit 1 if the workflow file is out of date")
+    parser.add_argument("--job", type=_part, metavar="I/N", help="only the cells of that job")
+    parser.add_argument("--folder", metavar="DIR", help="the files of images, or the jobs' results")
+
+
+def _part(text: str) -> tuple[int, int]:
+    number, _, count = text.partition("/")
+    if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
+        raise argparse.ArgumentTypeError(f"expected I/N with I from 1 to N, such as 1/4, found {text!r}")
+    return int(number), int(count)

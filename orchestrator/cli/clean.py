@@ -7,8 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import get_args
 
-from orchestrator.errors import BrokenError, ExitCode
-from orchestrator.running.faults import faults_of_the_machine
+from orchestrator.errors import BrokenError, ExitCode, faults_of_the_machine
 from orchestrator.runtimes import leases, open_runtime
 from orchestrator.support.cache import Section, cache_root, kept_in, remove_tree
 

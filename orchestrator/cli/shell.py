@@ -5,11 +5,10 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
-from orchestrator.errors import ExitCode, UsageError
+from orchestrator.errors import ExitCode, UsageError, faults_of_the_machine
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell, Plan
-from orchestrator.running.faults import faults_of_the_machine
 from orchestrator.running.planning import plan_cell, require_inputs
 from orchestrator.running.pool import Pool
 from orchestrator.running.preparation import Preparation, Prepared

@@ -12,7 +12,7 @@ from orchestrator.model import Cell, Plan
 from orchestrator.results.store import Store
 from orchestrator.running import Options
 from orchestrator.running.planning import plan_cell, require_inputs, require_place_for_arguments
-from orchestrator.running.resume import pending
+from orchestrator.running.run import pending
 from orchestrator.runtimes import open_runtime
 
 

@@ -10,9 +10,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from orchestrator.errors import UsageError
-from orchestrator.inputs.project import Project
+from orchestrator.inputs.project import Project, fingerprint
 from orchestrator.model import Cell, Record, Verdict, Waiver
-from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.records import DamagedRecord, dump_record
 from orchestrator.results.store import MARKER, Store
 

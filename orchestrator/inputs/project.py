@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
 import threading
@@ -14,6 +15,7 @@ from pathlib import Path
 from orchestrator.inputs.files import identify, walk
 from orchestrator.inputs.git import Checkout
 from orchestrator.inputs.submodules import Submodule, read_submodule
+from orchestrator.model import Cell, Fingerprint
 from orchestrator.results.durations import DURATIONS_FILE
 from orchestrator.results.store import MARKER
 from orchestrator.support.globs import excludes, literal_prefix, matcher, may_take_below, parts
@@ -198,3 +200,10 @@ def _size(path: str) -> int | None:
         return os.lstat(path).st_size
     except OSError:
         return None
+
+
+def fingerprint(cell: Cell, inputs: Inputs) -> Fingerprint:
+    stated = {"suite": cell.suite, "axes": cell.axes, "keys": cell.settings.stated}
+    # `default` turns read-only mappings into ones that `json` knows.
+    keys = hashlib.sha256(json.dumps(stated, sort_keys=True, default=dict).encode()).hexdigest()
+    return Fingerprint(keys=keys, inputs=inputs.digest, ignored=inputs.ignored_digest)

@@ -9,15 +9,13 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from orchestrator.errors import UnavailableError
-from orchestrator.inputs.project import Inputs, Project
+from orchestrator.inputs.project import Inputs, Project, fingerprint
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan, Record, Verdict
 from orchestrator.results.durations import read_durations
-from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.store import Store
 from orchestrator.running.cell import CellRun
-from orchestrator.running.options import Options
-from orchestrator.running.planning import plan_cell, require_inputs, require_place_for_arguments
+from orchestrator.running.planning import Options, plan_cell, require_inputs, require_place_for_arguments
 from orchestrator.running.pool import Pool, Task
 from orchestrator.running.preparation import Preparation, Prepared
 from orchestrator.runtimes import leases, open_runtime

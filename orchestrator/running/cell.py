@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import platform
 import shutil
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
+from orchestrator import __version__
 from orchestrator.axes import axes_of
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.gate.standing import FLAKY
 from orchestrator.model import Cell, Fingerprint, Outcome, Plan, Record, Verdict
 from orchestrator.results.store import RECORD, Store
-from orchestrator.running.facts import run_facts
 from orchestrator.running.preparation import Prepared
 from orchestrator.running.verdict import Judgement, describe_status, describe_timeout, judge
 from orchestrator.runtimes.base import Aborted, OutOfMemory, Runtime
@@ -228,3 +231,26 @@ def _with_dangling_links(judgement: Judgement, inputs: Workspace) -> Judgement:
         return judgement
     hint = f"the input {links[0]} links outside the folder of matrix.toml, so in a cell it leads nowhere"
     return replace(judgement, reason=f"{judgement.reason}\nhint: {hint}")
+
+
+def run_facts(runtime: Runtime, plan: Plan | None, image_id: str) -> dict[str, str]:
+    facts = {
+        "proofmatrix_version": __version__,
+        "runtime": runtime.name,
+        **runtime.facts(),
+        "host_cpu": _host_cpu(),
+    }
+    if plan and image_id:
+        facts |= {"image": plan.image.base, "image_id": image_id}
+    if plan and plan.passed_env:
+        facts["passed_env"] = " ".join(sorted(plan.passed_env))
+    return facts
+
+
+@cache
+def _host_cpu() -> str:
+    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        for line in lines:
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.machine()

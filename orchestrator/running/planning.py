@@ -1,9 +1,11 @@
-"""Cell -> plan."""
+"""What a run is asked to do, and the plan that follows from it for each cell."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from orchestrator.axes import axes_of
 from orchestrator.errors import UsageError
@@ -65,3 +67,20 @@ def require_place_for_arguments(cell: Cell) -> None:
 
 def _axis_variables(cell: Cell, axes: Iterable[str]) -> dict[str, str]:
     return {names.variable(axis): cell.axes[axis] for axis in axes}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    results: Path
+    runtime: str = "docker"
+    #: Default: the cores.
+    jobs: int | None = None
+    #: Arguments for `run`. With any, the run is partial, and leaves the records alone.
+    args: tuple[str, ...] = ()
+    #: Leave out the cells that have a fresh passing record.
+    resume: bool = False
+    fail_fast: bool = False
+
+    @property
+    def records_folder(self) -> Path:
+        return self.results / "partial" if self.args else self.results

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from orchestrator.errors import ExitCode
+from orchestrator.errors import ExitCode, faults_of_the_machine
+from orchestrator.gate.standing import is_fresh
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record, Verdict
 from orchestrator.reports import release
 from orchestrator.results.store import Store
-from orchestrator.running.faults import faults_of_the_machine
-from orchestrator.running.options import Options
-from orchestrator.running.resume import pending
+from orchestrator.running.planning import Options
 from orchestrator.running.signals import signals_as_interrupt
 from orchestrator.runtimes import leases
 from orchestrator.support.progress import Progress
@@ -104,3 +103,13 @@ class _Run:
             release.report(self._matrix, self._options.results, with_missing=False, project=now)
             self._edited = () if is_idle else self._project.edited_by(now)
             self._is_reported = True
+
+
+def pending(cells: Sequence[Cell], project: Project, store: Store) -> list[Cell]:
+    """Those without a fresh passing record."""
+
+    def is_done(cell: Cell) -> bool:
+        record = store.read(cell.slug)
+        return record is not None and record.verdict is Verdict.PASSED and is_fresh(record, cell, project)
+
+    return [cell for cell in cells if not is_done(cell)]

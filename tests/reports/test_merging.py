@@ -9,11 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from orchestrator.inputs.project import Project
+from orchestrator.inputs.project import Project, fingerprint
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Case, CaseStatus, Record, Verdict
 from orchestrator.reports import release
-from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
 from orchestrator.results.store import Store
 from orchestrator.support.text import visible

@@ -5,9 +5,8 @@ import subprocess
 import pytest
 
 from orchestrator.errors import UsageError
-from orchestrator.inputs.project import Project
+from orchestrator.inputs.project import Project, fingerprint
 from orchestrator.model import Cell, Settings
-from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.store import Store
 
 

@@ -9,9 +9,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from orchestrator.inputs.project import Project
+from orchestrator.inputs.project import Project, fingerprint
 from orchestrator.model import Cell, Record, Verdict
-from orchestrator.results.fingerprint import fingerprint
 from orchestrator.results.records import load_record
 from orchestrator.results.store import RECORD, Store
 from orchestrator.running.cell import UNFINISHED, has_finished, is_fresh_result

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from orchestrator.errors import ProofmatrixError
+from orchestrator.errors import ProofmatrixError, faults_of_the_machine
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record
@@ -20,8 +20,7 @@ from orchestrator.reports import release
 from orchestrator.results.durations import read_durations
 from orchestrator.results.store import Store
 from orchestrator.running import Options, Summary
-from orchestrator.running.faults import faults_of_the_machine
-from orchestrator.running.resume import pending
+from orchestrator.running.run import pending
 from orchestrator.running.signals import on_signals
 from orchestrator.terminal.plain import PlainProgress
 
