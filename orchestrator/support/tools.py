@@ -4,9 +4,20 @@ from __future__ import annotations
 
 from pathlib import Path
 
+#: Lists the paths below `containers/` that a tool shares with another, one on each line.
+_BORROWED = "borrowed.txt"
+
 
 def tools_folder() -> Path:
     """`containers/`: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
     inside = package / "containers"
     return inside if inside.is_dir() else package.parent / "containers"
+
+
+def tool_sources(name: str) -> dict[str, Path]:
+    """Return the files and folders of a tool's build context, by the names that they have there."""
+    folder = tools_folder() / name
+    sources = {path.name: path for path in sorted(folder.iterdir())}
+    borrowed = sources[_BORROWED].read_text(encoding="utf-8").split() if _BORROWED in sources else []
+    return sources | {f"borrowed/{path}": tools_folder() / path for path in borrowed}

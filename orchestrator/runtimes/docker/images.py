@@ -23,7 +23,7 @@ from orchestrator.runtimes.docker.engine import LABEL, Engine
 from orchestrator.runtimes.docker.tidying import STAGE
 from orchestrator.support.cache import content_key, only_maker
 from orchestrator.support.progress import Listener, Progress
-from orchestrator.support.tools import tools_folder
+from orchestrator.support.tools import tool_sources
 
 _LAYER_SECONDS = 6 * 3600
 _APT = """export DEBIAN_FRONTEND=noninteractive
@@ -226,8 +226,8 @@ def _with_labels(member: Member) -> Member:
 
 
 def _context(tool: Tool) -> Iterator[Member]:
-    for path in sorted((tools_folder() / tool.name).iterdir()):
-        for info, content in archive.walk(path, path.name):
+    for name, path in tool_sources(tool.name).items():
+        for info, content in archive.walk(path, name):
             if "__pycache__" not in PurePosixPath(info.name).parts:
                 # An installer may drop run bits and a umask may drop read bits: neither may change a tool.
                 info.mode = 0o755
