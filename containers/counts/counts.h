@@ -1,0 +1,112 @@
+// Writes code.tsv, the counts by file and instruction that an emulator leaves beside its histogram.
+//
+// The launchers of the translator and of QEMU both link this. docs/counts.md describes the format.
+// It uses the C++ library, so it belongs in a launcher and never inside an emulated process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+namespace counts {
+
+using Id = int;
+constexpr Id kNone = -1;
+
+// One instruction, and how often one process executed it.
+struct Executed {
+  Id file = kNone;
+  // The offset in the file. For generated code it is the address.
+  uint64_t offset = 0;
+  // Both are spelt as in the histogram. An instruction of several sets joins them with commas.
+  std::string_view mnemonic;
+  std::string_view sets;
+  uint64_t count = 0;
+  // Whether it gets a row of its own. Plain integer instructions only add to their file's totals.
+  bool has_site = false;
+  Id process = kNone;
+  // The test that was running when the process first reached it.
+  Id test = kNone;
+  // Any value that grows with time. The process and test of the earliest execution are kept.
+  uint64_t first_reached = 0;
+};
+
+// A fault that a process did not recover from.
+struct Crash {
+  Id process = kNone;
+  int signal = 0;
+  Id file = kNone;
+  uint64_t offset = 0;
+  std::string bytes;
+  std::string mnemonic;
+  // The address that a memory operand named.
+  uint64_t address = 0;
+  // The alignment that the instruction needed, where the lack of it is the cause. Otherwise 0.
+  unsigned alignment = 0;
+};
+
+class Report {
+ public:
+  // `folder` is the one that holds the histogram.
+  explicit Report(std::string folder);
+
+  Id process(const std::vector<std::string>& arguments);
+  Id test(const std::string& name);
+  // `path` is where the program found the file. `readable` is where its bytes are now, if that differs:
+  // a file may be deleted or replaced before the launcher hears of it. The file is opened at once.
+  Id file(const std::string& path, const std::string& readable = "");
+  // The code that one process wrote at run time. /tmp/perf-PID.map is read at once, so call this after
+  // the process has ended.
+  Id generated(pid_t pid);
+  Id vdso();
+
+  void add(const Executed& executed);
+  void add(const Crash& crash);
+
+  // Writes code.tsv, and the parts of the files that give names. Returns the reason if it could not, and
+  // otherwise an empty string. Without `exact`, the counts are marked as lower bounds.
+  std::string write(bool exact);
+
+ private:
+  struct GeneratedName {
+    uint64_t start;
+    uint64_t size;
+    std::string name;
+  };
+  struct Site {
+    uint64_t count = 0;
+    Id process = kNone;
+    Id test = kNone;
+    uint64_t first_reached = UINT64_MAX;
+  };
+  struct File {
+    std::string path;
+    int descriptor = -1;
+    bool has_crash = false;
+    std::vector<GeneratedName> names;
+    // Both are keyed by an index into `kinds_`, and sites by their offset too.
+    std::map<int, uint64_t> totals;
+    std::map<std::pair<uint64_t, int>, Site> sites;
+  };
+
+  Id add_file(File file);
+  int kind_of(const Executed& executed);
+  std::string file_rows(Id id) const;
+
+  std::string folder_;
+  std::map<std::string, Id> processes_;
+  std::map<std::string, Id> tests_;
+  std::map<std::tuple<std::string, dev_t, ino_t, int64_t>, Id> known_files_;
+  std::vector<File> files_;
+  // Each kind is a mnemonic and its sets, with a tab between them.
+  std::map<std::string, int, std::less<>> kind_numbers_;
+  std::vector<std::string> kinds_;
+  std::vector<Crash> crashes_;
+};
+
+}  // namespace counts
