@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 namespace counts {
@@ -90,21 +91,25 @@ class Report {
     bool has_crash = false;
     std::vector<GeneratedName> names;
     // Both are keyed by an index into `kinds_`, and sites by their offset too.
-    std::map<int, uint64_t> totals;
+    std::vector<uint64_t> totals;
     std::map<std::pair<uint64_t, int>, Site> sites;
   };
 
   Id add_file(File file);
   int kind_of(const Executed& executed);
-  std::string file_rows(Id id) const;
+  std::string file_row(Id id) const;
+  std::string count_rows(Id id) const;
+  static std::vector<GeneratedName> read_perf_map(pid_t pid);
 
   std::string folder_;
   std::map<std::string, Id> processes_;
   std::map<std::string, Id> tests_;
   std::map<std::tuple<std::string, dev_t, ino_t, int64_t>, Id> known_files_;
   std::vector<File> files_;
+  Id vdso_ = kNone;
   // Each kind is a mnemonic and its sets, with a tab between them.
-  std::map<std::string, int, std::less<>> kind_numbers_;
+  std::unordered_map<std::string, int> kind_numbers_;
+  std::string kind_sought_;
   std::vector<std::string> kinds_;
   std::vector<Crash> crashes_;
 };

@@ -1,0 +1,195 @@
+#include "counts.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <charconv>
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <initializer_list>
+
+#include "kept_files.h"
+
+namespace counts {
+namespace {
+
+using std::to_string;
+
+std::string hex(uint64_t number) {
+  char digits[16];
+  return {digits, std::to_chars(digits, digits + sizeof digits, number, 16).ptr};
+}
+
+std::string escaped(std::string_view text) {
+  std::string field;
+  for (const char letter : text) {
+    switch (letter) {
+      case '\\': field += "\\\\"; break;
+      case '\t': field += "\\t"; break;
+      case '\n': field += "\\n"; break;
+      default: field += letter;
+    }
+  }
+  return field;
+}
+
+std::string row(std::initializer_list<std::string_view> fields) {
+  std::string line;
+  for (const std::string_view field : fields) line.append(field).push_back('\t');
+  line.back() = '\n';
+  return line;
+}
+
+Id intern(std::map<std::string, Id>& known, const std::string& fields) {
+  return known.emplace(fields, known.size()).first->second;
+}
+
+// Every file stays open to the end, and a suite may run more programs than the usual limit allows.
+int open_for_reading(const std::string& path) {
+  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+  const int descriptor = open(path.c_str(), kFlags);
+  if (descriptor >= 0 || errno != EMFILE) return descriptor;
+  rlimit limit;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  return open(path.c_str(), kFlags);
+}
+
+}  // namespace
+
+Report::Report(std::string folder) : folder_(std::move(folder)) {}
+
+Id Report::process(const std::vector<std::string>& arguments) {
+  std::string fields;
+  for (const std::string& argument : arguments) fields += "\t" + escaped(argument);
+  return intern(processes_, fields);
+}
+
+Id Report::test(const std::string& name) { return name.empty() ? kNone : intern(tests_, escaped(name)); }
+
+Id Report::file(const std::string& path, const std::string& readable) {
+  File file;
+  file.path = path;
+  file.descriptor = open_for_reading(readable.empty() ? path : readable);
+  struct stat status = {};
+  fstat(file.descriptor, &status);
+  const int64_t changed = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  const auto [known, is_new] = known_files_.try_emplace({path, status.st_dev, status.st_ino, changed}, files_.size());
+  if (is_new) return add_file(std::move(file));
+  if (file.descriptor >= 0) close(file.descriptor);
+  return known->second;
+}
+
+Id Report::generated(pid_t pid) {
+  File file;
+  file.path = "<generated>";
+  file.names = read_perf_map(pid);
+  return add_file(std::move(file));
+}
+
+Id Report::vdso() {
+  if (vdso_ == kNone) {
+    File file;
+    file.path = "<vdso>";
+    vdso_ = add_file(std::move(file));
+  }
+  return vdso_;
+}
+
+void Report::add(const Executed& executed) {
+  if (executed.count == 0) return;
+  File& file = files_.at(executed.file);
+  const int kind = kind_of(executed);
+  if (file.totals.size() < kinds_.size()) file.totals.resize(kinds_.size());
+  file.totals[kind] += executed.count;
+  if (!executed.has_site) return;
+  Site& site = file.sites[{executed.offset, kind}];
+  site.count += executed.count;
+  if (executed.first_reached < site.first_reached) {
+    site = {site.count, executed.process, executed.test, executed.first_reached};
+  }
+}
+
+void Report::add(const Crash& crash) {
+  if (crash.file != kNone) files_.at(crash.file).has_crash = true;
+  crashes_.push_back(crash);
+}
+
+std::string Report::write(bool exact) {
+  std::string text = row({"format", "1"});
+  for (const auto& [arguments, id] : processes_) text += row({"process", to_string(id) + arguments});
+  for (const auto& [name, id] : tests_) text += row({"test", to_string(id), name});
+  for (Id id = 0; id < static_cast<Id>(files_.size()); ++id) text += file_row(id) + count_rows(id);
+  for (const Crash& crash : crashes_) {
+    text += row({"crash", to_string(crash.process), to_string(crash.signal), to_string(crash.file), hex(crash.offset),
+                 hexadecimal(crash.bytes), escaped(crash.mnemonic), hex(crash.address), to_string(crash.alignment)});
+  }
+  text += row({"end", exact ? "exact" : "lower-bound"});
+  const std::string path = folder_ + "/code.tsv";
+  return replace_file(path, text) ? "" : "cannot write " + path + ": " + strerror(errno);
+}
+
+Id Report::add_file(File file) {
+  files_.push_back(std::move(file));
+  return files_.size() - 1;
+}
+
+int Report::kind_of(const Executed& executed) {
+  // The key's buffer is used again, since this runs once for each instruction of each process.
+  kind_sought_.assign(executed.mnemonic).append(1, '\t').append(executed.sets);
+  const auto [known, is_new] = kind_numbers_.try_emplace(kind_sought_, kinds_.size());
+  if (is_new) kinds_.push_back(kind_sought_);
+  return known->second;
+}
+
+std::string Report::file_row(Id id) const {
+  const File& file = files_[id];
+  const bool needs_names = file.descriptor >= 0 && (file.has_crash || !file.sites.empty());
+  const KeptFiles kept = needs_names ? keep(folder_, file.path, file.descriptor, file.has_crash) : KeptFiles{};
+  return row({"file", to_string(id), escaped(file.path), kept.file, kept.debug_file});
+}
+
+std::string Report::count_rows(Id id) const {
+  const File& file = files_[id];
+  const std::string number = to_string(id);
+  std::string rows;
+  for (const GeneratedName& name : file.names) {
+    rows += row({"name", number, hex(name.start), hex(name.size), escaped(name.name)});
+  }
+  for (size_t kind = 0; kind < file.totals.size(); ++kind) {
+    if (file.totals[kind]) rows += row({"total", number, kinds_[kind], to_string(file.totals[kind])});
+  }
+  for (const auto& [where, site] : file.sites) {
+    const auto [offset, kind] = where;
+    rows += row({"site", number, hex(offset), kinds_[kind], to_string(site.count), to_string(site.process),
+                 to_string(site.test)});
+  }
+  return rows;
+}
+
+// Each line is "START SIZE NAME", with hexadecimal numbers. The code of any other line stays nameless.
+std::vector<Report::GeneratedName> Report::read_perf_map(pid_t pid) {
+  std::vector<GeneratedName> names;
+  FILE* map = fopen(("/tmp/perf-" + to_string(pid) + ".map").c_str(), "re");
+  if (!map) return names;
+  char* line = nullptr;
+  for (size_t room = 0; getline(&line, &room, map) > 0;) {
+    uint64_t start = 0;
+    uint64_t size = 0;
+    int name_at = 0;
+    if (sscanf(line, "%" SCNx64 " %" SCNx64 " %n", &start, &size, &name_at) != 2) continue;
+    const std::string name(line + name_at, strcspn(line + name_at, "\r\n"));
+    if (name_at && !name.empty()) names.push_back({start, size, name});
+  }
+  free(line);
+  fclose(map);
+  return names;
+}
+
+}  // namespace counts

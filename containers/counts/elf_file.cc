@@ -1,0 +1,124 @@
+#include "elf_file.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+
+namespace counts {
+namespace {
+
+bool starts_with(std::string_view text, std::string_view start) { return text.substr(0, start.size()) == start; }
+
+bool gives_names(const Elf64_Shdr& section, std::string_view name) {
+  switch (section.sh_type) {
+    case SHT_SYMTAB:
+    case SHT_SYMTAB_SHNDX:
+    case SHT_DYNSYM:
+    case SHT_STRTAB:
+    case SHT_NOTE:
+      return true;
+    default:
+      return starts_with(name, ".eh_frame") || starts_with(name, ".gnu_debug") || name == ".go.buildinfo" ||
+             name.find(".gopclntab") != name.npos;
+  }
+}
+
+template <typename Entry>
+void append_table(std::string& file, const std::vector<Entry>& table) {
+  file.append(reinterpret_cast<const char*>(table.data()), table.size() * sizeof(Entry));
+}
+
+void pad_to_word(std::string& file) { file.resize((file.size() + 7) / 8 * 8); }
+
+}  // namespace
+
+std::optional<ElfFile> ElfFile::read(int descriptor) {
+  struct stat status;
+  if (fstat(descriptor, &status) != 0) return std::nullopt;
+  ElfFile file;
+  file.descriptor_ = descriptor;
+  file.size_ = status.st_size;
+  const auto headers = file.table_at<Elf64_Ehdr>(0, 1);
+  if (headers.empty()) return std::nullopt;
+  const Elf64_Ehdr& header = file.header_ = headers[0];
+  if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64) return std::nullopt;
+  file.segments_ = file.table_at<Elf64_Phdr>(header.e_phoff, header.e_phnum);
+  file.sections_ = file.table_at<Elf64_Shdr>(header.e_shoff, header.e_shnum);
+  if (header.e_shstrndx < file.sections_.size()) {
+    const Elf64_Shdr& names = file.sections_[header.e_shstrndx];
+    file.section_names_ = file.bytes_at(names.sh_offset, names.sh_size);
+  }
+  return file;
+}
+
+std::string ElfFile::build_id() const {
+  const std::string note = contents_of(".note.gnu.build-id");
+  const size_t id_start = sizeof(Elf64_Nhdr) + sizeof ELF_NOTE_GNU;
+  return note.size() > id_start ? note.substr(id_start) : "";
+}
+
+std::string ElfFile::debug_link() const { return contents_of(".gnu_debuglink").c_str(); }
+
+std::string ElfFile::skeleton(bool with_debug_sections) const {
+  std::string file(sizeof header_, '\0');
+  append_table(file, segments_);
+  std::vector<Elf64_Shdr> sections = sections_;
+  for (Elf64_Shdr& section : sections) {
+    if (section.sh_type == SHT_NULL || section.sh_type == SHT_NOBITS) continue;
+    const std::string_view name = name_of(section);
+    const bool is_wanted = gives_names(section, name) || (with_debug_sections && starts_with(name, ".debug_"));
+    // The copy is never larger than the original, even if damaged headers name the same bytes many times.
+    const bool is_kept = is_wanted && file.size() < size_;
+    const std::string contents = is_kept ? bytes_at(section.sh_offset, section.sh_size) : "";
+    if (contents.empty()) {
+      section.sh_type = SHT_NOBITS;
+      continue;
+    }
+    pad_to_word(file);
+    section.sh_offset = file.size();
+    file += contents;
+  }
+  pad_to_word(file);
+  Elf64_Ehdr header = header_;
+  header.e_phoff = sizeof header;
+  header.e_phnum = segments_.size();
+  header.e_shoff = sections.empty() ? 0 : file.size();
+  header.e_shnum = sections.size();
+  append_table(file, sections);
+  memcpy(file.data(), &header, sizeof header);
+  return file;
+}
+
+// Returns nothing unless all of the bytes lie in the file.
+std::string ElfFile::bytes_at(uint64_t offset, uint64_t size) const {
+  if (offset > size_ || size > size_ - offset) return "";
+  std::string bytes(size, '\0');
+  for (uint64_t done = 0; done < size;) {
+    const ssize_t got = pread(descriptor_, bytes.data() + done, size - done, offset + done);
+    if (got <= 0) return "";
+    done += got;
+  }
+  return bytes;
+}
+
+template <typename Entry>
+std::vector<Entry> ElfFile::table_at(uint64_t offset, uint64_t count) const {
+  const std::string bytes = bytes_at(offset, count * sizeof(Entry));
+  std::vector<Entry> table(bytes.size() / sizeof(Entry));
+  bytes.copy(reinterpret_cast<char*>(table.data()), bytes.size());
+  return table;
+}
+
+std::string_view ElfFile::name_of(const Elf64_Shdr& section) const {
+  return section.sh_name < section_names_.size() ? section_names_.c_str() + section.sh_name : "";
+}
+
+std::string ElfFile::contents_of(std::string_view name) const {
+  for (const Elf64_Shdr& section : sections_) {
+    if (section.sh_type != SHT_NOBITS && name_of(section) == name) return bytes_at(section.sh_offset, section.sh_size);
+  }
+  return "";
+}
+
+}  // namespace counts
