@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell
+from orchestrator.reports import release
 from orchestrator.running import Options, Summary, run_cells
 from orchestrator.runtimes.log import LOG
 from orchestrator.support.progress import Progress
@@ -19,7 +20,7 @@ _EDITS_NAMED = 5
 
 def run_and_show(matrix: Matrix, cells: Sequence[Cell], options: Options) -> Summary:
     with _progress(len(cells)) as progress:
-        summary = run_cells(matrix, cells, options, progress)
+        summary = run_cells(matrix, cells, options, progress, release.after_run(matrix, options.results))
     show_summary(summary, options)
     return summary
 

@@ -45,6 +45,11 @@ def report(
     write_reports(Store(results), standings, gate.decide, with_missing=with_missing)
 
 
+def after_run(matrix: Matrix, results: Path) -> Callable[[Project], None]:
+    """Return the function that writes a run's reports, which leave out the cells that never ran."""
+    return lambda project: report(matrix, results, with_missing=False, project=project)
+
+
 def _rerun_from_here(matrix: Matrix) -> Callable[[Standing], str]:
     """A run clears a blocker only if it reads this matrix, and writes where the gate reads."""
     nearest = nearest_matrix()

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from enum import StrEnum
-from itertools import chain, repeat
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from orchestrator.model import Case, CaseStatus, Evidence, Fingerprint, Record, Verdict
+from orchestrator.model import Case, Evidence, Fingerprint, Record
 
 FORMAT = 1
 _MOST_SECONDS = 1e12
-
-_Built = TypeVar("_Built")
-_Reader = Callable[[Any], Any]
+#: Every release writes these keys. Their fields have defaults, but a record that lacks one is not whole.
+_RECORD_KEYS = ("reason", "seconds", "cases", "evidence", "facts", "log_tail")
+_EVIDENCE_KEYS = (
+    *("reason", "summary", "witnesses", "counts", "facts", "cases"),
+    *("covered", "uncovered", "required"),
+)
 
 
 class DamagedRecord(Exception):
@@ -57,8 +58,8 @@ def load_record(path: Path) -> Record:
         raise DamagedRecord(path, f"format {version} is newer than {FORMAT}; upgrade proofmatrix to read it")
     try:
         return _read_record(data)
-    except _Misfit as misfit:
-        raise DamagedRecord(path, f"{misfit.place.lstrip('.')} {misfit.problem}") from None
+    except ValueError as error:
+        raise DamagedRecord(path, str(error)) from None
 
 
 def _plain(value: Any) -> dict[str, Any]:
@@ -72,177 +73,34 @@ def _plain(value: Any) -> dict[str, Any]:
     return dict(value)
 
 
-class _Misfit(Exception):
-    """A value of the wrong shape. Each enclosing reader adds its step to `place`."""
+def _read_record(data: dict[str, Any]) -> Record:
+    """Unknown keys are passed over, so that a format can gain some."""
+    # Imported here, since listing a matrix reads no record.
+    import msgspec
 
-    def __init__(self, problem: str, place: str = "") -> None:
-        self.problem = problem
-        self.place = place
-
-    def within(self, step: str) -> _Misfit:
-        return _Misfit(self.problem, step + self.place)
-
-
-def _exactly(kind: type, described: str) -> _Reader:
-    def read(value: Any) -> Any:
-        if type(value) is not kind:
-            raise _Misfit(f"must be {described}")
-        return value
-
-    return read
+    # msgspec's own JSON reader would refuse the lone surrogates that stand for bytes which were not UTF-8.
+    record = msgspec.convert(data, Record)
+    _require(data, _RECORD_KEYS, "$")
+    _require(data["fingerprint"], ("ignored",), "$.fingerprint")
+    _check_seconds([record], "$")
+    _check_seconds(record.cases, "$.cases[{}]")
+    for index, evidence in enumerate(record.evidence):
+        _require(data["evidence"][index], _EVIDENCE_KEYS, f"$.evidence[{index}]")
+        _check_seconds(evidence.cases, f"$.evidence[{index}].cases[{{}}]")
+    return record
 
 
-_text = _exactly(str, "a string")
-_count = _exactly(int, "a whole number")
-_flag = _exactly(bool, "true or false")
-_array = _exactly(list, "a list")
-_object = _exactly(dict, "an object")
+def _require(stored: dict[str, Any], keys: Iterable[str], place: str) -> None:
+    for key in keys:
+        if key not in stored:
+            raise ValueError(f"Object missing required field `{key}` - at `{place}`")
 
 
-def _seconds(value: Any) -> float:
-    if type(value) not in (float, int) or not 0 <= value <= _MOST_SECONDS:
-        raise _Misfit("must be a number of seconds")
-    return float(value)
-
-
-def _one_of(kind: type[StrEnum]) -> _Reader:
-    members = {member.value: member for member in kind}
-
-    def read(value: Any) -> StrEnum:
-        try:
-            return members[value]
-        except (KeyError, TypeError):
-            raise _Misfit(f"must be one of {', '.join(members)}") from None
-
-    return read
-
-
-def _list_of(read_item: _Reader) -> _Reader:
-    def read(value: Any) -> tuple[Any, ...]:
-        given, items = _array(value), []
-        try:
-            for item in given:
-                items.append(read_item(item))
-        except _Misfit as misfit:
-            raise misfit.within(f"[{len(items)}]") from None
-        return tuple(items)
-
-    return read
-
-
-def _table_of(kind: type, read_item: _Reader) -> _Reader:
-    def read(value: Any) -> dict[str, Any]:
-        given, table = _object(value), {}
-        if set(map(type, given.values())) <= {kind}:
-            return dict(given)
-        for key, item in given.items():
-            try:
-                table[key] = read_item(item)
-            except _Misfit as misfit:
-                raise misfit.within(f".{key}") from None
-        return table
-
-    return read
-
-
-def _shape(
-    build: Callable[..., _Built], required: dict[str, _Reader], optional: dict[str, _Reader] | None = None
-) -> Callable[[Any], _Built]:
-    """Reads an object. Unknown keys are passed over, so that a format can gain some."""
-    readers = required | (optional or {})
-
-    def read(value: Any) -> _Built:
-        values = {}
-        for key, item in _object(value).items():
-            try:
-                if key in readers:
-                    values[key] = readers[key](item)
-            except _Misfit as misfit:
-                raise misfit.within(f".{key}") from None
-        for key in required:
-            if key not in values:
-                raise _Misfit("is missing", f".{key}")
-        return build(**values)
-
-    return read
-
-
-_read_case = _shape(
-    Case,
-    {"name": _text, "status": _one_of(CaseStatus)},
-    {"classname": _text, "seconds": _seconds, "message": _text, "detail": _text, "crashed": _flag},
-)
-_CASE_DEFAULTS = {field.name: field.default for field in fields(Case)}
-_STATUSES = {status.value: status for status in CaseStatus}
-
-
-def _read_cases(value: Any) -> tuple[Case, ...]:
-    try:
-        return _cases_by_column(_array(value))
-    except (KeyError, TypeError, ValueError):
-        # Something is unusual. One case at a time is slower, but says what, and where.
-        cases: tuple[Case, ...] = _list_of(_read_case)(value)
-        return cases
-
-
-def _cases_by_column(rows: list[Any]) -> tuple[Case, ...]:
-    """A report may read a million cases, so this runs no Python for each: not even `Case.__init__`."""
-    stated = set(chain.from_iterable(rows)) | {"name", "status"}
-    cases = tuple(map(object.__new__, repeat(Case, len(rows))))
-    for key, default in _CASE_DEFAULTS.items():
-        column = _column(rows, key, default) if key in stated else repeat(default)
-        deque(map(getattr(Case, key).__set__, cases, column), maxlen=0)
-    return cases
-
-
-def _column(rows: list[Any], key: str, default: object) -> list[Any]:
-    column: list[Any] = list(map(dict.get, rows, repeat(key), repeat(default)))
-    if key == "status":
-        return list(map(_STATUSES.__getitem__, column))
-    if not set(map(type, column)) <= {str if key == "name" else type(default)}:
-        raise TypeError(key)
-    if key == "seconds" and not (min(column) >= 0 and sum(column) <= _MOST_SECONDS):
-        raise ValueError(key)
-    return column
-
-
-_counts = _table_of(int, _count)
-_texts = _table_of(str, _text)
-_read_evidence = _shape(
-    Evidence,
-    {
-        "axis": _text,
-        "verdict": _one_of(Verdict),
-        "reason": _text,
-        "summary": _text,
-        "witnesses": _counts,
-        "counts": _counts,
-        "facts": _texts,
-        "cases": _read_cases,
-        "covered": _list_of(_text),
-        "uncovered": _list_of(_text),
-        "required": _list_of(_text),
-    },
-)
-_read_fingerprint = _shape(
-    Fingerprint,
-    {"keys": _text, "inputs": _text, "ignored": lambda value: None if value is None else _text(value)},
-)
-_read_record = _shape(
-    Record,
-    {
-        "id": _text,
-        "slug": _text,
-        "suite": _text,
-        "axes": _texts,
-        "verdict": _one_of(Verdict),
-        "reason": _text,
-        "fingerprint": _read_fingerprint,
-        "started": _text,
-        "seconds": _seconds,
-        "cases": _read_cases,
-        "evidence": _list_of(_read_evidence),
-        "facts": _texts,
-        "log_tail": _text,
-    },
-)
+def _check_seconds(timed: Sequence[Case | Record], place: str) -> None:
+    seconds = list(map(attrgetter("seconds"), timed))
+    # A report may read a million cases, so they are looked at one by one only if something is wrong.
+    if min(seconds, default=0) >= 0 and sum(seconds) <= _MOST_SECONDS:
+        return
+    for index, value in enumerate(seconds):
+        if not 0 <= value <= _MOST_SECONDS:
+            raise ValueError(f"Expected a number of seconds - at `{place.format(index)}.seconds`")

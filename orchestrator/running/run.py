@@ -1,8 +1,8 @@
-"""A selection of cells, run to records and reports."""
+"""A selection of cells, run to their records."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,6 @@ from orchestrator.gate.standing import is_fresh
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record, Verdict
-from orchestrator.reports import release
 from orchestrator.results.store import Store
 from orchestrator.running.planning import Options
 from orchestrator.running.signals import signals_as_interrupt
@@ -48,13 +47,21 @@ class Summary:
         return ExitCode.UNAVAILABLE if nothing_ran else ExitCode.OK
 
 
-def run_cells(matrix: Matrix, cells: Sequence[Cell], options: Options, progress: Progress) -> Summary:
+#: Is told that the records are final, and how the project's files stand by then. It writes the reports.
+Publish = Callable[[Project], None]
+
+
+def run_cells(
+    matrix: Matrix, cells: Sequence[Cell], options: Options, progress: Progress, publish: Publish
+) -> Summary:
+    """Run the cells and store their records. `publish` is called even if the run fails or is interrupted."""
     with faults_of_the_machine("the run"), signals_as_interrupt():
-        return _Run(matrix, options, progress).all(cells)
+        return _Run(matrix, options, progress, publish).all(cells)
 
 
 class _Run:
-    def __init__(self, matrix: Matrix, options: Options, progress: Progress) -> None:
+    def __init__(self, matrix: Matrix, options: Options, progress: Progress, publish: Publish) -> None:
+        self._publish = publish
         self._matrix, self._options, self._progress = matrix, options, progress
         self._project = Project(matrix.root, matrix.path, options.results)
         self._store = Store(options.results)
@@ -100,7 +107,7 @@ class _Run:
         if not self._is_reported:
             # Files may have been edited while cells ran.
             now = self._project if is_idle else self._project.anew()
-            release.report(self._matrix, self._options.results, with_missing=False, project=now)
+            self._publish(now)
             self._edited = () if is_idle else self._project.edited_by(now)
             self._is_reported = True
 

@@ -163,7 +163,8 @@ def test_a_cache_that_cannot_be_written_is_named(host_project, command):
 def run_here(project):
     """In this process, so that a test can choose the moment of a fault."""
     matrix = load_matrix(project.root / "matrix.toml")
-    return run_cells(matrix, matrix.cells, Options(results=project.results, runtime="host"), Progress())
+    options = Options(results=project.results, runtime="host")
+    return run_cells(matrix, matrix.cells, options, Progress(), release.after_run(matrix, project.results))
 
 
 def before_the_first(monkeypatch, owner, name, act):

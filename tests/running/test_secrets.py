@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from orchestrator.errors import BrokenError
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Evidence, Verdict
+from orchestrator.reports import release
 from orchestrator.running import Options, cell, planning, run_cells
 from orchestrator.runtimes import secrets
 from orchestrator.runtimes.secrets import Secrets
@@ -70,7 +71,9 @@ def run_with(host_project, monkeypatch):
         host_project.write("t.sh", """echo "<testsuite><testcase name='$TOKEN'/></testsuite>" > r.xml""")
         matrix = load_matrix(host_project.matrix("[suite.s]\npass_env='TOKEN'\nrun='sh t.sh'\njunit='r.xml'"))
         options = Options(results=host_project.results, runtime="host")
-        return run_cells(matrix, matrix.cells, options, Progress()).records[0]
+        return run_cells(
+            matrix, matrix.cells, options, Progress(), release.after_run(matrix, options.results)
+        ).records[0]
 
     return run
 

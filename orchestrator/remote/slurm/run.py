@@ -50,7 +50,7 @@ class SlurmRun:
                 records = self._perform(cells, project, store, interrupts.__len__) if cells else {}
             finally:
                 now = project.anew()
-                release.report(self.matrix, results, with_missing=False, project=now)
+                release.after_run(self.matrix, results)(now)
         return Summary(
             records=tuple(records[cell] for cell in cells if cell in records),
             store=store,

@@ -11,6 +11,7 @@ from pathlib import Path
 from orchestrator.errors import ExitCode, ProofmatrixError
 from orchestrator.matrix import Matrix, load_matrix
 from orchestrator.model import Cell
+from orchestrator.reports import release
 from orchestrator.running import Options, run_cells
 from orchestrator.terminal.plain import PlainProgress
 
@@ -41,7 +42,8 @@ def main(path: Path) -> ExitCode:
     try:
         matrix = load_matrix(Path(order["file"]), order["text"])
         cells = [cell for cell in matrix.cells if cell.id in ours]
-        summary = run_cells(matrix, cells, options, PlainProgress(sys.stdout, len(cells)))
+        progress = PlainProgress(sys.stdout, len(cells))
+        summary = run_cells(matrix, cells, options, progress, release.after_run(matrix, options.results))
     except ProofmatrixError as error:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_code
