@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -58,9 +58,22 @@ class Surveys(Protocol):
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]: ...
 
 
+@dataclass(frozen=True, kw_only=True)
+class ScanHelp:
+    """An axis's part of `proofmatrix scan --help`."""
+
+    #: The kinds of file that it reads, and what it says of them.
+    files: str
+    answer: str
+    #: The suite keys that `scan` takes as flags, each with its help.
+    options: Mapping[str, str] = field(default_factory=dict)
+
+
 @runtime_checkable
 class Scans(Protocol):
     """An axis that can tell what some kind of file needs."""
+
+    scan_help: ScanHelp
 
     def can_scan(self, path: Path) -> bool: ...
 

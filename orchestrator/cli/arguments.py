@@ -10,7 +10,10 @@ from orchestrator import __version__
 from orchestrator.errors import UsageError, suggest
 from orchestrator.runtimes import RUNTIMES
 
-_SELECTORS = "gemm, 'gemm(spr, gcc)', 'tier(spr)' or 'suite=gemm,tier=s*'; several are a union (default: all)"
+_SELECTORS = (
+    "a suite, a cell as 'SUITE(VALUE, VALUE)', 'AXIS(VALUE)' or terms as 'suite=NAME,AXIS=GLOB'; "
+    "several selectors add up (default: all cells)"
+)
 _FOLDERS = "results folders, or folders that hold them (default: --results)"
 _GITHUB_ACTIONS = {
     "matrix": "print the jobs, for fromJSON",
@@ -38,7 +41,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     _add_list(commands)
     _add_run(commands)
     _add_learn(commands)
-    _add_scan(commands)
+    _add_scan(commands, in_full="scan" in ours)
     _add_report(commands)
     _add_gate(commands)
     _add_github(commands.add("github", "write the job matrix or the workflow of GitHub Actions"))
@@ -111,14 +114,13 @@ def _add_learn(commands: _Commands) -> None:
     )
 
 
-def _add_scan(commands: _Commands) -> None:
-    parser = commands.add(
-        "scan", "say what a file needs: chips for a binary, the least target for a TOSA model"
-    )
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="ELF files and archives; .mlir, .mlirbc, .tosa"
-    )
-    parser.add_argument("--toolchain", help="the validator of models, as in matrix.toml")
+def _add_scan(commands: _Commands, *, in_full: bool) -> None:
+    parser = commands.add("scan", "say which values of an axis a file needs")
+    if in_full:
+        # Only for this command, since it has to load the axes to ask what they read.
+        from orchestrator.cli.scan import add_arguments_of_axes
+
+        add_arguments_of_axes(parser)
     _add_runtime(parser)
     parser.add_argument("--json", action="store_true", help="one object, for programs")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orchestrator.axes import BUILT_IN
 from orchestrator.commands.init import propose
-from orchestrator.commands.init.draft import axes_of, matrix_text
+from orchestrator.commands.init.draft import matrix_text
 from orchestrator.commands.init.noxfile import Noxfile
 from orchestrator.commands.init.origin import own_origin
 from orchestrator.commands.init.sources import Sources
@@ -43,9 +43,10 @@ def main(arguments: Namespace) -> ExitCode:
 def _start_matrix(path: Path, results: Path, noxfile: Noxfile) -> list[str]:
     """Gives what the user should see to before the first run."""
     sources = Sources(path.parent, Project(path.parent, path, results).inputs(None).files)
-    suites = propose(sources, taken=noxfile.session_names)
+    starts = propose(sources, taken=noxfile.session_names)
+    suites = [suite for start in starts for suite in start.suites]
     origin = own_origin()
-    _write(path, "xb", matrix_text(suites, origin).encode())
+    _write(path, "xb", matrix_text(starts, origin).encode())
     print(f"found {'; '.join(suite.found for suite in suites)}")
     print(f"wrote {shown(path)}")
     return [
@@ -55,7 +56,7 @@ def _start_matrix(path: Path, results: Path, noxfile: Noxfile) -> list[str]:
             for folder in sources.generated
         ),
         *[_LOCAL_INSTALL] * bool(origin and origin.is_local),
-        *(axis.advice for axis in axes_of(suites)),
+        *(start.advice for start in starts),
         *(f"Set run in [suite.{s.name}]: no test command was found." for s in suites if not s.is_complete),
     ]
 

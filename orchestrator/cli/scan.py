@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -22,6 +22,17 @@ from orchestrator.results.store import Store
 from orchestrator.runtimes import default_runtime, open_runtime
 from orchestrator.runtimes.base import Job, Runtime
 from orchestrator.support.text import inert
+
+_SCANNERS = [axis for axis in BUILT_IN.values() if isinstance(axis, Scans)]
+_OPTIONS = {name: text for axis in _SCANNERS for name, text in axis.scan_help.options.items()}
+
+
+def add_arguments_of_axes(parser: ArgumentParser) -> None:
+    helps = [axis.scan_help for axis in _SCANNERS]
+    parser.description = f"Say {', or '.join(each.answer for each in helps)}."
+    parser.add_argument("files", nargs="+", metavar="FILE", help="; ".join(each.files for each in helps))
+    for name, text in _OPTIONS.items():
+        parser.add_argument(f"--{name}", help=text)
 
 
 def main(arguments: Namespace) -> ExitCode:
@@ -42,8 +53,8 @@ def _scanner_for(path: Path) -> Scans:
             f"{path}: {'is a folder' if path.is_dir() else 'no such file'}",
             "name the files to scan; one that `build` makes is in the results if `artifacts` names it",
         )
-    for axis in BUILT_IN.values():
-        if isinstance(axis, Scans) and axis.can_scan(path):
+    for axis in _SCANNERS:
+        if axis.can_scan(path):
             return axis
     raise UsageError(
         f"{path}: scan does not read this kind of file", "`proofmatrix scan --help` lists the kinds"
@@ -53,7 +64,7 @@ def _scanner_for(path: Path) -> Scans:
 class _Context:
     def __init__(self, arguments: Namespace) -> None:
         self._arguments = arguments
-        self.options = {"toolchain": arguments.toolchain}
+        self.options = {name: getattr(arguments, name) for name in _OPTIONS}
 
     @cached_property
     def site(self) -> Runtime:

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.axes.abilities import AskMachine, Findings, Lesson, ScanContext
+from orchestrator.axes.abilities import AskMachine, Findings, Lesson, ScanContext, ScanHelp
+from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tier import keys, witnesses
 from orchestrator.axes.tier.isa.x86 import chips, mnemonics
 from orchestrator.errors import SettingError
@@ -18,6 +19,7 @@ from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 class TierAxis:
     name: str = "tier"
     keys: tuple[Key, ...] = keys.KEYS
+    scan_help = ScanHelp(files="ELF files and archives", answer="the chips that a binary has code for")
 
     def parse(self, value: str) -> str:
         return chips.parse_flag(value)
@@ -52,6 +54,11 @@ class TierAxis:
         from orchestrator.axes.tier.survey import survey
 
         return survey(site)
+
+    def start(self, files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
+        from orchestrator.axes.tier.starting import start
+
+        return start(test_suites)
 
     def can_scan(self, path: Path) -> bool:
         from orchestrator.axes.tier.scan import is_binary

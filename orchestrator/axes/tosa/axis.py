@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.axes.abilities import AskMachine, Findings, ScanContext
+from orchestrator.axes.abilities import AskMachine, Findings, ScanContext, ScanHelp
+from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tosa import targets, toolchains
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
@@ -22,6 +23,11 @@ class TosaAxis:
         Key(name="toolchain", parse=toolchains.parse, doc="A release of tosa-tools, mlir-22, or a path."),
         Key(name="models", parse=values.globs, doc="Globs of the models to validate."),
         Key(name="rejects", parse=values.globs, doc="Globs of those models that the target must refuse."),
+    )
+    scan_help = ScanHelp(
+        files=".mlir, .mlirbc and .tosa models",
+        answer="the least target that accepts a TOSA model",
+        options={"toolchain": "the validator of models, as in matrix.toml"},
     )
 
     def parse(self, value: str) -> str:
@@ -59,6 +65,11 @@ class TosaAxis:
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
         return {"TOSA toolchains": toolchains.at_hand(site)}
+
+    def start(self, files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
+        from orchestrator.axes.tosa.starting import start
+
+        return start(files)
 
     def can_scan(self, path: Path) -> bool:
         return path.suffix.lower() in (".mlir", ".mlirbc", ".tosa")

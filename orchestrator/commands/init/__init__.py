@@ -2,18 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from orchestrator.commands.init import cmake, make, mlir, python
-from orchestrator.commands.init.draft import Suite, fallback
+from orchestrator.axes import BUILT_IN
+from orchestrator.axes.starting import Start, Starts, Suite
+from orchestrator.commands.init import cmake, make, python
 from orchestrator.commands.init.sources import Sources
 
+_NOTHING_FOUND = Suite(
+    name="tests", found="no build system, tests or models that init knows", keys={"run": ""}
+)
 
-def propose(sources: Sources, taken: Collection[str]) -> list[Suite]:
-    """At least one suite, and none under a name that is `taken`."""
+
+def propose(sources: Sources, taken: Collection[str]) -> list[Start]:
+    """Return the axes of a first matrix. They have at least one suite, and none whose name is `taken`."""
     native = cmake.propose(sources) or make.propose(sources)
-    found = [suite for suite in (native, python.propose(sources), mlir.propose(sources)) if suite]
-    # One suite with nothing to run would keep the others from loading.
-    suites = [suite for suite in found if suite.is_complete] or found or [fallback()]
-    return [replace(suite, name=f"matrix-{suite.name}") if suite.name in taken else suite for suite in suites]
+    found = [suite for suite in (native, python.propose(sources)) if suite]
+    # One suite with nothing to run would keep the others from loading, so it is only the last resort.
+    complete = [suite for suite in found if suite.is_complete]
+    starts = _starts(sources, complete) or _starts(sources, found or [_NOTHING_FOUND])
+    return [replace(start, suites=[_apart_from(taken, suite) for suite in start.suites]) for start in starts]
+
+
+def _starts(sources: Sources, test_suites: Sequence[Suite]) -> list[Start]:
+    starts = (axis.start(sources, test_suites) for axis in BUILT_IN.values() if isinstance(axis, Starts))
+    return [start for start in starts if start.suites]
+
+
+def _apart_from(taken: Collection[str], suite: Suite) -> Suite:
+    return replace(suite, name=f"matrix-{suite.name}") if suite.name in taken else suite

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from orchestrator.axes.starting import Suite
 from orchestrator.commands.init import native
-from orchestrator.commands.init.draft import Suite
 from orchestrator.commands.init.sources import Sources
 
 # Not `build`, which may be among the inputs, with the cache of another machine.
@@ -85,7 +85,8 @@ def propose(sources: Sources) -> Suite | None:
         name="ctest" if has_ctest else "tests",
         found=", ".join(["CMake", *["ctest"] * has_ctest, *["googletest"] * has_gtest]),
         keys=keys,
-        notes=[*_notes_on_packages(lists, sources), *native.notes_on_flags(lists.text)],
+        notes=_notes_on_packages(lists, sources),
+        build_text=lists.text,
     )
 
 

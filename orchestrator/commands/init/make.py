@@ -7,8 +7,8 @@ import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 
+from orchestrator.axes.starting import Suite
 from orchestrator.commands.init import native
-from orchestrator.commands.init.draft import Suite
 from orchestrator.commands.init.sources import Sources
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -36,13 +36,13 @@ def propose(sources: Sources) -> Suite | None:
     }
     if target and has_gtest:
         keys |= {"run": f"{native.GTEST_OUTPUT} make {target}", "junit": native.GTEST_REPORTS}
-    elif target:
-        keys["run"] = f"make {target}"
+    else:
+        keys["run"] = f"make {target}" if target else ""
     return Suite(
         name="tests",
         found="Make, googletest" if has_gtest else "Make",
         keys=keys,
-        notes=native.notes_on_flags(text),
+        build_text=text,
     )
 
 

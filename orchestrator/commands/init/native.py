@@ -6,9 +6,3 @@ JOBS = '-j"$(nproc)"'
 #: Set before a command, it has each googletest program write a report of its own.
 GTEST_OUTPUT = 'GTEST_OUTPUT="xml:$PWD/matrix-reports/"'
 GTEST_REPORTS = "matrix-reports/*.xml"
-
-
-def notes_on_flags(build_files: str) -> list[str]:
-    if "-march=native" not in build_files:
-        return []
-    return ["-march=native compiles for this machine, and an older chip will refuse the result: turn it off."]

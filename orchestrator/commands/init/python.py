@@ -6,7 +6,7 @@ import shlex
 import tomllib
 from typing import Any
 
-from orchestrator.commands.init.draft import Suite
+from orchestrator.axes.starting import Suite
 from orchestrator.commands.init.sources import Sources
 
 _VENV = "matrix-venv"

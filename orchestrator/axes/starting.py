@@ -1,0 +1,68 @@
+"""What an axis may offer to `init`: the values to start with, and the suites to run over them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Protocol, runtime_checkable
+
+
+class ProjectFiles(Protocol):
+    """The files of a project that are its own work."""
+
+    def named(self, *globs: str) -> list[PurePosixPath]:
+        """Return the files, in any folder, whose names match one of the globs."""
+
+    def text(self, path: str | PurePosixPath) -> str:
+        """Return the text of a file, or an empty one if it cannot be read."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    """A guess at one suite of the first matrix."""
+
+    name: str
+    #: What in the project the guess rests on, such as "CMake, ctest".
+    found: str
+    #: The suite's keys. Those whose value is empty are left out of the matrix.
+    keys: Mapping[str, str | bool | Sequence[str]] = field(default_factory=dict)
+    #: What the user should know of the guess.
+    notes: Sequence[str] = ()
+    #: The text of the files that describe the build.
+    build_text: str = ""
+    #: Globs of the libraries and programs that the build makes, where its files tell.
+    libraries: Sequence[str] = ()
+    programs: Sequence[str] = ()
+
+    @property
+    def is_complete(self) -> bool:
+        """A suite that needs a command is incomplete if none was found."""
+        return self.keys.get("run") != ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    """One axis of the first matrix."""
+
+    axis: str
+    values: tuple[str, ...]
+    suites: Sequence[Suite]
+    #: The comment above the values.
+    comment: str
+    #: What the user should do before the first run.
+    advice: str
+    #: The comment above each suite.
+    remark: str = ""
+
+
+@runtime_checkable
+class Starts(Protocol):
+    """An axis that `init` can put into a first matrix."""
+
+    def start(self, files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
+        """Return the suites to run over this axis, which may be none.
+
+        `test_suites` are those that the project's build system suggests. An axis may take them over, and
+        it may find suites of its own among `files`.
+        """
