@@ -174,15 +174,13 @@ class Probe:
 class Plan:
     """All that a runtime needs to run one cell.
 
-    `before`, `after` and `launcher` are `sh` text, in which `$evidence` is a folder outside the workspace
+    `after` and `launcher` are `sh` text, in which `$evidence` is a folder outside the workspace
     that comes back with the outcome.
     """
 
     image: Image
     probes: tuple[Probe, ...] = ()
     build: Build | None = None
-    #: A step that fails ends the cell before `run`.
-    before: tuple[str, ...] = ()
     #: A script that runs "$@" under the axis's tool. Without `wrap`, `run` gets it as `$MATRIX_LAUNCHER`.
     launcher: str | None = None
     wrap: bool = True
@@ -205,6 +203,8 @@ class Plan:
     remove: tuple[str, ...] = ()
     #: Lists of globs of files to bring back. A `!glob` holds only within its own list.
     collect: tuple[tuple[str, ...], ...] = ()
+    #: By axis: work that depends on what `run` made. It is done after `run`, under the same limits.
+    inspections: Mapping[str, Inspection] = field(default_factory=dict)
     #: What an axis chose while planning, for its own `judge`.
     facts: Mapping[str, str] = field(default_factory=dict)
 
@@ -213,16 +213,30 @@ class Ask(Protocol):
     """Run a short `sh` script in a new sandbox of an image, and give what it printed.
 
     It finds `files` in the folder `$given`, and starts in an empty workspace, or in a copy of the built one.
+    With `fetch`, the files that it leaves in the folder `$made` are copied to that folder of this machine.
     """
 
-    def __call__(self, question: str, files: Mapping[str, bytes], *, in_workspace: bool = False) -> str: ...
+    def __call__(
+        self,
+        question: str,
+        files: Mapping[str, bytes],
+        *,
+        in_workspace: bool = False,
+        fetch: Path | None = None,
+    ) -> str: ...
+
+
+class Inspection(Protocol):
+    """Run an axis's tools on what `run` made, and return their raw results for the axis's `judge`."""
+
+    def __call__(self, outcome: Outcome, ask: Ask) -> object: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     """What came of a plan, not yet judged."""
 
-    #: The exit status of `run`, as a shell gives it. None where it timed out or never started.
+    #: The exit status of `run`, as a shell gives it. None where it timed out.
     status: int | None
     timed_out: bool = False
     log: Path
@@ -231,8 +245,8 @@ class Outcome:
     #: Paths that were to be collected and are links to no file of the workspace.
     links: tuple[str, ...] = ()
     evidence: Path
-    #: For an axis whose questions depend on what `run` made.
-    ask: Ask
+    #: By axis: what each of `Plan.inspections` returned.
+    inspected: Mapping[str, object] = field(default_factory=dict)
 
     def paths(self) -> list[str]:
         """Of the collected files, sorted."""

@@ -1,17 +1,18 @@
-"""One plan, in one sandbox."""
+"""Carry out one plan: its `run` in one sandbox, and then its inspections."""
 
 from __future__ import annotations
 
 import itertools
 import shlex
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.errors import BrokenError
 from orchestrator.model import Outcome, Plan
 from orchestrator.runtimes import archive, script
-from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, Runtime, Sandbox
+from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, OutOfMemory, Runtime, Sandbox
 from orchestrator.runtimes.collect import collect, save
 from orchestrator.runtimes.log import LOG, logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
@@ -19,6 +20,7 @@ from orchestrator.support import globs
 from orchestrator.support.progress import Listener
 
 _GIVEN = f"{CONTROL}/given"
+_MADE = f"{CONTROL}/made"
 
 
 def execute(
@@ -39,19 +41,28 @@ def execute(
             links = collect(sandbox, plan.collect, files)
             if script.leaves_evidence(plan):
                 save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
-    return Outcome(
-        status=None if (evidence / script.NOT_RUN).exists() else status,
-        timed_out=status is None,
-        log=log,
-        files=files,
-        links=links,
-        evidence=evidence,
-        ask=Asker(runtime, replace(job, network=False, cpus=None, memory=None), plan.timeout, workspace),
+    outcome = Outcome(
+        status=status, timed_out=status is None, log=log, files=files, links=links, evidence=evidence
     )
+    return _inspected(outcome, plan, Asker(runtime, replace(job, network=False), plan.timeout, workspace))
+
+
+def _inspected(outcome: Outcome, plan: Plan, ask: Asker) -> Outcome:
+    """Add what the inspections find. Their tools are ours, so a limit that stops one is no test failure."""
+    try:
+        found = {axis: inspect(outcome, ask) for axis, inspect in plan.inspections.items()}
+    except OutOfMemory:
+        if not plan.memory or not ask.runtime.in_container:
+            raise
+        cause = (
+            f"the tools that check this cell's results ran out of memory: `memory` allows {plan.memory} MiB"
+        )
+        raise BrokenError(cause, "raise `memory`") from None
+    return replace(outcome, inspected=found)
 
 
 def open_shell(runtime: Runtime, plan: Plan, image: str, workspace: Workspace) -> int:
-    """A shell where `run` would be. It is native, and has the launcher as `$MATRIX_LAUNCHER`."""
+    """Open a shell where `run` would be. It is native, and has the launcher as `$MATRIX_LAUNCHER`."""
     shell = "if command -v bash >/dev/null; then exec bash; else exec sh; fi"
     plan = replace(
         plan, run=shell, wrap=False, after=(), env={"TERM": runtime.environ.get("TERM", "dumb"), **plan.env}
@@ -71,25 +82,44 @@ def _fill(sandbox: Sandbox, plan: Plan, workspace: Workspace) -> None:
     sandbox.put(itertools.chain(script.cell_files(plan, sandbox.root), members))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Asker:
-    """An `Ask`."""
+    """An `Ask` that gives each question a new sandbox. All its questions share one allowance of time."""
 
     runtime: Runtime
     job: Job
     seconds: float = 300
     workspace: Workspace | None = None
+    _spent: float = field(default=0.0, init=False)
 
-    def __call__(self, question: str, files: Mapping[str, bytes], *, in_workspace: bool = False) -> str:
-        answer = bytearray()
+    def __call__(
+        self,
+        question: str,
+        files: Mapping[str, bytes],
+        *,
+        in_workspace: bool = False,
+        fetch: Path | None = None,
+    ) -> str:
         empty = map(archive.folder, (WORKSPACE, HOME))
         workspace = self.workspace.members() if self.workspace and in_workspace else empty
-        given = [archive.folder(_GIVEN), *(archive.file(f"{_GIVEN}/{name}", files[name]) for name in files)]
+        given = (archive.file(f"{_GIVEN}/{name}", files[name]) for name in files)
         with self.runtime.sandbox(self.job) as sandbox:
-            lines = [f"given={shlex.quote(f'{sandbox.root}/{_GIVEN}')}", question]
+            root = shlex.quote(sandbox.root)
+            lines = [f"given={root}/{_GIVEN} made={root}/{_MADE}", question]
             control = script.control_files(lines, sandbox.root, network=False)
-            sandbox.put(itertools.chain(control, given, workspace))
-            if sandbox.run(answer.extend, self.seconds) is None:
-                cause = f"a tool gave no answer in {self.seconds:g} s"
-                raise BrokenError(cause, "raise `timeout`, or rerun when the machine is less busy")
+            sandbox.put(itertools.chain(control, map(archive.folder, (_GIVEN, _MADE)), given, workspace))
+            answer = self._run(sandbox)
+            if fetch:
+                save(sandbox.get(_MADE), _MADE, lambda path: True, fetch)
+        return answer
+
+    def _run(self, sandbox: Sandbox) -> str:
+        answer, started = bytearray(), time.monotonic()
+        timed_out = (
+            self._spent >= self.seconds or sandbox.run(answer.extend, self.seconds - self._spent) is None
+        )
+        self._spent += time.monotonic() - started
+        if timed_out:
+            cause = f"a tool gave no answer in {self.seconds:g} s"
+            raise BrokenError(cause, "raise `timeout`, or rerun when the machine is less busy")
         return answer.decode(errors="replace")

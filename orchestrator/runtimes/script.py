@@ -13,13 +13,11 @@ from orchestrator.runtimes.base import CONTROL, SCRIPT
 from orchestrator.runtimes.network import network_access
 
 EVIDENCE = f"{CONTROL}/evidence"
-#: In the evidence folder: a step ended the cell before `run`.
-NOT_RUN = "not-run"
 _LAUNCHER = f"{CONTROL}/launch"
 
 
 def shell_command(command: str, args: Sequence[str] = (), *, stop_at_failure: bool = True) -> str:
-    """A user's command, as one word for `sh -c`."""
+    """Return a command line that hands a user's command to `sh -c` as one word."""
     flags = "-ec" if stop_at_failure and "\n" in command.strip() else "-c"
     return shlex.join(["/bin/sh", flags, command, "sh", *args])
 
@@ -30,7 +28,7 @@ def control_files(lines: Sequence[str], root: str, *, network: bool) -> list[Mem
 
 
 def leaves_evidence(plan: Plan) -> bool:
-    return bool(plan.before or plan.after or plan.launcher)
+    return bool(plan.after or plan.launcher)
 
 
 def cell_files(plan: Plan, root: str) -> list[Member]:
@@ -45,7 +43,7 @@ def cell_files(plan: Plan, root: str) -> list[Member]:
 
 
 def _cell_lines(plan: Plan, root: str) -> list[str]:
-    lines = [f'(\n{step}\n) || {{ : >"$evidence/{NOT_RUN}"; exit 1; }}' for step in plan.before]
+    lines = []
     run = shell_command(plan.run, plan.args, stop_at_failure=plan.stop_at_failure) if plan.run else ":"
     launcher = shlex.quote(f"{root}/{_LAUNCHER}")
     if plan.launcher and not plan.wrap:

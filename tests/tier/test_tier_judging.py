@@ -34,7 +34,6 @@ def judge(axis, make_cell, bare_plan, container, tmp_path):
         cell = make_cell(flag, witnesses, suite=suite)
         plan = axis.plan(cell, replace(bare_plan, wrap=wrap), container)
         outcome = Outcome(
-            ask=None,
             status=status,
             timed_out=timed_out,
             log=tmp_path,

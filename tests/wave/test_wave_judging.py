@@ -79,7 +79,7 @@ def test_verdict(tmp_path, lines, witnesses, verdict, words):
     (tmp_path / "wave").mkdir()
     for number, line in enumerate(lines):
         (tmp_path / f"wave/{number}").write_text(f"{OURS['name']}\t{line}\n")
-    outcome = Outcome(status=0, log=tmp_path, files=tmp_path, evidence=tmp_path, ask=None)
+    outcome = Outcome(status=0, log=tmp_path, files=tmp_path, evidence=tmp_path)
     evidence = WaveAxis().judge(cell, plan.probes[0].admit(plan, answer(OURS)), outcome)
     assert evidence.verdict == verdict
     assert words in evidence.reason

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from orchestrator.axes.abilities import AskMachine, Findings, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tosa import targets, toolchains
 from orchestrator.errors import SettingError
-from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
+from orchestrator.model import Ask, Cell, Evidence, Key, Outcome, Plan, Site
 from orchestrator.support import values
-
-# Keys of `Plan.facts`.
-_TOOLCHAIN, _PROGRAM = "tosa.toolchain", "tosa.program"
 
 
 class TosaAxis:
@@ -54,14 +52,16 @@ class TosaAxis:
             image=replace(plan.image, tools=(*plan.image.tools, *toolchain.tools)),
             env={**plan.env, "MATRIX_TOSA_OPTIONS": self._target(cell).options},
             collect=(*plan.collect, cell.settings.options["models"]),
-            facts={**plan.facts, _TOOLCHAIN: toolchain.name, _PROGRAM: toolchain.program},
+            inspections={
+                **plan.inspections,
+                self.name: partial(_inspect, cell, self._target(cell), toolchain),
+            },
         )
 
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         from orchestrator.axes.tosa.judge import judge
 
-        toolchain = toolchains.Toolchain(plan.facts[_TOOLCHAIN], plan.facts[_PROGRAM])
-        return judge(cell, self._target(cell), toolchain, outcome)
+        return judge(cell, self._target(cell), outcome)
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
         return {"TOSA toolchains": toolchains.at_hand(site)}
@@ -81,3 +81,12 @@ class TosaAxis:
 
     def _target(self, cell: Cell) -> targets.Target:
         return targets.parse(cell.axes[self.name])
+
+
+def _inspect(
+    cell: Cell, target: targets.Target, toolchain: toolchains.Toolchain, outcome: Outcome, ask: Ask
+) -> object:
+    # Imported here, since loading a matrix needs none of it.
+    from orchestrator.axes.tosa.inspection import inspect
+
+    return inspect(cell, target, toolchain, outcome, ask)

@@ -8,33 +8,33 @@ from dataclasses import replace
 
 from orchestrator.axes.tosa import toolchains
 from orchestrator.axes.tosa.answers import Answer
-from orchestrator.axes.tosa.controls import Controls
-from orchestrator.axes.tosa.models import Model, models_in
+from orchestrator.axes.tosa.inspection import Report
+from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.needs import Needs
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
-from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, Validator, first_crash
+from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, first_crash
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict
 from orchestrator.support import globs
 
 AXIS = "tosa"
 
 
-def judge(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome) -> Evidence:
+def judge(cell: Cell, target: Target, outcome: Outcome) -> Evidence:
+    report = outcome.inspected[AXIS]
+    assert isinstance(report, Report)
+    toolchain = report.toolchain
     blank = Evidence(axis=AXIS, verdict=Verdict.UNPROVEN, facts={"toolchain": toolchain.name})
     if outcome.status is None:
         return replace(blank, reason="no model was validated, since run did not end")
     files = _matching(cell.settings.options["models"], outcome.paths())
     if fault := _unmatched(cell, files, outcome):
         return replace(blank, verdict=Verdict.FAILED, reason=fault, summary="no models")
-    models = [model for file in files for model in models_in(outcome.files / file, file)]
-    controls, needs = Controls(target), Needs(toolchain, models, target)
-    validator = Validator(toolchain, outcome.ask)
-    try:
-        answers = validator.validate({target: models}, needs.questions(), controls.questions)
-    except NoValidator as error:
-        return _no_validator(blank, toolchain, error)
-    if unknown := sorted(target.extensions - validator.known):
+    if report.no_validator:
+        return _no_validator(blank, toolchain, report.no_validator)
+    models, answers, needs = report.models, report.answers, report.needs
+    assert needs
+    if unknown := sorted(target.extensions - report.known):
         reason = f'{toolchain.name} does not know {", ".join(unknown)}\nhint: "{toolchains.DEFAULT}" does'
         return replace(blank, verdict=Verdict.UNAVAILABLE, reason=reason)
     if crash := first_crash(answers):
@@ -42,9 +42,8 @@ def judge(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome) ->
         verdict = Verdict.FAILED if toolchain.is_the_users else Verdict.ERROR
         reason = f"{toolchain.name} crashed on {crash}\nhint: {CRASH_HINT}"
         return replace(blank, verdict=verdict, reason=reason, summary="the validator crashed")
-    if fault := controls.fault(answers):
+    if fault := report.control_fault:
         return replace(blank, reason=f"{toolchain.name} {fault}", summary="nothing checked")
-    needs.learn(answers)
     return _weigh(blank, cell, target, toolchain, {model: answers[model, target] for model in models}, needs)
 
 
