@@ -9,7 +9,8 @@ from typing import get_args
 
 from orchestrator.errors import BrokenError, ExitCode, faults_of_the_machine
 from orchestrator.runtimes import leases, open_runtime
-from orchestrator.support.cache import Section, cache_root, kept_in, remove_tree
+from orchestrator.support.cache import Section, cache_root, kept_in
+from orchestrator.support.files import remove_tree
 
 
 @faults_of_the_machine("the cleaning")

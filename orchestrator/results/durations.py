@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orchestrator.errors import BrokenError, UsageError
 from orchestrator.model import Cell, Record, Verdict
+from orchestrator.support.files import replace_file
 
 DURATIONS_FILE = "matrix-durations.json"
 _HINT = "delete the file, and write it again with `proofmatrix report --durations`"
@@ -50,7 +51,7 @@ def write_durations(root: Path, cells: Iterable[Cell], records: Iterable[Record]
     kept = {cell.id: seconds[cell.id] for cell in cells if cell.id in seconds}
     path = root / DURATIONS_FILE
     try:
-        path.write_text(json.dumps(kept, indent=2, sort_keys=True) + "\n")
+        replace_file(path, json.dumps(kept, indent=2, sort_keys=True) + "\n")
     except OSError as error:
         raise BrokenError(
             f"cannot write {path}: {error.strerror}", "check the space and permissions"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import lru_cache
@@ -13,6 +12,7 @@ from typing import BinaryIO
 from orchestrator.errors import BrokenError, UsageError
 from orchestrator.model import Record
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
+from orchestrator.support.files import remove_tree, replacing
 from orchestrator.support.locks import locked
 
 #: Marks a results folder of any name, so that it never counts as an input.
@@ -103,16 +103,10 @@ class Store:
 
     @contextmanager
     def _replacing(self, path: Path) -> Iterator[BinaryIO]:
-        draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
         with self._writing():
             _make_folder(path.parent)
-            try:
-                with draft.open("xb") as out:
-                    yield out
-                draft.replace(path)
-            except BaseException:
-                draft.unlink(missing_ok=True)
-                raise
+            with replacing(path) as out:
+                yield out
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -155,8 +149,7 @@ def _remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink()
         return
-    # Artifacts keep their modes, and a read-only folder cannot be emptied.
-    path.chmod(stat.S_IRWXU)
-    for child in list(path.iterdir()):
-        _remove(child)
-    path.rmdir()
+    remove_tree(path)
+    if path.exists():
+        # This raises the error that says why the folder is still there.
+        path.rmdir()

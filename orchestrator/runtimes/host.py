@@ -18,7 +18,7 @@ from orchestrator.model import Image, Tool
 from orchestrator.runtimes import archive, processes
 from orchestrator.runtimes.base import SCRIPT, WORKSPACE, Job, OutOfMemory, Running, refuse_full_disk
 from orchestrator.runtimes.workspace import HOME
-from orchestrator.support.cache import remove_tree
+from orchestrator.support.files import remove_tree
 from orchestrator.support.progress import Listener, Progress
 
 # How soon we notice that the script has ended, where a process that it left still holds its pipe.

@@ -15,7 +15,8 @@ from pathlib import Path
 from orchestrator.errors import BrokenError
 from orchestrator.runtimes import RUNTIMES, open_runtime
 from orchestrator.runtimes.base import Runtime
-from orchestrator.support.cache import cache_folder, remove_tree
+from orchestrator.support.cache import cache_folder
+from orchestrator.support.files import remove_tree
 from orchestrator.support.locks import locked, locked_if_free
 
 _SUFFIX = ".lease"

@@ -7,7 +7,8 @@ import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from orchestrator.support.cache import cache_folder, content_key, kept_in, lock_file, remove_tree
+from orchestrator.support.cache import cache_folder, content_key, kept_in, lock_file
+from orchestrator.support.files import remove_tree, replace_file
 from orchestrator.support.locks import locked, locked_if_free
 
 # For projects that have gone, and builds of runs that were killed.
@@ -23,7 +24,7 @@ def prune_builds(project: str, used: Mapping[str, str | None], planned: Collecti
     with locked(lock_file(key)):
         earlier = _read(ledger)
         now = {cell: build for cell, build in {**earlier, **used}.items() if build and cell in planned}
-        ledger.write_text(json.dumps(now))
+        replace_file(ledger, json.dumps(now))
     superseded = set(earlier.values()) - set(now.values())
     for folder in kept_in("builds"):
         with locked_if_free(lock_file(folder.name)) as is_free:

@@ -6,8 +6,6 @@ import hashlib
 import json
 import os
 import re
-import shutil
-import stat
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal
@@ -52,15 +50,3 @@ def lock_file(key: str) -> Path:
 def only_maker(key: str, what: str, progress: Progress) -> AbstractContextManager[None]:
     """Hold the right to make the thing with this key, against other threads and other runs."""
     return locked(lock_file(key), lambda: progress.doing(f"waiting for another run to finish {what}"))
-
-
-def remove_tree(root: Path) -> None:
-    shutil.rmtree(root, ignore_errors=True)
-    if not root.exists():
-        return
-    # Some tools, such as Go, leave folders that cannot be written.
-    for parent, folders, _ in os.walk(root):
-        for path in (Path(parent, name) for name in folders):
-            if not path.is_symlink():
-                path.chmod(stat.S_IRWXU)
-    shutil.rmtree(root, ignore_errors=True)

@@ -13,6 +13,7 @@ from orchestrator.matrix import Matrix, load_matrix
 from orchestrator.model import Cell
 from orchestrator.reports import release
 from orchestrator.running import Options, run_cells
+from orchestrator.support.files import replace_file
 from orchestrator.terminal.plain import PlainProgress
 
 
@@ -27,7 +28,7 @@ def write_order(path: Path, matrix: Matrix, shards: Sequence[Sequence[Cell]], op
         "runtime": options.runtime,
         "jobs": options.jobs,
     }
-    path.write_text(json.dumps(order))
+    replace_file(path, json.dumps(order))
     # Without -P, a folder of the user's named `orchestrator` would be imported instead of us.
     return [sys.executable, "-P", "-m", __name__, str(path)]
 
