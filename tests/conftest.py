@@ -1,5 +1,6 @@
 import os
 import signal
+from pathlib import Path
 
 import docker
 import pytest
@@ -10,7 +11,7 @@ from orchestrator.model import Image, Tool
 from orchestrator.runtimes import open_runtime
 from orchestrator.support.progress import Progress
 from tests.needs import lacking
-from tests.support import REPOSITORY, UserProject, clean_environment
+from tests.support import UserProject, clean_environment
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,13 +23,17 @@ if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
     signal.signal(signal.SIGHUP, lambda number, frame: None)
 
 
+def pytest_itemcollected(item):
+    if "engine" in item.fixturenames:
+        item.add_marker(pytest.mark.engine)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
-    """Other people's real files, which lie beside the checkout and are not ours to ship."""
-    folder = REPOSITORY.parent / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the public test data is not beside this checkout, in ../shared/data")
-    return folder
+    """Other people's real files, which are not ours to ship. Each reader is also tested without them."""
+    if not (folder := os.environ.get("PROOFMATRIX_TEST_DATA")):
+        pytest.skip("this optional test needs other projects' files, in the folder PROOFMATRIX_TEST_DATA")
+    return Path(folder).resolve(strict=True)
 
 
 @pytest.fixture(scope="session")
@@ -87,7 +92,7 @@ def shared_docker_project(tmp_path_factory, engine):
     return UserProject(tmp_path_factory.mktemp("shared") / "my project", clean_environment())
 
 
-@pytest.fixture(params=["host", "docker"])
+@pytest.fixture(params=["host", pytest.param("docker", marks=pytest.mark.engine)])
 def any_project(request):
     return request.getfixturevalue(f"{request.param}_project")
 

@@ -17,6 +17,8 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parent.parent
 BASE = "debian:trixie-slim"
 
+pytestmark = pytest.mark.engine
+
 PYPROJECT = """\
 [build-system]
 requires = []
@@ -50,6 +52,7 @@ class Checkout:
         self.root = folder / "check out"
         self.root.mkdir()
         shutil.copy(REPOSITORY / "dev", self.root)
+        shutil.copytree(REPOSITORY / "scripts", self.root / "scripts")
         (self.root / "pyproject.toml").write_text(PYPROJECT)
         (self.root / "backend.py").write_text(BACKEND)
         self.state = folder / "engine"
