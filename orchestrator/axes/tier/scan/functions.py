@@ -1,0 +1,79 @@
+"""A function's name as people write it, and the globs that select it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fnmatch import translate
+from functools import cache, cached_property
+
+from multi_demangle import DemangleOptions, demangle_symbol
+
+#: A C++ or Rust symbol, and what the compiler added to name a copy. Older Rust symbols have dots inside.
+_MANGLED = re.compile(r"(_ZN.*17h[0-9a-f]{16}E|_[ZR][^.]*)(.*)", re.DOTALL)
+#: These endings name a specialised copy or a part of a function.
+_COPY = re.compile(r"(\.(cold|part|constprop|isra|specialized)(\.\d+)?)+$")
+#: These endings tell people nothing: symbol versions, the Go calling convention and serial numbers.
+_NOISE = re.compile(r"@@?[\w.]+$|\.abi0$|\.(llvm|lto_priv|__uniq)\.\d+")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Function:
+    #: Its address in the file, which is what `objdump` and `addr2line` take.
+    start: int
+    #: Every symbol that it has, the plainest first. A stripped function has none.
+    symbols: tuple[str, ...] = ()
+    #: The name of the file that holds it, without the folder.
+    file: str = ""
+
+    @property
+    def symbol(self) -> str:
+        return self.symbols[0] if self.symbols else ""
+
+    @cached_property
+    def name(self) -> str:
+        """The demangled name without parameters, such as `mlas::gemm<16>`, or else `libfoo.so+0x1a40`."""
+        return _demangled(self.symbol) if self.symbols else f"{self.file}+{self.start:#x}"
+
+    @cached_property
+    def signature(self) -> str:
+        """The name with its parameters, which tells overloads apart."""
+        return _demangled(self.symbol, with_parameters=True) if self.symbols else self.name
+
+    @cached_property
+    def spellings(self) -> tuple[str, ...]:
+        """All the names that a glob is tried on. `gemm` also selects the copy `gemm.constprop.0`."""
+        names = [self.name, *map(_demangled, self.symbols[1:])]
+        return tuple(
+            dict.fromkeys([*names, *(_COPY.sub("", n) for n in names), self.signature, *self.symbols])
+        )
+
+    def matches(self, glob: str) -> bool:
+        return any(map(name_matcher(glob), self.spellings))
+
+
+def function_named(symbol: str, start: int = 0) -> Function:
+    """Return a function of which only the symbol is known."""
+    return Function(start=start, symbols=(symbol,))
+
+
+def plainest_first(symbols: Sequence[str]) -> tuple[str, ...]:
+    """Order the symbols of one address so that `hash` comes before `_hash` and `__hash_alias`."""
+    return tuple(sorted(set(symbols), key=lambda name: (len(name) - len(name.lstrip("_")), len(name), name)))
+
+
+@cache
+def name_matcher(glob: str) -> Callable[[str], bool]:
+    """Return a test of a name. A name always matches itself, though C++ and Go names hold `*` and `[`."""
+    pattern = re.compile(translate(glob))
+    return lambda name: name == glob or pattern.match(name) is not None
+
+
+def _demangled(symbol: str, *, with_parameters: bool = False) -> str:
+    symbol = _NOISE.sub("", symbol)
+    # The library also knows older schemes, which would take a C name such as `add__Fast` for one of theirs.
+    if not (mangled := _MANGLED.fullmatch(symbol)):
+        return symbol
+    options = DemangleOptions(return_type=False, parameters=with_parameters)
+    return demangle_symbol(mangled[1], options) + mangled[2]

@@ -1,0 +1,109 @@
+"""An ELF file's headers, symbols and unwind entries, for any architecture."""
+
+from __future__ import annotations
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from elftools.common.exceptions import DWARFError, ELFError
+from elftools.construct import ConstructError
+from elftools.elf.elffile import ELFFile
+
+from orchestrator.axes.tier.scan import unwind
+
+UNTYPED, OBJECT, FUNCTION, SOURCE_FILE, INDIRECT_FUNCTION = 0, 1, 2, 4, 10
+FIRST_RESERVED_SECTION = 0xFF00
+_KINDS = {"STT_NOTYPE": UNTYPED, "STT_OBJECT": OBJECT, "STT_FUNC": FUNCTION, "STT_LOOS": INDIRECT_FUNCTION}
+#: What reading a damaged file may raise. pyelftools lets Python's own errors through.
+DAMAGE = (
+    *(ELFError, DWARFError, ConstructError, struct.error, zlib.error, ArithmeticError, AssertionError),
+    *(AttributeError, LookupError, MemoryError, RuntimeError, StopIteration, TypeError, ValueError),
+)
+
+
+class Symbol(NamedTuple):
+    name: str
+    address: int
+    size: int
+    kind: int
+    is_local: bool
+    section: int
+    is_hidden: bool = False
+
+
+class ElfImage:
+    """A parsed ELF file. The constructor and every method may raise one of `DAMAGE`."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.elf: Any = ELFFile(io.BytesIO(data))
+        self.pointer_size: int = self.elf.elfclass // 8
+        self.linked: bool = self.elf["e_type"] != "ET_REL"
+        self.sections: list[Any] = list(self.elf.iter_sections())
+        self.segments: list[Any] = list(self.elf.iter_segments())
+        self.loaded = [segment for segment in self.segments if segment["p_type"] == "PT_LOAD"]
+
+    def section_named(self, *names: str) -> Any:
+        """Return the first section that has one of these names, or None."""
+        return next((section for section in self.sections if section.name in names), None)
+
+    def section_bytes(self, section: Any) -> bytes:
+        if section["sh_type"] == "SHT_NOBITS":
+            return b""
+        return self._bytes(section["sh_offset"], section["sh_size"])
+
+    def segment_bytes(self, segment: Any) -> bytes:
+        return self._bytes(segment["p_offset"], segment["p_filesz"])
+
+    def address_of(self, offset: int) -> int | None:
+        """Return the address at which a position in the file is loaded."""
+        for segment in self.loaded:
+            if 0 <= (into := offset - segment["p_offset"]) < segment["p_filesz"]:
+                return int(segment["p_vaddr"] + into)
+        return None
+
+    def symbols(self) -> Iterator[Symbol]:
+        return self._section_symbols() if self.sections else self._dynamic_symbols()
+
+    def unwind_bounds(self) -> Iterator[tuple[int, int]]:
+        """Yield the address and size of each function that has an unwind entry."""
+        if frames := self.section_named(".eh_frame"):
+            yield from unwind.function_bounds(
+                self.section_bytes(frames), frames["sh_addr"], self.pointer_size
+            )
+            return
+        for header in (segment for segment in self.segments if segment["p_type"] == "PT_GNU_EH_FRAME"):
+            address = unwind.frames_address(self.segment_bytes(header), header["p_vaddr"], self.pointer_size)
+            for segment in self.loaded:
+                if address is not None and 0 <= (at := address - segment["p_vaddr"]) < segment["p_filesz"]:
+                    data = self.segment_bytes(segment)[at:]
+                    yield from unwind.function_bounds(data, address, self.pointer_size)
+
+    def _bytes(self, offset: int, size: int) -> bytes:
+        if size and offset + size > len(self.data):
+            raise ValueError(f"it has {len(self.data)} bytes, and needs {offset + size}")
+        return self.data[offset : offset + size]
+
+    def _section_symbols(self) -> Iterator[Symbol]:
+        # The rows are unpacked here, since pyelftools takes seconds over the symbols of a large C++ library.
+        wide = self.pointer_size == 8
+        for table in self.sections:
+            if table["sh_type"] not in ("SHT_SYMTAB", "SHT_DYNSYM"):
+                continue
+            names = self.section_bytes(self.sections[table["sh_link"]])
+            for at, *row in struct.iter_unpack("<IBBHQQ" if wide else "<IIIBBH", self.section_bytes(table)):
+                info, other, section, address, size = row if wide else row[2:] + row[:2]
+                name = names[at : names.find(0, at)].decode(errors="backslashreplace")
+                yield Symbol(name, address, size, info & 0xF, info >> 4 == 0, section, other & 3 != 0)
+
+    def _dynamic_symbols(self) -> Iterator[Symbol]:
+        for segment in self.segments:
+            if segment["p_type"] != "PT_DYNAMIC":
+                continue
+            for symbol in segment.iter_symbols():
+                if isinstance(section := symbol["st_shndx"], int):
+                    kind = _KINDS.get(symbol["st_info"]["type"], -1)
+                    yield Symbol(symbol.name, symbol["st_value"], symbol["st_size"], kind, False, section)
