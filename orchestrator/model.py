@@ -9,6 +9,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol
 
+from orchestrator.units import Coverage, Need
+
 
 class Verdict(StrEnum):
     PASSED = "passed"
@@ -274,6 +276,12 @@ class Evidence:
     uncovered: tuple[str, ...] = ()
     #: Features that the suite's passing cells must cover between them.
     required: tuple[str, ...] = ()
+    #: The same, by file and with single units. Where there are any, the gate reads these and not `required`.
+    needs: tuple[Need, ...] = ()
+    #: The kernels or shaders that the axis saw, and what this cell ran of each.
+    coverage: Coverage | None = None
+    #: What the gate should tell its reader about this cell, without blocking.
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -310,6 +318,8 @@ class Record:
     #: What produced it: runtime, versions, image, host CPU, the names of passed variables.
     facts: Mapping[str, str] = field(default_factory=dict)
     log_tail: str = ""
+    #: What the gate should tell its reader about this cell, without blocking.
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -322,6 +332,8 @@ class Waiver:
     verdicts: tuple[str, ...]
     #: The ids of the cells that it selects.
     covers: frozenset[str] = frozenset()
+    #: Globs of the sets and units that it excuses for being uncovered. Without any, it excuses them all.
+    features: tuple[str, ...] = ()
 
 
 class Site(Protocol):

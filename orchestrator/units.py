@@ -1,0 +1,68 @@
+"""Units of code, such as kernels and shaders, and what a cell ran of each. Any axis can fill these in."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Unit:
+    """One kernel or shader in one cell. Units of two cells are the same if `file`, `name` and `sets` are."""
+
+    #: The file that holds it. It may be empty.
+    file: str = ""
+    name: str
+    #: The features that it needs, with the one that decides whether it ran first.
+    sets: tuple[str, ...] = ()
+    #: The axis values at which it ran in this cell. It is empty if the unit never ran.
+    ran_at: tuple[str, ...] = ()
+    #: Its name in the file, where that differs from `name`.
+    symbol: str = ""
+    #: Axis values that could run it, the most fitting first.
+    could_run_at: tuple[str, ...] = ()
+    #: How often things happened in it, by witness name.
+    counts: Mapping[str, int] = field(default_factory=dict)
+    #: The number of its parts, such as vector instructions, or 0 where that is not known.
+    size: int = 0
+    #: How often each part ran. It is empty where none did, or where that is not known.
+    hits: tuple[int, ...] = ()
+    #: The source of each part, as an index into `Coverage.sources` and a line. Line 0 means unknown.
+    lines: tuple[tuple[int, int], ...] = ()
+    #: The command line and the test that first ran it.
+    command: str = ""
+    test: str = ""
+    #: A few words for its place in the table, such as `12 dispatches, 32 of 64 lanes`.
+    remark: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """The units that one axis saw in one cell. `results.details.keep` moves them out of the record."""
+
+    #: What the units are called, in the singular: `kernel` or `shader`.
+    noun: str
+    #: The axis values that the cell stands for: one, or each size of a range.
+    values: tuple[str, ...]
+    units: tuple[Unit, ...] = ()
+    #: Whether each unit should run at every value of its suite. The gate then notes those that did not.
+    everywhere: bool = False
+    sources: tuple[str, ...] = ()
+    #: The file in the cell's `evidence` folder that holds the units in full. It is empty if they are here.
+    detail: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Need:
+    """A set or a unit of one file, which the suite's fresh, passing cells must run between them."""
+
+    file: str
+    name: str
+    #: For a unit, the feature that it needs. Builds for different machines may hold units of one name.
+    needs: str = ""
+    #: Whether this cell ran it.
+    met: bool = False
+    #: Another name by which a waiver may select it.
+    symbol: str = ""
+    #: The axis value that suits it best. It is empty where none can run it.
+    could_run_at: str = ""
