@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import MISSING, Field, fields, is_dataclass
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,9 @@ _EVIDENCE_KEYS = (
     *("reason", "summary", "witnesses", "counts", "facts", "cases"),
     *("covered", "uncovered", "required"),
 )
+#: Any other field is left out while it has its default, so a record holds only the additions that it uses.
+_ALWAYS_WRITTEN = {Record: _RECORD_KEYS, Evidence: _EVIDENCE_KEYS, Fingerprint: ("ignored",)}
+_OPTIONAL_CASE_KEYS = tuple(field.name for field in fields(Case) if field.name not in ("name", "status"))
 
 
 class DamagedRecord(Exception):
@@ -65,12 +68,17 @@ def load_record(path: Path) -> Record:
 def _plain(value: Any) -> dict[str, Any]:
     if isinstance(value, Case):
         # Most cases pass and say nothing, and there can be very many.
-        optional = ("classname", "seconds", "message", "detail", "crashed")
-        stated = {name: item for name in optional if (item := getattr(value, name))}
+        stated = {name: item for name in _OPTIONAL_CASE_KEYS if (item := getattr(value, name))}
         return {"name": value.name, "status": value.status, **stated}
-    if isinstance(value, Record | Evidence | Fingerprint):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    return dict(value)
+    if not is_dataclass(value):
+        return dict(value)
+    always = _ALWAYS_WRITTEN.get(type(value), ())
+    items = ((field, getattr(value, field.name)) for field in fields(value))
+    return {field.name: item for field, item in items if field.name in always or item != _default(field)}
+
+
+def _default(field: Field[Any]) -> object:
+    return field.default if field.default_factory is MISSING else field.default_factory()
 
 
 def _read_record(data: dict[str, Any]) -> Record:
