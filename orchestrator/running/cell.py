@@ -33,6 +33,7 @@ from orchestrator.support.progress import Progress
 UNFINISHED = "did not finish"
 _UNFINISHED = Judgement(Verdict.ERROR, UNFINISHED)
 _ATTEMPT = "attempt-"
+_COMPARED = ("covered", "uncovered", "required", "needs", "coverage")
 
 
 def has_finished(record: Record) -> bool:
@@ -203,7 +204,7 @@ def _masked(judgement: Judgement, secrets: Secrets) -> Judgement:
     """Not the names of features, which the gate compares: a passed variable may well hold `AVX512`."""
     masked = secrets.mask_in(judgement)
     evidence = (
-        replace(hidden, covered=plain.covered, uncovered=plain.uncovered, required=plain.required)
+        replace(hidden, **{name: getattr(plain, name) for name in _COMPARED})
         for hidden, plain in zip(masked.evidence, judgement.evidence, strict=True)
     )
     return replace(masked, evidence=tuple(evidence))
