@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from orchestrator.units import Coverage, Need
+
+T = TypeVar("T")
 
 
 class Verdict(StrEnum):
@@ -57,6 +59,13 @@ class Witness:
 
     name: str
     least: int = 1
+    #: A glob of the functions or shaders in which it counts. Without one, it counts everywhere.
+    scope: str = ""
+
+    @property
+    def subject(self) -> str:
+        """What is counted, which is the witness without its bound: `AVX2 in hash_*`."""
+        return f"{self.name} in {self.scope}" if self.scope else self.name
 
     @property
     def is_positive(self) -> bool:
@@ -67,8 +76,8 @@ class Witness:
 
     def __str__(self) -> str:
         if not self.is_positive:
-            return f"{self.name} == 0"
-        return self.name if self.least == 1 else f"{self.name} >= {self.least}"
+            return f"{self.subject} == 0"
+        return self.subject if self.least == 1 else f"{self.subject} >= {self.least}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,8 +216,20 @@ class Plan:
     collect: tuple[tuple[str, ...], ...] = ()
     #: By axis: work that depends on what `run` made. It is done after `run`, under the same limits.
     inspections: Mapping[str, Inspection] = field(default_factory=dict)
+    #: Given this plan and its outcome, it may return another plan, which then runs and is judged instead.
+    second_try: Callable[[Plan, Outcome], Plan | None] | None = None
     #: What an axis chose while planning, for its own `judge`.
     facts: Mapping[str, str] = field(default_factory=dict)
+    #: What the axes chose while planning, for their own `judge`. Each choice is of a class of its own.
+    choices: Mapping[type, Any] = field(default_factory=dict)
+
+    def choosing(self, choice: object) -> Plan:
+        """Return the plan with this choice in it, in place of any earlier one of the same class."""
+        return replace(self, choices={**self.choices, type(choice): choice})
+
+    def chosen(self, kind: type[T]) -> T:
+        choice: T = self.choices[kind]
+        return choice
 
 
 class Ask(Protocol):

@@ -17,6 +17,7 @@ import atheris
 
 with atheris.instrument_imports(include=["orchestrator"]):
     from orchestrator.axes.tier import histogram
+    from orchestrator.axes.tier.isa.x86 import ARCHITECTURE as X86
     from orchestrator.axes.tier.scan.contents import contents_of
     from orchestrator.axes.tosa import answers, models, targets, validator
     from orchestrator.axes.wave import dispatches
@@ -122,7 +123,7 @@ PARSERS: dict[str, tuple[Callable[[Path], object], Callable[[Path], Iterable[byt
     "target": (_target, _texts("TOSA-1.0+INT+cf+8k", "1.1.draft+PRO-FP+EXT-BF16+nolevel")),
     "answer": (_answer, _texts(ANSWER)),
     "model": (lambda path: models.models_in(path, "m.mlir"), _files(REPOSITORY / "examples/tosa", "*.mlir")),
-    "histogram": (histogram.read, _texts(HISTOGRAM)),
+    "histogram": (lambda path: histogram.read(path, X86), _texts(HISTOGRAM)),
     "junit": (junit.read_cases, _files(SAMPLES, "*.xml")),
     "record": (_record, _files(SAMPLES, "*.json")),
     "tally": (lambda path: dispatches.read(path.parent.parent), _texts("llvmpipe\t8\t3\t2\t0\t2\n")),

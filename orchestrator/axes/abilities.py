@@ -26,6 +26,13 @@ class Learns(Protocol):
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson: ...
 
 
+@runtime_checkable
+class NarrowsWitnesses(Protocol):
+    """An axis some of whose witnesses mean something only for some of its values."""
+
+    def applies_to(self, witness: str, values: Sequence[str]) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Findings:
     """What `scan` found, for people and as a JSON object."""

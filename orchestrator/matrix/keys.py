@@ -6,46 +6,14 @@ import re
 from collections.abc import Mapping
 
 from orchestrator.axes import BUILT_IN
-from orchestrator.errors import UsageError, suggest
-from orchestrator.model import Key, Witness
+from orchestrator.errors import UsageError
+from orchestrator.matrix import witnesses
+from orchestrator.model import Key
 from orchestrator.support import values
 from orchestrator.support.values import ItemError
 
-_WITNESS = re.compile(r"\s*([\w-]+)\s*(?:>=\s*([0-9][0-9_]{0,30})|(==\s*0))?\s*")
 _IMAGE = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]+)?")
 _PACKAGE = re.compile(r"[a-z0-9][A-Za-z0-9+.:=~/*_-]*")
-
-
-@values.takes(values.one_or_many(values.matching(_WITNESS)))
-def _witnesses(value: object) -> dict[str, tuple[Witness, ...]]:
-    """By the axis that owns each. Empty for `[]`."""
-    by_axis: dict[str, tuple[Witness, ...]] = {}
-    for written in values.texts(value):
-        axis, witness = _witness(written)
-        if any(earlier.name == witness.name for earlier in by_axis.get(axis, ())):
-            raise ItemError(written, f"{witness.name} is named twice", "keep one of them")
-        by_axis[axis] = (*by_axis.get(axis, ()), witness)
-    return by_axis
-
-
-def _witness(written: str) -> tuple[str, Witness]:
-    match = _WITNESS.fullmatch(written)
-    if not match:
-        raise ItemError(
-            written, f"cannot read {written!r}", "write NAME, NAME >= N or NAME == 0, one to a string"
-        )
-    name, count, never = match.groups()
-    least = 0 if never else int((count or "1").replace("_", ""))
-    if count and least == 0:
-        hint = f'write "{name}" to require it, or "{name} == 0" to forbid it'
-        raise ItemError(written, f"{written!r} always holds, so it proves nothing", hint)
-    for axis in BUILT_IN.values():
-        for spelling in (name, name.upper().replace("-", "_"), name.lower()):
-            if spelling in axis.witness_names():
-                return axis.name, Witness(spelling, least)
-    known = [other for axis in BUILT_IN.values() for other in axis.witness_names()]
-    hint = suggest(name, known, "run the cell with no witness key, and it lists what it exercised")
-    raise ItemError(written, f"unknown witness {name!r}", hint)
 
 
 @values.takes(values.matching(_IMAGE))
@@ -114,7 +82,7 @@ _COMMON = (
     Key(name="junit", parse=_reports, doc="Globs of the reports that run must write."),
     Key(name="min_cases", parse=values.whole_number(1), doc="How many cases must pass."),
     Key(name="artifacts", parse=values.globs, doc="Globs of files to keep with the results."),
-    Key(name="witness", parse=_witnesses, doc="What must have been exercised."),
+    Key(name="witness", parse=witnesses.parse, doc="What must have been exercised."),
     Key(name="xfail", parse=_expected_failures, doc="Test-case glob -> why it is expected to fail."),
     Key(name="timeout", parse=values.duration, doc="The time limit of build, and of run."),
     Key(name="retries", parse=values.whole_number(0), doc="How often to run again a cell that failed."),

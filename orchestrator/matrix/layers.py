@@ -8,6 +8,8 @@ from functools import partial
 from typing import Any
 
 from orchestrator.axes import BUILT_IN
+from orchestrator.matrix import witnesses
+from orchestrator.matrix.axes_table import AxisValues
 from orchestrator.matrix.keys import KEYS, OWNERS, SHAPE_KEYS
 from orchestrator.matrix.lines import KeyPath
 from orchestrator.matrix.selectors import Selector, Vocabulary
@@ -52,12 +54,12 @@ def _read_keys(source: Source, path: KeyPath) -> dict[str, Any]:
     return parsed
 
 
-def merge(source: Source, layers: Sequence[Layer], over: Sequence[str]) -> Settings:
+def merge(source: Source, layers: Sequence[Layer], over: Sequence[str], axes: AxisValues) -> Settings:
     """Tables merge and other values replace. `[defaults]` may hold what only other suites can use."""
     merged: dict[str, Any] = {}
     setters: dict[str, list[Layer]] = {}
     for layer in layers:
-        for key, value in _usable(source, layer, over).items():
+        for key, value in _usable(source, layer, over, axes).items():
             is_table = isinstance(value, dict)
             merged[key] = {**merged.get(key, {}), **value} if is_table else value
             setters.setdefault(key, []).append(layer)
@@ -71,11 +73,12 @@ def merge(source: Source, layers: Sequence[Layer], over: Sequence[str]) -> Setti
     )
 
 
-def _usable(source: Source, layer: Layer, over: Sequence[str]) -> dict[str, Any]:
+def _usable(source: Source, layer: Layer, over: Sequence[str], axes: AxisValues) -> dict[str, Any]:
     """The layer's keys, less those of axes that the suite is not over."""
     usable = dict(layer.values)
     if "witness" in usable:
-        named = usable["witness"] or {axis: () for axis in over if axis in BUILT_IN}
+        named = witnesses.by_axis(usable["witness"], over, axes)
+        named = named or {axis: () for axis in over if axis in BUILT_IN}
         for axis in named.keys() - set(over):
             _refuse_unless_default(source, layer, "witness", named[axis][0].name, axis)
         usable["witness"] = {axis: found for axis, found in named.items() if axis in over}
@@ -107,9 +110,10 @@ def _place(source: Source, key: str, setters: Sequence[Layer], item: str | None)
 
 
 def _items(value: object) -> list[str]:
-    if not isinstance(value, dict):
-        return []
-    return [*value, *(w.name for found in value.values() if isinstance(found, tuple) for w in found)]
+    if isinstance(value, tuple):
+        written = (item for item in value if isinstance(item, witnesses.Written))
+        return [reading.name for item in written for reading in item.readings.values()]
+    return list(value) if isinstance(value, dict) else []
 
 
 def _as_json(value: object) -> object:

@@ -64,7 +64,7 @@ class Expander:
         for axes in self._points(suite, over):
             applied = tuple(x for x in layers if x.selector is None or x.selector.matches(suite, axes))
             if applied not in shared:
-                shared[applied] = merge(self._source, applied, over)
+                shared[applied] = merge(self._source, applied, over, self._vocabulary.axes)
             point = tuple(axes.values())
             cell = Cell(
                 id=names.cell_id(suite, point),

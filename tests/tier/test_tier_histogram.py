@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from orchestrator.axes.tier import histogram
 from orchestrator.axes.tier.histogram import HistogramError
+from orchestrator.axes.tier.isa.x86 import ARCHITECTURE as X86
 from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic, mnemonic_of
 
 REAL_FILES = [
@@ -19,7 +20,7 @@ ROWS = [("MOV", "I86", 5_000_000_000), ("VPDPBUSD", "AVX512_VNNI_512", 7), ("VPD
 
 
 def parse(text):
-    return histogram.parse(text.splitlines())
+    return histogram.parse(text.splitlines(), X86)
 
 
 def real_text(shared_data, name):
@@ -109,4 +110,4 @@ def test_a_damaged_file_is_refused(mix_text, old, new, why):
 def test_bytes_that_are_not_text_are_refused(tmp_path):
     (tmp_path / "mix.txt").write_bytes(bytes(range(255, -1, -1)))
     with pytest.raises(HistogramError, match="does not start with"):
-        histogram.read(tmp_path / "mix.txt")
+        histogram.read(tmp_path / "mix.txt", X86)

@@ -53,7 +53,7 @@ def test_witnesses_that_hold_pass_with_all_the_evidence(launch, judge):
     assert evidence.witnesses == {"TDPBUSD": 64, "AVX512F": 5000, "AVX_VNNI": 0}
     assert evidence.counts == {name: count for name, _, count in AMX} | {
         f"set:{isa_set.removesuffix('_512')}": count for _, isa_set, count in AMX
-    }
+    } | {"set:AVX512F_512": 5000}
     assert evidence.facts == {"engine": "bochs", "engine_version": "3.0"}
     assert evidence.covered == ("AMX_INT8", "AMX_TILE", "AVX2", "AVX512F", "SSE2")
     assert {"AMX_BF16", "AVX_VNNI"} <= set(evidence.uncovered)

@@ -11,20 +11,24 @@ from orchestrator.errors import UnavailableError
 from orchestrator.model import Image, Tool, Witness
 
 HOST = SimpleNamespace(in_container=False, environ={})
-ECHO = launches.script([shutil.which("echo"), "-spr"], "")
+ECHO = launches.script([shutil.which("echo"), "-spr"])
 
 
 def test_the_plan_gains_the_emulator_and_keeps_the_rest(axis, make_cell, bare_plan, container):
-    plan = replace(bare_plan, image=Image(base="mine", tools=(Tool(name="other"),)), facts={"a": "b"})
+    plan = replace(bare_plan, image=Image(base="mine", tools=(Tool(name="other"),))).choosing(
+        "another axis's"
+    )
     planned = axis.plan(make_cell("srf"), plan, container)
     tools = (Tool(name="other"), Tool(name="bochs"))
     assert planned.image == Image(base="mine", tools=tools, platform="linux/amd64")
     assert "exec /opt/proofmatrix/bochs/launch -srf -mix -omix " in planned.launcher
-    assert (planned.run, planned.facts["a"]) == ("./gemm", "b")
+    assert (planned.run, planned.chosen(str)) == ("./gemm", "another axis's")
 
 
 def test_a_chip_that_the_emulator_cannot_be_is_unavailable(axis, make_cell, bare_plan, container):
-    with pytest.raises(UnavailableError, match=r"cannot be dmr \(Diamond Rapids\)\nhint: it can be .*spr"):
+    with pytest.raises(
+        UnavailableError, match=r"only Intel SDE can be dmr \(Diamond Rapids\)\nhint: .*SDE_PATH"
+    ):
         axis.plan(make_cell("dmr"), bare_plan, container)
 
 
@@ -44,7 +48,7 @@ def test_the_host_uses_the_emulator_only_where_it_is_present(
     axis, make_cell, bare_plan, tmp_path, monkeypatch
 ):
     program = tmp_path / "launch"
-    monkeypatch.setattr(bochs, "PROGRAM", str(program))
+    monkeypatch.setattr(bochs.Bochs, "program", str(program))
     with pytest.raises(UnavailableError, match="the host runtime builds no tools"):
         axis.plan(make_cell("spr"), bare_plan, HOST)
     program.touch(mode=0o755)
@@ -67,7 +71,7 @@ def test_overlapping_launches_get_a_folder_each(tmp_path):
     evidence = tmp_path / "the $evidence *"
     started = [start(evidence, "two  words", "$HOME") for _ in range(8)]
     said = sorted(process.communicate()[0] for process in started)
-    folders = (evidence / "tier").iterdir()
+    folders = launches.folders(evidence)
     assert said == sorted(f"-spr -mix -omix {folder}/mix.txt -- two  words $HOME\n" for folder in folders)
 
 
@@ -75,7 +79,7 @@ def test_launches_with_one_pid_get_a_folder_each(tmp_path):
     # A subshell has its parent's $$.
     earlier = f"({ECHO})\n"
     said = start(tmp_path, first=earlier * 2).communicate()[0].splitlines()
-    assert len(set(said)) == len(list((tmp_path / "tier").iterdir())) == 3
+    assert len(set(said)) == len(launches.folders(tmp_path)) == 3
 
 
 def test_the_command_does_not_run_without_a_folder(tmp_path):

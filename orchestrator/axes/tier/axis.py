@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.axes.abilities import AskMachine, Findings, Lesson, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
-from orchestrator.axes.tier import keys, witnesses
-from orchestrator.axes.tier.isa.x86 import chips, mnemonics
+from orchestrator.axes.tier import engines, isa, keys, witnesses
+from orchestrator.axes.tier.constants import AXIS
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 
@@ -17,15 +16,18 @@ from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 
 
 class TierAxis:
-    name: str = "tier"
+    name: str = AXIS
     keys: tuple[Key, ...] = keys.KEYS
     scan_help = ScanHelp(files="ELF files and archives", answer="the chips that a binary has code for")
 
     def parse(self, value: str) -> str:
-        return chips.parse_flag(value)
+        return isa.find_chip(value).flag
 
     def witness_names(self) -> Collection[str]:
-        return chips.isa_sets().union(mnemonics.sets_by_mnemonic())
+        return isa.witness_names()
+
+    def applies_to(self, witness: str, values: Sequence[str]) -> bool:
+        return any(witness in isa.architecture_of(isa.find_chip(value)).witness_names for value in values)
 
     def check(self, cell: Cell) -> None:
         if not (cell.settings.run or "").strip():
@@ -36,9 +38,7 @@ class TierAxis:
     def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
         from orchestrator.axes.tier.planning import plan_chip
 
-        return plan_chip(
-            cell, self._chip(cell), replace(plan, wrap=cell.settings.options.get("wrap", plan.wrap)), site
-        )
+        return plan_chip(cell, self._chip(cell), plan, site)
 
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         from orchestrator.axes.tier.judge import judge
@@ -51,9 +51,7 @@ class TierAxis:
         return learn(self._chip(cell), evidence, dict.fromkeys(map(self._chip, suite)))
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
-        from orchestrator.axes.tier.survey import survey
-
-        return survey(site)
+        return engines.survey(site)
 
     def start(self, files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
         from orchestrator.axes.tier.starting import start
@@ -70,5 +68,5 @@ class TierAxis:
 
         return scan(files, context.fresh_records())
 
-    def _chip(self, cell: Cell) -> chips.Chip:
-        return chips.by_flag()[cell.axes[self.name]]
+    def _chip(self, cell: Cell) -> isa.Chip:
+        return isa.find_chip(cell.axes[self.name])

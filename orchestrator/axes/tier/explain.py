@@ -7,16 +7,13 @@ import re
 from collections.abc import Sequence
 
 from orchestrator.axes.tier.histogram import Histogram
-from orchestrator.axes.tier.isa.x86 import chips
-from orchestrator.axes.tier.isa.x86.chips import Chip
-from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic, sets_of
+from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.launches import IllegalInstruction
 from orchestrator.axes.tier.wording import counted, listed
 from orchestrator.model import Witness
 
 #: The first two are the baseline. Libraries configure and release tiles without computing on them.
 PROVE_NOTHING = frozenset({"SSE", "SSE2", "AMX_TILE"})
-_TRAPS = ("UD0", "UD1", "UD2")
 _SETS_SHOWN = 4
 _MNEMONICS_PER_SET = 3
 
@@ -26,8 +23,8 @@ def distinctive_sets(chip: Chip, seen: Histogram) -> list[str]:
 
     def rank(isa_set: str) -> tuple[bool, int, bool, int, str]:
         # Moving tiles proves less than computing with them.
-        only_moves = isa_set == "AMX_TILE"
-        rarity = len(chips.having(isa_set))
+        only_moves = isa_set in seen.architecture.preparing_sets
+        rarity = len(seen.architecture.having(isa_set))
         return isa_set not in chip.own_sets, rarity, only_moves, -seen.sets[isa_set], isa_set
 
     return sorted((isa_set for isa_set in chip.vector_sets if seen.sets[isa_set]), key=rank)
@@ -39,7 +36,9 @@ def what_ran(chip: Chip, seen: Histogram) -> str:
         return f"{chip.flag} ran no vector instruction"
     mnemonics: dict[str, int] = {}
     for isa_set in sets:
-        members = [row for row in seen.mnemonics.most_common() if isa_set in sets_of(row[0])]
+        members = [
+            row for row in seen.mnemonics.most_common() if isa_set in seen.architecture.sets_of(row[0])
+        ]
         mnemonics.update([row for row in members if row[0] not in mnemonics][:_MNEMONICS_PER_SET])
     text = f"{chip.flag} ran {counted((isa_set, seen.sets[isa_set]) for isa_set in sets)}"
     if mnemonics:
@@ -53,8 +52,15 @@ def no_witness(suite: str, chip: Chip, stated: Sequence[Witness], seen: Histogra
     lead = "`== 0` alone proves nothing" if stated else "no witness is stated"
     reason = f"{lead}; {what_ran(chip, seen)}"
     # A set that shares its name with a mnemonic cannot be asked for.
-    forbidden = PROVE_NOTHING | {witness.name for witness in stated}
-    sets = [name for name in distinctive_sets(chip, seen) if not is_mnemonic(name) and name not in forbidden]
+    architecture = seen.architecture
+    forbidden = (
+        architecture.ordinary_sets | architecture.preparing_sets | {witness.name for witness in stated}
+    )
+    sets = [
+        name
+        for name in distinctive_sets(chip, seen)
+        if not architecture.is_mnemonic(name) and name not in forbidden
+    ]
     # A lower chip's set would let the cell pass without the path that it is named after.
     if chip.own_sets.isdisjoint(sets):
         return f"{reason}; if that is as meant, state witness = []"
@@ -84,19 +90,13 @@ def illegal(chip: Chip, instructions: Sequence[IllegalInstruction]) -> str:
 
 
 def _why_illegal(chip: Chip, mnemonic: str) -> str:
-    named = f"{chip.flag} ({chip.name})"
-    if mnemonic in _TRAPS:
-        return f"the program's own trap (an assertion or unreachable code), not something that {named} lacks"
-    if not is_mnemonic(mnemonic):
-        return f"{named} cannot execute it"
-    sets = {isa_set for isa_set in sets_of(mnemonic) if not isa_set.startswith("APX_F_")}
-    lacking = listed(sorted(sets - chip.sets), "or")
-    if lacking:
+    architecture = architecture_of(chip)
+    if mnemonic in architecture.traps:
+        return f"the program's own trap (an assertion or unreachable code), not something that {chip} lacks"
+    if not architecture.is_mnemonic(mnemonic):
+        return f"{chip} cannot execute it"
+    sets = architecture.sets_of(mnemonic)
+    if lacking := listed(sorted(sets - chip.sets), "or"):
         form = "it" if chip.sets.isdisjoint(sets) else "this form"
-        return f"{form} needs {lacking}, which {named} lacks"
-    had = f"{named} has {listed(sorted(sets))}"
-    if any(isa_set.startswith("AMX") for isa_set in sets):
-        return (
-            f"{had}, but a process must first ask for AMX with arch_prctl and load a valid tile configuration"
-        )
-    return f"{had}, but refuses this encoding, or refuses it in user mode"
+        return f"{form} needs {lacking}, which {chip} lacks"
+    return f"{chip} has {listed(sorted(sets))}, but {architecture.why_refused(chip, mnemonic)}"

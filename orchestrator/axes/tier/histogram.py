@@ -1,4 +1,4 @@
-"""Read an instruction histogram in Intel SDE's `-mix` format, which the free emulator also writes."""
+"""Read an instruction histogram in Intel SDE's `-mix` format, which our own emulators also write."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestrator.axes.tier.isa.x86.chips import without_width
-from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic, mnemonic_of
+from orchestrator.axes.tier.isa import Architecture
 
 #: Leads each set in `Evidence.counts`, where mnemonics stand bare: POPCNT is both.
 SET_PREFIX = "set:"
@@ -34,53 +33,88 @@ class NoCounts(HistogramError):
 
 @dataclass(frozen=True, kw_only=True)
 class Histogram:
+    architecture: Architecture
     mnemonics: Counter[str] = field(default_factory=Counter)
-    #: Without their width suffixes.
+    #: Without their widths.
     sets: Counter[str] = field(default_factory=Counter)
-    #: Of the emulator that wrote it.
+    #: The same instructions again, for the sets that have widths: `AVX512F_512`.
+    widths: Counter[str] = field(default_factory=Counter)
+    #: The version of the emulator that wrote it.
     version: str = ""
 
     @property
     def total(self) -> int:
         return self.mnemonics.total()
 
+    def add_set(self, counted_set: str, count: int) -> None:
+        """Count a set as an emulator spells it, which is with its width."""
+        plain = self.architecture.without_width(counted_set)
+        self.sets[plain] += count
+        if plain != counted_set:
+            self.widths[self.architecture.witnessed_width(counted_set)] += count
+
+    def add(self, mnemonic: str, counted_sets: Iterable[str], count: int) -> None:
+        self.mnemonics[mnemonic] += count
+        for counted_set in counted_sets:
+            self.add_set(counted_set, count)
+
     def count(self, witness: str) -> int:
-        return self.mnemonics[witness] if is_mnemonic(witness) else self.sets[witness]
+        if self.architecture.is_mnemonic(witness):
+            return self.mnemonics[witness]
+        return self.widths[witness] or self.sets[witness]
 
     def as_counts(self) -> dict[str, int]:
-        sets = {SET_PREFIX + name: count for name, count in sorted(self.sets.items())}
-        return dict(sorted(self.mnemonics.items())) | sets
+        sets = {SET_PREFIX + name: count for name, count in sorted((self.sets + self.widths).items())}
+        return dict(sorted((+self.mnemonics).items())) | sets
 
 
-def combine(histograms: Sequence[Histogram]) -> Histogram:
-    total = Histogram(version=histograms[0].version if histograms else "")
+def combine(histograms: Sequence[Histogram], architecture: Architecture) -> Histogram:
+    total = Histogram(architecture=architecture, version=histograms[0].version if histograms else "")
     for histogram in histograms:
         total.mnemonics.update(histogram.mnemonics)
         total.sets.update(histogram.sets)
+        total.widths.update(histogram.widths)
     return total
 
 
-def read(path: Path) -> Histogram:
+def from_counts(counts: Mapping[str, int], architecture: Architecture) -> Histogram:
+    """Undo `Histogram.as_counts`, for the counts that a record holds."""
+    histogram = Histogram(architecture=architecture)
+    for key, count in counts.items():
+        name = key.removeprefix(SET_PREFIX)
+        if name == key:
+            histogram.mnemonics[name] = count
+        else:
+            (histogram.sets if architecture.without_width(name) == name else histogram.widths)[name] = count
+    return histogram
+
+
+def read(path: Path, architecture: Architecture) -> Histogram:
     try:
         with path.open(encoding="utf-8", errors="replace") as lines:
-            return parse(lines)
+            return parse(lines, architecture)
     except FileNotFoundError:
         raise HistogramError("it was not written") from None
     except OSError as error:
         raise HistogramError(f"it cannot be read: {error.strerror}") from None
 
 
-def parse(lines: Iterable[str]) -> Histogram:
+def parse(lines: Iterable[str], architecture: Architecture) -> Histogram:
     version, rows = parse_rows(lines)
-    histogram = Histogram(version=version)
-    for key, count in rows.items():
-        if not count:
-            continue
-        if key.startswith(_SET_ROW):
-            histogram.sets[without_width(key.removeprefix(_SET_ROW))] += count
-        elif not key.startswith("*"):
-            histogram.mnemonics[mnemonic_of(key)] += count
+    histogram = from_rows(rows, architecture, version)
     _check_sums(histogram, rows)
+    return histogram
+
+
+def from_rows(rows: Mapping[str, int], architecture: Architecture, version: str = "") -> Histogram:
+    histogram = Histogram(architecture=architecture, version=version)
+    for key, count in rows.items():
+        if count and key.startswith(_SET_ROW):
+            # Commas join the sets of an instruction that is in several.
+            for counted_set in key.removeprefix(_SET_ROW).split(","):
+                histogram.add_set(counted_set, count)
+        elif count and not key.startswith("*"):
+            histogram.mnemonics[architecture.mnemonic_of(key)] += count
     return histogram
 
 
@@ -140,5 +174,6 @@ def _check_sums(histogram: Histogram, rows: Mapping[str, int]) -> None:
     if histogram.total != total:
         raise HistogramError(f"its instructions add up to {histogram.total}, but *total is {total}")
     # Rows that went missing would make `AVX2 == 0` hold.
-    if histogram.sets.total() != total:
-        raise HistogramError(f"its ISA sets add up to {histogram.sets.total()}, but *total is {total}")
+    in_sets = sum(count for key, count in rows.items() if key.startswith(_SET_ROW))
+    if in_sets != total:
+        raise HistogramError(f"its ISA sets add up to {in_sets}, but *total is {total}")

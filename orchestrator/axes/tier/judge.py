@@ -3,53 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from orchestrator.axes.tier import coverage, explain, histogram, launches, libc
-from orchestrator.axes.tier.engines import sde
+from orchestrator.axes.tier import coverage, explain, histogram
+from orchestrator.axes.tier.constants import AXIS
+from orchestrator.axes.tier.engines import libc
+from orchestrator.axes.tier.engines.protocol import Finding, LooseRuntime, Observation
 from orchestrator.axes.tier.histogram import Histogram
-from orchestrator.axes.tier.isa.x86 import chips
-from orchestrator.axes.tier.isa.x86.chips import Chip
+from orchestrator.axes.tier.isa import Chip, architecture_of, find_chip
 from orchestrator.axes.tier.launches import Launch
-from orchestrator.axes.tier.planning import ENGINE_FACT
+from orchestrator.axes.tier.planning import ChosenEngine
 from orchestrator.axes.tier.wording import counted, listed
 from orchestrator.errors import UsageError
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
 
-AXIS = "tier"
-
-
-class _Finding(NamedTuple):
-    verdict: Verdict
-    summary: str
-    reason: str = ""
-
 
 def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
-    chip = chips.by_flag()[cell.axes[AXIS]]
-    launched = launches.read_all(outcome.evidence)
-    seen = histogram.combine([launch.histogram for launch in launched if launch.histogram])
-    said = (
-        launches.stray_messages(outcome.log, outcome.evidence) if plan.facts[ENGINE_FACT] == sde.NAME else ""
-    )
+    chip, engine = find_chip(cell.axes[AXIS]), plan.chosen(ChosenEngine).engine
+    observed = engine.observe(plan, chip, outcome)
+    launched = observed.launches
+    seen = histogram.combine([each.histogram for each in launched if each.histogram], architecture_of(chip))
     required, lost_binary = _must_cover(cell, outcome)
     finding = (
-        _emulator_fault(launched, said)
-        or _illegal_instruction(chip, launched, said)
+        observed.finding
+        or _emulator_fault(observed)
+        or _illegal_instruction(chip, observed)
         or _missing_counts(launched, plan, outcome)
         or _wrong_chip(chip, seen)
         or lost_binary
         or _weigh_witnesses(cell, chip, seen)
     )
-    facts = {
-        "engine": plan.facts[ENGINE_FACT],
-        "engine_version": plan.facts.get(sde.VERSION_FACT, seen.version),
-    }
+    facts = {"engine": engine.name, "engine_version": seen.version, **observed.facts}
     covered = {isa_set for isa_set in chip.vector_sets if seen.sets[isa_set]}
-    if loose := _loose_libc(plan, launched):
-        facts[libc.FACT] = f"{loose.words}, so the counts may include glibc's own vector code"
+    if loose := observed.loose_runtime:
+        facts[libc.FACT] = f"{loose.cause}, so the counts may include glibc's own vector code"
         finding = _doubting_libc(finding, cell, loose)
-        covered -= libc.OWN_SETS
+        covered -= loose.sets
     return Evidence(
         axis=AXIS,
         verdict=finding.verdict,
@@ -64,61 +52,40 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
     )
 
 
-class _LooseLibc(NamedTuple):
-    words: str
-    by_choice: bool
-
-
-def _loose_libc(plan: Plan, launched: Sequence[Launch]) -> _LooseLibc | None:
-    exceptions = [line.partition(" ") for launch in launched for line in launch.exceptions]
-    at_launch = [launch.tunables for launch in launched if launch.tunables is not None]
-    if libc.suite_chose(plan, at_launch) or any(fate == "changed" for fate, _, _ in exceptions):
-        return _LooseLibc(f"the suite's own {libc.VARIABLE}", by_choice=True)
-    if exceptions:
-        program = exceptions[0][2].rpartition("/")[2] or "a program"
-        return _LooseLibc(f"{program} started without {libc.VARIABLE}", by_choice=False)
-    return None
-
-
-def _doubting_libc(finding: _Finding, cell: Cell, loose: _LooseLibc) -> _Finding:
+def _doubting_libc(finding: Finding, cell: Cell, loose: LooseRuntime) -> Finding:
     """A value that the suite chose stands. One that a driver lost must not let glibc pass for the kernel."""
-    summary = f"{finding.summary} ({loose.words})"
-    doubted = [
-        w.name for w in cell.settings.witness.get(AXIS, ()) if w.is_positive and w.name in libc.OWN_SETS
-    ]
-    if loose.by_choice or not doubted or finding.verdict is not Verdict.PASSED:
+    summary = f"{finding.summary} ({loose.cause})"
+    doubted = [w.name for w in cell.settings.witness.get(AXIS, ()) if w.is_positive and w.name in loose.sets]
+    if loose.is_chosen or not doubted or finding.verdict is not Verdict.PASSED:
         return finding._replace(summary=summary)
-    reason = f"{loose.words}, so its C library alone could satisfy {listed(doubted)}"
-    hint = "have the driver forward the variable, or name a mnemonic that only your kernel runs"
-    return _Finding(Verdict.UNPROVEN, summary, f"{reason}\nhint: {hint}")
+    reason = f"{loose.cause}, so its C library alone could satisfy {listed(doubted)}"
+    return Finding(Verdict.UNPROVEN, summary, f"{reason}\nhint: {loose.hint}")
 
 
-def _emulator_fault(launched: Sequence[Launch], said: str) -> _Finding | None:
-    if error := sde.own_failure(said):
-        return _Finding(Verdict.ERROR, "emulator failed", str(error))
-    fault = next((launch.fault for launch in launched if launch.fault), None)
-    return _Finding(Verdict.ERROR, "emulator failed", f"the emulator failed: {fault}") if fault else None
+def _emulator_fault(observed: Observation) -> Finding | None:
+    fault = next((launch.fault for launch in observed.launches if launch.fault), None)
+    return Finding(Verdict.ERROR, "emulator failed", f"the emulator failed: {fault}") if fault else None
 
 
-def _must_cover(cell: Cell, outcome: Outcome) -> tuple[tuple[str, ...], _Finding | None]:
+def _must_cover(cell: Cell, outcome: Outcome) -> tuple[tuple[str, ...], Finding | None]:
     if not (globs := cell.settings.options.get("must_cover")):
         return (), None
     try:
         return coverage.required_sets(globs, outcome), None
     except UsageError as error:
-        return (), _Finding(Verdict.FAILED, "must_cover unreadable", f"must_cover: {error}")
+        return (), Finding(Verdict.FAILED, "must_cover unreadable", f"must_cover: {error}")
 
 
-def _illegal_instruction(chip: Chip, launched: Sequence[Launch], said: str) -> _Finding | None:
-    illegal = [instruction for launch in launched for instruction in launch.illegal]
-    illegal += launches.illegal_instructions(said)
+def _illegal_instruction(chip: Chip, observed: Observation) -> Finding | None:
+    illegal = [instruction for launch in observed.launches for instruction in launch.illegal]
+    illegal += observed.illegal
     if not illegal:
         return None
     summary = f"illegal {illegal[0].mnemonic or 'instruction'}"
-    return _Finding(Verdict.FAILED, summary, explain.illegal(chip, illegal))
+    return Finding(Verdict.FAILED, summary, explain.illegal(chip, illegal))
 
 
-def _missing_counts(launched: Sequence[Launch], plan: Plan, outcome: Outcome) -> _Finding | None:
+def _missing_counts(launched: Sequence[Launch], plan: Plan, outcome: Outcome) -> Finding | None:
     """One launch without counts spoils the rest: it may have run what a witness forbids."""
     flaw = next((launch.flaw for launch in launched if launch.histogram is None), None)
     if launched and flaw is None:
@@ -136,29 +103,29 @@ def _missing_counts(launched: Sequence[Launch], plan: Plan, outcome: Outcome) ->
         )
     else:
         verdict, reason = Verdict.UNPROVEN, "nothing ran to its end under the emulator"
-    return _Finding(verdict, "no histogram", reason)
+    return Finding(verdict, "no histogram", reason)
 
 
-def _wrong_chip(chip: Chip, seen: Histogram) -> _Finding | None:
+def _wrong_chip(chip: Chip, seen: Histogram) -> Finding | None:
     """What passed on an emulator that allows too much would die on the real chip."""
-    foreign = sorted(filter(chips.is_vector, seen.sets.keys() - chip.sets))
+    foreign = sorted(filter(seen.architecture.is_vector, seen.sets.keys() - chip.sets))
     if not foreign:
         return None
     reason = f"the emulator executed {listed(foreign)}, which {chip.flag} ({chip.name}) lacks"
-    return _Finding(Verdict.ERROR, "wrong chip emulated", reason)
+    return Finding(Verdict.ERROR, "wrong chip emulated", reason)
 
 
-def _weigh_witnesses(cell: Cell, chip: Chip, seen: Histogram) -> _Finding:
+def _weigh_witnesses(cell: Cell, chip: Chip, seen: Histogram) -> Finding:
     if not seen.total:
-        return _Finding(Verdict.UNPROVEN, "nothing ran", "the emulator counted no instruction at all")
+        return Finding(Verdict.UNPROVEN, "nothing ran", "the emulator counted no instruction at all")
     witnesses = cell.settings.witness.get(AXIS)
     if witnesses is None:
-        return _Finding(Verdict.UNPROVEN, "no witness", explain.no_witness(cell.suite, chip, (), seen))
+        return Finding(Verdict.UNPROVEN, "no witness", explain.no_witness(cell.suite, chip, (), seen))
     if not witnesses:
-        return _Finding(Verdict.PASSED, "no evidence asked")
+        return Finding(Verdict.PASSED, "no evidence asked")
     summary = counted({witness.name: seen.count(witness.name) for witness in witnesses}.items())
     if unmet := [witness for witness in witnesses if not witness.holds(seen.count(witness.name))]:
-        return _Finding(Verdict.UNPROVEN, summary, explain.unmet(chip, unmet, seen))
+        return Finding(Verdict.UNPROVEN, summary, explain.unmet(chip, unmet, seen))
     if not any(witness.is_positive for witness in witnesses):
-        return _Finding(Verdict.UNPROVEN, summary, explain.no_witness(cell.suite, chip, witnesses, seen))
-    return _Finding(Verdict.PASSED, summary)
+        return Finding(Verdict.UNPROVEN, summary, explain.no_witness(cell.suite, chip, witnesses, seen))
+    return Finding(Verdict.PASSED, summary)

@@ -11,17 +11,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.axes.tier import histogram, libc
+from orchestrator.axes.tier import histogram
 from orchestrator.axes.tier.histogram import Histogram, HistogramError, NoCounts
+from orchestrator.axes.tier.isa import Architecture
 
 _FOLDER = "tier"
 _HISTOGRAM = "mix.txt"
 _CHIP_ERRORS = "sde-error.txt"
 _EMULATOR_ERROR = "emulator-error.txt"
-_TUNABLES = "glibc-tunables.txt"
-_EXCEPTIONS = "glibc-exceptions.txt"
-#: Beside the launches: what Intel SDE wrote into the workspace.
-STRAY_ERRORS = "sde-errors.txt"
+#: Beside the launches, which share it: copies of the parts of ELF files that give names.
+_KEPT = "kept"
+#: In the launcher, this shell variable holds the launch's folder.
+FOLDER_VARIABLE = "proofmatrix_launch"
 
 _ILLEGAL = re.compile(
     r"SDE-ERROR: Executed instruction not valid for specified chip \([^)]*\): "
@@ -31,9 +32,8 @@ _ILLEGAL = re.compile(
 
 # mkdir without -p is the atomic step: pids repeat, in one namespace and across several.
 # `command -p` finds it whatever the suite has made of PATH.
-# OpenSSL is kept on its scalar code, as glibc is: Python's start-up would otherwise satisfy `AVX2`.
 _SCRIPT = """\
-command -p mkdir -p "$evidence/{folder}" || exit 125
+command -p mkdir -p "$evidence/{folder}/{kept}" || exit 125
 proofmatrix_try=0
 until proofmatrix_launch="$evidence/{folder}/$$.$proofmatrix_try"
     command -p mkdir "$proofmatrix_launch" 2>/dev/null
@@ -44,10 +44,7 @@ do
     fi
     proofmatrix_try=$((proofmatrix_try + 1))
 done
-[ -n "${{{variable}+set}}" ] || export {variable}={tunables}
-[ -n "${{OPENSSL_ia32cap+set}}" ] || export OPENSSL_ia32cap=0:0
-printf %s "${variable}" >"$proofmatrix_launch/{tunables_file}"
-exec {command} -mix -omix "$proofmatrix_launch/{histogram}" -- "$@"
+{first}exec {command} -mix -omix "$proofmatrix_launch/{histogram}" -- "$@"
 """
 
 
@@ -69,30 +66,22 @@ class Launch:
     #: What the emulator said of its own failure.
     fault: str = ""
     illegal: tuple[IllegalInstruction, ...] = ()
-    tunables: str | None = None
-    #: Programs that started with other tunables, or with none: `changed PATH`, `dropped PATH`.
-    exceptions: tuple[str, ...] = ()
 
 
-def script(command: Sequence[str], tunables: str) -> str:
-    """`sh` text that runs "$@" under a command that takes Intel SDE's options."""
+def script(command: Sequence[str], *, first: str = "") -> str:
+    """Return `sh` text that runs `first`, and then "$@" under a command with Intel SDE's options."""
     return _SCRIPT.format(
-        folder=_FOLDER,
-        histogram=_HISTOGRAM,
-        command=shlex.join(command),
-        variable=libc.VARIABLE,
-        tunables=shlex.quote(tunables),
-        tunables_file=_TUNABLES,
+        folder=_FOLDER, kept=_KEPT, histogram=_HISTOGRAM, command=shlex.join(command), first=first
     )
 
 
-def read_all(evidence: Path) -> list[Launch]:
-    return [_read(folder) for folder in sorted(evidence.glob(f"{_FOLDER}/*")) if folder.is_dir()]
+def folders(evidence: Path) -> list[Path]:
+    found = sorted(evidence.glob(f"{_FOLDER}/*"))
+    return [folder for folder in found if folder.is_dir() and folder.name != _KEPT]
 
 
-def stray_messages(log: Path, evidence: Path) -> str:
-    """Where Intel SDE tells of failures: it has no option that puts them beside its histogram."""
-    return "\n".join(_text(path) or "" for path in (evidence / STRAY_ERRORS, log))
+def read_all(evidence: Path, architecture: Architecture) -> list[Launch]:
+    return [_read(folder, architecture) for folder in folders(evidence)]
 
 
 def illegal_instructions(messages: str) -> tuple[IllegalInstruction, ...]:
@@ -106,31 +95,29 @@ def illegal_instructions(messages: str) -> tuple[IllegalInstruction, ...]:
     )
 
 
-def _read(folder: Path) -> Launch:
-    chip_errors = _text(folder / _CHIP_ERRORS)
+def _read(folder: Path, architecture: Architecture) -> Launch:
+    chip_errors = text_of(folder / _CHIP_ERRORS)
     illegal = illegal_instructions(chip_errors or "")
-    counts, flaw = _sum_of_processes(folder)
+    counts, flaw = _sum_of_processes(folder, architecture)
     return Launch(
         histogram=counts,
         flaw=flaw,
-        fault=_fault(_text(folder / _EMULATOR_ERROR), None if illegal else chip_errors),
+        fault=_fault(text_of(folder / _EMULATOR_ERROR), None if illegal else chip_errors),
         illegal=illegal,
-        tunables=_text(folder / _TUNABLES),
-        exceptions=tuple((_text(folder / _EXCEPTIONS) or "").splitlines()),
     )
 
 
-def _sum_of_processes(folder: Path) -> tuple[Histogram | None, str]:
+def _sum_of_processes(folder: Path, architecture: Architecture) -> tuple[Histogram | None, str]:
     """Intel SDE writes a file for each child. That of a process which went on to `exec` has no counts."""
     histograms, flaw = [], ""
     for path in sorted(folder.glob("mix*")) or [folder / _HISTOGRAM]:
         try:
-            histograms.append(histogram.read(path))
+            histograms.append(histogram.read(path, architecture))
         except HistogramError as error:
             flaw = f"{_FOLDER}/{folder.name}/{path.name}: {error}"
             if not isinstance(error, NoCounts):
                 return None, flaw
-    return (histogram.combine(histograms), "") if histograms else (None, flaw)
+    return (histogram.combine(histograms, architecture), "") if histograms else (None, flaw)
 
 
 def _fault(emulator_error: str | None, other_error: str | None) -> str:
@@ -140,7 +127,7 @@ def _fault(emulator_error: str | None, other_error: str | None) -> str:
     return (other_error or "").partition("\n")[0]
 
 
-def _text(path: Path) -> str | None:
+def text_of(path: Path) -> str | None:
     """None where there is no such file."""
     try:
         return path.read_text(encoding="utf-8", errors="replace").strip()

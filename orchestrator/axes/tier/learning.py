@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 
 from orchestrator.axes.abilities import Lesson
-from orchestrator.axes.tier import explain, libc
-from orchestrator.axes.tier.histogram import SET_PREFIX, Histogram
+from orchestrator.axes.tier import explain
+from orchestrator.axes.tier.engines import libc
+from orchestrator.axes.tier.histogram import from_counts
+from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.isa.x86 import chips
-from orchestrator.axes.tier.isa.x86.chips import Chip
 from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic
 from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Evidence, Witness
@@ -22,10 +22,7 @@ def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Lesson
     # The lowest chip has none to be set apart from, so it must show what its own generation brought.
     own = chip.vector_sets.difference(*(other.sets for other in lower)) if lower else chip.own_sets
     own -= explain.PROVE_NOTHING | (libc.OWN_SETS if libc.FACT in evidence.facts else frozenset())
-    counts = {
-        key.removeprefix(SET_PREFIX): n for key, n in evidence.counts.items() if key.startswith(SET_PREFIX)
-    }
-    ran = explain.distinctive_sets(chip, Histogram(sets=Counter(counts)))
+    ran = explain.distinctive_sets(chip, from_counts(evidence.counts, architecture_of(chip)))
     # A set that shares its name with a mnemonic cannot be asked for.
     chosen = [isa_set for isa_set in ran if isa_set in own and not is_mnemonic(isa_set)]
     if chosen:

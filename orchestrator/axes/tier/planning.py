@@ -1,29 +1,31 @@
-"""Choose the engine, and put `run` under it."""
+"""Choose the emulator, and put `run` under it."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from orchestrator.axes.tier import launches, libc
-from orchestrator.axes.tier.engines import bochs, kit, sde
-from orchestrator.axes.tier.isa.x86.chips import Chip
+from orchestrator.axes.tier import engines
+from orchestrator.axes.tier.engines import Engine
+from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.model import Cell, Plan, Site
 
-#: The key of `Plan.facts` that names the emulator.
-ENGINE_FACT = "tier.engine"
+# Every emulator is an x86-64 program, whatever chip it emulates.
+_PLATFORM = "linux/amd64"
+
+
+@dataclass(frozen=True)
+class ChosenEngine:
+    engine: Engine
 
 
 def plan_chip(cell: Cell, chip: Chip, plan: Plan, site: Site) -> Plan:
-    engine = cell.settings.options.get("engine", "auto")
-    if engine == "auto":
-        engine = sde.NAME if site.environ.get(kit.VARIABLE) else bochs.TOOL.name
-    plan, command = (sde.add_to if engine == sde.NAME else bochs.add_to)(plan, cell, chip, site)
-    tunables = libc.tunables(plan)
-    return replace(
+    options = cell.settings.options
+    engine = engines.choose(options.get("engine", engines.AUTO), chip, site)
+    plan = replace(
         plan,
-        image=replace(plan.image, platform="linux/amd64"),
-        launcher=launches.script(command, tunables),
-        env={**plan.env, libc.VARIABLE: tunables},
-        collect=(*plan.collect, cell.settings.options.get("must_cover", ())),
-        facts={**plan.facts, ENGINE_FACT: engine},
+        image=replace(plan.image, platform=_PLATFORM),
+        wrap=options.get("wrap", plan.wrap),
+        collect=(*plan.collect, options.get("must_cover", ())),
     )
+    plan = architecture_of(chip).add_to(plan, cell, chip, site)
+    return engine.add_to(plan, cell, chip, site).choosing(ChosenEngine(engine))

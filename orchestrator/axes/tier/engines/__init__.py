@@ -1,1 +1,75 @@
-"""The emulators that can run a chip."""
+"""The emulators. A new one is a module here that defines `ENGINE`, and its name in `_MODULES`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+
+from orchestrator.axes.tier import isa
+from orchestrator.axes.tier.engines.protocol import Engine
+from orchestrator.axes.tier.isa import Chip
+from orchestrator.axes.tier.wording import listed
+from orchestrator.errors import UnavailableError
+from orchestrator.model import Site
+
+__all__ = ["AUTO", "Engine", "by_name", "choose", "free_flags", "next_after", "survey"]
+
+AUTO = "auto"
+#: In the order in which `auto` tries them.
+_MODULES = [
+    "sde",
+    "bochs",
+]
+
+
+@cache
+def by_name() -> Mapping[str, Engine]:
+    found = (import_module(f"{__name__}.{module}").ENGINE for module in _MODULES)
+    return {engine.name: engine for engine in found}
+
+
+def choose(wanted: str, chip: Chip, site: Site) -> Engine:
+    """Return the emulator for a value of the `engine` key. Raises `UnavailableError` where there is none."""
+    able = _serving(chip)
+    if wanted != AUTO:
+        if (engine := by_name()[wanted]) not in able:
+            others = listed([f'"{other.name}"' for other in able], "or")
+            hint = f"set engine to {others}, or remove the key" if able else "choose another chip"
+            raise UnavailableError(f"{engine.title} cannot be {chip}", hint)
+        return engine
+    # One of ours is chosen even where it is missing, since it then says how to get it.
+    if usable := [e for e in able if e.is_at_hand(site)] or [e for e in able if not e.how_to_get]:
+        return usable[0]
+    if able:
+        raise UnavailableError(f"only {able[0].title} can be {chip}", able[0].how_to_get)
+    raise UnavailableError(f"no emulator can be {chip}", "`proofmatrix doctor` lists the chips that can run")
+
+
+def next_after(engine: Engine, chip: Chip) -> Engine | None:
+    """Return the emulator that `auto` turns to when `engine` meets something that it cannot do."""
+    able = _serving(chip)
+    return next(iter(able[able.index(engine) + 1 :]), None)
+
+
+@cache
+def free_flags() -> tuple[str, ...]:
+    """Return the flags of the chips that run on an emulator which proofmatrix builds."""
+    return tuple(chip.flag for chip in isa.all_chips() if not all(e.how_to_get for e in _serving(chip)))
+
+
+def survey(site: Site) -> dict[str, str]:
+    """Return the lines in which `doctor` says which chips this machine can give."""
+    lines = {name: text for engine in by_name().values() for name, text in engine.survey(site).items()}
+    ours = [engine for engine in by_name().values() if not engine.how_to_get and engine.is_at_hand(site)]
+    ready = [chip for chip in isa.all_chips() if any(engine.serves(chip) for engine in ours)]
+    lines["chips"] = " ".join(chip.flag for chip in ready) or "none: our emulators need --runtime docker"
+    for engine in by_name().values():
+        if engine.how_to_get:
+            flags = [chip.flag for chip in isa.all_chips() if engine.serves(chip) and chip not in ready]
+            lines[f"only with {engine.name}"] = " ".join(flags)
+    return lines
+
+
+def _serving(chip: Chip) -> list[Engine]:
+    return [engine for engine in by_name().values() if engine.serves(chip)]

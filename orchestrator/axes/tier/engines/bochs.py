@@ -1,33 +1,73 @@
-"""The free emulator: what it can give, and where it lies in a cell."""
+"""Bochs, which emulates a whole PC. It is slow, but it runs any x86 program on any host."""
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
-from orchestrator.axes.tier.engines import kit
-from orchestrator.axes.tier.isa.x86.chips import Chip
+from orchestrator.axes.tier import launches
+from orchestrator.axes.tier.constants import AXIS
+from orchestrator.axes.tier.engines import libc
+from orchestrator.axes.tier.engines.protocol import BuiltEngine, Observation
+from orchestrator.axes.tier.isa import Chip
 from orchestrator.axes.tier.wording import listed
-from orchestrator.errors import BrokenError, UnavailableError
-from orchestrator.model import Cell, Plan, Site, Tool, Witness
+from orchestrator.errors import BrokenError, UnavailableError, UsageError
+from orchestrator.model import Cell, Key, Outcome, Plan, Site
+from orchestrator.support import values
 from orchestrator.support.tools import tools_folder
 
-TOOL = Tool(name="bochs")
-PROGRAM = f"{TOOL.folder}/launch"
-
-#: What it counts under a plainer name. Its count of these is always 0, which must not pass for evidence.
+_GUEST_MIB = range(256, 65536 + 1)
+#: What its decoder counts under a plainer name. Their count is always 0, which must not pass for evidence.
 _NOT_TOLD_APART = re.compile(
     r"\w+_LOCK|REP(N?E)?_\w+|(F?X(SAVE|RSTOR)\w*|V?PCMPESTR[IM])64|CLDEMOTE|FAT_NOP|PREFETCH_EXCLUSIVE"
 )
 
 
+@values.takes({**values.mebibytes.schema, "minimum": _GUEST_MIB[0], "maximum": _GUEST_MIB[-1]})
+def _guest_mib(value: object) -> int:
+    mib = values.mebibytes(value)
+    if mib not in _GUEST_MIB:
+        raise UsageError(f"the guest cannot have {mib} MiB", 'give from "256M" to "64G"')
+    return mib
+
+
+class Bochs(BuiltEngine):
+    name = "bochs"
+    title = "the Bochs emulator"
+    keys = (Key(name="guest_memory", parse=_guest_mib, doc="The memory of the machine that Bochs emulates."),)
+    counts_by_file = False
+
+    def serves(self, chip: Chip) -> bool:
+        return chip.base in served_flags()
+
+    def launcher(self, plan: Plan, cell: Cell, chip: Chip) -> str:
+        mib = cell.settings.options.get("guest_memory")
+        command = [self.program, f"-{chip.flag}", *(["-guest_memory", str(mib)] if mib else [])]
+        return launches.script(command, first=libc.holding_back(plan))
+
+    def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
+        require_names_told_apart(self.title, cell)
+        if plan.network and plan.wrap:
+            raise UnavailableError(
+                "network = true cannot be given: the emulated machine has only a loopback interface",
+                "fetch what the tests need in `build`, which has the network, and remove `network`",
+            )
+        plan = super().add_to(plan, cell, chip, site)
+        return replace(plan, env={**plan.env, libc.VARIABLE: libc.tunables(plan)})
+
+    def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
+        return replace(super().observe(plan, chip, outcome), loose_runtime=libc.loose(plan, outcome.evidence))
+
+
+ENGINE = Bochs()
+TOOL, PROGRAM = ENGINE.tool, ENGINE.program
+
+
 @cache
 def served_flags() -> tuple[str, ...]:
-    """The chips that it can be, from the table that its launcher reads."""
-    table = tools_folder() / TOOL.name / "chips.tsv"
+    """Return the chips that Bochs has models of, from the table that its launcher reads."""
+    table = tools_folder() / ENGINE.name / "chips.tsv"
     try:
         lines = table.read_text(encoding="utf-8").splitlines()
     except OSError as error:
@@ -36,33 +76,11 @@ def served_flags() -> tuple[str, ...]:
     return tuple(row.split()[0] for row in rows)
 
 
-def add_to(plan: Plan, cell: Cell, chip: Chip, site: Site) -> tuple[Plan, list[str]]:
-    """The plan with the emulator in it, and the command that starts the chip."""
-    _require(chip, cell.settings.witness.get("tier", ()), plan, site)
-    mib = cell.settings.options.get("guest_memory")
-    command = [PROGRAM, f"-{chip.flag}", *(["-guest_memory", str(mib)] if mib else [])]
-    return replace(plan, image=replace(plan.image, tools=(*plan.image.tools, TOOL))), command
-
-
-def _require(chip: Chip, witnesses: Iterable[Witness], plan: Plan, site: Site) -> None:
-    """Raise `UnavailableError` unless the emulator can run this plan here."""
-    if chip.flag not in served_flags():
-        raise UnavailableError(
-            f"the Bochs emulator cannot be {chip.flag} ({chip.name})",
-            f"it can be {listed(served_flags(), 'or')}; for the others, {kit.HOW_TO_GET}",
-        )
+def require_names_told_apart(title: str, cell: Cell) -> None:
+    """Raise `UnavailableError` for a witness that an emulator with Bochs's decoder cannot count."""
+    witnesses = cell.settings.witness.get(AXIS, ())
     if blurred := [witness.name for witness in witnesses if _NOT_TOLD_APART.fullmatch(witness.name)]:
         raise UnavailableError(
-            f"the Bochs emulator does not count {listed(blurred, 'or')} apart from the plain instruction",
+            f"{title} does not count {listed(blurred, 'or')} apart from the plain instruction",
             "name that one, such as ADD for ADD_LOCK or MOVSB for REP_MOVSB",
-        )
-    if plan.network and plan.wrap:
-        raise UnavailableError(
-            "network = true cannot be given: the emulated machine has only a loopback interface",
-            "fetch what the tests need in `build`, which has the network, and remove `network`",
-        )
-    if not site.in_container and not os.access(PROGRAM, os.X_OK):
-        raise UnavailableError(
-            f"the Bochs emulator is not at {PROGRAM}, and the host runtime builds no tools",
-            f"use --runtime docker, which builds it, or {kit.HOW_TO_GET}",
         )

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import re
 import shlex
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
-from packaging.specifiers import SpecifierSet
-
-from orchestrator.axes.tier.engines import kit
-from orchestrator.axes.tier.isa.x86.chips import Chip
-from orchestrator.axes.tier.launches import STRAY_ERRORS
+from orchestrator.axes.tier import launches
+from orchestrator.axes.tier.engines import kit, libc
+from orchestrator.axes.tier.engines.protocol import Engine, Finding, Observation
+from orchestrator.axes.tier.isa import Chip
+from orchestrator.axes.tier.isa.x86 import ARCHITECTURE as X86
 from orchestrator.axes.tier.wording import listed
-from orchestrator.errors import BrokenError, UnavailableError
-from orchestrator.model import Cell, Plan, Probe, Site, Tool
+from orchestrator.errors import BrokenError, UnavailableError, UsageError
+from orchestrator.model import Cell, Key, Outcome, Plan, Probe, Site, Tool, Verdict
+from orchestrator.support import values
 
-NAME = "sde"
-#: A key of `Plan.facts`.
-VERSION_FACT = "tier.engine_version"
-
+#: Beside the launches: what Intel SDE wrote into the workspace.
+_STRAY_ERRORS = "sde-errors.txt"
 # On these, the kernel's vDSO itself trips the check.
 _CHECK_ONLY_THE_PROGRAM = ("p4p", "mrm", "pnr", "slt")
 _STARTED = "proofmatrix: the chip started"
@@ -31,28 +31,95 @@ _LIBC_TOO_NEW = re.compile(r"CPU does not support (x86-64-v\d)")
 # SDE writes this file wherever the dying process stands.
 _GATHER_ERRORS = (
     '{ find . "$TMPDIR" -name sde-error.txt -type f -exec cat {} + || cat sde-error.txt; } '
-    f'>"$evidence/{STRAY_ERRORS}" 2>/dev/null'
+    f'>"$evidence/{_STRAY_ERRORS}" 2>/dev/null'
 )
 
 
-def add_to(plan: Plan, cell: Cell, chip: Chip, site: Site) -> tuple[Plan, list[str]]:
-    """The plan with the kit in it, and the command that starts the chip."""
-    found = _find_kit(cell, site)
-    tool = Tool(name=NAME, supplied=found.folder)
-    program = f"{tool.folder if site.in_container else found.folder}/{kit.PROGRAM}"
-    command = [program, f"-{chip.flag}", *(["-chip_check_exe_only"] * (chip.flag in _CHECK_ONLY_THE_PROGRAM))]
-    questions = [f"{shlex.quote(program)} {flag}" for flag in ("--version", "-help")]
-    probe = Probe(
-        script="\n".join([*questions, f"{shlex.join(command)} -- /bin/sh -c : && echo {_STARTED}"]),
-        admit=partial(_admit, chip, cell.settings.options.get("sde_version")),
+@values.takes({**values.text.schema, "examples": [">=9.58"]})
+def _version_range(value: object) -> str:
+    # It is slow to import, and most matrices never ask.
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    text = values.text(value).strip()
+    try:
+        return str(SpecifierSet(f"=={text}.*" if text[0].isdigit() else text))
+    except InvalidSpecifier:
+        raise UsageError(f"{text!r} is no range of versions", 'write it as pip does: ">=9.58"') from None
+
+
+@values.takes({"type": "string", "pattern": r"^\s*[0-9a-fA-F]{64}\s*$"})
+def _sha256(value: object) -> str:
+    text = values.text(value).strip().lower()
+    if not re.fullmatch(r"[0-9a-f]{64}", text):
+        raise UsageError(f"{text!r} is no sha256", "give the 64 digits that `sha256sum TARBALL` prints")
+    return text
+
+
+@dataclass(frozen=True)
+class _KitVersion:
+    version: str
+
+
+class Sde(Engine):
+    name = "sde"
+    title = "Intel SDE"
+    keys = (
+        Key(name="sde_version", parse=_version_range, doc="The versions of Intel SDE that will do."),
+        Key(name="sde_sha256", parse=_sha256, doc="The sha256 of Intel SDE's tarball."),
     )
-    return replace(
-        plan,
-        image=replace(plan.image, tools=(*plan.image.tools, tool)),
-        probes=(*plan.probes, probe),
-        remove=(*plan.remove, "**/sde-error.txt"),
-        after=(*plan.after, _GATHER_ERRORS),
-    ), command
+    how_to_get = kit.HOW_TO_GET
+
+    def serves(self, chip: Chip) -> bool:
+        """The kit's own list is asked later. No kit has AMD's chips or our modifiers."""
+        return chip.architecture == X86.name and not chip.modifiers and not chip.name.startswith("AMD")
+
+    def is_at_hand(self, site: Site) -> bool:
+        return bool(site.environ.get(kit.VARIABLE))
+
+    def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
+        found = _find_kit(cell, site)
+        tool = Tool(name=self.name, supplied=found.folder)
+        program = f"{tool.folder if site.in_container else found.folder}/{kit.PROGRAM}"
+        command = [
+            program,
+            f"-{chip.flag}",
+            *["-chip_check_exe_only"] * (chip.flag in _CHECK_ONLY_THE_PROGRAM),
+        ]
+        questions = [f"{shlex.quote(program)} {flag}" for flag in ("--version", "-help")]
+        probe = Probe(
+            script="\n".join([*questions, f"{shlex.join(command)} -- /bin/sh -c : && echo {_STARTED}"]),
+            admit=partial(_admit, chip, cell.settings.options.get("sde_version")),
+        )
+        return replace(
+            plan,
+            image=replace(plan.image, tools=(*plan.image.tools, tool)),
+            probes=(*plan.probes, probe),
+            launcher=launches.script(command, first=libc.holding_back(plan)),
+            env={**plan.env, libc.VARIABLE: libc.tunables(plan)},
+            remove=(*plan.remove, "**/sde-error.txt"),
+            after=(*plan.after, _GATHER_ERRORS),
+        )
+
+    def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
+        # SDE has no option that puts its messages beside its histogram.
+        said = "\n".join(
+            launches.text_of(path) or "" for path in (outcome.evidence / _STRAY_ERRORS, outcome.log)
+        )
+        failure = own_failure(said)
+        return replace(
+            super().observe(plan, chip, outcome),
+            finding=Finding(Verdict.ERROR, "emulator failed", str(failure)) if failure else None,
+            illegal=launches.illegal_instructions(said),
+            loose_runtime=libc.loose(plan, outcome.evidence),
+            facts={"engine_version": plan.chosen(_KitVersion).version},
+        )
+
+    def survey(self, site: Site) -> Mapping[str, str]:
+        given = site.environ.get(kit.VARIABLE)
+        return {self.title: str(kit.open_kit(given, None).folder) if given else f"none: {kit.HOW_TO_GET}"}
+
+
+ENGINE = Sde()
 
 
 def own_failure(output: str) -> BrokenError | None:
@@ -86,6 +153,8 @@ def _find_kit(cell: Cell, site: Site) -> kit.Kit:
 
 
 def _admit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
+    from packaging.specifiers import SpecifierSet
+
     if not (version := _VERSION.search(answer)):
         said = answer.strip().partition("\n")[0] or "nothing"
         hint = f"check that {kit.VARIABLE} is a whole kit for Linux, and that the image has glibc"
@@ -104,4 +173,4 @@ def _admit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
         said = answer.strip().rpartition("\n")[2]
         cause = f"Intel SDE cannot start /bin/sh as {chip.flag}: {said}"
         raise own_failure(answer) or BrokenError(cause, 'try another version or image, or engine = "bochs"')
-    return replace(plan, facts={**plan.facts, VERSION_FACT: version[1]})
+    return plan.choosing(_KitVersion(version[1]))

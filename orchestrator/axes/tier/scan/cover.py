@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from itertools import combinations
 
+from orchestrator.axes.tier.isa import Chip
 from orchestrator.axes.tier.isa.x86 import chips
 
 
@@ -20,13 +21,13 @@ def fewest_chips(sets: Iterable[str], served: Collection[str]) -> list[str]:
     return [flag for flag, chip in table.items() if chip in free or chip in others]
 
 
-def _age(chip: chips.Chip) -> tuple[int, int]:
+def _age(chip: Chip) -> tuple[int, int]:
     """The table has no dates; an older chip has fewer sets."""
     return len(chip.vector_sets), len(chip.sets)
 
 
-def _fewest(wanted: frozenset[str], candidates: list[chips.Chip]) -> tuple[chips.Chip, ...]:
-    oldest: dict[frozenset[str], chips.Chip] = {}
+def _fewest(wanted: frozenset[str], candidates: list[Chip]) -> tuple[Chip, ...]:
+    oldest: dict[frozenset[str], Chip] = {}
     for chip in sorted(candidates, key=_age):
         oldest.setdefault(wanted & chip.sets, chip)
     reachable = frozenset[str]().union(*oldest)

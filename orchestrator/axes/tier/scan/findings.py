@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from orchestrator.axes.abilities import Findings
+from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.engines import bochs
 from orchestrator.axes.tier.isa.x86 import chips
-from orchestrator.axes.tier.judge import AXIS
 from orchestrator.axes.tier.scan.contents import Contents
 from orchestrator.axes.tier.scan.cover import fewest_chips
 from orchestrator.axes.tier.wording import listed

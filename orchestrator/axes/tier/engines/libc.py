@@ -1,0 +1,66 @@
+"""Keep glibc and OpenSSL on their baseline routines, for an emulator that cannot leave their files out.
+
+glibc's memcpy alone would satisfy a witness of AVX2, and so would OpenSSL when Python starts.
+"""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+from orchestrator.axes.tier import launches
+from orchestrator.axes.tier.engines.protocol import LooseRuntime
+from orchestrator.model import Plan
+
+VARIABLE = "GLIBC_TUNABLES"
+BASELINE = "glibc.cpu.hwcaps=" + ",".join(
+    f"-{feature}"
+    for feature in (
+        *("AVX", "AVX2", "AVX512F", "AVX512VL", "AVX512BW", "AVX512DQ", "AVX512CD", "FMA", "BMI2"),
+        *("AVX_Fast_Unaligned_Load", "SSSE3", "SSE4_1", "SSE4_2"),
+    )
+)
+#: What glibc itself executes when it is not held back.
+OWN_SETS = frozenset(
+    {"SSSE3", "SSE4", "SSE42", "AVX", "AVX2", "FMA", "AVX512F", "AVX512BW", "AVX512DQ", "AVX512CD"}
+)
+#: In the evidence's facts, where glibc was not held back.
+FACT = "glibc_tunables"
+
+_AT_LAUNCH = "glibc-tunables.txt"
+#: The emulator lists the programs that started with another value, or none: `changed PATH`, `dropped PATH`.
+_EXCEPTIONS = "glibc-exceptions.txt"
+
+
+def tunables(plan: Plan) -> str:
+    return {VARIABLE: BASELINE, **plan.passed_env, **plan.env}[VARIABLE]
+
+
+def holding_back(plan: Plan) -> str:
+    """Return the lines of the launcher that set both variables, unless the suite has set them."""
+    return (
+        f'[ -n "${{{VARIABLE}+set}}" ] || export {VARIABLE}={shlex.quote(tunables(plan))}\n'
+        '[ -n "${OPENSSL_ia32cap+set}" ] || export OPENSSL_ia32cap=0:0\n'
+        f'printf %s "${VARIABLE}" >"${launches.FOLDER_VARIABLE}/{_AT_LAUNCH}"\n'
+    )
+
+
+def loose(plan: Plan, evidence: Path) -> LooseRuntime | None:
+    """Say whether some process ran with another value than ours, as far as the emulator saw."""
+    folders = launches.folders(evidence)
+    at_launch = [launches.text_of(folder / _AT_LAUNCH) for folder in folders]
+    lines = [
+        line for folder in folders for line in (launches.text_of(folder / _EXCEPTIONS) or "").splitlines()
+    ]
+    exceptions = [line.partition(" ") for line in lines]
+    is_chosen = any(value not in (BASELINE, None) for value in (tunables(plan), *at_launch)) or any(
+        fate == "changed" for fate, _, _ in exceptions
+    )
+    if is_chosen:
+        cause = f"the suite's own {VARIABLE}"
+    elif exceptions:
+        cause = f"{exceptions[0][2].rpartition('/')[2] or 'a program'} started without {VARIABLE}"
+    else:
+        return None
+    hint = "have the driver forward the variable, or name a mnemonic that only your kernel runs"
+    return LooseRuntime(cause=cause, sets=OWN_SETS, is_chosen=is_chosen, hint=hint)

@@ -1,0 +1,114 @@
+"""What the tier axis needs from an emulator."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from orchestrator.axes.tier import launches
+from orchestrator.axes.tier.isa import Chip, architecture_of
+from orchestrator.axes.tier.launches import IllegalInstruction, Launch
+from orchestrator.errors import UnavailableError
+from orchestrator.model import Cell, Key, Outcome, Plan, Site, Tool, Verdict
+
+
+class Finding(NamedTuple):
+    """A verdict, with a few words for a table and the full reason."""
+
+    verdict: Verdict
+    summary: str
+    reason: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LooseRuntime:
+    """An emulator that cannot count by file could not keep a runtime's vector code out of its counts."""
+
+    #: What let the runtime loose: `t started without GLIBC_TUNABLES`.
+    cause: str
+    #: The sets that the runtime executes by itself.
+    sets: frozenset[str]
+    #: Whether the suite asked for this, in which case the counts stand.
+    is_chosen: bool
+    hint: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """All that an emulator tells of one run."""
+
+    launches: Sequence[Launch]
+    #: A verdict that only this emulator's own messages or files can give. It comes before all others.
+    finding: Finding | None = None
+    #: Illegal instructions that it tells of outside a launch's folder.
+    illegal: tuple[IllegalInstruction, ...] = ()
+    loose_runtime: LooseRuntime | None = None
+    #: Facts for the record, which replace those of the histogram.
+    facts: Mapping[str, str] = field(default_factory=dict)
+
+
+class Engine(ABC):
+    """An emulator. A subclass overrides only the defaults that do not fit it."""
+
+    #: Its value of the `engine` key.
+    name: str
+    #: Its name in a sentence.
+    title: str
+    #: The suite keys that only this emulator reads.
+    keys: tuple[Key, ...] = ()
+    #: Whether it says in which file and function each instruction lay.
+    counts_by_file: bool = True
+    #: What the user must do to get it. It is empty for an emulator that proofmatrix builds.
+    how_to_get: str = ""
+
+    @abstractmethod
+    def serves(self, chip: Chip) -> bool:
+        """Say whether it can be this chip, with its modifiers."""
+
+    @abstractmethod
+    def is_at_hand(self, site: Site) -> bool:
+        """Say whether `engine = "auto"` may take it here."""
+
+    @abstractmethod
+    def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
+        """Add its tools and its launcher, for a chip that it serves. It may raise `UnavailableError`."""
+
+    def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
+        return Observation(launches=launches.read_all(outcome.evidence, architecture_of(chip)))
+
+    def survey(self, site: Site) -> Mapping[str, str]:
+        """Return its own lines for `doctor`."""
+        return {}
+
+
+class BuiltEngine(Engine):
+    """An emulator that is built from `containers/NAME`, and whose `launch` takes Intel SDE's command line."""
+
+    @property
+    def tool(self) -> Tool:
+        return Tool(name=self.name)
+
+    @property
+    def program(self) -> str:
+        return f"{self.tool.folder}/launch"
+
+    def is_at_hand(self, site: Site) -> bool:
+        return site.in_container or os.access(self.program, os.X_OK)
+
+    def launcher(self, plan: Plan, cell: Cell, chip: Chip) -> str:
+        return launches.script([self.program, f"-{chip.flag}"])
+
+    def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
+        if not self.is_at_hand(site):
+            raise UnavailableError(
+                f"{self.title} is not at {self.program}, and the host runtime builds no tools",
+                "use --runtime docker, which builds it",
+            )
+        return replace(
+            plan,
+            image=replace(plan.image, tools=(*plan.image.tools, self.tool)),
+            launcher=self.launcher(plan, cell, chip),
+        )
