@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -58,6 +59,13 @@ class UnavailableError(ProofmatrixError):
     """This machine cannot give what a cell names. The hint says what would."""
 
     exit_code = ExitCode.UNAVAILABLE
+
+
+def require_posix() -> None:
+    """Refuse Windows before anything is imported that only Linux and macOS have."""
+    if sys.platform == "win32":
+        hint = "install WSL with `wsl --install`, and then install and run proofmatrix inside it"
+        raise UsageError("proofmatrix does not run on Windows itself; it needs WSL", hint)
 
 
 def suggest(wrong: str, known: Iterable[str], otherwise: str | None = None) -> str:

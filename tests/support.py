@@ -3,11 +3,13 @@
 import io
 import json
 import os
+import socket
 import subprocess
 import sys
 import tarfile
 import textwrap
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from lxml import etree
@@ -44,6 +46,7 @@ class UserProject:
         output, _ = process.communicate()
         assert process.returncode == expect, output
         assert "Traceback (most recent" not in output.replace("| Traceback", ""), output
+        assert "proofmatrix failed unexpectedly" not in output, output
         return output
 
     def run(self, *args, expect=0, **options):
@@ -98,3 +101,23 @@ def pack(files):
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     return packed.getvalue()
+
+
+@contextmanager
+def loopback_server(command_for_port):
+    """Start a server on a free port of 127.0.0.1, and give the port once it accepts connections."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+    with subprocess.Popen(command_for_port(port), **quiet) as server:
+
+        def accepts():
+            assert server.poll() is None, "the server did not start"
+            with socket.socket() as client:
+                return client.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_for(accepts)
+            yield port
+        finally:
+            server.terminate()

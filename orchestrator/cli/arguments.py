@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from orchestrator import __version__
-from orchestrator.errors import UsageError, suggest
+from orchestrator.errors import UsageError, require_posix, suggest
 from orchestrator.runtimes import RUNTIMES
 
 _SELECTORS = (
@@ -45,6 +45,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     _add_report(commands)
     _add_gate(commands)
     _add_github(commands.add("github", "write the job matrix or the workflow of GitHub Actions"))
+    _add_tools(commands)
     _add_machine_commands(commands)
     commands.add("schema", "print the JSON Schema of matrix.toml, for editors")
     if not ours or ours[0] not in commands.parsers:
@@ -79,6 +80,9 @@ class _Commands:
         parser.add_argument("-f", "--file", help="the matrix (default: the nearest matrix.toml upwards)")
         parser.add_argument(
             "--results", metavar="DIR", help="the results (default: matrix-results/ beside it)"
+        )
+        parser.add_argument(
+            "-v", "--verbose", action="store_true", help="log each step, command and engine call"
         )
         self.parsers[name] = parser
         return parser
@@ -118,6 +122,7 @@ def _add_scan(commands: _Commands, *, in_full: bool) -> None:
     parser = commands.add("scan", "say which values of an axis a file needs")
     if in_full:
         # Only for this command, since it has to load the axes to ask what they read.
+        require_posix()
         from orchestrator.cli.scan import add_arguments_of_axes
 
         add_arguments_of_axes(parser)
@@ -135,6 +140,18 @@ def _add_gate(commands: _Commands) -> None:
     parser = commands.add("gate", "decide whether a release may go")
     parser.add_argument("folders", nargs="*", metavar="DIR", help=_FOLDERS)
     parser.add_argument("--json", action="store_true", help="the decision, with fingerprints and evidence")
+
+
+def _add_tools(commands: _Commands) -> None:
+    parser = commands.add("tools", "build the tools that the cells need ahead of time, and share them")
+    parser.add_argument(
+        "what",
+        choices=("build", "push", "save", "load"),
+        metavar="ACTION",
+        help="build; push to the registry that PROOFMATRIX_TOOLS names; save to --folder; load from it",
+    )
+    parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
+    parser.add_argument("--folder", metavar="DIR", help="the folder of saved tools")
 
 
 def _add_machine_commands(commands: _Commands) -> None:

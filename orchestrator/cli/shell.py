@@ -2,64 +2,14 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import Namespace
 
-from orchestrator.errors import ExitCode, UsageError, faults_of_the_machine
-from orchestrator.inputs.project import Project
-from orchestrator.matrix import Matrix, find_matrix, load_matrix
-from orchestrator.model import Cell, Plan
-from orchestrator.running.planning import plan_cell, require_inputs
-from orchestrator.running.pool import Pool
-from orchestrator.running.preparation import Preparation, Prepared
-from orchestrator.running.signals import signals_as_interrupt
-from orchestrator.runtimes import default_runtime, leases, open_runtime
-from orchestrator.runtimes.base import OutOfMemory
-from orchestrator.runtimes.builds import BuildFailed
-from orchestrator.runtimes.execute import open_shell
-from orchestrator.runtimes.log import tail_of
-from orchestrator.runtimes.workspace import Workspace
-from orchestrator.support.text import inert
-from orchestrator.terminal.plain import PlainProgress
+from orchestrator.commands.shell import enter
+from orchestrator.matrix import find_matrix, load_matrix
+from orchestrator.runtimes import default_runtime, open_runtime
 
 
-@faults_of_the_machine("the shell")
-def main(arguments: Namespace) -> ExitCode | int:
+def main(arguments: Namespace) -> int:
     matrix = load_matrix(find_matrix(arguments.file))
-    cell = _one_cell(matrix, arguments.cell)
-    inputs = require_inputs(cell, Project(matrix.root, matrix.path, matrix.results_folder(arguments.results)))
     runtime = open_runtime(arguments.runtime or default_runtime())
-    with signals_as_interrupt(), leases.lease(runtime) as scratch:
-        pool = Pool(1)
-        preparation = Preparation(pool, runtime, scratch, PlainProgress(sys.stderr, 0))
-        prepared = preparation.prepare(cell, plan_cell(cell, runtime), inputs)
-        pool.run(on_interrupt=runtime.abort)
-        plan, workspace = prepared.plan.result(), _workspace(prepared)
-        print(inert(_welcome(cell, plan)), file=sys.stderr, flush=True)
-        return open_shell(runtime, plan, prepared.image.result(), workspace)
-
-
-def _one_cell(matrix: Matrix, selector: str) -> Cell:
-    first, *others = matrix.select([selector])
-    if others:
-        raise UsageError(f"{selector!r} matches {len(others) + 1} cells", f"name one, such as {first.id!r}")
-    return first
-
-
-def _workspace(prepared: Prepared) -> Workspace:
-    """A build that fails is one of the things to debug."""
-    try:
-        return prepared.workspace.result()
-    except (BuildFailed, OutOfMemory) as failure:
-        why = tail_of(failure.log) if isinstance(failure, BuildFailed) else "out of memory"
-        print(inert(f"{why}\nthe build failed, so the workspace holds only the inputs"), file=sys.stderr)
-        return prepared.inputs
-
-
-def _welcome(cell: Cell, plan: Plan) -> str:
-    lines = [f"{cell.id}: a copy of its workspace, which is gone when you exit"]
-    if plan.run:
-        lines.append(f"its run is: {plan.run.strip()}")
-    if plan.launcher:
-        lines.append('this shell is native; to run a program as the cell does: "$MATRIX_LAUNCHER" PROGRAM')
-    return "\n".join(lines)
+    return enter(matrix, arguments.cell, matrix.results_folder(arguments.results), runtime)

@@ -22,5 +22,11 @@ class Progress:
         """An activity, for as long as it lasts. A cell's ends in `finished`."""
         yield lambda output: None
 
+    def still_doing(self, what: str, last_line: bytes) -> None:
+        """A slow activity is still at work, and this is the last line of its output."""
+
+    def note(self, text: str) -> None:
+        """Something happened that the user should hear of now."""
+
     def finished(self, record: Record) -> None:
         """A cell has its verdict."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,8 @@ from rich.text import Text
 
 from orchestrator.support.progress import Listener
 from orchestrator.support.text import visible
-from orchestrator.terminal.plain import PlainProgress, duration
+from orchestrator.support.verbose import log
+from orchestrator.terminal.plain import PlainProgress, duration, plain_line
 
 _SPINNER = "|/-\\"
 
@@ -31,11 +31,9 @@ class _Activity:
 
     def line(self) -> Text:
         seconds = time.monotonic() - self.started
-        plain = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", self.recent.decode(errors="replace"))
-        last = visible(re.split(r"[\r\n]", plain.rstrip())[-1].strip())
         spinner = _SPINNER[int(seconds * 8) % len(_SPINNER)]
         head = f"{spinner} {visible(self.what)}  {duration(seconds)}  "
-        return Text.assemble(head, (last, "dim"), no_wrap=True, overflow="ellipsis")
+        return Text.assemble(head, (plain_line(self.recent), "dim"), no_wrap=True, overflow="ellipsis")
 
 
 class LiveProgress(PlainProgress):
@@ -49,6 +47,7 @@ class LiveProgress(PlainProgress):
     @contextmanager
     def doing(self, what: str, *, is_cell: bool = False) -> Iterator[Listener]:
         activity = _Activity(what)
+        log.debug("%s ...", what)
         self._activities.append(activity)
         try:
             yield activity.hear

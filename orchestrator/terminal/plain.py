@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import threading
 import time
 from collections import Counter
@@ -25,6 +26,7 @@ _COLOURS = {
 }
 _TAIL_LINES = 20
 _CASES_SHOWN = 10
+_LONGEST_OUTPUT_LINE = 100
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -39,6 +41,12 @@ def shown(path: Path) -> str:
     """A path as the user would type it from here."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def plain_line(output: bytes) -> str:
+    """Return the last line of a program's output, without its colours."""
+    plain = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", output.decode(errors="replace"))
+    return visible(re.split(r"[\r\n]", plain.rstrip())[-1].strip())
 
 
 def reports_line(results: Path) -> str:
@@ -63,6 +71,12 @@ class PlainProgress(Progress):
         yield lambda output: None
         if not is_cell:
             self.say(f"{visible(what)} took {duration(time.monotonic() - started)}")
+
+    def still_doing(self, what: str, last_line: bytes) -> None:
+        self.say(visible(f"still {what}: {plain_line(last_line)[:_LONGEST_OUTPUT_LINE]}"))
+
+    def note(self, text: str) -> None:
+        self.say(visible(f"note: {text}"))
 
     def finished(self, record: Record) -> None:
         with self._lock:

@@ -1,70 +1,19 @@
 """What would harm other tests on the shared engine: `clean`, and an engine that dies."""
 
-import os
-import shutil
-import signal
-import subprocess
-import tempfile
-from pathlib import Path
-
-import docker
 import pytest
 
 from orchestrator.model import Tool
 from orchestrator.runtimes import open_runtime
-from orchestrator.runtimes.docker import images
+from orchestrator.support import tools
 from orchestrator.support.progress import Progress
+from tests.containers.own_engine import BASE, engine_with_only_the_base
 from tests.support import UserProject, clean_environment, wait_for
-
-BASE = "debian:trixie-slim"
-
-
-class OwnEngine:
-    def __init__(self, folder):
-        self.folder, self.host = folder, f"unix://{folder}/d.sock"
-        (folder / "daemon.json").write_text("{}")
-
-    def start(self):
-        at = self.folder
-        places = [
-            f"--data-root={at}/data",
-            f"--exec-root={at}/x",
-            f"--pidfile={at}/pid",
-            f"--host={self.host}",
-        ]
-        no_network = ["--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"]
-        self.process = subprocess.Popen(
-            ["dockerd", f"--config-file={at}/daemon.json", "--shutdown-timeout=1", *places, *no_network],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        self.client = wait_for(self._answering)
-
-    def stop(self):
-        self.process.send_signal(signal.SIGTERM)
-        self.process.wait()
-
-    def _answering(self):
-        assert self.process.poll() is None, "the engine did not start"
-        try:
-            return docker.DockerClient(self.host)
-        except docker.errors.DockerException:
-            return None
 
 
 @pytest.fixture(scope="module")
 def own(engine):
-    if os.geteuid() != 0 or not shutil.which("dockerd"):
-        pytest.skip("an engine of the test's own needs root and dockerd")
-    # Not below tmp_path: a socket's path must be short.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        own = OwnEngine(Path(folder))
-        own.start()
-        try:
-            own.client.images.load(engine.api.get_image(BASE))
-            yield own
-        finally:
-            own.stop()
+    with engine_with_only_the_base(engine) as started:
+        yield started
 
 
 @pytest.fixture
@@ -115,7 +64,7 @@ def test_clean_removes_the_stages_that_built_a_tool(own, project, tmp_path, monk
     (tmp_path / "t/Dockerfile").write_text(
         f"FROM {BASE} AS a\nRUN touch /f\nFROM scratch\nCOPY --from=a /f /f\n"
     )
-    monkeypatch.setattr(images, "tools_folder", lambda: tmp_path)
+    monkeypatch.setattr(tools, "tools_folder", lambda: tmp_path)
     monkeypatch.setenv("DOCKER_HOST", own.host)
     open_runtime("docker").build_tool(Tool(name="t"), None, Progress())
     assert len(own.client.images.list(all=True)) > before + 2

@@ -12,7 +12,8 @@ import pytest
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Tool
 from orchestrator.remote.github import image_cache
-from orchestrator.runtimes.docker import images
+from orchestrator.running import images
+from orchestrator.support import tools
 from orchestrator.support.progress import Progress
 from tests.remote.actions_runner import Runner, commands_in, commit_all, git
 from tests.support import UserProject, clean_environment
@@ -156,18 +157,17 @@ def test_tools_are_cached_but_never_a_supplied_kit(docker_project, engine, tmp_p
     docker_project.write(
         f"tools/{name}/Dockerfile", f"FROM scratch\nCOPY Dockerfile /opt/proofmatrix/{name}/\n"
     )
-    shutil.copytree(images.tools_folder() / "sde", docker_project.root / "tools/sde")
+    shutil.copytree(tools.tools_folder() / "sde", docker_project.root / "tools/sde")
     monkeypatch.setenv("SDE_PATH", str(docker_project.write("kit/sde64", "#!/bin/sh\n", 0o755).parent))
-    plan_cell = image_cache.plan_cell
+    plan_cell = images.plan_cell
 
     def with_our_tool(cell, site):
         plan = plan_cell(cell, site)
         assert [tool.name for tool in plan.image.tools] == ["sde"]
         return replace(plan, image=replace(plan.image, tools=(*plan.image.tools, Tool(name=name))))
 
-    monkeypatch.setattr(image_cache, "plan_cell", with_our_tool)
-    for module in (images, image_cache):
-        monkeypatch.setattr(module, "tools_folder", lambda: docker_project.root / "tools")
+    monkeypatch.setattr(images, "plan_cell", with_our_tool)
+    monkeypatch.setattr(tools, "tools_folder", lambda: docker_project.root / "tools")
     text = '[axes]\ntier = ["spr"]\n[suite.s]\nover = "tier"\nrun = "true"\nwitness = []\n'
     cells, folder = load_matrix(docker_project.matrix(text)).cells, tmp_path / "cache"
 

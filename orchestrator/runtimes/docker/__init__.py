@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from orchestrator.model import Image, Tool
 from orchestrator.runtimes.base import Job, Sandbox
@@ -13,6 +14,8 @@ from orchestrator.runtimes.docker import tidying
 from orchestrator.runtimes.docker.containers import cell_container
 from orchestrator.runtimes.docker.engine import Engine
 from orchestrator.runtimes.docker.images import Images
+from orchestrator.runtimes.docker.maker import Maker
+from orchestrator.runtimes.docker.saved import SavedImages
 from orchestrator.support.progress import Progress
 
 
@@ -23,12 +26,33 @@ class DockerRuntime:
     def __init__(self) -> None:
         self.environ: Mapping[str, str] = os.environ
         self._engine = Engine()
-        self._images = Images(self._engine)
+        self._images = Images(Maker(self._engine))
         self.owner = self._engine.owner
 
     def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
         with self._engine.errors():
-            return self._images.tool(tool, platform, progress)
+            return self._images.tools.get(tool, platform, progress)
+
+    def tool_tag(self, tool: Tool, platform: str | None) -> str:
+        with self._engine.errors():
+            return self._images.tools.tag(tool, platform)
+
+    def push_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
+        with self._engine.errors():
+            return self._images.tools.push(tool, platform, progress)
+
+    def saved_images(self, folder: Path, progress: Progress) -> SavedImages:
+        return SavedImages(self._engine, folder, progress)
+
+    def our_tags(self, image_id: str) -> list[str]:
+        with self._engine.errors():
+            tags = self._engine.api.inspect_image(image_id)["RepoTags"]  # type: ignore[no-untyped-call]
+        return [tag for tag in tags if tag.startswith("proofmatrix/")]
+
+    @property
+    def architecture(self) -> str:
+        with self._engine.errors():
+            return str(self._engine.api.version()["Arch"])
 
     def build_image(self, image: Image, progress: Progress) -> str:
         with self._engine.errors():

@@ -28,6 +28,7 @@ from orchestrator.runtimes.docker.engine import LABEL, OWNER_LABEL, Engine
 from orchestrator.runtimes.docker.gpus import GPU_VARIABLES, gpu_access
 from orchestrator.runtimes.workspace import HOME
 from orchestrator.support.progress import Listener
+from orchestrator.support.verbose import log
 
 # Microseconds.
 _CPU_PERIOD = 100_000
@@ -137,18 +138,20 @@ def container(
 
 @contextmanager
 def cell_container(engine: Engine, job: Job) -> Iterator[Container]:
+    log.debug("starting a container of %s", job.image)
+    with engine.errors():
+        gpus = gpu_access(engine.oci_runtimes) if job.gpu else {}
+        variables = (GPU_VARIABLES if job.gpu else {}) | (engine.proxies if job.network else {})
     with container(
         engine,
         job.image,
         network=job.network,
-        host_config={"cap_drop": ["ALL"], "security_opt": ["no-new-privileges"]}
-        | _limits(job)
-        | (gpu_access() if job.gpu else {}),
+        host_config={"cap_drop": ["ALL"], "security_opt": ["no-new-privileges"]} | _limits(job) | gpus,
         stdin_open=job.interactive,
         tty=job.interactive and os.isatty(0) and os.isatty(1),
         user=f"{UNPRIVILEGED}:{UNPRIVILEGED}",
         working_dir=f"/{WORKSPACE}",
-        environment={"HOME": f"/{HOME}", "TMPDIR": "/tmp", **(GPU_VARIABLES if job.gpu else {}), **job.env},
+        environment={"HOME": f"/{HOME}", "TMPDIR": "/tmp", **variables, **job.env},
     ) as made:
         yield made
 

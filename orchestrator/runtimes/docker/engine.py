@@ -13,11 +13,15 @@ from pathlib import Path
 import docker
 import requests
 import urllib3
+from docker.context import ContextAPI
 from docker.errors import APIError, DockerException
+from docker.utils import kwargs_from_env
 
 from orchestrator.errors import BrokenError
 from orchestrator.runtimes.base import Running
 from orchestrator.runtimes.docker import bases, gpus
+from orchestrator.runtimes.docker.ssh import Tunnel
+from orchestrator.support.verbose import log
 
 #: On every container and image of ours.
 LABEL = "proofmatrix"
@@ -35,10 +39,11 @@ class Engine:
         self.version = ""
         self.architecture = ""
         self._lock = threading.Lock()
-        self._api: docker.APIClient | None = None
+        self._api: _Client | None = None
+        self._tunnel: Tunnel | None = None
 
     @property
-    def api(self) -> docker.APIClient:
+    def api(self) -> _Client:
         with self._lock:
             if self._api is None:
                 self._api = self._connect()
@@ -51,6 +56,18 @@ class Engine:
         has_bridge = any(network["Name"] == network["Driver"] == "bridge" for network in self.api.networks())
         return "bridge" if has_bridge else "host"
 
+    @cached_property
+    def proxies(self) -> dict[str, str]:
+        """Return the proxy variables of Docker's own configuration, less those that the user's shell sets."""
+        in_shell = {name.lower() for name in os.environ}
+        return {
+            name: url for name, url in self.api.configured_proxies.items() if name.lower() not in in_shell
+        }
+
+    @cached_property
+    def oci_runtimes(self) -> frozenset[str]:
+        return frozenset(self.api.info().get("Runtimes") or ())
+
     @property
     def is_connected(self) -> bool:
         return self._api is not None
@@ -59,7 +76,9 @@ class Engine:
     def data_folder(self) -> Path | None:
         """Where it keeps images and containers, if that is on this machine."""
         folder = Path(self.api.info().get("DockerRootDir", ""))
-        is_local = self.api.base_url == "http+docker://localhost" and folder.is_absolute()
+        is_local = (
+            self.api.base_url == "http+docker://localhost" and not self._tunnel and folder.is_absolute()
+        )
         return folder if is_local and os.path.lexists(folder) else None
 
     @contextmanager
@@ -82,24 +101,50 @@ class Engine:
             cause = f"the container engine stopped answering: {_innermost(error)}"
             raise BrokenError(cause, "start it again (`docker info` must answer), then rerun") from error
 
-    def _connect(self) -> docker.APIClient:
+    def _connect(self) -> _Client:
+        where = "the default socket"
         try:
-            api = docker.from_env(timeout=30, max_pool_size=256).api
+            settings = kwargs_from_env()
+            if "base_url" not in settings:
+                settings = ContextAPI.kwargs_from_context() | settings
+            where = settings.get("base_url") or where
+            if where.startswith("ssh://"):
+                self._tunnel = Tunnel(where)
+                settings = {"base_url": self._tunnel.local_address}
+            api = _Client(timeout=30, max_pool_size=256, **settings)
             about = api.version()
         except (DockerException, requests.RequestException) as error:
-            raise _unreachable(_innermost(error)) from error
+            raise self._unreachable(where, _innermost(error)) from error
         api.timeout = _PATIENCE_SECONDS
+        api.hooks["response"].append(_log_call)
         self.version, self.architecture = about["Version"], about["Arch"]
         self.name = (about.get("Components") or [{"Name": "Engine"}])[0]["Name"]
         return api
 
+    def _unreachable(self, where: str, error: BaseException) -> BrokenError:
+        why = str(error)
+        hint = "start Docker or set DOCKER_HOST; if you are inside a container already, use --runtime host"
+        if self._tunnel:
+            why = self._tunnel.last_message or why
+            hint = "check that ssh logs in there without asking anything, and that `docker info` then works"
+        elif isinstance(error, PermissionError):
+            hint = "join the group that owns the socket, usually `docker`, and log in again"
+        return BrokenError(f"no container engine answers at {where}: {why}", hint)
 
-def _unreachable(error: BaseException) -> BrokenError:
-    where = os.environ.get("DOCKER_HOST", "the default socket")
-    hint = "start Docker or set DOCKER_HOST; if you are inside a container already, use --runtime host"
-    if isinstance(error, PermissionError):
-        hint = "join the group that owns the socket, usually `docker`, and log in again"
-    return BrokenError(f"no container engine answers at {where}: {error}", hint)
+
+class _Client(docker.APIClient):
+    def _set_auth_headers(self, headers: object) -> None:
+        """Send no logins with a build. The SDK would ask every credential helper, and fail if one does."""
+
+    @property
+    def configured_proxies(self) -> dict[str, str]:
+        return dict(self._proxy_configs.get_environment())  # type: ignore[attr-defined]
+
+
+def _log_call(response: requests.Response, **_: object) -> None:
+    # The query is left out, since that of a build holds the proxies and any passwords in them.
+    path = response.request.path_url.partition("?")[0]
+    log.debug("container engine: %s %s -> %d", response.request.method, path, response.status_code)
 
 
 def _innermost(error: BaseException) -> BaseException:

@@ -1,0 +1,33 @@
+name: tools
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  publish:
+    name: build and push the tools
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      packages: write # The tools are pushed to the repository's own packages.
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+        with:
+          python-version: "3.13"
+      - name: Install proofmatrix
+        run: pip install .
+      - name: Log in to the registry
+        env:
+          TOKEN: ${{ github.token }}
+        run: printf %s "$TOKEN" | docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin
+      - name: Build and push the tools
+        # A registry takes only lower-case names.
+        run: PROOFMATRIX_TOOLS="ghcr.io/${GITHUB_REPOSITORY,,}" proofmatrix tools push --file .github/tools.toml

@@ -1,0 +1,64 @@
+"""`shell`: prepare one cell as a run would, and open a shell in its place."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from orchestrator.errors import UsageError, faults_of_the_machine
+from orchestrator.inputs.project import Project
+from orchestrator.matrix import Matrix
+from orchestrator.model import Cell, Plan
+from orchestrator.running.planning import plan_cell, require_inputs
+from orchestrator.running.pool import Pool
+from orchestrator.running.preparation import Preparation, Prepared
+from orchestrator.running.signals import signals_as_interrupt
+from orchestrator.runtimes import leases
+from orchestrator.runtimes.base import OutOfMemory, Runtime
+from orchestrator.runtimes.builds import BuildFailed
+from orchestrator.runtimes.execute import open_shell
+from orchestrator.runtimes.log import tail_of
+from orchestrator.runtimes.workspace import Workspace
+from orchestrator.support.text import inert
+from orchestrator.terminal.plain import PlainProgress
+
+
+@faults_of_the_machine("the shell")
+def enter(matrix: Matrix, selector: str, results: Path, runtime: Runtime) -> int:
+    """Return the exit status of the shell."""
+    cell = _one_cell(matrix, selector)
+    inputs = require_inputs(cell, Project(matrix.root, matrix.path, results))
+    with signals_as_interrupt(), leases.lease(runtime) as scratch:
+        pool = Pool(1)
+        preparation = Preparation(pool, runtime, scratch, PlainProgress(sys.stderr, 0))
+        prepared = preparation.prepare(cell, plan_cell(cell, runtime), inputs)
+        pool.run(on_interrupt=runtime.abort)
+        plan, workspace = prepared.plan.result(), _workspace(prepared)
+        print(inert(_welcome(cell, plan)), file=sys.stderr, flush=True)
+        return open_shell(runtime, plan, prepared.image.result(), workspace)
+
+
+def _one_cell(matrix: Matrix, selector: str) -> Cell:
+    first, *others = matrix.select([selector])
+    if others:
+        raise UsageError(f"{selector!r} matches {len(others) + 1} cells", f"name one, such as {first.id!r}")
+    return first
+
+
+def _workspace(prepared: Prepared) -> Workspace:
+    """A build that fails is one of the things to debug."""
+    try:
+        return prepared.workspace.result()
+    except (BuildFailed, OutOfMemory) as failure:
+        why = tail_of(failure.log) if isinstance(failure, BuildFailed) else "out of memory"
+        print(inert(f"{why}\nthe build failed, so the workspace holds only the inputs"), file=sys.stderr)
+        return prepared.inputs
+
+
+def _welcome(cell: Cell, plan: Plan) -> str:
+    lines = [f"{cell.id}: a copy of its workspace, which is gone when you exit"]
+    if plan.run:
+        lines.append(f"its run is: {plan.run.strip()}")
+    if plan.launcher:
+        lines.append('this shell is native; to run a program as the cell does: "$MATRIX_LAUNCHER" PROGRAM')
+    return "\n".join(lines)

@@ -1,0 +1,25 @@
+"""Which images and tools some cells need, for the commands that make them ahead of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from orchestrator.errors import UnavailableError
+from orchestrator.model import Cell, Image, Site, Tool
+from orchestrator.running.planning import plan_cell
+
+
+def planned_images(cells: Iterable[Cell], site: Site) -> list[Image]:
+    """Return the distinct images of the cells that can run at this site."""
+    images: dict[Image, None] = {}
+    for cell in cells:
+        with suppress(UnavailableError):
+            images[plan_cell(cell, site).image] = None
+    return list(images)
+
+
+def shareable_tools(images: Iterable[Image]) -> list[tuple[Tool, str | None]]:
+    """Return each tool with its platform. One that the user supplied may not be ours to pass on."""
+    tools = ((tool, image.platform) for image in images for tool in image.tools if not tool.supplied)
+    return list(dict.fromkeys(tools))
