@@ -47,6 +47,8 @@ class Coverage:
     units: tuple[Unit, ...] = ()
     #: Whether each unit should run at every value of its suite. The gate then notes those that did not.
     everywhere: bool = False
+    #: File -> the features that ran in it.
+    ran_by_file: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     sources: tuple[str, ...] = ()
     #: The file in the cell's `evidence` folder that holds the units in full. It is empty if they are here.
     detail: str = ""

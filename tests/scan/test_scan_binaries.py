@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.axes.tier.isa.x86 import chips
-from orchestrator.axes.tier.scan import is_binary, isa_sets_in, scan
+from orchestrator.axes.tier.scan import is_binary, scan
 from orchestrator.errors import UsageError
 
 #: The tables decode as AVX512F, AVX512BW, AVX512DQ, AVX512CD and AVX512_VNNI.
@@ -102,6 +102,10 @@ as named.s -o named.o; as newer.s -o newer.o; objdump -d lib.so >listing
 """
 
 
+def isa_sets_in(path):
+    return set(scan([path], []).data["isa_sets"])
+
+
 @pytest.fixture(scope="module")
 def built(make):
     files = {
@@ -150,13 +154,13 @@ def test_32_bit_objects(built):
     assert scan([built / "compiled32.o"], []).data["functions"]["AVX512BW"] == ["add_bytes"]
 
 
-@pytest.mark.parametrize("name", ["lib.so", "headless.so"])
-def test_functions_are_named_only_where_a_symbol_spans_them(built, name):
+@pytest.mark.parametrize(("name", "after_bare"), [("lib.so", ["bare"]), ("headless.so", [])])
+def test_a_symbol_without_a_size_lasts_to_the_next_unless_others_were_stripped(built, name, after_bare):
     functions = scan([built / name], []).data["functions"]
     assert (functions["AMX_INT8"], functions["AVX_VNNI_INT8"], functions["FMA"]) == (
         ["dispatch"],
         ["bare"],
-        [],
+        after_bare,
     )
 
 
@@ -206,10 +210,10 @@ def test_what_cannot_be_scanned_is_refused(built, name, cause):
 
 def test_another_machine_is_refused(built):
     data = bytearray((built / "compiled.o").read_bytes())
-    struct.pack_into("<H", data, 18, 183)
-    (built / "arm.o").write_bytes(data)
-    with pytest.raises(UsageError, match="AArch64, not x86"):
-        isa_sets_in(built / "arm.o")
+    struct.pack_into("<H", data, 18, 21)
+    (built / "power.o").write_bytes(data)
+    with pytest.raises(UsageError, match="64-bit PowerPC, which no chip of ours runs"):
+        isa_sets_in(built / "power.o")
 
 
 @pytest.mark.parametrize("name", ["compiled.o", "lib.so", "headless.so", "gnu.a"])
@@ -240,5 +244,5 @@ def test_onnxruntime(make):
     )
     data = scan([folder / "lib.so"], []).data
     assert {"AMX_INT8", "AVX_VNNI_INT8", "AVX_NE_CONVERT"} <= set(data["isa_sets"])
-    assert data["chips"] == ["spr", "srf"]
+    assert {"snb", "hsw", "skx", "clx", "spr", "adl", "srf"} <= set(data["chips"])
     assert data["on_no_chip"] == []

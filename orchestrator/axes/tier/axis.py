@@ -66,7 +66,7 @@ class TierAxis:
     def scan(self, files: Sequence[Path], context: ScanContext) -> Findings:
         from orchestrator.axes.tier.scan import scan
 
-        return scan(files, context.fresh_records())
+        return scan(files, context.fresh_records(), context.asker)
 
     def _chip(self, cell: Cell) -> isa.Chip:
         return isa.find_chip(cell.axes[self.name])

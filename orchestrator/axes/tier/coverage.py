@@ -24,6 +24,9 @@ def required_sets(must_cover: Sequence[str], outcome: Outcome) -> tuple[str, ...
         raise UsageError(
             f"{glob!r} matches no binary after run", "name a program or library in the workspace"
         )
-    found = frozenset().union(*(scan.isa_sets_in(outcome.files / name) for name in binaries))
+    from orchestrator.axes.tier.scan.contents import contents_of
+
+    held = (contents_of(outcome.files / name, name) for name in binaries)
+    found = frozenset().union(*(contents.sets for contents in held))
     # No cell could ever run a set that no chip has, such as AMD's FMA4.
     return tuple(sorted((found & chips.isa_sets()) - _BASELINE))

@@ -9,11 +9,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from orchestrator.errors import UsageError
-from orchestrator.model import Ask, Cell, Plan, Site
+from orchestrator.model import Ask, Cell, Image, Plan, Site
 
 if TYPE_CHECKING:
-    from orchestrator.axes.tier.isa.x86.code import Found
-    from orchestrator.axes.tier.scan.elf import Region
+    from orchestrator.axes.tier.isa.regions import Found, Region
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -57,6 +56,8 @@ class Architecture(ABC):
     preparing_sets: frozenset[str] = frozenset()
     #: The mnemonics with which a program stops itself on purpose.
     traps: frozenset[str] = frozenset()
+    #: The image in which `scan` runs the decoder. It is None where the decoder runs in this process.
+    decoder_image: Image | None = None
     #: Other names under which people know a chip, each with its flag. Only hints use them.
     nicknames: Mapping[str, str] = {}
 

@@ -1,30 +1,29 @@
-"""What a binary holds: its vector ISA sets, the chips that reach them, and those that never ran.
+"""What a binary holds: its kernels and their ISA sets, the chips that reach them, and those that never ran.
 
 The decoder and the ELF reader are imported only when a file is scanned.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from orchestrator.axes.abilities import Findings
+from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.scan.files import is_binary
-from orchestrator.model import Record
+from orchestrator.model import Ask, Image, Record
 
-__all__ = ["is_binary", "isa_sets_in", "scan"]
-
-
-def isa_sets_in(path: Path) -> frozenset[str]:
-    """The vector ISA sets in an ELF file or a static archive, spelt as in a histogram."""
-    from orchestrator.axes.tier.scan.contents import contents_of
-
-    return frozenset(contents_of(path).sets)
+__all__ = ["is_binary", "scan"]
 
 
-def scan(files: Sequence[Path], records: Sequence[Record]) -> Findings:
-    """Report on `files`. A set has been executed if the tier evidence of one of `records` covers it."""
+def scan(
+    files: Sequence[Path], records: Sequence[Record], asker: Callable[[Image], Ask] | None = None
+) -> Findings:
+    """Report on `files`, and on what `records` say has been executed in them."""
     from orchestrator.axes.tier.scan.contents import contents_of
     from orchestrator.axes.tier.scan.findings import findings
 
-    return findings([contents_of(path) for path in dict.fromkeys(files)], records)
+    def ask_for(architecture: Architecture) -> Ask | None:
+        return asker(architecture.decoder_image) if asker and architecture.decoder_image else None
+
+    return findings({path: contents_of(path, ask_for=ask_for) for path in dict.fromkeys(files)}, records)

@@ -1,41 +1,187 @@
-"""The vector instructions of one file, by ISA set."""
+"""Find the kernels of an ELF file or a static archive."""
 
 from __future__ import annotations
 
-from bisect import bisect_right
+import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
-from orchestrator.axes.tier.isa.x86.code import vector_instructions
-from orchestrator.axes.tier.scan.elf import Region, regions_of
-from orchestrator.axes.tier.scan.files import members_of
+from orchestrator.axes.tier import isa
+from orchestrator.axes.tier.isa import Architecture
+from orchestrator.axes.tier.isa.regions import Found, Region
+from orchestrator.axes.tier.scan.elf import regions_of
+from orchestrator.axes.tier.scan.files import Member, damaged, members_of
+from orchestrator.axes.tier.scan.functions import Function
+from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage
+from orchestrator.axes.tier.scan.kernels import Contents, Kernel, named_apart
+from orchestrator.axes.tier.scan.levels import rank
+from orchestrator.axes.tier.scan.lines import source_lines
+from orchestrator.axes.tier.scan.names import Mark, Names, code_symbols, names_in, symbol_marks
+from orchestrator.axes.tier.wording import listed
+from orchestrator.errors import UsageError
+from orchestrator.model import Ask
 
-
-@dataclass(kw_only=True)
-class Contents:
-    path: Path
-    #: ISA set -> function -> instructions. Code with no name is under "".
-    sets: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    #: Places in known code where the decoder gave up.
-    undecoded: int = 0
-
-
-def contents_of(path: Path) -> Contents:
-    contents = Contents(path=path)
-    for member in members_of(path):
-        for region in regions_of(member):
-            found = vector_instructions(region)
-            contents.undecoded += found.undecoded
-            starts = sorted({*region.functions, *region.names})
-            for (isa_set, at), count in found.counts.items():
-                contents.sets[isa_set][_name_at(region, starts, at)] += count
-    return contents
+#: Gives the way into a container, for an architecture whose decoder lives in one.
+AskFor = Callable[[Architecture], Ask | None]
+#: Address -> the sets that the instruction there needs.
+_Instructions = dict[int, tuple[str, ...]]
+_COLD_PART = re.compile(r"\.cold(\.\d+)?$")
 
 
-def _name_at(region: Region, starts: list[int], at: int) -> str:
-    """In a stripped file the nearest name before a place is seldom its own, so the name must span it."""
-    if not (index := bisect_right(starts, at)):
-        return ""
-    start = starts[index - 1]
-    return region.names.get(start, "") if at < start + max(region.functions.get(start, 0), 1) else ""
+@dataclass(frozen=True)
+class _Object:
+    member: Member
+    image: ElfImage
+    architecture: Architecture
+    #: By the number of the section.
+    regions: Mapping[int, Region]
+
+
+def contents_of(
+    path: Path,
+    label: str = "",
+    *,
+    ask_for: AskFor | None = None,
+    debug: bytes = b"",
+    with_lines: bool = False,
+) -> Contents:
+    """Scan a file that the user knows as `label`. Raises `UsageError` where it cannot be read."""
+    objects = [_open(member) for member in members_of(path, label or str(path))]
+    if not objects:
+        return Contents(architecture="")
+    architecture = objects[0].architecture
+    if stranger := next((each for each in objects if each.architecture is not architecture), None):
+        cause = (
+            f"{stranger.member.label}: built for {stranger.architecture.title}, unlike the members before it"
+        )
+        raise UsageError(cause, "build the archive again from nothing")
+    regions = [region for each in objects for region in each.regions.values()]
+    decoded = architecture.vector_instructions(regions, ask_for(architecture) if ask_for else None)
+    scan, remaining = _Scan(architecture), iter(decoded)
+    for each in objects:
+        with _reading(each.member):
+            scan.add(each, {number: next(remaining) for number in each.regions}, debug, with_lines)
+    return Contents(
+        architecture=architecture.name,
+        identity=scan.identity if len(objects) == 1 else "",
+        kernels=named_apart(scan.kernels),
+        sets={isa_set: dict(counts) for isa_set, counts in scan.sets.items()},
+        sources=tuple(scan.sources),
+        undecoded=sum(found.undecoded for found in decoded),
+        problem=scan.problem,
+    )
+
+
+@contextmanager
+def _reading(member: Member) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        raise damaged(member.label, f"its ELF headers cannot be read ({error})") from None
+
+
+def _open(member: Member) -> _Object:
+    with _reading(member):
+        image = ElfImage(member.data)
+        architecture = isa.for_elf_machine(image.elf["e_machine"]) if image.elf.little_endian else None
+        if architecture is None:
+            known = listed([each.title for each in isa.architectures().values()], "or")
+            cause = f"{member.label}: built for {image.elf.get_machine_arch()}, which no chip of ours runs"
+            raise UsageError(cause, f"scan a build for {known}")
+        return _Object(member, image, architecture, regions_of(image, member.label))
+
+
+class _Scan:
+    """Gathers the decoded instructions of a file's objects into functions."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        self._architecture = architecture
+        self.kernels: list[Kernel] = []
+        self.sets: dict[str, Counter[str]] = defaultdict(Counter)
+        self.sources: dict[str, int] = {}
+        self.identity = self.problem = ""
+
+    def add(self, source: _Object, decoded: Mapping[int, Found], debug: bytes, with_lines: bool) -> None:
+        if not source.image.linked:
+            for names, instructions in _sections_of_an_object(source, decoded):
+                self.kernels += self._kernels(names, instructions)
+            return
+        placed = [(source.regions[number].address, found) for number, found in decoded.items()]
+        entries = {base + at for base, found in placed for at in found.entries}
+        instructions = {base + at: sets for base, found in placed for at, sets in found.instructions.items()}
+        names = names_in(source.member.data, source.member.label, debug, entries)
+        self.identity, self.problem = source.image.identity(), names.problem
+        kernels = self._kernels(names, instructions)
+        self.kernels += self._with_lines(kernels, source.member.data, debug) if with_lines else kernels
+
+    def _kernels(self, names: Names, instructions: _Instructions) -> list[Kernel]:
+        functions: dict[Function, _Instructions] = defaultdict(dict)
+        for address, sets in instructions.items():
+            functions[names.at_address(address)][address] = sets
+        _join_cold_parts(functions)
+        kernels = []
+        for function in sorted(functions, key=lambda function: function.start):
+            counts = Counter(isa_set for sets in functions[function].values() for isa_set in sets)
+            for isa_set, count in counts.items():
+                self.sets[isa_set][function.name if function.symbols else ""] += count
+            if not counts.keys() <= self._architecture.ordinary_sets:
+                kernels.append(self._kernel(function, functions[function]))
+        return kernels
+
+    def _kernel(self, function: Function, instructions: _Instructions) -> Kernel:
+        addresses = sorted(instructions)
+        members = defaultdict(list)
+        for index, address in enumerate(addresses):
+            for isa_set in instructions[address]:
+                members[isa_set].append(index)
+        # An instruction that needs a base and an extension, such as NEON and AES, speaks for the extension.
+        uses = Counter(max(sets, key=lambda name: -len(members[name])) for sets in instructions.values())
+        sets = sorted(members.keys() - self._architecture.ordinary_sets)
+        sets.sort(key=lambda name: (rank(self._architecture, name), uses[name]), reverse=True)
+        return Kernel(
+            name=function.name,
+            function=function,
+            sets=tuple(sets),
+            offsets=tuple(address - function.start for address in addresses),
+            members={isa_set: tuple(members[isa_set]) for isa_set in sets},
+        )
+
+    def _with_lines(self, kernels: Sequence[Kernel], data: bytes, debug: bytes) -> Iterator[Kernel]:
+        addresses = [kernel.function.start + offset for kernel in kernels for offset in kernel.offsets]
+        known = source_lines(data, addresses) or source_lines(debug, addresses)
+        for kernel in kernels:
+            found = [known.get(kernel.function.start + offset) for offset in kernel.offsets]
+            lines = tuple((self._source(line.path), line.number) if line else (0, 0) for line in found)
+            yield replace(kernel, lines=lines) if any(found) else kernel
+
+    def _source(self, path: str) -> int:
+        return self.sources.setdefault(path, len(self.sources))
+
+
+def _sections_of_an_object(
+    source: _Object, decoded: Mapping[int, Found]
+) -> Iterator[tuple[Names, _Instructions]]:
+    """Each section of an object file has addresses of its own, which start at 0."""
+    symbols = defaultdict(list)
+    for symbol in code_symbols(source.image):
+        symbols[symbol.section].append(symbol)
+    file = PurePosixPath(source.member.label).name
+    for number, found in decoded.items():
+        if found.instructions:
+            yield (
+                Names(file, [Mark(0), *symbol_marks(symbols[number], (), found.entries)]),
+                found.instructions,
+            )
+
+
+def _join_cold_parts(functions: dict[Function, _Instructions]) -> None:
+    """The compiler moves a function's unlikely paths into `name.cold`, which is no kernel of its own."""
+    by_symbol = defaultdict(list)
+    for function in functions:
+        by_symbol[function.symbol].append(function)
+    for part in [function for function in functions if _COLD_PART.search(function.symbol)]:
+        if len(owners := by_symbol[_COLD_PART.sub("", part.symbol)]) == 1:
+            functions[owners[0]].update(functions.pop(part))

@@ -18,7 +18,7 @@ _BITCODE_MAGIC = b"BC\xc0\xde"
 _MEMBER_HEADER = re.compile(rb"(?P<name>.{16}).{32}(?=.{10}`\n)(?P<size>\d+) *`\n", re.DOTALL)
 _SYMBOL_INDEXES = (b"/", b"/SYM64/")
 _LONG_NAMES = b"//"
-_WHAT_TO_GIVE = "name an x86 ELF program, shared library, object or static archive"
+_WHAT_TO_GIVE = "name an ELF program, shared library, object or static archive"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ def not_compiled_yet(label: str) -> UsageError:
 
 
 def is_binary(path: Path) -> bool:
-    """Whether it starts as an ELF file or an archive does. False where it cannot be read."""
+    """Say whether a file starts as an ELF file or an archive does. One that cannot be read does not."""
     try:
         if not path.is_file():
             return False
@@ -50,14 +50,15 @@ def is_binary(path: Path) -> bool:
         return False
 
 
-def members_of(path: Path) -> Iterator[Member]:
-    data = _read(path, str(path), _WHAT_TO_GIVE)
+def members_of(path: Path, label: str) -> Iterator[Member]:
+    """Yield the ELF images of the file at `path`, which messages call `label`."""
+    data = _read(path, label, _WHAT_TO_GIVE)
     if data.startswith(ELF_MAGIC):
-        yield Member(str(path), data)
+        yield Member(label, data)
     elif data.startswith(_MAGICS):
-        yield from _elf_members(path, data)
+        yield from _elf_members(path, label, data)
     else:
-        raise UsageError(f"{path}: not an ELF file or a static archive", _WHAT_TO_GIVE)
+        raise UsageError(f"{label}: not an ELF file or a static archive", _WHAT_TO_GIVE)
 
 
 def _read(path: Path, label: str, hint: str) -> bytes:
@@ -69,10 +70,10 @@ def _read(path: Path, label: str, hint: str) -> bytes:
         raise UsageError(f"{label}: cannot be read: {error.strerror}", hint) from None
 
 
-def _elf_members(path: Path, data: bytes) -> Iterator[Member]:
+def _elf_members(path: Path, label: str, data: bytes) -> Iterator[Member]:
     """Other members, such as a Rust library's metadata, are passed over, unless there is nothing else."""
     seen = others = 0
-    for member in _archive_members(path, data):
+    for member in _archive_members(path, label, data):
         if member.data.startswith(_BITCODE_MAGIC):
             raise not_compiled_yet(member.label)
         seen += 1
@@ -81,21 +82,21 @@ def _elf_members(path: Path, data: bytes) -> Iterator[Member]:
         else:
             others += 1
     if others and others == seen:
-        raise UsageError(f"{path}: no member of this archive is an ELF object", _WHAT_TO_GIVE)
+        raise UsageError(f"{label}: no member of this archive is an ELF object", _WHAT_TO_GIVE)
 
 
-def _archive_members(path: Path, data: bytes) -> Iterator[Member]:
+def _archive_members(path: Path, archive: str, data: bytes) -> Iterator[Member]:
     thin = data.startswith(_THIN_MAGIC)
     position, long_names, last_indexed = len(_ARCHIVE_MAGIC), b"", 0
     while position < len(data):
         if not (header := _MEMBER_HEADER.match(data, position)):
-            raise damaged(str(path), f"no member starts at byte {position}")
+            raise damaged(archive, f"no member starts at byte {position}")
         field = header["name"].rstrip()
         elsewhere = thin and field not in (*_SYMBOL_INDEXES, _LONG_NAMES)
         size = 0 if elsewhere else int(header["size"])
         body = data[header.end() : header.end() + size]
         if len(body) < size:
-            raise damaged(str(path), f"the member at byte {position} runs past the end")
+            raise damaged(archive, f"the member at byte {position} runs past the end")
         position = header.end() + size + size % 2
         if field == _LONG_NAMES:
             long_names = body
@@ -103,18 +104,18 @@ def _archive_members(path: Path, data: bytes) -> Iterator[Member]:
             last_indexed = _last_indexed(body, 4 if field == b"/" else 8)
         else:
             name, body = _name_and_body(field, body, long_names)
-            label = f"{path}({name})"
+            label = f"{archive}({name})"
             if elsewhere:
                 hint = "a thin archive only points to its objects: keep them beside it, or build it again"
                 body = _read(path.parent / name, label, hint)
             if not name.startswith("__.SYMDEF"):
                 yield Member(label, body)
     if last_indexed >= len(data):
-        raise damaged(str(path), "its index lists a member past the end")
+        raise damaged(archive, "its index lists a member past the end")
 
 
 def _last_indexed(index: bytes, width: int) -> int:
-    """The offset of the last member that has symbols, which shows a cut between two members."""
+    """Return the offset of the last member that has symbols, which shows a cut between two members."""
     end = min(width * (int.from_bytes(index[:width]) + 1), len(index))
     return max((int.from_bytes(index[at : at + width]) for at in range(width, end, width)), default=0)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache, cached_property
 
-from multi_demangle import DemangleOptions, demangle_symbol
+from multi_demangle import DemangleOptions, demangle_symbol  # type: ignore[import-untyped]
 
 #: A C++ or Rust symbol, and what the compiler added to name a copy. Older Rust symbols have dots inside.
 _MANGLED = re.compile(r"(_ZN.*17h[0-9a-f]{16}E|_[ZR][^.]*)(.*)", re.DOTALL)
@@ -76,4 +76,4 @@ def _demangled(symbol: str, *, with_parameters: bool = False) -> str:
     if not (mangled := _MANGLED.fullmatch(symbol)):
         return symbol
     options = DemangleOptions(return_type=False, parameters=with_parameters)
-    return demangle_symbol(mangled[1], options) + mangled[2]
+    return f"{demangle_symbol(mangled[1], options)}{mangled[2]}"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from elftools.common.exceptions import DWARFError, ELFError
@@ -22,6 +23,16 @@ DAMAGE = (
     *(ELFError, DWARFError, ConstructError, struct.error, zlib.error, ArithmeticError, AssertionError),
     *(AttributeError, LookupError, MemoryError, RuntimeError, StopIteration, TypeError, ValueError),
 )
+_NOTE_HEADER_BYTES = 16
+#: In a file without a build id, these tell one build from another.
+_TELLING_SECTIONS = (".note.go.buildid", ".dynsym", ".dynstr", ".symtab", ".strtab", ".eh_frame")
+
+Layout = tuple[tuple[int, int, int], ...]
+
+
+def address_in(layout: Iterable[tuple[int, int, int]], offset: int) -> int | None:
+    """Return the address at which a position in a file is loaded."""
+    return next((base + offset - start for start, size, base in layout if 0 <= offset - start < size), None)
 
 
 class Symbol(NamedTuple):
@@ -45,6 +56,8 @@ class ElfImage:
         self.sections: list[Any] = list(self.elf.iter_sections())
         self.segments: list[Any] = list(self.elf.iter_segments())
         self.loaded = [segment for segment in self.segments if segment["p_type"] == "PT_LOAD"]
+        #: The position in the file, the size and the address of each loaded segment.
+        self.layout: Layout = tuple((s["p_offset"], s["p_filesz"], s["p_vaddr"]) for s in self.loaded)
 
     def section_named(self, *names: str) -> Any:
         """Return the first section that has one of these names, or None."""
@@ -58,12 +71,18 @@ class ElfImage:
     def segment_bytes(self, segment: Any) -> bytes:
         return self._bytes(segment["p_offset"], segment["p_filesz"])
 
-    def address_of(self, offset: int) -> int | None:
-        """Return the address at which a position in the file is loaded."""
-        for segment in self.loaded:
-            if 0 <= (into := offset - segment["p_offset"]) < segment["p_filesz"]:
-                return int(segment["p_vaddr"] + into)
-        return None
+    def build_id(self) -> str:
+        """Return the id that the linker gave this build, in hexadecimal. It is empty where there is none."""
+        note = self.section_named(".note.gnu.build-id")
+        return self.section_bytes(note)[_NOTE_HEADER_BYTES:].hex() if note else ""
+
+    def identity(self) -> str:
+        """Return a digest that a file shares with its copies, and with the copy that an emulator keeps."""
+        digest = hashlib.sha256(f"{self.layout} {self.build_id()}".encode())
+        for section in () if self.build_id() else self.sections:
+            if section.name in _TELLING_SECTIONS:
+                digest.update(self.section_bytes(section))
+        return digest.hexdigest()
 
     def symbols(self) -> Iterator[Symbol]:
         return self._section_symbols() if self.sections else self._dynamic_symbols()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from elftools.dwarf.ranges import BaseAddressEntry
 
-from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage
+from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage, address_in
 
 #: Intrinsics are inline functions in these folders. The line that calls one is the line that people want.
 _TOOLCHAIN_FOLDERS = ("/usr/", "/rustc/")
@@ -31,7 +31,7 @@ def source_line(path: Path | None, debug: Path | None, offset: int) -> SourceLin
     """Return the line of one position in a kept file, or None where it is not known. It never raises."""
     with suppress(OSError, *DAMAGE):
         data = path.read_bytes() if path else b""
-        if (address := ElfImage(data).address_of(offset)) is not None:
+        if (address := address_in(ElfImage(data).layout, offset)) is not None:
             lines = source_lines(data, [address]) or source_lines(
                 debug.read_bytes() if debug else b"", [address]
             )

@@ -7,6 +7,7 @@ import threading
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from orchestrator.axes.tier.scan.image import (
     UNTYPED,
     ElfImage,
     Symbol,
+    address_in,
 )
 
 __all__ = ["Function", "Names", "function_named", "generated_names", "names_in", "names_of"]
@@ -52,7 +54,8 @@ class Names:
         #: Why some or all names are missing, in words for the user. It is empty where nothing went wrong.
         self.problem = problem
         self._file = PurePosixPath(file).name
-        self._address_of = address_of
+        #: Turns a position in the file into an address, or None where it is not loaded.
+        self.address_of = address_of
         self._symbols: dict[int, list[str]] = defaultdict(list)
         sizes: dict[int, int] = {}
         for address, size, symbol in marks:
@@ -64,7 +67,7 @@ class Names:
 
     def at(self, offset: int) -> Function:
         """Return the function at a position in the file, or at an address of generated code."""
-        address = self._address_of(offset)
+        address = self.address_of(offset)
         return self.at_address(offset if address is None else address)
 
     def at_address(self, address: int) -> Function:
@@ -126,7 +129,7 @@ def names_of(path: Path | None, file: str, debug: Path | None = None) -> Names:
 
 
 def names_in(data: bytes, file: str, debug: bytes = b"", entries: Collection[int] = ()) -> Names:
-    """Read the names in an ELF file. `entries` are addresses that a decoder saw called or pointed to."""
+    """Read the names in an ELF file. `entries` are addresses at which a decoder saw code start."""
     try:
         image = ElfImage(data)
         marks = [*_section_marks(image), *(Mark(*bounds) for bounds in image.unwind_bounds())]
@@ -147,12 +150,7 @@ def names_in(data: bytes, file: str, debug: bytes = b"", entries: Collection[int
         marks += map(Mark, entries)
     marks += symbol_marks(symbols, marks, entries)
     # Only the program headers are needed from here on, and the rest of the file may be large.
-    segments = [(load["p_offset"], load["p_filesz"], load["p_vaddr"]) for load in image.loaded]
-    return Names(file, marks, lambda offset: _address(segments, offset), problem)
-
-
-def _address(segments: Iterable[tuple[int, int, int]], offset: int) -> int | None:
-    return next((base + offset - start for start, size, base in segments if 0 <= offset - start < size), None)
+    return Names(file, marks, partial(address_in, image.layout), problem)
 
 
 def _section_marks(image: ElfImage) -> Iterator[Mark]:

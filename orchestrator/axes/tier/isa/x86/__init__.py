@@ -12,8 +12,7 @@ from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Ask
 
 if TYPE_CHECKING:
-    from orchestrator.axes.tier.isa.x86.code import Found
-    from orchestrator.axes.tier.scan.elf import Region
+    from orchestrator.axes.tier.isa.regions import Found, Region
 
 #: For each kind of kernel: the sets that are made for it, best first, and those that it falls back on.
 _KERNELS = {
@@ -54,7 +53,7 @@ class X86(Architecture):
         # The decoder is slow to import, and most commands never scan.
         from orchestrator.axes.tier.isa.x86.code import vector_instructions
 
-        return list(map(vector_instructions, regions))
+        return vector_instructions(regions, ask)
 
     def without_width(self, isa_set: str) -> str:
         return chips.without_width(isa_set)

@@ -7,33 +7,26 @@ entry; then try what is left, and keep what behaves as code does.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
 
 from iced_x86 import Decoder, Instruction
 
+from orchestrator.axes.tier.isa.regions import Found, Region
 from orchestrator.axes.tier.isa.x86.naming import vector_sets_by_code
 from orchestrator.axes.tier.isa.x86.roles import Role, roles_by_code
-from orchestrator.axes.tier.scan.elf import Region
+from orchestrator.model import Ask
 
 #: What is known of a byte. SWEPT is code whose instruction boundaries were not kept.
 _UNKNOWN, _FIRST, _LATER, _SWEPT, _TABLE = range(5)
 _INSTRUCTION_MARKS = [bytes([_FIRST]) + bytes([_LATER]) * (length - 1) for length in range(16)]
-#: In nearly every compiled function, so not worth following once they are known to be there.
-_BASELINE = frozenset({"SSE", "SSE2"})
+#: These are in nearly every compiled function, so they are not worth following once they have been seen.
+_BASELINE = frozenset({("SSE",), ("SSE2",)})
 _ALIGNMENT = 16
 #: Instructions needed to believe in code that follows data, and that nothing points to.
 _CONVINCING_LENGTH = 24
-
-
-@dataclass(kw_only=True)
-class Found:
-    #: (ISA set, offset of the function or the block) -> instructions.
-    counts: Counter[tuple[str, int]] = field(default_factory=Counter)
-    #: Places in known code where the decoder gave up.
-    undecoded: int = 0
 
 
 @dataclass(kw_only=True)
@@ -54,8 +47,9 @@ def _notable_codes() -> frozenset[int]:
     )
 
 
-def vector_instructions(region: Region) -> Found:
-    return _Search(region).run()
+def vector_instructions(regions: Sequence[Region], ask: Ask | None = None) -> list[Found]:
+    """Decode each region. The x86 decoder runs in this process, so it asks nothing of a container."""
+    return [_Search(region).run() for region in regions]
 
 
 class _Search:
@@ -63,13 +57,14 @@ class _Search:
         self.region = region
         self.size = len(region.data)
         self.decoder = Decoder(region.bitness, region.data)
-        self.roles, self.sets = roles_by_code(), vector_sets_by_code()
+        self.roles = roles_by_code()
+        self.sets = {code: (isa_set,) for code, isa_set in vector_sets_by_code().items()}
         self.marks = bytearray(self.size)
         self.found = Found()
-        self.confirmed: set[str] = set()
+        self.confirmed: set[tuple[str, ...]] = set()
         self.entries = set(region.functions)
         self.ends = {start + size for start, size in region.functions.items() if size}
-        self.hints = set(region.hints)
+        self.hints = region.hints | region.labels
         #: Places that some instruction loads from.
         self.loaded: set[int] = set()
         self.called: set[int] = set()
@@ -86,7 +81,7 @@ class _Search:
     def _mark_tables(self) -> None:
         if not self.region.tables:
             return
-        labels = sorted({*self.region.names, *self.region.tables, *self.entries, self.size})
+        labels = sorted({*self.region.labels, *self.region.tables, *self.entries, self.size})
         for start, size in self.region.tables.items():
             # A table with no size may be followed by code with no name, so only its start is sure.
             end = min(start + max(size, 1), labels[bisect_right(labels, start)])
@@ -100,17 +95,15 @@ class _Search:
         decoder = Decoder(self.region.bitness, self.region.data[start:end], ip=start)
         notable = _notable_codes()
         instructions = [instruction for instruction in decoder if instruction.code in notable]
-        codes = Counter([instruction.code for instruction in instructions])
-        for code in codes:
+        for code in {instruction.code for instruction in instructions}:
             if self.roles[code] in (Role.ODD, Role.INVALID):
                 return False
             if code in self.sets and self.sets[code] not in self.confirmed:
                 return False
         self.marks[start:end] = bytes([_SWEPT]) * (end - start)
-        for code, count in codes.items():
-            if code in self.sets:
-                self.found.counts[self.sets[code], start] += count
         for instruction in instructions:
+            if sets := self.sets.get(instruction.code):
+                self.found.instructions[instruction.ip] = sets
             if target := instruction.near_branch_target:
                 if not start <= target < end and target != instruction.next_ip:
                     self.called.add(target)
@@ -144,6 +137,7 @@ class _Search:
     def _follow_calls(self) -> None:
         while self.called:
             start = self.called.pop()
+            self.found.entries.add(start)
             if start < self.size and self.marks[start] == _UNKNOWN:
                 self.entries.add(start)
                 self._follow(start)
@@ -215,12 +209,13 @@ class _Search:
         )
 
     def _keep(self, start: int, trace: _Trace) -> None:
+        self.found.entries.add(start)
         for at, instruction in trace.instructions.items():
             self.marks[at : instruction.next_ip] = _INSTRUCTION_MARKS[instruction.len]
-            if isa_set := self.sets.get(instruction.code):
-                self.found.counts[isa_set, start] += 1
-                if isa_set in _BASELINE:
-                    self.confirmed.add(isa_set)
+            if sets := self.sets.get(instruction.code):
+                self.found.instructions[at] = sets
+                if sets in _BASELINE:
+                    self.confirmed.add(sets)
             if instruction.is_ip_rel_memory_operand:
                 self._note_reference(instruction)
         self.called.update(trace.calls)

@@ -1,0 +1,68 @@
+"""What a file holds: its kernels, and the ISA sets of all its vector code."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from orchestrator.axes.tier.scan.functions import Function
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel:
+    """A function that holds vector instructions above the architecture's baseline."""
+
+    #: A name that no other kernel of the file has.
+    name: str
+    function: Function
+    #: Its sets above the baseline. It has run once an instruction of the first has.
+    sets: tuple[str, ...]
+    #: The distance of each vector instruction from the function's start.
+    offsets: tuple[int, ...]
+    #: Set -> the indexes in `offsets` of the instructions that need it.
+    members: Mapping[str, tuple[int, ...]]
+    #: The source of each instruction, as an index into `Contents.sources` and a line. It may be empty.
+    lines: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    #: The `name` of its architecture. It is empty for an archive without members.
+    architecture: str
+    #: A program or shared library has the digest that its copies share. Objects and archives have none.
+    identity: str = ""
+    kernels: tuple[Kernel, ...] = ()
+    #: ISA set -> function -> instructions. Code that has no name is under "".
+    sets: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    sources: tuple[str, ...] = ()
+    #: The number of places in known code where the decoder gave up.
+    undecoded: int = 0
+    #: Why some names are missing, in words for the user.
+    problem: str = ""
+
+    @property
+    def required_sets(self) -> list[str]:
+        """The sets that `must_cover` asks for."""
+        return sorted({isa_set for kernel in self.kernels for isa_set in kernel.sets})
+
+
+def named_apart(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
+    """Give each kernel a name of its own, so that one that ran can never stand for one that did not.
+
+    Overloads share a name, and so do the static functions of one source that is compiled for several sets.
+    """
+    seen: Counter[str] = Counter()
+
+    def numbered(kernel: Kernel) -> str:
+        seen[kernel.name] += 1
+        return f"{kernel.name} #{seen[kernel.name]}"
+
+    found = _renamed(tuple(kernels), lambda kernel: kernel.function.signature)
+    found = _renamed(found, lambda kernel: f"{kernel.name} [{kernel.sets[0]}]")
+    return _renamed(found, numbered)
+
+
+def _renamed(kernels: tuple[Kernel, ...], longer_name: Callable[[Kernel], str]) -> tuple[Kernel, ...]:
+    uses = Counter(kernel.name for kernel in kernels)
+    return tuple(replace(each, name=longer_name(each)) if uses[each.name] > 1 else each for each in kernels)
