@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+from orchestrator.errors import ProofmatrixError
 from orchestrator.model import Ask, Cell, Evidence, Image, Record, Site, Witness
 
 
@@ -15,6 +16,8 @@ class Lesson:
     witnesses: tuple[Witness, ...] = ()
     #: Why there are none.
     note: str = ""
+    #: The cell needs no witness, so having none leaves nothing to be done.
+    settled: bool = False
 
 
 @runtime_checkable
@@ -39,6 +42,8 @@ class Findings:
 
     text: str
     data: Mapping[str, Any]
+    #: Why some files have no findings. They are printed after the others, and decide the exit status.
+    errors: Sequence[ProofmatrixError] = ()
 
 
 class ScanContext(Protocol):

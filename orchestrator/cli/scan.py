@@ -40,11 +40,15 @@ def main(arguments: Namespace) -> ExitCode:
     for path in map(Path, arguments.files):
         by_scanner[_scanner_for(path)].append(path)
     found = [scanner.scan(files, _Context(arguments)) for scanner, files in by_scanner.items()]
-    if arguments.json:
+    errors = [error for each in found for error in each.errors]
+    found = [each for each in found if each.text or each.data]
+    if found and arguments.json:
         print(json.dumps({key: value for each in found for key, value in each.data.items()}, indent=2))
-    else:
-        print("\n\n".join(inert(each.text.rstrip()) for each in found))
-    return ExitCode.OK
+    elif found:
+        print("\n\n".join(inert(each.text.rstrip()) for each in found), flush=True)
+    for error in errors:
+        print(inert(f"error: {error}"), file=sys.stderr)
+    return max((error.exit_code for error in errors), default=ExitCode.OK)
 
 
 def _scanner_for(path: Path) -> Scans:
