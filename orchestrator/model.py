@@ -21,6 +21,11 @@ class Verdict(StrEnum):
     UNAVAILABLE = "unavailable"
     ERROR = "error"
 
+    @property
+    def is_failure(self) -> bool:
+        """Whether it fails a run. A cell that this machine cannot give does not: the gate decides on that."""
+        return self not in (Verdict.PASSED, Verdict.UNAVAILABLE)
+
 
 class CaseStatus(StrEnum):
     PASSED = "passed"
@@ -47,6 +52,8 @@ class Case:
     detail: str = ""
     #: The driver says that the case died by a signal, timed out or had no executable. No `xfail` excuses it.
     crashed: bool = False
+    #: It passed, but only when the driver tried it again.
+    flaky: bool = False
 
     @property
     def full_name(self) -> str:
@@ -100,6 +107,7 @@ class Settings:
     build: str | None = None
     build_env: Mapping[str, str] = field(default_factory=dict)
     build_per: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
     run: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     network: bool = False
@@ -170,6 +178,8 @@ class Build:
     command: str
     env: Mapping[str, str]
     timeout: float
+    #: Folders of the workspace that survive a clean build.
+    keep: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,7 +206,7 @@ class Plan:
     launcher: str | None = None
     wrap: bool = True
     run: str | None = None
-    #: Whether a `run` of several lines ends at the first that fails.
+    #: Whether a `run` of several lines ends at the first that fails, or only at one that crashes.
     stop_at_failure: bool = True
     args: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
@@ -339,6 +349,8 @@ class Record:
     #: What produced it: runtime, versions, image, host CPU, the names of passed variables.
     facts: Mapping[str, str] = field(default_factory=dict)
     log_tail: str = ""
+    #: False while the cell runs, and for good if its run dies. The verdict is then `error`.
+    finished: bool = True
     #: What the gate should tell its reader about this cell, without blocking.
     notes: tuple[str, ...] = ()
 

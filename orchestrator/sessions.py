@@ -17,8 +17,9 @@ import nox
 
 from orchestrator.errors import ExitCode, ProofmatrixError
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
-from orchestrator.model import Cell, Verdict
+from orchestrator.model import Cell
 from orchestrator.runtimes import default_runtime
+from orchestrator.support import verbose
 from orchestrator.support.text import inert, tolerate_any_character
 
 _FEW_CELLS = 200
@@ -106,11 +107,18 @@ def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: P
         raise KeyboardInterrupt
     if summary.exit_code is ExitCode.UNAVAILABLE:
         reasons = dict.fromkeys(r.reason.replace("\nhint: ", "; ") for r in summary.records)
-        session.skip(inert("; ".join(reasons)))
+        # nox treats a missing interpreter in the same way: in CI, a skipped session would be a green job.
+        end = session.error if _is_missing_an_error(session) else session.skip
+        end(inert("; ".join(reasons)))
     if summary.exit_code is not ExitCode.OK:
-        red = [r for r in summary.records if r.verdict not in (Verdict.PASSED, Verdict.UNAVAILABLE)]
+        red = [r for r in summary.records if r.verdict.is_failure]
         listed = ", ".join(f"{r.id}: {r.verdict}" for r in red[:5])
         session.error(inert(listed + (", ..." if len(red) > 5 else "")))
+
+
+def _is_missing_an_error(session: nox.Session) -> bool:
+    """nox sets this under CI and with --error-on-missing-interpreters. It has no public way to ask."""
+    return bool(session._runner.global_config.error_on_missing_interpreters)
 
 
 @contextmanager
@@ -119,6 +127,8 @@ def _as_session(session: nox.Session) -> Iterator[None]:
     if session._runner.global_config.install_only:
         session.skip("--install-only: nothing was run")
     tolerate_any_character()
+    if session._runner.global_config.verbose:
+        verbose.turn_on()
     # nox prints every logger's debug lines.
     for library in ("docker", "urllib3"):
         logging.getLogger(library).setLevel(logging.WARNING)

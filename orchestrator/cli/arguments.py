@@ -101,6 +101,7 @@ def _add_run(commands: _Commands) -> None:
     parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="work at once (default: the cores)")
     _add_runtime(parser)
     parser.add_argument("--resume", action="store_true", help="run only cells without a fresh passing record")
+    parser.add_argument("--clean", action="store_true", help="build from nothing, and reuse no earlier build")
     parser.add_argument("--fail-fast", action="store_true", help="stop at the first cell that is not green")
     parser.add_argument("--dry-run", action="store_true", help="print what would be built and run")
     _add_remote_flags(parser)

@@ -25,6 +25,7 @@ def main(arguments: Namespace) -> ExitCode:
         jobs=arguments.jobs,
         args=arguments.args,
         resume=arguments.resume,
+        clean=arguments.clean,
         fail_fast=arguments.fail_fast,
     )
     cells = _share(matrix, arguments)

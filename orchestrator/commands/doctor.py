@@ -73,7 +73,7 @@ class Doctor:
         return _READY
 
     def _image_id(self, image: Image) -> str | None:
-        if self._fault or not (self._may_build or self._runtime.has_image(image)):
+        if self._fault or not (self._may_build or self._runtime.find_image(image) is not None):
             return None
         return self._runtime.build_image(image, self._progress)
 

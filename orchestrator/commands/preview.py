@@ -9,16 +9,15 @@ from orchestrator.errors import UnavailableError
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan
-from orchestrator.results.store import Store
 from orchestrator.running import Options
 from orchestrator.running.planning import plan_cell, require_inputs, require_place_for_arguments
-from orchestrator.running.run import pending
+from orchestrator.running.resume import pending
 from orchestrator.runtimes import open_runtime
 
 
 def describe_run(matrix: Matrix, selected: Sequence[Cell], options: Options) -> str:
     project, site = Project(matrix.root, matrix.path, options.results), open_runtime(options.runtime)
-    cells = pending(selected, project, Store(options.results)) if options.resume else selected
+    cells = pending(selected, project, options)
     lines = []
     for cell in cells:
         if options.args:

@@ -21,7 +21,7 @@ from orchestrator.results.store import Store
 class Blocker:
     #: A cell's id, a suite's name, or a waiver's selectors.
     subject: str
-    #: A state, or `flaky`, `uncovered`, `expired` or `empty`.
+    #: A state, or `flaky`, `incremental`, `uncovered`, `expired` or `empty`.
     kind: str
     reason: str
     #: The command or the edit that clears it.
@@ -117,9 +117,9 @@ class Gate:
 
     def _blocker(self, standing: Standing) -> Blocker | None:
         if standing.state is State.PASSED and not (standing.flaky and self._rules.blocks_flaky):
-            return None
+            return self._unclean_build(standing)
         blocker = Blocker(
-            subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._rerun(standing)
+            subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._remedy(standing)
         )
         # A new run mends only the record in its own folder.
         removal = shlex.join(["rm", "-r", "--", *standing.damage])
@@ -130,6 +130,16 @@ class Gate:
         if standing.damage:
             return replace(blocker, remedy=f"{removal} && {blocker.remedy}")
         return replace(blocker, kind=FLAKY) if standing.flaky else blocker
+
+    def _unclean_build(self, standing: Standing) -> Blocker | None:
+        if not (self._rules.needs_clean_builds and standing.lacks_clean_build and self.gates(standing)):
+            return None
+        reason = 'it passed, but not on a build from nothing, which [gate] builds = "clean" requires'
+        return Blocker(subject=standing.id, kind="incremental", reason=reason, remedy=self._remedy(standing))
+
+    def _remedy(self, standing: Standing) -> str:
+        flag = " --clean" if self._rules.needs_clean_builds else ""
+        return self._rerun(standing).replace(standing.command, standing.command + flag)
 
     def _waiver_for(self, cell_ids: Iterable[str], kind: str) -> Waiver | None:
         live = (waiver for waiver in self._rules.waivers if not self._has_expired(waiver))

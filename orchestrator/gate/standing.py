@@ -17,6 +17,8 @@ from orchestrator.results.store import MARKER, Store
 
 #: A fact of a record that passed only after a retry.
 FLAKY = "flaky"
+#: A fact of a record: whether its build was "clean" or "incremental".
+BUILD = "build"
 # Among fresh records of one cell. A machine that could not run it says nothing against one that could.
 _BEST_FIRST = (Verdict.PASSED, Verdict.FAILED, Verdict.UNPROVEN, Verdict.ERROR, Verdict.UNAVAILABLE)
 _DEEPEST_SEARCH = 3
@@ -49,6 +51,8 @@ class Standing:
     #: Where the matrix file lists its suite, and then each of its values.
     ranks: tuple[int, ...] = ()
     flaky: bool = False
+    #: It has a build, and its record does not say that this started from nothing.
+    lacks_clean_build: bool = False
     #: The paths of its records that cannot be read.
     damage: tuple[str, ...] = ()
     #: The results folders in which it would have to pass anew, to stand as a plain pass.
@@ -67,6 +71,10 @@ class Standing:
 
 def is_fresh(record: Record, cell: Cell, project: Project) -> bool:
     return record.fingerprint.still_holds(fingerprint(cell, project.inputs(cell.settings.inputs)))
+
+
+def lacks_clean_build(record: Record, cell: Cell) -> bool:
+    return cell.settings.build is not None and record.facts.get(BUILD) != "clean"
 
 
 def fresh_records(cells: Iterable[Cell], project: Project, store: Store) -> dict[Cell, Record]:
@@ -104,7 +112,7 @@ def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> 
         damage = [found for found in loaded if isinstance(found, DamagedRecord)]
         if slug in planned or records or damage:
             standing = _with_damage(_standing(slug, planned.get(slug), records, project), damage)
-            if standing.state is not State.PASSED or standing.flaky:
+            if standing.state is not State.PASSED or standing.flaky or standing.lacks_clean_build:
                 held = zip(holders[slug], loaded, strict=True)
                 against = [store for store, found in held if _speaks_against(found, standing)]
                 standing = replace(standing, folders=tuple(store.folder for store in against or stores[:1]))
@@ -157,10 +165,16 @@ def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: 
         changed = "its keys" if latest.fingerprint.keys != now.keys else "its inputs"
         return replace(standing, reason=f"{changed} changed since its last run, which was {latest.verdict}")
     best = min((record.verdict for record in fresh), key=_BEST_FIRST.index)
-    record = _latest([record for record in fresh if record.verdict is best])
+    equals = [record for record in fresh if record.verdict is best]
+    record = _latest([record for record in equals if not lacks_clean_build(record, cell)] or equals)
     doubt = _flakiness(fresh) if best is Verdict.PASSED else ""
     return replace(
-        standing, state=State(best), reason=doubt or record.reason, record=record, flaky=bool(doubt)
+        standing,
+        state=State(best),
+        reason=doubt or record.reason,
+        record=record,
+        flaky=bool(doubt),
+        lacks_clean_build=lacks_clean_build(record, cell),
     )
 
 

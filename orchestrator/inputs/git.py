@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,6 +18,8 @@ _STRICT = ("core.fileMode=true", "core.fsmonitor=false", "core.trustctime=true",
 # Hooks export these, and they would point every submodule's commands at the outer repository.
 _HOOK_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}
 _UNCHANGED_TAG = "H"
+#: An entry of `ls-files -z --debug`, and the time of change that the index holds for it.
+_ENTRY = re.compile(r"([^\0]+)\0(?:  ctime: (\d+):(\d+)\n)?(?:  .*\n)*")
 
 
 class Checkout:
@@ -34,7 +37,7 @@ class Checkout:
 
     @classmethod
     def open(cls, folder: Path) -> Checkout | None:
-        """None outside git, without git, and in a folder that the repository around it ignores."""
+        """Return None outside git, without git, and in a folder that the repository around it ignores."""
         try:
             found = _run(folder, "rev-parse", "--show-object-format", "--show-toplevel")
         except FileNotFoundError:
@@ -49,11 +52,11 @@ class Checkout:
         return checkout
 
     def head(self) -> str:
-        """The commit that is checked out; "" before the first."""
+        """Return the commit that is checked out, or "" before the first commit."""
         return _run(self.folder, "rev-parse", "--quiet", "--verify", "HEAD").stdout.decode().strip()
 
     def tree(self, commit: str) -> dict[str, str]:
-        """Path -> `MODE HASH` for all that a commit holds."""
+        """Return path -> `MODE HASH` for all that a commit holds."""
         tree = {}
         for line in self._lines("ls-tree", "-r", "-z", commit):
             entry, _, path = line.partition("\t")
@@ -62,7 +65,7 @@ class Checkout:
         return tree
 
     def identify(self, paths: Iterable[str]) -> dict[str, str | None]:
-        """`MODE HASH` of files as they are now. Git hashes them, so that its filters apply as on `add`."""
+        """Return `MODE HASH` of each file as it is now. Git hashes them, so its filters apply as on `add`."""
         modes = {path: mode_of(self.folder / path) for path in paths}
         readable = [
             path
@@ -86,9 +89,17 @@ class Checkout:
 
     def _list(self) -> None:
         doubted = set()
-        for line in self._lines(
-            "ls-files", "-z", "-v", "--stage", "--modified", "--others", "--exclude-standard"
-        ):
+        listing = (
+            "ls-files",
+            "-z",
+            "-v",
+            "--debug",
+            "--stage",
+            "--modified",
+            "--others",
+            "--exclude-standard",
+        )
+        for line, seconds, nanoseconds in _ENTRY.findall(_output(self.folder, _run(self.folder, *listing))):
             if line[0] == "?":
                 doubted.add(line[2:])
                 continue
@@ -96,7 +107,7 @@ class Checkout:
             if entry.startswith(SUBMODULE_MODE, 2):
                 self.submodules[path] = entry.split()[2]
                 doubted.add(path)
-            elif line[0] == _UNCHANGED_TAG:
+            elif line[0] == _UNCHANGED_TAG and self._was_last_changed_at(path, seconds, nanoseconds):
                 self.files[path] = entry[2:-2]
             else:
                 # Changed, in conflict, or marked assume-unchanged or skip-worktree.
@@ -104,6 +115,14 @@ class Checkout:
         for path in doubted:
             self._look_at(path.removesuffix("/"))
         self._drop_files_behind_links(doubted)
+
+    def _was_last_changed_at(self, path: str, seconds: str, nanoseconds: str) -> bool:
+        """Git stores nanoseconds but compares whole seconds, so it can miss an edit just after `git add`."""
+        try:
+            changed = os.lstat(f"{self.folder}/{path}").st_ctime_ns
+        except OSError:
+            return False
+        return bool(seconds) and changed == int(seconds) * 10**9 + int(nanoseconds)
 
     def _look_at(self, path: str) -> None:
         self.files.pop(path, None)
@@ -120,6 +139,15 @@ class Checkout:
 
     def _lines(self, *arguments: str) -> list[str]:
         return _output(self.folder, _run(self.folder, *arguments)).split("\0")[:-1]
+
+
+def may_be_in_lfs(path: Path) -> bool:
+    """Return False only where git says that LFS does not manage the file, as with a test's sample pointer."""
+    try:
+        found = _run(path.parent, "check-attr", "-z", "filter", "--", path.name)
+    except FileNotFoundError:
+        return True
+    return found.returncode != 0 or found.stdout.endswith(b"\0lfs\0")
 
 
 def _run(folder: Path, *arguments: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -140,6 +168,6 @@ def _output(folder: Path, finished: subprocess.CompletedProcess[bytes]) -> str:
 
 
 def _quoted(path: Path) -> bytes:
-    """A name in C's quotes, which is how git reads one that may hold a newline."""
+    """Return a name in C's quotes, which is how git reads one that may hold a newline."""
     name = os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
     return b'"' + name + b'"'

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from orchestrator.inputs.absent import Absent, absent_inputs
 from orchestrator.inputs.files import identify, walk
 from orchestrator.inputs.git import Checkout
 from orchestrator.inputs.submodules import Submodule, read_submodule
@@ -37,6 +38,12 @@ class Inputs:
     unmatched: tuple[str, ...]
     #: Path -> `MODE HASH`, as git would stage it.
     identities: Mapping[str, str] = field(repr=False)
+    #: The submodules that the globs could take files from, and that are not checked out.
+    absent_submodules: tuple[str, ...] = ()
+
+    def find_absent(self) -> tuple[Absent, ...]:
+        """Return what the digest covers although this clone has not fetched it."""
+        return tuple(absent_inputs(self.root, self.files, self.absent_submodules))
 
     @cached_property
     def digests(self) -> Mapping[str, str]:
@@ -45,7 +52,7 @@ class Inputs:
         return {path: f"{self.identities[path]} {_size(f'{self.root}/{path}')}" for path in self.files}
 
     def differences(self, other: Inputs) -> set[str]:
-        """The paths that only one has, or that they have differently."""
+        """Return the paths that only one has, or that they have differently."""
         return {path for path, _ in self.identities.items() ^ other.identities.items()}
 
 
@@ -65,18 +72,18 @@ class Project:
         self._submodules: dict[str, Submodule] = {}
 
     def inputs(self, globs: tuple[str, ...] | None) -> Inputs:
-        """What `globs` take. None, or only `!` globs, starts from what git tracks or does not ignore."""
+        """Return what `globs` take. None, or only `!` globs, starts from all that git does not ignore."""
         with self._lock:
             if globs not in self._inputs:
                 self._inputs[globs] = self._select(globs)
             return self._inputs[globs]
 
     def anew(self) -> Project:
-        """The same folder, as it is now."""
+        """Return the same folder as it is now."""
         return Project(self.root, self._matrix_file, self._results)
 
     def edited_by(self, later: Project) -> list[str]:
-        """The paths in which the inputs that were asked for differ in `later`."""
+        """Return the paths in which the inputs that were asked for differ in `later`."""
         edits = (inputs.differences(later.inputs(globs)) for globs, inputs in self._inputs.items())
         return sorted(set().union(*edits))
 
@@ -111,6 +118,7 @@ class Project:
             root=self.root,
             files=tuple(sorted(taken)),
             identities=taken,
+            absent_submodules=tuple(sorted(p for s in submodules.values() for p in s.absent if enter(p))),
             digest=_digest(counted),
             ignored_digest=_digest(ignored) if ignored else None,
             unmatched=tuple(glob for glob in stated or () if not self._matches_any(glob, candidates)),

@@ -21,6 +21,8 @@ class Submodule:
     files: dict[str, str]
     #: Path -> what is there instead of what the commit holds. A nested submodule's path ends in `/`.
     changes: dict[str, str]
+    #: This submodule, or those nested in it, that are not checked out.
+    absent: tuple[str, ...]
 
 
 def read_submodule(root: Path, path: str, recorded: str) -> Submodule:
@@ -31,15 +33,17 @@ def read_submodule(root: Path, path: str, recorded: str) -> Submodule:
         # Usually empty. No commit vouches for whatever does lie there.
         found = {name: identify(folder / name) for name in walk(folder, lambda _: True)}
         files = _below(path, found)
-        return Submodule(f"{SUBMODULE_MODE} {recorded}", files, dict(files))
+        return Submodule(f"{SUBMODULE_MODE} {recorded}", files, dict(files), () if files else (path,))
 
     head = checkout.head()
     committed = _below(path, checkout.tree(head)) if head else {}
     doubted = [name for name, known in checkout.files.items() if known is None]
     files = _below(path, checkout.files | checkout.identify(doubted))
     changes = {name: now for name, now in files.items() if committed.pop(name, None) != now}
+    absent: tuple[str, ...] = ()
     for name, commit in _below(path, checkout.submodules).items():
         nested = read_submodule(root, name, commit)
+        absent += nested.absent
         files |= nested.files
         changes |= nested.changes
         if committed.pop(name, None) != nested.identity:
@@ -47,7 +51,7 @@ def read_submodule(root: Path, path: str, recorded: str) -> Submodule:
     changes |= {
         f"{name}/" if was.startswith(SUBMODULE_MODE) else name: "deleted" for name, was in committed.items()
     }
-    return Submodule(f"{SUBMODULE_MODE} {head}", files, changes)
+    return Submodule(f"{SUBMODULE_MODE} {head}", files, changes, absent)
 
 
 def _below(folder: str, entries: Mapping[str, str | None]) -> dict[str, str]:

@@ -15,7 +15,7 @@ from orchestrator.model import Cell, Key, Waiver
 from orchestrator.support import values
 
 _WAIVED_BY_DEFAULT = ("failed", "unproven", "unavailable")
-_WAIVABLE = values.one_of(*_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky")
+_WAIVABLE = values.one_of(*_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky", "incremental")
 #: What each waiver needs, with an example.
 REQUIRED = {"cells": '"tier=spr"', "reason": '"why this may ship"', "until": "2030-01-31"}
 
@@ -46,6 +46,7 @@ def _waivers(value: object) -> list[object]:
 GATE_KEYS = (
     Key(name="cells", parse=values.texts, doc="Selectors of the cells that a release needs; default all."),
     Key(name="flaky", parse=values.one_of("allow", "block"), doc="Whether a pass after a retry blocks."),
+    Key(name="builds", parse=values.one_of("any", "clean"), doc="Whether a build may reuse earlier output."),
     Key(name="waiver", parse=_waivers, doc="Cells that may ship without being green, until a date."),
 )
 WAIVER_KEYS = (
@@ -60,6 +61,7 @@ WAIVER_KEYS = (
 class GateRules:
     cells: frozenset[Cell]
     blocks_flaky: bool
+    needs_clean_builds: bool
     waivers: tuple[Waiver, ...]
 
 
@@ -71,6 +73,7 @@ def read_gate(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -> 
         if "cells" in table
         else frozenset(cells),
         blocks_flaky=table.get("flaky") == "block",
+        needs_clean_builds=table.get("builds") == "clean",
         waivers=tuple(_waiver(source, ("gate", "waiver", n), vocabulary, cells) for n in waivers),
     )
 

@@ -9,7 +9,7 @@ from orchestrator.axes import BUILT_IN
 from orchestrator.errors import UsageError
 from orchestrator.matrix import witnesses
 from orchestrator.model import Key
-from orchestrator.support import values
+from orchestrator.support import globs, values
 from orchestrator.support.values import ItemError
 
 _IMAGE = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]+)?")
@@ -34,6 +34,16 @@ def _reports(value: object) -> tuple[str, ...]:
             "these globs only exclude, so no report can match", 'name the reports first: "*.xml"'
         )
     return found
+
+
+@values.takes(values.globs.schema)
+def _folders(value: object) -> tuple[str, ...]:
+    found = values.globs(value)
+    for folder in found:
+        if not globs.parts(folder) or folder.startswith("!") or set(folder) & set("*?[$~"):
+            hint = 'name a folder below the workspace, with no glob or variable: ".ccache" (HOME is ".home")'
+            raise ItemError(folder, f"{folder!r} is not the plain name of a folder in the workspace", hint)
+    return tuple("/".join(globs.parts(folder)) for folder in found)
 
 
 @values.takes(values.one_or_many(values.matching(_PACKAGE)))
@@ -75,6 +85,7 @@ _COMMON = (
     Key(name="build", parse=values.text, doc="A native shell command, with network."),
     Key(name="build_env", parse=values.variables, doc="The variables of build."),
     Key(name="build_per", parse=values.texts, doc="The axes that build depends on and sees."),
+    Key(name="keep", parse=_folders, doc="Folders of the workspace that survive a clean build."),
     Key(name="run", parse=values.text, doc="The shell command that tests, under the axis's tool."),
     Key(name="env", parse=values.variables, doc="The variables of run."),
     Key(name="network", parse=values.flag, doc="Whether run has network."),

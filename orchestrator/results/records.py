@@ -1,4 +1,4 @@
-"""Records <-> JSON. The format is public: see docs/results.md."""
+"""Write records as JSON, and read them back. The format is public: see docs/results.md."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from typing import Any
 from orchestrator.model import Case, Evidence, Fingerprint, Record
 
 FORMAT = 1
+#: Leads the reason of a cell that has started and has no verdict.
+UNFINISHED = "did not finish"
 _MOST_SECONDS = 1e12
 #: Every release writes these keys. Their fields have defaults, but a record that lacks one is not whole.
 _RECORD_KEYS = ("reason", "seconds", "cases", "evidence", "facts", "log_tail")
@@ -86,6 +88,8 @@ def _read_record(data: dict[str, Any]) -> Record:
     # Imported here, since listing a matrix reads no record.
     import msgspec
 
+    # The first release said this in the reason alone.
+    data.setdefault("finished", not str(data.get("reason")).startswith(UNFINISHED))
     # msgspec's own JSON reader would refuse the lone surrogates that stand for bytes which were not UTF-8.
     record = msgspec.convert(data, Record)
     _require(data, _RECORD_KEYS, "$")

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from orchestrator.errors import BrokenError, UsageError
 from orchestrator.model import Record
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
-from orchestrator.support.files import remove_tree, replacing
+from orchestrator.support.files import copy_file, remove_tree, replacing
 from orchestrator.support.locks import locked
 
 #: Marks a results folder of any name, so that it never counts as an input.
@@ -37,7 +37,7 @@ class Store:
         return self.folder / "cells" / slug
 
     def read(self, slug: str) -> Record | None:
-        """None where the record is absent or damaged."""
+        """Return the cell's record, or None where it is absent or damaged."""
         found = self.load(slug)
         return found if isinstance(found, Record) else None
 
@@ -51,7 +51,7 @@ class Store:
             raise UsageError(f"cannot read {cells}: {error.strerror}", "name a results folder") from error
 
     def records(self) -> Iterator[Record | DamagedRecord]:
-        """Every record in slug order, read as it is asked for."""
+        """Yield every record in slug order. Each is read only when it is asked for."""
         return filter(None, map(self.load, self.slugs()))
 
     def write(self, record: Record) -> None:
@@ -64,14 +64,41 @@ class Store:
 
     def reset(self, slug: str) -> None:
         """Leave the cell's folder there, and empty but for its record."""
+        with self._writing():
+            for path in self._files_of(slug):
+                _remove(path)
+
+    def back_up(self, record: Record, backup: Path) -> None:
+        """Replace a cell's results by this record alone, and keep what they were in the folder `backup`."""
+        with self._writing():
+            remove_tree(backup)
+            files, earlier = self._files_of(record.slug), self.cell_folder(record.slug) / RECORD
+            if files or earlier.is_file():
+                backup.mkdir(parents=True)
+            if earlier.is_file():
+                copy_file(earlier, backup / RECORD)
+            self.write(record)
+            for path in files:
+                path.rename(backup / path.name)
+
+    def restore(self, slug: str, backup: Path) -> None:
+        """Undo `back_up`. The record comes back last, when its files are there again."""
+        self.reset(slug)
+        folder = self.cell_folder(slug)
+        with self._writing():
+            if not (backup / RECORD).exists():
+                (folder / RECORD).unlink(missing_ok=True)
+            for path in sorted(backup.glob("*"), key=lambda path: path.name == RECORD):
+                path.replace(folder / path.name)
+            remove_tree(backup)
+
+    def _files_of(self, slug: str) -> list[Path]:
+        """Return all that the cell's folder holds besides its record. The folder is made if it is absent."""
         folder = self.cell_folder(slug)
         if folder.is_symlink():
             raise UsageError(f"{folder} is a link, where a cell's own folder should be", "remove the link")
-        with self._writing():
-            _make_folder(folder)
-            for path in list(folder.iterdir()):
-                if path.name != RECORD:
-                    _remove(path)
+        _make_folder(folder)
+        return [path for path in folder.iterdir() if path.name != RECORD]
 
     def lock(self, slug: str) -> AbstractContextManager[None]:
         """Wait until no other thread or process is writing this cell."""
@@ -117,7 +144,7 @@ class Store:
         except OSError as error:
             raise BrokenError(
                 f"cannot write {error.filename or self.folder}: {error.strerror or error}",
-                "free some space, mend the permissions, or name another folder with --results",
+                "free some space, fix the permissions, or name another folder with --results",
             ) from error
 
     def _claim(self) -> None:

@@ -1,4 +1,4 @@
-"""Cells, planned and then put through the pool, longest first."""
+"""Plan the selected cells, and put them through the pool with the longest first."""
 
 from __future__ import annotations
 
@@ -6,13 +6,15 @@ import os
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from orchestrator.errors import UnavailableError
+from orchestrator.inputs.absent import Absent
 from orchestrator.inputs.project import Inputs, Project, fingerprint
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan, Record, Verdict
 from orchestrator.results.durations import read_durations
+from orchestrator.results.life import RecordLife
 from orchestrator.results.store import Store
 from orchestrator.running.cell import CellRun
 from orchestrator.running.planning import Options, plan_cell, require_inputs, require_place_for_arguments
@@ -39,7 +41,8 @@ class Batch:
         self._pool = Pool(options.jobs or _cores())
         self._plans = {cell: self._plan(cell) for cell in cells}
         self._prepared: dict[Cell, Prepared] = {}
-        self._torn: set[Inputs] = set()
+        self._edited_while_copied: set[Inputs] = set()
+        self._absent: dict[Inputs, tuple[Absent, ...]] = {}
         self._abandoned = threading.Event()
         #: Of the cells that have finished so far.
         self.records: dict[Cell, Record] = {}
@@ -51,7 +54,9 @@ class Batch:
     def perform(self) -> None:
         plans = self._plans
         with leases.lease(self._runtime) as scratch:
-            preparation = Preparation(self._pool, self._runtime, scratch, self._progress)
+            preparation = Preparation(
+                self._pool, self._runtime, scratch, self._progress, clean=self._options.clean
+            )
             seconds = {cell: self._take_stock(cell, plan) for cell, plan in plans.items()}
             self._snapshot([cell for cell, plan in plans.items() if isinstance(plan, Plan)], preparation)
             # In this order, so that the images and builds of long cells start first too.
@@ -71,20 +76,22 @@ class Batch:
         takers = {self._inputs(cell): cell for cell in cells}
         for inputs, cell in takers.items():
             preparation.snapshot(cell, inputs)
+            # Looked for now, beside the snapshot: the user may fetch them while the cells run.
+            self._absent[inputs] = inputs.find_absent()
         now = self._project.anew()
         for inputs, cell in takers.items():
             if not inputs.identities.items() <= now.inputs(cell.settings.inputs).identities.items():
-                self._torn.add(inputs)
+                self._edited_while_copied.add(inputs)
                 preparation.distrust(inputs)
 
     def _prune_builds(self) -> None:
-        built = {cell: each.workspace for cell, each in self._prepared.items() if each.workspace.succeeded}
-        used = {cell.id: workspace.result().build_key for cell, workspace in built.items()}
+        ready = {cell: each.built for cell, each in self._prepared.items() if each.workspace.succeeded}
+        used = {cell.id: built.key if built else None for cell, built in ready.items()}
         project = f"{self._runtime.name} {self._matrix.path}"
         prune_builds(project, used, {cell.id for cell in self._matrix.cells})
 
     def _plan(self, cell: Cell) -> Plan | UnavailableError:
-        """Also refuses, before anything runs, what loading the matrix could not know."""
+        """Plan the cell, and refuse before anything runs what loading the matrix could not know."""
         if self._options.args:
             require_place_for_arguments(cell)
         require_inputs(cell, self._project)
@@ -96,19 +103,21 @@ class Batch:
     def _inputs(self, cell: Cell) -> Inputs:
         return self._project.inputs(cell.settings.inputs)
 
-    def _life(self, cell: Cell) -> CellRun:
+    def _life(self, cell: Cell) -> RecordLife:
         inputs = self._inputs(cell)
         vouched = fingerprint(cell, inputs)
-        if inputs in self._torn:
+        if inputs in self._edited_while_copied:
             vouched = replace(vouched, inputs=_NO_DIGEST)
-        return CellRun(cell, vouched, self._runtime, self._store, self._progress, self._abandoned)
+        return RecordLife(self._store, cell, vouched)
 
     def _take_stock(self, cell: Cell, plan: Plan | UnavailableError) -> float:
-        """Withdraws a stale record. Gives the seconds that the cell last took."""
+        """Withdraw the cell's record if it is stale, and return the seconds that the cell last took."""
         if isinstance(plan, UnavailableError):
             return _UNKNOWN_SECONDS
-        earlier = self._store.read(cell.slug)
-        self._life(cell).withdraw_if_stale(earlier)
+        life = self._life(cell)
+        if life.is_stale(earlier := life.current()):
+            with life.lock():
+                life.withdraw_if_stale()
         if earlier and earlier.verdict not in (Verdict.ERROR, Verdict.UNAVAILABLE):
             return earlier.seconds
         return self._durations.get(cell.id, _UNKNOWN_SECONDS)
@@ -116,23 +125,19 @@ class Batch:
     def _schedule(
         self, cell: Cell, plan: Plan | UnavailableError, seconds: float, preparation: Preparation
     ) -> Task[None]:
-        life = self._life(cell)
+        run = CellRun(
+            cell, self._absent.get(self._inputs(cell), ()), self._life(cell), preparation, self._abandoned
+        )
         if isinstance(plan, UnavailableError):
-            return self._pool.add(partial(self._skip, life, plan), weight=seconds)
+            return self._pool.add(lambda: self._finish(cell, run.unavailable(plan)), weight=seconds)
         prepared = self._prepared[cell] = preparation.prepare(cell, plan, self._inputs(cell))
         needs = (prepared.plan, prepared.workspace)
-        return self._pool.add(partial(self._run, life, plan, prepared), needs, weight=seconds)
-
-    def _skip(self, life: CellRun, error: UnavailableError) -> None:
-        self._finish(life.cell, life.unavailable(error))
-
-    def _run(self, life: CellRun, plan: Plan, prepared: Prepared) -> None:
-        self._finish(life.cell, life.run(plan, prepared))
+        return self._pool.add(lambda: self._finish(cell, run.run(plan, prepared)), needs, weight=seconds)
 
     def _finish(self, cell: Cell, record: Record) -> None:
         self.records[cell] = record
         self._progress.finished(record)
-        if self._options.fail_fast and record.verdict not in (Verdict.PASSED, Verdict.UNAVAILABLE):
+        if self._options.fail_fast and record.verdict.is_failure:
             self._pool.stop()
 
 

@@ -22,7 +22,7 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = ()) -> Plan:
     build = None
     if settings.build:
         env = {**settings.build_env, **_axis_variables(cell, settings.build_per)}
-        build = Build(command=settings.build, env=env, timeout=settings.timeout)
+        build = Build(command=settings.build, env=env, timeout=settings.timeout, keep=settings.keep)
     plan = Plan(
         image=Image(base=settings.image, apt=settings.apt, setup=settings.setup),
         build=build,
@@ -79,6 +79,8 @@ class Options:
     args: tuple[str, ...] = ()
     #: Leave out the cells that have a fresh passing record.
     resume: bool = False
+    #: Build from nothing, whatever was kept from earlier builds.
+    clean: bool = False
     fail_fast: bool = False
 
     @property

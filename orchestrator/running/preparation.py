@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import tempfile
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,11 +13,12 @@ from typing import Any, TypeVar
 
 from orchestrator.inputs.project import Inputs
 from orchestrator.model import Cell, Image, Plan, Tool
+from orchestrator.running.facts import image_stages
 from orchestrator.running.pool import Pool, Task
 from orchestrator.runtimes.base import Job, Runtime
 from orchestrator.runtimes.builds import Builder, Sources
 from orchestrator.runtimes.execute import Asker
-from orchestrator.runtimes.workspace import Workspace
+from orchestrator.runtimes.workspace import BuiltWorkspace, Workspace
 from orchestrator.support.cache import content_key
 from orchestrator.support.progress import Progress
 
@@ -28,28 +29,52 @@ T = TypeVar("T")
 class Prepared:
     inputs: Workspace
     image: Task[str]
+    #: The images that `image` is built on, by the fact that records their ids.
+    image_stages: Mapping[str, Task[str]]
     #: The plan once its probes have admitted it. It raises what the image or a probe raised.
     plan: Task[Plan]
     workspace: Task[Workspace]
 
+    @property
+    def built(self) -> BuiltWorkspace | None:
+        """The workspace, if the cell has a build and that has succeeded."""
+        workspace = self.workspace.result() if self.workspace.succeeded else None
+        return workspace if isinstance(workspace, BuiltWorkspace) else None
+
 
 class Preparation:
-    def __init__(self, pool: Pool, runtime: Runtime, scratch: Path, progress: Progress) -> None:
-        self._pool, self._runtime, self._scratch, self._progress = pool, runtime, scratch, progress
+    def __init__(
+        self, pool: Pool, runtime: Runtime, scratch: Path, progress: Progress, *, clean: bool = False
+    ) -> None:
+        """With `clean`, every build starts from nothing."""
+        self.runtime, self.scratch, self.progress = runtime, scratch, progress
+        self._pool, self._clean = pool, clean
         self._tasks: dict[Hashable, Task[Any]] = {}
         self._sources: dict[Inputs, Sources] = {}
 
     def prepare(self, cell: Cell, plan: Plan, inputs: Inputs) -> Prepared:
-        sources = self.snapshot(cell, inputs)
-        image = self._image(plan.image)
+        sources, image = self.snapshot(cell, inputs), self._image(plan.image)
+        stages = {fact: self._image(stage) for fact, stage in image_stages(plan.image).items()}
         return Prepared(
-            sources.workspace, image, self._admitted(plan, image), self._workspace(cell, plan, sources)
+            sources.workspace,
+            image,
+            stages,
+            self._admitted(plan, image),
+            self._workspace(cell, plan, sources),
         )
 
+    def prepare_second_try(self, plan: Plan) -> tuple[Plan, str]:
+        """Return the admitted plan and its image, for a cell that is already running.
+
+        Most runs never need this image, so it is built only now. The runtime builds it once for all cells.
+        """
+        image = self.runtime.build_image(plan.image, self.progress)
+        return _admit(plan, [self._answer(p.script, image, gpu=plan.gpu) for p in plan.probes]), image
+
     def snapshot(self, cell: Cell, inputs: Inputs) -> Sources:
-        """Taken at once, and not as a task: the user may edit files while images build."""
+        """Copy the inputs at once, and not in a task, since the user may edit files while images build."""
         if inputs not in self._sources:
-            path = self._scratch / f"inputs-{len(self._sources)}.tar"
+            path = self.scratch / f"inputs-{len(self._sources)}.tar"
             self._sources[inputs] = Sources(
                 workspace=Workspace.of_inputs(inputs.root, inputs.files, path),
                 identity=content_key(str(inputs.root), cell.settings.inputs),
@@ -58,7 +83,7 @@ class Preparation:
         return self._sources[inputs]
 
     def distrust(self, inputs: Inputs) -> None:
-        """Its snapshot may not be what its digests say, so its build must equal no other."""
+        """Make the build of these inputs equal no other, since the snapshot may not match the digests."""
         self._sources[inputs] = replace(self._sources[inputs], digest=os.urandom(12).hex())
 
     def _task(self, key: Hashable, work: Callable[[], T], needs: Sequence[Task[Any]] = ()) -> Task[T]:
@@ -68,25 +93,22 @@ class Preparation:
         return self._tasks[key]
 
     def _tool(self, tool: Tool, platform: str | None) -> Task[str]:
-        return self._task((tool, platform), partial(self._runtime.build_tool, tool, platform, self._progress))
+        return self._task((tool, platform), partial(self.runtime.build_tool, tool, platform, self.progress))
 
     def _image(self, image: Image) -> Task[str]:
-        needs = [self._tool(tool, image.platform) for tool in image.tools]
-        if needs:
-            needs.insert(0, self._image(replace(image, tools=())))
+        earlier = [stage for stage in image_stages(image).values() if stage != image]
+        needs = [*map(self._image, earlier), *(self._tool(tool, image.platform) for tool in image.tools)]
 
         def build() -> str:
             for need in needs:
                 need.result()
-            return self._runtime.build_image(image, self._progress)
+            return self.runtime.build_image(image, self.progress)
 
         return self._task(image, build, needs)
 
     def _admitted(self, plan: Plan, image: Task[str]) -> Task[Plan]:
         def answer(question: str) -> str:
-            return Asker(self._runtime, Job(image=image.result(), env={}, network=False, gpu=plan.gpu))(
-                question, {}
-            )
+            return self._answer(question, image.result(), gpu=plan.gpu)
 
         answers = [
             self._task((image, p.script, plan.gpu), partial(answer, p.script), [image]) for p in plan.probes
@@ -94,12 +116,12 @@ class Preparation:
 
         def admit() -> Plan:
             image.result()
-            admitted = plan
-            for probe, answered in zip(plan.probes, answers, strict=True):
-                admitted = probe.admit(admitted, answered.result())
-            return admitted
+            return _admit(plan, (answered.result() for answered in answers))
 
         return self._pool.add(admit, [image, *answers], weight=math.inf)
+
+    def _answer(self, question: str, image: str, *, gpu: bool) -> str:
+        return Asker(self.runtime, Job(image=image, env={}, network=False, gpu=gpu))(question, {})
 
     def _workspace(self, cell: Cell, plan: Plan, sources: Sources) -> Task[Workspace]:
         if not (step := plan.build):
@@ -110,8 +132,16 @@ class Preparation:
         title = f"{cell.suite} for {per}" if per else cell.suite
 
         def build() -> Workspace:
-            builder = Builder(self._runtime, step, image.result(), plan.passed_env, sources)
-            return builder.workspace(Path(tempfile.mkdtemp(dir=self._scratch)), title, self._progress)
+            builder = Builder(self.runtime, step, image.result(), plan.passed_env, sources, cell.suite)
+            return builder.workspace(
+                Path(tempfile.mkdtemp(dir=self.scratch)), title, self.progress, clean=self._clean
+            )
 
-        key = content_key(step.command, step.env, step.timeout, plan.passed_env)
+        key = content_key(step.command, step.env, step.timeout, step.keep, plan.passed_env)
         return self._task((sources, image, key), build, [image])
+
+
+def _admit(plan: Plan, answers: Iterable[str]) -> Plan:
+    for probe, answer in zip(plan.probes, answers, strict=True):
+        plan = probe.admit(plan, answer)
+    return plan

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from orchestrator.errors import ExitCode, faults_of_the_machine
-from orchestrator.gate.standing import is_fresh
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record, Verdict
 from orchestrator.results.store import Store
 from orchestrator.running.planning import Options
+from orchestrator.running.resume import pending
 from orchestrator.running.signals import signals_as_interrupt
 from orchestrator.runtimes import leases
+from orchestrator.runtimes.secrets import SHORTEST, too_short_to_mask
 from orchestrator.support.progress import Progress
 
 if TYPE_CHECKING:
@@ -69,12 +71,13 @@ class _Run:
         self._edited: Sequence[str] = ()
 
     def all(self, selected: Sequence[Cell]) -> Summary:
-        cells = pending(selected, self._project, self._store) if self._options.resume else selected
+        cells = pending(selected, self._project, self._options)
         batch = self._batch(cells) if cells else None
         # Now, so that a folder that cannot take the results is refused before any image is built.
         with self._store.lock_reports():
             pass
         self._progress.planned(len(cells))
+        warn_of_unmasked_values(cells, self._progress)
         interrupted = False
         try:
             try:
@@ -112,11 +115,10 @@ class _Run:
             self._is_reported = True
 
 
-def pending(cells: Sequence[Cell], project: Project, store: Store) -> list[Cell]:
-    """Those without a fresh passing record."""
-
-    def is_done(cell: Cell) -> bool:
-        record = store.read(cell.slug)
-        return record is not None and record.verdict is Verdict.PASSED and is_fresh(record, cell, project)
-
-    return [cell for cell in cells if not is_done(cell)]
+def warn_of_unmasked_values(cells: Sequence[Cell], progress: Progress) -> None:
+    for name in sorted({name for cell in cells for name in cell.settings.pass_env}):
+        if too_short_to_mask(os.environ.get(name, "")):
+            progress.note(
+                f"the value of {name} is too short to mask (under {SHORTEST} characters), "
+                "so logs and reports may show it"
+            )

@@ -6,10 +6,13 @@ import re
 import signal
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from orchestrator.inputs.absent import Absent
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Plan, Verdict
 from orchestrator.running.cases import excuse, read_reports
+from orchestrator.runtimes.log import tail_of
+from orchestrator.runtimes.workspace import Workspace
 
 # pytest's words when -x, --maxfail, Ctrl-C or a collection error ends it before its last test.
 _STOPPED_EARLY = re.compile(
@@ -24,11 +27,9 @@ class Judgement:
     reason: str = ""
     cases: tuple[Case, ...] = ()
     evidence: tuple[Evidence, ...] = ()
-    #: How each earlier attempt ended.
-    setbacks: tuple[str, ...] = ()
 
 
-def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence], log_tail: str) -> Judgement:
+def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]) -> Judgement:
     """The worst finding gives the verdict. An axis's own fault comes first: it would explain the others."""
     cases, faults = _suite_cases(cell, plan, outcome)
     all_cases = [*cases, *(case for found in evidence for case in found.cases)]
@@ -42,7 +43,7 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
         Verdict.FAILED: [*of_axes(Verdict.FAILED), *_failures(plan, outcome, all_cases), *faults],
         Verdict.UNPROVEN: [
             *_nothing_of_its_own(cell, cases, all_cases),
-            *_shortfalls(cell, plan, outcome, all_cases, log_tail),
+            *_shortfalls(cell, plan, outcome, all_cases, tail_of(outcome.log)),
             *of_axes(Verdict.UNPROVEN),
         ],
     }
@@ -51,6 +52,29 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
             ran = verdict is not Verdict.UNAVAILABLE
             return Judgement(verdict, "; ".join(reasons), cases if ran else (), tuple(evidence))
     return Judgement(Verdict.PASSED, "", cases, tuple(evidence))
+
+
+def with_dangling_links(judgement: Judgement, inputs: Workspace) -> Judgement:
+    if judgement.verdict is not Verdict.FAILED or not (links := inputs.links_that_leave()):
+        return judgement
+    hint = f"the input {links[0]} links outside the folder of matrix.toml, so in a cell it leads nowhere"
+    return replace(judgement, reason=f"{judgement.reason}\nhint: {hint}")
+
+
+def with_absent_inputs(judgement: Judgement, absent: Sequence[Absent]) -> Judgement:
+    """A fingerprint covers a submodule or an LFS file even where it is absent, so such a pass is unproven."""
+    if judgement.verdict not in (Verdict.PASSED, Verdict.FAILED) or not absent:
+        return judgement
+    others = f", like {len(absent) - 1} more of the inputs" if absent[1:] else ""
+    cause = f"{absent[0].cause}{others}"
+    hint = f'run `{absent[0].command}`, or leave it out with "!{absent[0].path}" in `inputs`'
+    if judgement.verdict is Verdict.FAILED:
+        return replace(judgement, reason=f"{judgement.reason}\nhint: {cause}: {hint}")
+    return replace(judgement, verdict=Verdict.UNPROVEN, reason=f"the tests passed, but {cause}\nhint: {hint}")
+
+
+def describe_ending(status: int | None, timeout: float) -> str:
+    return describe_timeout(timeout) if status is None else describe_status(status)
 
 
 def describe_status(status: int) -> str:

@@ -1,7 +1,7 @@
 """Tar streams, in which all files enter and leave a sandbox."""
 
 # Paths are plain text where each file of a workspace has one: `pathlib` would take longer than the disk.
-# ruff: noqa: PTH101, PTH103, PTH123, PTH211
+# ruff: noqa: PTH101, PTH103, PTH123, PTH208, PTH211
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ from orchestrator.runtimes.base import UNPRIVILEGED
 Member = tuple[tarfile.TarInfo, Iterable[bytes]]
 
 _CHUNK = 1 << 20
+#: What lies deeper is left behind: with a sandbox's root before it, no system call would accept its path.
+_LONGEST_NAME = 3400
 
 
 def header(
@@ -40,9 +42,9 @@ def file(name: str, content: bytes) -> Member:
     return header(name, tarfile.REGTYPE, 0o755, size=len(content)), (content,)
 
 
-def from_disk(path: Path, name: str) -> Member | None:
-    """A file, folder or link as it lies. None for sockets, fifos and devices."""
-    status = path.lstat()
+def from_disk(path: Path, name: str, status: os.stat_result | None = None) -> Member | None:
+    """Return a file, folder or link as it lies on disk, and None for a socket, a fifo or a device."""
+    status = status or path.lstat()
     mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
         return header(name, tarfile.DIRTYPE, mode, mtime=status.st_mtime), ()
@@ -57,17 +59,26 @@ def from_disk(path: Path, name: str) -> Member | None:
 
 
 def walk(path: Path, name: str) -> Iterator[Member]:
-    """`path` and all below it, links not followed."""
-    if not os.path.lexists(path) or not (member := from_disk(path, name)):
-        return
-    yield member
-    if member[0].isdir():
-        for child in sorted(path.iterdir()):
-            yield from walk(child, f"{name}/{child.name}")
+    """Yield `path` and all that lies below it, without following links."""
+    for found, found_name, status in statuses(str(path), name):
+        if member := from_disk(Path(found), found_name, status):
+            yield member
+
+
+def statuses(path: str, name: str) -> Iterator[tuple[str, str, os.stat_result]]:
+    """Yield the path, the name and the status of `path` and of all below it, each folder before its files."""
+    waiting = [(path, name)] if os.path.lexists(path) else []
+    while waiting:
+        path, name = waiting.pop()
+        yield path, name, (status := os.lstat(path))
+        if stat.S_ISDIR(status.st_mode) and len(name) < _LONGEST_NAME:
+            waiting += [
+                (f"{path}/{each}", f"{name}/{each}") for each in sorted(os.listdir(path), reverse=True)
+            ]
 
 
 def write_out(members: Iterable[Member], root: str) -> None:
-    """The reverse of `walk`, for our own snapshots, whose links may point anywhere, as in the checkout."""
+    """Write our own snapshots to disk. Their links may point anywhere, as they do in the checkout."""
     folders = []
     for info, content in members:
         path = f"{root}/{info.name}"
@@ -106,7 +117,7 @@ def _read_exactly(stream: IO[bytes], size: int) -> Iterator[bytes]:
 
 
 def pack(members: Iterable[Member]) -> Iterator[bytes]:
-    """The tar stream, in chunks large enough to be worth a write each."""
+    """Yield the tar stream, in chunks large enough to be worth a write each."""
     pending = bytearray()
     for info, content in members:
         pending += info.tobuf(tarfile.PAX_FORMAT)
@@ -120,7 +131,7 @@ def pack(members: Iterable[Member]) -> Iterator[bytes]:
 
 
 def unpack(chunks: Iterable[bytes]) -> Iterator[Member]:
-    """The members of a tar stream. Each one's content can be read only until the next is asked for."""
+    """Yield the members of a tar stream. A member's content can be read only until the next is asked for."""
     with tarfile.open(fileobj=io.BufferedReader(_Chunks(chunks), _CHUNK), mode="r|") as archive:
         for info in archive:
             content = archive.extractfile(info) if info.isreg() else None

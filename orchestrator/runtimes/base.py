@@ -53,7 +53,10 @@ class Files(Protocol):
         """What commands must put before `/project`."""
 
     def get(self, path: str) -> Iterator[tuple[tarfile.TarInfo, Iterable[bytes]]]:
-        """What is at and below `path`, named from the root, links not followed. Nothing if it is absent."""
+        """Yield what is at and below `path`, if anything, named from the root. Links are not followed."""
+
+    def read_link(self, path: str) -> str | None:
+        """Return the target of a symbolic link, or None if `path` is anything else."""
 
 
 class Sandbox(Files, Protocol):
@@ -61,7 +64,7 @@ class Sandbox(Files, Protocol):
         """Make these files below the root."""
 
     def run(self, output: Listener, timeout: float) -> int | None:
-        """Run the script, and end all that it started. Its status, or None if time ran out.
+        """Run the script, and end all that it started. Return its status, or None if time ran out.
 
         Raises `OutOfMemory`, or `BrokenError` where the script failed on a full disk.
         """
@@ -78,31 +81,31 @@ class Runtime(Site, Protocol):
     def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str: ...
 
     def build_image(self, image: Image, progress: Progress) -> str:
-        """The id of the image, which is made only if it is not there."""
+        """Return the id of the image, which is made only if it is not there."""
 
     def sandbox(self, job: Job) -> AbstractContextManager[Sandbox]: ...
 
     def facts(self) -> Mapping[str, str]:
-        """What records say about this runtime."""
+        """Return what records say about this runtime."""
 
     def abort(self) -> None:
         """End all that is running, from any thread, and start nothing more."""
 
-    def has_image(self, image: Image) -> bool:
-        """Whether `build_image` would have nothing to make."""
+    def find_image(self, image: Image) -> str | None:
+        """Return the id of the image, or None if `build_image` would have to make or pull something."""
 
     def remove_leftovers(self, owner: str) -> int:
-        """End and remove what the instance with this `owner` started. How many there were."""
+        """End and remove what the instance with this `owner` started. Return how many there were."""
 
     def clean(self, *, images: bool, dry_run: bool) -> Iterator[str]:
         """Remove what is ours and serves no run, and name each thing."""
 
     def check(self) -> Mapping[str, str]:
-        """What `doctor` says of it. Raises `BrokenError` where it does not work."""
+        """Return what `doctor` says of it. Raises `BrokenError` where it does not work."""
 
 
 def refuse_full_disk(folder: Path) -> None:
-    """After a command has failed: on a full disk, that says nothing about the command."""
+    """Call this after a command has failed. If the disk is full, the failure says nothing about the tests."""
     try:
         free = shutil.disk_usage(folder).free
     except OSError:

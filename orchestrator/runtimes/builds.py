@@ -1,21 +1,25 @@
-"""`build`, run once for equal builds, in a workspace that is kept for the next time."""
+"""Run `build` once for equal builds, in a workspace that is kept for the next time."""
 
 from __future__ import annotations
 
 import itertools
 import json
+import os
 import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from orchestrator.model import Build
 from orchestrator.runtimes import script
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE, Job, Runtime
+from orchestrator.runtimes.build_files import build_files
+from orchestrator.runtimes.build_path import BuildPath
 from orchestrator.runtimes.log import logging_to
-from orchestrator.runtimes.workspace import Workspace
+from orchestrator.runtimes.workspace import BuiltWorkspace, Workspace
 from orchestrator.support.cache import cache_folder, content_key, only_maker
+from orchestrator.support.files import copy_file, replace_file
 from orchestrator.support.progress import Listener, Progress
 
 
@@ -37,80 +41,138 @@ class Sources:
     digest: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Manifest:
+    """What the kept workspace was built from, and how."""
+
+    id: str
+    digest: str
+    inputs: list[str]
+    #: Path -> digest of each input that describes the build.
+    build_files: dict[str, str]
+    is_incremental: bool
+
+
 class Builder:
     def __init__(
-        self, runtime: Runtime, build: Build, image: str, passed_env: Mapping[str, str], sources: Sources
+        self,
+        runtime: Runtime,
+        build: Build,
+        image: str,
+        passed_env: Mapping[str, str],
+        sources: Sources,
+        suite: str,
     ) -> None:
         self._runtime, self._build, self._passed_env, self._sources = runtime, build, passed_env, sources
         env = {**passed_env, **build.env}
         # With no image, PATH is all that we know of the compilers.
         toolchain = image or runtime.environ.get("PATH")
-        self.key = content_key("build", sources.identity, toolchain, build.command, env)
-        folder = cache_folder("builds") / self.key
-        self._job = Job(image=image, env=env, network=True, lasting_root=folder / "root")
-        self._kept = Workspace(folder / "workspace.tar")
-        self._manifest = folder / "inputs.json"
+        self._key = content_key("build", sources.identity, toolchain, build.command, env, *build.keep)
+        folder = cache_folder("builds") / self._key
+        self._path = BuildPath(self._key)
+        self._job = Job(image=image, env=env, network=True, lasting_root=self._path.root)
+        self._kept = folder / "workspace.tar"
+        self._manifest = folder / "build.json"
         self._log = folder / "build.txt"
+        # A compiler cache is worth most after the command or the image has changed, so neither is in its key.
+        self._keep_key = content_key("keep", sources.identity, runtime.name, suite, build.env, build.keep)
 
-    def workspace(self, scratch: Path, title: str, progress: Progress) -> Workspace:
-        """The built workspace, in `scratch`, where another run's rebuild cannot change it."""
-        with only_maker(self.key, f"building {title}", progress):
+    def workspace(self, scratch: Path, title: str, progress: Progress, *, clean: bool) -> BuiltWorkspace:
+        """Return the built workspace. It lies in `scratch`, where another run's rebuild cannot change it."""
+        with only_maker(self._key, f"building {title}", progress):
             # Its time tells `pruning` that it is still in use.
-            cache_folder("builds", self.key).touch()
+            cache_folder("builds", self._key).touch()
             log = scratch / self._log.name
-            digest, earlier_inputs = self._last_build()
-            if digest == self._sources.digest:
+            last = None if clean else self._last_build()
+            if last and last.digest == self._sources.digest:
                 shutil.copyfile(self._log, log)
             else:
-                with progress.doing(f"building {title}") as listener:
-                    self._rebuild(earlier_inputs, log, listener)
-                self._vouch_for_kept(log)
-            ours = scratch / self._kept.path.name
+                with self._path.building(title, progress), progress.doing(f"building {title}") as listener:
+                    last = self._rebuild(last, log, listener)
+            ours = scratch / self._kept.name
             try:
-                ours.hardlink_to(self._kept.path)
+                ours.hardlink_to(self._kept)
             except OSError:
-                shutil.copyfile(self._kept.path, ours)
-        return Workspace(ours, log, self.key)
+                shutil.copyfile(self._kept, ours)
+        return BuiltWorkspace(
+            ours,
+            log=log,
+            key=self._key,
+            id=last.id,
+            is_incremental=last.is_incremental,
+            fixed_path=None if self._runtime.in_container else self._path,
+        )
 
-    def _last_build(self) -> tuple[str | None, list[str]]:
+    def _last_build(self) -> _Manifest | None:
         try:
-            manifest = json.loads(self._manifest.read_bytes())
-        except (FileNotFoundError, ValueError):
-            return None, []
-        return (manifest["digest"], manifest["inputs"]) if self._kept.path.exists() else (None, [])
+            return _Manifest(**json.loads(self._manifest.read_bytes())) if self._kept.exists() else None
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
 
-    def _rebuild(self, earlier_inputs: list[str], log: Path, listener: Listener) -> None:
-        inputs = self._sources.workspace
-        # Once a source is gone, make takes what was built from it for up to date. A clean build tells.
-        none_gone = bool(earlier_inputs) and inputs.headers.keys() >= set(earlier_inputs)
-        incremental = none_gone and self._kept.has_room_for(inputs)
+    def _rebuild(self, last: _Manifest | None, log: Path, listener: Listener) -> _Manifest:
+        inputs, kept, described_by = self._sources.workspace, Workspace(self._kept), self._build_files()
+        # After a source is gone or a target renamed, make leaves the old output in place, and it still runs.
+        is_incremental = (
+            last is not None
+            and inputs.headers.keys() >= set(last.inputs)
+            and last.build_files == described_by
+            and kept.has_room_for(inputs)
+        )
         with logging_to(log, listener, self._passed_env) as output:
-            status = self._attempt(self._kept.synced(inputs) if incremental else inputs.members(), output)
-            if status and incremental:
+            status = self._attempt(kept.synced(inputs) if is_incremental else self._clean_start(), output)
+            if status and is_incremental:
                 # `mkdir build`, say, fails only because we kept the last build: that is not the user's fault.
                 output(b"\n[proofmatrix: the build failed over its earlier output; trying it clean]\n")
-                status = self._attempt(inputs.members(), output)
+                status, is_incremental = self._attempt(self._clean_start(), output), False
         if status != 0:
             raise BuildFailed(status, log)
+        manifest = _Manifest(
+            id=os.urandom(8).hex(),
+            digest=self._sources.digest,
+            inputs=list(inputs.headers),
+            build_files=described_by,
+            is_incremental=is_incremental,
+        )
+        self._vouch_for_kept(manifest, log)
+        return manifest
+
+    def _build_files(self) -> dict[str, str]:
+        inputs = self._sources.workspace
+        names = [name for name, info in inputs.headers.items() if not info.isdir()]
+        return {name: inputs.digest(name) for name in build_files(self._build.command, names, inputs.read)}
+
+    def _clean_start(self) -> Iterable[Member]:
+        """Return the inputs, and what the last build left in the folders that `keep` names."""
+        inputs, store = self._sources.workspace, self._keep_store()
+        return (
+            inputs.with_folders_of(Workspace(store))
+            if self._build.keep and store.exists()
+            else inputs.members()
+        )
 
     def _attempt(self, workspace: Iterable[Member], output: Listener) -> int | None:
         with self._runtime.sandbox(self._job) as sandbox:
-            control = script.control_files(
-                [script.shell_command(self._build.command)], sandbox.root, network=True
+            command = script.shell_command(self._build.command)
+            sandbox.put(
+                itertools.chain(script.control_files([command], sandbox.root, network=True), workspace)
             )
-            sandbox.put(itertools.chain(control, workspace))
             status = sandbox.run(output, self._build.timeout)
             if status == 0:
-                self._keep(sandbox.get(WORKSPACE))
+                # In this order, a run that dies in between leaves no manifest beside another build's files.
+                self._manifest.unlink(missing_ok=True)
+                Workspace.save(sandbox.get(WORKSPACE), self._kept)
         return status
 
-    def _keep(self, members: Iterable[Member]) -> None:
-        new = Workspace.save(members, self._kept.path.with_suffix(".new"))
-        # In this order, a run that dies in between leaves no manifest beside another build's files.
-        self._manifest.unlink(missing_ok=True)
-        new.path.replace(self._kept.path)
+    def _vouch_for_kept(self, manifest: _Manifest, log: Path) -> None:
+        if self._build.keep:
+            left = Workspace(self._kept).in_folders(self._build.keep)
+            inputs = self._sources.workspace.headers
+            # An input that is deleted later must not come back from here.
+            Workspace.save((m for m in left if m[0].isdir() or m[0].name not in inputs), self._keep_store())
+        if not self._runtime.in_container:
+            self._path.mark(manifest.id)
+        copy_file(log, self._log)
+        replace_file(self._manifest, json.dumps(asdict(manifest)))
 
-    def _vouch_for_kept(self, log: Path) -> None:
-        shutil.copyfile(log, self._log)
-        inputs = list(self._sources.workspace.headers)
-        self._manifest.write_text(json.dumps({"digest": self._sources.digest, "inputs": inputs}))
+    def _keep_store(self) -> Path:
+        return cache_folder("keep") / f"{self._keep_key}.tar"

@@ -4,80 +4,113 @@ from __future__ import annotations
 
 import posixpath
 import tarfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE, Files
 from orchestrator.support import globs
 
-_MOST_LINKS_IN_A_ROW = 8
+_MOST_LINKS_IN_A_ROW = 16
+#: Python's own functions for paths recurse, and fail on a tree much deeper than this.
+_MOST_FOLDERS = 200
 
 
-def collect(sandbox: Files, groups: Sequence[Sequence[str]], folder: Path) -> tuple[str, ...]:
-    """Copy what any list of globs matches in the workspace. Returns the links that lead to no file of it."""
-    matchers = [globs.matcher(group) for group in groups]
-    links: list[tarfile.TarInfo] = []
-    for path in _places_to_look(groups):
-        members = sandbox.get(str(WORKSPACE / path))
-        links += save(members, WORKSPACE, lambda name: any(matches(name) for matches in matchers), folder)
-    names = {link.name.removeprefix(f"{WORKSPACE}/"): link for link in links}
-    return tuple(name for name, link in names.items() if not _save_target(sandbox, link, folder / name))
+@dataclass
+class Collected:
+    #: The paths that were wanted, and are links to no file of the workspace.
+    dangling: list[str] = field(default_factory=list)
+    #: Path -> the header of the real file, for each path that leads through a symbolic link.
+    linked: dict[str, tarfile.TarInfo] = field(default_factory=dict)
 
 
-def save(
-    members: Iterable[Member], below: str, wanted: Callable[[str], bool], folder: Path
-) -> list[tarfile.TarInfo]:
-    """Write the wanted files, and return the wanted links."""
-    links = []
+def collect(sandbox: Files, groups: Sequence[Sequence[str]], folder: Path) -> Collected:
+    """Copy into `folder` what any list of globs matches in the workspace."""
+    matchers, collected = [globs.matcher(group) for group in groups], Collected()
+    links: dict[str, tarfile.TarInfo] = {}
+    for place, real in places_to_look(sandbox, [glob for group in groups for glob in group]).items():
+        if real is None:
+            collected.dangling.append(place)
+        for info, content in sandbox.get(real) if real else ():
+            path = posixpath.join(place, info.name[len(real or "") + 1 :]).rstrip("/")
+            if ".." in path.split("/") or not any(matches(path) for matches in matchers):
+                continue
+            if info.issym() or info.islnk():
+                links[path] = info
+            elif info.isreg():
+                _write((info, content), folder, path)
+                if info.name != f"{WORKSPACE}/{path}":
+                    collected.linked[path] = info
+    for path, link in links.items():
+        target = link.linkname if link.islnk() else resolve(sandbox, link.name)
+        if not (saved := _save_file(sandbox, target, folder, path) if target else None):
+            collected.dangling.append(path)
+        elif link.issym() or link.name != f"{WORKSPACE}/{path}":
+            collected.linked[path] = saved
+    return collected
+
+
+def save(members: Iterable[Member], below: str, wanted: Callable[[str], bool], folder: Path) -> None:
+    """Write the wanted regular files that lie under `below`."""
     for info, content in members:
         path = PurePosixPath(info.name)
-        if ".." in path.parts or PurePosixPath(below) not in path.parents:
-            continue
-        relative = path.relative_to(below)
-        if info.isreg() and wanted(str(relative)):
-            _write((info, content), folder / relative)
-        elif (info.issym() or info.islnk()) and wanted(str(relative)):
-            links.append(info)
-    return links
+        is_inside = ".." not in path.parts and PurePosixPath(below) in path.parents
+        if is_inside and info.isreg() and wanted(relative := str(path.relative_to(below))):
+            _write((info, content), folder, relative)
 
 
-def _places_to_look(groups: Sequence[Sequence[str]]) -> list[PurePosixPath]:
-    """The fewest paths that hold all that the globs can match: a built workspace may be gigabytes."""
-    paths = {
-        PurePosixPath(globs.literal_prefix(g)) for group in groups for g in group if not globs.excludes(g)
-    }
-    return sorted(path for path in paths if paths.isdisjoint(path.parents))
+def places_to_look(files: Files, patterns: Sequence[str]) -> dict[str, str | None]:
+    """Return the fewest paths that hold all that the globs can match, each with the path that it leads to.
+
+    A built workspace may be gigabytes, so we do not fetch all of it.
+    """
+    prefixes = sorted({globs.literal_prefix(glob) for glob in patterns if not globs.excludes(glob)})
+    places: dict[str, str | None] = {}
+    for prefix in prefixes:
+        real = resolve(files, f"{WORKSPACE}/{prefix}")
+        outer = (place for place in places if not place or prefix.startswith(f"{place}/"))
+        if not any(real == f"{places[place]}/{prefix[len(place) :].lstrip('/')}" for place in outer):
+            places[prefix] = real
+    return places
 
 
-def _save_target(sandbox: Files, link: tarfile.TarInfo, destination: Path) -> bool:
-    """`libfoo.so` is usually a link to a link to the library."""
+def resolve(files: Files, name: str) -> str | None:
+    """Follow every link in a path. Return None if that leads out of the workspace, or in a circle."""
     for _ in range(_MOST_LINKS_IN_A_ROW):
-        start = f"{sandbox.root}/" if link.islnk() else f"{sandbox.root}/{posixpath.dirname(link.name)}"
-        target = posixpath.normpath(posixpath.join(start, link.linkname))
-        if not target.startswith(f"{sandbox.root}/{WORKSPACE}/"):
-            return False
-        # Read to the end, since the engine holds the container until its stream is done.
-        found = [_write_if_file(member, destination) for member in _first(sandbox, target)]
-        if not found or not found[0].issym():
-            return bool(found) and found[0].isreg()
-        link = found[0]
-    return False
+        name = posixpath.normpath(name)
+        if name.partition("/")[0] != WORKSPACE:
+            return None
+        link, target = next(
+            ((part, to) for part in _leading(name) if (to := files.read_link(part))), ("", "")
+        )
+        if not link:
+            return name
+        whole = posixpath.normpath(posixpath.join(f"{files.root}/{posixpath.dirname(link)}", target))
+        name = whole.removeprefix(f"{files.root}/") + name[len(link) :]
+    return None
 
 
-def _first(sandbox: Files, target: str) -> Iterable[Member]:
-    name = target.removeprefix(f"{sandbox.root}/")
-    return (member for member in sandbox.get(name) if member[0].name == name)
+def _leading(name: str) -> Iterator[str]:
+    parts = name.split("/")
+    return ("/".join(parts[:count]) for count in range(2, len(parts) + 1))
 
 
-def _write_if_file(member: Member, destination: Path) -> tarfile.TarInfo:
-    if member[0].isreg():
-        _write(member, destination)
-    return member[0]
+def _save_file(sandbox: Files, name: str, folder: Path, path: str) -> tarfile.TarInfo | None:
+    saved = None
+    # Read to the end, since the engine holds the container until its stream is done.
+    for info, content in sandbox.get(name):
+        if info.name == name and info.isreg():
+            _write((info, content), folder, path)
+            saved = info
+    return saved
 
 
-def _write(member: Member, destination: Path) -> None:
+def _write(member: Member, folder: Path, path: str) -> None:
     info, content = member
+    if path.count("/") > _MOST_FOLDERS:
+        raise OSError(f"cannot keep {path[:60]}..., which lies more than {_MOST_FOLDERS} folders deep")
+    destination = folder / path
     destination.parent.mkdir(parents=True, exist_ok=True)
     with destination.open("wb") as stream:
         stream.writelines(content)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from orchestrator.errors import BrokenError
 from orchestrator.model import Outcome, Plan
 from orchestrator.runtimes import archive, script
 from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, OutOfMemory, Runtime, Sandbox
-from orchestrator.runtimes.collect import collect, save
-from orchestrator.runtimes.log import LOG, logging_to
+from orchestrator.runtimes.collect import Collected, collect, save
+from orchestrator.runtimes.log import logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
 from orchestrator.support import globs
 from orchestrator.support.progress import Listener
@@ -24,27 +24,55 @@ _MADE = f"{CONTROL}/made"
 
 
 def execute(
-    runtime: Runtime, plan: Plan, image: str, workspace: Workspace, folder: Path, listener: Listener
+    runtime: Runtime,
+    plan: Plan,
+    image: str,
+    workspace: Workspace,
+    folder: Path,
+    log: Path,
+    listener: Listener,
 ) -> Outcome:
-    """Run the plan on a copy of the workspace, and bring its log, files and evidence back into `folder`."""
-    log, files, evidence = folder / LOG, folder / "files", folder / "evidence"
+    """Run the plan on a copy of the workspace, and bring its files and evidence back into `folder`."""
+    files, evidence = folder / "files", folder / "evidence"
     job = _job(plan, image)
     status: int | None = 0
-    if plan.run is None and not script.leaves_evidence(plan):
-        # Nothing would run, so no sandbox is worth starting.
-        links = collect(workspace, plan.collect, files)
-    else:
-        with runtime.sandbox(job) as sandbox:
-            _fill(sandbox, plan, workspace)
-            with logging_to(log, listener, plan.passed_env) as output:
-                status = sandbox.run(output, plan.timeout)
-            links = collect(sandbox, plan.collect, files)
-            if script.leaves_evidence(plan):
-                save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
-    outcome = Outcome(
-        status=status, timed_out=status is None, log=log, files=files, links=links, evidence=evidence
-    )
-    return _inspected(outcome, plan, Asker(runtime, replace(job, network=False), plan.timeout, workspace))
+    with workspace.in_place():
+        if plan.run is None and not script.leaves_evidence(plan):
+            # Nothing would run, so no sandbox is worth starting.
+            links = collect(workspace, plan.collect, files).dangling
+        else:
+            with runtime.sandbox(job) as sandbox:
+                removed = _fill(sandbox, plan, workspace)
+                with logging_to(log, listener, plan.passed_env) as output:
+                    status = sandbox.run(output, plan.timeout)
+                collected = collect(sandbox, plan.collect, files)
+                if script.leaves_evidence(plan):
+                    save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
+            links = collected.dangling + _drop_old_files(collected, plan, workspace, removed, files)
+        outcome = Outcome(
+            status=status,
+            timed_out=status is None,
+            log=log,
+            files=files,
+            links=tuple(links),
+            evidence=evidence,
+        )
+        return _inspected(outcome, plan, Asker(runtime, replace(job, network=False), plan.timeout, workspace))
+
+
+def _drop_old_files(
+    collected: Collected, plan: Plan, workspace: Workspace, removed: Collection[str], files: Path
+) -> list[str]:
+    """Delete and return the files that `run` had to write, but only linked to something older."""
+    must_be_new = globs.matcher(plan.remove)
+    old = [
+        path
+        for path, real in collected.linked.items()
+        if must_be_new(path) and real.name not in removed and workspace.holds_unchanged(real)
+    ]
+    for path in old:
+        (files / path).unlink()
+    return old
 
 
 def _inspected(outcome: Outcome, plan: Plan, ask: Asker) -> Outcome:
@@ -67,6 +95,9 @@ def open_shell(runtime: Runtime, plan: Plan, image: str, workspace: Workspace) -
     plan = replace(
         plan, run=shell, wrap=False, after=(), env={"TERM": runtime.environ.get("TERM", "dumb"), **plan.env}
     )
+    # The build's folder is not held, since a shell that is left open would then block every rebuild.
+    with workspace.in_place():
+        pass
     with runtime.sandbox(replace(_job(plan, image), interactive=True)) as sandbox:
         _fill(sandbox, plan, workspace)
         return sandbox.interact()
@@ -77,9 +108,11 @@ def _job(plan: Plan, image: str) -> Job:
     return Job(image=image, env=env, network=plan.network, gpu=plan.gpu, cpus=plan.cpus, memory=plan.memory)
 
 
-def _fill(sandbox: Sandbox, plan: Plan, workspace: Workspace) -> None:
-    members = workspace.members(without=globs.matcher(plan.remove))
-    sandbox.put(itertools.chain(script.cell_files(plan, sandbox.root), members))
+def _fill(sandbox: Sandbox, plan: Plan, workspace: Workspace) -> set[str]:
+    """Give the sandbox its script and its workspace. Return the names of the files that were left out."""
+    removed = workspace.files_matching(plan.remove)
+    sandbox.put(itertools.chain(script.cell_files(plan, sandbox.root), workspace.members(without=removed)))
+    return removed
 
 
 @dataclass

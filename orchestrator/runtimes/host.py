@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import select
 import signal
@@ -25,6 +24,8 @@ from orchestrator.support.progress import Listener, Progress
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 0.01
 _LAST_OUTPUT_SECONDS = 1.0
+#: The shell waits for its input to close, so that it has its mark before it starts anything.
+_START = 'read -r _; exec </dev/null; . "$0"'
 
 
 class HostRuntime:
@@ -35,7 +36,7 @@ class HostRuntime:
         self.environ: Mapping[str, str] = os.environ
         self.owner = os.urandom(8).hex()
         self._running = Running()
-        self._numbers = itertools.count()
+        self._marks = iter(processes.marks_of(self.owner))
 
     def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
         return ""
@@ -43,13 +44,13 @@ class HostRuntime:
     def build_image(self, image: Image, progress: Progress) -> str:
         return ""
 
-    def has_image(self, image: Image) -> bool:
-        return True
+    def find_image(self, image: Image) -> str | None:
+        return ""
 
     @contextmanager
     def sandbox(self, job: Job) -> Iterator[_Folder]:
         self._running.check()
-        mark = f"{self.owner}-{next(self._numbers)}-"
+        mark = next(self._marks)
         if job.lasting_root:
             # It stays afterwards, since built programs may hold its path, to find their libraries.
             remove_tree(job.lasting_root)
@@ -71,7 +72,7 @@ class HostRuntime:
         self._running.abort()
 
     def remove_leftovers(self, owner: str) -> int:
-        ended = processes.kill_marked(f"{owner}-")
+        ended = processes.kill_marked(processes.marks_of(owner))
         for root in Path(tempfile.gettempdir()).glob(f"proofmatrix-{owner}-*"):
             remove_tree(root)
         return ended
@@ -81,7 +82,7 @@ class HostRuntime:
 
 
 class _Folder:
-    def __init__(self, path: Path, mark: str, job: Job, running: Running) -> None:
+    def __init__(self, path: Path, mark: int, job: Job, running: Running) -> None:
         self.root = str(path)
         self._path, self._mark, self._running = path, mark, running
         (path / "tmp").mkdir(parents=True)
@@ -90,7 +91,7 @@ class _Folder:
             "HOME": f"{path}/{HOME}",
             "TMPDIR": f"{path}/tmp",
         }
-        self._env = {**defaults, **job.env, processes.MARK: mark}
+        self._env = {**defaults, **job.env}
 
     def put(self, members: Iterable[archive.Member]) -> None:
         archive.write_out(members, self.root)
@@ -98,14 +99,17 @@ class _Folder:
     def run(self, output: Listener, timeout: float) -> int | None:
         oom_kills = processes.oom_kills()
         with subprocess.Popen(
-            ["/bin/sh", self._path / SCRIPT],
+            ["/bin/sh", "-c", _START, self._path / SCRIPT],
             cwd=self._path / WORKSPACE,
             env=self._env,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         ) as process:
+            assert process.stdin
+            processes.put_mark(process.pid, self._mark)
+            process.stdin.close()
             status = self._follow(process, output, timeout)
         if status == 128 + signal.SIGKILL and processes.oom_kills() > oom_kills:
             raise OutOfMemory
@@ -119,13 +123,17 @@ class _Folder:
 
     def get(self, path: str) -> Iterator[archive.Member]:
         place = self._path / path
-        if place.parent.resolve().is_relative_to(self._path.resolve()):
+        if Path(os.path.realpath(place.parent)).is_relative_to(self._path.resolve()):
             yield from archive.walk(place, path)
+
+    def read_link(self, path: str) -> str | None:
+        place = self._path / path
+        return str(place.readlink()) if place.is_symlink() else None
 
     def _follow(self, process: subprocess.Popen[bytes], output: Listener, timeout: float) -> int | None:
         def kill_tree() -> None:
             # The marked first: their parents are how we find those that are not.
-            processes.kill_marked(self._mark)
+            processes.kill_marked([self._mark])
             processes.kill_group(process.pid)
 
         assert process.stdout
@@ -135,11 +143,11 @@ class _Folder:
                 drained = False
                 while not drained and process.poll() is None and time.monotonic() < until:
                     drained = _pump(process.stdout, output, min(_POLL_SECONDS, timeout))
-                # One that has only just ended is no reason to search the machine for what it left.
                 drained = drained or _pump(process.stdout, output, _GRACE_SECONDS)
                 status = process.wait() if drained else process.poll()
+                # Even after a clean end: a daemon has closed its output, and lives on.
+                kill_tree()
                 if not drained:
-                    kill_tree()
                     _pump(process.stdout, output, _LAST_OUTPUT_SECONDS)
         finally:
             processes.kill_group(process.pid)
@@ -147,7 +155,7 @@ class _Folder:
 
 
 def _pump(pipe: IO[bytes], output: Listener, seconds: float) -> bool:
-    """Pass output on for so long. Whether it has ended."""
+    """Pass output on for so long, and return whether it has ended."""
     until = time.monotonic() + seconds
     poller = select.poll()
     poller.register(pipe, select.POLLIN)

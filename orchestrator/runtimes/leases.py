@@ -26,7 +26,7 @@ _PATIENCE_SECONDS = 7 * 24 * 3600
 
 @contextmanager
 def lease(runtime: Runtime) -> Iterator[Path]:
-    """A scratch folder for the life of a run."""
+    """Give a scratch folder for the life of a run."""
     scratch = cache_folder("runs") / runtime.owner
     draft, path = scratch.with_suffix(".draft"), scratch.with_suffix(_SUFFIX)
     # Locked before it has its name: no other run may see it free.
@@ -45,12 +45,12 @@ def lease(runtime: Runtime) -> Iterator[Path]:
 
 
 def sweep() -> int:
-    """Remove the leftovers of dead runs. How many containers and processes there were."""
+    """Remove the leftovers of dead runs. Return how many containers and processes there were."""
     removed = 0
     for path in _leases():
         with suppress(OSError, BrokenError), locked_if_free(path) as is_dead:
             if is_dead:
-                removed += _bury(path)
+                removed += _remove_dead_run(path)
     return removed
 
 
@@ -70,8 +70,8 @@ def _place(runtime: str) -> list[str]:
     return [runtime, os.uname().nodename, os.environ.get("DOCKER_HOST", "") if runtime == "docker" else ""]
 
 
-def _bury(path: Path) -> int:
-    """Only from where it ran: a cache may be shared between machines, whose locks need not be."""
+def _remove_dead_run(path: Path) -> int:
+    """Act only on the machine where it ran: machines may share a cache without sharing its locks."""
     noted = path.read_text()
     runtime = next((name for name in RUNTIMES if noted == json.dumps(_place(name))), None)
     # Empty: its run ended as we looked, and taking the lock made the file again.

@@ -1,16 +1,33 @@
-"""End the processes of host cells. Finding those that left their group needs /proc."""
+"""Find and end the processes of host cells. Finding those that left their process group needs Linux.
+
+Each process of a sandbox carries a mark: a huge, unique value of RLIMIT_LOCKS, which Linux inherits but has
+not enforced since 2.4. A daemon can leave its session and clear its variables, and it still has the mark.
+"""
 
 from __future__ import annotations
 
 import os
+import resource
 import signal
-from collections.abc import Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-#: Set in each sandbox, and so inherited by what it starts.
-MARK = "MATRIX_SANDBOX"
+_RLIMIT_LOCKS = 10
+_SANDBOXES_PER_OWNER = 1 << 24
 _MOST_ROUNDS = 20
+
+
+def marks_of(owner: str) -> range:
+    """Return the marks that the runtime with this hexadecimal name gives to its sandboxes."""
+    first = 1 << 62 | int(owner[:9], 16) * _SANDBOXES_PER_OWNER
+    return range(first, first + _SANDBOXES_PER_OWNER)
+
+
+def put_mark(pid: int, mark: int) -> None:
+    if hasattr(resource, "prlimit"):
+        with suppress(OSError, ValueError):
+            resource.prlimit(pid, _RLIMIT_LOCKS, (mark, resource.RLIM_INFINITY))
 
 
 def kill_group(leader: int) -> None:
@@ -18,12 +35,12 @@ def kill_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-def kill_marked(prefix: str) -> int:
-    """End each process whose mark starts so, with its descendants. How many there were."""
+def kill_marked(marks: Collection[int]) -> int:
+    """End each process that has one of the marks, with its descendants. Return how many there were."""
     ended: set[int] = set()
     # One may fork while we look.
     for _ in range(_MOST_ROUNDS):
-        if not (found := _marked_trees(f"\0{MARK}={prefix}".encode()) - ended):
+        if not (found := _marked_trees(marks) - ended):
             break
         for pid in found:
             with suppress(ProcessLookupError, PermissionError):
@@ -33,29 +50,35 @@ def kill_marked(prefix: str) -> int:
 
 
 def oom_kills() -> int:
-    """How many processes the kernel has killed for memory since it booted."""
+    """Return how many processes the kernel has killed for memory since it booted."""
     with suppress(OSError), Path("/proc/vmstat").open("rb") as stream:
         return int(stream.read().partition(b"\noom_kill ")[2].partition(b"\n")[0] or 0)
     return 0
 
 
-def _marked_trees(mark: bytes) -> set[int]:
-    found = {pid for pid, environ in _read_all("environ") if mark in b"\0" + environ}
-    if not found:
+def _marked_trees(marks: Collection[int]) -> set[int]:
+    if not hasattr(resource, "prlimit") or not Path("/proc").is_dir():
+        return set()
+    pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]  # noqa: PTH208
+    if not (found := {pid for pid in pids if _mark_of(pid) in marks}):
         return found
-    # One that cleared its variables is still known by its parent or its session.
-    kin = {pid: _parent_and_session(stat) for pid, stat in _read_all("stat")}
+    # The cells of a run inside a cell have marks of their own. They are known by their parent or session.
+    kin = {pid: _parent_and_session(pid) for pid in pids}
     while more := {pid for pid, relatives in kin.items() if found & relatives} - found:
         found |= more
     return found
 
 
-def _parent_and_session(stat: bytes) -> set[int]:
-    fields = stat.rpartition(b")")[2].split()
+def _mark_of(pid: int) -> int:
+    try:
+        return resource.prlimit(pid, _RLIMIT_LOCKS)[0]
+    except OSError:
+        return 0
+
+
+def _parent_and_session(pid: int) -> set[int]:
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return set()
     return {int(fields[1]), int(fields[3])} if fields else set()
-
-
-def _read_all(name: str) -> Iterator[tuple[int, bytes]]:
-    for path in Path("/proc").glob(f"[0-9]*/{name}"):
-        with suppress(OSError):
-            yield int(path.parent.name), path.read_bytes()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from orchestrator.runtimes.build_path import BuildPath
 from orchestrator.support.cache import cache_folder, content_key, kept_in, lock_file
 from orchestrator.support.files import remove_tree, replace_file
 from orchestrator.support.locks import locked, locked_if_free
@@ -27,9 +28,15 @@ def prune_builds(project: str, used: Mapping[str, str | None], planned: Collecti
         replace_file(ledger, json.dumps(now))
     superseded = set(earlier.values()) - set(now.values())
     for folder in kept_in("builds"):
-        with locked_if_free(lock_file(folder.name)) as is_free:
-            if is_free and (folder.name in superseded or _is_forgotten(folder)):
-                remove_tree(folder)
+        if folder.name in superseded or _is_forgotten(folder):
+            with (
+                locked_if_free(lock_file(folder.name)) as is_free,
+                BuildPath(folder.name).unused() as is_unused,
+            ):
+                if is_free and is_unused:
+                    remove_tree(folder)
+    for kept_folders in filter(_is_forgotten, kept_in("keep")):
+        kept_folders.unlink(missing_ok=True)
 
 
 def _is_forgotten(folder: Path) -> bool:

@@ -10,7 +10,9 @@ from orchestrator.model import Plan
 from orchestrator.runtimes import archive
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import CONTROL, SCRIPT
+from orchestrator.runtimes.crash_checks import with_crash_checks
 from orchestrator.runtimes.network import network_access
+from orchestrator.support.verbose import log
 
 EVIDENCE = f"{CONTROL}/evidence"
 _LAUNCHER = f"{CONTROL}/launch"
@@ -18,8 +20,11 @@ _LAUNCHER = f"{CONTROL}/launch"
 
 def shell_command(command: str, args: Sequence[str] = (), *, stop_at_failure: bool = True) -> str:
     """Return a command line that hands a user's command to `sh -c` as one word."""
-    flags = "-ec" if stop_at_failure and "\n" in command.strip() else "-c"
-    return shlex.join(["/bin/sh", flags, command, "sh", *args])
+    log.debug("command: %s", command)
+    has_lines = "\n" in command.strip()
+    if has_lines and not stop_at_failure:
+        command = with_crash_checks(command)
+    return shlex.join(["/bin/sh", "-ec" if has_lines and stop_at_failure else "-c", command, "sh", *args])
 
 
 def control_files(lines: Sequence[str], root: str, *, network: bool) -> list[Member]:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
+
+from orchestrator.support.files import replacing
 
 T = TypeVar("T")
 
@@ -18,15 +22,18 @@ SHORTEST = 6
 _CUT = re.compile(r"(\n\[\d+ characters left out\]\n)")
 _QUOTES_IN_XML = (('"', "'"), ("&quot;", "'"), ("&quot;", "&apos;"), ("&#34;", "&#39;"))
 _CHUNK_BYTES = 1 << 20
+_SAMPLE_BYTES = 8000
 
 
 class Secrets:
     def __init__(self, passed_env: Mapping[str, str]) -> None:
-        lines = {line.strip() for value in passed_env.values() for line in value.splitlines()}
-        plain = {line for line in lines if len(line) >= SHORTEST}
-        escaped = {_as_xml(text, *quotes) for text in plain for quotes in _QUOTES_IN_XML}
+        plain = {line for value in passed_env.values() for line in _maskable_lines(value)}
+        # Twice, since a failed assertion may show the repr of a JSON text.
+        quoted = plain | {form for text in plain for form in _quoted_forms(text)}
+        quoted |= {form for text in quoted for form in _quoted_forms(text)}
+        escaped = {_as_xml(text, *quotes) for text in quoted for quotes in _QUOTES_IN_XML}
         # Longest first, so that a value that holds another is masked whole.
-        self._texts = sorted(plain | escaped, key=lambda text: len(os.fsencode(text)), reverse=True)
+        self._texts = sorted(quoted | escaped, key=lambda text: len(os.fsencode(text)), reverse=True)
         self._values = [os.fsencode(text) for text in self._texts]
         self._pattern = re.compile(b"|".join(map(re.escape, self._values)))
         self._held = b""
@@ -35,34 +42,43 @@ class Secrets:
         return bool(self._texts)
 
     def stream(self, output: bytes) -> bytes:
-        """The next piece of a stream. What may be the start of a value is held back, until `rest`."""
+        """Mask the next piece of a stream. What may be the start of a value is held back until `rest`."""
+        return self.masked(self._ready(output)) if self else output
+
+    def rest(self) -> bytes:
+        return self.masked(self._take_held())
+
+    def masked(self, data: bytes, *, keeps_length: bool = False) -> bytes:
         if not self:
-            return output
+            return data
+        return self._pattern.sub(lambda found: b"*" * len(found[0]) if keeps_length else MASK.encode(), data)
+
+    def copy_masked(self, source: Path, destination: Path) -> None:
+        """Copy a file in pieces, since it may be large. A binary file keeps its length and offsets."""
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        with source.open("rb") as original, replacing(destination) as target:
+            keeps_length = b"\0" in original.read(_SAMPLE_BYTES)
+            original.seek(0)
+            while chunk := original.read(_CHUNK_BYTES):
+                target.write(self.masked(self._ready(chunk), keeps_length=keeps_length))
+            target.write(self.masked(self._take_held(), keeps_length=keeps_length))
+        shutil.copymode(source, destination)
+
+    def _ready(self, output: bytes) -> bytes:
         data = self._held + output
         cut = max(len(data) - len(self._values[0]) + 1, data.rfind(b"\n") + 1, 0)
         for found in self._pattern.finditer(data, max(0, cut - len(self._values[0]))):
             if found.start() < cut < found.end():
                 cut = found.start()
         self._held = data[cut:]
-        return self.masked(data[:cut])
+        return data[:cut]
 
-    def rest(self) -> bytes:
+    def _take_held(self) -> bytes:
         held, self._held = self._held, b""
-        return self.masked(held)
-
-    def masked(self, data: bytes) -> bytes:
-        return self._pattern.sub(MASK.encode(), data) if self else data
-
-    def mask_file(self, path: Path) -> None:
-        """In place and in pieces, since a report may be large. The mask is shorter than any value."""
-        with path.open("rb") as source, path.open("r+b") as target:
-            while chunk := source.read(_CHUNK_BYTES):
-                target.write(self.stream(chunk))
-            target.write(self.rest())
-            target.truncate()
+        return held
 
     def mask_in(self, value: T) -> T:
-        """In every text of a dataclass, at any depth."""
+        """Return a copy of a dataclass in which every text is masked, at any depth."""
         masked: T = self._mask_any(value) if self else value
         return masked
 
@@ -89,6 +105,26 @@ class Secrets:
                     if parts[cut + 1].startswith(value[-size:]):
                         parts[cut + 1] = MASK + parts[cut + 1][size:]
         return "".join(parts)
+
+
+def too_short_to_mask(value: str) -> bool:
+    return bool(value.strip()) and not _maskable_lines(value)
+
+
+def _maskable_lines(value: str) -> list[str]:
+    return [line for line in map(str.strip, value.splitlines()) if len(line) >= SHORTEST]
+
+
+def _quoted_forms(text: str) -> set[str]:
+    """Return the text as it stands between the quotes of a JSON or Python string."""
+    as_json = {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
+    # PHP also escapes slashes, and Go the characters of HTML.
+    dialects = {form.replace("/", "\\/") for form in as_json}
+    dialects |= {form.translate({ord(c): f"\\u{ord(c):04x}" for c in "<>&"}) for form in as_json}
+    # Python chooses its quotes by the whole string, and a leading " makes it choose ' and escape that.
+    quoted = '"' + text
+    as_python = {repr(quoted)[2:-1], ascii(quoted)[2:-1], repr(os.fsencode(quoted))[3:-1]}
+    return as_json | dialects | as_python | {form.replace("\\'", "'") for form in as_python}
 
 
 def _as_xml(text: str, double: str, single: str) -> str:

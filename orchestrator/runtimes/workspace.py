@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 import posixpath
 import tarfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -14,6 +16,10 @@ from orchestrator.errors import UsageError
 from orchestrator.runtimes import archive
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE
+from orchestrator.runtimes.build_path import BuildPath
+from orchestrator.runtimes.collect import places_to_look, resolve
+from orchestrator.support import globs
+from orchestrator.support.files import replacing
 
 HOME = f"{WORKSPACE}/.home"
 
@@ -21,20 +27,18 @@ HOME = f"{WORKSPACE}/.home"
 class Workspace:
     root = ""
 
-    def __init__(self, path: Path, build_log: Path | None = None, build_key: str | None = None) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self.build_log = build_log
-        self.build_key = build_key
 
-    @classmethod
-    def save(cls, members: Iterable[Member], path: Path) -> Workspace:
-        with path.open("wb") as stream:
+    @staticmethod
+    def save(members: Iterable[Member], path: Path) -> Workspace:
+        with replacing(path) as stream:
             stream.writelines(archive.pack(members))
-        return cls(path)
+        return Workspace(path)
 
     @classmethod
     def of_inputs(cls, root: Path, files: Sequence[str], path: Path) -> Workspace:
-        """A snapshot, so that what runs is what was fingerprinted, whatever is edited meanwhile."""
+        """Take a snapshot, so that what runs is what was fingerprinted, whatever is edited meanwhile."""
         return cls.save(_input_members(root, files), path)
 
     @cached_property
@@ -42,11 +46,61 @@ class Workspace:
         with tarfile.open(self.path, "r:") as stored:
             return {info.name: info for info in stored}
 
-    def members(self, without: Callable[[str], bool] = lambda path: False) -> Iterator[Member]:
-        """All but the files whose path in the workspace `without` accepts."""
+    def members(self, without: Collection[str] = ()) -> Iterator[Member]:
+        """Yield all but the named members. A hard link to one of those becomes a file of its own."""
         for name, info in self.headers.items():
-            if info.isdir() or not without(name.removeprefix(f"{WORKSPACE}/")):
-                yield info, self._content(info)
+            if name not in without:
+                yield self._as_file(info) if info.islnk() and info.linkname in without else self._member(info)
+
+    def files_matching(self, patterns: Sequence[str]) -> set[str]:
+        """Return the names of the files that the globs reach, through linked folders too."""
+        matches, found = globs.matcher(patterns), set()
+        for place, real in places_to_look(self, patterns).items():
+            # A link to a file is removed as a link, and its target may well be a source.
+            is_folder = real in self.headers and self.headers[real].isdir()
+            if real and (is_folder or not self.read_link(f"{WORKSPACE}/{place}")):
+                below = (info.name for info, _ in self.get(real) if not info.isdir())
+                found |= {name for name in below if matches(f"{place}{name[len(real) :]}".lstrip("/"))}
+            elif matches(place):
+                found.add(f"{WORKSPACE}/{place}")
+        return found
+
+    def read_link(self, path: str) -> str | None:
+        info = self.headers.get(path)
+        return info.linkname if info and info.issym() else None
+
+    def read(self, name: str) -> bytes:
+        """Return the content of a file, or of the file that a link leads to. Anything else is empty."""
+        info = self.headers.get(resolve(self, name) or "")
+        return b"".join(self._as_file(info)[1]) if info else b""
+
+    def digest(self, name: str) -> str:
+        return hashlib.sha256(self.read(name)).hexdigest()
+
+    def holds_unchanged(self, info: tarfile.TarInfo) -> bool:
+        """Return whether a sandbox's file is still the one that it was given, as far as its header tells."""
+        given = self._as_file(self.headers[info.name])[0] if info.name in self.headers else None
+        return given is not None and given.size == info.size and abs(given.mtime - info.mtime) < 1e-3
+
+    def in_folders(self, folders: Sequence[str]) -> Iterator[Member]:
+        """Yield these folders of the workspace with all that they hold, and the folders that lead to them."""
+        kept = tuple(f"{WORKSPACE}/{folder}/" for folder in folders)
+        for name, info in self.headers.items():
+            if f"{name}/".startswith(kept) or any(folder.startswith(f"{name}/") for folder in kept):
+                yield self._as_file(info)
+
+    def with_folders_of(self, other: Workspace) -> Iterator[Member]:
+        """Yield this workspace, and those members of `other` that it leaves room for."""
+        yield from self.members()
+        folders = {name for name, info in self.headers.items() if info.isdir()}
+        for info, content in other.members(without=self.headers):
+            if posixpath.dirname(info.name) in folders:
+                folders.update([info.name] if info.isdir() else [])
+                yield info, content
+
+    def in_place(self) -> AbstractContextManager[None]:
+        """Make the paths that a build stored in this workspace lead to this workspace's own files."""
+        return nullcontext()
 
     def get(self, path: str) -> Iterator[Member]:
         for name, info in self.headers.items():
@@ -54,7 +108,7 @@ class Workspace:
                 yield info, self._content(info)
 
     def synced(self, inputs: Workspace) -> Iterator[Member]:
-        """This workspace, with what was built in it, brought up to date with `inputs` by content."""
+        """Yield this workspace, with what was built in it, brought up to date with `inputs` by content."""
         changed = {name for name in inputs.headers if not self._holds_the_same(inputs, name)}
         now = self._time_after_all_files()
         for name, info in self.headers.items():
@@ -67,13 +121,13 @@ class Workspace:
                 yield stamped, inputs._content(info)
 
     def has_room_for(self, inputs: Workspace) -> bool:
-        """False where a file has become a folder, or the reverse."""
+        """Return False where a file has become a folder, or the reverse."""
         return all(
             self.headers.get(name, info).isdir() == info.isdir() for name, info in inputs.headers.items()
         )
 
     def links_that_leave(self) -> list[str]:
-        """Relative links to places outside, which work in a checkout and dangle in a copy of it."""
+        """Return the relative links to places outside, which work in a checkout but not in a copy."""
         links = (info for info in self.headers.values() if info.issym() and not info.linkname.startswith("/"))
         return [
             info.name.removeprefix(f"{WORKSPACE}/")
@@ -100,12 +154,39 @@ class Workspace:
         time.sleep(min(1.0, max(0.0, newest + 1 - time.time())))
         return max(int(time.time()), newest + 1)
 
+    def _member(self, info: tarfile.TarInfo) -> Member:
+        return info, self._content(info)
+
+    def _as_file(self, info: tarfile.TarInfo) -> Member:
+        if not info.islnk():
+            return self._member(info)
+        renamed = copy.copy(self.headers[info.linkname])
+        renamed.name, renamed.pax_headers = info.name, {}
+        return self._member(renamed)
+
     def _content(self, info: tarfile.TarInfo) -> Iterable[bytes]:
         return archive.read_range(self.path, info.offset_data, info.size) if info.isreg() else ()
 
 
+class BuiltWorkspace(Workspace):
+    """What `build` made of the inputs."""
+
+    def __init__(
+        self, path: Path, *, log: Path, key: str, id: str, is_incremental: bool, fixed_path: BuildPath | None
+    ) -> None:
+        super().__init__(path)
+        self.log = log
+        #: Names the kept build, which later runs bring up to date. `id` names this one state of it.
+        self.key, self._id = key, id
+        self.is_incremental = is_incremental
+        self._fixed_path = fixed_path
+
+    def in_place(self) -> AbstractContextManager[None]:
+        return self._fixed_path.holding(self._id, self.members) if self._fixed_path else nullcontext()
+
+
 def _input_members(root: Path, files: Sequence[str]) -> Iterator[Member]:
-    """With no more of the checkout than a fingerprint covers: content and run bit, but no times or owners."""
+    """Yield only what a fingerprint covers of each file: its content and run bit, but no time or owner."""
     folders = {str(parent) for name in files for parent in PurePosixPath(WORKSPACE, name).parents[:-1]}
     yield from map(archive.folder, sorted({WORKSPACE, HOME, *folders}))
     now = int(time.time())

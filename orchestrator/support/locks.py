@@ -16,12 +16,13 @@ step_aside: ContextVar[Waiting] = ContextVar("step_aside", default=nullcontext)
 
 
 @contextmanager
-def locked(path: Path, waiting: Waiting = nullcontext) -> Iterator[None]:
-    """Wait for the lock, inside `waiting` if someone else has it."""
+def locked(path: Path, waiting: Waiting = nullcontext, *, shared: bool = False) -> Iterator[None]:
+    """Wait for the lock, inside `waiting` if someone else has it. Many may hold a `shared` one."""
+    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     with _opened(path) as descriptor:
-        if not _take(descriptor):
+        if not _take(descriptor, kind):
             with step_aside.get()(), waiting():
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                fcntl.flock(descriptor, kind)
         yield
 
 
@@ -40,9 +41,9 @@ def _opened(path: Path) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _take(descriptor: int) -> bool:
+def _take(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

@@ -23,7 +23,7 @@ from orchestrator.runtimes import open_runtime
 
 runtime = open_runtime("docker")
 for cell in load_matrix(pathlib.Path("matrix.toml").absolute()).cells:
-    assert runtime.has_image(plan_cell(cell, runtime).image), f"{cell.id} would be rebuilt"
+    assert runtime.find_image(plan_cell(cell, runtime).image), f"{cell.id} would be rebuilt"
 """
 
 

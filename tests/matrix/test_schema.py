@@ -32,6 +32,7 @@ STRINGS = [
 ]
 VALUES = [
     *STRINGS,
+    "clean",
     *([text] for text in STRINGS),
     True,
     -1,

@@ -151,7 +151,7 @@ def test_a_task_runs_its_cells_in_containers(docker_project, slurm):
 
 
 def test_a_node_that_lacks_a_chip_does_not_replace_a_fresh_result(host_project, tmp_path):
-    matrix = load_matrix(host_project.matrix('[suite.s]\nrun = "true"'))
+    matrix = load_matrix(host_project.matrix('[suite.s]\nrun = "echo kept | tee a"\nartifacts = "a"'))
     host_project.run()
     store = Store(host_project.results)
     passed = store.read("s")
@@ -159,8 +159,10 @@ def test_a_node_that_lacks_a_chip_does_not_replace_a_fresh_result(host_project, 
     ledger.withdraw()
     assert ledger.finished(matrix.cells[0]) is None
     store.write(replace(passed, verdict=Verdict.UNAVAILABLE))
+    store.reset("s")
     assert ledger.accept(matrix.cells[0], store.read("s")).verdict is Verdict.UNAVAILABLE
     assert store.read("s") == passed
+    assert host_project.log("s") == (host_project.results / "cells/s/files/a").read_text() == "kept\n"
 
 
 def test_wrong_calls_are_refused(host_project):

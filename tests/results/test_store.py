@@ -34,6 +34,7 @@ RECORD = Record(
             message="SEGFAULT",
             detail="at tail.c:3",
             crashed=True,
+            flaky=True,
         ),
     ),
     evidence=(

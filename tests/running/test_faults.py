@@ -9,7 +9,7 @@ import pytest
 
 from orchestrator.matrix import load_matrix
 from orchestrator.reports import release
-from orchestrator.running import Options, cell, run_cells
+from orchestrator.running import Options, run_cells
 from orchestrator.runtimes import host, leases
 from orchestrator.runtimes.base import OutOfMemory
 from orchestrator.support.progress import Progress
@@ -220,7 +220,7 @@ def test_a_limit_that_the_host_does_not_apply_is_not_blamed(host_project, monkey
         raise OutOfMemory
 
     host_project.matrix("suite.s = { run = 'true', memory = '64G' }")
-    monkeypatch.setattr(cell, "execute", killed)
+    monkeypatch.setattr("orchestrator.running.attempt.execute", killed)
     (record,) = run_here(host_project).records
     assert (record.verdict, "this machine ran out of memory" in record.reason) == ("error", True)
 

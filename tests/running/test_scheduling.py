@@ -69,13 +69,15 @@ def test_fail_fast_starts_no_more_cells(host_project, order):
 
 def test_resume_runs_what_has_no_fresh_pass(host_project, order):
     host_project.write("source", "one")
-    run = note(order, "test $MATRIX_N != $BAD")
-    host_project.matrix(f"axes.n = [1, 2, 3]\n[suite.s]\nover = 'n'\npass_env = 'BAD'\n{run}")
-    host_project.run("-j1", "n=1", "n=2", env={"BAD": "2"}, expect=1)
+    run = note(order, f"test ! -e {order}.bad-$MATRIX_N")
+    host_project.matrix(f"axes.n = [1, 2, 3]\n[suite.s]\nover = 'n'\n{run}")
+    order.with_suffix(".bad-2").touch()
+    host_project.run("-j1", "n=1", "n=2", expect=1)
+    order.with_suffix(".bad-2").unlink()
 
     def resumed():
         order.write_text("")
-        output = host_project.run("--resume", env={"BAD": "0"})
+        output = host_project.run("--resume")
         return sorted(order.read_text().split()), output
 
     ran, output = resumed()

@@ -12,7 +12,7 @@ from orchestrator.errors import BrokenError
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Evidence, Verdict
 from orchestrator.reports import release
-from orchestrator.running import Options, cell, planning, run_cells
+from orchestrator.running import Options, attempt, planning, run_cells
 from orchestrator.runtimes import secrets
 from orchestrator.runtimes.secrets import Secrets
 from orchestrator.support.progress import Progress
@@ -66,7 +66,7 @@ class Telling:
 def run_with(host_project, monkeypatch):
     def run(axis, value):
         monkeypatch.setenv("TOKEN", value)
-        for module in (cell, planning):
+        for module in (attempt, planning):
             monkeypatch.setattr(module, "axes_of", lambda cell: [axis])
         host_project.write("t.sh", """echo "<testsuite><testcase name='$TOKEN'/></testsuite>" > r.xml""")
         matrix = load_matrix(host_project.matrix("[suite.s]\npass_env='TOKEN'\nrun='sh t.sh'\njunit='r.xml'"))
@@ -94,8 +94,8 @@ def test_a_value_does_not_rename_what_the_gate_compares(run_with):
 def test_a_file_is_masked_across_its_pieces(tmp_path, monkeypatch):
     monkeypatch.setattr(secrets, "_CHUNK_BYTES", 5)
     (tmp_path / "f").write_text("a secret, " * 9000)
-    Secrets({"A": "secret"}).mask_file(tmp_path / "f")
-    assert (tmp_path / "f").read_text() == "a ***, " * 9000
+    Secrets({"A": "secret"}).copy_masked(tmp_path / "f", tmp_path / "masked")
+    assert (tmp_path / "masked").read_text() == "a ***, " * 9000
 
 
 def test_passed_values_stay_out_of_the_results_and_the_cache(any_project, tmp_path):

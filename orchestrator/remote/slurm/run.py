@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -20,8 +19,10 @@ from orchestrator.reports import release
 from orchestrator.results.durations import read_durations
 from orchestrator.results.store import Store
 from orchestrator.running import Options, Summary
-from orchestrator.running.run import pending
+from orchestrator.running.resume import pending
+from orchestrator.running.run import warn_of_unmasked_values
 from orchestrator.running.signals import on_signals
+from orchestrator.support.files import remove_tree
 from orchestrator.terminal.plain import PlainProgress
 
 #: Well below Slurm's own default limit of 1,000, since sites often cap a user's jobs.
@@ -39,10 +40,11 @@ class SlurmRun:
     def all(self, selected: Sequence[Cell]) -> Summary:
         results = self.options.results
         project, store = Project(self.matrix.root, self.matrix.path, results), Store(results)
-        cells = pending(selected, project, store) if self.options.resume else selected
+        cells = pending(selected, project, self.options, runs_here=False)
         with store.lock_reports():
             pass
         self.progress.planned(len(cells))
+        warn_of_unmasked_values(cells, self.progress)
         interrupts: list[None] = []
         # Counted, since an exception could strike between the submission and the code that would cancel it.
         with faults_of_the_machine("the run"), on_signals(lambda: interrupts.append(None)):
@@ -74,11 +76,11 @@ class SlurmRun:
             array = Array.submit(command, len(shards), folder, self.sbatch)
         except ProofmatrixError:
             ledger.restore()
-            shutil.rmtree(folder)
+            remove_tree(folder)
             raise
         self.progress.say(f"slurm: submitted the array {array.id}: cells: {len(cells)}, tasks: {array.size}")
         watch = Watch(array, shards, ledger, folder, self.progress)
         watch.follow(interrupts, fail_fast=self.options.fail_fast)
         # Only now: after a fault of ours, the tasks that still wait need their order.
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_tree(folder)
         return watch.records

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.errors import ExitCode, ProofmatrixError
@@ -18,7 +19,7 @@ from orchestrator.terminal.plain import PlainProgress
 
 
 def write_order(path: Path, matrix: Matrix, shards: Sequence[Sequence[Cell]], options: Options) -> list[str]:
-    """Gives the command that carries it out."""
+    """Write down what the tasks are to do, and return the command that each of them runs."""
     order = {
         "file": str(matrix.path),
         # The file may be edited while the tasks wait.
@@ -27,6 +28,7 @@ def write_order(path: Path, matrix: Matrix, shards: Sequence[Sequence[Cell]], op
         "results": str(options.results),
         "runtime": options.runtime,
         "jobs": options.jobs,
+        "clean": options.clean,
     }
     replace_file(path, json.dumps(order))
     # Without -P, a folder of the user's named `orchestrator` would be imported instead of us.
@@ -34,12 +36,18 @@ def write_order(path: Path, matrix: Matrix, shards: Sequence[Sequence[Cell]], op
 
 
 def main(path: Path) -> ExitCode:
-    """Succeeds once each cell has a verdict, so that Slurm's state tells only of the task itself."""
+    """Succeed once each cell has a verdict, so that Slurm's state tells only of the task itself."""
     order = json.loads(path.read_text())
-    ours = set(order["shards"][int(os.environ["SLURM_ARRAY_TASK_ID"]) - 1])
+    number = int(os.environ["SLURM_ARRAY_TASK_ID"])
+    ours = set(order["shards"][number - 1])
     # Some clusters do not bind a task to its cores, and it would see all of the node's.
     cores = int(os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE") or 1)
-    options = Options(results=Path(order["results"]), runtime=order["runtime"], jobs=order["jobs"] or cores)
+    options = Options(
+        results=Path(order["results"]),
+        runtime=order["runtime"],
+        jobs=order["jobs"] or cores,
+        clean=order.get("clean", False),
+    )
     try:
         matrix = load_matrix(Path(order["file"]), order["text"])
         cells = [cell for cell in matrix.cells if cell.id in ours]
@@ -48,7 +56,16 @@ def main(path: Path) -> ExitCode:
     except ProofmatrixError as error:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_code
-    return ExitCode.INTERRUPTED if summary.interrupted else ExitCode.OK
+    if summary.interrupted:
+        return ExitCode.INTERRUPTED
+    with suppress(OSError):
+        completion_mark(path.parent, number).touch()
+    return ExitCode.OK
+
+
+def completion_mark(folder: Path, number: int) -> Path:
+    """Return the file that says that a task ran to its end, even after Slurm has forgotten the task."""
+    return folder / f"{number}.completed"
 
 
 if __name__ == "__main__":

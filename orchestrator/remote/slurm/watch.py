@@ -9,8 +9,9 @@ from pathlib import Path
 
 from orchestrator.errors import BrokenError
 from orchestrator.model import Cell, Record, Verdict
-from orchestrator.remote.slurm.array import COMPLETED, PENDING, RUNNING, Array, State
+from orchestrator.remote.slurm.array import COMPLETED, GONE, PENDING, RUNNING, Array, State
 from orchestrator.remote.slurm.ledger import Ledger
+from orchestrator.remote.slurm.task import completion_mark
 from orchestrator.support.text import inert
 from orchestrator.terminal.plain import PlainProgress
 
@@ -69,16 +70,16 @@ class Watch:
         return any(self._open.values()) or not all(state.has_ended for state in self._states.values())
 
     def _has_failure(self) -> bool:
-        return any(r.verdict not in (Verdict.PASSED, Verdict.UNAVAILABLE) for r in self.records.values())
+        return any(record.verdict.is_failure for record in self.records.values())
 
     def _look(self) -> None:
         # Slurm signals a test along with its task, which may then write the test down as failed. But it
         # changes the state first, so a record read before a state of RUNNING is the test's own doing.
         seen = {n: self._finished(n) for n, state in self._states.items() if state.name == RUNNING}
         try:
-            self._states = self._array.states()
+            self._states = {n: self._recalled(n, state) for n, state in self._array.states().items()}
         except BrokenError as error:
-            self._bear(error)
+            self._wait_for_controller(error)
             return
         self._answered_at = time.monotonic()
         self._say(_tally(self._states))
@@ -88,7 +89,12 @@ class Watch:
             elif state.has_ended and self._open[number]:
                 self._close(number, state)
 
-    def _bear(self, error: BrokenError) -> None:
+    def _recalled(self, number: int, state: State) -> State:
+        """Slurm purges a task some time after its end, which may be between two of our polls."""
+        is_purged = state.name == GONE and completion_mark(self._logs, number).exists()
+        return State(COMPLETED) if is_purged else state
+
+    def _wait_for_controller(self, error: BrokenError) -> None:
         """A controller that restarts keeps its jobs."""
         self._say(f"{error.cause}; trying again")
         if time.monotonic() - self._answered_at > _SILENCE_SECONDS:

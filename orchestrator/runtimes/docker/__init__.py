@@ -69,9 +69,9 @@ class DockerRuntime:
     def abort(self) -> None:
         self._engine.running.abort()
 
-    def has_image(self, image: Image) -> bool:
+    def find_image(self, image: Image) -> str | None:
         with self._engine.errors():
-            return self._images.has(image)
+            return self._images.find(image)
 
     def remove_leftovers(self, owner: str) -> int:
         if owner == self.owner and not self._engine.is_connected:

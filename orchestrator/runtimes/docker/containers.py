@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import itertools
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -32,6 +34,7 @@ from orchestrator.support.verbose import log
 
 # Microseconds.
 _CPU_PERIOD = 100_000
+_GO_MODE_SYMLINK = 1 << 27
 
 
 class Container:
@@ -88,6 +91,15 @@ class Container:
                 info.linkname = str(parent / info.linkname)
             info.pax_headers = {}
             yield info, content
+
+    def read_link(self, path: str) -> str | None:
+        # The SDK has no call that asks about a path without also fetching all that lies below it.
+        url = f"{self._api.base_url}/v{self._api.api_version}/containers/{self.id}/archive"
+        answer = self._api.head(url, params={"path": f"/{path}"})
+        if not (header := answer.headers.get("X-Docker-Container-Path-Stat")):
+            return None
+        status = json.loads(base64.urlsafe_b64decode(header))
+        return str(status["linkTarget"]) if status["mode"] & _GO_MODE_SYMLINK else None
 
     def remove(self) -> None:
         # It may be gone already, or the engine with it; neither may hide what happened before.

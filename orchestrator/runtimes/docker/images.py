@@ -29,12 +29,12 @@ class Images:
         self._maker, self._engine = maker, maker.engine
         self.tools = ToolImages(maker)
 
-    def has(self, image: Image) -> bool:
+    def find(self, image: Image) -> str | None:
+        """Return the id of the image, or None if something would have to be made or pulled for it."""
         try:
-            Images(Maker(self._engine, may_make=False)).image(image, Progress())
+            return Images(Maker(self._engine, may_make=False)).image(image, Progress())
         except Absent:
-            return False
-        return True
+            return None
 
     def image(self, image: Image, progress: Progress) -> str:
         made = self._maker.base(image.base, image.platform, progress)

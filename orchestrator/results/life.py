@@ -1,0 +1,106 @@
+"""The life of a cell's record: withdrawn, unfinished while the cell runs, and then final.
+
+Two rules hold wherever a cell runs. An earlier pass never outlives a run that dies. And `unavailable` never
+replaces a fresh result, since another machine may have given what this one cannot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from orchestrator.model import Cell, Fingerprint, Record, Verdict
+from orchestrator.results.records import UNFINISHED, DamagedRecord, load_record
+from orchestrator.results.store import RECORD, Store
+from orchestrator.support.files import remove_tree
+
+
+class RecordLife:
+    """Changes the record of one cell for one run. Call each method while holding `lock`."""
+
+    def __init__(
+        self, store: Store, cell: Cell, fingerprint: Fingerprint, *, backups: Path | None = None
+    ) -> None:
+        """`backups` is a folder inside the results that holds the earlier results while the cell runs."""
+        self._store, self._cell, self._fingerprint = store, cell, fingerprint
+        self._backup = (backups or store.folder / ".earlier") / cell.slug
+
+    @property
+    def folder(self) -> Path:
+        return self._store.cell_folder(self._cell.slug)
+
+    def lock(self) -> AbstractContextManager[None]:
+        return self._store.lock(self._cell.slug)
+
+    def current(self) -> Record | None:
+        return self._store.read(self._cell.slug)
+
+    def new_record(self, verdict: Verdict, reason: str, facts: Mapping[str, str] | None = None) -> Record:
+        """Return a record of this cell that starts now. Nothing is stored."""
+        return Record(
+            id=self._cell.id,
+            slug=self._cell.slug,
+            suite=self._cell.suite,
+            axes=self._cell.axes,
+            verdict=verdict,
+            reason=reason,
+            fingerprint=self._fingerprint,
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            facts=facts or {},
+        )
+
+    def unfinished(self, why: str = "", facts: Mapping[str, str] | None = None) -> Record:
+        """Return the record of a cell that has no verdict of its own. Nothing is stored."""
+        record = self.new_record(Verdict.ERROR, f"{UNFINISHED}: {why}" if why else UNFINISHED, facts)
+        return replace(record, finished=False)
+
+    def is_stale(self, record: Record | None) -> bool:
+        """An unfinished record does not count: it may belong to a live run, which holds the lock."""
+        return bool(record and record.finished and not record.fingerprint.still_holds(self._fingerprint))
+
+    def withdraw_if_stale(self) -> None:
+        """Call this before slow work, such as a build, in which the run may die."""
+        if self.is_stale(self.current()):
+            self._store.write(self.unfinished())
+
+    def begin(self, facts: Mapping[str, str] | None = None) -> Record:
+        """Leave the cell's folder with nothing but an unfinished record, and return that record."""
+        record = self.unfinished(facts=facts)
+        self._store.back_up(record, self._backup)
+        return record
+
+    def finish(self, record: Record) -> None:
+        """End what `begin` started, with this record or with the earlier results that it may not replace."""
+        if self._yields_to(record, self._earlier()):
+            self.restore()
+        else:
+            self._store.write(record)
+            remove_tree(self._backup)
+
+    def restore(self) -> None:
+        """Undo `begin`: put the earlier record back, with its log and its artifacts."""
+        self._store.restore(self._cell.slug, self._backup)
+
+    def skip(self, record: Record) -> None:
+        """Store the record of a cell that never began."""
+        if not self._yields_to(record, self.current()):
+            self._store.write(record)
+            self._store.reset(self._cell.slug)
+
+    def _earlier(self) -> Record | None:
+        try:
+            return load_record(self._backup / RECORD)
+        except (FileNotFoundError, DamagedRecord):
+            return None
+
+    def _yields_to(self, record: Record, earlier: Record | None) -> bool:
+        return (
+            record.verdict is Verdict.UNAVAILABLE
+            and earlier is not None
+            and earlier.finished
+            and earlier.verdict is not Verdict.UNAVAILABLE
+            and earlier.fingerprint.still_holds(record.fingerprint)
+        )

@@ -1,0 +1,131 @@
+"""One attempt at a cell: carry out its plan, judge the outcome, and keep the files that are results."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from orchestrator.axes import axes_of
+from orchestrator.errors import BrokenError, UnavailableError
+from orchestrator.model import Cell, Outcome, Plan, Verdict
+from orchestrator.results.store import RECORD
+from orchestrator.running.preparation import Preparation, Prepared
+from orchestrator.running.verdict import Judgement, describe_ending, judge
+from orchestrator.runtimes.base import OutOfMemory
+from orchestrator.runtimes.builds import BuildFailed
+from orchestrator.runtimes.execute import execute
+from orchestrator.runtimes.log import LOG
+from orchestrator.runtimes.secrets import Secrets
+from orchestrator.runtimes.workspace import BuiltWorkspace
+from orchestrator.support import globs
+from orchestrator.support.files import copy_file, remove_tree
+from orchestrator.support.progress import Listener
+
+_ATTEMPT = "attempt-"
+_FIRST_TRY = "first-try"
+
+
+class Attempt:
+    def __init__(
+        self, cell: Cell, plan: Plan, prepared: Prepared, preparation: Preparation, folder: Path
+    ) -> None:
+        """`folder` is the cell's own folder in the results."""
+        self._cell, self._prepared, self._preparation = cell, prepared, preparation
+        self._plan, self._folder, self._log = plan, folder, folder / LOG
+        self._secrets = Secrets(plan.passed_env)
+        #: The image in which the cell last ran. It is empty on the host, and where no image could be built.
+        self.image_id = "" if prepared.image.error else prepared.image.result()
+
+    def make(self) -> Judgement:
+        try:
+            return self._run_and_judge()
+        except OutOfMemory:
+            # The limit holds only `run`, and only in a container.
+            is_limited = self._prepared.workspace.succeeded and self._preparation.runtime.in_container
+            return _out_of_memory(self._plan.memory if is_limited else None)
+        except BuildFailed as failure:
+            copy_file(failure.log, self._log)
+            return Judgement(Verdict.FAILED, f"build {describe_ending(failure.status, self._plan.timeout)}")
+        except UnavailableError as error:
+            return Judgement(Verdict.UNAVAILABLE, str(error))
+        except BrokenError as error:
+            with self._log.open("ab") as log:
+                log.write(self._secrets.masked(error.output))
+            return Judgement(Verdict.ERROR, str(error))
+        except OSError as error:
+            return Judgement(Verdict.ERROR, f"this machine failed the cell: {error}")
+
+    def set_aside(self, number: int) -> None:
+        """Move this attempt's files away, so that the next one has only its own."""
+        self._move_files_to(f"{_ATTEMPT}{number}")
+
+    def _run_and_judge(self) -> Judgement:
+        plan = self._prepared.plan.result()
+        self._prepared.workspace.result()
+        with self._preparation.progress.doing(f"running {self._cell.id}", is_cell=True) as listener:
+            with self._outcome(plan, listener) as outcome:
+                other = plan.second_try(plan, outcome) if plan.second_try else None
+                if other is None:
+                    return self._judge(plan, outcome)
+            # An axis asked for another plan. That says nothing against the tests, so it is no retry.
+            self._move_files_to(_FIRST_TRY)
+            other, self.image_id = self._preparation.prepare_second_try(other)
+            with self._outcome(other, listener) as outcome:
+                return self._judge(other, outcome)
+
+    def _judge(self, plan: Plan, outcome: Outcome) -> Judgement:
+        evidence = [axis.judge(self._cell, plan, outcome) for axis in axes_of(self._cell)]
+        return judge(self._cell, plan, outcome, evidence)
+
+    @contextmanager
+    def _outcome(self, plan: Plan, listener: Listener) -> Iterator[Outcome]:
+        workspace = self._prepared.workspace.result()
+        if isinstance(workspace, BuiltWorkspace):
+            copy_file(workspace.log, self._folder / workspace.log.name)
+        with self._landing_folder() as folder:
+            runtime = self._preparation.runtime
+            outcome = execute(runtime, plan, self.image_id, workspace, folder, self._log, listener)
+            try:
+                yield outcome
+            finally:
+                self._keep_only_results(outcome)
+
+    @contextmanager
+    def _landing_folder(self) -> Iterator[Path]:
+        """Give the folder to which files come back. Those that may hold a secret wait outside the results."""
+        if not self._secrets:
+            yield self._folder
+            return
+        landing = Path(tempfile.mkdtemp(dir=self._preparation.scratch))
+        try:
+            yield landing
+        finally:
+            for path in filter(Path.is_file, landing.rglob("*")):
+                self._secrets.copy_masked(path, self._folder / path.relative_to(landing))
+            remove_tree(landing)
+
+    def _keep_only_results(self, outcome: Outcome) -> None:
+        """Delete what came back only for an axis to judge, such as models and libraries, which are large."""
+        settings = self._cell.settings
+        is_report, is_artifact = globs.matcher(settings.junit), globs.matcher(settings.artifacts)
+        for path in outcome.paths():
+            if not is_report(path) and not is_artifact(path):
+                (outcome.files / path).unlink()
+
+    def _move_files_to(self, name: str) -> None:
+        paths = [p for p in self._folder.iterdir() if p.name != RECORD and not p.name.startswith(_ATTEMPT)]
+        (self._folder / name).mkdir()
+        for path in paths:
+            path.rename(self._folder / name / path.name)
+
+
+def _out_of_memory(limit: int | None) -> Judgement:
+    if limit:
+        reason = f"run ran out of memory, and the OOM killer ended a process: `memory` allows {limit} MiB"
+        return Judgement(Verdict.FAILED, reason)
+    hint = "run fewer cells at once with -j, or give the machine more memory"
+    return Judgement(
+        Verdict.ERROR, f"this machine ran out of memory, and its OOM killer ended a process\nhint: {hint}"
+    )

@@ -1,0 +1,78 @@
+"""Which cells `--resume` still has to run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+
+from orchestrator.errors import BrokenError, UnavailableError
+from orchestrator.gate.standing import is_fresh, lacks_clean_build
+from orchestrator.inputs.project import Project
+from orchestrator.model import Cell, Image, Record, Verdict
+from orchestrator.results.store import Store
+from orchestrator.running.facts import BASE_IMAGE_ID, image_stages, passed_env_facts
+from orchestrator.running.planning import Options, plan_cell
+from orchestrator.runtimes import open_runtime
+from orchestrator.runtimes.base import Runtime
+
+
+def pending(
+    cells: Sequence[Cell], project: Project, options: Options, *, runs_here: bool = True
+) -> list[Cell]:
+    """Return the cells to run: all of them, or with `resume` those that have no pass which still holds."""
+    if not options.resume:
+        return list(cells)
+    store, images = Store(options.results), _Images(options.runtime, runs_here=runs_here)
+
+    def is_done(cell: Cell) -> bool:
+        record = store.read(cell.slug)
+        if record is None or record.verdict is not Verdict.PASSED or not is_fresh(record, cell, project):
+            return False
+        if options.clean and lacks_clean_build(record, cell):
+            return False
+        return _has_same_variables(record, cell) and not images.have_changed(record, cell)
+
+    return [cell for cell in cells if not is_done(cell)]
+
+
+def _has_same_variables(record: Record, cell: Cell) -> bool:
+    """Values that were sealed on another machine cannot be compared, and so count as changed."""
+    now = passed_env_facts({name: os.environ[name] for name in cell.settings.pass_env if name in os.environ})
+    return now.items() <= record.facts.items() if now else "passed_env" not in record.facts
+
+
+class _Images:
+    """Compares the images that records name with those that the container engine has now."""
+
+    def __init__(self, runtime: str, *, runs_here: bool) -> None:
+        self._runtime_name, self._runs_here = runtime, runs_here
+        self._ids: dict[Image, str | None] = {}
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        return open_runtime(self._runtime_name)
+
+    def have_changed(self, record: Record, cell: Cell) -> bool:
+        """An image that is not on this machine counts as unchanged: to know better, we would have to pull."""
+        if "image_id" not in record.facts or not self._runtime.in_container:
+            return False
+        try:
+            image = plan_cell(cell, self._runtime).image
+        except UnavailableError:
+            return False
+        for fact, stage in image_stages(image).items():
+            # Each machine installs the packages for itself, so only the base is the same on another.
+            if fact == BASE_IMAGE_ID or self._runs_here:
+                then = record.facts.get(fact, record.facts["image_id"] if stage == image else None)
+                if then and self._find(stage) not in (None, then):
+                    return True
+        return False
+
+    def _find(self, image: Image) -> str | None:
+        if image not in self._ids:
+            try:
+                self._ids[image] = self._runtime.find_image(image)
+            except (BrokenError, UnavailableError):
+                self._ids[image] = None
+        return self._ids[image]
