@@ -278,6 +278,8 @@ class Outcome:
     #: Paths that were to be collected and are links to no file of the workspace.
     links: tuple[str, ...] = ()
     evidence: Path
+    #: The path of the workspace, as the programs in the sandbox saw it.
+    workspace: str = "/project"
     #: By axis: what each of `Plan.inspections` returned.
     inspected: Mapping[str, object] = field(default_factory=dict)
 

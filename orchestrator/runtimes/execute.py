@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import shlex
 import time
 from collections.abc import Collection, Mapping
@@ -36,12 +37,14 @@ def execute(
     files, evidence = folder / "files", folder / "evidence"
     job = _job(plan, image)
     status: int | None = 0
+    root = ""
     with workspace.in_place():
         if plan.run is None and not script.leaves_evidence(plan):
             # Nothing would run, so no sandbox is worth starting.
             links = collect(workspace, plan.collect, files).dangling
         else:
             with runtime.sandbox(job) as sandbox:
+                root = sandbox.root and os.path.realpath(sandbox.root)
                 removed = _fill(sandbox, plan, workspace)
                 with logging_to(log, listener, plan.passed_env) as output:
                     status = sandbox.run(output, plan.timeout)
@@ -56,6 +59,7 @@ def execute(
             files=files,
             links=tuple(links),
             evidence=evidence,
+            workspace=f"{root}/{WORKSPACE}",
         )
         return _inspected(outcome, plan, Asker(runtime, replace(job, network=False), plan.timeout, workspace))
 

@@ -14,8 +14,9 @@ def axis():
 
 @pytest.fixture
 def make_cell():
-    def make(flag, witnesses=None, *, suite="gemm", run="./gemm"):
-        settings = Settings(run=run, witness={} if witnesses is None else {"tier": tuple(witnesses)})
+    def make(flag, witnesses=None, *, suite="gemm", run="./gemm", junit=(), **options):
+        witness = {} if witnesses is None else {"tier": tuple(witnesses)}
+        settings = Settings(run=run, junit=junit, witness=witness, options=options)
         return Cell(id=f"{suite}({flag})", slug="cell", suite=suite, axes={"tier": flag}, settings=settings)
 
     return make

@@ -31,7 +31,7 @@ def launch(tmp_path, mix_text):
 @pytest.fixture
 def judge(axis, make_cell, bare_plan, container, tmp_path):
     def run(flag, witnesses, *, status=0, timed_out=False, wrap=True, suite="gemm"):
-        cell = make_cell(flag, witnesses, suite=suite)
+        cell = make_cell(flag, witnesses, suite=suite, engine="bochs")
         plan = axis.plan(cell, replace(bare_plan, wrap=wrap), container)
         outcome = Outcome(
             status=status,
@@ -70,9 +70,9 @@ def test_launches_add_up(launch, judge):
 @pytest.mark.parametrize(
     ("witness", "reason"),
     [
-        (Witness("TDPBUSD", 65), "sought TDPBUSD >= 65, saw 64; spr ran AMX_INT8 64,"),
-        (Witness("AMX_BF16"), "sought AMX_BF16, saw 0; "),
-        (Witness("VPMADDUBSW", 0), "sought VPMADDUBSW == 0, saw 32768; "),
+        (Witness("TDPBUSD", 65), "only 64 ran of TDPBUSD >= 65; spr ran AMX_INT8 64,"),
+        (Witness("AMX_BF16"), "no AMX_BF16 ran; "),
+        (Witness("VPMADDUBSW", 0), "VPMADDUBSW == 0 does not hold: 32768 ran; "),
     ],
 )
 def test_one_witness_that_falls_short_is_unproven(launch, judge, witness, reason):
@@ -85,7 +85,7 @@ def test_one_witness_that_falls_short_is_unproven(launch, judge, witness, reason
 def test_a_fallback_is_named(launch, judge):
     launch(AVX2)
     assert judge("spr", TDPBUSD).reason.startswith(
-        "sought TDPBUSD, saw 0; spr ran AVX2 32768, SSE2 300 (VPMADDUBSW 32768, PXOR 300), "
+        "no TDPBUSD ran; spr ran AVX2 32768, SSE2 300 (VPMADDUBSW 32768, PXOR 300), "
         "and none of what sets it apart: AMX_BF16, AMX_INT8"
     )
 
@@ -97,7 +97,7 @@ def test_no_witness_is_unproven_and_lists_the_tiers_own_instructions_first(launc
     assert evidence.reason == (
         "no witness is stated; spr ran AMX_INT8 64, AMX_TILE 80, AVX512F 5000, AVX2 32768 "
         "(TDPBUSD 64, TILELOADD 80, VPADDD 5000, VPMADDUBSW 32768)\n"
-        "hint: if AMX_INT8 is the path under test, `proofmatrix learn`, or "
+        "hint: if AMX_INT8 is the path under test, run `proofmatrix learn`, or "
         'add under [suite.gemm.when."tier=spr"]: witness = ["AMX_INT8"]'
     )
 
@@ -112,14 +112,14 @@ def test_zeros_alone_are_unproven_and_the_line_to_paste_keeps_them(launch, judge
 
 def test_a_lower_chips_set_is_not_offered_as_a_witness(launch, judge):
     launch(AVX2)
-    assert judge("spr", None).reason.endswith("; if that is as meant, state witness = []")
+    assert judge("spr", None).reason.endswith("best kernel for spr, then run `proofmatrix learn`")
 
 
 @pytest.mark.parametrize("rows", [BASE[:1], BASE])
 def test_scalar_and_baseline_code_gets_no_witness_to_paste(launch, judge, rows):
     launch(rows)
     reason = judge("hsw", None).reason
-    assert reason.endswith("; if that is as meant, state witness = []")
+    assert "witness = " not in reason
     assert ("hsw ran no vector instruction" in reason) == (rows != BASE)
 
 
@@ -206,5 +206,5 @@ def test_each_illegal_instruction_is_named_once_even_without_counts(launch, judg
     evidence = judge("hsw", [])
     assert (evidence.verdict, evidence.summary) == (Verdict.FAILED, "illegal KMOVW")
     assert evidence.reason == (
-        "illegal instruction KMOVW at 0x1: it needs AVX512F, which hsw (Haswell) lacks; also VPERMB"
+        "illegal instruction KMOVW at 0x1: it needs AVX512F, which hsw (Haswell) lacks; also illegal VPERMB"
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.axes.tier.isa import Architecture
@@ -16,8 +16,8 @@ SET_PREFIX = "set:"
 _FIRST_LINE = "# Mix output version "
 _START = "# $global-dynamic-counts"
 _END = "# END_GLOBAL_DYNAMIC_STATS"
-_SET_ROW = "*isa-set-"
-_ROW = re.compile(r"(\S+)\s+([0-9]{1,20})")
+SET_ROW = "*isa-set-"
+ROW = re.compile(r"(\S+)\s+([0-9]{1,20})")
 _VERSION = re.compile(r"# (?:Intel\(R\) SDE|proofmatrix-\w+) version: (\S+)")
 
 _Lines = Iterator[tuple[int, str]]
@@ -54,9 +54,18 @@ class Histogram:
             self.widths[self.architecture.witnessed_width(counted_set)] += count
 
     def add(self, mnemonic: str, counted_sets: Iterable[str], count: int) -> None:
-        self.mnemonics[mnemonic] += count
+        if mnemonic:
+            self.mnemonics[mnemonic] += count
         for counted_set in counted_sets:
             self.add_set(counted_set, count)
+
+    def without(self, part: Histogram) -> Histogram:
+        return replace(
+            self,
+            mnemonics=self.mnemonics - part.mnemonics,
+            sets=self.sets - part.sets,
+            widths=self.widths - part.widths,
+        )
 
     def count(self, witness: str) -> int:
         if self.architecture.is_mnemonic(witness):
@@ -109,9 +118,9 @@ def parse(lines: Iterable[str], architecture: Architecture) -> Histogram:
 def from_rows(rows: Mapping[str, int], architecture: Architecture, version: str = "") -> Histogram:
     histogram = Histogram(architecture=architecture, version=version)
     for key, count in rows.items():
-        if count and key.startswith(_SET_ROW):
+        if count and key.startswith(SET_ROW):
             # Commas join the sets of an instruction that is in several.
-            for counted_set in key.removeprefix(_SET_ROW).split(","):
+            for counted_set in key.removeprefix(SET_ROW).split(","):
                 histogram.add_set(counted_set, count)
         elif count and not key.startswith("*"):
             histogram.mnemonics[architecture.mnemonic_of(key)] += count
@@ -161,7 +170,7 @@ def _read_section(lines: _Lines) -> Counter[str]:
             return rows
         if not line or line.startswith("#"):
             continue
-        if not (row := _ROW.fullmatch(line)):
+        if not (row := ROW.fullmatch(line)):
             raise HistogramError(f"line {number} is not a name and a count: {line[:60]!r}")
         rows[row[1]] += int(row[2])
     raise HistogramError("it is cut off inside its global counts")
@@ -174,6 +183,6 @@ def _check_sums(histogram: Histogram, rows: Mapping[str, int]) -> None:
     if histogram.total != total:
         raise HistogramError(f"its instructions add up to {histogram.total}, but *total is {total}")
     # Rows that went missing would make `AVX2 == 0` hold.
-    in_sets = sum(count for key, count in rows.items() if key.startswith(_SET_ROW))
+    in_sets = sum(count for key, count in rows.items() if key.startswith(SET_ROW))
     if in_sets != total:
         raise HistogramError(f"its ISA sets add up to {in_sets}, but *total is {total}")

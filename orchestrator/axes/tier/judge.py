@@ -2,130 +2,187 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
-from orchestrator.axes.tier import coverage, explain, histogram
+from orchestrator.axes.tier import (
+    counts,
+    coverage,
+    crashes,
+    histogram,
+    launches,
+    native_tests,
+    scope,
+    weighing,
+)
 from orchestrator.axes.tier.constants import AXIS
-from orchestrator.axes.tier.engines import libc
-from orchestrator.axes.tier.engines.protocol import Finding, LooseRuntime, Observation
-from orchestrator.axes.tier.histogram import Histogram
-from orchestrator.axes.tier.isa import Chip, architecture_of, find_chip
-from orchestrator.axes.tier.launches import Launch
-from orchestrator.axes.tier.planning import ChosenEngine
-from orchestrator.axes.tier.wording import counted, listed
+from orchestrator.axes.tier.engines.protocol import ChosenEngine, Finding, LooseRuntime
+from orchestrator.axes.tier.isa import architecture_of, find_chip
+from orchestrator.axes.tier.measures import Measures
+from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import UsageError
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
 
 
 def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
-    chip, engine = find_chip(cell.axes[AXIS]), plan.chosen(ChosenEngine).engine
-    observed = engine.observe(plan, chip, outcome)
-    launched = observed.launches
-    seen = histogram.combine([each.histogram for each in launched if each.histogram], architecture_of(chip))
-    required, lost_binary = _must_cover(cell, outcome)
-    finding = (
-        observed.finding
-        or _emulator_fault(observed)
-        or _illegal_instruction(chip, observed)
-        or _missing_counts(launched, plan, outcome)
-        or _wrong_chip(chip, seen)
-        or lost_binary
-        or _weigh_witnesses(cell, chip, seen)
-    )
-    facts = {"engine": engine.name, "engine_version": seen.version, **observed.facts}
-    covered = {isa_set for isa_set in chip.vector_sets if seen.sets[isa_set]}
-    if loose := observed.loose_runtime:
-        facts[libc.FACT] = f"{loose.cause}, so the counts may include glibc's own vector code"
-        finding = _doubting_libc(finding, cell, loose)
-        covered -= loose.sets
-    return Evidence(
-        axis=AXIS,
-        verdict=finding.verdict,
-        reason=finding.reason,
-        summary=finding.summary,
-        witnesses={witness.name: seen.count(witness.name) for witness in cell.settings.witness.get(AXIS, ())},
-        counts=seen.as_counts(),
-        facts={key: value for key, value in facts.items() if value},
-        covered=tuple(sorted(covered)),
-        uncovered=tuple(sorted(chip.vector_sets - covered)),
-        required=required,
-    )
-
-
-def _doubting_libc(finding: Finding, cell: Cell, loose: LooseRuntime) -> Finding:
-    """A value that the suite chose stands. One that a driver lost must not let glibc pass for the kernel."""
-    summary = f"{finding.summary} ({loose.cause})"
-    doubted = [w.name for w in cell.settings.witness.get(AXIS, ()) if w.is_positive and w.name in loose.sets]
-    if loose.is_chosen or not doubted or finding.verdict is not Verdict.PASSED:
-        return finding._replace(summary=summary)
-    reason = f"{loose.cause}, so its C library alone could satisfy {listed(doubted)}"
-    return Finding(Verdict.UNPROVEN, summary, f"{reason}\nhint: {loose.hint}")
-
-
-def _emulator_fault(observed: Observation) -> Finding | None:
-    fault = next((launch.fault for launch in observed.launches if launch.fault), None)
-    return Finding(Verdict.ERROR, "emulator failed", f"the emulator failed: {fault}") if fault else None
-
-
-def _must_cover(cell: Cell, outcome: Outcome) -> tuple[tuple[str, ...], Finding | None]:
-    if not (globs := cell.settings.options.get("must_cover")):
-        return (), None
     try:
-        return coverage.required_sets(globs, outcome), None
-    except UsageError as error:
-        return (), Finding(Verdict.FAILED, "must_cover unreadable", f"must_cover: {error}")
+        return _Run(cell, plan, outcome).evidence()
+    finally:
+        launches.discard_kept(outcome.evidence)
 
 
-def _illegal_instruction(chip: Chip, observed: Observation) -> Finding | None:
-    illegal = [instruction for launch in observed.launches for instruction in launch.illegal]
-    illegal += observed.illegal
-    if not illegal:
-        return None
-    summary = f"illegal {illegal[0].mnemonic or 'instruction'}"
-    return Finding(Verdict.FAILED, summary, explain.illegal(chip, illegal))
+def hidden_by_c_library(cell: Cell, plan: Plan, outcome: Outcome) -> str:
+    """Return the program whose hidden C library is all that stands between the cell and its evidence."""
+    run = _Run(cell, plan, outcome)
+    if outcome.timed_out or not run.counts or run.broken():
+        return ""
+    is_unproven = AXIS not in cell.settings.witness or any(not m.holds and m.doubt for m in run.measured)
+    hidden = (file.path for file in run.counts.files if file.is_evidence and file.hides_its_c_library)
+    return next(hidden, "") if is_unproven else ""
 
 
-def _missing_counts(launched: Sequence[Launch], plan: Plan, outcome: Outcome) -> Finding | None:
-    """One launch without counts spoils the rest: it may have run what a witness forbids."""
-    flaw = next((launch.flaw for launch in launched if launch.histogram is None), None)
-    if launched and flaw is None:
-        return None
-    if outcome.timed_out:
-        verdict, reason = Verdict.UNPROVEN, "the run timed out before the emulator wrote its counts"
-    elif outcome.status is not None and flaw:
-        verdict, reason = Verdict.ERROR, f"the emulator ended without a complete histogram: {flaw}"
-    elif outcome.status is not None and plan.wrap:
-        verdict, reason = Verdict.ERROR, "the emulator left no trace of having started: has the base a mkdir?"
-    elif outcome.status is not None:
-        verdict, reason = (
-            Verdict.UNPROVEN,
-            'nothing ran under the emulator: put "$MATRIX_LAUNCHER" before each test',
+class _Run:
+    """What one run of a cell left behind."""
+
+    def __init__(self, cell: Cell, plan: Plan, outcome: Outcome) -> None:
+        self.cell, self.plan, self.outcome = cell, plan, outcome
+        self.chip, self.choice = find_chip(cell.axes[AXIS]), plan.chosen(ChosenEngine)
+        self.observed = self.choice.engine.observe(plan, self.chip, outcome)
+        architecture, code = architecture_of(self.chip), self.observed.code
+        histograms = [launch.histogram for launch in self.observed.launches if launch.histogram]
+        self.everything = histogram.combine(histograms, architecture)
+        self.scope = scope.of(cell, plan, outcome)
+        self.counts = counts.named(code, self.scope, architecture) if code else None
+        self.measures = Measures(
+            everything=self.everything, counts=self.counts, names_files=bool(scope.named_globs(cell))
         )
-    else:
-        verdict, reason = Verdict.UNPROVEN, "nothing ran to its end under the emulator"
-    return Finding(verdict, "no histogram", reason)
+        self.measured = [self.measures.of(witness) for witness in cell.settings.witness.get(AXIS, ())]
 
+    def evidence(self) -> Evidence:
+        broken = self.broken()
+        finding, seen = broken or self._weighed(), self.measures.evidence
+        covered = {isa_set for isa_set in self.chip.vector_sets if seen.sets[isa_set]}
+        if loose := self.observed.loose_runtime:
+            finding = self._doubting(finding, loose)
+            covered -= loose.sets
+        evidence = Evidence(
+            axis=AXIS,
+            verdict=finding.verdict,
+            reason=finding.reason,
+            summary=finding.summary + self._remarks(),
+            witnesses={measure.witness.subject: measure.count for measure in self.measured},
+            counts=seen.as_counts(),
+            facts={key: value for key, value in self._facts().items() if value},
+            covered=tuple(sorted(covered)),
+            uncovered=tuple(sorted(self.chip.vector_sets - covered)),
+        )
+        try:
+            return coverage.assess(self.cell, self.chip, self.plan, self.outcome, self.counts, evidence)
+        except UsageError as error:
+            failed = replace(evidence, verdict=Verdict.FAILED, summary="coverage unknown", reason=str(error))
+            return evidence if broken else failed
 
-def _wrong_chip(chip: Chip, seen: Histogram) -> Finding | None:
-    """What passed on an emulator that allows too much would die on the real chip."""
-    foreign = sorted(filter(seen.architecture.is_vector, seen.sets.keys() - chip.sets))
-    if not foreign:
+    def broken(self) -> Finding | None:
+        """Return what keeps the counts from being weighed at all, the worst first."""
+        return (
+            self.observed.finding
+            or self._emulator_fault()
+            or crashes.finding(self._deaths, self.cell, self.outcome)
+            or self._missing_counts()
+            or self._wrong_chip()
+        )
+
+    @cached_property
+    def _deaths(self) -> list[crashes.Death]:
+        return crashes.deaths(self.chip, self.observed, self.counts)
+
+    def _emulator_fault(self) -> Finding | None:
+        if fault := next((launch.fault for launch in self.observed.launches if launch.fault), None):
+            return Finding(Verdict.ERROR, "emulator failed", f"the emulator failed: {fault}")
+        if cause := launches.unsupported(self.outcome.evidence):
+            reason = f"{self.choice.engine.title} cannot run this cell, because {cause}"
+            return Finding(Verdict.UNAVAILABLE, "not supported", reason)
         return None
-    reason = f"the emulator executed {listed(foreign)}, which {chip.flag} ({chip.name}) lacks"
-    return Finding(Verdict.ERROR, "wrong chip emulated", reason)
 
+    def _missing_counts(self) -> Finding | None:
+        """One launch without counts spoils the rest, since it may have run what a witness forbids."""
+        flaw = self._flaw()
+        if self.observed.launches and not flaw:
+            return None
+        verdict = Verdict.UNPROVEN
+        if self.outcome.timed_out:
+            reason = "the run timed out before the emulator wrote its counts"
+        elif self.outcome.status is None:
+            reason = "nothing ran to its end under the emulator"
+        elif flaw:
+            verdict, reason = Verdict.ERROR, f"the emulator ended without a complete histogram: {flaw}"
+        elif self.plan.wrap:
+            verdict, reason = Verdict.ERROR, "the emulator did not start\nhint: it needs mkdir in the image"
+        else:
+            reason = 'nothing ran under the emulator\nhint: put "$MATRIX_LAUNCHER" before each test'
+        return Finding(verdict, "no histogram", reason)
 
-def _weigh_witnesses(cell: Cell, chip: Chip, seen: Histogram) -> Finding:
-    if not seen.total:
-        return Finding(Verdict.UNPROVEN, "nothing ran", "the emulator counted no instruction at all")
-    witnesses = cell.settings.witness.get(AXIS)
-    if witnesses is None:
-        return Finding(Verdict.UNPROVEN, "no witness", explain.no_witness(cell.suite, chip, (), seen))
-    if not witnesses:
-        return Finding(Verdict.PASSED, "no evidence asked")
-    summary = counted({witness.name: seen.count(witness.name) for witness in witnesses}.items())
-    if unmet := [witness for witness in witnesses if not witness.holds(seen.count(witness.name))]:
-        return Finding(Verdict.UNPROVEN, summary, explain.unmet(chip, unmet, seen))
-    if not any(witness.is_positive for witness in witnesses):
-        return Finding(Verdict.UNPROVEN, summary, explain.no_witness(cell.suite, chip, witnesses, seen))
-    return Finding(Verdict.PASSED, summary)
+    def _flaw(self) -> str:
+        for launch in self.observed.launches:
+            if launch.histogram is None:
+                return launch.flaw
+        if not (code := self.observed.code) or code.flaw:
+            return code.flaw if code else ""
+        total = self.everything.total
+        if code.is_whole and code.total != total:
+            return f"its files add up to {code.total} instructions, and its histograms to {total}"
+        return ""
+
+    def _wrong_chip(self) -> Finding | None:
+        """What passed on an emulator that allows too much would die on the real chip."""
+        ran = self.everything
+        if foreign := sorted(filter(ran.architecture.is_vector, ran.sets.keys() - self.chip.sets)):
+            reason = f"the emulator executed {listed(foreign)}, which {self.chip} lacks"
+            return Finding(Verdict.ERROR, "wrong chip emulated", reason)
+        return None
+
+    def _weighed(self) -> Finding:
+        if not self.everything.total:
+            return Finding(Verdict.UNPROVEN, "nothing ran", "the emulator counted no instruction at all")
+        if self.counts and (unmatched := self.scope.unmatched(file.path for file in self.counts.files)):
+            reason = f"`code` names {listed([repr(glob) for glob in unmatched])}, which matches no file"
+            hint = "a relative glob starts at the folder of matrix.toml, and an absolute one is in the image"
+            return Finding(Verdict.UNPROVEN, "code not found", f"{reason}\nhint: {hint}")
+        finding = weighing.weigh(self.cell, self.chip, self.measured, self.measures.evidence)
+        if finding.verdict is Verdict.PASSED:
+            return native_tests.finding(self.outcome.evidence) or finding
+        return finding
+
+    def _doubting(self, finding: Finding, loose: LooseRuntime) -> Finding:
+        """What the suite chose stands. What a driver lost must not let a runtime pass for the kernel."""
+        summary = f"{finding.summary} ({loose.cause})"
+        plain = self.everything.architecture.without_width
+        witnesses = (measure.witness for measure in self.measured)
+        doubted = [w.name for w in witnesses if w.is_positive and not w.scope and plain(w.name) in loose.sets]
+        if loose.is_chosen or not doubted or finding.verdict is not Verdict.PASSED:
+            return finding._replace(summary=summary)
+        reason = f"{loose.cause}, so its C library alone could satisfy {listed(doubted)}"
+        return Finding(Verdict.UNPROVEN, summary, f"{reason}\nhint: {loose.hint}")
+
+    def _remarks(self) -> str:
+        """Beside the number of cases, the number of launches shows a driver that runs some tests natively."""
+        count = len(self.observed.launches)
+        remarks = [] if self.plan.wrap or not count else [f"{count} launch{'es' * (count != 1)}"]
+        remarks += [f"run again on {self.choice.engine.title}"] * bool(self.choice.reason)
+        return f" ({', '.join(remarks)})" if remarks else ""
+
+    def _facts(self) -> dict[str, str]:
+        files = self.counts.files if self.counts else ()
+        problems = (file.names.problem for file in files if file.is_evidence and file.kept)
+        return {
+            "engine": self.choice.engine.name,
+            "engine_version": self.everything.version,
+            "engine_reason": self.choice.reason,
+            "launches": "" if self.plan.wrap else str(len(self.observed.launches)),
+            "crashes": "; ".join(death.reason for death in self._deaths),
+            "lower_bounds": ""
+            if not self.counts or self.counts.exact
+            else "a killed process was not counted",
+            "nameless": "; ".join(filter(None, problems)),
+            **self.observed.facts,
+        }

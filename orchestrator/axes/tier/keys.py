@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from orchestrator.axes.tier import engines
+from orchestrator.axes.tier import engines, scope
 from orchestrator.model import Key
 from orchestrator.support import values
 
@@ -13,6 +13,7 @@ KEYS = (
         doc="The emulator. auto takes the first one that is at hand and can be the chip.",
     ),
     Key(name="wrap", parse=values.flag, doc="false keeps run native, and gives it $MATRIX_LAUNCHER."),
+    Key(name=scope.KEY, parse=scope.file_globs, doc="Globs of the files whose instructions are evidence."),
     Key(name="must_cover", parse=values.globs, doc="Binaries whose every vector ISA set some cell must run."),
     *(key for engine in engines.by_name().values() for key in engine.keys),
 )

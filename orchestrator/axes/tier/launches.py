@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import shlex
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ _FOLDER = "tier"
 _HISTOGRAM = "mix.txt"
 _CHIP_ERRORS = "sde-error.txt"
 _EMULATOR_ERROR = "emulator-error.txt"
+#: Its first line says what the emulator met that it cannot do.
+_UNSUPPORTED = "unsupported.txt"
 #: Beside the launches, which share it: copies of the parts of ELF files that give names.
 _KEPT = "kept"
 #: In the launcher, this shell variable holds the launch's folder.
@@ -50,9 +53,9 @@ done
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class IllegalInstruction:
-    """One that killed a process."""
+    """An instruction that killed a process."""
 
-    #: In upper case. Empty where the bytes are no known instruction.
+    #: It is in upper case, and empty where the bytes are no known instruction.
     mnemonic: str
     address: str
     image: str = ""
@@ -75,9 +78,33 @@ def script(command: Sequence[str], *, first: str = "") -> str:
     )
 
 
+def with_lines(launcher: str, lines: str) -> str:
+    """Return a launcher that `script` made, with more lines that run once the launch has its folder."""
+    before, _, after = launcher.partition("\ndone\n")
+    return f"{before}\ndone\n{lines}{after}"
+
+
 def folders(evidence: Path) -> list[Path]:
-    found = sorted(evidence.glob(f"{_FOLDER}/*"))
-    return [folder for folder in found if folder.is_dir() and folder.name != _KEPT]
+    """Return the folder of each launch. They are named by process id, which gives a rough order."""
+    found = (path for path in evidence.glob(f"{_FOLDER}/*") if path.is_dir() and path.name != _KEPT)
+    return sorted(found, key=lambda folder: (len(folder.name), folder.name))
+
+
+def kept(evidence: Path) -> list[Path]:
+    return list(evidence.glob(f"{_FOLDER}/{_KEPT}/*"))
+
+
+def discard_kept(evidence: Path) -> None:
+    """The copies may be large, and nothing reads them once the cell is judged."""
+    shutil.rmtree(evidence / _FOLDER / _KEPT, ignore_errors=True)
+
+
+def unsupported(evidence: Path) -> str:
+    """Return what the emulator met that it cannot do, if anything."""
+    for folder in folders(evidence):
+        if (text := text_of(folder / _UNSUPPORTED)) is not None:
+            return text.partition("\n")[0] or "it met something that it cannot do"
+    return ""
 
 
 def read_all(evidence: Path, architecture: Architecture) -> list[Launch]:
@@ -128,7 +155,7 @@ def _fault(emulator_error: str | None, other_error: str | None) -> str:
 
 
 def text_of(path: Path) -> str | None:
-    """None where there is no such file."""
+    """Return the text of a file that an emulator wrote, or None where there is no such file."""
     try:
         return path.read_text(encoding="utf-8", errors="replace").strip()
     except FileNotFoundError:

@@ -21,7 +21,11 @@ def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Lesson
     lower = [other for other in suite_chips if _is_lower(other, chip)]
     # The lowest chip has none to be set apart from, so it must show what its own generation brought.
     own = chip.vector_sets.difference(*(other.sets for other in lower)) if lower else chip.own_sets
-    own -= explain.PROVE_NOTHING | (libc.OWN_SETS if libc.FACT in evidence.facts else frozenset())
+    own -= (
+        architecture_of(chip).ordinary_sets
+        | architecture_of(chip).preparing_sets
+        | (libc.OWN_SETS if libc.FACT in evidence.facts else frozenset())
+    )
     ran = explain.distinctive_sets(chip, from_counts(evidence.counts, architecture_of(chip)))
     # A set that shares its name with a mnemonic cannot be asked for.
     chosen = [isa_set for isa_set in ran if isa_set in own and not is_mnemonic(isa_set)]

@@ -1,31 +1,90 @@
-"""Choose the emulator, and put `run` under it."""
+"""Choose the emulator and put `run` under it. Choose another where the first cannot do the job."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
-from orchestrator.axes.tier import engines
+from orchestrator.axes.tier import coverage, engines, launches, native_tests, scope, static_programs
+from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.engines import Engine
+from orchestrator.axes.tier.engines.protocol import ChosenEngine
 from orchestrator.axes.tier.isa import Chip, architecture_of
-from orchestrator.model import Cell, Plan, Site
+from orchestrator.axes.tier.wording import listed
+from orchestrator.errors import UnavailableError
+from orchestrator.model import Cell, Outcome, Plan, Site
 
 # Every emulator is an x86-64 program, whatever chip it emulates.
 _PLATFORM = "linux/amd64"
 
 
 @dataclass(frozen=True)
-class ChosenEngine:
-    engine: Engine
+class _Request:
+    cell: Cell
+    chip: Chip
+    site: Site
+
+    @property
+    def wanted(self) -> str:
+        return str(self.cell.settings.options.get("engine", engines.AUTO))
+
+    def needs_of_files(self) -> list[str]:
+        """Return what the cell asks for that only counts by file can answer."""
+        settings = self.cell.settings
+        keys = [f"`{key}`" for key in (scope.KEY, "must_run") if settings.options.get(key)]
+        return keys + [f"`{witness}`" for witness in settings.witness.get(AXIS, ()) if witness.scope]
+
+    def on(self, choice: ChosenEngine, plan: Plan) -> Plan:
+        engine = choice.engine
+        if not engine.counts_by_file and (needs := self.needs_of_files()):
+            cause = f"{engine.title} cannot count by file or function, which {listed(needs, most=3)} needs"
+            raise UnavailableError(cause, 'use engine = "auto" where the translator can run, or remove that')
+        return native_tests.add_to(engine.add_to(plan, self.cell, self.chip, self.site)).choosing(choice)
 
 
 def plan_chip(cell: Cell, chip: Chip, plan: Plan, site: Site) -> Plan:
-    options = cell.settings.options
-    engine = engines.choose(options.get("engine", engines.AUTO), chip, site)
-    plan = replace(
-        plan,
-        image=replace(plan.image, platform=_PLATFORM),
-        wrap=options.get("wrap", plan.wrap),
-        collect=(*plan.collect, options.get("must_cover", ())),
-    )
+    request = _Request(cell, chip, site)
+    engine = engines.choose(request.wanted, chip, site)
+    wrap = cell.settings.options.get("wrap", plan.wrap)
+    plan = replace(plan, image=replace(plan.image, platform=_PLATFORM), wrap=wrap)
     plan = architecture_of(chip).add_to(plan, cell, chip, site)
-    return engine.add_to(plan, cell, chip, site).choosing(ChosenEngine(engine))
+    plan = coverage.add_to(scope.add_to(plan, cell), cell)
+    return replace(request.on(ChosenEngine(engine), plan), second_try=partial(_second_try, request))
+
+
+def _second_try(request: _Request, plan: Plan, outcome: Outcome) -> Plan | None:
+    """Return the plan on the next emulator, if this one met something that it cannot do."""
+    first = plan.chosen(ChosenEngine).engine
+    second = engines.next_after(first, request.chip) if request.wanted == engines.AUTO else None
+    cause = launches.unsupported(outcome.evidence) or (second and _hidden_c_library(request, plan, outcome))
+    if not cause:
+        return None
+    reason = f"{first.title} cannot run this cell, because {cause}"
+    if second is None:
+        raise UnavailableError(reason, _without_second(first, request))
+    others = tuple(tool for tool in plan.image.tools if tool.name != first.name)
+    try:
+        return request.on(
+            ChosenEngine(second, reason),
+            replace(plan, image=replace(plan.image, tools=others), second_try=None),
+        )
+    except UnavailableError as error:
+        raise UnavailableError(f"{reason}, and {error.cause}", error.hint) from None
+
+
+def _without_second(first: Engine, request: _Request) -> str:
+    if other := engines.next_after(first, request.chip):
+        return f'remove `engine`, or set it to "{other.name}"'
+    return "leave that program out of this suite"
+
+
+def _hidden_c_library(request: _Request, plan: Plan, outcome: Outcome) -> str:
+    """An emulator that holds the C library back can still prove a static program that has no symbols."""
+    from orchestrator.axes.tier.judge import hidden_by_c_library
+
+    if request.needs_of_files() or not any(
+        map(static_programs.hides_its_c_library, launches.kept(outcome.evidence))
+    ):
+        return ""
+    program = hidden_by_c_library(request.cell, plan, outcome)
+    return program and f"{program} is static and stripped, so its code cannot be told from its C library's"

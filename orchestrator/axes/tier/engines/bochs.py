@@ -57,7 +57,7 @@ class Bochs(BuiltEngine):
         return replace(plan, env={**plan.env, libc.VARIABLE: libc.tunables(plan)})
 
     def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
-        return replace(super().observe(plan, chip, outcome), loose_runtime=libc.loose(plan, outcome.evidence))
+        return libc.observed(super().observe(plan, chip, outcome), plan, outcome.evidence)
 
 
 ENGINE = Bochs()

@@ -6,10 +6,12 @@ glibc's memcpy alone would satisfy a witness of AVX2, and so would OpenSSL when 
 from __future__ import annotations
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.axes.tier import launches
-from orchestrator.axes.tier.engines.protocol import LooseRuntime
+from orchestrator.axes.tier.engines.protocol import LooseRuntime, Observation
+from orchestrator.axes.tier.isa.x86 import GLIBC_SETS
 from orchestrator.model import Plan
 
 VARIABLE = "GLIBC_TUNABLES"
@@ -20,10 +22,7 @@ BASELINE = "glibc.cpu.hwcaps=" + ",".join(
         *("AVX_Fast_Unaligned_Load", "SSSE3", "SSE4_1", "SSE4_2"),
     )
 )
-#: What glibc itself executes when it is not held back.
-OWN_SETS = frozenset(
-    {"SSSE3", "SSE4", "SSE42", "AVX", "AVX2", "FMA", "AVX512F", "AVX512BW", "AVX512DQ", "AVX512CD"}
-)
+OWN_SETS = GLIBC_SETS
 #: In the evidence's facts, where glibc was not held back.
 FACT = "glibc_tunables"
 
@@ -45,7 +44,15 @@ def holding_back(plan: Plan) -> str:
     )
 
 
-def loose(plan: Plan, evidence: Path) -> LooseRuntime | None:
+def observed(observation: Observation, plan: Plan, evidence: Path) -> Observation:
+    """Add to an observation whether glibc got loose."""
+    if not (loose := _loose(plan, evidence)):
+        return observation
+    fact = f"{loose.cause}, so the counts may include glibc's own vector code"
+    return replace(observation, loose_runtime=loose, facts={**observation.facts, FACT: fact})
+
+
+def _loose(plan: Plan, evidence: Path) -> LooseRuntime | None:
     """Say whether some process ran with another value than ours, as far as the emulator saw."""
     folders = launches.folders(evidence)
     at_launch = [launches.text_of(folder / _AT_LAUNCH) for folder in folders]

@@ -6,9 +6,11 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.axes.tier import launches
+from orchestrator.axes.tier import code_rows, launches
+from orchestrator.axes.tier.code_rows import RanCode
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.launches import IllegalInstruction, Launch
 from orchestrator.errors import UnavailableError
@@ -41,6 +43,8 @@ class Observation:
     """All that an emulator tells of one run."""
 
     launches: Sequence[Launch]
+    #: Where each instruction lay. It is None for an emulator that cannot count by file.
+    code: RanCode | None = None
     #: A verdict that only this emulator's own messages or files can give. It comes before all others.
     finding: Finding | None = None
     #: Illegal instructions that it tells of outside a launch's folder.
@@ -77,11 +81,24 @@ class Engine(ABC):
         """Add its tools and its launcher, for a chip that it serves. It may raise `UnavailableError`."""
 
     def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
-        return Observation(launches=launches.read_all(outcome.evidence, architecture_of(chip)))
+        return Observation(
+            launches=launches.read_all(outcome.evidence, architecture_of(chip)),
+            code=self.read_code(launches.folders(outcome.evidence), chip) if self.counts_by_file else None,
+        )
+
+    def read_code(self, folders: Sequence[Path], chip: Chip) -> RanCode:
+        return code_rows.read_all(folders)
 
     def survey(self, site: Site) -> Mapping[str, str]:
         """Return its own lines for `doctor`."""
         return {}
+
+
+@dataclass(frozen=True)
+class ChosenEngine:
+    engine: Engine
+    #: Why the emulator that was tried first would not do.
+    reason: str = ""
 
 
 class BuiltEngine(Engine):

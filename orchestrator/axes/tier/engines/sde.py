@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
-from orchestrator.axes.tier import launches
-from orchestrator.axes.tier.engines import kit, libc
+from orchestrator.axes.tier import launches, scope
+from orchestrator.axes.tier.code_rows import RanCode
+from orchestrator.axes.tier.engines import kit, libc, sde_functions
 from orchestrator.axes.tier.engines.protocol import Engine, Finding, Observation
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.axes.tier.isa.x86 import ARCHITECTURE as X86
@@ -90,12 +92,14 @@ class Sde(Engine):
             script="\n".join([*questions, f"{shlex.join(command)} -- /bin/sh -c : && echo {_STARTED}"]),
             admit=partial(_admit, chip, cell.settings.options.get("sde_version")),
         )
+        # SDE leaves quiet functions unnamed, so only `code` can keep all of glibc's out of the evidence.
+        holds_back = not scope.named_globs(cell)
         return replace(
             plan,
             image=replace(plan.image, tools=(*plan.image.tools, tool)),
             probes=(*plan.probes, probe),
-            launcher=launches.script(command, first=libc.holding_back(plan)),
-            env={**plan.env, libc.VARIABLE: libc.tunables(plan)},
+            launcher=launches.script(command, first=libc.holding_back(plan) if holds_back else ""),
+            env={**plan.env, libc.VARIABLE: libc.tunables(plan)} if holds_back else plan.env,
             remove=(*plan.remove, "**/sde-error.txt"),
             after=(*plan.after, _GATHER_ERRORS),
         )
@@ -106,13 +110,17 @@ class Sde(Engine):
             launches.text_of(path) or "" for path in (outcome.evidence / _STRAY_ERRORS, outcome.log)
         )
         failure = own_failure(said)
-        return replace(
+        observation = replace(
             super().observe(plan, chip, outcome),
             finding=Finding(Verdict.ERROR, "emulator failed", str(failure)) if failure else None,
             illegal=launches.illegal_instructions(said),
-            loose_runtime=libc.loose(plan, outcome.evidence),
             facts={"engine_version": plan.chosen(_KitVersion).version},
         )
+        is_held_back = libc.VARIABLE in (plan.launcher or "")
+        return libc.observed(observation, plan, outcome.evidence) if is_held_back else observation
+
+    def read_code(self, folders: Sequence[Path], chip: Chip) -> RanCode:
+        return sde_functions.read_all(folders, X86)
 
     def survey(self, site: Site) -> Mapping[str, str]:
         given = site.environ.get(kit.VARIABLE)

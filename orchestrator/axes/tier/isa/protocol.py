@@ -98,6 +98,10 @@ class Architecture(ABC):
         """Return the mnemonic of an instruction as an emulator's histogram spells it."""
         return counted_name
 
+    def c_library_may_run(self, counted_set: str) -> bool:
+        """Say whether glibc uses a set. A stripped static program cannot prove such a set."""
+        return True
+
     def is_lower(self, other: Chip, chip: Chip) -> bool:
         """Say whether a dispatcher would rank `other` below `chip`."""
         return other.vector_sets < chip.vector_sets

@@ -82,6 +82,10 @@ class Names:
         """Return the symbols of all the file's functions."""
         return frozenset().union(*self._symbols.values())
 
+    def addresses(self) -> dict[str, int]:
+        """Return the address of each function's symbol."""
+        return {symbol: address for address, symbols in self._symbols.items() for symbol in symbols}
+
     def _partition(self, sizes: dict[int, int]) -> Iterator[int]:
         """Yield the start of each function, and of each gap that follows a function of known size."""
         end: int | None = None

@@ -22,6 +22,10 @@ _KERNELS = {
     "bf16": ("AMX_BF16 AVX10_2_BF16 AVX512_BF16", "AVX_NE_CONVERT AVX512F FMA"),
 }
 _GENERAL_SETS = "AMX_TILE AVX512F AVX2 AVX SSE42 SSE4 SSSE3 SSE3 SSE2"
+#: The vector sets above the baseline that glibc executes by itself.
+GLIBC_SETS = frozenset(
+    {"SSSE3", "SSE4", "SSE42", "AVX", "AVX2", "FMA", "AVX512F", "AVX512BW", "AVX512DQ", "AVX512CD"}
+)
 _WIDTHS = ("128", "256", "512")
 _ALSO_SCALAR = {"AVX512F", "AVX512DQ", "AVX512ER", "AVX512_FP16", "AVX10_2_BF16", "AVX512_MINMAX"}
 _ALSO_MASKS = {"AVX512F", "AVX512BW", "AVX512DQ"}
@@ -69,6 +73,14 @@ class X86(Architecture):
 
     def mnemonic_of(self, counted_name: str) -> str:
         return mnemonics.mnemonic_of(counted_name)
+
+    def c_library_may_run(self, counted_set: str) -> bool:
+        return self.without_width(counted_set) in GLIBC_SETS | self.ordinary_sets | {
+            "BMI1",
+            "BMI2",
+            "LZCNT",
+            "POPCNT",
+        }
 
     def is_lower(self, other: Chip, chip: Chip) -> bool:
         # A set that Intel dropped again, such as VP2INTERSECT, does not lift a chip above later ones.

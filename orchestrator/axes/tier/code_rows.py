@@ -1,0 +1,197 @@
+"""Read `code.tsv`, in which an emulator says where each instruction lay. docs/counts.md defines it."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestrator.axes.tier.constants import GENERATED
+
+FILE = "code.tsv"
+_ESCAPE = re.compile(r"\\([\\tn])")
+_ESCAPED = {"\\": "\\", "t": "\t", "n": "\n"}
+_NONE = "-1"
+
+#: A mnemonic, and its sets joined by commas. Intel SDE gives only one of the two at a time.
+Kind = tuple[str, str]
+
+
+class DamagedRows(Exception):
+    """A file that is no evidence, which is not the same as a count of zero."""
+
+
+@dataclass(slots=True)
+class Reached:
+    count: int
+    #: The command line and the test that first reached it.
+    command: str = ""
+    test: str = ""
+
+
+@dataclass(kw_only=True, eq=False)
+class RanFile:
+    """What ran in one file, summed over the launches."""
+
+    #: As the process saw it, or `<vdso>` or `<generated>`.
+    path: str
+    kept: Path | None = None
+    debug: Path | None = None
+    #: The address, size and name of each function of generated code.
+    generated_names: list[tuple[int, int, str]] = field(default_factory=list)
+    totals: Counter[Kind] = field(default_factory=Counter)
+    #: A place is an offset, or a function's symbols where the emulator knows no offsets.
+    sites: dict[tuple[int | tuple[str, ...], Kind], Reached] = field(default_factory=dict)
+    #: The programs whose processes ran it, as their command lines name them.
+    programs: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crash:
+    """A fault that a process did not recover from."""
+
+    command: str
+    signal: int
+    file: RanFile | None
+    offset: int
+    mnemonic: str
+    #: The instruction's bytes, in hexadecimal.
+    encoding: str
+    #: The memory that it touched.
+    address: int
+    #: The alignment that it needed, where the lack of that is the cause.
+    alignment: int
+
+
+@dataclass(kw_only=True)
+class RanCode:
+    """The rows of all of a cell's launches."""
+
+    files: dict[object, RanFile] = field(default_factory=dict)
+    crashes: list[Crash] = field(default_factory=list)
+    #: False where a process was killed before it could be counted.
+    exact: bool = True
+    #: Whether the files hold every instruction of the histogram. Intel SDE lists only its busiest functions.
+    is_whole: bool = True
+    #: Why the rows of some launch are missing.
+    flaw: str = ""
+
+    def file(self, path: str, kept: Path | None = None, debug: Path | None = None) -> RanFile:
+        """Return the entry of a file. A program that was built twice at one path has two."""
+        key = (path, kept and kept.name.replace("-debug", ""))
+        found = self.files.setdefault(key, RanFile(path=path, kept=kept, debug=debug))
+        # The copy of a file in which a process crashed also has its source lines.
+        if kept and "-debug" in kept.name:
+            found.kept, found.debug = kept, debug
+        return found
+
+    @property
+    def total(self) -> int:
+        return sum(file.totals.total() for file in self.files.values())
+
+
+def read_all(folders: Iterable[Path]) -> RanCode:
+    ran = RanCode()
+    for folder in folders:
+        try:
+            with (folder / FILE).open(encoding="utf-8", errors="replace", newline="\n") as lines:
+                _Launch(ran, folder).read(lines)
+        except (OSError, DamagedRows) as error:
+            cause = error.strerror if isinstance(error, OSError) else str(error)
+            ran.flaw = ran.flaw or f"{folder.parent.name}/{folder.name}/{FILE}: {cause}"
+    return ran
+
+
+def _text(escaped: str) -> str:
+    return _ESCAPE.sub(lambda found: _ESCAPED[found[1]], escaped)
+
+
+def _count(digits: str) -> int:
+    if not digits.isdigit():
+        raise ValueError(digits)
+    return int(digits)
+
+
+class _Launch:
+    """Adds one launch's rows to those of the others. Its ids mean nothing outside it."""
+
+    def __init__(self, ran: RanCode, folder: Path) -> None:
+        self._ran, self._folder = ran, folder
+        self._commands, self._programs, self._tests = {_NONE: ""}, {_NONE: ""}, {_NONE: ""}
+        self._files: dict[str, RanFile] = {}
+
+    def read(self, lines: Iterable[str]) -> None:
+        readers = {
+            "site": self._site,
+            "total": self._total,
+            "process": self._process,
+            "test": self._test,
+            "file": self._file,
+            "name": self._name,
+            "crash": self._crash,
+        }
+        for number, line in enumerate(lines, start=1):
+            kind, *fields = line.removesuffix("\n").split("\t")
+            if (number == 1) != ([kind, *fields] == ["format", "1"]):
+                raise DamagedRows("it is not in format 1")
+            if kind == "end" and fields in (["exact"], ["lower-bound"]):
+                self._ran.exact &= fields == ["exact"]
+                return
+            try:
+                if number > 1:
+                    readers[kind](*fields)  # type: ignore[operator]
+            except (KeyError, TypeError, ValueError):
+                raise DamagedRows(f"line {number} cannot be read: {line[:60]!r}") from None
+        raise DamagedRows("it was cut short")
+
+    def _process(self, number: str, *arguments: str) -> None:
+        self._commands[number] = shlex.join(map(_text, arguments))
+        self._programs[number] = _text(arguments[0]) if arguments else ""
+
+    def _test(self, number: str, name: str) -> None:
+        self._tests[number] = _text(name)
+
+    def _file(self, number: str, path: str, kept: str, debug: str) -> None:
+        if path == GENERATED:
+            # Each process writes code of its own, at addresses that another process may use too.
+            self._files[number] = self._ran.files[self._folder, number] = RanFile(path=path)
+        else:
+            self._files[number] = self._ran.file(_text(path), self._kept(kept), self._kept(debug))
+
+    def _kept(self, relative: str) -> Path | None:
+        """The cell's programs could write these rows, so a path must not lead out of the evidence."""
+        path = (self._folder / relative).resolve()
+        return path if relative and path.is_relative_to(self._folder.parent.resolve()) else None
+
+    def _name(self, file: str, address: str, size: str, name: str) -> None:
+        self._files[file].generated_names.append((int(address, 16), int(size, 16), _text(name)))
+
+    def _total(self, file: str, mnemonic: str, sets: str, count: str) -> None:
+        self._files[file].totals[mnemonic, sets] += _count(count)
+
+    def _site(
+        self, file: str, offset: str, mnemonic: str, sets: str, count: str, process: str, test: str
+    ) -> None:
+        ran, key = self._files[file], (int(offset, 16), (mnemonic, sets))
+        if reached := ran.sites.get(key):
+            reached.count += _count(count)
+        else:
+            ran.sites[key] = Reached(_count(count), self._commands[process], self._tests[test])
+        ran.programs.add(self._programs[process])
+
+    def _crash(self, *fields: str) -> None:
+        process, signal, file, offset, encoding, mnemonic, address, alignment = fields
+        crash = Crash(
+            command=self._commands[process],
+            signal=_count(signal),
+            file=None if file == _NONE else self._files[file],
+            offset=int(offset, 16),
+            mnemonic=_text(mnemonic).upper(),
+            encoding=encoding,
+            address=int(address, 16),
+            alignment=_count(alignment),
+        )
+        self._ran.crashes.append(crash)

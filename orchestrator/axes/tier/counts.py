@@ -1,0 +1,187 @@
+"""A cell's counts by file and function, with what is evidence told from what is not."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orchestrator.axes.tier import runtimes, static_programs
+from orchestrator.axes.tier.code_rows import Kind, RanCode, RanFile
+from orchestrator.axes.tier.constants import GENERATED
+from orchestrator.axes.tier.histogram import Histogram
+from orchestrator.axes.tier.isa import Architecture
+from orchestrator.axes.tier.scope import Scope
+
+if TYPE_CHECKING:
+    from orchestrator.axes.tier.scan.names import Function, Names
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CodeFile:
+    #: It is relative in the workspace, absolute in the image, or else `<generated>` or `<vdso>`.
+    path: str
+    #: The runtime that the whole file belongs to, if any.
+    runtime: str
+    #: Whether `code` takes it. A runtime that is linked into it is still left out.
+    is_evidence: bool
+    ran: RanFile
+
+    @property
+    def kept(self) -> Path | None:
+        return self.ran.kept
+
+    @property
+    def debug(self) -> Path | None:
+        return self.ran.debug
+
+    @property
+    def label(self) -> str:
+        return "generated code" if self.path == GENERATED else self.path.rpartition("/")[2]
+
+    @cached_property
+    def names(self) -> Names:
+        # The ELF reader is slow to import, and a cell may have nothing to name.
+        from orchestrator.axes.tier.scan.names import generated_names, names_of
+
+        if self.path == GENERATED:
+            return generated_names(self.ran.generated_names)
+        return names_of(self.kept, self.path, self.debug)
+
+    @cached_property
+    def linked_runtime(self) -> runtimes.LinkedRuntime:
+        return runtimes.linked_in(self.names) if self.kept and not self.runtime else runtimes.LinkedRuntime()
+
+    @cached_property
+    def hides_its_c_library(self) -> bool:
+        return not self.runtime and not self.debug and static_programs.hides_its_c_library(self.kept)
+
+    def function_at(self, place: int | tuple[str, ...]) -> Function:
+        from orchestrator.axes.tier.scan.names import Function
+
+        return self.names.at(place) if isinstance(place, int) else Function(start=0, symbols=place)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Site:
+    """One instruction that is not a plain integer one. Under Intel SDE it is one row of a function."""
+
+    file: CodeFile
+    place: int | tuple[str, ...]
+    mnemonic: str
+    #: With their widths.
+    sets: tuple[str, ...]
+    count: int
+    #: The command line and the test that first reached it.
+    command: str
+    test: str
+    #: The runtime inside its file that it belongs to, or may belong to.
+    linked_runtime: str = ""
+
+    @property
+    def offset(self) -> int | None:
+        return self.place if isinstance(self.place, int) else None
+
+    @property
+    def function(self) -> Function:
+        return self.file.function_at(self.place)
+
+    @property
+    def is_runtime(self) -> bool:
+        return bool(self.file.runtime or self.linked_runtime)
+
+    @property
+    def is_evidence(self) -> bool:
+        return self.file.is_evidence and not self.linked_runtime
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeCounts:
+    files: tuple[CodeFile, ...]
+    sites: tuple[Site, ...]
+    #: False where a process was killed before it could be counted.
+    exact: bool
+    #: Turns a path of the sandbox into the one that the user writes.
+    shown: Callable[[str], str] = str
+    #: The evidence, by the label of its file.
+    counted: dict[str, Histogram] = field(default_factory=dict)
+    #: The rest, by words that say whose it is: `libc.so.6 (the C library)`.
+    left_out: dict[str, Histogram] = field(default_factory=dict)
+
+
+#: Stands for the runtime of an instruction that may be the program's own or its C library's.
+HIDDEN_LIBC = "it is static and stripped, so its own code cannot be told from its C library"
+
+
+def named(ran: RanCode, scope: Scope, architecture: Architecture) -> CodeCounts:
+    files = tuple(_code_file(file, ran, scope) for file in ran.files.values())
+    counted: dict[str, Histogram] = defaultdict(lambda: Histogram(architecture=architecture))
+    left_out: dict[str, Histogram] = defaultdict(lambda: Histogram(architecture=architecture))
+    sites: list[Site] = []
+    for file in files:
+        found = list(_sites(file, architecture))
+        sites += found
+        if not file.is_evidence:
+            _add(left_out[f"{file.label} ({file.runtime or 'not in `code`'})"], file.ran.totals)
+            continue
+        linked: dict[str, Counter[Kind]] = defaultdict(Counter)
+        for site in found:
+            if site.linked_runtime:
+                linked[site.linked_runtime][site.mnemonic, ",".join(site.sets)] += site.count
+        _add(counted[file.label], file.ran.totals - sum(linked.values(), Counter()))
+        for runtime, totals in linked.items():
+            _add(left_out[f"{file.label} ({runtime})"], totals)
+    return CodeCounts(
+        files=files,
+        sites=tuple(sites),
+        exact=ran.exact,
+        shown=scope.shown,
+        counted=dict(counted),
+        left_out=dict(left_out),
+    )
+
+
+def _add(histogram: Histogram, totals: Counter[Kind]) -> None:
+    for (mnemonic, sets), count in totals.items():
+        histogram.add(mnemonic, _split(sets), count)
+
+
+def _split(sets: str) -> tuple[str, ...]:
+    return tuple(sets.split(",")) if sets else ()
+
+
+def _code_file(file: RanFile, ran: RanCode, scope: Scope) -> CodeFile:
+    path = scope.shown(file.path)
+    runtime = _writer(file, ran.files.values(), scope) if path == GENERATED else runtimes.by_file(path)
+    return CodeFile(path=path, runtime=runtime, is_evidence=scope.takes(path, runtime), ran=file)
+
+
+def _writer(generated: RanFile, files: Iterable[RanFile], scope: Scope) -> str:
+    """Return the runtime that wrote some generated code, if the process that ran it was that runtime's."""
+    for file in files:
+        runtime = runtimes.by_file(scope.shown(file.path)) if file.programs & generated.programs else ""
+        if runtimes.writes_code(runtime):
+            return runtime
+    return ""
+
+
+def _sites(file: CodeFile, architecture: Architecture) -> Iterator[Site]:
+    for (place, (mnemonic, joined)), reached in file.ran.sites.items():
+        sets, linked = _split(joined), ""
+        if file.linked_runtime.name and file.linked_runtime(file.function_at(place)):
+            linked = file.linked_runtime.name
+        elif file.hides_its_c_library and all(map(architecture.c_library_may_run, sets)):
+            linked = HIDDEN_LIBC
+        yield Site(
+            file=file,
+            place=place,
+            mnemonic=mnemonic,
+            sets=sets,
+            count=reached.count,
+            command=reached.command,
+            test=reached.test,
+            linked_runtime=linked,
+        )

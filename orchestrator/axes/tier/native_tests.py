@@ -1,0 +1,111 @@
+"""With `wrap = false`, find the tests that a driver ran without the launcher, and so not on the chip."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from orchestrator.axes.tier import launches
+from orchestrator.axes.tier.engines.protocol import Finding
+from orchestrator.axes.tier.wording import listed
+from orchestrator.model import Plan, Verdict
+
+_CTEST_LOG, _MESON_LOG = "Testing/Temporary/LastTest.log", "meson-logs/testlog.json"
+#: In the evidence folder: the lines of those logs that say what ran, and the launcher's path.
+_CTEST_LINES, _MESON_LINES, _LAUNCHER = "ctest-commands.txt", "meson-tests.json", "launcher-path.txt"
+#: In each launch's folder: the name and the arguments of each process above it, the nearest first.
+_ANCESTORS = "ancestors.txt"
+
+_GATHER = f"""\
+printf %s "$MATRIX_LAUNCHER" >"$evidence/{_LAUNCHER}"
+gather() {{
+    log=$1; shift
+    command -p find . "$TMPDIR" -path "*/$log" -type f -exec "$@" {{}} + 2>/dev/null
+}}
+gather {_CTEST_LOG} grep -ahE '^([0-9]+/[0-9]+ Test: |Command: |Test Pass)' >"$evidence/{_CTEST_LINES}"
+gather {_MESON_LOG} cat >"$evidence/{_MESON_LINES}"
+"""
+# Only the shell's own commands are used, since this runs for every test. `read` drops the NULs of cmdline.
+_NOTE_ANCESTORS = f"""\
+proofmatrix_pid=$PPID
+while [ "$proofmatrix_pid" -gt 1 ] && read -r proofmatrix_stat <"/proc/$proofmatrix_pid/stat"; do
+    read -r proofmatrix_line <"/proc/$proofmatrix_pid/cmdline" || :
+    printf '%s\\n' "$proofmatrix_line"
+    proofmatrix_stat=${{proofmatrix_stat##*) ? }}
+    proofmatrix_pid=${{proofmatrix_stat%% *}}
+done >"${launches.FOLDER_VARIABLE}/{_ANCESTORS}" 2>/dev/null
+"""
+_CTEST_TEST = re.compile(r"^\d+/\d+ Test: (.*)\nCommand: (.*)\nTest Pass", re.MULTILINE)
+_DRIVER = re.compile(r"(\S*?/)?(ctest|python[\d.]*\S*meson)")
+#: Fixtures that copy or compare files run none of the code under test.
+_FILE_COMMAND = re.compile(r"\S*cmake-E(?!env|chdir|time)")
+
+
+class _Test(NamedTuple):
+    name: str
+    #: Its arguments, with nothing between them.
+    command: str
+
+
+def add_to(plan: Plan) -> Plan:
+    if plan.wrap or not plan.launcher:
+        return plan
+    return replace(
+        plan,
+        launcher=launches.with_lines(plan.launcher, _NOTE_ANCESTORS),
+        remove=(*plan.remove, f"**/{_CTEST_LOG}", f"**/{_MESON_LOG}"),
+        after=(*plan.after, _GATHER),
+    )
+
+
+def finding(evidence: Path) -> Finding | None:
+    passed = [*_ctest_tests(evidence), *_meson_tests(evidence)]
+    if not (launcher := launches.text_of(evidence / _LAUNCHER)) or not passed:
+        return None
+    lines = [
+        (launches.text_of(folder / _ANCESTORS) or "").splitlines() for folder in launches.folders(evidence)
+    ]
+    if not (missed := _missed(passed, launcher, lines)):
+        return None
+    reason = (
+        f"{len(missed)} of {len(passed)} tests ran natively, and not on the chip: {listed(missed, most=5)}"
+    )
+    hint = (
+        'put "$MATRIX_LAUNCHER" before their commands, or leave them out of this suite. '
+        "CMake adds its emulator only where COMMAND is the name of a target"
+    )
+    return Finding(Verdict.UNPROVEN, f"{len(missed)} ran natively", f"{reason}\nhint: {hint}")
+
+
+def _missed(passed: Sequence[_Test], launcher: str, ancestors: Sequence[Sequence[str]]) -> list[str]:
+    above_a_launch = {line for lines in ancestors for line in lines}
+    missed = [
+        test
+        for test in passed
+        if launcher not in test.command
+        and not _FILE_COMMAND.match(test.command)
+        and not any(line.endswith(test.command) for line in above_a_launch)
+    ]
+    # A script that ends in `exec "$MATRIX_LAUNCHER" ...` leaves a launch right under the driver, and no name.
+    under_the_driver = sum(bool(lines and _DRIVER.match(lines[0])) for lines in ancestors)
+    unexplained = under_the_driver - sum(test.command.startswith(launcher) for test in passed)
+    return [test.name for test in missed] if len(missed) > unexplained else []
+
+
+def _ctest_tests(evidence: Path) -> Iterator[_Test]:
+    for name, command in _CTEST_TEST.findall(launches.text_of(evidence / _CTEST_LINES) or ""):
+        yield _Test(name, command.removeprefix('"').removesuffix('"').replace('" "', ""))
+
+
+def _meson_tests(evidence: Path) -> Iterator[_Test]:
+    for line in (launches.text_of(evidence / _MESON_LINES) or "").split("\n"):
+        try:
+            test = json.loads(line)
+            if test["result"] == "OK":
+                yield _Test(str(test["name"]), "".join(test["command"]))
+        except (ValueError, KeyError, TypeError):
+            continue

@@ -1,0 +1,93 @@
+"""Tell the runtimes, which `runtimes.toml` lists, from the code under test."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import translate
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.model import Plan
+
+if TYPE_CHECKING:
+    from orchestrator.axes.tier.scan.names import Function, Names
+
+
+@cache
+def _table() -> Mapping[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("runtimes.toml").read_text(encoding="utf-8"))
+
+
+def _any_of(globs: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, globs)) or "(?!)")
+
+
+@cache
+def _file_patterns() -> Mapping[str, tuple[re.Pattern[str], re.Pattern[str]]]:
+    """For each runtime, a pattern of file names, and one of whole paths for the globs that name a folder."""
+    return {
+        runtime: (_any_of(g for g in globs if "/" not in g), _any_of(f"*/{g}" for g in globs if "/" in g))
+        for runtime, globs in _table()["files"].items()
+    }
+
+
+def by_file(path: str) -> str:
+    """Return the runtime that a file belongs to, or "". A file of the workspace belongs to none."""
+    if path.startswith(("/", "<")):
+        name = path.rpartition("/")[2]
+        for runtime, (names, paths) in _file_patterns().items():
+            if names.match(name) or paths.match(path):
+                return runtime
+    return ""
+
+
+def writes_code(runtime: str) -> bool:
+    """Say whether the code that a process of this runtime writes at run time is the runtime's too."""
+    return runtime in _table()["generated"]["written_by"]
+
+
+def under_test(plan: Plan) -> frozenset[str]:
+    """Return the runtimes whose dispatch the suite steers, and which it must therefore be testing."""
+    commands = re.sub(r"(?m)(^|\s)#.*", "", plan.run or "")
+    return frozenset(
+        runtime
+        for variable, runtime in _table()["variables"].items()
+        if variable in plan.env or variable in plan.passed_env or re.search(rf"\b{variable}=", commands)
+    )
+
+
+@dataclass(frozen=True)
+class LinkedRuntime:
+    """The runtime that is linked into one file. Calling it says whether a function is the runtime's."""
+
+    name: str = ""
+    matches: Callable[[str], object] = lambda symbol: False
+    addresses: range = range(0)
+
+    def __call__(self, function: Function) -> bool:
+        return function.start in self.addresses or any(map(self.matches, function.symbols))
+
+
+def linked_in(names: Names) -> LinkedRuntime:
+    addresses = names.addresses()
+    for linked in _table()["linked"]:
+        if not addresses.keys().isdisjoint(linked["signs"]):
+            packages = (f"{package}[./]*" for package in linked.get("packages", ()))
+            symbols = _any_of([*linked["symbols"], *packages])
+            return LinkedRuntime(linked["name"], symbols.match, _span(addresses, linked.get("bounds", ())))
+    return LinkedRuntime()
+
+
+def _span(addresses: Mapping[str, int], bounds: Sequence[str]) -> range:
+    """Return the addresses from the first of the bounds to the last symbol that any of them matches."""
+    first = min((addresses[symbol] for symbol in bounds if symbol in addresses), default=None)
+    if first is None:
+        return range(0)
+    is_bound = _any_of(bounds).match
+    span = range(first, max(address for symbol, address in addresses.items() if is_bound(symbol)) + 1)
+    # A linker that sorts functions mixes the two, and only the names are then left to go by.
+    return range(0) if addresses.get("main", -1) in span else span

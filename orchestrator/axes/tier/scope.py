@@ -1,0 +1,108 @@
+"""The `code` key: which files' instructions are evidence."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from orchestrator.axes.tier import runtimes
+from orchestrator.model import Cell, Outcome, Plan
+from orchestrator.support import globs, values
+from orchestrator.support.values import ItemError
+
+KEY = "code"
+#: In the evidence folder: each path that a glob matches, and the path that its links lead to.
+_MATCHES = "code-paths"
+_PRINT = 'printf "%s\\0%s\\0" "$path" "$(command -p readlink -f -- "$path")"'
+
+
+@values.takes(values.texts.schema)
+def file_globs(value: object) -> tuple[str, ...]:
+    """Globs of files. Relative ones are in the workspace, and absolute ones are in the image."""
+    found = values.texts(value)
+    for glob in found:
+        if ".." in PurePosixPath(glob.removeprefix("!")).parts:
+            hint = "give a path below the folder of matrix.toml, or an absolute path in the image"
+            raise ItemError(glob, f"{glob!r} leaves its folder with ..", hint)
+    return found
+
+
+def named_globs(cell: Cell) -> list[str]:
+    """Return the globs of `code` that add files. Without any, everything but the runtimes counts."""
+    return [glob for glob in cell.settings.options.get(KEY, ()) if not globs.excludes(glob)]
+
+
+def add_to(plan: Plan, cell: Cell) -> Plan:
+    """An emulator sees `libfoo.so.1.2` where the user writes `libfoo.so`, so links must be followed."""
+    wanted = [glob.removeprefix("!") for glob in cell.settings.options.get(KEY, ())]
+    if not (lists := [_listing(glob) for glob in wanted if not glob.startswith("<")]):
+        return plan
+    step = "\n".join(["IFS=", "{", *lists, f'}} >"$evidence/{_MATCHES}" 2>/dev/null'])
+    return replace(plan, after=(*plan.after, step))
+
+
+def _listing(glob: str) -> str:
+    if "**" not in glob:
+        return f'glob={shlex.quote(glob)}; for path in $glob; do [ ! -e "$path" ] || {_PRINT}; done'
+    prefix = globs.literal_prefix(glob)
+    folder = prefix or "/" if glob.startswith("/") else f"./{prefix}"
+    find = shlex.join(["find", "-H", folder, "-name", globs.parts(glob)[-1], "-type", "l"])
+    return f"command -p {find} | while read -r path; do {_PRINT}; done"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    globs: tuple[str, ...]
+    workspace: str
+    #: Each path that exists and that a glob matches, with the path that its links lead to.
+    links: Sequence[tuple[str, str]]
+    runtimes_under_test: frozenset[str]
+
+    def shown(self, path: str) -> str:
+        """Return a path as the user writes it, which is relative where it is in the workspace."""
+        return path.removeprefix(f"{self.workspace}/")
+
+    def takes(self, path: str, runtime: str) -> bool:
+        """Say whether a file is evidence. Later globs win, and a glob may name a runtime."""
+        for glob in reversed(self.globs):
+            if self._matches(glob.removeprefix("!"), path):
+                return not globs.excludes(glob)
+        names_files = not all(map(globs.excludes, self.globs))
+        return not names_files and (not runtime or runtime in self.runtimes_under_test)
+
+    def unmatched(self, ran: Iterable[str]) -> list[str]:
+        """Return the globs that match neither a file that ran nor one that exists."""
+        paths = [*ran, *(link for link, _ in self.links)]
+        wanted = [glob for glob in self.globs if not globs.excludes(glob) and not glob.startswith("<")]
+        return [glob for glob in wanted if not any(self._matches(glob, path) for path in paths)]
+
+    def _matches(self, glob: str, path: str) -> bool:
+        if path.startswith("<") or glob.startswith("<"):
+            return glob == path
+        names = [path]
+        names += [link + path[len(real) :] for link, real in self.links if f"{path}/".startswith(f"{real}/")]
+        if glob.startswith("/"):
+            names = [name if name.startswith("/") else f"{self.workspace}/{name}" for name in names]
+        else:
+            # Otherwise `**/*.so` would take the image's C library too.
+            names = [name for name in names if not name.startswith("/")]
+        return any(map(globs.matcher([glob]), names))
+
+
+def of(cell: Cell, plan: Plan, outcome: Outcome) -> Scope:
+    scope = Scope(
+        globs=cell.settings.options.get(KEY, ()),
+        workspace=outcome.workspace,
+        links=(),
+        runtimes_under_test=runtimes.under_test(plan),
+    )
+    try:
+        fields = (outcome.evidence / _MATCHES).read_bytes().decode(errors="replace").split("\0")
+    except OSError:
+        return scope
+    pairs = zip(fields[::2], fields[1::2], strict=False)
+    return replace(
+        scope, links=[(str(PurePosixPath(link)), scope.shown(real or link)) for link, real in pairs]
+    )
