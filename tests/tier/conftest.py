@@ -6,6 +6,33 @@ import pytest
 from orchestrator.axes.tier import TierAxis
 from orchestrator.model import Cell, Image, Plan, Settings
 
+# This stands in for Intel SDE, whose kit cannot be had without its licence.
+# It runs the command natively, and replays the workspace's replay/mix* as that command's histograms.
+DOUBLE = r"""
+#!/bin/sh
+case $1 in
+--version) echo "Intel(R) Software Development Emulator.  Version:  9.58.0 external (0)"; exit ;;
+-help) printf '     -%s   Set chip-check and CPUID for Intel(R) X CPU\n' pnr skx spr dmr; exit ;;
+esac
+cat "${0%/*}/on-start" 2>/dev/null && exit 1
+called="sde64 $*"
+while [ "$1" != -- ]; do
+    [ "$1" = -omix ] && echo "$called" && cp replay/mix* "${2%/*}"
+    shift
+done
+shift
+exec "$@"
+"""
+
+
+@pytest.fixture
+def kit(tmp_path):
+    folder = tmp_path / "sde-external-9.58.0"
+    folder.mkdir(mode=0o700)
+    (folder / "sde64").write_text(DOUBLE.lstrip())
+    (folder / "sde64").chmod(0o700)
+    return folder
+
 
 @pytest.fixture
 def axis():

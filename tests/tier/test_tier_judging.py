@@ -30,9 +30,9 @@ def launch(tmp_path, mix_text):
 
 @pytest.fixture
 def judge(axis, make_cell, bare_plan, container, tmp_path):
-    def run(flag, witnesses, *, status=0, timed_out=False, wrap=True, suite="gemm"):
-        cell = make_cell(flag, witnesses, suite=suite, engine="bochs")
-        plan = axis.plan(cell, replace(bare_plan, wrap=wrap), container)
+    def judged(flag, witnesses, *, status=0, timed_out=False, wrap=True, suite="gemm", run="./gemm"):
+        cell = make_cell(flag, witnesses, suite=suite, run=run, engine="bochs")
+        plan = axis.plan(cell, replace(bare_plan, wrap=wrap, run=run), container)
         outcome = Outcome(
             status=status,
             timed_out=timed_out,
@@ -42,7 +42,7 @@ def judge(axis, make_cell, bare_plan, container, tmp_path):
         )
         return axis.judge(cell, plan, outcome)
 
-    return run
+    return judged
 
 
 def test_witnesses_that_hold_pass_with_all_the_evidence(launch, judge):
@@ -208,3 +208,10 @@ def test_each_illegal_instruction_is_named_once_even_without_counts(launch, judg
     assert evidence.reason == (
         "illegal instruction KMOVW at 0x1: it needs AVX512F, which hsw (Haswell) lacks; also illegal VPERMB"
     )
+
+
+def test_a_mention_of_the_tunables_in_run_does_not_excuse_their_loss(launch, judge):
+    launch(AMX, glibc_exceptions="dropped ./t\n")
+    evidence = judge("spr", [Witness("AVX512F_512")], run="env -u GLIBC_TUNABLES ./t")
+    assert evidence.verdict == Verdict.UNPROVEN
+    assert evidence.reason.startswith("t started without GLIBC_TUNABLES")

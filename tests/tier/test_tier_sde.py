@@ -6,34 +6,9 @@ import tarfile
 
 import pytest
 
-# It runs the command natively, and replays the workspace's replay/mix* as that command's histograms.
-DOUBLE = r"""
-#!/bin/sh
-case $1 in
---version) echo "Intel(R) Software Development Emulator.  Version:  9.58.0 external (0)"; exit ;;
--help) printf '     -%s   Set chip-check and CPUID for Intel(R) X CPU\n' pnr skx spr dmr; exit ;;
-esac
-cat "${0%/*}/on-start" 2>/dev/null && exit 1
-called="sde64 $*"
-while [ "$1" != -- ]; do
-    [ "$1" = -omix ] && echo "$called" && cp replay/mix* "${2%/*}"
-    shift
-done
-shift
-exec "$@"
-"""
 ILLEGAL = "TID 0 SDE-ERROR: Executed instruction not valid for specified chip (SKYLAKE): 0x40118c rdpid rax"
 HEADER = "# Mix output version 10\n# Intel(R) SDE version: 9.58.0 external\n"
 AMX = ("TDPBUSD", "AMX_INT8", 5)
-
-
-@pytest.fixture
-def kit(tmp_path):
-    folder = tmp_path / "sde-external-9.58.0"
-    folder.mkdir(mode=0o700)
-    (folder / "sde64").write_text(DOUBLE.lstrip())
-    (folder / "sde64").chmod(0o700)
-    return folder
 
 
 @pytest.fixture
@@ -150,3 +125,53 @@ def test_the_oldest_chips_check_only_the_program(host_project, cell, mix_text):
     host_project.write("replay/mix.txt", mix_text(("PTEST", "SSE4", 1)))
     cell(host_project, "witness = 'SSE4'", chip="pnr", expect=0)
     assert "-pnr -chip_check_exe_only" in host_project.log("s-pnr")
+
+
+def function(name, image, *rows):
+    where = f"  IMG: {image}" if image else ""
+    return [f"# $dynamic-counts-for-function: {name}{where} at [0x401280, 0x40135e)   1.3%", "#", *rows]
+
+
+@pytest.fixture
+def by_function(host_project, mix_text):
+    """SDE lists each function under its thread and again in the sum, and leaves the quiet ones out."""
+    listed = [
+        *function(
+            "void mm::tile<8, float>(float*) (.isra.0)", "/opt/libmm.so", "*isa-set-AMX_INT8 5", "TDPBUSD 5"
+        ),
+        *function("__memmove_evex", "/lib64/libc.so.6", "*isa-set-AVX512F_512 900", "VMOVDQU64_ZMM_MEM 900"),
+        *function("NO_image_information", "", "*isa-set-AMX_BF16 2", "TDPBF16PS 2"),
+        "# END_PER_FUNCTION_STATS",
+    ]
+    rows = [AMX, ("VMOVDQU64", "AVX512F_512", 900), ("TDPBF16PS", "AMX_BF16", 2), ("VPADDD", "AVX2", 3)]
+    first, second, rest = mix_text(*rows).split("\n", 2)
+    text = "\n".join([first, second, *listed, "#GLOBAL FUNCTION TOTALS", *listed, rest])
+    host_project.write("replay/mix.txt", text)
+
+
+def test_functions_and_files_are_read_from_the_sum_of_the_threads(host_project, cell, by_function):
+    witnesses = "['AMX_INT8 in mm::tile<8, float>', 'TDPBUSD in mm::*', 'AMX_BF16', 'AVX2', 'AVX512F == 0']"
+    cell(host_project, f"witness = {witnesses}", expect=0)
+    assert host_project.record("s-spr")["evidence"][0]["summary"] == (
+        "AMX_INT8 in mm::tile<8, float> 5, TDPBUSD in mm::* 5, AMX_BF16 2, AVX2 3, AVX512F 0 "
+        "from libmm.so and generated code"
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ("witness = 'AVX512F_512'", "apart from 900 in libc.so.6 (the C library)"),
+        ("witness = 'AVX2'\ncode = '/opt/libmm.so'", "does not say in which file or function 3 of them ran"),
+        ("witness = ['TDPBUSD', 'AVX2 in mm::* == 0']", "AVX2 in mm::* == 0 cannot be proven"),
+    ],
+)
+def test_what_sde_does_not_place_in_our_code_proves_nothing(host_project, cell, by_function, keys, words):
+    assert words in cell(host_project, keys, expect=1)["reason"]
+
+
+def test_a_real_histogram_names_its_kernel(host_project, cell, shared_data):
+    real = gzip.decompress((shared_data / "mix/9.14-linux-iform-skx-avx512.txt.gz").read_bytes())
+    host_project.write("replay/mix.txt", real.decode())
+    found = cell(host_project, "witness = 'AVX512F_512 in scale_shift'", chip="skx", expect=0)
+    assert found["witness.AVX512F_512 in scale_shift"] == "1942"

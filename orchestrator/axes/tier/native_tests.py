@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from orchestrator.model import Plan, Verdict
 _CTEST_LOG, _MESON_LOG = "Testing/Temporary/LastTest.log", "meson-logs/testlog.json"
 #: In the evidence folder: the lines of those logs that say what ran, and the launcher's path.
 _CTEST_LINES, _MESON_LINES, _LAUNCHER = "ctest-commands.txt", "meson-tests.json", "launcher-path.txt"
-#: In each launch's folder: the name and the arguments of each process above it, the nearest first.
+#: In each launch's folder: its own command line, and then that of each process above it, the nearest first.
 _ANCESTORS = "ancestors.txt"
 
 _GATHER = f"""\
@@ -31,13 +32,16 @@ gather {_MESON_LOG} cat >"$evidence/{_MESON_LINES}"
 """
 # Only the shell's own commands are used, since this runs for every test. `read` drops the NULs of cmdline.
 _NOTE_ANCESTORS = f"""\
+{{
+printf %s "$@"; echo
 proofmatrix_pid=$PPID
 while [ "$proofmatrix_pid" -gt 1 ] && read -r proofmatrix_stat <"/proc/$proofmatrix_pid/stat"; do
     read -r proofmatrix_line <"/proc/$proofmatrix_pid/cmdline" || :
     printf '%s\\n' "$proofmatrix_line"
     proofmatrix_stat=${{proofmatrix_stat##*) ? }}
     proofmatrix_pid=${{proofmatrix_stat%% *}}
-done >"${launches.FOLDER_VARIABLE}/{_ANCESTORS}" 2>/dev/null
+done
+}} >"${launches.FOLDER_VARIABLE}/{_ANCESTORS}" 2>/dev/null
 """
 _CTEST_TEST = re.compile(r"^\d+/\d+ Test: (.*)\nCommand: (.*)\nTest Pass", re.MULTILINE)
 _DRIVER = re.compile(r"(\S*?/)?(ctest|python[\d.]*\S*meson)")
@@ -69,31 +73,38 @@ def finding(evidence: Path) -> Finding | None:
     lines = [
         (launches.text_of(folder / _ANCESTORS) or "").splitlines() for folder in launches.folders(evidence)
     ]
-    if not (missed := _missed(passed, launcher, lines)):
+    suspects, count = _missed(passed, launcher, lines)
+    if count <= 0:
         return None
-    reason = (
-        f"{len(missed)} of {len(passed)} tests ran natively, and not on the chip: {listed(missed, most=5)}"
-    )
+    named = f"{'among ' * (count < len(suspects))}{listed(suspects, most=5)}"
+    reason = f"{count} of {len(passed)} tests ran natively, and not on the chip: {named}"
     hint = (
         'put "$MATRIX_LAUNCHER" before their commands, or leave them out of this suite. '
         "CMake adds its emulator only where COMMAND is the name of a target"
     )
-    return Finding(Verdict.UNPROVEN, f"{len(missed)} ran natively", f"{reason}\nhint: {hint}")
+    return Finding(Verdict.UNPROVEN, f"{count} ran natively", f"{reason}\nhint: {hint}")
 
 
-def _missed(passed: Sequence[_Test], launcher: str, ancestors: Sequence[Sequence[str]]) -> list[str]:
-    above_a_launch = {line for lines in ancestors for line in lines}
-    missed = [
-        test
-        for test in passed
-        if launcher not in test.command
-        and not _FILE_COMMAND.match(test.command)
-        and not any(line.endswith(test.command) for line in above_a_launch)
-    ]
-    # A script that ends in `exec "$MATRIX_LAUNCHER" ...` leaves a launch right under the driver, and no name.
-    under_the_driver = sum(bool(lines and _DRIVER.match(lines[0])) for lines in ancestors)
-    unexplained = under_the_driver - sum(test.command.startswith(launcher) for test in passed)
-    return [test.name for test in missed] if len(missed) > unexplained else []
+def _missed(
+    passed: Sequence[_Test], launcher: str, launched: Sequence[Sequence[str]]
+) -> tuple[list[str], int]:
+    """Return the tests that neither name the launcher nor led to a known launch, and how many missed it."""
+    ancestors = {line for lines in launched for line in lines[1:]}
+    # These launches replaced the very process that the driver started, so no trace of it is left above them.
+    direct = Counter(lines[0] for lines in launched if lines[1:] and _DRIVER.match(lines[1]))
+    suspects, named = [], 0
+    # Where one program runs both ways, the longer command is the one with the launcher before it.
+    for test in sorted(passed, key=lambda test: -len(test.command)):
+        if _FILE_COMMAND.match(test.command) or any(line.endswith(test.command) for line in ancestors):
+            continue
+        if own := next((line for line in +direct if test.command.endswith(line)), ""):
+            direct[own] -= 1
+        elif launcher in test.command or "MATRIX_LAUNCHER" in test.command:
+            named += 1
+        else:
+            suspects.append(test.name)
+    # What is left over came from scripts that end in `exec "$MATRIX_LAUNCHER" ...`.
+    return sorted(suspects), len(suspects) - max(direct.total() - named, 0)
 
 
 def _ctest_tests(evidence: Path) -> Iterator[_Test]:

@@ -1,0 +1,62 @@
+"""With `wrap = false`, the real ctest and Meson run some tests on the chip and others natively."""
+
+import pytest
+
+from tests.needs import require_program
+
+pytestmark = pytest.mark.slow
+
+ON_THE_CHIP = r"""
+add_test(direct "$ENV{MATRIX_LAUNCHER}" true 1)
+add_test(looked_up sh -c "exec \"$MATRIX_LAUNCHER\" \"$@\"" sh true 2)
+add_test(in_a_script ./calls.sh)
+add_test(script_that_execs ./execs.sh)
+add_test(fixture cmake -E make_directory made)
+"""
+MESON = """
+project('p')
+test('launched', find_program('execs.sh'))
+test('forgotten', find_program('true'))
+"""
+
+
+@pytest.fixture
+def run(host_project, kit, mix_text):
+    host_project.write("replay/mix.txt", mix_text(("TDPBUSD", "AMX_INT8", 5)))
+    host_project.write("calls.sh", '#!/bin/sh\n"$MATRIX_LAUNCHER" true 3\nexit $?', mode=0o755)
+    host_project.write("execs.sh", '#!/bin/sh\nexec "$MATRIX_LAUNCHER" true 4', mode=0o755)
+
+    def cell(command, expect):
+        keys = f"over = 'tier'\nwrap = false\nwitness = 'TDPBUSD'\nrun = '{command}'"
+        host_project.matrix(f"axes.tier = 'spr'\n[suite.s]\n{keys}")
+        host_project.run(expect=expect, env={"SDE_PATH": str(kit)})
+        return host_project.record("s-spr")["evidence"][0]
+
+    return cell
+
+
+def test_every_way_of_reaching_the_launcher_counts_and_an_old_log_does_not(host_project, run):
+    require_program("ctest", "cmake")
+    host_project.write("CTestTestfile.cmake", ON_THE_CHIP)
+    host_project.write("old/Testing/Temporary/LastTest.log", '1/1 Test: old\nCommand: "old"\nTest Passed.\n')
+    assert run("ctest -j2", expect=0)["summary"] == "TDPBUSD 20 (4 launches)"
+
+
+def test_ctests_native_tests_are_named(host_project, run):
+    require_program("ctest", "cmake")
+    tests = ON_THE_CHIP.replace("add_test(script_that_execs ./execs.sh)", "")
+    host_project.write("CTestTestfile.cmake", f'{tests}add_test("same program" true 1)\nadd_test(b true)\n')
+    evidence = run("ctest", expect=1)
+    assert evidence["verdict"] == "unproven"
+    assert evidence["reason"].startswith(
+        "2 of 6 tests ran natively, and not on the chip: b and same program\n"
+    )
+
+
+def test_mesons_native_tests_are_named(host_project, run):
+    require_program("meson", "meson")
+    host_project.write("meson.build", MESON)
+    host_project.write("execs.sh", '#!/bin/sh\ncd ..; "$MATRIX_LAUNCHER" true 4; exit $?', mode=0o755)
+    reason = run("meson setup out && meson test -C out", expect=1)["reason"]
+    assert reason.startswith("1 of 2 tests ran natively, and not on the chip: ")
+    assert reason.partition("\n")[0].endswith("forgotten")
