@@ -19,10 +19,14 @@ class Unit:
     ran_at: tuple[str, ...] = ()
     #: Its name in the file, where that differs from `name`.
     symbol: str = ""
+    #: False where `name` only says where it lies, and so changes with each build.
+    is_named: bool = True
     #: Axis values that could run it, the most fitting first.
     could_run_at: tuple[str, ...] = ()
     #: How often things happened in it, by witness name.
     counts: Mapping[str, int] = field(default_factory=dict)
+    #: The files in which those were counted. An archive's code runs in the programs that link it.
+    counted_in: tuple[str, ...] = ()
     #: The number of its parts, such as vector instructions, or 0 where that is not known.
     size: int = 0
     #: How often each part ran. It is empty where none did, or where that is not known.
@@ -60,8 +64,10 @@ class Need:
 
     file: str
     name: str
-    #: For a unit, the feature that it needs. Builds for different machines may hold units of one name.
+    #: For a unit, the feature that it needs. It is empty where `name` is itself a feature.
     needs: str = ""
+    #: What the file was built for. Builds for different machines hold different code under one name.
+    machine: str = ""
     #: Whether this cell ran it.
     met: bool = False
     #: Another name by which a waiver may select it.

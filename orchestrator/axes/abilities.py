@@ -14,6 +14,8 @@ from orchestrator.model import Ask, Cell, Evidence, Image, Record, Site, Witness
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
     witnesses: tuple[Witness, ...] = ()
+    #: Other suite keys to write beside them, where the user has not set those.
+    keys: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Why there are none.
     note: str = ""
     #: The cell needs no witness, so having none leaves nothing to be done.

@@ -42,6 +42,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     _add_run(commands)
     _add_learn(commands)
     _add_scan(commands, in_full="scan" in ours)
+    _add_coverage(commands)
     _add_report(commands)
     _add_gate(commands)
     _add_github(commands.add("github", "write the job matrix or the workflow of GitHub Actions"))
@@ -129,6 +130,17 @@ def _add_scan(commands: _Commands, *, in_full: bool) -> None:
         add_arguments_of_axes(parser)
     _add_runtime(parser)
     parser.add_argument("--json", action="store_true", help="one object, for programs")
+
+
+def _add_coverage(commands: _Commands) -> None:
+    parser = commands.add(
+        "coverage", "show which kernels and shaders ran in which cells, and which never did"
+    )
+    parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
+    parser.add_argument(
+        "--json", action="store_true", help="a list of objects, one for each kernel or shader"
+    )
+    parser.add_argument("--lcov", metavar="FILE", help="also write the line coverage of the kernels")
 
 
 def _add_report(commands: _Commands) -> None:

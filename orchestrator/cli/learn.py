@@ -19,8 +19,9 @@ def main(arguments: Namespace) -> ExitCode:
     matrix = load_matrix(find_matrix(arguments.file))
     cells = matrix.select(arguments.selectors)
     results = matrix.results_folder(arguments.results)
-    fresh = fresh_records(cells, Project(matrix.root, matrix.path, results), Store(results))
-    learnt = learn(matrix, cells, fresh, replace=arguments.replace)
+    store = Store(results)
+    fresh = fresh_records(cells, Project(matrix.root, matrix.path, results), store)
+    learnt = learn(matrix, cells, fresh, store, replace=arguments.replace)
     for cell_id, note in learnt.notes.items():
         print(f"{cell_id}: {note}")
     name = shown(matrix.path)

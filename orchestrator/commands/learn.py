@@ -1,20 +1,20 @@
-"""`learn`: from the last records to a new text of `matrix.toml`."""
+"""`learn`: turn the last records into a new text of `matrix.toml`."""
 
 from __future__ import annotations
 
+import dataclasses
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.axes import axes_of
-from orchestrator.axes.abilities import Learns
+from orchestrator.axes.abilities import Learns, Lesson
 from orchestrator.errors import UsageError
 from orchestrator.matrix import Matrix, load_matrix
-from orchestrator.matrix.edit import with_witnesses
+from orchestrator.matrix.edit import with_key
 from orchestrator.model import Cell, Record, Verdict, Witness
-
-#: Axis -> witnesses.
-_Witnesses = dict[str, tuple[Witness, ...]]
+from orchestrator.results import details
+from orchestrator.results.store import Store
 
 
 @dataclass
@@ -26,65 +26,95 @@ class Learnt:
     incomplete: bool = False
 
 
-def learn(matrix: Matrix, cells: Sequence[Cell], fresh: Mapping[Cell, Record], *, replace: bool) -> Learnt:
+@dataclass
+class _Changes:
+    """What is to be written for one cell."""
+
+    #: By axis.
+    witnesses: dict[str, tuple[Witness, ...]] = field(default_factory=dict)
+    keys: dict[str, list[str]] = field(default_factory=dict)
+
+
+def learn(
+    matrix: Matrix, cells: Sequence[Cell], fresh: Mapping[Cell, Record], store: Store, *, replace: bool
+) -> Learnt:
     learnt = Learnt(matrix.text)
     suites = defaultdict(list)
     for cell in matrix.cells:
         suites[cell.suite].append(cell)
-    new: dict[Cell, _Witnesses] = {}
+    changes: dict[Cell, _Changes] = defaultdict(_Changes)
     for cell in cells:
-        if found := _learn_cell(cell, fresh.get(cell), suites[cell.suite], learnt, replace=replace):
-            new[cell] = found
-    if new:
-        learnt.text = _edited(matrix, new, suites)
+        for axis in (axis for axis in axes_of(cell) if isinstance(axis, Learns)):
+            lesson = _lesson(axis, cell, fresh.get(cell), suites[cell.suite], store, replace=replace)
+            if lesson.witnesses:
+                changes[cell].witnesses[axis.name] = lesson.witnesses
+                unset = lesson.keys.keys() - cell.settings.options.keys()
+                changes[cell].keys.update((key, list(lesson.keys[key])) for key in sorted(unset))
+            else:
+                learnt.notes[cell.id] = lesson.note
+                learnt.incomplete |= not lesson.settled
+    if changes:
+        learnt.text = _edited(matrix, dict(changes), suites)
     return learnt
 
 
-def _learn_cell(
-    cell: Cell, record: Record | None, suite: Sequence[Cell], learnt: Learnt, *, replace: bool
-) -> _Witnesses:
-    def pass_over(note: str, *, settled: bool = False) -> None:
-        learnt.notes[cell.id] = note
-        learnt.incomplete |= not settled
-
-    found: _Witnesses = {}
-    for axis in axes_of(cell):
-        if not isinstance(axis, Learns):
-            continue
-        evidence = next((e for e in record.evidence if e.axis == axis.name), None) if record else None
-        stated = cell.settings.witness.get(axis.name, ())
-        if record is None:
-            pass_over("no fresh record; run it first")
-        elif evidence is None or record.verdict not in (Verdict.PASSED, Verdict.UNPROVEN):
-            pass_over(f"its last run was {record.verdict}; mend that first")
-        elif any(w.is_positive or evidence.witnesses.get(w.name) for w in stated) and not replace:
-            holds = evidence.verdict is Verdict.PASSED
-            state = "hold" if holds else "do not hold: mend the code, or weaken them with --replace"
-            pass_over(f"keeps its witnesses, which {state}", settled=holds)
-        elif not (lesson := axis.learn(cell, evidence, suite)).witnesses:
-            pass_over(lesson.note)
-        else:
-            bans = [w for w in stated if not w.is_positive and not evidence.witnesses.get(w.name)]
-            found[axis.name] = (*lesson.witnesses, *bans)
-    return found
+def _lesson(
+    axis: Learns, cell: Cell, record: Record | None, suite: Sequence[Cell], store: Store, *, replace: bool
+) -> Lesson:
+    if record is None:
+        return Lesson(note="it has no fresh record; run it first")
+    evidence = next((each for each in record.evidence if each.axis == axis.name), None)
+    if evidence is None or record.verdict not in (Verdict.PASSED, Verdict.UNPROVEN):
+        return Lesson(note=f"its last run was {record.verdict}; mend that first")
+    stated = cell.settings.witness.get(axis.name, ())
+    bans = [each for each in stated if not each.is_positive and not evidence.witnesses.get(each.subject)]
+    if len(bans) < len(stated) and not replace:
+        holds = evidence.verdict is Verdict.PASSED
+        state = "hold" if holds else "do not hold: mend the code, or weaken them with --replace"
+        return Lesson(note=f"it keeps its witnesses, which {state}", settled=holds)
+    try:
+        coverage = evidence.coverage and details.load(evidence.coverage, store.cell_folder(cell.slug))
+    except UsageError as error:
+        return Lesson(note=f"{error.cause}; run it again")
+    lesson = axis.learn(cell, dataclasses.replace(evidence, coverage=coverage), suite)
+    return dataclasses.replace(lesson, witnesses=(*lesson.witnesses, *bans)) if lesson.witnesses else lesson
 
 
-def _edited(matrix: Matrix, new: Mapping[Cell, _Witnesses], suites: Mapping[str, Sequence[Cell]]) -> str:
-    """One rule for each axis value, where its cells agree and no later rule wins; else one a cell."""
-    wanted = {cell.id: {**cell.settings.witness, **new.get(cell, {})} for cell in matrix.cells}
+def _edited(matrix: Matrix, changes: Mapping[Cell, _Changes], suites: Mapping[str, Sequence[Cell]]) -> str:
+    """Write one rule for each axis value where its cells agree and no later rule wins, or else one a cell."""
+    wanted = {cell.id: _after(cell, changes.get(cell, _Changes())) for cell in matrix.cells}
     for by_value in (True, False):
-        rules: dict[tuple[str, str], list[str]] = {}
-        for cell, found in new.items():
-            terms = {axis: cell.axes[axis] for axis in found}
-            peers = [other for other in suites[cell.suite] if terms.items() <= other.axes.items()]
-            shared = by_value and all(wanted[other.id] == wanted[cell.id] for other in peers)
-            selector = ",".join(f"{axis}={value}" for axis, value in terms.items()) if shared else cell.id
-            rules[cell.suite, selector] = [str(w) for listed in wanted[cell.id].values() for w in listed]
-        text = matrix.text
-        for (suite, selector), witnesses in rules.items():
-            text = with_witnesses(text, suite, selector, witnesses)
-        if {cell.id: cell.settings.witness for cell in load_matrix(matrix.path, text).cells} == wanted:
+        text, rules = matrix.text, dict(_rules(changes, suites, wanted, by_value=by_value))
+        # The keys of a whole suite go first, so that they stand above its rules.
+        for suite, selector, key in sorted(rules, key=lambda rule: bool(rule[1])):
+            text = with_key(text, suite, selector, key, rules[suite, selector, key])
+        if {cell.id: cell.settings.witness for cell in load_matrix(matrix.path, text).cells} == {
+            cell_id: after.witnesses for cell_id, after in wanted.items()
+        }:
             return text
-    raise UsageError(
-        "a later `when` would override the learnt witnesses", "remove its witness, and learn again"
-    )
+    hint = "remove its witness, and learn again"
+    raise UsageError("a later `when` would override the learnt witnesses", hint)
+
+
+def _after(cell: Cell, change: _Changes) -> _Changes:
+    return _Changes({**cell.settings.witness, **change.witnesses}, change.keys)
+
+
+def _rules(
+    changes: Mapping[Cell, _Changes],
+    suites: Mapping[str, Sequence[Cell]],
+    wanted: Mapping[str, _Changes],
+    *,
+    by_value: bool,
+) -> Iterator[tuple[tuple[str, str, str], list[str]]]:
+    """Yield a suite, a selector and a key, with the list to write. An empty selector is the whole suite."""
+    for cell, change in changes.items():
+        terms = {axis: cell.axes[axis] for axis in change.witnesses}
+        peers = [other for other in suites[cell.suite] if terms.items() <= other.axes.items()]
+        is_shared = by_value and all(wanted[other.id] == wanted[cell.id] for other in peers)
+        selector = ",".join(f"{axis}={value}" for axis, value in terms.items()) if is_shared else cell.id
+        for key, items in change.keys.items():
+            is_everywhere = all(wanted[other.id].keys.get(key) == items for other in suites[cell.suite])
+            yield (cell.suite, "" if is_everywhere else selector, key), items
+        witnesses = [str(each) for listed in wanted[cell.id].witnesses.values() for each in listed]
+        yield (cell.suite, selector, "witness"), witnesses

@@ -1,20 +1,22 @@
-"""Whether a release may go: the records against the plan. It needs no engine."""
+"""Decide from the records whether a release may go. It needs no container engine."""
 
 from __future__ import annotations
 
 import shlex
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from operator import attrgetter
 from pathlib import Path
 
+from orchestrator.gate.needs import UNCOVERED, SuiteNeeds, excused
+from orchestrator.gate.notes import Notes
 from orchestrator.gate.standing import FLAKY, Standing, State, survey
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Waiver
 from orchestrator.results.store import Store
+from orchestrator.units import Need
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +31,7 @@ class Blocker:
 
     @property
     def is_a_state(self) -> bool:
-        """Whether its cell already shows it."""
+        """Whether the state of its cell already shows it."""
         return self.kind in tuple(State)
 
 
@@ -45,8 +47,10 @@ class WaiverUse:
 class Decision:
     blockers: tuple[Blocker, ...]
     waivers: tuple[WaiverUse, ...]
-    #: Suite -> the features that it must cover, and that none of its fresh, passing cells ran.
+    #: Suite -> the features and units that it must run, and that none of its fresh, passing cells ran.
     uncovered: Mapping[str, tuple[str, ...]]
+    #: What the reader should know, although it does not block.
+    notes: tuple[str, ...] = ()
 
     @property
     def passes(self) -> bool:
@@ -66,13 +70,13 @@ class Gate:
         self._ranks = {(key, name): n for key, names in listed.items() for n, name in enumerate(names)}
         self._blockers: list[Blocker] = []
         self._waived: dict[Waiver, list[str]] = {waiver: [] for waiver in self._rules.waivers}
-        self._required: dict[str, set[str]] = defaultdict(set)
-        self._covered: dict[str, set[str]] = defaultdict(set)
+        self._needs: dict[str, SuiteNeeds] = {}
+        self._notes = Notes()
 
     def review(
         self, stores: Sequence[Store], results: Path, project: Project | None = None
     ) -> Iterator[Standing]:
-        """Every cell's standing in these stores, against the checkout now, or as `project` saw it."""
+        """Yield every cell's standing in these stores, against the checkout now or as `project` saw it."""
         project = project or Project(self._matrix.root, self._matrix.path, results)
         return map(self._see, survey(self._matrix.cells, project, stores))
 
@@ -80,33 +84,42 @@ class Gate:
         return standing.planned and standing.id in self._gated
 
     def decide(self) -> Decision:
-        uncovered = {
-            suite: tuple(sorted(need - self._covered[suite])) for suite, need in self._required.items()
-        }
-        uncovered = {suite: features for suite, features in sorted(uncovered.items()) if features}
         waived = {waiver: list(subjects) for waiver, subjects in self._waived.items()}
-        blockers = list(self._blockers)
-        for suite, features in uncovered.items():
-            cells = [cell.id for cell in self._rules.cells if cell.suite == suite]
-            if cells and (waiver := self._waiver_for(cells, State.UNPROVEN)):
-                waived[waiver].append(suite)
-            elif cells:
-                reason = f"no fresh, passing cell executed {', '.join(features)}"
-                remedy = "add a cell that does; `proofmatrix scan` on the must_cover files says which"
-                blockers.append(Blocker(subject=suite, kind="uncovered", reason=reason, remedy=remedy))
+        blockers, uncovered = list(self._blockers), {}
+        for suite, needs in sorted(self._needs.items()):
+            if unmet := needs.unmet():
+                uncovered[suite] = tuple(sorted({need.name for need in unmet}))
+                blockers += (
+                    Blocker(subject=suite, kind=UNCOVERED, reason=reason, remedy=remedy)
+                    for reason, remedy in needs.explained(self._unexcused(suite, unmet, waived))
+                )
         uses = [WaiverUse(waiver=w, expired=self._has_expired(w), waives=tuple(waived[w])) for w in waived]
         return Decision(
-            blockers=(*blockers, *self._faults_of_the_rules()), waivers=tuple(uses), uncovered=uncovered
+            blockers=(*blockers, *self._faults_of_the_rules()),
+            waivers=tuple(uses),
+            uncovered=uncovered,
+            notes=tuple(self._notes.lines()),
         )
+
+    def _unexcused(self, suite: str, unmet: list[Need], waived: dict[Waiver, list[str]]) -> list[Need]:
+        """Return the needs that block, and add the others to what their waivers waive."""
+        cells = {cell.id for cell in self._rules.cells if cell.suite == suite}
+        left = unmet if cells else []
+        for waiver in self._rules.waivers:
+            if not self._has_expired(waiver) and (taken := excused(waiver, cells, unmet).intersection(left)):
+                names = dict.fromkeys(f"{need.name} of {suite}" for need in left if need in taken)
+                waived[waiver] += names if waiver.features else [suite]
+                left = [need for need in left if need not in taken]
+        return left
 
     def _see(self, standing: Standing) -> Standing:
         for evidence in standing.fresh_record.evidence if standing.fresh_record else ():
-            # A cell that failed may have had a build of its own, with code that no other holds.
-            self._required[standing.suite].update(evidence.required)
-            if standing.state is State.PASSED:
-                self._covered[standing.suite].update(evidence.covered)
+            needs = self._needs.setdefault(standing.suite, SuiteNeeds(standing.suite))
+            needs.add(evidence, passed=standing.state is State.PASSED)
+        if self.gates(standing):
+            self._notes.add(standing)
         blocker = self._blocker(standing)
-        waiver = self._waiver_for([standing.id], blocker.kind) if blocker else None
+        waiver = self._waiver_for(standing.id, blocker.kind) if blocker else None
         if waiver:
             self._waived[waiver].append(standing.id)
         elif blocker:
@@ -141,9 +154,9 @@ class Gate:
         flag = " --clean" if self._rules.needs_clean_builds else ""
         return self._rerun(standing).replace(standing.command, standing.command + flag)
 
-    def _waiver_for(self, cell_ids: Iterable[str], kind: str) -> Waiver | None:
+    def _waiver_for(self, cell_id: str, kind: str) -> Waiver | None:
         live = (waiver for waiver in self._rules.waivers if not self._has_expired(waiver))
-        return next((w for w in live if kind in w.verdicts and w.covers.issuperset(cell_ids)), None)
+        return next((w for w in live if kind in w.verdicts and cell_id in w.covers), None)
 
     def _has_expired(self, waiver: Waiver) -> bool:
         return waiver.until < self._today

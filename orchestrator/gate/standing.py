@@ -46,6 +46,8 @@ class Standing:
     reason: str = ""
     #: The one that counts; or, for a stale cell, the latest.
     record: Record | None = None
+    #: The folder in which that record lies, with its log and evidence.
+    record_folder: Path = Path()
     #: False for a record of a cell that the matrix no longer has.
     planned: bool = True
     #: Where the matrix file lists its suite, and then each of its values.
@@ -112,6 +114,9 @@ def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> 
         damage = [found for found in loaded if isinstance(found, DamagedRecord)]
         if slug in planned or records or damage:
             standing = _with_damage(_standing(slug, planned.get(slug), records, project), damage)
+            for store, found in zip(holders[slug], loaded, strict=True):
+                if found is standing.record:
+                    standing = replace(standing, record_folder=store.cell_folder(slug))
             if standing.state is not State.PASSED or standing.flaky or standing.lacks_clean_build:
                 held = zip(holders[slug], loaded, strict=True)
                 against = [store for store, found in held if _speaks_against(found, standing)]

@@ -1,10 +1,8 @@
-"""Write witnesses into `matrix.toml`, keeping its comments and layout."""
+"""Write what `learn` found into `matrix.toml`, keeping its comments and layout."""
 
 from __future__ import annotations
 
 import codecs
-import os
-import shutil
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,40 +14,37 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array, Comment, InlineTable, Table, Whitespace
 
 from orchestrator.errors import UsageError
+from orchestrator.support.files import replace_file
 
 
-def with_witnesses(text: str, suite: str, selector: str, witnesses: Sequence[str]) -> str:
-    """The text, with `witness` set for this selector under the suite's `when`."""
-    path = ["suite", suite, "when", selector, "witness"]
+def with_key(text: str, suite: str, selector: str, key: str, items: Sequence[str]) -> str:
+    """Return the text with a list set under a selector of the suite's `when`, or else in the suite."""
+    path = ["suite", suite, *(["when", selector] if selector else []), key]
     wanted = tomllib.loads(text)
     table = wanted
     for key in path[:-1]:
         table = table.setdefault(key, {})
-    table[path[-1]] = list(witnesses)
+    table[path[-1]] = list(items)
     # TOML has many ways to spell a table, and each takes a new key in another place. Keep the first
     # edit that changes nothing else.
-    for edited in _edits(text, path, list(witnesses)):
+    for edited in _edits(text, path, list(items)):
         with suppress(tomllib.TOMLDecodeError):
             if tomllib.loads(edited) == wanted:
                 return edited
-    line = f"{tomlkit.key(path[2:]).as_string()} = {tomlkit.item(list(witnesses)).as_string()}"
+    line = f"{tomlkit.key(path[2:]).as_string()} = {tomlkit.item(list(items)).as_string()}"
     raise UsageError(f"cannot edit suite.{suite} as it is laid out", f"add this to it: {line}")
 
 
 def save(path: Path, text: str) -> None:
-    """Atomically, with the file's own encoding and line ends."""
-    path = path.resolve()
+    """Replace the file in one step, and keep its encoding and line ends."""
     old = path.read_bytes()
     encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
     if old.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    line_end = "\r\n" if "\r\n" in old.decode(encoding) else "\n"
     try:
-        draft.write_text(text, encoding, newline="\r\n" if "\r\n" in old.decode(encoding) else "\n")
-        shutil.copymode(path, draft)
-        draft.replace(path)
+        replace_file(path, text.replace("\n", line_end).encode(encoding))
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise UsageError(
             f"cannot write {path}: {error.strerror}", "make it and its folder writable"
         ) from None
@@ -90,7 +85,7 @@ def _put(table: Any, keys: list[str], value: list[str]) -> None:
 
 
 def _refill(array: Array, value: list[str]) -> None:
-    """In place, so that the items that stay keep their comments."""
+    """Change the array in place, so that the items that stay keep their comments."""
     for index in reversed(range(len(array))):
         if array[index] not in value:
             del array[index]

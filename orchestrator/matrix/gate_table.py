@@ -15,7 +15,10 @@ from orchestrator.model import Cell, Key, Waiver
 from orchestrator.support import values
 
 _WAIVED_BY_DEFAULT = ("failed", "unproven", "unavailable")
-_WAIVABLE = values.one_of(*_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky", "incremental")
+_UNCOVERED = "uncovered"
+_WAIVABLE = values.one_of(
+    *_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky", "incremental", _UNCOVERED
+)
 #: What each waiver needs, with an example.
 REQUIRED = {"cells": '"tier=spr"', "reason": '"why this may ship"', "until": "2030-01-31"}
 
@@ -54,6 +57,7 @@ WAIVER_KEYS = (
     Key(name="reason", parse=values.text, doc="Why they may ship."),
     Key(name="until", parse=_day, doc="The last day on which it holds."),
     Key(name="verdicts", parse=_verdicts, doc=f"What it excuses; default {', '.join(_WAIVED_BY_DEFAULT)}."),
+    Key(name="features", parse=values.texts, doc="Globs of the uncovered sets and kernels that it excuses."),
 )
 
 
@@ -93,10 +97,17 @@ def _waiver(source: Source, path: KeyPath, vocabulary: Vocabulary, cells: Sequen
     for key, example in REQUIRED.items():
         if key not in table:
             raise source.error(path, f"a waiver needs {key}", f"add {key} = {example}")
+    verdicts = table.get("verdicts", (_UNCOVERED,) if "features" in table else _WAIVED_BY_DEFAULT)
+    if "features" in table and not table["features"]:
+        raise source.error((*path, "features"), "it names nothing", "name the sets or kernels to excuse")
+    if "features" in table and _UNCOVERED not in verdicts:
+        cause = f'features belong to a waiver of "{_UNCOVERED}"'
+        raise source.error((*path, "features"), cause, f'add "{_UNCOVERED}" to verdicts, or remove verdicts')
     return Waiver(
         cells=table["cells"],
         reason=table["reason"],
         until=table["until"],
-        verdicts=table.get("verdicts", _WAIVED_BY_DEFAULT),
+        verdicts=verdicts,
+        features=table.get("features", ()),
         covers=frozenset(cell.id for cell in _selected(source, path, table["cells"], vocabulary, cells)),
     )

@@ -13,12 +13,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from orchestrator.gate.coverage import Tables
 from orchestrator.gate.standing import Standing, State
 from orchestrator.model import Case, CaseStatus, Evidence, Record
+from orchestrator.reports.coverage_data import coverage_data
 from orchestrator.reports.overview import Overview, Table, Tile, all_cases, waiver_effect, waiver_terms
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("parts.js", "tables.js", "details.js", "main.js")
+_SCRIPTS = ("parts.js", "tables.js", "coverage.js", "details.js", "main.js")
+_STYLES = ("page.css", "coverage.css")
 #: Beyond this size, a page is slow to open, so the cells still to come tell less.
 _ROOMY_BYTES = 12 << 20
 _LONGEST_NOTE = 200
@@ -43,11 +46,13 @@ class Page:
         self._out = out
         self._script = "".join(map(_asset, _SCRIPTS))
         digest = base64.b64encode(hashlib.sha256(self._script.encode()).digest()).decode()
-        head = _asset("page.html").replace("SCRIPT_DIGEST", digest).replace("/* STYLE */", _asset("page.css"))
-        self._size = out.write(head.encode())
+        head = _asset("page.html").replace("SCRIPT_DIGEST", digest)
+        self._size = out.write(head.replace("/* STYLE */", "".join(map(_asset, _STYLES))).encode())
+        self._coverage = Tables()
 
     def add(self, standing: Standing, tile: Tile) -> None:
         self._write_data("cell", _brief(standing, tile))
+        self._coverage.add(standing)
         if standing.record:
             lean = _LEAN_AND_GREEN if standing.state is State.PASSED else _LEAN
             self._write_data(
@@ -71,6 +76,8 @@ class Page:
             "tally": overview.tally,
             "blockers": [asdict(blocker) for blocker in overview.other_blockers],
             "waivers": waivers,
+            "notes": overview.decision.notes,
+            "coverage": coverage_data(self._coverage),
             "tables": [_table(table, numbers) for table in overview.tables],
         }
         self._write_data("overview", data)

@@ -8,17 +8,21 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from orchestrator.gate.decision import Decision, WaiverUse
+from orchestrator.gate.notes import listed
 from orchestrator.gate.standing import Standing
 from orchestrator.support.text import visible
 
-_MOST_LISTED = 10
+#: These parts of a cell's evidence can be very long.
+_LEFT_OUT = ("cases", "counts", "needs", "coverage")
 
 
 def without_cases(standing: Standing) -> Standing:
     """All that the decision tells of a cell, small enough to keep for every one."""
     if not (record := standing.record):
         return standing
-    evidence = tuple(replace(found, cases=(), counts={}) for found in record.evidence)
+    evidence = tuple(
+        replace(found, cases=(), counts={}, needs=(), coverage=None) for found in record.evidence
+    )
     return replace(standing, record=replace(record, cases=(), log_tail="", evidence=evidence))
 
 
@@ -29,7 +33,7 @@ def as_text(decision: Decision, gated: Sequence[Standing]) -> str:
         lines += [f"blocks: {blocker.subject}: {blocker.kind}: {first}", *(f"  | {line}" for line in rest)]
         lines.append(f"  to clear: {blocker.remedy}")
     lines += [_waiver_line(use) for use in decision.waivers if not use.expired]
-    lines += _notes(gated)
+    lines += [*_notes(gated), *(f"note: {note}" for note in decision.notes)]
     states = Counter(f"{s.state} and waived" if s.waiver else s.state for s in gated)
     tally = ", ".join(f"{count} {state}" for state, count in states.most_common()) or "no cells"
     verdict = "passes" if decision.passes else f"is blocked by {len(decision.blockers)}"
@@ -42,13 +46,14 @@ def as_json(decision: Decision, gated: Sequence[Standing]) -> dict[str, Any]:
         "blockers": [asdict(blocker) for blocker in decision.blockers],
         "waivers": [_waiver_object(use) for use in decision.waivers],
         "uncovered": decision.uncovered,
+        "notes": decision.notes,
         "cells": [_cell_object(standing) for standing in gated],
     }
 
 
 def _waiver_line(use: WaiverUse) -> str:
     waiver = use.waiver
-    effect = f"waives {_listed(use.waives)}" if use.waives else "waives nothing, and can be removed"
+    effect = f"waives {listed(use.waives)}" if use.waives else "waives nothing, and can be removed"
     reason = " ".join(waiver.reason.split())
     return f"waiver: {' '.join(waiver.cells)}, until {waiver.until} ({reason}): {effect}"
 
@@ -62,12 +67,7 @@ def _notes(gated: Sequence[Standing]) -> Iterator[str]:
             f"{n} with {f['passed_env']}" for n, f in facts.items() if "passed_env" in f
         ],
     }
-    return (f"note: {what}: {_listed(names)}" for what, names in groups.items() if names)
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(names[:_MOST_LISTED]) + more
+    return (f"note: {what}: {listed(names)}" for what, names in groups.items() if names)
 
 
 def _waiver_object(use: WaiverUse) -> dict[str, Any]:
@@ -77,6 +77,7 @@ def _waiver_object(use: WaiverUse) -> dict[str, Any]:
         "reason": waiver.reason,
         "until": str(waiver.until),
         "verdicts": waiver.verdicts,
+        "features": waiver.features,
     }
     return {**stated, "expired": use.expired, "waives": use.waives}
 
@@ -95,5 +96,5 @@ def _cell_object(standing: Standing) -> dict[str, Any]:
         "fingerprint": asdict(record.fingerprint) if record else None,
         "started": record.started if record else None,
         "facts": record.facts if record else {},
-        "evidence": [{k: v for k, v in found.items() if k not in ("cases", "counts")} for found in evidence],
+        "evidence": [{k: v for k, v in found.items() if k not in _LEFT_OUT} for found in evidence],
     }

@@ -4,8 +4,9 @@ import pytest
 
 from orchestrator.commands.learn import learn
 from orchestrator.matrix import load_matrix
-from orchestrator.matrix.edit import save, with_witnesses
+from orchestrator.matrix.edit import save, with_key
 from orchestrator.model import Evidence, Fingerprint, Record, Verdict
+from orchestrator.results.store import Store
 
 AVX2 = {"SSE2": 900, "AVX": 50, "AVX2": 40}
 
@@ -21,7 +22,7 @@ def learn_from(tmp_path):
         fresh = {
             cell: record(cell, ran[cell.id], verdict, facts or {}) for cell in matrix.cells if cell.id in ran
         }
-        learnt = learn(matrix, matrix.cells, fresh, replace=replace)
+        learnt = learn(matrix, matrix.cells, fresh, Store(tmp_path), replace=replace)
         cells = load_matrix(path, learnt.text).cells
         stated = {c.id: list(map(str, c.settings.witness["tier"])) for c in cells if c.settings.witness}
         return stated, learnt.notes
@@ -115,7 +116,7 @@ LAYOUTS = [
 
 @pytest.mark.parametrize("text", LAYOUTS)
 def test_an_edit_only_adds_lines(text):
-    edited = with_witnesses(text, "s", "tier=spr", ["AMX_INT8"])
+    edited = with_key(text, "s", "tier=spr", "witness", ["AMX_INT8"])
     assert tomllib.loads(edited)["suite"]["s"]["when"]["tier=spr"]["witness"] == ["AMX_INT8"]
     added = ("AMX_INT8", '"tier=spr"]')
     assert [x for x in edited.split("\n") if x and not any(a in x for a in added)] == [
@@ -128,14 +129,14 @@ def test_an_edit_only_adds_lines(text):
     "text", ["[suite]\ns = { run = 'a' } # why\n", "[suite.s]\nwhen.'tier=spr'.witness = [] # why\n"]
 )
 def test_an_edit_in_place_keeps_its_comment(text):
-    edited = with_witnesses(text, "s", "tier=spr", ["AMX_INT8"])
+    edited = with_key(text, "s", "tier=spr", "witness", ["AMX_INT8"])
     assert tomllib.loads(edited)["suite"]["s"]["when"]["tier=spr"]["witness"] == ["AMX_INT8"]
     assert "# why" in edited
 
 
 def test_a_witness_that_stays_keeps_its_comment():
     text = "[suite.s]\nwhen.'tier=spr'.witness = [\n  'AVX',\n  'VPERMB == 0', # slow\n]\n"
-    edited = with_witnesses(text, "s", "tier=spr", ["AMX_INT8", "VPERMB == 0"])
+    edited = with_key(text, "s", "tier=spr", "witness", ["AMX_INT8", "VPERMB == 0"])
     assert edited == text.replace("'AVX'", '"AMX_INT8"')
 
 

@@ -32,7 +32,7 @@ function troubleLine(cell) {
 }
 
 function blockerLine({ kind, subject, reason, remedy }) {
-  return [badge("failed", kind), el("span", {}, el("b", {}, subject), `: ${reason}. `, quiet(`To clear: ${remedy}`))];
+  return [badge("failed", kind), el("span", {}, el("b", {}, subject), `: ${reason.split("\n")[0]}. `, quiet(`To clear: ${remedy}`))];
 }
 
 function waiverLine({ cells: selectors, terms, effect }) {
@@ -49,12 +49,14 @@ function draw() {
     listCard("Not green", troubled, troubleLine),
     listCard("Other blockers", overview.blockers, blockerLine),
     listCard("Waivers", overview.waivers, waiverLine),
+    listCard("Notes", overview.notes, (note) => el("span", {}, note)),
     ...overview.tables.map((grid) => gridCard(grid, cells, shown)),
   ];
   const main = document.querySelector("main");
   main.replaceChildren(el("div", { class: "cards" }, cards));
   // Of whole suites: what the filter hides must not be called "never ran".
   const suites = new Set(matching.map((cell) => cell.suite));
+  drawCoverage(main, overview.coverage, cells, suites);
   const groups = evidenceGroups(cells.filter((cell) => suites.has(cell.suite)), overview.tables);
   const hasFeatures = (judged) => Object.keys(judged.covered).length || judged.uncovered.length || judged.required.length;
   drawEvidence(main, "What ran, and what never did", groups, hasFeatures, featureCard);
@@ -86,7 +88,7 @@ function openLinkedCell() {
 }
 
 function focusFilter(event) {
-  if (event.key !== "/" || dialog.open || event.target === filter) return;
+  if (event.key !== "/" || dialog.open || event.target.matches("input")) return;
   event.preventDefault();
   filter.select();
 }

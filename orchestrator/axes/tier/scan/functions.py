@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import translate
-from functools import cache, cached_property
+from functools import cached_property
 
 from multi_demangle import DemangleOptions, demangle_symbol  # type: ignore[import-untyped]
+
+from orchestrator.support.names import name_matcher
 
 #: A C++ or Rust symbol, and what the compiler added to name a copy. Older Rust symbols have dots inside.
 _MANGLED = re.compile(r"(_ZN.*17h[0-9a-f]{16}E|_[ZR][^.]*)(.*)", re.DOTALL)
@@ -61,13 +62,6 @@ def function_named(symbol: str, start: int = 0) -> Function:
 def plainest_first(symbols: Sequence[str]) -> tuple[str, ...]:
     """Order the symbols of one address so that `hash` comes before `_hash` and `__hash_alias`."""
     return tuple(sorted(set(symbols), key=lambda name: (len(name) - len(name.lstrip("_")), len(name), name)))
-
-
-@cache
-def name_matcher(glob: str) -> Callable[[str], bool]:
-    """Return a test of a name. A name always matches itself, though C++ and Go names hold `*` and `[`."""
-    pattern = re.compile(translate(glob))
-    return lambda name: name == glob or pattern.match(name) is not None
 
 
 def _demangled(symbol: str, *, with_parameters: bool = False) -> str:

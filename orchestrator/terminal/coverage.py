@@ -1,0 +1,106 @@
+"""The coverage tables, for people and as JSON."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from orchestrator.gate.coverage import Row, Run, Table
+from orchestrator.support.text import visible
+
+#: A longer name gets a line of its own, since it would push the other columns off the screen.
+_WIDEST_NAME = 56
+_WIDEST_COMMAND = 60
+
+
+def percent(share: float) -> str:
+    """Round so that only all is 100% and only nothing is 0%."""
+    return f"{max(math.floor(share * 100 + 1e-9), share > 0)}%"
+
+
+def run_words(run: Run) -> str:
+    return run.remark or ("ran" if run.share is None else percent(run.share))
+
+
+def headline(table: Table, rows: Sequence[Row]) -> str:
+    never = sum(not row.runs for row in rows)
+    total = f"{len(rows):,} {table.noun}{'s' * (len(rows) != 1)}"
+    if never:
+        return f"{never:,} of {total} never ran"
+    return f"{total} ran" + ("" if table.lists_all else "; `must_cover` would also list those that did not")
+
+
+def as_text(tables: Iterable[Table]) -> str:
+    return "\n\n".join("\n".join(_table_lines(table)) for table in tables)
+
+
+def _table_lines(table: Table) -> Iterator[str]:
+    rows = table.rows
+    yield f"{table.suite}, by {table.axis}: {headline(table, rows)}"
+    files = list(dict.fromkeys(row.unit.file for row in rows))
+    by_file = sorted(rows, key=lambda row: files.index(row.unit.file))
+    for file, group in groupby(by_file, key=lambda row: row.unit.file):
+        headings = [_one_line(file) or table.noun, "needs", *table.values, "in all", "reached by"]
+        yield ""
+        yield from _aligned([headings, *(_cells(row, table) for row in group)])
+    if any(not run.passed for row in rows for runs in row.runs.values() for run in runs):
+        yield ""
+        yield "A result in brackets is from a cell that did not pass, which the gate does not count."
+
+
+def _cells(row: Row, table: Table) -> list[str]:
+    runs = [row.best_run(value) for value in table.values]
+    marks = ["-" if run is None else run_words(run) if run.passed else f"({run_words(run)})" for run in runs]
+    if row.runs:
+        total = "" if row.share is None else percent(row.share)
+        reached = row.test or _shortened(row.command)
+    else:
+        total = "never"
+        reached = f"none; {row.unit.could_run_at[0]} can run it" if row.unit.could_run_at else "none"
+    return list(map(_one_line, [f"  {row.unit.name}", "".join(row.unit.sets[:1]), *marks, total, reached]))
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    # A column with nothing under its heading is left out.
+    kept = [n for n in range(len(rows[0])) if any(row[n] for row in rows[1:])]
+    rows = [[row[n] for n in kept] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths[0] = min(widths[0], _WIDEST_NAME)
+    for name, *rest in rows:
+        if len(name) > widths[0]:
+            yield name
+            name = ""
+        yield "  ".join(text.ljust(width) for text, width in zip([name, *rest], widths, strict=True)).rstrip()
+
+
+def _shortened(command: str) -> str:
+    return command if len(command) <= _WIDEST_COMMAND else f"{command[: _WIDEST_COMMAND - 3]}..."
+
+
+def _one_line(text: str) -> str:
+    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def as_json(tables: Iterable[Table]) -> list[dict[str, Any]]:
+    return [_row_object(table, row) for table in tables for row in table.rows]
+
+
+def _row_object(table: Table, row: Row) -> dict[str, Any]:
+    return {
+        "suite": table.suite,
+        "axis": table.axis,
+        "file": row.unit.file,
+        "function": row.unit.name,
+        "symbol": row.unit.symbol or row.unit.name,
+        "sets": row.unit.sets,
+        "required": row.required,
+        "ran_in": row.cells(),
+        "passed_in": row.cells(passed_only=True),
+        "ran_at": [value for value in table.values if value in row.runs],
+        "could_run_at": row.unit.could_run_at,
+        "share": None if row.share is None else round(row.share, 4),
+        "command": row.command,
+        "test": row.test,
+    }
