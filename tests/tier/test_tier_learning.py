@@ -7,6 +7,7 @@ from orchestrator.matrix import load_matrix
 from orchestrator.matrix.edit import save, with_key
 from orchestrator.model import Evidence, Fingerprint, Record, Verdict
 from orchestrator.results.store import Store
+from orchestrator.units import Coverage, Unit
 
 AVX2 = {"SSE2": 900, "AVX": 50, "AVX2": 40}
 
@@ -23,6 +24,7 @@ def learn_from(tmp_path):
             cell: record(cell, ran[cell.id], verdict, facts or {}) for cell in matrix.cells if cell.id in ran
         }
         learnt = learn(matrix, matrix.cells, fresh, Store(tmp_path), replace=replace)
+        run.text = learnt.text
         cells = load_matrix(path, learnt.text).cells
         stated = {c.id: list(map(str, c.settings.witness["tier"])) for c in cells if c.settings.witness}
         return stated, learnt.notes
@@ -31,7 +33,10 @@ def learn_from(tmp_path):
 
 
 def record(cell, sets, verdict, facts):
-    counts = {f"set:{name}": count for name, count in sets.items()}
+    """`sets` holds the counts of an emulator that knows no files, or else the units of one that does."""
+    has_units = isinstance(sets, list)
+    counts = {} if has_units else {f"set:{name}": count for name, count in sets.items()}
+    coverage = Coverage(noun="kernel", values=(), units=tuple(sets)) if has_units else None
     return Record(
         id=cell.id,
         slug=cell.slug,
@@ -40,7 +45,7 @@ def record(cell, sets, verdict, facts):
         verdict=verdict,
         fingerprint=Fingerprint(keys="", inputs=""),
         started="",
-        evidence=(Evidence(axis="tier", verdict=verdict, counts=counts, facts=facts),),
+        evidence=(Evidence(axis="tier", verdict=verdict, counts=counts, facts=facts, coverage=coverage),),
     )
 
 
@@ -53,7 +58,7 @@ def test_each_chip_learns_what_the_lower_ones_lack(learn_from):
     }
     stated, _ = learn_from(["hsw", "skx", "spr", "srf"], ran)
     assert stated == {
-        "s(hsw)": ["AVX2"],
+        "s(hsw)": ["AVX2 >= 4"],
         "s(skx)": ["AVX512BW"],
         "s(spr)": ["AMX_INT8"],
         "s(srf)": ["AVX_VNNI"],
@@ -62,12 +67,80 @@ def test_each_chip_learns_what_the_lower_ones_lack(learn_from):
 
 @pytest.mark.parametrize(
     ("chips", "sets"),
-    [(["spr"], AVX2), (["hsw", "spr"], AVX2 | {"AMX_TILE": 2}), (["tgl", "spr"], {"AVX512_VNNI": 5})],
+    [(["hsw", "spr"], AVX2 | {"AMX_TILE": 2}), (["tgl", "spr"], {"AVX512_VNNI": 5})],
 )
 def test_a_chip_that_ran_nothing_of_its_own_gets_nothing(learn_from, chips, sets):
     stated, notes = learn_from(chips, {"s(spr)": sets})
     assert stated == {}
     assert "spr ran nothing of its own" in notes["s(spr)"]
+
+
+@pytest.mark.parametrize(
+    ("chips", "sets", "witness"),
+    [
+        (["wsm"], {"SSE42": 30, "PCLMULQDQ": 5000}, "PCLMULQDQ >= 500"),
+        (["nhm"], {"SSE2": 9000, "SSSE3": 250}, "SSSE3 >= 20"),
+        (["spr"], AVX2 | {"AVX512F": 250_882}, "AVX512F >= 20000"),
+        (["spr"], {"AVX512F": 250_882, "AVX512_VBMI2": 43}, "AVX512F >= 20000"),
+    ],
+)
+def test_a_chip_with_none_below_it_learns_the_best_that_it_really_ran(learn_from, chips, sets, witness):
+    assert learn_from(chips, {f"s({chips[0]})": sets})[0] == {f"s({chips[0]})": [witness]}
+
+
+def test_a_stray_set_does_not_set_a_chip_apart(learn_from):
+    stated, notes = learn_from(["skx", "spr"], {"s(spr)": {"AVX512F": 250_882, "AVX512_VBMI2": 43}})
+    assert stated == {}
+    assert "apart from a stray 43 AVX512_VBMI2" in notes["s(spr)"]
+
+
+def unit(name, counts, file="build/libk.so.1.2", **fields):
+    sets = tuple(each.removesuffix("_512").removesuffix("_128") for each in counts)
+    counts = {each: count for each, count in counts.items() if count}
+    return Unit(file=file, name=name, sets=sets, counts=counts, counted_in=(file,), **fields)
+
+
+BLAS = unit("sgemm", {"AVX512BW_512": 10**9}, "/usr/lib/libopenblas.so.0")
+
+
+def test_witnesses_name_the_projects_own_functions_with_widths_and_floors(learn_from):
+    wide = unit("hash<16>.constprop.0", {"AVX512F_512": 224_226, "AVX512F_128": 90, "AVX2": 7000})
+    rare = unit("setup", {"AVX512F_512": 12})
+    ran = {"s(hsw)": [unit("hash<8>", {"AVX2": 999})], "s(skx)": [BLAS, wide, rare]}
+    assert learn_from(["hsw", "skx"], ran)[0] == {
+        "s(hsw)": ["AVX2 in hash<8> >= 90"],
+        "s(skx)": ["AVX512F_512 in hash<16> >= 20000"],
+    }
+    assert tomllib.loads(learn_from.text)["suite"]["s"]["code"] == ["build/libk.so*"]
+
+
+@pytest.mark.parametrize(
+    ("file", "glob"),
+    [
+        ("/tmp/go-build1234/b001/k.test", "/tmp/**/k.test"),
+        ("target/debug/deps/k-0123456789abcdef", "target/debug/deps/k-*"),
+        ("<generated>", "<generated>"),
+        ("out[1]/k", "out[[]1]/k"),
+    ],
+)
+def test_code_is_learnt_so_that_it_outlives_the_build_and_narrows_no_other_cell(learn_from, file, glob):
+    nameless = unit("k+0x1a0", {"AVX2": 500}, file, is_named=False)
+    assert learn_from(["hsw", "skx"], {"s(hsw)": [nameless]})[0] == {"s(hsw)": ["AVX2 >= 50"]}
+    suite = tomllib.loads(learn_from.text)["suite"]["s"]
+    assert ("code" in suite, suite["when"]["tier=hsw"]["code"]) == (False, [glob])
+
+
+def test_the_users_own_code_key_stands(learn_from):
+    learn_from(["skx"], {"s(skx)": [BLAS]}, 'code = ["/usr/lib/*"]')
+    assert learn_from.text.count("code") == 1
+
+
+def test_a_chip_learns_a_lower_kernel_only_if_the_library_has_no_better_one_for_it(learn_from):
+    ran = [unit("gemm_avx512", {"AVX512F_512": 900}, size=9), BLAS]
+    assert learn_from(["skx", "spr"], {"s(spr)": ran})[0] == {"s(spr)": ["AVX512F_512 in gemm_avx512 >= 90"]}
+    stated, notes = learn_from(["skx", "spr"], {"s(spr)": [*ran, unit("gemm_amx", {"AMX_INT8": 0}, size=9)]})
+    assert stated == {}
+    assert "check that a test reaches gemm_amx" in notes["s(spr)"]
 
 
 def test_what_an_unbridled_libc_can_run_is_not_learnt(learn_from):
@@ -93,7 +166,7 @@ def test_a_stated_witness_is_weakened_only_on_request(learn_from):
 
 def test_cells_of_one_chip_do_not_borrow_each_others_evidence(learn_from):
     ran = {"s(spr, gcc)": {"AMX_INT8": 1}, "s(spr, clang)": AVX2}
-    assert learn_from(["spr"], ran, "over = ['tier', 'cc']")[0] == {"s(spr, gcc)": ["AMX_INT8"]}
+    assert learn_from(["hsw", "spr"], ran, "over = ['tier', 'cc']")[0] == {"s(spr, gcc)": ["AMX_INT8"]}
 
 
 def test_a_later_rule_does_not_undo_what_was_learnt(learn_from):

@@ -9,6 +9,7 @@ from orchestrator.axes.abilities import AskMachine, Findings, Lesson, ScanContex
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tier import engines, isa, keys, witnesses
 from orchestrator.axes.tier.constants import AXIS
+from orchestrator.axes.tier.coverage import keys as coverage_keys
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 
@@ -33,6 +34,7 @@ class TierAxis:
         if not (cell.settings.run or "").strip():
             hint = 'add one, such as run = "./my_test"'
             raise SettingError("run", f"{cell.id} has no command to run on its chip", hint)
+        coverage_keys.check(cell)
         witnesses.check(self._chip(cell), cell.settings.witness.get(self.name, ()))
 
     def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:

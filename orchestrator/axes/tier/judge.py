@@ -7,7 +7,6 @@ from functools import cached_property
 
 from orchestrator.axes.tier import (
     counts,
-    coverage,
     crashes,
     histogram,
     launches,
@@ -16,6 +15,7 @@ from orchestrator.axes.tier import (
     weighing,
 )
 from orchestrator.axes.tier.constants import AXIS
+from orchestrator.axes.tier.coverage.needs import assess
 from orchestrator.axes.tier.engines.protocol import ChosenEngine, Finding, LooseRuntime
 from orchestrator.axes.tier.isa import architecture_of, find_chip
 from orchestrator.axes.tier.measures import Measures
@@ -77,7 +77,7 @@ class _Run:
             uncovered=tuple(sorted(self.chip.vector_sets - covered)),
         )
         try:
-            return coverage.assess(self.cell, self.chip, self.plan, self.outcome, self.counts, evidence)
+            return assess(self.cell, self.chip, self.plan, self.outcome, self.counts, evidence)
         except UsageError as error:
             failed = replace(evidence, verdict=Verdict.FAILED, summary="coverage unknown", reason=str(error))
             return evidence if broken else failed

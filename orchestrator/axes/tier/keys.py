@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from orchestrator.axes.tier import engines, scope
+from orchestrator.axes.tier.coverage import keys as coverage_keys
 from orchestrator.model import Key
 from orchestrator.support import values
 
@@ -14,6 +15,6 @@ KEYS = (
     ),
     Key(name="wrap", parse=values.flag, doc="false keeps run native, and gives it $MATRIX_LAUNCHER."),
     Key(name=scope.KEY, parse=scope.file_globs, doc="Globs of the files whose instructions are evidence."),
-    Key(name="must_cover", parse=values.globs, doc="Binaries whose every vector ISA set some cell must run."),
+    *coverage_keys.KEYS,
     *(key for engine in engines.by_name().values() for key in engine.keys),
 )

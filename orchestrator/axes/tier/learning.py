@@ -1,46 +1,196 @@
-"""Witnesses for a chip, from what it was seen to run."""
+"""Witnesses for a chip, from what the project's own functions were seen to run on it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from glob import escape
 
 from orchestrator.axes.abilities import Lesson
-from orchestrator.axes.tier import explain
+from orchestrator.axes.tier import scope
+from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.engines import libc
 from orchestrator.axes.tier.histogram import from_counts
-from orchestrator.axes.tier.isa import Chip, architecture_of
-from orchestrator.axes.tier.isa.x86 import chips
-from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic
+from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
+from orchestrator.axes.tier.scan.levels import rank
 from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Evidence, Witness
+from orchestrator.units import Unit
 
 _MOST = 3
+#: A set is incidental where it ran fewer times than this, and is a tiny share of the vector work besides.
+_FEW, _TINY_SHARE = 100, 0.001
+_LONGEST_NAME = 80
+#: A library's version, and the hash that Cargo gives a program. Both change while the code stays the same.
+_VERSION, _HASH = re.compile(r"(?<=\.so)(\.\d+)+$"), re.compile(r"(?<=-)[0-9a-f]{16}$")
+_LASTING_FOLDERS = ("/usr/", "/lib", "/opt/")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Sighting:
+    """A set that ran in one function, or in code that has no name."""
+
+    #: With its width, where it has one.
+    witness: str
+    isa_set: str
+    #: A glob of the function. It is empty for code that has no name.
+    function: str = ""
+    files: tuple[str, ...] = ()
+    count: int
 
 
 def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Lesson:
-    lower = [other for other in suite_chips if _is_lower(other, chip)]
-    # The lowest chip has none to be set apart from, so it must show what its own generation brought.
-    own = chip.vector_sets.difference(*(other.sets for other in lower)) if lower else chip.own_sets
-    own -= (
-        architecture_of(chip).ordinary_sets
-        | architecture_of(chip).preparing_sets
-        | (libc.OWN_SETS if libc.FACT in evidence.facts else frozenset())
-    )
-    ran = explain.distinctive_sets(chip, from_counts(evidence.counts, architecture_of(chip)))
-    # A set that shares its name with a mnemonic cannot be asked for.
-    chosen = [isa_set for isa_set in ran if isa_set in own and not is_mnemonic(isa_set)]
-    if chosen:
-        return Lesson(witnesses=tuple(map(Witness, chosen[:_MOST])))
-    beside = f" that {listed([other.flag for other in lower], 'or')} cannot" if lower else ""
-    why = f" ({libc.VARIABLE} was not ours, so what glibc can run does not count)"
+    architecture = architecture_of(chip)
+    units = evidence.coverage.units if evidence.coverage else ()
+    useless = architecture.ordinary_sets | architecture.preparing_sets
+    useless |= libc.OWN_SETS if libc.FACT in evidence.facts else frozenset()
+    seen = [
+        each
+        for each in (_in_functions(chip, units) if evidence.coverage else _in_totals(chip, evidence))
+        if each.isa_set not in useless and _can_be_asked_for(architecture, each.witness)
+    ]
+    lower = [other for other in suite_chips if _is_below(other, chip)]
+    own = chip.vector_sets.difference(*(other.sets for other in lower))
+    kernels = [unit for unit in units if unit.size]
+    unreached = [unit for unit in kernels if unit.sets[0] in own and chip.sets.issuperset(unit.sets)]
+    # Where the files hold nothing that only this chip can run, the best that it ran is all there is to prove.
+    wanted = chip.vector_sets if kernels and not unreached else own
+    incidental = _incidental(seen)
+    if chosen := _best(chip, [each for each in seen if each.isa_set in wanted - incidental.keys()]):
+        return _lesson(chosen)
     return Lesson(
-        note=f"{chip.flag} ran nothing of its own{beside}{why if libc.FACT in evidence.facts else ''}"
+        note=_why_nothing(
+            chip, lower, evidence, unreached, {s: incidental[s] for s in own & incidental.keys()}
+        )
     )
 
 
-def _is_lower(other: Chip, chip: Chip) -> bool:
-    # A set that Intel dropped again, such as VP2INTERSECT, does not lift a chip above later ones.
-    lasting = chips.by_flag()["future"].vector_sets
-    theirs, ours = other.vector_sets & lasting, chip.vector_sets & lasting
-    order = list(chips.by_flag())
-    return theirs < ours or (theirs == ours and order.index(other.flag) < order.index(chip.flag))
+def _can_be_asked_for(architecture: Architecture, isa_set: str) -> bool:
+    """A witness that is also a mnemonic means the mnemonic, which will do only if the set has no other."""
+    if not architecture.is_mnemonic(isa_set):
+        return True
+    return [name for name, sets in architecture.sets_by_mnemonic().items() if isa_set in sets] == [isa_set]
+
+
+def _is_below(other: Chip, chip: Chip) -> bool:
+    """A chip with a modifier is there for what it lacks, so nothing is expected to set it apart."""
+    is_comparable = other.architecture == chip.architecture and other.vector_sets != chip.vector_sets
+    return is_comparable and not chip.modifiers and architecture_of(chip).is_lower(other, chip)
+
+
+def _in_totals(chip: Chip, evidence: Evidence) -> list[_Sighting]:
+    sets = from_counts(evidence.counts, architecture_of(chip)).sets
+    return [
+        _Sighting(witness=name, isa_set=name, count=sets[name]) for name in chip.vector_sets if sets[name]
+    ]
+
+
+def _in_functions(chip: Chip, units: Sequence[Unit]) -> list[_Sighting]:
+    counts: Counter[tuple[str, str, tuple[str, ...]]] = Counter()
+    for unit in _own(units):
+        for name, count in unit.counts.items():
+            counts[name, _function_glob(unit), unit.counted_in] += count
+    plain = architecture_of(chip).without_width
+    return [
+        _Sighting(witness=name, isa_set=plain(name), function=function, files=files, count=count)
+        for (name, function, files), count in counts.items()
+    ]
+
+
+def _own(units: Sequence[Unit]) -> Sequence[Unit]:
+    """A dependency's kernel must not stand in for the project's, unless the project has none."""
+    in_must_cover = [unit for unit in units if unit.size]
+    in_workspace = [unit for unit in units if not unit.file.startswith(_LASTING_FOLDERS)]
+    if in_must_cover:
+        return in_must_cover + [unit for unit in units if unit.file == GENERATED]
+    # A test's own odd vector instruction does not make it the code under test.
+    is_busy = sum(sum(unit.counts.values()) for unit in in_workspace) >= _FEW
+    return in_workspace if is_busy else units
+
+
+def _function_glob(unit: Unit) -> str:
+    """The name of a stripped function changes with each build, so it is of no use in a witness."""
+    # Imported here, since it loads the demangler.
+    from orchestrator.axes.tier.scan.functions import function_named
+
+    name = function_named(unit.symbol or unit.name).original_name if unit.is_named else ""
+    if len(name) > _LONGEST_NAME:
+        name = f"{escape(name[:_LONGEST_NAME].partition('<')[0])}*"
+    # These would not survive as part of a witness.
+    return name if name.isprintable() and name == name.strip() and "=" not in name else ""
+
+
+def _incidental(seen: Sequence[_Sighting]) -> dict[str, int]:
+    totals: Counter[str] = Counter()
+    for each in seen:
+        totals[each.isa_set] += each.count
+    return {name: count for name, count in totals.items() if count < min(_FEW, totals.total() * _TINY_SHARE)}
+
+
+def _best(chip: Chip, seen: Sequence[_Sighting]) -> list[_Sighting]:
+    """Return the busiest functions of the chip's highest level, each with its highest set."""
+    architecture = architecture_of(chip)
+    by_function: dict[str, _Sighting] = {}
+    for each in sorted(seen, key=lambda s: (rank(architecture, s.isa_set), s.count, s.witness), reverse=True):
+        is_first_of_its_set = all(other.isa_set != each.isa_set for other in by_function.values())
+        if each.function or is_first_of_its_set:
+            by_function.setdefault(each.function or each.isa_set, each)
+    ranked = list(by_function.values())
+    # A function that ran a hundredth as much as its peers may well vanish with the next compiler.
+    peers = [
+        each
+        for each in ranked
+        if rank(architecture, each.isa_set)[0] == rank(architecture, ranked[0].isa_set)[0]
+    ]
+    most = {each.isa_set: each.count for each in reversed(peers)}
+    return [each for each in peers if each.count * 100 >= most[each.isa_set]][:_MOST]
+
+
+def _lesson(chosen: Sequence[_Sighting]) -> Lesson:
+    files = sorted({_file_glob(path) for each in chosen for path in each.files})
+    witnesses = tuple(Witness(each.witness, _floor(each.count), each.function) for each in chosen)
+    return Lesson(witnesses=witnesses, keys={scope.KEY: files} if files else {})
+
+
+def _floor(count: int) -> int:
+    """Return about a tenth of the count, with one significant digit, so that a collapse shows."""
+    tenth = str(max(count // 10, 1))
+    return int(tenth[0].ljust(len(tenth), "0"))
+
+
+def _file_glob(path: str) -> str:
+    if path.startswith("/") and not path.startswith(_LASTING_FOLDERS):
+        # `go test` and its like run programs from folders whose names are random.
+        path = (
+            f"/{path.split('/')[1]}/**/{escape(path.rpartition('/')[2])}"
+            if path.count("/") > 2
+            else escape(path)
+        )
+    elif path != GENERATED:
+        path = re.sub(r"^!", "./!", escape(path))
+    return _HASH.sub("*", _VERSION.sub("*", path))
+
+
+def _why_nothing(
+    chip: Chip,
+    lower: Sequence[Chip],
+    evidence: Evidence,
+    unreached: Sequence[Unit],
+    incidental: dict[str, int],
+) -> str:
+    flags = listed([other.flag for other in lower], "or")
+    note = (
+        f"{chip.flag} ran nothing of its own that {flags} cannot"
+        if lower
+        else f"{chip.flag} ran no vector code"
+    )
+    if strays := [f"{count} {name}" for name, count in sorted(incidental.items())]:
+        note += f", apart from a stray {listed(strays)}"
+    if libc.FACT in evidence.facts:
+        note += f" ({libc.VARIABLE} was not ours, so what glibc can run does not count)"
+    if unreached:
+        names = listed([unit.name for unit in unreached], most=_MOST)
+        return f"{note}; check that a test reaches {names}, and that the dispatcher picks it"
+    return f"{note}; check the dispatcher, or take the chip off the suite if your code has no path for it"

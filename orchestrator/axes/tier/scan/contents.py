@@ -7,9 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
-from orchestrator.axes.tier import isa
+from orchestrator.axes.tier import isa, runtimes
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.isa.regions import Found, Region
 from orchestrator.axes.tier.scan.elf import regions_of
@@ -28,6 +29,7 @@ from orchestrator.model import Ask
 AskFor = Callable[[Architecture], Ask | None]
 #: Address -> the sets that the instruction there needs.
 _Instructions = dict[int, tuple[str, ...]]
+_RELAXING_MACHINES = ("EM_RISCV",)
 _COLD_PART = re.compile(r"\.cold(\.\d+)?$")
 
 
@@ -67,6 +69,8 @@ def contents_of(
     return Contents(
         architecture=architecture.name,
         identity=scan.identity if len(objects) == 1 else "",
+        layout=objects[0].image.layout,
+        code_may_move=objects[0].image.elf["e_machine"] in _RELAXING_MACHINES,
         kernels=named_apart(scan.kernels),
         sets={isa_set: dict(counts) for isa_set, counts in scan.sets.items()},
         sources=tuple(scan.sources),
@@ -122,8 +126,8 @@ class _Scan:
         for address, sets in instructions.items():
             functions[names.at_address(address)][address] = sets
         _join_cold_parts(functions)
-        kernels = []
-        for function in sorted(functions, key=lambda function: function.start):
+        is_runtime, kernels = runtimes.linked_in(names), []
+        for function in sorted(filterfalse(is_runtime, functions), key=lambda function: function.start):
             counts = Counter(isa_set for sets in functions[function].values() for isa_set in sets)
             for isa_set, count in counts.items():
                 self.sets[isa_set][function.name if function.symbols else ""] += count

@@ -37,6 +37,11 @@ class Function:
         """The demangled name without parameters, such as `mlas::gemm<16>`, or else `libfoo.so+0x1a40`."""
         return _demangled(self.symbol) if self.symbols else f"{self.file}+{self.start:#x}"
 
+    @property
+    def original_name(self) -> str:
+        """The name of the function that this is a specialised copy of, or else its own."""
+        return _COPY.sub("", self.name)
+
     @cached_property
     def signature(self) -> str:
         """The name with its parameters, which tells overloads apart."""

@@ -32,6 +32,10 @@ class Contents:
     architecture: str
     #: A program or shared library has the digest that its copies share. Objects and archives have none.
     identity: str = ""
+    #: The position in the file, the size and the address of each loaded segment.
+    layout: tuple[tuple[int, int, int], ...] = ()
+    #: Whether the linker may still shorten the code of these objects, as it does on RISC-V.
+    code_may_move: bool = False
     kernels: tuple[Kernel, ...] = ()
     #: ISA set -> function -> instructions. Code that has no name is under "".
     sets: Mapping[str, Mapping[str, int]] = field(default_factory=dict)

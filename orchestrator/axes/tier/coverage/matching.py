@@ -1,0 +1,133 @@
+"""Find the executed instructions of each kernel, among a cell's counts."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from orchestrator.axes.tier.counts import CodeFile, Site
+from orchestrator.axes.tier.isa import Architecture
+from orchestrator.axes.tier.scan.functions import Function
+from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage, address_in
+from orchestrator.axes.tier.scan.kernels import Contents, Kernel
+
+SitesByFile = Mapping[CodeFile, Sequence[Site]]
+
+
+@dataclass
+class KernelRun:
+    """What one cell executed of one kernel."""
+
+    sites: list[Site] = field(default_factory=list)
+    #: The index of an instruction in the kernel -> its count. It is empty where the emulator gives no places.
+    hits: Counter[int] = field(default_factory=Counter)
+    #: The kernel's sets of which an instruction ran.
+    sets: set[str] = field(default_factory=set)
+
+    def add_placed(self, kernel: Kernel, placed: Iterable[tuple[int, Site]]) -> None:
+        for index, site in placed:
+            self.sites.append(site)
+            self.hits[index] += site.count
+        if self.hits:
+            # The scan's names for the sets are used, since they are what the gate will ask for.
+            self.sets.update(
+                name for name in kernel.sets if not self.hits.keys().isdisjoint(kernel.members[name])
+            )
+
+    def add_unplaced(self, sites: Sequence[Site], architecture: Architecture) -> None:
+        self.sites += sites
+        self.sets.update(architecture.without_width(name) for site in sites for name in site.sets)
+
+
+def copies_of(label: str, contents: Contents, files: Iterable[CodeFile]) -> list[CodeFile]:
+    """Return the executed files that are the named one, under whatever path or link they were loaded."""
+
+    def is_copy(file: CodeFile) -> bool:
+        if file.kept is None:
+            return file.path == label or (label.endswith(".so") and file.path.startswith(f"{label}."))
+        try:
+            return ElfImage(file.kept.read_bytes()).identity() == contents.identity
+        except (OSError, *DAMAGE):
+            return False
+
+    return list(filter(is_copy, files)) if contents.identity else []
+
+
+def runs_in_copies(contents: Contents, copies: SitesByFile, architecture: Architecture) -> list[KernelRun]:
+    """Match the kernels of a program or shared library by their addresses."""
+    by_address: dict[int | None, list[Site]] = defaultdict(list)
+    for site in (site for sites in copies.values() for site in sites):
+        by_address[None if site.offset is None else address_in(contents.layout, site.offset)].append(site)
+    if any(site.offset is None for site in by_address.get(None, ())):
+        return runs_by_symbol(contents, copies, architecture)
+    runs = [KernelRun() for _ in contents.kernels]
+    for kernel, run in zip(contents.kernels, runs, strict=True):
+        addresses = enumerate(kernel.function.start + offset for offset in kernel.offsets)
+        run.add_placed(kernel, ((index, site) for index, at in addresses for site in by_address.get(at, ())))
+    return runs
+
+
+def runs_by_symbol(contents: Contents, files: SitesByFile, architecture: Architecture) -> list[KernelRun]:
+    """Match kernels by their symbols. An archive's code runs in the programs that link it."""
+    runs = [KernelRun() for _ in contents.kernels]
+    by_symbol: dict[str, list[tuple[Kernel, KernelRun]]] = defaultdict(list)
+    for kernel, run in zip(contents.kernels, runs, strict=True):
+        for symbol in kernel.function.symbols[:1]:
+            by_symbol[symbol].append((kernel, run))
+    for file, function, sites in functions_of(files):
+        namesakes = [pair for symbol in function.symbols for pair in by_symbol.get(symbol, ())]
+        if not namesakes or _credit_by_layout(namesakes, file, function, sites, architecture):
+            continue
+        if sites[0].offset is None or contents.code_may_move:
+            _credit_by_set(namesakes, sites, architecture)
+    return runs
+
+
+def functions_of(files: SitesByFile) -> Iterator[tuple[CodeFile, Function, list[Site]]]:
+    for file, sites in files.items():
+        by_function = defaultdict(list)
+        for site in sites:
+            by_function[site.function].append(site)
+        yield from ((file, function, found) for function, found in by_function.items())
+
+
+def _credit_by_layout(
+    namesakes: Sequence[tuple[Kernel, KernelRun]],
+    file: CodeFile,
+    function: Function,
+    sites: Sequence[Site],
+    architecture: Architecture,
+) -> bool:
+    """Credit the one kernel whose instructions lie where the function's do. A name alone may be another's."""
+    addresses = [None if site.offset is None else file.names.address_of(site.offset) for site in sites]
+    placed = [
+        (at - function.start, site) for at, site in zip(addresses, sites, strict=True) if at is not None
+    ]
+    for kernel, run in namesakes:
+        index_at = {offset: index for index, offset in enumerate(kernel.offsets)}
+        is_taken = any(site.file is file for site in run.sites)
+        if (
+            placed
+            and not is_taken
+            and all(_fits(kernel, index_at.get(at), s, architecture) for at, s in placed)
+        ):
+            run.add_placed(kernel, ((index_at[at], site) for at, site in placed if at in index_at))
+            return True
+    return False
+
+
+def _fits(kernel: Kernel, index: int | None, site: Site, architecture: Architecture) -> bool:
+    sets = {architecture.without_width(name) for name in site.sets} - architecture.ordinary_sets
+    return not any(map(architecture.is_vector, sets)) or (
+        index is not None and not sets.isdisjoint(kernel.sets)
+    )
+
+
+def _credit_by_set(
+    namesakes: Sequence[tuple[Kernel, KernelRun]], sites: Sequence[Site], architecture: Architecture
+) -> None:
+    """Where several kernels of this name need a set that ran, nobody can say which it was."""
+    ran = {architecture.without_width(name) for site in sites for name in site.sets}
+    if len(fitting := [run for kernel, run in namesakes if kernel.sets[0] in ran]) == 1:
+        fitting[0].add_unplaced(sites, architecture)

@@ -1,0 +1,59 @@
+"""Remember what a file holds, since every cell of a suite asks about the same build."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from orchestrator.axes.tier.scan.kernels import Contents
+from orchestrator.model import Ask
+from orchestrator.support.cache import cache_folder, content_key, lock_file
+from orchestrator.support.files import replace_file
+from orchestrator.support.locks import locked
+
+#: The cache keeps the scans of this many files, and drops those that were used longest ago.
+_MOST_KEPT = 200
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def cached_contents(path: Path, label: str, debug: Path | None, ask: Ask) -> Contents:
+    """Return the contents of a file with their source lines. Raises `UsageError` where it cannot be read."""
+    key = content_key("scan", _version(), label, digest_of(path), debug and digest_of(debug))
+    stored = cache_folder("scans") / f"{key}.json"
+    # The cells of one suite end at about the same time, and only the first should do the work.
+    with locked(lock_file(key)):
+        with suppress(OSError, ValueError):
+            contents = msgspec.convert(json.loads(stored.read_bytes()), Contents)
+            stored.touch()
+            return contents
+        # Imported here, since a decoder is slow to load.
+        from orchestrator.axes.tier.scan.contents import contents_of
+
+        debug_data = debug.read_bytes() if debug else b""
+        contents = contents_of(path, label, ask_for=lambda _: ask, debug=debug_data, with_lines=True)
+        replace_file(stored, json.dumps(msgspec.to_builtins(contents)))
+    _drop_the_oldest(stored.parent)
+    return contents
+
+
+@cache
+def _version() -> list[str]:
+    """A scan depends on the code and tables of this axis, so any change to them makes a new one."""
+    files = (path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".toml"))
+    return sorted(map(digest_of, files))
+
+
+def _drop_the_oldest(folder: Path) -> None:
+    # Another run may be dropping the same files.
+    with suppress(OSError):
+        for path in sorted(folder.glob("*.json"), key=lambda path: path.stat().st_mtime)[:-_MOST_KEPT]:
+            path.unlink()
