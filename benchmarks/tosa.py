@@ -1,4 +1,4 @@
-"""100 models on 10 targets, beside a shell loop that calls the tool once for each pair.
+"""Validate and execute 100 models, beside shell loops that call the tools once for each model.
 
 Run as `./dev python -m benchmarks.tosa`.
 """
@@ -8,10 +8,13 @@ from __future__ import annotations
 import sys
 import tempfile
 import time
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import Ratio, medians, report, wall_time
-from orchestrator.axes.tosa import targets, toolchains
+from orchestrator.axes.tosa import seeds, targets, toolchains
+from orchestrator.axes.tosa.tensors import TensorType
 from orchestrator.model import Image
 from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.base import Job
@@ -19,54 +22,85 @@ from orchestrator.runtimes.execute import Asker
 from orchestrator.support.progress import Progress
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples/tosa/int8.mlir"
-EXTRAS = (
-    "",
-    "+FP",
-    "+int16",
-    "+int4",
-    "+int16+int4",
-    "+cf",
-    "+doubleround",
-    "+FP+bf16",
-    "+dynamic",
-    "+FP+fft+bf16",
-)
-TARGETS = [f"1.0+INT{extra}" for extra in EXTRAS]
-MODELS = {f"{n}.mlir": EXAMPLE.read_text().replace("x16x", f"x{n + 1}x") for n in range(100)}
+EXTRAS = "+FP +int16 +int4 +int16+int4 +cf +doubleround +FP+bf16 +dynamic +FP+fft+bf16"
+TARGETS = ["1.0+INT", *(f"1.0+INT{extra}" for extra in EXTRAS.split())]
+SIZES = range(1, 101)
+MODELS = {f"{n}.mlir": EXAMPLE.read_text().replace("x16x", f"x{n}x").encode() for n in SIZES}
+
+TOOLS = "/opt/proofmatrix/tosa"
+OPTIONS = " ".join(f"'{targets.parse(target).options}'" for target in TARGETS)
+VALIDATING = f"""for target in {OPTIONS}; do for model in "$given"/*.mlir; do
+    {TOOLS}/tosa-opt "$model" -tosa-attach-target="$target" -tosa-validate=strict-op-spec-alignment >/dev/null
+done; done"""
+EXECUTING = f"""cd "$given"; for model in *.mlir; do
+    {TOOLS}/tosa-opt "$model" -tosa-serialize=tosa-flatbuffer-filename=m.tosa -o /dev/null
+    {TOOLS}/tosa_reference_model --tosa_level EIGHTK --tosa_file m.tosa --ifm_name TosaInput_0,TosaInput_1 \\
+        --ifm_file "$model.0.npy,$model.1.npy" --ofm_name TosaOutput_0 --ofm_file out.npy
+done"""
 
 
-def shell_loop() -> float:
-    """In one container, whose start is a hundredth of the time."""
+def inputs() -> dict[str, bytes]:
+    files = {}
+    for size in SIZES:
+        tensors = [TensorType.parse(f"tensor<{shape}xi8>") for shape in (f"1x4x{size}", f"1x{size}x8")]
+        for number, tensor in enumerate(tensors):
+            files[f"{size}.mlir.{number}.npy"] = tensor.file_of(
+                seeds.kinds_for(tensors)[0].make(tensor, number)
+            )
+    return files
+
+
+def shell_loop(loop: str, files: Mapping[str, bytes]) -> float:
+    """Time the loop in one container, with that container's start."""
     runtime = open_runtime("docker")
-    toolchain = toolchains.find(None, runtime)
-    image = runtime.build_image(Image(base="debian:trixie-slim", tools=toolchain.tools), Progress())
-    options = " ".join(f"'{targets.parse(target).options}'" for target in TARGETS)
-    loop = f"""for target in {options}; do for model in "$given"/*; do
-        {toolchain.program} "$model" -tosa-attach-target="$target" \\
-            -tosa-validate=strict-op-spec-alignment >/dev/null
-    done; done"""
+    tools = toolchains.find(None, runtime).tools
+    image = runtime.build_image(Image(base="debian:trixie-slim", tools=tools), Progress())
     started = time.perf_counter()
-    said = Asker(runtime, Job(image=image, env={}, network=False))(
-        loop, {k: v.encode() for k, v in MODELS.items()}
-    )
-    if said:
+    if said := Asker(runtime, Job(image=image, env={}, network=False), 3600)(loop, files):
         raise SystemExit(f"error: the loop failed\n{said}")
     return time.perf_counter() - started
+
+
+def command(folder: Path, values: Sequence[str], *, execute: bool) -> float:
+    """Time the whole of `proofmatrix run`, from Python's start to the reports."""
+    suite = f"over = 'tosa', models = '*.mlir', execute = {str(execute).lower()}"
+    (folder / "matrix.toml").write_text(f"axes.tosa = {list(values)}\nsuite.s = {{ {suite} }}")
+    return wall_time([sys.executable, "-m", "orchestrator", "run", "-j1"], folder)()
 
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for file, text in MODELS.items():
-            (folder / file).write_text(text)
-        (folder / "matrix.toml").write_text(
-            f"axes.tosa = {TARGETS}\n[suite.s]\nover = 'tosa'\nmodels = '*.mlir'"
+        for file, content in MODELS.items():
+            (folder / file).write_bytes(content)
+        command(folder, TARGETS[:1], execute=True)
+        trials = [
+            partial(command, folder, TARGETS, execute=False),
+            partial(shell_loop, VALIDATING, MODELS),
+            partial(command, folder, TARGETS[:1], execute=False),
+            partial(command, folder, TARGETS[:1], execute=True),
+            partial(command, folder, TARGETS, execute=True),
+            partial(shell_loop, EXECUTING, MODELS | inputs()),
+        ]
+        validate_ten, validating, validate_one, execute_one, execute_ten, executing = medians(
+            trials, rounds=3
         )
-        ours = wall_time([sys.executable, "-m", "orchestrator", "run", "-j1"], folder)
-        ours()
-        seconds, baseline = medians([ours, shell_loop], rounds=3)
+    executed = partial(Ratio, baseline=executing)
     return report(
-        [Ratio(what="100 models on 10 targets, -j1", seconds=seconds, baseline=baseline, at_most=1)]
+        [
+            Ratio(
+                what="validating 100 models on 10 targets",
+                seconds=validate_ten,
+                baseline=validating,
+                at_most=1,
+            ),
+            executed(what="what execute adds, on 1 target", seconds=execute_one - validate_one, at_most=1.2),
+            # The ten targets have one level, so they must take no more than one target does.
+            executed(
+                what="what execute adds, on 10 targets", seconds=execute_ten - validate_ten, at_most=1.2
+            ),
+            executed(what="the whole command, on 1 target", seconds=execute_one),
+        ]
     )
 
 

@@ -1,34 +1,52 @@
 #!/bin/sh
-# Put a toolchain's validator into a folder, with its libraries and their loader, so that it runs on any base.
+# Put a validator and the reference model into a folder, with their libraries and the loader, so that
+# they run on any base image.
 set -eu
-toolchain=$1 folder=$2
+folder=$1 toolchain=$2 reference=$3
 recipe=${0%/*}
 
+# Copy the program $1 into the folder under the name $2.
+add_program() {
+    cp -L "$1" "$folder/lib/$2"
+    ldd "$1" | grep -o '/[^ ]*' | while read -r library; do
+        case $library in
+        */ld-linux*) cp -L "$library" "$folder/lib/loader" ;;
+        *) cp -L "$library" "$folder/lib/" ;;
+        esac
+    done
+    cp "$recipe/start-program.sh" "$folder/$2"
+}
+
+# Releases put their programs in different places, some beside a small wrapper of the same name.
+in_wheel() {
+    find /wheel -name "$1" -type f -size +1M
+}
+
+# Install the release $1 of tosa-tools, and give its tosa-opt the name $2.
+add_release() {
+    apt-get install -qq --no-install-recommends python3-pip libstdc++6 zlib1g
+    [ ! -s "$recipe/ca-bundle.pem" ] || export PIP_CERT="$recipe/ca-bundle.pem"
+    pip install --quiet --no-deps --no-compile --only-binary :all: --target /wheel "$1"
+    add_program "$(in_wheel tosa-opt)" "$2"
+    # A release that lacks the reference model can still validate.
+    model=$(in_wheel tosa_reference_model)
+    [ -z "$model" ] || add_program "$model" tosa_reference_model
+}
+
+mkdir -p "$folder/lib"
 apt-get update -qq
 case $toolchain in
 mlir-*)
     apt-get install -qq --no-install-recommends "$toolchain-tools"
     # It finds its libraries from where it really lies, and ldd does not follow the link.
-    program=$(readlink -f "$(command -v "mlir-opt-${toolchain#mlir-}")")
+    add_program "$(readlink -f "$(command -v "mlir-opt-${toolchain#mlir-}")")" tosa-opt
+    [ -z "$reference" ] || add_release "$reference" tosa-serialize
     ;;
 *)
-    apt-get install -qq --no-install-recommends python3-pip libstdc++6 zlib1g
-    [ ! -s "$recipe/ca-bundle.pem" ] || export PIP_CERT="$recipe/ca-bundle.pem"
-    pip install --quiet --no-deps --no-compile --only-binary :all: --target /wheel "$toolchain"
-    # Releases put it in different places, some beside a small wrapper of the same name.
-    program=$(find /wheel -name tosa-opt -size +1M)
+    add_release "$toolchain" tosa-opt
     ;;
 esac
 
-mkdir -p "$folder/lib"
-cp -L "$program" "$folder/lib/validator"
-ldd "$program" | grep -o '/[^ ]*' | while read -r library; do
-    case $library in
-    */ld-linux*) cp -L "$library" "$folder/lib/loader" ;;
-    *) cp -L "$library" "$folder/lib/" ;;
-    esac
-done
-cp "$recipe/tosa-opt" "$folder/"
 echo "$toolchain" >"$folder/toolchain"
 chmod -R a+rx "$folder"
 "$folder/tosa-opt" --version

@@ -168,7 +168,7 @@ def test_the_projects_own_tiers_pass_into_one_report(examples, engine):
     examples.nox("-s", "tier(srf)", "tier(skx)", "tier(hsw)")
     assert not never_executed() & KERNELS
     cells = examples.junit()
-    assert [cell["verdict"] for cell in cells.values()] == ["passed"] * 8
+    assert [cell["verdict"] for cell in cells.values()] == ["passed"] * 10
     for suite in ("int8-gemm", "onnxruntime"):
         assert int(cells[f"{suite}(spr)"]["witness.TDPBUSD"]) > 0
 

@@ -74,7 +74,7 @@ def test_models_however_they_were_saved(tmp_path, encoding, newline):
     path = tmp_path / "M.MLIR"
     path.write_text(MODELS, encoding, newline=newline)
     assert BUILT_IN["tosa"].can_scan(path)
-    assert [(model.name, model.first_line, model.content) for model in models_in(path, "m")] == [
+    assert [(model.label, model.first_line, model.content) for model in models_in(path, "m")] == [
         ("m#1", 1, "// modèle\nfirst\n".encode()),
         ("m#2", 3, b"\nsecond\n"),
     ]

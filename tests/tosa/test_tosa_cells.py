@@ -1,6 +1,7 @@
 """TOSA cells, with the real toolchains in containers."""
 
 import csv
+import itertools
 import json
 import re
 import shutil
@@ -10,38 +11,29 @@ import pytest
 from orchestrator.axes.tosa import toolchains
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.needs import Needs
-from orchestrator.axes.tosa.targets import Target, parse, rules
+from orchestrator.axes.tosa.targets import PROFILES, VERSIONS, Target, parse, rules
 from orchestrator.axes.tosa.validator import Validator
 from orchestrator.errors import BrokenError
-from orchestrator.model import Image
-from orchestrator.runtimes import open_runtime
-from orchestrator.runtimes.base import Job
-from orchestrator.runtimes.execute import Asker
-from orchestrator.support.progress import Progress
-from tests.support import REPOSITORY, report
-
-REAL = "/opt/proofmatrix/tosa/tosa-opt"
-
-
-def function(*ops, element="f32", name="main"):
-    tensor = f"tensor<4x{element}>"
-    body = "".join(f"  %{n} = {op.replace('T', tensor)}\n" for n, op in enumerate(ops))
-    return f"func.func @{name}(%x: {tensor}) -> {tensor} {{\n{body}  return %x : {tensor}\n}}\n"
-
-
-def declaring(extension, text):
-    target = f'specification_version = "1.0", level = "8k", profiles = [pro_fp], extensions = [{extension}]'
-    return f"module attributes {{tosa.target_env = #tosa.target_env<{target}>}} {{\n{text}}}\n"
-
-
-ABS = "tosa.abs %x : (T) -> T"
-CUSTOM = 'tosa.custom %x {operator_name = "a", domain_name = "b", implementation_attrs = ""} : (T) -> T'
-SHIFT = '"tosa.const"() <{values = dense<1> : tensor<4xi8>}> : () -> tensor<4xi8>'
-SCALE = "tosa.apply_scale %x, %x, %0 {rounding_mode = DOUBLE_ROUND} : (T, T, tensor<4xi8>) -> T"
-EXTERNAL = "func.func private @e(tensor<4xf32>) -> tensor<4xf32>\n"
-SHAPE = "tosa.const_shape {values = dense<1> : tensor<1xindex>} : () -> !tosa.shape<1>"
-F32, BF16 = function(ABS), function(ABS, element="bf16")
-REJECT, MLIR = 'rejects = "*/*"', 'toolchain = "mlir-22"'
+from tests.support import report
+from tests.tosa.samples import (
+    ABS,
+    BF16,
+    CRASHING,
+    CUSTOM,
+    DYNAMIC,
+    EXTERNAL,
+    F32,
+    HALF,
+    MLIR,
+    REAL,
+    REJECT,
+    SCALE,
+    SHAPE,
+    SHIFT,
+    declaring,
+    function,
+    passing,
+)
 
 
 def tampered(edit):
@@ -55,10 +47,6 @@ LATE = tampered(
     "s/^-tosa-validate.*/-cse/; s/^-tosa-attach.*level.*/-tosa-validate=strict-op-spec-alignment/"
 )
 LATE += " '-tosa-attach-target=specification_version=1.0 level=8k profiles=pro_fp extensions=fft'"
-# Deep enough to overflow the parser's stack.
-CRASHING = f"module attributes {{a.b = {'[' * 200_000}{']' * 200_000}}} {{}}\n"
-
-
 # The model, or with `#!` the toolchain; more keys; then the verdict and words of the record.
 ROWS = {
     "fits": (F32, "", "passed", "1 accepted"),
@@ -70,7 +58,12 @@ ROWS = {
     ),
     "empty": ("", "", "unproven", "no TOSA op"),
     "no-op": (function(), "", "unproven", "no TOSA op"),
-    "one-idle-chunk": (f"{F32}// -----\n{function()}", "", "unproven", "#2: it has no TOSA op"),
+    "one-idle-chunk": (
+        f"{F32}// -----\n{function()}",
+        "",
+        "unproven",
+        r"#2 \(@main, line 6\): it has no TOSA op",
+    ),
     "custom": (function(CUSTOM), "", "unproven", "only with tosa.custom"),
     "leftover": (function(ABS, "math.exp %x : T"), MLIR, "unproven", "ignores math.exp"),
     "cast": (function(ABS, "builtin.unrealized_conversion_cast %x : T to i8"), "", "unproven", "ignores"),
@@ -103,7 +96,12 @@ ROWS = {
     "not-validating": (tampered("s/^-tosa-validate.*/-cse/"), "", "unproven", "did not refuse"),
     "other-target": (tampered("s/level=8k/level=none/"), "", "unproven", "does not carry the target"),
     "attached-late": (LATE, "", "unproven", "did not refuse"),
-    "crash": (f"{F32}// -----\n{CRASHING}// -----\n{F32}", "", "error", "crashed on crash/m.mlir#2"),
+    "crash": (
+        f"{F32}// -----\n{CRASHING}// -----\n{F32}",
+        "",
+        "error",
+        r"crashed on crash/m.mlir#2.*2 accepted",
+    ),
     "crash-of-own-tool": (
         f'#!/bin/sh\ngrep -qs "tosa.abs %x" "$1" && kill -SEGV $$\nexec {REAL} "$@"',
         REJECT,
@@ -114,17 +112,30 @@ ROWS = {
         f'"open\n// -----\n{F32}// -----\nfunc.func @a() {{\n// -----\n{BF16}',
         MLIR,
         "failed",
-        r"3 of 4 cases failed: \S+#1, \S+#3, \S+#4",
+        r"3 of 4 cases failed: \S+#1 \(line 1\), \S+#3 \(@a, line 8\), \S+#4 \(@main, line 10\)",
     ),
+    "returned-argument": (passing("4xbf16"), "", "failed", r"m.mlir:1: the signature of @main .*\[bf16\]"),
+    "returned-rank": (passing("1x1x1x1x1x1x1xf32"), "", "failed", "signature of @main .*MAX_RANK"),
+    "returned-batch": (passing("?xf32"), "", "failed", "signature of @main .*hint: pin .* nolevel"),
+    "returned-f64": (passing("4xf64"), REJECT, "passed", "1 refused"),
+    "returned-legally": (passing("4xf16"), "", "passed", "1 accepted"),
+    "dynamic-batch": (DYNAMIC, "", "failed", "hint: pin the dynamic dimension.* nolevel"),
+    "lacks": (BF16, 'rejects = { "*/*" = "EXT-BF16" }', "passed", "1 refused"),
+    "lacks-level": (DYNAMIC, 'rejects = { "*/*" = "level" }', "passed", "1 refused"),
+    "lacks-profile": (function(ABS, element="i32"), 'rejects = { "*/*" = "INT" }', "passed", "1 refused"),
+    "lacks-another": (DYNAMIC, 'rejects = { "*/*" = "bf16" }', "failed", "lacks bf16, but .* another reason"),
+    "chunk-by-number": (f"{F32}// -----\n{BF16}", 'rejects = "*/m.mlir#2"', "passed", "1 accepted, 1 ref"),
+    "chunk-by-function": (f"{F32}// -----\n{HALF}", 'rejects = "*/m.mlir#@half"', "passed", "1 accepted"),
+    "chunk-excluded": (f"{F32}// -----\n{BF16}", 'rejects = ["*/*", "!*/*#1"]', "passed", "1 accepted"),
+    "wrong-chunk": (f"{F32}// -----\n{BF16}", 'rejects = "*/*#1"', "failed", "2 of 2 cases failed"),
+    "no-such-chunk": (BF16, 'rejects = ["*/*", "*/*#2"]', "failed", r"toml:\d+.*#2' matches no chunk"),
+    "no-such-function": (BF16, 'rejects = ["*/*", "!*/*#@x"]', "failed", "matches no chunk or function"),
+    "one-of-two-functions": (F32 + HALF, 'rejects = "*/*#@half"', "passed", "1 refused"),
+    "the-other-function": (F32 + HALF, 'rejects = "*/*#@main"', "failed", r"m.mlir:6: .*\[bf16\]"),
+    "both-functions": (F32 + HALF, 'rejects = ["*/*#@half", "*/*#@main"]', "failed", "@main is in rejects"),
+    "foreign-dialect": (function(ABS, '"tfl.abs"(%x) : (T) -> T'), "", "failed", "still uses the tfl dial"),
     "only-a-shell": (F32, "setup = 'rm /usr/bin/cat'", "passed", "1 accepted"),
 }
-
-
-@pytest.fixture(scope="module")
-def ask(engine):
-    runtime = open_runtime("docker")
-    image = Image(base="debian:trixie-slim", tools=toolchains.find(None, runtime).tools)
-    return Asker(runtime, Job(image=runtime.build_image(image, Progress()), env={}, network=False))
 
 
 @pytest.fixture(scope="module")
@@ -187,10 +198,14 @@ def test_what_a_model_needs_is_remembered_by_content_and_only_for_our_tools(ask,
     toolchain = toolchains.Toolchain(name, REAL)
     for texts, asked, needing in (([BF16], 1, 1), ([F32, BF16], asked_again, 1), ([F32 + "\n"], 1, 0)):
         models = [Model("m", text.encode()) for text in texts]
-        needs = Needs(toolchain, models, parse("1.0+FP+bf16"))
-        assert len(needs.questions()[parse("1.0+FP")]) == asked
-        needs.learn(Validator(toolchain, ask).validate(needs.questions()))
-        assert needs.count(models) == {"bf16": needing}
+        target, validator = parse("1.0+FP+bf16"), Validator(toolchain, ask)
+        needs = Needs(toolchain, target)
+        assert len(needs.questions(models)[parse("1.0+FP")]) == asked
+        answers = validator.validate({target: models}, needs.questions(models))
+        needs.learn(answers)
+        assert needs.count({model: answers[model, target] for model in models}, validator) == {
+            "bf16": needing
+        }
 
 
 def table(path):
@@ -205,16 +220,27 @@ def target_of(version, profiles, extensions, level="8k"):
     )
 
 
-def test_our_rules_are_the_real_tools(ask, shared_data):
+def accepted_by_the_tool(ask, found):
+    check = "-tosa-validate /dev/null >/dev/null 2>&1; echo $?"
+    statuses = ask("\n".join(f"{REAL} -tosa-attach-target='{t.options}' {check}" for t in found), {}).split()
+    return [status == "0" for status in statuses]
+
+
+def test_our_rules_are_the_real_tools(ask):
+    found = [
+        Target(version, frozenset([profile]), frozenset([extension]))
+        for version, profile, extension in itertools.product(VERSIONS, PROFILES, rules())
+    ]
+    assert [target.broken_rule() is None for target in found] == accepted_by_the_tool(ask, found)
+
+
+def test_our_rules_give_the_measured_verdicts(shared_data):
     rows = [
         row for row in table(shared_data / "tosa/targets.tsv") if row["toolchain"].startswith("tosa-tools")
     ]
     found = [target_of(row["spec_version"], row["profiles"], row["extension"]) for row in rows]
-    check = "-tosa-validate /dev/null >/dev/null 2>&1; echo $?"
-    statuses = ask("\n".join(f"{REAL} -tosa-attach-target='{t.options}' {check}" for t in found), {}).split()
     assert len(found) == 184
-    assert [t.broken_rule() is None for t in found] == [status == "0" for status in statuses]
-    assert [status == "0" for status in statuses] == [row["verdict"] == "accepted" for row in rows]
+    assert [t.broken_rule() is None for t in found] == [row["verdict"] == "accepted" for row in rows]
     assert {extension for target in found for extension in target.extensions} == rules().keys()
 
 
@@ -242,17 +268,10 @@ def test_real_models_get_the_measured_verdicts_from_both_toolchains(docker_proje
     assert found == expected
 
 
-@pytest.fixture
-def examples(docker_project):
-    shutil.copytree(REPOSITORY / "examples/tosa", docker_project.root / "examples/tosa")
-    shutil.copy(REPOSITORY / "matrix.toml", docker_project.root)
-    return docker_project
-
-
 def test_the_projects_own_targets_pass(examples):
     examples.nox("-s", "tosa(1.0+INT+int16)")
     assert examples.junit()["tosa-models(1.0+INT+int16)"]["witness.int16"] == "1"
-    examples.run("tosa=*")
+    examples.run("tosa-models", "block-scaled")
     assert [cell["verdict"] for cell in examples.junit().values()] == ["passed"] * 14
 
 
@@ -294,24 +313,3 @@ def test_a_cell_over_tier_and_tosa_needs_the_evidence_of_both(tier_project):
     ]
     assert verdicts == [["unproven", "passed"], ["passed", "unproven"]]
     assert [cell["verdict"] for cell in tier_project.junit().values()] == ["passed", "unproven", "unproven"]
-
-
-def test_scan_gives_the_least_targets(examples):
-    files = [f"examples/tosa/{name}.mlir" for name in ("control-flow", "int16", "block-scaled/fp6e3m2")]
-    output = examples.call("scan", "--json", *files, expect=0)
-    found = json.loads(output[output.index("{") :])
-    assert [[model["target"], *model["alternatives"]] for model in found["models"]] == [
-        ["1.0+INT+controlflow", "1.0+FP+controlflow"],
-        ["1.0+INT+int16"],
-        ["1.1.draft+FP+mx_common+mx_fp6e3m2"],
-    ]
-    assert found["target"] == "1.1.draft+INT+FP+controlflow+int16+mx_common+mx_fp6e3m2"
-
-
-@pytest.mark.parametrize(
-    ("text", "status", "words"),
-    [(function(), 2, "no TOSA op"), (function(ABS, element="f64"), 2, "no target"), (CRASHING, 3, "crashed")],
-    ids=["no-op", "f64", "crash"],
-)
-def test_scan_names_no_target_where_there_is_none(docker_project, text, status, words):
-    assert words in docker_project.call("scan", docker_project.write("m.mlir", text), expect=status)

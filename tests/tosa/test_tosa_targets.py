@@ -42,6 +42,22 @@ def test_any_order_and_case_give_one_id(extensions, no_level, random):
         ('"1.0+INT"', "run = ':'", ":3: .*no models"),
         ('"1.0+INT"', "models = 'm'\nwitness = 'int16'", ":6: .*has no int16"),
         ('"1.0+INT"', "models = 'm'\ntoolchain = 'llvm'", ":6: .*unknown toolchain"),
+        ('"1.0+INT+int16"', "models = 'm'\nwitness = 'int16 in main'", ":6: .*count whole models"),
+        (
+            '"1.0+INT"',
+            "models = 'm'\nrejects = { m = 'bf61' }",
+            ":6: .*target can lack\nhint: did you mean bf16",
+        ),
+        ('"1.0+INT"', "models = 'm'\nrejects = { m = 'int' }", ":6: .*has INT, so it cannot refuse m"),
+        ('"1.0+INT"', "models = 'm'\nrejects = { m.mlir = 'FP' }", ":6: .*\nhint: put the glob in quotes"),
+        ('"1.0+INT"', "models = 'm'\nrejects = { '!m' = 'FP' }", ":6: .*cannot hold the exclusion"),
+        ('"1.0+INT"', "models = 'm'\nvectors = '../v'", ":6: .*outside the workspace"),
+        ('"1.0+INT"', "models = 'm'\nvectors = 'v/*.npy'", ":6: .*not the name of one folder"),
+        ('"1.0+INT"', "models = 'm'\nexecute = false\nvectors = 'v'", ":6: .*has vectors"),
+        ('"1.0+INT"', "models = 'm'\ntolerance.atol = 1", ":6: .*no outputs to compare"),
+        ('"1.0+INT"', "models = 'm'\ntolerance.atoll = 1", ":6: .*\nhint: did you mean atol"),
+        ('"1.0+INT"', "models = 'm'\ntolerance.rtol = inf", ":6: .*finite number"),
+        ('"1.0+INT"', "models = 'm'\ntolerance = 0.1", ":6: .*a table of rtol and atol"),
     ],
 )
 def test_faults_are_refused_at_load(tmp_path, values, keys, words):

@@ -1,4 +1,4 @@
-"""The `tosa` axis: validate models against a target with the real compiler, and prove that it checked."""
+"""The `tosa` axis validates models against a target, and runs them on the TOSA reference model."""
 
 from orchestrator.axes.tosa.axis import TosaAxis
 

@@ -1,4 +1,4 @@
-"""What the validator said of one model. Every failure exits 1, so it is known by its text."""
+"""What the validator said of one model. Every failure exits with 1, so each kind is known by its text."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from orchestrator.axes.tosa.targets import Target
+from orchestrator.axes.tosa.graph import Op, parse, walk
+from orchestrator.axes.tosa.targets import LEVEL, PROFILES, VERSIONS, Target, rules
 
 _FOR_THE_TARGET = re.compile(
     r"op illegal: |level check: |failed attribute check|requires specification version"
     r"|requires extension|expected compile time resolvable constant"
     r"|did not align with any profile|is not profile-aligned"
 )
-_OP = re.compile(r'^\s*(?:%[^"=]*= )?"([\w$]+\.[\w.$]+)"\(', re.MULTILINE)
 _TARGET = re.compile(
     r'^(?P<indent> *)\S.*#tosa\.target_env<specification_version = "?(?P<version>[\w.]+)"?, '
     r'level = "?(?P<level>\w+)"?, profiles = \[(?P<profiles>[^]]*)]'
@@ -22,9 +22,8 @@ _TARGET = re.compile(
     re.MULTILINE,
 )
 _CONSTANTS = {"tosa.const", "tosa.const_shape", "arith.constant"}
-# Left by a lowering, in dialects that a model may otherwise use.
+# A lowering leaves these behind, and the validator ignores them although their dialects are allowed.
 _IGNORED = {"builtin.unrealized_conversion_cast", "tosa.apply_scale"}
-_NO_BODY = re.compile(r'^ *"func\.func"\(.*\(\{\n *\}\)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,35 @@ class Diagnostic:
     #: `FILE:LINE`, or the model's name where the tool gave no line.
     place: str
     message: str
+    #: The line in the model's file.
+    line: int | None = None
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}"
+
+    @property
+    def subject(self) -> str:
+        """The op or the signature that was refused."""
+        found = re.match(r"'([\w.]+)' op |(the signature of @\S+)", self.message)
+        return found[1] or found[2] if found else "an op"
+
+    @property
+    def lacks(self) -> set[str]:
+        """The profiles, extensions, version and level that this refusal asks for, any or all of them."""
+        named = set(re.findall(r"\w+", " ".join(re.findall(r"\[(.*?)]", self.message))))
+        phrases = {"compile time resolvable": "dynamic", "version": VERSIONS[-1], "level check": LEVEL}
+        profiles = {profile for profile in PROFILES if f"pro_{profile.lower()}" in named}
+        return (
+            named & rules().keys() | profiles | {v for phrase, v in phrases.items() if phrase in self.message}
+        )
+
+
+class Crash(Diagnostic):
+    """A signal killed the tool before it had said anything of the model."""
+
+
+class SignatureRefusal(Diagnostic):
+    """The target lacks a type in the signature of a function."""
 
 
 @dataclass(frozen=True)
@@ -42,28 +67,52 @@ class Answer:
     errors: tuple[Diagnostic, ...]
     #: The model in generic form, after the passes.
     printed: str = ""
+    #: What must be added to a line that the tool gives to find the line in the model's file.
+    line_offset: int = 0
+
+    @property
+    def crash(self) -> Diagnostic | None:
+        return next((error for error in self.errors if isinstance(error, Crash)), None)
 
     @property
     def refused_for_target(self) -> bool:
-        """The parser stops at its first fault, so the passes ran only if that is not one."""
-        return bool(self.errors) and bool(_FOR_THE_TARGET.search(self.errors[0].message))
+        """The parser stops at its first fault, so the first error tells whether the passes ran."""
+        if not self.errors or self.crash:
+            return False
+        first = self.errors[0]
+        return isinstance(first, SignatureRefusal) or bool(_FOR_THE_TARGET.search(first.message))
+
+    @cached_property
+    def graph(self) -> list[Op]:
+        return parse(self.printed)
+
+    @cached_property
+    def functions(self) -> list[Op]:
+        return [op for op in walk(self.graph) if op.name == "func.func"]
+
+    @cached_property
+    def ops(self) -> Counter[str]:
+        return Counter(op.name for op in walk(self.graph))
+
+    def line_of(self, op: Op) -> int | None:
+        return op.line + self.line_offset if op.line else None
 
     def doubt(self, target: Target) -> str | None:
-        """Why an answer with no error may still have checked nothing."""
+        """Say why an answer with no error may still have checked nothing, if it may."""
         attached = [(found["indent"], _as_target(found)) for found in _TARGET.finditer(self.printed)]
         if ("", target) not in attached:
             return f"the tool's output does not carry the target {target}"
         if other := next((found for _, found in attached if found != target), None):
             return f"a nested module names the target {other}; remove its tosa.target_env"
-        return self.unchecked()
+        return self._unchecked()
 
-    def unchecked(self) -> str | None:
-        foreign = {op for op in self._ops if op.partition(".")[0] not in ("tosa", "func", "builtin")}
-        if leftover := sorted(foreign - _CONSTANTS | _IGNORED & self._ops.keys()):
+    def _unchecked(self) -> str | None:
+        foreign = {op for op in self.ops if op.partition(".")[0] not in ("tosa", "func", "builtin")}
+        if leftover := sorted(foreign - _CONSTANTS | _IGNORED & self.ops.keys()):
             return f"the validator ignores {', '.join(leftover)}, which is not TOSA; lower it first"
-        if "func.call" in self._ops and _NO_BODY.search(self.printed):
+        if "func.call" in self.ops and not all(function.body for function in self.functions):
             return "it declares a function with no body, which the validator cannot check"
-        if "tosa.custom" in self._ops and self.checked_ops.keys() <= _CONSTANTS:
+        if "tosa.custom" in self.ops and self.checked_ops.keys() <= _CONSTANTS:
             return "it computes only with tosa.custom, which the validator does not check"
         return None if self.checked_ops else "it has no TOSA op"
 
@@ -71,12 +120,8 @@ class Answer:
     def checked_ops(self) -> Counter[str]:
         unchecked = ("tosa.custom", "tosa.yield", "tosa.const_shape")
         return Counter(
-            {op: n for op, n in self._ops.items() if op.startswith("tosa.") and op not in unchecked}
+            {op: n for op, n in self.ops.items() if op.startswith("tosa.") and op not in unchecked}
         )
-
-    @cached_property
-    def _ops(self) -> Counter[str]:
-        return Counter(_OP.findall(self.printed))
 
 
 def _as_target(found: re.Match[str]) -> Target:

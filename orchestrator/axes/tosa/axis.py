@@ -1,27 +1,22 @@
-"""The `Axis` protocol, for TOSA targets."""
+"""The `Axis` protocol, for TOSA targets. Modules that only a run or a scan needs are imported late."""
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from orchestrator.axes.abilities import AskMachine, Findings, ScanContext, ScanHelp
+from orchestrator.axes.abilities import AskMachine, Findings, Lesson, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tosa import targets, toolchains
-from orchestrator.errors import SettingError
-from orchestrator.model import Ask, Cell, Evidence, Key, Outcome, Plan, Site
-from orchestrator.support import values
+from orchestrator.axes.tosa.keys import KEYS, check_keys, executes
+from orchestrator.model import Ask, Cell, Evidence, Key, Outcome, Plan, Site, Witness
 
 
 class TosaAxis:
     name: str = "tosa"
-    keys: tuple[Key, ...] = (
-        Key(name="toolchain", parse=toolchains.parse, doc="A release of tosa-tools, mlir-22, or a path."),
-        Key(name="models", parse=values.globs, doc="Globs of the models to validate."),
-        Key(name="rejects", parse=values.globs, doc="Globs of those models that the target must refuse."),
-    )
+    keys: tuple[Key, ...] = KEYS
     scan_help = ScanHelp(
         files=".mlir, .mlirbc and .tosa models",
         answer="the least target that accepts a TOSA model",
@@ -35,33 +30,38 @@ class TosaAxis:
         return targets.rules().keys()
 
     def check(self, cell: Cell) -> None:
-        if all(glob.startswith("!") for glob in cell.settings.options.get("models", ())):
-            raise SettingError(
-                "models", f"{cell.id} has no models to validate", 'add models = "models/*.mlir"'
-            )
-        target = self._target(cell)
-        for witness in cell.settings.witness.get(self.name, ()):
-            if witness.is_positive and witness.name not in target.extensions:
-                hint = f'ask for it only where it is: when."tosa=*{witness.name}*".witness'
-                raise SettingError("witness", f"{target} has no {witness.name}", hint, item=witness.name)
+        check_keys(cell, self._target(cell))
 
     def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
-        toolchain = toolchains.find(cell.settings.options.get("toolchain"), site)
+        options, target = cell.settings.options, self._target(cell)
+        toolchain = toolchains.find(options.get("toolchain"), site, executes=executes(cell))
+        vectors = [f"./{glob.escape(str(options['vectors']))}/*/*.npy"] if "vectors" in options else []
+
+        def inspection(outcome: Outcome, ask: Ask) -> object:
+            from orchestrator.axes.tosa.inspection import inspect
+
+            return inspect(cell, target, toolchain, outcome, ask)
+
         return replace(
             plan,
             image=replace(plan.image, tools=(*plan.image.tools, *toolchain.tools)),
-            env={**plan.env, "MATRIX_TOSA_OPTIONS": self._target(cell).options},
-            collect=(*plan.collect, cell.settings.options["models"]),
-            inspections={
-                **plan.inspections,
-                self.name: partial(_inspect, cell, self._target(cell), toolchain),
-            },
+            env={**plan.env, "MATRIX_TOSA_OPTIONS": target.options},
+            collect=(*plan.collect, options["models"], tuple(vectors)),
+            inspections={**plan.inspections, self.name: inspection},
         )
 
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         from orchestrator.axes.tosa.judge import judge
 
         return judge(cell, self._target(cell), outcome)
+
+    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson:
+        """Propose each extension that the models exercise, with a tenth of their number as its floor."""
+        if not self._target(cell).extensions:
+            return Lesson(note="its target has no extension, so it needs no witness", settled=True)
+        witnesses = (Witness(name, max(1, evidence.counts[name] // 10)) for name in evidence.covered)
+        note = "no model needs an extension of its target; add a model that does, or use a smaller target"
+        return Lesson(witnesses=tuple(witnesses), note="" if evidence.covered else note)
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
         return {"TOSA toolchains": toolchains.at_hand(site)}
@@ -75,18 +75,9 @@ class TosaAxis:
         return path.suffix.lower() in (".mlir", ".mlirbc", ".tosa")
 
     def scan(self, files: Sequence[Path], context: ScanContext) -> Findings:
-        from orchestrator.axes.tosa.least import scan
+        from orchestrator.axes.tosa.scan import scan
 
         return scan(files, context)
 
     def _target(self, cell: Cell) -> targets.Target:
         return targets.parse(cell.axes[self.name])
-
-
-def _inspect(
-    cell: Cell, target: targets.Target, toolchain: toolchains.Toolchain, outcome: Outcome, ask: Ask
-) -> object:
-    # Imported here, since loading a matrix needs none of it.
-    from orchestrator.axes.tosa.inspection import inspect
-
-    return inspect(cell, target, toolchain, outcome, ask)

@@ -19,7 +19,7 @@ class Controls:
         self._target = target
         # Both profiles have it. It proves the target where every model of the user's is refused.
         self._inside = _model("add", 2, "i32")
-        # As near the target as can be, so that refusing it takes a strict check against this very target.
+        # This one lies just outside the target, so only a strict check against this very target refuses it.
         lacks = {"f32": "FP" not in target.profiles, "i32": "INT" not in target.profiles}
         lacks["bf16"] = "bf16" not in target.extensions
         nearest = next(filter(lacks.get, lacks), None)
@@ -28,8 +28,13 @@ class Controls:
         self._outside = {_model("abs", 1, element): against for element, against in outside.items()}
         self.questions = dict.fromkeys([target, *outside.values()], (self._inside, *self._outside))
 
+    def crashed(self, answers: Answers) -> bool:
+        return any(
+            answers[model, target].crash for target, models in self.questions.items() for model in models
+        )
+
     def fault(self, answers: Answers) -> str | None:
-        """What the tool got wrong, to follow its name."""
+        """Say what the tool got wrong, in words that follow its name."""
         for model, target in self._outside.items():
             if not answers[model, target].refused_for_target:
                 said = next(iter(answers[model, target].errors), "no error")

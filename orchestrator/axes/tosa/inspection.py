@@ -1,43 +1,79 @@
-"""Run the tools on a cell's models. This is all the work of a TOSA cell; `judge` only reads its report."""
+"""Run the tools on a cell's models. This is all the work of a TOSA cell; `judge` only reads the report."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from orchestrator.axes.tosa import rejects
+from orchestrator.axes.tosa.answers import Answer
 from orchestrator.axes.tosa.controls import Controls
 from orchestrator.axes.tosa.models import Model, models_in
 from orchestrator.axes.tosa.needs import Needs
+from orchestrator.axes.tosa.signatures import with_signatures_checked
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
-from orchestrator.axes.tosa.validator import Answers, NoValidator, Validator, first_crash
-from orchestrator.model import Ask, Cell, Outcome
+from orchestrator.axes.tosa.validator import NoValidator, Validator
+from orchestrator.model import Ask, Case, Cell, Outcome
 from orchestrator.support import globs
 
 
 @dataclass
 class Report:
+    """What the tools said. The work stops at the first fault of the validator, and leaves the rest empty."""
+
     toolchain: Toolchain
     models: Sequence[Model] = ()
     no_validator: NoValidator | None = None
-    known: frozenset[str] = frozenset()
-    answers: Answers = field(default_factory=dict)
+    #: The extensions of the target that the validator does not know.
+    unknown: Sequence[str] = ()
+    #: What the validator got wrong about our own models, and whether it crashed on one.
     control_fault: str | None = None
-    needs: Needs | None = None
+    control_crashed: bool = False
+    answers: Mapping[Model, Answer] = field(default_factory=dict)
+    #: The models that the validator really checked and accepted, and that `rejects` does not name.
+    accepted: Mapping[Model, Answer] = field(default_factory=dict)
+    #: How many accepted models need each extension.
+    needing: Mapping[str, int] = field(default_factory=dict)
+    #: What came of running each accepted model, if the cell asks for that.
+    executed: Mapping[Model, Case] = field(default_factory=dict)
 
 
 def inspect(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome, ask: Ask) -> Report:
     files = filter(globs.matcher(cell.settings.options["models"]), outcome.paths())
-    models = [model for file in files for model in models_in(outcome.files / file, file)]
-    if outcome.timed_out or not models:
-        return Report(toolchain)
-    controls, needs = Controls(target), Needs(toolchain, models, target)
-    validator = Validator(toolchain, ask)
+    report = Report(toolchain, [model for file in files for model in models_in(outcome.files / file, file)])
+    if outcome.timed_out or not report.models:
+        return report
     try:
-        answers = validator.validate({target: models}, needs.questions(), controls.questions)
+        _validate(report, cell, target, Validator(toolchain, ask))
     except NoValidator as error:
-        return Report(toolchain, no_validator=error)
-    fault = controls.fault(answers)
-    if not fault and not first_crash(answers) and target.extensions <= validator.known:
-        needs.learn(answers)
-    return Report(toolchain, models, None, validator.known, answers, fault, needs)
+        report.no_validator = error
+    if toolchain.reference and report.accepted:
+        # Imported here, since it loads numpy.
+        from orchestrator.axes.tosa.execution import execute
+
+        report.executed = execute(cell, target, toolchain, report.accepted, outcome, ask)
+    return report
+
+
+def _validate(report: Report, cell: Cell, target: Target, validator: Validator) -> None:
+    controls, needs = Controls(target), Needs(report.toolchain, target)
+    raw = validator.validate({target: report.models}, needs.questions(report.models), controls.questions)
+    report.unknown = sorted(target.extensions - validator.known)
+    report.control_fault, report.control_crashed = controls.fault(raw), controls.crashed(raw)
+    if report.unknown or report.control_fault:
+        return
+    needs.learn(raw)
+    checked = with_signatures_checked(
+        validator, {(model, target): raw[model, target] for model in report.models}
+    )
+    # A crash on a smaller target is the model's error too, since it hides what the model needs.
+    crashes = {model: answer for (model, _), answer in raw.items() if answer.crash}
+    report.answers = {model: crashes.get(model, answer) for (model, _), answer in checked.items()}
+    rejections = cell.settings.options.get("rejects", ())
+    report.accepted = {
+        model: answer
+        for model, answer in report.answers.items()
+        if not (answer.errors or answer.doubt(target) or rejects.expected_of(model, rejections))
+    }
+    report.needing = needs.count(report.accepted, validator)

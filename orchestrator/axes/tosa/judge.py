@@ -1,129 +1,117 @@
-"""Validate a cell's models, and decide whether the validator really checked them."""
+"""Decide from the tools' report whether a cell's models were really checked, and what came of it."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from orchestrator.axes.tosa import toolchains
-from orchestrator.axes.tosa.answers import Answer
+from orchestrator.axes.tosa import rejects, toolchains
+from orchestrator.axes.tosa.cases import validation_case
 from orchestrator.axes.tosa.inspection import Report
-from orchestrator.axes.tosa.models import Model
-from orchestrator.axes.tosa.needs import Needs
 from orchestrator.axes.tosa.targets import Target
-from orchestrator.axes.tosa.toolchains import Toolchain
-from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, first_crash
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict
 from orchestrator.support import globs
 
 AXIS = "tosa"
+_MOST_CASES_IN_A_REASON = 3
 
 
 def judge(cell: Cell, target: Target, outcome: Outcome) -> Evidence:
     report = outcome.inspected[AXIS]
     assert isinstance(report, Report)
-    toolchain = report.toolchain
-    blank = Evidence(axis=AXIS, verdict=Verdict.UNPROVEN, facts={"toolchain": toolchain.name})
-    if outcome.status is None:
+    facts = {"toolchain": report.toolchain.name}
+    if reference := report.toolchain.reference:
+        facts["reference_model"] = reference.name
+    blank = Evidence(axis=AXIS, verdict=Verdict.UNPROVEN, facts=facts)
+    if outcome.timed_out:
         return replace(blank, reason="no model was validated, since run did not end")
-    files = _matching(cell.settings.options["models"], outcome.paths())
-    if fault := _unmatched(cell, files, outcome):
+    if fault := next(_unmatched(cell, report, outcome), None):
         return replace(blank, verdict=Verdict.FAILED, reason=fault, summary="no models")
-    if report.no_validator:
-        return _no_validator(blank, toolchain, report.no_validator)
-    models, answers, needs = report.models, report.answers, report.needs
-    assert needs
-    if unknown := sorted(target.extensions - report.known):
-        reason = f'{toolchain.name} does not know {", ".join(unknown)}\nhint: "{toolchains.DEFAULT}" does'
+    return _fault_of_the_validator(blank, report) or _weigh(blank, cell, target, report)
+
+
+def _unmatched(cell: Cell, report: Report, outcome: Outcome) -> Iterator[str]:
+    settings = cell.settings
+    for link in filter(globs.matcher(settings.options["models"]), outcome.links):
+        yield f"the model {link} is a link to no file of the workspace"
+    for glob in globs.unmatched(settings.options["models"], [model.file for model in report.models]):
+        yield f"{settings.place('models', glob)}: {glob!r} matches no file"
+    for each in rejects.unmatched(settings.options.get("rejects", ()), report.models):
+        what = "chunk or function of a model" if each.names_a_part else "model"
+        yield f"{settings.place('rejects', each.glob)}: {each.glob!r} matches no {what}"
+
+
+def _fault_of_the_validator(blank: Evidence, report: Report) -> Evidence | None:
+    name = report.toolchain.name
+    if error := report.no_validator:
+        verdict = Verdict.FAILED if error.missing else Verdict.UNPROVEN
+        return replace(
+            blank,
+            verdict=verdict if report.toolchain.is_the_users else Verdict.ERROR,
+            reason=f"{name} is no TOSA validator: asked for its extensions, it said {error}",
+            summary="no validator",
+        )
+    if report.unknown:
+        reason = f'{name} does not know {", ".join(report.unknown)}\nhint: "{toolchains.DEFAULT}" does'
         return replace(blank, verdict=Verdict.UNAVAILABLE, reason=reason)
-    if crash := first_crash(answers):
-        # Ours is no part of what the user tests. Their own compiler is.
-        verdict = Verdict.FAILED if toolchain.is_the_users else Verdict.ERROR
-        reason = f"{toolchain.name} crashed on {crash}\nhint: {CRASH_HINT}"
-        return replace(blank, verdict=verdict, reason=reason, summary="the validator crashed")
-    if fault := report.control_fault:
-        return replace(blank, reason=f"{toolchain.name} {fault}", summary="nothing checked")
-    return _weigh(blank, cell, target, toolchain, {model: answers[model, target] for model in models}, needs)
-
-
-def _matching(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
-    return list(filter(globs.matcher(patterns), paths))
-
-
-def _unmatched(cell: Cell, files: Sequence[str], outcome: Outcome) -> str | None:
-    for link in _matching(cell.settings.options["models"], outcome.links):
-        return f"the model {link} is a link to no file of the workspace"
-    for key, among in (("models", "file"), ("rejects", "model")):
-        for glob in globs.unmatched(cell.settings.options.get(key, ()), files):
-            return f"{cell.settings.place(key, glob)}: {glob!r} matches no {among}"
+    if report.control_fault:
+        verdict = _verdict_of_a_crash(report) if report.control_crashed else Verdict.UNPROVEN
+        return replace(
+            blank, verdict=verdict, reason=f"{name} {report.control_fault}", summary="nothing checked"
+        )
     return None
 
 
-def _no_validator(blank: Evidence, toolchain: Toolchain, error: NoValidator) -> Evidence:
-    verdict = Verdict.FAILED if error.missing else Verdict.UNPROVEN
-    reason = f"{toolchain.name} is no TOSA validator: asked for its extensions, it said {error}"
+def _verdict_of_a_crash(report: Report) -> Verdict:
+    """Our validator is no part of what the user tests, but their own compiler is."""
+    return Verdict.FAILED if report.toolchain.is_the_users else Verdict.ERROR
+
+
+def _weigh(blank: Evidence, cell: Cell, target: Target, report: Report) -> Evidence:
+    rejections = cell.settings.options.get("rejects", ())
+    cases = [
+        report.executed.get(model)
+        or validation_case(
+            model, answer, target, report.toolchain.name, rejects.expected_of(model, rejections)
+        )
+        for model, answer in report.answers.items()
+    ]
+    needing, witnesses = report.needing, cell.settings.witness.get(AXIS, ())
+    verdict, reason = _verdict(cell, report, cases)
+    ops = sum((answer.checked_ops for answer in report.accepted.values()), Counter[str]())
     return replace(
         blank,
-        verdict=verdict if toolchain.is_the_users else Verdict.ERROR,
+        verdict=verdict,
         reason=reason,
-        summary="no validator",
-    )
-
-
-def _weigh(
-    blank: Evidence,
-    cell: Cell,
-    target: Target,
-    toolchain: Toolchain,
-    answers: Mapping[Model, Answer],
-    needs: Needs,
-) -> Evidence:
-    must_refuse = globs.matcher(cell.settings.options.get("rejects", ()))
-    cases = {m: _case(m, answers[m], target, toolchain, must_refuse=must_refuse(m.file)) for m in answers}
-    accepted = [m for m in answers if cases[m].status is CaseStatus.PASSED and not must_refuse(m.file)]
-    needing = needs.count(accepted)
-    witnesses = cell.settings.witness.get(AXIS, ())
-    unchecked = [case for case in cases.values() if case.status is CaseStatus.NOT_RUN]
-    doubts = [f"{case.name}: {case.message}" for case in unchecked[:3]]
-    doubts += [
-        f"sought {witness}, and {needing.get(witness.name, 0)} models need it"
-        for witness in witnesses
-        if not witness.holds(needing.get(witness.name, 0))
-    ]
-    ops = sum((answers[model].checked_ops for model in accepted), Counter[str]())
-    refused = sum(answer.refused_for_target for answer in answers.values())
-    tally = [
-        f"{len(accepted)} accepted",
-        f"{refused} refused",
-        *(f"{name} {n}" for name, n in needing.items()),
-    ]
-    return replace(
-        blank,
-        verdict=Verdict.UNPROVEN if doubts else Verdict.PASSED,
-        reason="; ".join(doubts),
-        summary=", ".join(tally),
+        summary=", ".join(_tally(cell, report)),
         witnesses={witness.name: needing.get(witness.name, 0) for witness in witnesses},
-        counts=needing | dict(sorted(ops.items())),
-        cases=tuple(cases.values()),
+        counts={**needing, **dict(sorted(ops.items()))},
+        cases=tuple(cases),
         covered=tuple(name for name, count in needing.items() if count),
         uncovered=tuple(name for name, count in needing.items() if not count),
     )
 
 
-def _case(model: Model, answer: Answer, target: Target, toolchain: Toolchain, *, must_refuse: bool) -> Case:
-    case = Case(name=model.name, status=CaseStatus.FAILED, detail="\n".join(map(str, answer.errors[:50])))
-    if answer.refused_for_target:
-        if must_refuse:
-            return replace(
-                case, status=CaseStatus.PASSED, message=f"refused, as expected: {answer.errors[0]}"
+def _verdict(cell: Cell, report: Report, cases: Sequence[Case]) -> tuple[Verdict, str]:
+    """Failed cases are left to the cell's own verdict, which lists them."""
+    if crashes := [case for case in cases if case.status is CaseStatus.ERROR]:
+        in_the_reference = any(case.status is CaseStatus.ERROR for case in report.executed.values())
+        return Verdict.ERROR if in_the_reference else _verdict_of_a_crash(report), crashes[0].message
+    unchecked = [case for case in cases if case.status is CaseStatus.NOT_RUN]
+    doubts = [f"{case.name}: {case.message}" for case in unchecked[:_MOST_CASES_IN_A_REASON]]
+    for witness in cell.settings.witness.get(AXIS, ()):
+        if not witness.holds(count := report.needing.get(witness.name, 0)):
+            doubts.append(
+                f"sought {witness}, and {count} model{' needs' if count == 1 else 's need'} it in live code"
             )
-        return replace(case, message=str(answer.errors[0]))
-    if answer.errors:
-        hint = toolchains.hint_for_unreadable(toolchain.name, answer.errors[0].message)
-        return replace(case, message=f"{toolchain.name} cannot read it: {answer.errors[0]}\nhint: {hint}")
-    if doubt := answer.doubt(target):
-        return replace(case, status=CaseStatus.NOT_RUN, message=doubt)
-    if must_refuse:
-        return replace(case, message=f"it is in rejects, and {target} accepts it")
-    return replace(case, status=CaseStatus.PASSED)
+    return Verdict.UNPROVEN if doubts else Verdict.PASSED, "; ".join(doubts)
+
+
+def _tally(cell: Cell, report: Report) -> Iterator[str]:
+    yield f"{len(report.accepted)} accepted"
+    yield f"{sum(answer.refused_for_target for answer in report.answers.values())} refused"
+    if report.toolchain.reference:
+        good = sum(case.status is CaseStatus.PASSED for case in report.executed.values())
+        yield f"{good} {'matched the reference model' if 'vectors' in cell.settings.options else 'executed'}"
+    yield from (f"{name} {count}" for name, count in report.needing.items())

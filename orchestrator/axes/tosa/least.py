@@ -1,68 +1,42 @@
-"""The least targets that accept models: add what the tool's refusals name, until it refuses no more."""
+"""Find the least targets that accept models, by adding what the tool's refusals name until it accepts."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from orchestrator.axes.abilities import Findings, ScanContext
-from orchestrator.axes.tosa import toolchains
+from orchestrator.axes.tosa import hints, toolchains
 from orchestrator.axes.tosa.answers import Answer
 from orchestrator.axes.tosa.controls import Controls
-from orchestrator.axes.tosa.models import Model, models_in
-from orchestrator.axes.tosa.targets import PROFILES, VERSIONS, Target, rules
-from orchestrator.axes.tosa.validator import CRASH_HINT, NoValidator, Questions, Validator, first_crash
+from orchestrator.axes.tosa.models import Model
+from orchestrator.axes.tosa.signatures import with_signatures_checked
+from orchestrator.axes.tosa.targets import LEVEL, PROFILES, VERSIONS, Target
+from orchestrator.axes.tosa.validator import Questions, Validator
 from orchestrator.errors import BrokenError, UsageError
-from orchestrator.model import Image
 
 _SMALLEST = [Target(VERSIONS[0], frozenset([profile])) for profile in PROFILES]
 
 
-def scan(files: Sequence[Path], context: ScanContext) -> Findings:
-    stated = context.options.get("toolchain")
-    toolchain = toolchains.find(toolchains.parse(stated) if stated else None, context.site)
-    if toolchain.is_the_users and not context.site.in_container:
-        toolchain = replace(toolchain, program=str(Path(toolchain.program).absolute()))
-    models = [model for path in dict.fromkeys(files) for model in models_in(path, str(path))]
-    ask = context.asker(Image(base="debian:trixie-slim", tools=toolchain.tools))
-    try:
-        search = _Search(Validator(toolchain, ask), toolchain.name, models)
-        each = {model: search.least([model]) for model in models}
-        together = search.least(models)
-    except NoValidator as error:
-        elsewhere = error.missing and context.site.in_container
-        hint = "for a program of this machine, add --runtime host" if elsewhere else "name an mlir-opt"
-        raise UsageError(f"{toolchain.name} is no TOSA validator: it said {error}", hint) from None
-    lines = [f"{model.name}: {' or '.join(found)}" for model, found in each.items()]
-    lines += [f"all: {' or '.join(together)}"] * (len(models) > 1)
-    rows = [
-        {"model": model.name, "target": found[0], "alternatives": found[1:]} for model, found in each.items()
-    ]
-    return Findings(
-        "\n".join([*lines, "", f"confirmed by {toolchain.name}", f'tosa = ["{together[0]}"]']),
-        {"target": together[0], "alternatives": together[1:], "models": rows, "toolchain": toolchain.name},
-    )
+class Search:
+    """Each target that one model calls for is tried on all, since starting the tool is what takes time."""
 
-
-class _Search:
     def __init__(self, validator: Validator, toolchain: str, models: Sequence[Model]) -> None:
-        self._validator, self._toolchain, self._models = validator, toolchain, models
+        self._validator, self._toolchain, self._models = validator, toolchain, list(models)
         self._answers: dict[tuple[Model, Target], Answer] = {}
         controls = Controls(_SMALLEST[0])
         self._validate(dict.fromkeys(_SMALLEST, models), controls.questions)
         if fault := controls.fault(self._answers):
             raise UsageError(f"{toolchain} {fault}", f'try --toolchain "{toolchains.DEFAULT}"')
 
-    def _validate(self, *questions: Questions) -> None:
-        answers = self._validator.validate(*questions)
-        if crash := first_crash(answers):
-            raise BrokenError(f"{self._toolchain} crashed on {crash}", CRASH_HINT)
-        self._answers |= answers
+    def leave_out(self, model: Model) -> None:
+        self._models.remove(model)
 
-    def least(self, models: Sequence[Model]) -> list[str]:
-        """Every accepting target from which nothing can be taken, the plainest first."""
+    def refusals(self, model: Model) -> list[Answer]:
+        """Return each refusal of the model that the search has met."""
+        return [answer for (each, _), answer in self._answers.items() if each is model and answer.errors]
+
+    def least(self, models: Sequence[Model]) -> list[Target]:
+        """Return every accepting target from which nothing can be taken, the plainest first."""
         accepting: list[Target] = []
         tried, candidates = set(_SMALLEST), _SMALLEST
         while candidates:
@@ -73,25 +47,34 @@ class _Search:
             grown = {
                 g for target, refusal in refusals.items() if refusal for g in self._grown(target, refusal)
             }
-            candidates = [
-                target for target in grown - tried if not any(_within(a, target) for a in accepting)
-            ]
+            candidates = sorted(
+                (target for target in grown - tried if not any(_within(a, target) for a in accepting)),
+                key=_size,
+            )
             tried |= grown
         if not accepting:
             last = next(filter(None, refusals.values()))
-            raise UsageError(
-                f"no target accepts it: {last.errors[0]}", "lower that op to types that TOSA has"
+            hint = (
+                "pin the model's dynamic dimensions"
+                if hints.for_refusal(last)
+                else "lower it to types and shapes that TOSA has"
             )
+            raise UsageError(f"no target accepts it: {last.errors[0]}", hint)
         least = [t for t in accepting if not any(other != t and _within(other, t) for other in accepting)]
-        return [str(target) for target in sorted(least, key=_size)]
+        return sorted(least, key=_size)
+
+    def _validate(self, *questions: Questions) -> None:
+        self._answers |= with_signatures_checked(self._validator, self._validator.validate(*questions))
 
     def _first_refusal(self, models: Sequence[Model], target: Target) -> Answer | None:
         for model in models:
             answer = self._answers[model, target]
+            if answer.crash:
+                raise BrokenError(f"{self._toolchain} crashed on {answer.crash}", hints.CRASH)
             if answer.refused_for_target:
                 return answer
             if answer.errors:
-                hint = toolchains.hint_for_unreadable(self._toolchain, answer.errors[0].message)
+                hint = hints.for_unreadable(self._toolchain, model, answer.errors[0].message)
                 cause = f"{self._toolchain} cannot read {answer.errors[0]}"
                 raise UsageError(cause, hint.replace("toolchain = ", "--toolchain "))
             if doubt := answer.doubt(target):
@@ -99,18 +82,15 @@ class _Search:
         return None
 
     def _grown(self, target: Target, refusal: Answer) -> Iterator[Target]:
-        """The targets that have one more of the things that the refusal names."""
-        message = refusal.errors[0].message
-        named = set(re.findall(r"\w+", " ".join(re.findall(r"\[(.*?)]", message))))
-        if "compile time resolvable" in message:
-            named.add("dynamic")
-        for profile in (profile for profile in PROFILES if f"pro_{profile.lower()}" in named):
+        """Yield the targets that have one more of the things that the refusal names."""
+        lacks = refusal.errors[0].lacks
+        for profile in lacks.intersection(PROFILES):
             yield replace(target, profiles=target.profiles | {profile})
-        for extension in named & rules().keys() & self._validator.known:
+        for extension in lacks & self._validator.known:
             yield replace(target, extensions=target.extensions | {extension}).completed()
-        if "version" in message:
+        if VERSIONS[-1] in lacks:
             yield replace(target, version=VERSIONS[-1])
-        if "level check" in message:
+        if LEVEL in lacks:
             yield replace(target, no_level=True)
 
 

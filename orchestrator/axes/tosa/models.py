@@ -1,14 +1,22 @@
-"""Files -> the models in them."""
+"""Split files into the models that they hold."""
 
 from __future__ import annotations
 
 import codecs
+import hashlib
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 _SPLIT = re.compile(rb"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _ONLY_COMMENTS = re.compile(rb"(?:\s|//[^\n]*+)*+")
+# A function in its usual form, with a quoted or a bare name, or in generic form. Comments do not match.
+_FUNCTION = re.compile(
+    rb'^[^/\n]{0,200}?(?:\bfunc\.func +(?:\w+ +)?@(?:"([^"\n]+)"|([\w$.-]+))'
+    rb'|"func\.func".*\bsym_name = "([^"\n]+)")',
+    re.MULTILINE,
+)
 _BYTECODE = b"ML\xefR"
 
 
@@ -19,12 +27,44 @@ class Model:
     file: str
     content: bytes
     first_line: int = 1
-    #: From 1, where the file has several.
+    #: The chunk's number, counting from 1, or 0 if the file has only one.
     chunk: int = 0
 
     @property
-    def name(self) -> str:
+    def label(self) -> str:
+        """The model as `rejects` names it."""
         return f"{self.file}#{self.chunk}" if self.chunk else self.file
+
+    @property
+    def name(self) -> str:
+        """The model as people see it. A chunk's number alone would be hard to find in a long file."""
+        if not self.chunk:
+            return self.file
+        if not self.functions:
+            return f"{self.label} (line {self.first_line})"
+        function, line = self.functions[0]
+        return f"{self.label} (@{function}, line {line})"
+
+    @cached_property
+    def functions(self) -> list[tuple[str, int]]:
+        """The name and the line of each function of a text model."""
+        functions, line, position = [], self.first_line, 0
+        for found in _FUNCTION.finditer(self.content) if self.is_text else ():
+            line += self.content.count(b"\n", position, found.start())
+            position = found.start()
+            functions.append((next(filter(None, found.groups())).decode(errors="replace"), line))
+        return functions
+
+    @cached_property
+    def digest(self) -> bytes:
+        # The same bytes are read in another way under another suffix.
+        return hashlib.sha256(self.content).digest() + bytes([self.is_flatbuffer])
+
+    def function_at(self, line: int | None) -> str | None:
+        return next((name for name, start in reversed(self.functions) if line and start <= line), None)
+
+    def place(self, line: int | None) -> str:
+        return f"{self.file}:{line}" if line else self.name
 
     @property
     def is_flatbuffer(self) -> bool:

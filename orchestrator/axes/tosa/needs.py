@@ -1,4 +1,4 @@
-"""Which models need which of a target's extensions: those that are refused without it.
+"""Find the models that need each of a target's extensions: those whose live code is refused without it.
 
 That takes a validation for each extension, which would cost more than the cell's own. But a target less one
 extension is often another cell's target, or less another's, so the answers are kept for the process's life.
@@ -6,46 +6,58 @@ extension is often another cell's target, or less another's, so the answers are 
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from orchestrator.axes.tosa.answers import Answer
+from orchestrator.axes.tosa.dead_code import without_dead_code
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
-from orchestrator.axes.tosa.validator import Answers
+from orchestrator.axes.tosa.validator import Answers, Validator
 
-# By toolchain; then by a model's digest and a target.
+# Whether a model was refused: by toolchain, and then by the model's digest and a target.
 _REFUSED: dict[Toolchain, dict[tuple[bytes, Target], bool]] = {}
 
 
 class Needs:
-    def __init__(self, toolchain: Toolchain, models: Sequence[Model], target: Target) -> None:
+    def __init__(self, toolchain: Toolchain, target: Target) -> None:
         # Under one path, the user's own tool may be another program in each cell.
         self._refused = {} if toolchain.is_the_users else _REFUSED.setdefault(toolchain, {})
-        self._digests = {model: _digest(model) for model in models}
+        self._target = target
         self._smaller = {extension: target.without(extension) for extension in sorted(target.extensions)}
 
-    def questions(self) -> dict[Target, list[Model]]:
+    def questions(self, models: Sequence[Model]) -> dict[Target, list[Model]]:
+        """Return the validations whose answers are not known yet."""
         return {
-            target: [
-                model for model, digest in self._digests.items() if (digest, target) not in self._refused
-            ]
+            target: [model for model in models if (model.digest, target) not in self._refused]
             for target in self._smaller.values()
         }
 
     def learn(self, answers: Answers) -> None:
-        """Only from a validator that has passed its controls."""
+        """Remember the answers of a validator that has passed its controls."""
         for (model, target), answer in answers.items():
-            if model in self._digests:
-                self._refused[self._digests[model], target] = bool(answer.errors)
+            if not answer.crash:
+                self._refused[model.digest, target] = bool(answer.errors)
 
-    def count(self, accepted: Sequence[Model]) -> dict[str, int]:
-        return {
-            extension: sum(self._refused[self._digests[model], target] for model in accepted)
-            for extension, target in self._smaller.items()
-        }
+    def count(self, accepted: Mapping[Model, Answer], validator: Validator) -> dict[str, int]:
+        """Return the number of accepted models that need each extension."""
+        needing = [model for model in accepted if self._needed_by(model)]
+        live = {model: _live_part(model, accepted[model]) for model in needing}
+        if pruned := [part for model, part in live.items() if part is not model]:
+            self.learn(validator.validate({self._target: pruned}, self.questions(pruned)))
+        # If the tool cannot read the live part, its refusals say nothing of an extension.
+        readable = [
+            part
+            for model, part in live.items()
+            if part is model or self._refused.get((part.digest, self._target)) is False
+        ]
+        needed = [extension for part in readable for extension in self._needed_by(part)]
+        return {extension: needed.count(extension) for extension in self._smaller}
+
+    def _needed_by(self, model: Model) -> list[str]:
+        return [name for name, target in self._smaller.items() if self._refused.get((model.digest, target))]
 
 
-def _digest(model: Model) -> bytes:
-    # The same bytes are read in another way under another suffix.
-    return hashlib.sha256(model.content).digest() + bytes([model.is_flatbuffer])
+def _live_part(model: Model, answer: Answer) -> Model:
+    text = without_dead_code(answer.graph)
+    return model if text is None else Model(f"{model.label} less its dead code", text.encode())

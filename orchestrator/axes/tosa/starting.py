@@ -23,15 +23,22 @@ def start(files: ProjectFiles) -> Start:
 
 
 def _suite_of_models(sources: ProjectFiles) -> Suite | None:
-    texts = sources.named("*.mlir")
-    others = {path for path in texts if not _TOSA_OP.search(sources.text(path))}
-    models = [path for path in (*texts, *sources.named("*.tosa")) if path not in others]
+    named = sources.named("*.mlir", "*.mlirbc", "*.tosa")
+    models = [path for path in named if _is_tosa(path, sources)]
     if not models:
         return None
-    mixed = {path.parent for path in others}
-    globs = [_escaped(path) if path.parent in mixed else _with_its_like(path) for path in models]
+    mixed = set(map(_with_its_like, set(named) - set(models)))
+    globs = [_escaped(path) if _with_its_like(path) in mixed else _with_its_like(path) for path in models]
     count = f"{len(models)} TOSA model{'s' * (len(models) > 1)}"
-    return Suite(name="models", found=count, keys={"models": sorted(set(globs))})
+    return Suite(name="models", found=count, keys={"models": sorted(set(globs)), "execute": True})
+
+
+def _is_tosa(path: PurePosixPath, sources: ProjectFiles) -> bool:
+    if path.suffix == ".mlir":
+        return bool(_TOSA_OP.search(sources.text(path)))
+    # Bytecode keeps the names of its dialects at its end, which may lie beyond the part that is read.
+    text = sources.text(path)
+    return path.suffix == ".tosa" or "tosa\0" in text or ("func\0" not in text and text.startswith("ML"))
 
 
 def _with_its_like(path: PurePosixPath) -> str:

@@ -14,6 +14,8 @@ from orchestrator.errors import UsageError, suggest
 VERSIONS = ("1.0", "1.1.draft")
 PROFILES = ("INT", "FP")
 NO_LEVEL = "nolevel"
+#: What a target lacks when a model is too large for its level.
+LEVEL = "level"
 
 _LEVELS = {"8k": False, NO_LEVEL: True, "no_level": True, "none": True}
 # ExecuTorch's words.
@@ -46,7 +48,7 @@ class Target:
 
     @property
     def options(self) -> str:
-        """As `-tosa-attach-target` takes it."""
+        """The target as `-tosa-attach-target` takes it."""
         profiles = [f"pro_{profile.lower()}" for profile in PROFILES if profile in self.profiles]
         lists = {"profiles": profiles, "extensions": sorted(self.extensions)}
         head = f"specification_version={self.version} level={'none' if self.no_level else '8k'}"
@@ -56,7 +58,7 @@ class Target:
         return replace(self, extensions=self.extensions - {extension})
 
     def completed(self) -> Target:
-        """With the version and the profiles that its extensions need."""
+        """Return this target with the version and the profiles that its extensions need."""
         needs = [rules()[extension] for extension in sorted(self.extensions)]
         profiles = self.profiles | {rule.profiles[0] for rule in needs if len(rule.profiles) == 1}
         version = max([self.version, *(rule.since for rule in needs)], key=VERSIONS.index)
@@ -74,7 +76,7 @@ class Target:
 
 @cache
 def parse(text: str) -> Target:
-    """Any order and case, and ExecuTorch's and the specification's spellings."""
+    """Read a target in any order and case, in our spelling, ExecuTorch's or the specification's."""
     words = re.split(r"[+,\s]+", text.strip().lower().replace("-", "_"))
     versions, profiles, extensions, levels = set(), set(), set(), set()
     for written in words:
@@ -93,6 +95,16 @@ def parse(text: str) -> Target:
     if fault := target.broken_rule() or (not profiles and "it names no profile, INT or FP"):
         raise UsageError(f"{text} is no legal target: {fault}", f"write {target.completed()}")
     return target
+
+
+def feature(text: str) -> str:
+    """Return our name for what a target can lack: a profile, an extension, a version or the level."""
+    word = re.sub(r"^(pro_|ext_)", "", text.strip().lower().replace("-", "_"))
+    features = [*PROFILES, *rules(), LEVEL, VERSIONS[-1]]
+    known = {name.lower(): name for name in features} | _ALIASES | {"1.1": VERSIONS[-1], NO_LEVEL: LEVEL}
+    if word not in known:
+        raise UsageError(f"{text!r} is nothing that a target can lack", suggest(word, features))
+    return known[word]
 
 
 def _version(word: str) -> str:

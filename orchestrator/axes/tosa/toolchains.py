@@ -1,4 +1,4 @@
-"""The validator that a suite names, and where it lies."""
+"""Find the validator that a suite names, and the reference model that goes with it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.errors import UnavailableError, UsageError
@@ -14,9 +14,20 @@ from orchestrator.model import Site, Tool
 from orchestrator.support import values
 
 DEFAULT = "tosa-tools==2026.8.0"
+NEWER = "tosa-tools==2026.11.0"
 MLIR = "mlir-22"
 _OURS = re.compile(r"tosa-tools==\d[\w.]*|mlir-\d+")
+_REFERENCE_MODEL = "tosa_reference_model"
 _FOLDER = Tool(name="tosa").folder
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The programs of one release of tosa-tools that turn a model into a flatbuffer, and run that."""
+
+    name: str
+    serializer: str
+    program: str
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,8 @@ class Toolchain:
     name: str
     program: str
     tools: tuple[Tool, ...] = ()
+    #: Only a cell that executes its models has one.
+    reference: Reference | None = None
 
     @property
     def is_the_users(self) -> bool:
@@ -45,7 +58,39 @@ def parse(value: object) -> str:
     return name
 
 
-def find(stated: str | None, site: Site) -> Toolchain:
+def find(stated: str | None, site: Site, *, executes: bool = False) -> Toolchain:
+    toolchain = _validator(stated, site)
+    if not executes:
+        return toolchain
+    release = toolchain.name if toolchain.name.startswith("tosa-tools==") else DEFAULT
+    if not site.in_container:
+        return replace(toolchain, reference=_installed_reference(release, site, any_release=not stated))
+    if toolchain.name.startswith("mlir-") and not toolchain.is_the_users:
+        tool, serializer = _tool(TOOLCHAIN=toolchain.name, REFERENCE=release), "tosa-serialize"
+    else:
+        tool, serializer = _tool(TOOLCHAIN=release), "tosa-opt"
+    reference = Reference(release, f"{_FOLDER}/{serializer}", f"{_FOLDER}/{_REFERENCE_MODEL}")
+    return replace(toolchain, tools=(tool,), reference=reference)
+
+
+def _tool(**build_args: str) -> Tool:
+    return Tool(name="tosa", build_args=tuple(build_args.items()))
+
+
+def _installed_reference(release: str, site: Site, *, any_release: bool) -> Reference:
+    serializer, program = (_already_present(release, site, name) for name in ("tosa-opt", _REFERENCE_MODEL))
+    if serializer and program:
+        return Reference(release, serializer, program)
+    serializer, program = (
+        shutil.which(name, path=site.environ.get("PATH")) for name in ("tosa-opt", _REFERENCE_MODEL)
+    )
+    if any_release and serializer and program:
+        return Reference(program, serializer, program)
+    cause = f"the reference model of {release} is not installed, and the host runtime builds no tools"
+    raise UnavailableError(cause, f"`pip install --no-deps {release}`, or use --runtime docker")
+
+
+def _validator(stated: str | None, site: Site) -> Toolchain:
     name = stated or DEFAULT
     if "/" in name:
         if name.startswith("/") and not site.in_container and not os.access(name, os.X_OK):
@@ -54,7 +99,7 @@ def find(stated: str | None, site: Site) -> Toolchain:
             )
         return Toolchain(name, name)
     if site.in_container:
-        return Toolchain(name, f"{_FOLDER}/tosa-opt", (Tool(name="tosa", build_args=(("TOOLCHAIN", name),)),))
+        return Toolchain(name, f"{_FOLDER}/tosa-opt", (_tool(TOOLCHAIN=name),))
     if program := _already_present(name, site):
         return Toolchain(name, program)
     if not stated and (program := shutil.which("tosa-opt", path=site.environ.get("PATH"))):
@@ -71,25 +116,17 @@ def at_hand(site: Site) -> str:
     return ", ".join(present) or f"none: `pip install --no-deps {DEFAULT}`, or use --runtime docker"
 
 
-def hint_for_unreadable(name: str, message: str) -> str:
-    if re.search(r"Dialect `\w+' not found|unregistered dialect", message) and not name.startswith("mlir"):
-        return f'toolchain = "{MLIR}" has the other dialects'
-    if name != DEFAULT:
-        return f'the syntax differs between releases; try toolchain = "{DEFAULT}"'
-    return f'if it is valid, try toolchain = "{MLIR}" for older syntax, or a later tosa-tools for newer'
-
-
-def _already_present(name: str, site: Site) -> str | None:
+def _already_present(name: str, site: Site, program: str = "tosa-opt") -> str | None:
     from importlib import metadata
 
     with suppress(OSError):
-        if Path(_FOLDER, "toolchain").read_text().strip() == name:
-            return f"{_FOLDER}/tosa-opt"
+        if Path(_FOLDER, "toolchain").read_text().strip() == name and Path(_FOLDER, program).exists():
+            return f"{_FOLDER}/{program}"
     if name.startswith("mlir"):
         return shutil.which(name.replace("mlir", "mlir-opt"), path=site.environ.get("PATH"))
     with suppress(metadata.PackageNotFoundError):
         installed = metadata.distribution("tosa-tools")
-        programs = [file for file in installed.files or () if file.name == "tosa-opt"]
+        programs = [file for file in installed.files or () if file.name == program]
         if name == f"tosa-tools=={installed.version}" and programs:
             # The small one is pip's wrapper.
             return str(max(programs, key=lambda file: file.size or 0).locate())

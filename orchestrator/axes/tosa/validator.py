@@ -1,7 +1,7 @@
 """Ask the real tool about many models and targets at once.
 
 Starting the tool costs far more than a small model does, so text models go through it as chunks of one file.
-After each stands a chunk that cannot be parsed, whose error tells whose the errors before it are.
+Each is followed by a chunk that cannot be parsed, whose error marks the end of that model's errors.
 """
 
 from __future__ import annotations
@@ -11,37 +11,34 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from orchestrator.axes.tosa.answers import Answer, Diagnostic
+from orchestrator.axes.tosa.answers import Answer, Crash, Diagnostic
+from orchestrator.axes.tosa.commands import Reply, run_each
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
-from orchestrator.errors import BrokenError
 from orchestrator.model import Ask
 
 Questions = Mapping[Target, Sequence[Model]]
 Answers = Mapping[tuple[Model, Target], Answer]
-CRASH_HINT = "try another toolchain; or, for status 137, more memory"
 
 _BATCH_BYTES = 8 << 20
 _PRINTING = (
     "-mlir-print-op-generic -mlir-print-op-on-diagnostic=false -mlir-elide-elementsattrs-if-larger=16 "
-    "-mlir-elide-resource-strings-if-larger=16 -mlir-disable-threading"
+    "-mlir-elide-resource-strings-if-larger=16 -mlir-disable-threading "
+    "-mlir-print-debuginfo -mlir-print-local-scope"
 )
 _ERROR = re.compile(r"^(?:(?P<file>\S[^\n]*?):(?P<line>\d+)(?::\d+)?: )?error: (?P<message>.*)", re.MULTILINE)
 _KNOWN = re.compile(r"supported extensions are: (.*)")
 
 
 class NoValidator(Exception):
-    """The program did not answer as a validator does. `missing` where it could not be started at all."""
+    """The program did not answer as a validator does. `missing` says that it could not be started."""
 
     def __init__(self, said: str, *, missing: bool) -> None:
         super().__init__(said)
         self.missing = missing
-
-
-class Crash(Diagnostic):
-    """A signal killed the tool before it had said anything of the model."""
 
 
 @dataclass(frozen=True)
@@ -76,31 +73,20 @@ class Validator:
         program = shlex.quote(self._toolchain.program)
         commands = [f"{program} -tosa-attach-target=extensions=bogus /dev/null", *map(self._command, calls)]
         files = {name: self._content(models) for models, name in names.items()}
-        first, *results = self._run(commands, files)
-        self._learn_extensions(*first)
+        first, *replies = run_each(
+            commands, partial(self._ask, files=files, in_workspace=self._toolchain.in_workspace)
+        )
+        self._learn_extensions(first)
         return {
             (model, call.target): answer
-            for call, result in zip(calls, results, strict=True)
-            for model, answer in self._answers(call, *result)
+            for call, reply in zip(calls, replies, strict=True)
+            for model, answer in self._answers(call, reply)
         }
 
-    def _run(self, commands: Sequence[str], files: Mapping[str, bytes]) -> list[tuple[str, str, int]]:
-        """The output, the complaints and the status of each. The user's image need have only a shell."""
-        mark = f"\n{self._mark}_next\n"
-        script = "\n".join(
-            f"""{{ said=$({command} 2>&1 >&3); }} 3>&1; printf '{mark}%s{mark}%s{mark}' "$said" $?"""
-            for command in commands
-        )
-        *parts, rest = self._ask(script, files, in_workspace=self._toolchain.in_workspace).split(mark)
-        if len(parts) != 3 * len(commands):
-            cause = f"the validator's answers were cut short: {rest.strip()[-200:] or 'it was killed'}"
-            raise BrokenError(cause, "see that the engine has memory and disk to spare")
-        return list(zip(parts[::3], parts[1::3], map(int, parts[2::3]), strict=True))
-
-    def _learn_extensions(self, printed: str, said: str, status: int) -> None:
-        if not (found := _KNOWN.search(said + printed)):
-            first_line = (said + printed).strip().partition("\n")[0][:200]
-            raise NoValidator(first_line or f"nothing, with status {status}", missing=status in (126, 127))
+    def _learn_extensions(self, reply: Reply) -> None:
+        if not (found := _KNOWN.search(reply.said + reply.printed)):
+            said = reply.first_line or f"nothing, with status {reply.status}"
+            raise NoValidator(said, missing=reply.status in (126, 127))
         self.known = frozenset(re.findall(r"\w+", found[1]))
 
     def _command(self, call: _Call) -> str:
@@ -122,42 +108,42 @@ class Validator:
         end = f"\n{self._split}\n{self._mark}_end\n{self._split}\n".encode()
         return b"".join(model.content + end for model in models)
 
-    def _answers(self, call: _Call, printed: str, said: str, status: int) -> Iterator[tuple[Model, Answer]]:
+    def _answers(self, call: _Call, reply: Reply) -> Iterator[tuple[Model, Answer]]:
         if len(call.models) == 1:
-            model = call.models[0]
-            errors = _errors(said, model, call.file, 0)
-            if status and not errors:
-                ending = said.strip().partition("\n")[0][:200]
-                kind = Crash if status > 128 else Diagnostic
-                errors = (kind(model.name, f"the validator stopped with status {status}: {ending}"),)
-            yield model, Answer(errors, printed)
+            yield call.models[0], _only_answer(call, reply)
             return
-        complaints = re.split(rf"^.*error: .*{self._mark}_end.*$", said, flags=re.MULTILINE)[:-1]
-        if len(complaints) != len(call.models) or status != 1:
+        complaints = re.split(rf"^.*error: .*{self._mark}_end.*$", reply.said, flags=re.MULTILINE)[:-1]
+        if len(complaints) != len(call.models) or reply.status != 1:
             return
         lines_before = 0
-        for model, output, complaint in zip(
-            call.models, printed.split(self._split)[::2], complaints, strict=False
-        ):
-            yield model, Answer(_errors(complaint, model, call.file, lines_before), output)
+        outputs = reply.printed.split(self._split)[::2]
+        for model, output, complaint in zip(call.models, outputs, complaints, strict=False):
+            offset = model.first_line - 1 - lines_before
+            yield model, Answer(_errors(complaint, model, call.file, offset), output, offset)
             lines_before += model.content.count(b"\n") + 4
 
 
-def first_crash(answers: Answers) -> Crash | None:
-    errors = (error for answer in answers.values() for error in answer.errors)
-    return next((error for error in errors if isinstance(error, Crash)), None)
+def _only_answer(call: _Call, reply: Reply) -> Answer:
+    (model,) = call.models
+    errors = _errors(reply.said, model, call.file, model.first_line - 1)
+    if reply.status and not errors:
+        kind = Crash if reply.status > 128 else Diagnostic
+        errors = (kind(model.name, f"the validator stopped with status {reply.status}: {reply.first_line}"),)
+    return Answer(errors, reply.printed, model.first_line - 1)
 
 
-def _errors(said: str, model: Model, file: str, lines_before: int) -> tuple[Diagnostic, ...]:
-    def place(found: re.Match[str]) -> str:
-        line = int(found["line"] or 0) - lines_before
-        if line > 0 and found["file"].endswith(f"/{file}"):
-            return f"{model.file}:{line + model.first_line - 1}"
+def _errors(said: str, model: Model, file: str, line_offset: int) -> tuple[Diagnostic, ...]:
+    def diagnostic(found: re.Match[str]) -> Diagnostic:
+        message, source = found["message"].strip(), found["file"]
+        if source and source.endswith(f"/{file}"):
+            line = int(found["line"]) + line_offset
+            known_line = line if line >= model.first_line else None
+            return Diagnostic(model.place(known_line), message, known_line)
         # The model's own loc() attributes point at whatever it was made from.
-        own = found["file"] and found["file"] != "<unknown>" and not found["file"].endswith(f"/{file}")
-        return f"{model.name} (from {found['file']}:{found['line']})" if own else model.name
+        is_own = source and source != "<unknown>"
+        return Diagnostic(f"{model.name} (from {source}:{found['line']})" if is_own else model.name, message)
 
-    return tuple(Diagnostic(place(found), found["message"].strip()) for found in _ERROR.finditer(said))
+    return tuple(map(diagnostic, _ERROR.finditer(said)))
 
 
 def _batches(models: Sequence[Model]) -> list[list[Model]]:

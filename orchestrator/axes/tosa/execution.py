@@ -1,0 +1,177 @@
+"""Execute a cell's accepted models, and give each its test case.
+
+The reference model knows of a target only its level. So the cells of one process share its results, and a
+model that fits many targets runs once for each level.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from orchestrator.axes.tosa import hints, seeds
+from orchestrator.axes.tosa.answers import Answer
+from orchestrator.axes.tosa.models import Model
+from orchestrator.axes.tosa.programs import NotExecutable, Program
+from orchestrator.axes.tosa.reference import Attempt, Ending, ReferenceModel, Run
+from orchestrator.axes.tosa.targets import Target
+from orchestrator.axes.tosa.tensors import Array
+from orchestrator.axes.tosa.toolchains import Toolchain
+from orchestrator.axes.tosa.vectors import Vectors, WrongVectors
+from orchestrator.model import Ask, Case, CaseStatus, Cell, Outcome
+
+# Seeded inputs are made in our own process, which no limit of the cell holds.
+_MOST_SEEDED_BYTES = 64 << 20
+
+
+@dataclass
+class _Shared:
+    """The runs of one model on one set of inputs. The cell that holds the lock makes them."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    runs: list[Run] = field(default_factory=list)
+
+
+_SHARED: dict[tuple[Toolchain, str, bool], dict[bytes, _Shared]] = {}
+
+
+@dataclass(frozen=True)
+class _Job:
+    program: Program
+    #: The user's inputs, or None for seeded ones.
+    inputs: Sequence[Array] | None
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        if self.inputs is not None:
+            return [Attempt("your inputs", self.inputs.__getitem__)]
+        return [
+            Attempt(kind.name, partial(self._seeded, kind)) for kind in seeds.kinds_for(self.program.inputs)
+        ]
+
+    @property
+    def digest(self) -> bytes:
+        digest = hashlib.sha256(self.program.model.digest)
+        for array in self.inputs or ():
+            digest.update(array.tobytes())
+        return digest.digest()
+
+    def _seeded(self, kind: seeds.Kind, number: int) -> Array:
+        return kind.make(self.program.inputs[number], number)
+
+
+def execute(
+    cell: Cell,
+    target: Target,
+    toolchain: Toolchain,
+    accepted: Mapping[Model, Answer],
+    outcome: Outcome,
+    ask: Ask,
+) -> dict[Model, Case]:
+    options = cell.settings.options
+    vectors = (
+        Vectors(options["vectors"], options.get("tolerance"), outcome, accepted)
+        if "vectors" in options
+        else None
+    )
+    reference = ReferenceModel(
+        toolchain=toolchain,
+        ask=ask,
+        level="NONE" if target.no_level else "EIGHTK",
+        wants_outputs=vectors is not None,
+    )
+    cases, jobs = {}, []
+    for model, answer in accepted.items():
+        try:
+            jobs.append(_job(Program.of(model, answer), vectors))
+        except NotExecutable as error:
+            cases[model] = Case(name=model.name, status=CaseStatus.NOT_RUN, message=f"not executed: {error}")
+        except WrongVectors as error:
+            cases[model] = Case(name=model.name, status=CaseStatus.FAILED, message=str(error))
+    for job, runs in zip(jobs, _run_once(reference, jobs), strict=True):
+        cases[job.program.model] = _case(job, runs, vectors)
+    return cases
+
+
+def _job(program: Program, vectors: Vectors | None) -> _Job:
+    inputs = vectors.inputs(program) if vectors else None
+    if inputs is None and sum(tensor.size_in_bytes for tensor in program.inputs) > _MOST_SEEDED_BYTES:
+        cause = f"its inputs take more than {_MOST_SEEDED_BYTES >> 20} MiB, which is too much to seed"
+        raise NotExecutable(f"{cause}\nhint: give it inputs of its own with `vectors`")
+    return _Job(program, inputs)
+
+
+def _run_once(reference: ReferenceModel, jobs: Sequence[_Job]) -> list[list[Run]]:
+    """Return each job's runs, making only those that no other cell has made or is making."""
+    setting = (reference.toolchain, reference.level, reference.wants_outputs)
+    # Under one path, the user's own tool may be another program in each cell.
+    known = {} if reference.toolchain.is_the_users else _SHARED.setdefault(setting, {})
+    digests = [job.digest for job in jobs]
+    distinct = dict(zip(digests, jobs, strict=True))
+    with ExitStack() as locks:
+        # Every cell takes the locks in the same order, so none can wait for another that waits for it.
+        for digest in sorted(distinct):
+            locks.enter_context(known.setdefault(digest, _Shared()).lock)
+        new = {digest: job for digest, job in distinct.items() if not known[digest].runs}
+        made = _run(reference, list(new.values()))
+        found = {
+            digest: made[new[digest].program] if digest in new else known[digest].runs for digest in distinct
+        }
+        for digest, runs in found.items():
+            # A crash may come from this cell's limits, and a retry must try again.
+            known[digest].runs = [] if runs[-1].ending is Ending.CRASHED else runs
+    return [found[digest] for digest in digests]
+
+
+def _run(reference: ReferenceModel, jobs: Sequence[_Job]) -> dict[Program, list[Run]]:
+    """Most models run on their first inputs, so the other kinds are made only for those that do not."""
+    first = reference.run({job.program: job.attempts[:1] for job in jobs})
+    undefined = (job for job in jobs if first[job.program][0].ending is Ending.UNDEFINED)
+    later = reference.run({job.program: job.attempts[1:] for job in undefined if job.attempts[1:]})
+    return {program: runs + later.get(program, []) for program, runs in first.items()}
+
+
+def _case(job: _Job, runs: Sequence[Run], vectors: Vectors | None) -> Case:
+    tried = list(zip(job.attempts, runs, strict=False))
+    undefined = [
+        f"on {each.name}, {_undefined(job, run)}" for each, run in tried if run.ending is Ending.UNDEFINED
+    ]
+    case = Case(name=job.program.model.name, status=CaseStatus.FAILED, detail="\n".join(undefined))
+    attempt, last = tried[-1]
+    match last.ending:
+        case Ending.UNDEFINED:
+            inputs = f"any of {len(runs)} kinds of seeded input" if len(runs) > 1 else attempt.name
+            hint = "\nhint: if the model needs special inputs, give them with `vectors`" * (len(runs) > 1)
+            return replace(
+                case, message=f"it has no defined result on {inputs}: {_undefined(job, last)}{hint}"
+            )
+        case Ending.UNSUPPORTED:
+            return replace(case, status=CaseStatus.NOT_RUN, message=f"not executed: {last.said}")
+        case Ending.CRASHED:
+            message = f"a tool crashed on {case.name}: {last.said}\nhint: {hints.CRASH}"
+            return replace(case, status=CaseStatus.ERROR, message=message, crashed=True)
+    if vectors and (mismatch := _mismatch(job, attempt, last, vectors)):
+        return replace(case, message=mismatch)
+    remark = f"it ran on {attempt.name}; {undefined[0]}" if undefined else ""
+    return replace(case, status=CaseStatus.PASSED, message=remark)
+
+
+def _mismatch(job: _Job, attempt: Attempt, run: Run, vectors: Vectors) -> str:
+    """Say how the user's outputs differ from the reference model's, and keep ours if they do."""
+    lines = list(vectors.differences(job.program, run.outputs))
+    if not lines:
+        return ""
+    inputs = [attempt.make_input(number) for number in range(len(job.program.inputs))]
+    if inputs and job.inputs is None:
+        lines.append(f"the model has no input files, so it ran on seeded {attempt.name}")
+    kept = vectors.keep(job.program, inputs, run.outputs)
+    return "\n".join([*lines, f"the inputs and the reference model's outputs are in the cell's {kept}"])
+
+
+def _undefined(job: _Job, run: Run) -> str:
+    op = job.program.describe_op(*run.op) if run.op else "an op"
+    return f"{op} fails: {run.said}"

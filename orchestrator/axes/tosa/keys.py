@@ -1,0 +1,105 @@
+"""The suite keys of the TOSA axis, and the checks that a cell's keys must pass at load."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from orchestrator.axes.tosa import rejects, toolchains
+from orchestrator.axes.tosa.targets import Target
+from orchestrator.errors import SettingError, UsageError, suggest
+from orchestrator.model import Cell, Key
+from orchestrator.support import globs, values
+
+_BOUNDS = ("rtol", "atol")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tolerance:
+    rtol: float = 0
+    atol: float = 0
+
+    def __str__(self) -> str:
+        """Fingerprints hold this text."""
+        return f"rtol = {float(self.rtol)}, atol = {float(self.atol)}"
+
+
+@values.takes(
+    {
+        "type": "object",
+        "properties": {name: {"type": "number", "minimum": 0} for name in _BOUNDS},
+        "additionalProperties": False,
+        "minProperties": 1,
+        "examples": [{"rtol": 1e-3, "atol": 1e-5}],
+    }
+)
+def _tolerance(value: object) -> Tolerance:
+    example = "write, say, { rtol = 1e-3, atol = 1e-5 }"
+    if not isinstance(value, dict):
+        raise values.wrong_type(value, "a table of rtol and atol", example)
+    if not value:
+        raise UsageError("the table is empty", example)
+    for name, bound in value.items():
+        if name not in _BOUNDS:
+            raise values.ItemError(name, f"unknown key {name!r}", suggest(name, _BOUNDS))
+        if isinstance(bound, bool) or not isinstance(bound, int | float) or not 0 <= bound < math.inf:
+            cause = f"{name} must be a finite number from 0 up, found {values.describe(bound)}"
+            raise values.ItemError(name, cause, example)
+    return Tolerance(**value)
+
+
+@values.takes(values.text.schema)
+def _folder(value: object) -> PurePosixPath:
+    (name,) = values.globs(values.text(value))
+    if "*" in name or name.endswith(".npy"):
+        hint = "name the folder that holds MODEL/input-0.npy and MODEL/output-0.npy"
+        raise UsageError(f"{name!r} is not the name of one folder", hint)
+    return PurePosixPath(name)
+
+
+KEYS = (
+    Key(name="toolchain", parse=toolchains.parse, doc="A release of tosa-tools, mlir-22, or a path."),
+    Key(name="models", parse=values.globs, doc="Globs of the models to validate."),
+    Key(
+        name="rejects",
+        parse=rejects.parse,
+        doc="Globs of the models that the target must refuse, or a table of glob = what it must lack.",
+    ),
+    Key(name="execute", parse=values.flag, doc="Also run each accepted model on the TOSA reference model."),
+    Key(
+        name="vectors",
+        parse=_folder,
+        doc="A folder of MODEL/input-N.npy and MODEL/output-N.npy to compare with the reference model.",
+    ),
+    Key(name="tolerance", parse=_tolerance, doc="How far an output may be from the reference model's."),
+)
+
+
+def executes(cell: Cell) -> bool:
+    return bool(cell.settings.options.get("execute")) or "vectors" in cell.settings.options
+
+
+def check_keys(cell: Cell, target: Target) -> None:
+    """Refuse a cell that could never be green, or whose keys would be ignored."""
+    options = cell.settings.options
+    if all(map(globs.excludes, options.get("models", ()))):
+        raise SettingError("models", f"{cell.id} has no models to validate", 'add models = "models/*.mlir"')
+    for witness in cell.settings.witness.get("tosa", ()):
+        if witness.scope:
+            cause = f"{witness} names a function, but TOSA witnesses count whole models"
+            raise SettingError("witness", cause, f"write {witness.name}", item=witness.name)
+        if witness.is_positive and witness.name not in target.extensions:
+            hint = f'ask for it only where it is: when."tosa=*{witness.name}*".witness'
+            raise SettingError("witness", f"{target} has no {witness.name}", hint, item=witness.name)
+    for rejection in options.get("rejects", ()):
+        if rejection.lack in {*target.profiles, *target.extensions, target.version}:
+            cause = f"{target} has {rejection.lack}, so it cannot refuse {rejection.glob} for the lack of it"
+            hint = 'set rejects only for the targets that lack it, under when."tosa=..."'
+            raise SettingError("rejects", cause, hint, item=rejection.glob)
+    if "vectors" in options and options.get("execute") is False:
+        cause = f"{cell.id} has vectors, which cannot be compared unless the models are executed"
+        raise SettingError("execute", cause, "remove execute = false, or remove vectors")
+    if "tolerance" in options and "vectors" not in options:
+        cause = f"{cell.id} has a tolerance, but no outputs to compare"
+        raise SettingError("tolerance", cause, 'add vectors = "FOLDER", or remove tolerance')

@@ -1,0 +1,67 @@
+"""A model as the reference model sees it: one function, with named inputs and outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrator.axes.tosa.answers import Answer
+from orchestrator.axes.tosa.graph import Op
+from orchestrator.axes.tosa.models import Model
+from orchestrator.axes.tosa.tensors import TensorType, UnsupportedType
+
+
+class NotExecutable(Exception):
+    """The reference model cannot run this model, which is no fault of the model."""
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    model: Model
+    answer: Answer
+    function: Op
+    inputs: Sequence[TensorType]
+    outputs: Sequence[TensorType]
+
+    @classmethod
+    def of(cls, model: Model, answer: Answer) -> Program:
+        if "tosa.custom" in answer.ops:
+            raise NotExecutable("the reference model has no implementation of tosa.custom")
+        if "func.call" in answer.ops:
+            raise NotExecutable("the reference model cannot call functions\nhint: inline the calls")
+        if len(answer.functions) != 1:
+            hint = "put a line of // ----- between the functions"
+            raise NotExecutable(
+                f"the reference model runs one function, not {len(answer.functions)}\nhint: {hint}"
+            )
+        if answer.ops["builtin.module"] > 1:
+            raise NotExecutable("the reference model cannot run a nested module\nhint: keep one module")
+        (function,) = answer.functions
+        try:
+            inputs, outputs = ([*map(TensorType.parse, types)] for types in function.signature)
+        except UnsupportedType as error:
+            raise NotExecutable(error) from None
+        if not outputs:
+            raise NotExecutable("its function returns nothing")
+        return cls(model, answer, function, inputs, outputs)
+
+    @property
+    def input_names(self) -> list[str]:
+        return [f"TosaInput_{number}" for number in range(len(self.inputs))]
+
+    @property
+    def output_names(self) -> list[str]:
+        """The serializer names each value once, so a returned argument keeps its name as an input."""
+        names = dict(zip(self.function.regions[0].arguments, self.input_names, strict=True))
+        returned = self.function.body[-1].operands
+        computed = dict.fromkeys(value for value in returned if value not in names)
+        names |= {value: f"TosaOutput_{number}" for number, value in enumerate(computed)}
+        return [names[value] for value in returned]
+
+    def describe_op(self, number: int, name: str) -> str:
+        """Name the op that the reference model logged, with its line if the number is certain to fit."""
+        name, ops = f"tosa.{name.lower()}", self.function.body
+        # The numbers start again in each branch and loop.
+        is_certain = not any(op.regions for op in ops) and number < len(ops) and ops[number].name == name
+        line = self.answer.line_of(ops[number]) if is_certain else None
+        return f"{name} at {self.model.place(line)}" if line else name

@@ -1,0 +1,132 @@
+"""TOSA's tensor types as numpy arrays, and as the `.npy` files that users and the reference model write."""
+
+from __future__ import annotations
+
+import io
+import math
+import re
+from dataclasses import dataclass
+from tokenize import TokenError
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.lib import format as npy
+
+Array = np.ndarray[Any, Any]
+
+_TENSOR = re.compile(r"tensor<(?P<shape>(?:[\d?*]+x)*)(?P<element>.+)>")
+# ml_dtypes gives float8_e5m2 a name in the header that numpy cannot read back.
+_UNREADABLE_E5M2 = b"'descr': '<f1'"
+
+
+class UnsupportedType(Exception):
+    """The reference model cannot take or give a value of this type."""
+
+
+class WrongArray(Exception):
+    """A file does not hold a tensor of the expected type. The text follows the file's name."""
+
+
+@dataclass(frozen=True)
+class Element:
+    dtype: np.dtype[Any]
+    #: How the reference model names the type in a file's header.
+    header: str
+    #: The width of an integer that is narrower than its dtype.
+    bits: int | None = None
+    #: The default relative tolerance of a float.
+    rtol: float | None = None
+
+    @property
+    def is_raw(self) -> bool:
+        """numpy has no such type of its own, so files hold its bit patterns."""
+        return self.rtol is not None and self.dtype.type not in (np.float16, np.float32)
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The least and the greatest value of an integer type. TOSA leaves -8 out of its 4-bit type."""
+        if self.dtype.kind == "b":
+            return 0, 1
+        if self.bits:
+            return -(1 << self.bits - 1) + (self.bits == 4), (1 << self.bits - 1) - 1
+        return int(np.iinfo(self.dtype).min), int(np.iinfo(self.dtype).max)
+
+
+ELEMENTS = {
+    "i1": Element(np.dtype(bool), "|b1"),
+    "i4": Element(np.dtype(np.int8), "|i1", bits=4),
+    "i8": Element(np.dtype(np.int8), "|i1"),
+    "i16": Element(np.dtype(np.int16), "<i2"),
+    "i32": Element(np.dtype(np.int32), "<i4"),
+    "i48": Element(np.dtype(np.int64), "<i8", bits=48),
+    "i64": Element(np.dtype(np.int64), "<i8"),
+    "f32": Element(np.dtype(np.float32), "<f4", rtol=1e-4),
+    "f16": Element(np.dtype(np.float16), "<f2", rtol=2**-8),
+    "bf16": Element(np.dtype(ml_dtypes.bfloat16), "<V2", rtol=2**-6),
+    "f8E4M3FN": Element(np.dtype(ml_dtypes.float8_e4m3fn), "<V1", rtol=2**-3),
+    "f8E5M2": Element(np.dtype(ml_dtypes.float8_e5m2), "|u1", rtol=2**-2),
+}
+
+
+@dataclass(frozen=True)
+class TensorType:
+    #: As MLIR writes it.
+    name: str
+    shape: tuple[int, ...]
+    element: Element
+
+    @classmethod
+    def parse(cls, name: str) -> TensorType:
+        found = _TENSOR.fullmatch(name)
+        if not found or not (element := ELEMENTS.get(found["element"])):
+            raise UnsupportedType(f"no .npy file for the reference model can hold {name}")
+        if re.search(r"[?*]", found["shape"]):
+            hint = "pin the dynamic dimension, such as the batch size, when you export the model"
+            raise UnsupportedType(f"the reference model needs static shapes, unlike {name}\nhint: {hint}")
+        return cls(name, tuple(map(int, found["shape"].split("x")[:-1])), element)
+
+    @property
+    def size_in_bytes(self) -> int:
+        return math.prod(self.shape) * self.element.dtype.itemsize
+
+    def from_user(self, content: bytes) -> Array:
+        """Read a user's file, which must have exactly this shape and element type."""
+        array, element = _read(content), self.element
+        if array.shape != self.shape:
+            raise WrongArray(f"has the shape {array.shape}, but {self.name} needs {self.shape}")
+        size = element.dtype.itemsize
+        allowed = [np.dtype(f"V{size}"), np.dtype(f"u{size}")] if element.is_raw else [element.dtype]
+        native = array.dtype.newbyteorder("=")
+        if native not in allowed:
+            bit_patterns = f", or its bit patterns as {allowed[-1]}" * element.is_raw
+            raise WrongArray(f"holds {native}, but {self.name} needs {element.dtype}{bit_patterns}")
+        return array.astype(native).view(element.dtype)
+
+    def from_reference(self, content: bytes) -> Array:
+        return _read(content).view(self.element.dtype).reshape(self.shape)
+
+    def file_of(self, array: Array) -> bytes:
+        """Return an `.npy` file that both numpy and the reference model read."""
+        stream = io.BytesIO()
+        header = {"descr": self.element.header, "fortran_order": False, "shape": array.shape}
+        npy.write_array_header_1_0(stream, header)
+        return stream.getvalue() + array.tobytes()
+
+
+def _read(content: bytes) -> Array:
+    if not content.startswith(npy.MAGIC_PREFIX):
+        if content.startswith(b"version https://git-lfs"):
+            raise WrongArray("is a Git LFS pointer\nhint: run `git lfs pull`")
+        raise WrongArray("is not an .npy file\nhint: write it with numpy.save")
+    try:
+        stream = io.BytesIO(content[:128].replace(_UNREADABLE_E5M2, b"'descr': '|u1'") + content[128:])
+        array = npy.read_array(stream, allow_pickle=False)
+    except (ValueError, TypeError, OverflowError, MemoryError, SyntaxError, TokenError) as error:
+        if "allow_pickle" in str(error):
+            hint = "save an array of numbers, not of objects"
+            raise WrongArray(f"holds pickled objects, which are never loaded\nhint: {hint}") from None
+        raise WrongArray(f"is a damaged .npy file: {str(error)[:200]}\nhint: write it again") from None
+    if stream.read(1):
+        raise WrongArray("has more data after its array\nhint: save one array in each file")
+    return array

@@ -1,0 +1,107 @@
+"""The user's test vectors: for each model, a folder of `input-N.npy` and `output-N.npy`."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from orchestrator.axes.tosa.comparing import difference
+from orchestrator.axes.tosa.keys import Tolerance
+from orchestrator.axes.tosa.models import Model
+from orchestrator.axes.tosa.programs import Program
+from orchestrator.axes.tosa.tensors import Array, TensorType, WrongArray
+from orchestrator.model import Outcome
+
+
+class WrongVectors(Exception):
+    """A file of the vectors is missing, or does not fit the model."""
+
+
+class Vectors:
+    def __init__(
+        self, folder: PurePosixPath, tolerance: Tolerance | None, outcome: Outcome, models: Iterable[Model]
+    ) -> None:
+        self._folder, self._tolerance, self._outcome = folder, tolerance, outcome
+        self._names: dict[PurePosixPath, list[str]] = defaultdict(list)
+        for path in map(PurePosixPath, [*outcome.paths(), *outcome.links]):
+            self._names[path.parent].append(path.name)
+        self._owners: dict[PurePosixPath, list[Model]] = defaultdict(list)
+        for model in models:
+            self._owners[self._folder_of(model)].append(model)
+
+    def inputs(self, program: Program) -> list[Array] | None:
+        """Return the model's inputs, or None if it has no input files and so takes seeded ones."""
+        folder = self._folder_of(program.model)
+        if others := [model.label for model in self._owners[folder] if model is not program.model]:
+            raise WrongVectors(
+                f"{folder} would hold the vectors of {others[0]} too\nhint: rename one of the models"
+            )
+        if not any(name.lower().startswith("input") for name in self._names[folder]):
+            return None
+        inputs = self._read_all(folder, "input", program.inputs)
+        for number, (array, tensor) in enumerate(zip(inputs, program.inputs, strict=True)):
+            if tensor.element.bits:
+                least, greatest = tensor.element.limits
+                if array.min() < least or array.max() > greatest:
+                    cause = f"has values outside {least} to {greatest}, the range of {tensor.name}"
+                    raise WrongVectors(f"{folder}/input-{number}.npy {cause}")
+        return inputs
+
+    def differences(self, program: Program, expected: Sequence[Array]) -> Iterator[str]:
+        """Say what is wrong with each of the user's outputs that is not the reference model's."""
+        folder = self._folder_of(program.model)
+        try:
+            outputs = self._read_all(folder, "output", program.outputs)
+        except WrongVectors as error:
+            yield str(error)
+            return
+        for number, tensor in enumerate(program.outputs):
+            if found := difference(outputs[number], expected[number], tensor.element, self._tolerance):
+                yield f"{folder}/output-{number}.npy: {found}"
+
+    def keep(self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array]) -> Path:
+        """Save the inputs and the reference model's outputs, and return their place in the cell's folder."""
+        kept = self._outcome.evidence / "tosa" / self._folder_of(program.model).name
+        kept.mkdir(parents=True, exist_ok=True)
+        for role, tensors, arrays in (
+            ("input", program.inputs, inputs),
+            ("output", program.outputs, outputs),
+        ):
+            for number, tensor in enumerate(tensors):
+                (kept / f"{role}-{number}.npy").write_bytes(tensor.file_of(arrays[number]))
+        return kept.relative_to(self._outcome.evidence.parent)
+
+    def _folder_of(self, model: Model) -> PurePosixPath:
+        """A chunk has a folder named after its function, or else one named after its number."""
+        stem = PurePosixPath(model.file).stem
+        if not model.chunk:
+            return self._folder / stem
+        by_function = [self._folder / f"{stem}#@{name}" for name, _ in model.functions]
+        return next(filter(self._names.get, by_function), self._folder / f"{stem}#{model.chunk}")
+
+    def _read_all(self, folder: PurePosixPath, role: str, tensors: Sequence[TensorType]) -> list[Array]:
+        wanted = [f"{role}-{number}.npy" for number in range(len(tensors))]
+        arrays = [self._read(folder / name, tensor) for name, tensor in zip(wanted, tensors, strict=True)]
+        for name in self._names[folder]:
+            if re.fullmatch(rf"{role}-\d+\.npy", name) and name not in wanted:
+                count = f"{len(tensors)} {role}{'s' * (len(tensors) != 1)}"
+                raise WrongVectors(f"{folder / name} is one too many, since the model has {count}")
+        return arrays
+
+    def _read(self, path: PurePosixPath, tensor: TensorType) -> Array:
+        if str(path) in self._outcome.links:
+            raise WrongVectors(f"{path} is a link to no file of the workspace")
+        if path.name not in self._names[path.parent]:
+            present = ", ".join(self._names[path.parent][:6])
+            hint = (
+                f"the folder has {present}, and files count from 0"
+                if present
+                else ("have run write it, or check that `inputs` includes it and git does not ignore it")
+            )
+            raise WrongVectors(f"{path} is missing\nhint: {hint}")
+        try:
+            return tensor.from_user((self._outcome.files / path).read_bytes())
+        except WrongArray as error:
+            raise WrongVectors(f"{path} {error}") from None
