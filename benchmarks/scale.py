@@ -50,6 +50,20 @@ def listing(work: Path) -> Iterator[Ratio]:
     yield compare("`list`, 100,000 cells; 10,000", large, ours, 12)
 
 
+def with_rules(values: int) -> dict[str, str]:
+    """Return a matrix of ten cells and one `when` rule for each value of its first axis."""
+    rules = "".join(f'when."a=a{n}".timeout = {n + 1}\n' for n in range(values))
+    return {"matrix.toml": matrix(values, 10)["matrix.toml"] + rules}
+
+
+def rules(work: Path) -> Iterator[Ratio]:
+    plain = wall_time([OURS, "list"], write(work / "plain", matrix(1000, 10)))
+    small = wall_time([OURS, "list"], write(work / "small", with_rules(1000)))
+    yield compare("`list`, 10,000 cells with 1,000 `when` rules; with none", small, plain, 2)
+    large = wall_time([OURS, "list"], write(work / "large", with_rules(10_000)))
+    yield compare("`list`, ten times those cells and rules; the same", large, small, 15)
+
+
 def one_session(work: Path) -> Iterator[Ratio]:
     ours = write(work / "ours", matrix(100, 100))
     write(ours, {"noxfile.py": "import orchestrator\norchestrator.register_sessions()\n"})
@@ -104,7 +118,7 @@ def megabytes_while_printing(work: Path, runtime: str) -> float:
 
 MEASURES: dict[str, Callable[[Path], Iterator[Ratio]]] = {
     measure.__name__: measure
-    for measure in (listing, one_session, host_cells, container_cells, idle_resume, start_up)
+    for measure in (listing, rules, one_session, host_cells, container_cells, idle_resume, start_up)
 }
 
 

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import re
+import sys
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase, translate
+from functools import cached_property
+from itertools import chain
 
 from orchestrator.axes import BUILT_IN
 from orchestrator.errors import UsageError, suggest
@@ -31,6 +36,60 @@ class Selector:
         return suite in self.suites and all(axes.get(axis) in allowed for axis, allowed in self.terms)
 
 
+class SelectorIndex:
+    """Finds which of many selectors match a cell of one suite, without trying each of them.
+
+    A set of selectors is an integer with one bit for each, so an axis narrows it down with one `&`.
+    """
+
+    def __init__(self, selectors: Sequence[Selector | None], suite: str, over: Sequence[str]) -> None:
+        """None stands for a selector that matches every cell."""
+        self._possible = 0
+        self._naming: dict[str, int] = dict.fromkeys(over, 0)
+        self._allowing: dict[tuple[str, str], int] = defaultdict(int)
+        for number, selector in enumerate(selectors):
+            terms = dict(selector.terms) if selector else {}
+            if selector is None or (suite in selector.suites and terms.keys() <= self._naming.keys()):
+                self._add(1 << number, terms)
+        self._indifferent = {axis: self._possible ^ naming for axis, naming in self._naming.items()}
+
+    def _add(self, bit: int, terms: Mapping[str, frozenset[str]]) -> None:
+        self._possible |= bit
+        for axis, allowed in terms.items():
+            self._naming[axis] |= bit
+            for value in allowed:
+                self._allowing[axis, value] |= bit
+
+    def matching(self, axes: Mapping[str, str]) -> tuple[int, ...]:
+        """Return the positions of the selectors that match, in order."""
+        bits, found = self._possible, []
+        for axis, value in axes.items():
+            if self._naming[axis]:
+                bits &= self._indifferent[axis] | self._allowing.get((axis, value), 0)
+        while bits:
+            found.append(bits.bit_length() - 1)
+            bits ^= 1 << found[-1]
+        return tuple(reversed(found))
+
+
+class _CellIndex:
+    """Finds the cells that one selector matches, without trying every cell."""
+
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        self.cells = cells
+        self._having: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for number, cell in enumerate(cells):
+            for term in (("suite", cell.suite), *cell.axes.items()):
+                self._having[term].append(number)
+
+    def matched_by(self, selector: Selector) -> list[Cell]:
+        terms = (("suite", selector.suites), *selector.terms)
+        candidates = ([self._having[name, value] for value in allowed] for name, allowed in terms)
+        fewest = min(candidates, key=lambda lists: sum(map(len, lists)))
+        cells = (self.cells[number] for number in sorted(chain.from_iterable(fewest)))
+        return [cell for cell in cells if selector.matches(cell.suite, cell.axes)]
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """The words that a matrix gives its selectors."""
@@ -38,18 +97,35 @@ class Vocabulary:
     axes: AxisValues
     #: Suite -> the axes that it is over.
     suites: Mapping[str, tuple[str, ...]]
+    #: The index of the cells that `select` was last given. It is nearly always given the same ones.
+    _last_index: list[_CellIndex] = field(default_factory=list, init=False, repr=False, compare=False)
+
+    @cached_property
+    def _sorted(self) -> dict[str, list[str]]:
+        return {name: sorted(known) for name, known in (*self.axes.items(), ("suite", self.suites))}
+
+    @cached_property
+    def _with_commas(self) -> dict[str, list[str]]:
+        return {axis: [value for value in known if "," in value] for axis, known in self.axes.items()}
+
+    @cached_property
+    def _every_suite(self) -> frozenset[str]:
+        return frozenset(self.suites)
 
     def parse(self, text: str) -> Selector:
         try:
             terms = [(name, self._resolve(name, pattern)) for name, pattern in self._split(text.strip())]
         except UsageError as error:
             raise UsageError(f"selector {text!r}: {error.cause}", error.hint) from None
-        suites = frozenset(self.suites).intersection(*(found for name, found in terms if name == "suite"))
-        return Selector(text, suites, tuple(term for term in terms if term[0] != "suite"))
+        allowed: dict[str, frozenset[str]] = {}
+        for name, found in terms:
+            allowed[name] = allowed[name] & found if name in allowed else found
+        return Selector(text, allowed.pop("suite", self._every_suite), tuple(allowed.items()))
 
     def select(self, text: str, cells: Sequence[Cell]) -> list[Cell]:
-        selector = self.parse(text)
-        if found := [cell for cell in cells if selector.matches(cell.suite, cell.axes)]:
+        if not self._last_index or self._last_index[0].cells is not cells:
+            self._last_index[:] = [_CellIndex(cells)]
+        if found := self._last_index[0].matched_by(self.parse(text)):
             return found
         raise UsageError(f"selector {text!r} matches no cell", "`proofmatrix list` shows the cells")
 
@@ -70,8 +146,8 @@ class Vocabulary:
             text = rest[len(pattern) + 1 :]
 
     def _value_with_commas(self, axis: str, text: str) -> str | None:
-        """The longest such value of the axis that `text` starts with."""
-        found = (v for v in self.axes.get(axis, ()) if "," in v and f"{text},".startswith(f"{v},"))
+        """Return the longest value of the axis that holds a comma and that `text` starts with."""
+        found = (v for v in self._with_commas.get(axis, ()) if f"{text},".startswith(f"{v},"))
         return max(found, key=len, default=None)
 
     def _split_cell(self, suite: str, inside: str) -> list[tuple[str, str]]:
@@ -98,18 +174,25 @@ class Vocabulary:
     def _resolve(self, name: str, pattern: str) -> frozenset[str]:
         if name != "suite" and name not in self.axes:
             raise UsageError(f"no axis is named {name!r}", suggest(name, ["suite", *self.axes]))
-        known = tuple(self.suites) if name == "suite" else self.axes[name]
-        if pattern in known:
+        if pattern in self._starting_with(name, pattern)[:1]:
             return frozenset([pattern])
-        if not set(pattern) & set("*?["):
-            found = {canonical(name, pattern)}.intersection(known)
+        if not (wildcard := re.search(r"[*?[]", pattern)):
+            value = canonical(name, pattern)
+            found = {value}.intersection(self._starting_with(name, value)[:1])
         elif name in BUILT_IN:
-            found = {value for value in known if fnmatchcase(value.lower(), pattern.lower())}
+            found = {value for value in self.axes[name] if fnmatchcase(value.lower(), pattern.lower())}
         else:
-            found = {value for value in known if fnmatchcase(value, pattern)}
+            candidates = self._starting_with(name, pattern[: wildcard.start()])
+            found = set(filter(re.compile(translate(pattern)).match, candidates))
         if not found:
-            raise self._nothing_like(name, pattern, known)
+            raise self._nothing_like(
+                name, pattern, tuple(self.suites) if name == "suite" else self.axes[name]
+            )
         return frozenset(found)
+
+    def _starting_with(self, name: str, prefix: str) -> list[str]:
+        known = self._sorted[name]
+        return known[bisect_left(known, prefix) : bisect_left(known, prefix + chr(sys.maxunicode))]
 
     def _nothing_like(self, name: str, pattern: str, known: Sequence[str]) -> UsageError:
         listed = ", ".join(known[:20]) + (", ..." if len(known) > 20 else "")

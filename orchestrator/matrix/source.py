@@ -20,6 +20,10 @@ from orchestrator.model import Key
 from orchestrator.support import values
 
 MOST_BYTES = 8 << 20
+MOST_KEY_PARTS = 32
+_KEY_PART = r"""[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'"""
+#: tomllib needs time and memory in the square of a key's parts, so a long key is looked for beforehand.
+_LONG_KEY = re.compile(rf"(?m)(?:^|[\[{{,])(?:[ \t]*+(?:{_KEY_PART})[ \t]*+\.){{{MOST_KEY_PARTS}}}")
 
 
 class Source:
@@ -106,6 +110,10 @@ class Source:
             raise UsageError(f"{self.name}:{line}: this is not UTF-8", "save the file as UTF-8") from None
 
     def _parse(self) -> dict[str, Any]:
+        if long_key := _LONG_KEY.search(self.text):
+            number = self.text.count("\n", 0, long_key.end()) + 1
+            cause = f"{self.name}:{number}: a key has more than {MOST_KEY_PARTS} dotted parts"
+            raise UsageError(cause, "put a name that holds dots in quotes")
         try:
             return tomllib.loads(self.text)
         except tomllib.TOMLDecodeError as error:

@@ -10,9 +10,9 @@ from orchestrator.axes import BUILT_IN, axes_of
 from orchestrator.errors import SettingError, UsageError, suggest
 from orchestrator.matrix import names
 from orchestrator.matrix.axes_table import AxisValues
-from orchestrator.matrix.layers import Layer, merge, read_layers
+from orchestrator.matrix.layers import merge, read_layers
 from orchestrator.matrix.lines import KeyPath
-from orchestrator.matrix.selectors import Selector, Vocabulary
+from orchestrator.matrix.selectors import Selector, SelectorIndex, Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.model import Cell, Settings
 from orchestrator.support import values
@@ -32,7 +32,7 @@ def read_over(source: Source, suite: str, axes: AxisValues) -> tuple[str, ...]:
 
 
 def _inherited(source: Source, suite: str, key: str) -> tuple[KeyPath, object]:
-    """A list that the suite sets, or else `[defaults]`, and where."""
+    """Return the place and the value of a list that the suite sets, or else `[defaults]`."""
     path: KeyPath = ("suite", suite) if key in source.table(("suite", suite)) else ("defaults",)
     return (*path, key), source.table(path).get(key, [])
 
@@ -58,13 +58,16 @@ class Expander:
         over = self._vocabulary.suites[suite]
         layers = [*self._defaults, *read_layers(self._source, ("suite", suite), self._vocabulary)]
         proven = [axis for axis in over if axis in BUILT_IN]
-        shared: dict[tuple[Layer, ...], Settings] = {}
+        shared: dict[tuple[int, ...], Settings] = {}
+        index = SelectorIndex([layer.selector for layer in layers], suite, over)
         checked: set[tuple[object, ...]] = set()
         cells = []
         for axes in self._points(suite, over):
-            applied = tuple(x for x in layers if x.selector is None or x.selector.matches(suite, axes))
+            applied = index.matching(axes)
             if applied not in shared:
-                shared[applied] = merge(self._source, applied, over, self._vocabulary.axes)
+                shared[applied] = merge(
+                    self._source, [layers[number] for number in applied], over, self._vocabulary.axes
+                )
             point = tuple(axes.values())
             cell = Cell(
                 id=names.cell_id(suite, point),
@@ -77,9 +80,10 @@ class Expander:
                 checked.add(kind)
                 self._check(cell)
             cells.append(cell)
-        for layer in layers:
+        used = set().union(*shared)
+        for number, layer in enumerate(layers):
             if layer.selector:
-                self._note(layer.path, layer.selector, any(layer in applied for applied in shared))
+                self._note(layer.path, layer.selector, number in used)
         return cells
 
     def refuse_idle_selectors(self) -> None:
@@ -92,18 +96,27 @@ class Expander:
         product = itertools.product(*(self._vocabulary.axes[axis] for axis in over))
         points = [dict(zip(over, point, strict=True)) for point in product]
         only, exclude = list(self._filters(suite, "only")), list(self._filters(suite, "exclude"))
-        for found in (*only, *exclude):
-            self._note(found.path, found.selector, any(found.selector.matches(suite, p) for p in points))
-        if only:
-            points = [p for p in points if any(found.selector.matches(suite, p) for found in only)]
-        if exclude:
-            points = [p for p in points if not any(found.selector.matches(suite, p) for found in exclude)]
+        if only or exclude:
+            wanted, unwanted = (self._filtered(found, suite, points) for found in (only, exclude))
+            marked = zip(points, wanted, unwanted, strict=True)
+            points = [point for point, is_in, is_out in marked if (is_in or not only) and not is_out]
         if not points:
             path = (exclude or only)[0].path
             raise self._source.error(
                 path, f"no cell of {suite} is left", "widen only or exclude, or remove the suite"
             )
         return points
+
+    def _filtered(
+        self, filters: Sequence[_Filter], suite: str, points: Sequence[dict[str, str]]
+    ) -> list[bool]:
+        """Return for each point whether any of the filters matches it."""
+        index = SelectorIndex([found.selector for found in filters], suite, self._vocabulary.suites[suite])
+        matches = list(map(index.matching, points))
+        used = set().union(*matches)
+        for number, found in enumerate(filters):
+            self._note(found.path, found.selector, number in used)
+        return list(map(bool, matches))
 
     def _filters(self, suite: str, key: str) -> Iterator[_Filter]:
         path, written = _inherited(self._source, suite, key)
