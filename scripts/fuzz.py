@@ -24,7 +24,7 @@ with atheris.instrument_imports(include=["orchestrator"]):
     from orchestrator.errors import UsageError
     from orchestrator.matrix import load_matrix
     from orchestrator.results import records
-    from orchestrator.testreports import junit
+    from orchestrator.testreports import reading, report
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SAMPLES = REPOSITORY / "tests/results/samples"
@@ -32,7 +32,7 @@ OWN_MATRIX = load_matrix(REPOSITORY / "matrix.toml")
 REFUSALS = (
     UsageError,
     histogram.HistogramError,
-    junit.UnreadableReport,
+    report.UnreadableReport,
     records.DamagedRecord,
     dispatches.DamagedTally,
 )
@@ -124,7 +124,8 @@ PARSERS: dict[str, tuple[Callable[[Path], object], Callable[[Path], Iterable[byt
     "answer": (_answer, _texts(ANSWER)),
     "model": (lambda path: models.models_in(path, "m.mlir"), _files(REPOSITORY / "examples/tosa", "*.mlir")),
     "histogram": (lambda path: histogram.read(path, X86), _texts(HISTOGRAM)),
-    "junit": (junit.read_cases, _files(SAMPLES, "*.xml")),
+    "junit": (reading.read_report, _files(SAMPLES, "*.xml")),
+    "text-report": (reading.read_report, _files(SAMPLES / "text", "*")),
     "record": (_record, _files(SAMPLES, "*.json")),
     "tally": (lambda path: dispatches.read(path.parent.parent), _texts("llvmpipe\t8\t3\t2\t0\t2\n")),
     "elf": (contents_of, _objects),

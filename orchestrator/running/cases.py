@@ -2,53 +2,101 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-from orchestrator.model import Case, CaseStatus, Outcome
+from orchestrator.model import Case, CaseStatus, Outcome, Plan
 from orchestrator.support import globs
+from orchestrator.testreports import reading
+from orchestrator.testreports.drivers import Run
+from orchestrator.testreports.report import MAX_CASES, UnreadableReport
 
 _TELLING_CHARACTERS = 400
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reports:
-    cases: tuple[Case, ...]
+    cases: list[Case] = field(default_factory=list)
     #: Reports that are missing or cannot be read.
-    faults: tuple[str, ...]
+    faults: list[str] = field(default_factory=list)
+    #: What the reports show of drivers that ended before their last test.
+    early_stops: list[str] = field(default_factory=list)
 
 
-def read_reports(junit: Sequence[str], outcome: Outcome) -> Reports:
-    # A cell without `junit` never needs the parser.
-    from orchestrator.testreports.junit import UnreadableReport, read_cases
+@dataclass(frozen=True)
+class Excused:
+    cases: tuple[Case, ...]
+    #: The globs that match no failing case.
+    unmatched: list[str]
+    #: Whether `xfail` excused a case that the driver counts as failed, which explains a failing exit status.
+    explains_status: bool
 
+
+def as_run(plan: Plan, outcome: Outcome) -> Run:
+    log = outcome.log.read_text("utf-8", "replace") if outcome.log.exists() else ""
+    variables = (f"{name}={value}" for name, value in plan.env.items())
+    return Run(command=" ".join([*variables, plan.run or "", *plan.args]), log=reading.plain_text(log))
+
+
+def read_reports(junit: Sequence[str], outcome: Outcome, run: Run) -> Reports:
     matches = globs.matcher(junit)
-    reports = list(filter(matches, outcome.paths()))
-    links = list(filter(matches, outcome.links))
-    faults = [f"the report {link} is a link to no file of the workspace" for link in links]
-    faults += [f"run wrote no report that matches {g!r}" for g in globs.unmatched(junit, reports + links)]
-    cases: list[Case] = []
-    for report in reports:
+    paths, links = list(filter(matches, outcome.paths())), list(filter(matches, outcome.links))
+    reports = Reports()
+    reports.faults += [
+        f"the report {link} is a link to no file that run wrote in the workspace" for link in links
+    ]
+    reports.faults += [
+        f"run wrote no report that matches {g!r}" for g in globs.unmatched(junit, paths + links)
+    ]
+    with suppress(UnreadableReport):
+        if paths[1:] and reading.has_too_many_cases([outcome.files / path for path in paths]):
+            reports.faults.append(f"the reports hold more than {MAX_CASES:,} cases in all; split the suite")
+            return reports
+    contents: set[bytes] = set()
+    for path in paths:
         try:
-            cases += read_cases(outcome.files / report)
+            report = reading.read_report(outcome.files / path, run)
         except UnreadableReport as error:
-            faults.append(f"unreadable report {report}: {error}")
-    return Reports(tuple(cases), tuple(faults))
+            reports.faults.append(f"unreadable report {path}: {error}")
+            continue
+        content = _digest(outcome.files / path) if paths[1:] else b""
+        reports.cases += _new_failures(report.cases, reports.cases) if content in contents else report.cases
+        reports.early_stops += [f"{path}: {report.stopped_early}"] if report.stopped_early else []
+        contents.add(content)
+    return reports
 
 
-def excuse(cases: Sequence[Case], xfail: Mapping[str, str]) -> tuple[tuple[Case, ...], list[str]]:
-    """The cases with expected failures marked, and the globs that matched no failing case."""
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _new_failures(repeated: Sequence[Case], known: Sequence[Case]) -> list[Case]:
+    """A link or a copy adds nothing. But TAP names cases after the file, and two programs can fail alike."""
+    failures = [case for case in repeated if case.status.is_failure]
+    names = {case.full_name for case in known} if failures else set()
+    return [case for case in failures if case.full_name not in names]
+
+
+def excuse(cases: Sequence[Case], xfail: Mapping[str, str]) -> Excused:
+    """Mark the expected failures. A case that crashed is never one."""
     used: set[str] = set()
 
     def marked(case: Case) -> Case:
-        matching = [glob for glob in xfail if _names(glob, case)] if case.status.is_failure else []
+        has_failed = case.status.is_failure or case.status is CaseStatus.XFAILED
+        matching = [glob for glob in xfail if _names(glob, case)] if has_failed else []
         used.update(matching)
-        if not matching or case.crashed:
+        if not matching or case.crashed or not case.status.is_failure:
             return case
         return replace(case, status=CaseStatus.XFAILED, message=xfail[matching[0]], detail=_all_said(case))
 
-    return tuple(map(marked, cases)), [glob for glob in xfail if glob not in used]
+    excused = tuple(map(marked, cases))
+    is_any_excused = any(after is not before for after, before in zip(excused, cases, strict=True))
+    return Excused(excused, [glob for glob in xfail if glob not in used], is_any_excused)
 
 
 def _all_said(case: Case) -> str:

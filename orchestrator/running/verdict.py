@@ -1,8 +1,7 @@
-"""Outcome and evidence -> verdict."""
+"""Decide a cell's verdict from its outcome and its evidence."""
 
 from __future__ import annotations
 
-import re
 import signal
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,14 +9,11 @@ from dataclasses import dataclass, replace
 
 from orchestrator.inputs.absent import Absent
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Plan, Verdict
-from orchestrator.running.cases import excuse, read_reports
-from orchestrator.runtimes.log import tail_of
+from orchestrator.running.cases import as_run, excuse, read_reports
 from orchestrator.runtimes.workspace import Workspace
+from orchestrator.testreports import drivers
 
-# pytest's words when -x, --maxfail, Ctrl-C or a collection error ends it before its last test.
-_STOPPED_EARLY = re.compile(
-    r"!{3,} (?:\S*: )??(stopping after \d+ failures?|Interrupted\b.*?|KeyboardInterrupt|\S*Exit: .*?) !{3,}"
-)
+_CHECK_FILTER = "check the filter and the folder that `run` gives it"
 _NOT_A_TEST_FAILURE = {124: "a timeout", 126: "a command cannot be executed", 127: "a command was not found"}
 
 
@@ -29,10 +25,25 @@ class Judgement:
     evidence: tuple[Evidence, ...] = ()
 
 
+@dataclass(frozen=True)
+class _Suite:
+    """What `run` showed by itself, before any axis is asked."""
+
+    cases: tuple[Case, ...] = ()
+    #: Why the cell has failed, apart from its cases and its exit status.
+    faults: Sequence[str] = ()
+    #: Why a cell that has not failed is still unproven.
+    doubts: Sequence[str] = ()
+    #: Whether a failure that `xfail` excuses explains a failing exit status.
+    has_excuse: bool = False
+
+
 def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]) -> Judgement:
     """The worst finding gives the verdict. An axis's own fault comes first: it would explain the others."""
-    cases, faults = _suite_cases(cell, plan, outcome)
-    all_cases = [*cases, *(case for found in evidence for case in found.cases)]
+    suite = _read_suite(cell, plan, outcome) if plan.run else _Suite()
+    cases, added = suite.cases, [case for found in evidence for case in found.cases]
+    all_cases = [*cases, *added]
+    has_excuse = suite.has_excuse or any(case.status is CaseStatus.XFAILED for case in added)
 
     def of_axes(verdict: Verdict) -> list[str]:
         return [found.reason for found in evidence if found.verdict is verdict]
@@ -40,10 +51,15 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
     findings = {
         Verdict.ERROR: of_axes(Verdict.ERROR),
         Verdict.UNAVAILABLE: of_axes(Verdict.UNAVAILABLE),
-        Verdict.FAILED: [*of_axes(Verdict.FAILED), *_failures(plan, outcome, all_cases), *faults],
+        Verdict.FAILED: [
+            *of_axes(Verdict.FAILED),
+            *_failures(plan, outcome, all_cases, has_excuse=has_excuse),
+            *suite.faults,
+        ],
         Verdict.UNPROVEN: [
             *_nothing_of_its_own(cell, cases, all_cases),
-            *_shortfalls(cell, plan, outcome, all_cases, tail_of(outcome.log)),
+            *_shortfalls(cell, plan, all_cases),
+            *suite.doubts,
             *of_axes(Verdict.UNPROVEN),
         ],
     }
@@ -89,60 +105,59 @@ def describe_timeout(seconds: float) -> str:
     return f"timed out after {seconds:g} s (the key is `timeout`)"
 
 
-def _suite_cases(cell: Cell, plan: Plan, outcome: Outcome) -> tuple[tuple[Case, ...], list[str]]:
-    """The cases of `run`, and what is wrong with its reports."""
-    settings = cell.settings
-    if plan.run is None or (outcome.status is None and not outcome.timed_out):
-        return (), []
+def _read_suite(cell: Cell, plan: Plan, outcome: Outcome) -> _Suite:
+    settings, run = cell.settings, as_run(plan, outcome)
     if not settings.junit:
-        return (_command_as_case(plan, outcome),), []
-    reports = read_reports(settings.junit, outcome)
-    cases, unmatched = excuse(reports.cases, settings.xfail)
-    if outcome.timed_out:
-        return cases, []
-    if reports.faults or plan.args:
-        return cases, list(reports.faults)
-    return cases, [
-        f"xfail {glob!r} matches no failing case: remove it if that is mended" for glob in unmatched
+        idle = [f"{name} says that it ran no test: {_CHECK_FILTER}" for name in drivers.idle_drivers(run)]
+        return _Suite((_command_as_case(plan, outcome),), doubts=idle + _stopped(drivers.early_stops(run)))
+    reports = read_reports(settings.junit, outcome, run)
+    excused = excuse(reports.cases, settings.xfail)
+    stops = reports.early_stops + drivers.early_stops(replace(run, has_failure=excused.explains_status))
+    faults = [] if outcome.timed_out else reports.faults
+    # A test that was never reached cannot have failed.
+    if not (outcome.timed_out or faults or stops or plan.args):
+        faults = [
+            f"xfail {g!r} matches no failing case: remove it if that is fixed" for g in excused.unmatched
+        ]
+    return _Suite(excused.cases, faults, _stopped(stops), excused.explains_status)
+
+
+def _stopped(signs: Sequence[str]) -> list[str]:
+    return [
+        f"the suite stopped early ({sign}), so later cases never ran: let it run to its end"
+        for sign in signs[:1]
     ]
 
 
 def _command_as_case(plan: Plan, outcome: Outcome) -> Case:
     if outcome.status == 0:
         return Case(name="run", status=CaseStatus.PASSED)
-    ending = describe_timeout(plan.timeout) if outcome.status is None else describe_status(outcome.status)
-    return Case(name="run", status=CaseStatus.FAILED, message=f"run {ending}")
+    message = f"run {describe_ending(outcome.status, plan.timeout)}"
+    return Case(name="run", status=CaseStatus.FAILED, message=message)
 
 
-def _failures(plan: Plan, outcome: Outcome, cases: Sequence[Case]) -> Iterator[str]:
+def _failures(plan: Plan, outcome: Outcome, cases: Sequence[Case], *, has_excuse: bool) -> Iterator[str]:
     ending = ""
     if outcome.timed_out:
         ending = f"run {describe_timeout(plan.timeout)}"
     elif outcome.status:
         ending = f"run {describe_status(outcome.status)}"
     failing = [case for case in cases if case.status.is_failure and not (ending and case.message == ending)]
-    explained = failing or any(case.status is CaseStatus.XFAILED for case in cases)
-    if ending and (not explained or _is_crash(outcome.status)):
+    if ending and (not (failing or has_excuse) or _is_crash(outcome.status)):
         yield ending
     if failing:
         listed = ", ".join(case.full_name for case in failing[:3]) + (", ..." if len(failing) > 3 else "")
         yield f"{len(failing)} of {len(cases)} cases failed: {listed}"
 
 
-def _shortfalls(
-    cell: Cell, plan: Plan, outcome: Outcome, cases: Sequence[Case], log_tail: str
-) -> Iterator[str]:
+def _shortfalls(cell: Cell, plan: Plan, cases: Sequence[Case]) -> Iterator[str]:
     counts = Counter(case.status for case in cases)
     passed = counts.pop(CaseStatus.PASSED, 0)
     # A partial run asks for a few cases on purpose.
     least = 1 if plan.args else cell.settings.min_cases
-    if outcome.status is None:
-        yield "run did not start"
-    elif passed < least:
+    if passed < least:
         others = ", ".join(f"{count} {status}" for status, count in counts.items())
         yield f"{passed} cases passed{f' ({others})' if others else ''}, and min_cases is {least}"
-    if outcome.status and (stop := _STOPPED_EARLY.search(log_tail)):
-        yield f"the suite stopped early ({stop[1]}), so later cases never ran: let it run to its end"
 
 
 def _nothing_of_its_own(cell: Cell, own: Sequence[Case], cases: Sequence[Case]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase, translate
 
 _NAMES = """
@@ -26,14 +26,15 @@ _SCRIPT_NAME = re.compile(r"[\w.+*?-]+\.(?:sh|bash|py|pl|rb|[cm]?js|lua|tcl|awk)
 _NOT_SHELL = (".py", ".pl", ".rb", ".js", ".cjs", ".mjs", ".lua", ".tcl", ".awk")
 _MOST_BYTES = 1 << 20
 
-_COMMAND_START = re.compile(r"[;&|(){}`\n]|\s-\w*c\s")
+_COMMAND_START = re.compile(r"[;&|(){}`\n]|(?<=sh)\s+-\w*c\s")
 _LEADING_WORD = re.compile(
     r"if|then|elif|else|while|until|do|!|exec|env|time|nice|timeout|uv|run|\w+=.*|-.*|\d+"
 )
-_INTERPRETER = re.compile(r"(?:ba|da|z|k)?sh|\.|source|python[\d.]*|perl|ruby|node|lua|tclsh|\$\w+")
+_INTERPRETER = re.compile(r"(?:ba|da|z|k)?sh|\.|source|python[\d.]*|perl|ruby|node|lua|tclsh")
 #: Options whose value describes the build, as in `make -f rules` and `meson --cross-file arm.ini`.
 _FILE_OPTION = re.compile(
-    r"(?<!\S)(?:-f|-P|--file|--makefile|--cross-file|--native-file|--toolchain)[= ]+(\S+)"
+    r"(?:(?:make|ninja|awk)\b[^;&|\n]*?\s-[fP]|--(?:file|makefile|cross-file|native-file|toolchain))"
+    r"[= ]+([^\s;&|)]+)"
 )
 _INCLUDE = re.compile(r"^[ \t]*(?:[-s]?include|subninja)[ \t(]+(.*)", re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+([\w., \t]+)", re.MULTILINE)
@@ -80,13 +81,19 @@ def _run_by_shell(text: str) -> Iterator[str]:
     yield from map(posixpath.basename, _FILE_OPTION.findall(text))
     for command in _COMMAND_START.split(text):
         words = [posixpath.basename(word) for word in command.split() if not _LEADING_WORD.fullmatch(word)]
-        started = words[:2] if words and _INTERPRETER.fullmatch(words[0]) else words[:1]
-        if "-m" in command.split() and started[1:]:
-            yield f"{started[1].rpartition('.')[2]}.py"
+        started = words[:2] if _starts_interpreter(words) else words[:1]
+        yield from (f"{module}.py" for module in re.findall(r"\s-m +(?:\w+\.)*(\w+)", command))
         # A variable that the text itself sets, as in `for script in steps/*.sh`, may stand for any script.
         if started and started[-1][:1] == "$" and re.search(rf"\b{re.escape(started[-1][1:])}(=| in )", text):
             yield from _SCRIPT_NAME.findall(text)
         yield from started
+
+
+def _starts_interpreter(words: Sequence[str]) -> bool:
+    """A variable may be `$PYTHON` or `$CC`, and only the word after it tells which."""
+    if len(words) < 2:
+        return False
+    return bool(_SCRIPT_NAME.fullmatch(words[1]) if words[0][:1] == "$" else _INTERPRETER.fullmatch(words[0]))
 
 
 def _included_by(name: str, text: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The bytes of an XML report as real drivers write them -> text that a strict parser accepts."""
+"""Turn the bytes of an XML report, as real drivers write them, into text that a strict parser accepts."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ _LONGEST_REFERENCE = len("&#0123456789;")
 
 
 def xml_text(file: BinaryIO) -> Iterator[str]:
-    """The text in pieces, line for line, with what XML forbids spelled out as in `\\x1b`."""
+    """Yield the text in pieces, line for line, with what XML forbids spelled out as in `\\x1b`."""
     data = file.read(CHUNK_BYTES)
-    decoder = codecs.getincrementaldecoder(_encoding(data))("backslashreplace")
+    decoder = codecs.getincrementaldecoder(encoding_of(data))("backslashreplace")
     # The declaration has done its work, and a parser would refuse blank lines before it.
     text = _PROLOGUE.sub(lambda found: "\n" * found[0].count("\n"), decoder.decode(data))
     while data := file.read(CHUNK_BYTES):
@@ -41,7 +41,7 @@ def xml_text(file: BinaryIO) -> Iterator[str]:
     yield _legal(text + decoder.decode(b"", final=True))
 
 
-def _encoding(start: bytes) -> str:
+def encoding_of(start: bytes) -> str:
     for signature, encoding in _SIGNATURES:
         if start.startswith(signature):
             return encoding

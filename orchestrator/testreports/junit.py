@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import re
-import stat
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import BinaryIO, NoReturn
 from xml.parsers import expat
 
 from orchestrator.model import Case, CaseStatus
-from orchestrator.testreports.decoding import CHUNK_BYTES, xml_text
-from orchestrator.testreports.drivers import RESULT_ELEMENTS, Result, interpret
+from orchestrator.testreports import report as limits
+from orchestrator.testreports.decoding import xml_text
+from orchestrator.testreports.drivers.base import Result
+from orchestrator.testreports.entries import FLAKY_ELEMENTS, RESULT_ELEMENTS, interpret
+from orchestrator.testreports.report import (
+    DETAIL_CHARACTERS,
+    MESSAGE_CHARACTERS,
+    Excerpt,
+    Report,
+    UnreadableReport,
+    shortened,
+)
 
-MAX_BYTES = 1 << 30
 MAX_TAG_BYTES = 16 << 20
 MAX_DEPTH = 100
-MAX_CASES = 1_000_000
-MESSAGE_CHARACTERS = 1_000
-DETAIL_CHARACTERS = 8_000
 
-_CASE_TAG = b"<testcase"
+#: node writes its totals as comments.
+_TOTAL = re.compile(r" ([a-z]+) (\d+) ")
+_MOST_LABELS = 1000
 _ROOTS = ("testsuites", "testsuite")
 _OUTPUTS = ("system-out", "system-err")
 _MOST_RESULTS = 50
@@ -37,61 +43,9 @@ _ENDS_EARLY = {
 }
 
 
-class UnreadableReport(Exception):
-    """Says the line and the cause. The caller knows what the user calls the file."""
-
-
-def read_cases(path: Path) -> list[Case]:
-    """Every case in a report, in the file's order."""
-    try:
-        found = path.stat()
-        if not stat.S_ISREG(found.st_mode):
-            raise UnreadableReport("it is not a file")
-        if found.st_size > MAX_BYTES:
-            raise UnreadableReport(
-                f"it is larger than {MAX_BYTES >> 30} GiB; keep the tests' output out of it"
-            )
-        with path.open("rb") as file:
-            if found.st_size > MAX_CASES * len(_CASE_TAG):
-                _count_ahead(file)
-            return _Reader().read(file)
-    except OSError as error:
-        raise UnreadableReport(f"it cannot be read: {error.strerror}") from error
-
-
-def _count_ahead(file: BinaryIO) -> None:
-    """Parsing up to the limit takes many seconds. The parser still counts what is spelt otherwise."""
-    seen = 0
-    while data := file.read(CHUNK_BYTES):
-        seen += data.count(_CASE_TAG)
-        if seen > MAX_CASES:
-            raise UnreadableReport(_too_many_cases())
-    file.seek(0)
-
-
-def _too_many_cases() -> str:
-    return f"it holds more than {MAX_CASES:,} cases; split the suite"
-
-
-class _Excerpt:
-    """The head and the tail of a text that comes in pieces."""
-
-    def __init__(self, limit: int, text: str = "") -> None:
-        self._half = limit // 2
-        self._head = self._tail = ""
-        self._length = 0
-        self.add(text)
-
-    def add(self, text: str) -> None:
-        self._length += len(text)
-        room = self._half - len(self._head)
-        self._head += text[:room]
-        self._tail = (self._tail + text[room:])[-self._half :]
-
-    def __str__(self) -> str:
-        left_out = self._length - len(self._head) - len(self._tail)
-        gap = f"\n[{left_out} characters left out]\n" if left_out else ""
-        return f"{self._head}{gap}{self._tail}".strip()
+def read_junit(file: BinaryIO, name: str) -> Report:
+    """Return every case that the file lists, in its order."""
+    return _Reader(name).read(file)
 
 
 @dataclass(slots=True)
@@ -100,6 +54,7 @@ class _OpenCase:
     depth: int
     results: list[Result] = field(default_factory=list)
     output: str = ""
+    has_failed_try: bool = False
 
     def add(self, result: Result) -> None:
         """An assertion in a loop can fail without end. Keep the first few, the last, and each kind."""
@@ -114,15 +69,16 @@ class _OpenCase:
         if reading.status is not CaseStatus.PASSED:
             texts = [result.text for result in self.results]
             texts += [self.output] if reading.status.is_failure else []
-            detail = _shortened("\n".join(filter(None, texts)), DETAIL_CHARACTERS)
+            detail = shortened("\n".join(filter(None, texts)), DETAIL_CHARACTERS)
         return Case(
             name=self.attributes.get("name") or "(unnamed)",
             classname=self.attributes.get("classname", ""),
             status=reading.status,
             seconds=_seconds(self.attributes.get("time", "")),
-            message=_shortened(reading.message, MESSAGE_CHARACTERS),
+            message=shortened(reading.message, MESSAGE_CHARACTERS),
             detail=detail,
             crashed=reading.crashed,
+            flaky=self.has_failed_try and reading.status is CaseStatus.PASSED,
         )
 
 
@@ -132,12 +88,12 @@ class _OpenText:
 
     attributes: dict[str, str]
     depth: int
-    text: _Excerpt
+    text: Excerpt
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self._cases: list[Case] = []
+    def __init__(self, name: str) -> None:
+        self._report = Report([], name)
         self._suite_names: list[str] = []
         self._open_cases: list[_OpenCase] = []
         self._open_text: _OpenText | None = None
@@ -147,6 +103,7 @@ class _Reader:
         self._parser.StartElementHandler = self._start
         self._parser.EndElementHandler = self._end
         self._parser.CharacterDataHandler = self._characters
+        self._parser.CommentHandler = self._comment
         self._parser.EntityDeclHandler = lambda *_: self._refuse(
             "it declares an entity, which no report needs"
         )
@@ -155,7 +112,7 @@ class _Reader:
             "it declares attributes, which no report needs"
         )
 
-    def read(self, file: BinaryIO) -> list[Case]:
+    def read(self, file: BinaryIO) -> Report:
         fed = 0
         is_blank = True
         try:
@@ -175,7 +132,7 @@ class _Reader:
             if error.code in _ENDS_EARLY:
                 cause = "the file is cut short; did the test driver die?"
             raise UnreadableReport(f"line {error.lineno}: {cause}") from error
-        return self._cases
+        return self._report
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         name = _local(tag)
@@ -193,9 +150,29 @@ class _Reader:
         if name == "testcase":
             self._open_cases.append(_OpenCase(attributes, self._depth))
         elif name in RESULT_ELEMENTS or name in _OUTPUTS:
-            self._open_text = _OpenText(attributes, self._depth, _Excerpt(DETAIL_CHARACTERS))
+            self._open_text = _OpenText(attributes, self._depth, Excerpt())
         elif name in _ROOTS:
             self._suite_names.append(attributes.get("name", ""))
+            self._label(attributes)
+            if name == "testsuite":
+                self._add_total("tests", attributes.get("tests", ""))
+        elif name == "property":
+            self._label(attributes)
+        elif name in FLAKY_ELEMENTS and self._open_cases:
+            self._open_cases[-1].has_failed_try = True
+
+    def _label(self, attributes: dict[str, str]) -> None:
+        if len(self._report.labels) < _MOST_LABELS:
+            self._report.labels.add(attributes.get("name", "")[:100])
+
+    def _comment(self, text: str) -> None:
+        if found := _TOTAL.fullmatch(text):
+            self._add_total(found[1], found[2])
+
+    def _add_total(self, name: str, count: str) -> None:
+        totals = self._report.totals
+        if re.fullmatch("[0-9]{1,12}", count) and len(totals) < _MOST_LABELS:
+            totals[name] = totals.get(name, 0) + int(count)
 
     def _characters(self, text: str) -> None:
         if self._open_text:
@@ -217,7 +194,7 @@ class _Reader:
         case = self._open_cases[-1] if self._open_cases else None
         if name in _OUTPUTS:
             if case and case.depth == element.depth - 1:
-                case.output = _shortened(f"{case.output}\n{element.text}", DETAIL_CHARACTERS)
+                case.output = shortened(f"{case.output}\n{element.text}", DETAIL_CHARACTERS)
             return
         result = Result(
             status=RESULT_ELEMENTS[name],
@@ -232,9 +209,9 @@ class _Reader:
             self._add(_OpenCase({"name": self._suite_names[-1]}, element.depth, [result]))
 
     def _add(self, case: _OpenCase) -> None:
-        if len(self._cases) == MAX_CASES:
-            self._refuse(_too_many_cases())
-        self._cases.append(case.close())
+        if len(self._report.cases) == limits.MAX_CASES:
+            self._refuse(limits.too_many_cases())
+        self._report.cases.append(case.close())
 
     def _refuse(self, cause: str) -> NoReturn:
         raise UnreadableReport(f"line {self._parser.CurrentLineNumber}: {cause}")
@@ -242,11 +219,6 @@ class _Reader:
 
 def _local(name: str) -> str:
     return name.rpartition(":")[2].lower()
-
-
-def _shortened(text: str, limit: int) -> str:
-    # The slack spares a text that has been shortened already.
-    return text.strip() if len(text) <= limit + 100 else str(_Excerpt(limit, text))
 
 
 def _seconds(text: str) -> float:

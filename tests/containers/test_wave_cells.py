@@ -104,4 +104,6 @@ def test_the_stock_driver_really_lies(ran):
 
 
 def test_a_size_that_is_not_there_is_a_clean_skip(ran):
-    assert "skipped: the software driver has no subgroup size 128" in ran.nox("-s", "wave(128)")
+    assert "skipped: the software driver has no subgroup size 128" in ran.nox(
+        "-s", "wave(128)", "--no-error-on-missing-interpreters"
+    )

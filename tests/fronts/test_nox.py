@@ -50,8 +50,10 @@ def test_install_only_runs_nothing(project):
     assert not project.results.exists()
 
 
-def test_unavailable_skips_with_the_reason(project):
+def test_unavailable_skips_with_the_reason_and_fails_in_ci(project):
     project.matrix("axes.tier = ['knl']\n[suite.s]\nover = 'tier'\nrun = 'true'")
+    assert "aborted: " in project.nox("-s", "tier(knl)", env={"CI": "true"}, expect=1)
+    project.env.pop("CI", None)
     assert "skipped: " in project.nox("-s", "tier(knl)")
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 from dataclasses import replace
@@ -163,6 +164,19 @@ def test_a_node_that_lacks_a_chip_does_not_replace_a_fresh_result(host_project, 
     assert ledger.accept(matrix.cells[0], store.read("s")).verdict is Verdict.UNAVAILABLE
     assert store.read("s") == passed
     assert host_project.log("s") == (host_project.results / "cells/s/files/a").read_text() == "kept\n"
+
+
+def test_a_task_that_slurm_purged_between_two_polls_keeps_its_record(project, flags):
+    (flags / "fail-1").touch()
+    # Slurm purges a job minutes after its end. This squeue waits for the end, and answers as it would then.
+    squeue = f"""
+        #!/bin/sh
+        until [ -z "$({shutil.which("squeue")} -h)" ]; do sleep 0.2; done
+        echo "slurm_load_jobs error: Invalid job id specified" >&2; exit 1
+    """
+    folder = project.write("../bin/squeue", squeue, mode=0o755).parent
+    project.run("n=1", "--on", "slurm", expect=1, env={"PATH": f"{folder}:{project.env['PATH']}"})
+    assert project.verdict("s-1") == ("failed", "run exited with status 1")
 
 
 def test_wrong_calls_are_refused(host_project):

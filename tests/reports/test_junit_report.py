@@ -11,7 +11,7 @@ from orchestrator.gate.decision import Blocker, WaiverUse
 from orchestrator.gate.standing import State
 from orchestrator.model import Case, CaseStatus, Verdict
 from orchestrator.support.text import visible
-from orchestrator.testreports.junit import read_cases
+from orchestrator.testreports.reading import read_report
 from tests.reports.standings import (
     FAIL,
     HOSTILE_SHOWN,
@@ -162,8 +162,8 @@ def test_the_report_is_valid_and_keeps_every_case(shared_data, tmp_path):
     others = (stale(cell()), missing(cell()), replace(cell(), state=State.DAMAGED), hostile_cell())
     schema.assertValid(report(*others, blockers=[UNCOVERED], waivers=[WAIVER_USE]))
     names = ["astral-unicode", "jest", "multi-result", "surefire-pulsar-merged"]
-    cases = tuple(case for name in names for case in read_cases(folder / f"{name}.xml"))
+    cases = tuple(case for name in names for case in read_report(folder / f"{name}.xml").cases)
     cases += tuple(Case(name="x", status=status) for status in CaseStatus)
     write(tmp_path, [cell(v, cases=cases, evidence=evidence(v), seconds=12345.6789) for v in Verdict])
     schema.assertValid(etree.parse(tmp_path / "junit.xml"))
-    assert len(read_cases(tmp_path / "junit.xml")) == 5 * (len(cases) + 1)
+    assert len(read_report(tmp_path / "junit.xml").cases) == 5 * (len(cases) + 1)

@@ -8,10 +8,16 @@ from pathlib import Path
 import pytest
 
 from orchestrator.model import CaseStatus
-from orchestrator.testreports import decoding, junit
-from orchestrator.testreports.junit import UnreadableReport, read_cases
+from orchestrator.testreports import decoding
+from orchestrator.testreports import report as limits
+from orchestrator.testreports.reading import read_report
+from orchestrator.testreports.report import UnreadableReport
 
 SAMPLES = Path(__file__).parent / "samples"
+
+
+def read_cases(path):
+    return read_report(path).cases
 
 
 @pytest.fixture
@@ -236,16 +242,16 @@ def test_refusals_name_the_line_and_the_cause(read, content, cause):
 
 def test_absurd_sizes_are_refused(read, tmp_path, monkeypatch):
     with (tmp_path / "huge.xml").open("wb") as file:
-        file.truncate(junit.MAX_BYTES + 1)
+        file.truncate(limits.MAX_BYTES + 1)
     with pytest.raises(UnreadableReport, match="larger than 1 GiB"):
         read_cases(tmp_path / "huge.xml")
     with pytest.raises(UnreadableReport, match="a tag is longer than 16 MiB"):
         read(suite(f'<testcase name="{"x" * (18 << 20)}"/>'))
-    monkeypatch.setattr(junit, "MAX_CASES", 2)
+    monkeypatch.setattr(limits, "MAX_CASES", 2)
     assert len(read(suite("<testcase/>" * 2))) == 2
     with pytest.raises(UnreadableReport, match=r"^it holds more than 2 cases"):
         read(suite("<testcase/>" * 3))
-    with pytest.raises(UnreadableReport, match=r"^line 1: it holds more than 2 cases"):
+    with pytest.raises(UnreadableReport, match=r"^it holds more than 2 cases"):
         read(suite("<j:testcase/>" * 3))
 
 

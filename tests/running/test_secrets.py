@@ -1,5 +1,7 @@
 """The values of `pass_env` stay out of what is stored."""
 
+import json
+import os
 import uuid
 from dataclasses import replace
 from xml.sax.saxutils import escape
@@ -16,7 +18,7 @@ from orchestrator.running import Options, attempt, planning, run_cells
 from orchestrator.runtimes import secrets
 from orchestrator.runtimes.secrets import Secrets
 from orchestrator.support.progress import Progress
-from orchestrator.testreports.junit import MESSAGE_CHARACTERS
+from orchestrator.testreports.report import MESSAGE_CHARACTERS
 
 
 def holders(folder, text):
@@ -125,3 +127,32 @@ def test_a_value_is_masked_however_the_output_is_cut(words, size):
     secrets = Secrets({"A": "secret", "B": "secret-two", "SHORT": "x"})
     pieces = [secrets.stream(data[start : start + size]) for start in range(0, len(data), size)]
     assert b"".join(pieces) + secrets.rest() == data.replace(b"secret-two", b"***").replace(b"secret", b"***")
+
+
+@pytest.mark.parametrize("quote", [repr, ascii, json.dumps, lambda text: repr(json.dumps(text)), os.fsencode])
+@pytest.mark.parametrize("secret", ["hunter2\\'é", "hunter2\"'\t/<"])
+def test_a_value_is_masked_in_its_escaped_forms(quote, secret):
+    shown = f"{quote(f'token={secret}')}"
+    for text in (shown, escape(shown, {'"': "&quot;"})):
+        assert b"hunter2" not in Secrets({"TOKEN": secret}).masked(text.encode())
+
+
+def test_no_file_reaches_the_results_unmasked(host_project, run_with):
+    """An interrupt may come at any moment, such as this one, at which an axis judges."""
+
+    class Looking(Telling):
+        def judge(self, cell, plan, outcome):
+            self.found = [holders(folder, secret) for folder in (outcome.files, host_project.results)]
+            return super().judge(cell, plan, outcome)
+
+    secret = uuid.uuid4().hex
+    run_with(axis := Looking(breaks=False), secret)
+    assert [len(paths) for paths in axis.found] == [1, 0]
+
+
+def test_artifacts_are_masked_and_a_binary_one_keeps_its_length(host_project):
+    run = 'echo $TOKEN > text; printf "\\0$TOKEN." > binary'
+    host_project.matrix(f"[suite.s]\npass_env = 'TOKEN'\nartifacts = ['text', 'binary']\nrun = '{run}'")
+    host_project.run(env={"TOKEN": "hunter2"})
+    kept = {path.name: path.read_bytes() for path in (host_project.results / "cells/s/files").iterdir()}
+    assert kept == {"text": b"***\n", "binary": b"\0*******."}

@@ -35,6 +35,7 @@ from orchestrator.support.verbose import log
 # Microseconds.
 _CPU_PERIOD = 100_000
 _GO_MODE_SYMLINK = 1 << 27
+_NO_SUCH_PATH = ("not a directory", "too many links")
 
 
 class Container:
@@ -80,7 +81,7 @@ class Container:
         try:
             chunks, _ = self._api.get_archive(self.id, f"/{path}")
         except APIError as error:
-            if isinstance(error, NotFound) or "not a directory" in str(error):
+            if isinstance(error, NotFound) or any(words in str(error) for words in _NO_SUCH_PATH):
                 return
             raise
         # The engine names members from the last part of the path.

@@ -1,0 +1,52 @@
+"""CTest."""
+
+from __future__ import annotations
+
+import re
+
+from orchestrator.model import CaseStatus
+from orchestrator.testreports.drivers.base import Driver, Entry, Reading, Run, lines
+
+_COULD_NOT_START = re.compile(
+    "Unable to find executable|Required Files Missing|Failed to change working directory"
+    "|Missing Configuration|Failed to start"
+)
+_CRASH = re.compile(
+    r"Timeout|SEGFAULT|ILLEGAL|INTERRUPT|NUMERICAL|OTHER_FAULT|BAD_COMMAND|Not Run|Bus error"
+    r"|(?:Subprocess|Child) \w+|User interrupt|SIG[A-Z0-9]+|Signal \d+"
+)
+# CMake 3.25 gives all three an empty message.
+_OLD_CTEST = (
+    "failed, crashed or timed out: this CTest does not say which, so no xfail can excuse it; "
+    "that of CMake 3.31 does"
+)
+_PROGRESS_OR_END = lines(r"^ *(\d+)/(\d+) Test +#\d+: (.*)|^\d+% tests passed")
+_DID_NOT_RUN = re.compile(r"\*\*\*(?:Skipped|Not Run)")
+
+
+class CTest(Driver):
+    name = "ctest"
+
+    def reread(self, entry: Entry, reading: Reading) -> Reading:
+        if entry.stated == "notrun" and _COULD_NOT_START.match(reading.message):
+            return Reading(CaseStatus.ERROR, reading.message, crashed=True)
+        if entry.stated == "notrun" and reading.message == "Fixture dependency failed":
+            return Reading(CaseStatus.NOT_RUN, reading.message)
+        if entry.stated == "fail" and any(r.message == "" and not r.text for r in entry.results):
+            return Reading(reading.status, _OLD_CTEST, crashed=True)
+        if entry.stated == "fail" and _CRASH.fullmatch(reading.message):
+            return Reading(reading.status, reading.message, crashed=True)
+        return reading
+
+    def stopped_early(self, run: Run) -> str:
+        """After --stop-on-failure or --stop-time, only its counter shows that tests are left."""
+        done = total = ""
+        for number, of, _ in _PROGRESS_OR_END.findall(run.log):
+            if not number and done != total:
+                return f"it ran {done} of {total} tests"
+            done, total = number, of
+        return ""
+
+    def ran_nothing(self, log: str) -> bool:
+        results = [result for number, _, result in _PROGRESS_OR_END.findall(log) if number]
+        return all(map(_DID_NOT_RUN.search, results)) and (bool(results) or "No tests were found!!!" in log)

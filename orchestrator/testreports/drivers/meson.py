@@ -1,0 +1,56 @@
+"""`meson test`. Its report shows a crash exactly as a failure, and only its log tells them apart."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from orchestrator.model import Case, CaseStatus
+from orchestrator.testreports.drivers.base import FATAL_STATUS, Driver, Run, lines
+from orchestrator.testreports.report import Report
+
+_RESULT = lines(
+    r"^ *(\d+)/(\d+) (\S.{0,300}?) +"
+    r"(OK|FAIL|SKIP|ERROR|TIMEOUT|INTERRUPT|EXPECTEDFAIL|UNEXPECTEDPASS|IGNORED)"
+    r" +\d+\.\d\ds *(.*)"
+)
+_CRASH = re.compile(rf"signal \d+|exit status {FATAL_STATUS}")
+_NO_LOG = "failed or crashed: meson says which only in its output, so let `run` print that for xfail to apply"
+
+
+class Meson(Driver):
+    name = "meson"
+    crash_text = re.compile(r"Test did not finish before configured timeout|Test was interrupted")
+
+    def revise(self, report: Report, run: Run) -> list[Case]:
+        results = _RESULT.findall(run.log)
+        if not results and re.fullmatch(r"testlog.*\.junit\.xml", report.name):
+            return [
+                replace(c, crashed=True, message=_NO_LOG) if c.status.is_failure else c for c in report.cases
+            ]
+        cases = list(report.cases)
+        for _, _, test, result, ending in results:
+            if result in ("FAIL", "ERROR", "TIMEOUT", "INTERRUPT") and _CRASH.search(ending):
+                _mark_crash(cases, test, ending)
+        return cases
+
+    def stopped_early(self, run: Run) -> str:
+        """After --maxfail, only its counter shows that tests are left."""
+        results = _RESULT.findall(run.log) if run.has_failure and "--maxfail" in run.command else []
+        done, total = max(((int(done), int(total)) for done, total, *_ in results), default=(0, 0))
+        return f"it ran {done} of {total} tests" if done < total else ""
+
+
+def _mark_crash(cases: list[Case], test: str, ending: str) -> None:
+    """A test that speaks TAP is a class of cases, none of which needs to have failed."""
+    name = _bare(test)
+    own = [n for n, case in enumerate(cases) if case.status.is_failure and _bare(case.name) == name]
+    for index in own:
+        cases[index] = replace(cases[index], crashed=True, message=cases[index].message or ending)
+    if not own and any(case.classname.endswith(name) for case in cases):
+        cases.append(Case(name=test, status=CaseStatus.ERROR, message=ending, crashed=True))
+
+
+def _bare(name: str) -> str:
+    """Drop the project and the suite, which the log and the report spell differently in each version."""
+    return re.split(r":| / ", name)[-1].strip()

@@ -1,0 +1,208 @@
+"""A kept build never gives a verdict that a clean one would not."""
+
+import random
+import shutil
+
+import pytest
+
+from orchestrator.runtimes.build_files import build_files
+from tests.needs import require_program
+from tests.support import wait_for
+
+PROJECT = {
+    "Makefile": "include rules.inc\ntest:\n\tsh test.sh",
+    "rules.inc": "",
+    "sub/CMakeLists.txt": "add_test(t test_it.py)",
+    "sub/meson.build": "",
+    "ci/build.sh": '. "$(dirname "$0")/env"\ncp test.sh out\nfor s in steps/*.sh; do sh "$s"; done',
+    "ci/env": "",
+    "steps/one.sh": "",
+    "tools/gen.py": "import helper",
+    "tools/helper.py": "",
+    "other-rules": "",
+    **dict.fromkeys(["a.c", "test.sh", "test_it.py", "README.md"], "#!/bin/sh"),
+}
+ALWAYS = {"Makefile", "rules.inc", "sub/CMakeLists.txt", "sub/meson.build"}
+
+
+@pytest.mark.parametrize(
+    ("command", "more"),
+    [
+        ("cc -c a.c; $CC a.c && cp -f test.sh test_it.py README.md out", set()),
+        ("cd ci && CC=gcc ./env", {"ci/env"}),
+        ("make -j2 -f other-rules; true", {"other-rules"}),
+        ("python3 -u tools/gen.py a.c", {"tools/gen.py", "tools/helper.py"}),
+        ("$PYTHON -m tools.helper", {"tools/helper.py"}),
+        ("sh -c 'true; steps/one.sh'", {"steps/one.sh"}),
+        # Its loop may run any script that it names.
+        ("bash -e ci/build.sh", {"ci/build.sh", "ci/env", "steps/one.sh", "test.sh"}),
+    ],
+)
+def test_which_files_describe_a_build(command, more):
+    assert build_files(command, PROJECT, lambda path: PROJECT[path].encode()) == ALWAYS | more
+
+
+def built(project, slug="s"):
+    return project.record(slug)["facts"]["build"]
+
+
+def test_a_renamed_target_does_not_leave_its_program_behind(host_project):
+    host_project.write("t.in", "true")
+    host_project.write("build.sh", "cp t.in old")
+    host_project.matrix("[suite.s]\nbuild = 'sh build.sh'\nrun = 'sh old'")
+    host_project.run()
+    host_project.write("build.sh", "cp t.in new")
+    host_project.run(expect=1)
+    assert built(host_project) == "clean"
+
+
+def test_the_gate_notes_a_reused_build_and_can_refuse_it(host_project):
+    matrix = "[suite.s]\nbuild = 'echo x >> builds'\nrun = 'cat builds'\n[suite.plain]\nrun = 'true'\n"
+    host_project.matrix(matrix)
+    host_project.run()
+    assert "reused" not in host_project.call("gate", expect=0)
+    host_project.write("README.md", "new")
+    host_project.run()
+    assert (built(host_project), host_project.log("s")) == ("incremental", "x\nx\n")
+    assert "note: reused an earlier build: s\n" in host_project.call("gate", expect=0)
+
+    host_project.matrix(matrix + "[gate]\nbuilds = 'clean'")
+    assert "proofmatrix run s --clean" in host_project.call("gate", expect=1)
+    assert "1 of 2 cells already" in host_project.run("--clean", "--resume")
+    assert host_project.log("s") == "x\n"
+    host_project.call("gate", expect=0)
+
+
+def test_kept_folders_survive_a_clean_build_and_a_new_command(any_project):
+    matrix = """
+        [suite.s]
+        keep = ["./a/cache/"]
+        build = 'mkdir -p a/cache; echo x >> a/cache/n; echo x >> a/n; ln -f a/n a/cache/z{}'
+        run = 'cat a/cache/n; echo; cat a/n; ls a/cache'
+    """
+    any_project.matrix(matrix.format(1))
+    source = any_project.write("a/cache/input", "")
+    any_project.run()
+    source.unlink()
+    any_project.matrix(matrix.format(2))
+    any_project.run("--clean")
+    assert (built(any_project), any_project.log("s")) == ("clean", "x\nx\n\nx\nn\nz1\nz2\n")
+
+
+@pytest.mark.parametrize("folder", [".", "build/*", "$HOME/.ccache", "../x"])
+def test_keep_takes_only_folders_of_the_workspace(host_project, folder):
+    host_project.matrix(f"[suite.s]\nrun = 'true'\nkeep = ['{folder}']")
+    assert "matrix.toml:3: suite.s.keep" in host_project.call("list", expect=2)
+
+
+#: Like CMake, this build stores its own absolute path, and the test runs from there.
+ABSOLUTE = """
+    [suite.s]
+    build = 'cp test.in program && echo "cd $PWD && sh program" > go && sh check'
+    run = 'sh go'
+"""
+
+
+def test_a_host_cell_does_not_run_what_a_failed_build_left(host_project):
+    host_project.matrix(ABSOLUTE)
+    for test, check in (("false", "true"), ("true", "false"), ("false", "true")):
+        host_project.write("test.in", test)
+        host_project.write("check", check)
+        output = host_project.run(expect=1)
+    assert "building" not in output
+    assert host_project.verdict("s") == ("failed", "run exited with status 1")
+
+
+def test_a_host_cell_does_not_find_what_an_earlier_cell_left(host_project):
+    host_project.matrix(ABSOLUTE + "retries = 1")
+    host_project.write("test.in", "test -e seen || ! touch seen")
+    host_project.write("check", "true")
+    host_project.run(expect=1)
+    host_project.run(expect=1)
+
+
+def test_another_run_does_not_rebuild_under_a_host_cell(host_project, tmp_path):
+    waits = f"touch {tmp_path}/begun; until test -e {tmp_path}/go; do sleep 0.1; done; sh go"
+    host_project.matrix(ABSOLUTE.replace("'sh go'", f"'{waits}'"))
+    host_project.write("check", "true")
+    host_project.write("test.in", "false")
+    first = host_project.start("run")
+    wait_for((tmp_path / "begun").exists)
+    host_project.write("test.in", "true")
+    second = host_project.start("run", "--results", tmp_path / "other")
+    line = second.stdout.readline()
+    (tmp_path / "go").touch()
+    assert "waiting for another run" in line
+    for process in (first, second):
+        process.communicate()
+    assert (first.returncode, second.returncode) == (1, 0)
+
+
+MAKEFILE = """\
+PARTS := $(patsubst %.src,%.obj,$(sort $(wildcard *.src)))
+{target}: $(PARTS) ; cat $^ /dev/null > $@
+%.obj: %.src common.h ; cat common.h $< > $@ && ! grep -q BROKEN $<
+"""
+
+
+def changed(files, history, step, chance):
+    """Return the project's files after one change of this kind."""
+    sources = sorted(name for name in files if name.endswith(".src"))
+    one, new = chance.choice(sources), f"{chance.randrange(10**6)}.src"
+    rest = {name: text for name, text in files.items() if name != one}
+    line = f"echo {chance.randrange(10**6)}\n"
+    return {
+        "edit": files | {chance.choice([one, "common.h"]): line},
+        "fail the test": files | {one: "exit 1\n"},
+        "fail the build": files | {one: "BROKEN\n"},
+        "add": files | {new: line},
+        "rename": rest | {new: files[one]},
+        "delete": rest if sources[1:] else files,
+        "rename the target": files | {"Makefile": MAKEFILE.format(target=f"other{len(history)}")},
+        "revert": chance.choice(history),
+        "repair": history[0] | {"common.h": line},
+    }[step]
+
+
+def clean_result(files):
+    """Return what a build from nothing must give: the verdict, and the log if the test runs."""
+    sources = [files[name] for name in sorted(files) if name.endswith(".src")]
+    if "BROKEN\n" in sources or "\nprogram:" not in files["Makefile"]:
+        return "failed", None
+    program, stop, _ = "".join(files["common.h"] + source for source in sources).partition("exit 1\n")
+    return "failed" if stop else "passed", program.replace("echo ", "")
+
+
+@pytest.mark.slow
+def test_after_any_change_the_verdict_is_that_of_a_clean_run(any_project):
+    """Each step is compared with a model of the project, and the model with real clean runs."""
+    require_program("make", "make")
+    any_project.matrix("[suite.s]\napt = ['make']\nbuild = 'make'\nrun = 'sh program'")
+    chance = random.Random(14)
+    files = {"Makefile": MAKEFILE.format(target="program"), "common.h": "echo h\n"}
+    history = [files | {"a.src": "echo a\n", "b.src": "echo b\n"}]
+    steps = ["edit", "add", "rename", "delete", "fail the test", "fail the build", "rename the target"]
+    chance.shuffle(steps)
+    seen = set()
+    for step in ["repair", *(each for kind in steps for each in (kind, chance.choice(["revert", "repair"])))]:
+        history.append(files := changed(history[-1], history, step, chance))
+        for path in any_project.root.glob("*.src"):
+            path.unlink()
+        for name, text in files.items():
+            any_project.write(name, text)
+        verdict, log = clean_result(files)
+        runs = (
+            [{}, {"PROOFMATRIX_CACHE": str(any_project.root.with_name("empty"))}] if step in steps else [{}]
+        )
+        for env in runs:
+            any_project.run(expect=int(verdict == "failed"), env=env)
+            assert any_project.verdict("s")[0] == verdict, step
+            assert log in (None, any_project.log("s")), step
+            seen.add((verdict, any_project.record("s")["facts"].get("build")))
+        shutil.rmtree(any_project.root.with_name("empty"), ignore_errors=True)
+    assert {
+        ("passed", "incremental"),
+        ("failed", "incremental"),
+        ("failed", "clean"),
+        ("failed", None),
+    } <= seen
