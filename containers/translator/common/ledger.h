@@ -1,0 +1,126 @@
+// The memory that the launcher shares with every process of the program.
+//
+// Counts are made here in the first place, so exec, a crash and SIGKILL lose nothing and need no flush. It is a
+// System V segment, because that takes no descriptor and no file, and so survives a program that closes everything.
+// Only the pages in use take memory. Nothing here is locked, since a process may be killed at any point.
+#pragma once
+
+#include <atomic>
+#include <climits>
+
+#include "chip/chip.h"
+
+// The launcher runs a program by running the engine with the program's own arguments, and with this as the last
+// variable: "SEGMENT DESCRIPTOR REPLACED-IMAGE TEST-LENGTH TEST-NAME PATH", with no space before the path.
+constexpr std::string_view HANDOVER = "PROOFMATRIX_TRANSLATOR=";
+// In the place of the descriptor, this asks the engine to look for the command. PATH is then the list of folders.
+constexpr int SEARCH_FOR_COMMAND = -1;
+
+constexpr u32 MAX_BLOCKS = 8 << 20, MAX_IMAGES = 2048, MAX_THREADS = 4096, MAX_FILES = 1 << 16, MAX_CRASHES = 1 << 16;
+constexpr u64 LOG_BYTES = 256 << 20, COUNTER_BYTES = MAX_BLOCKS * sizeof(long);
+constexpr int NO_IMAGE = -1, GENERATED_CODE = -1, VDSO_CODE = -2, NO_CODE = -3;
+constexpr int EMULATOR_FAULT = 125;
+
+// A process takes a free slot, fills it in and makes it live. Only the launcher frees it again.
+enum class Slot : u32 { free, taken, live };
+
+// The life of a process from a fork or an exec until its next exec or its end. It has one code cache and one log.
+struct ImageRecord {
+    std::atomic<Slot> state;
+    std::atomic<int> pid;  // This is 0 until the fork has happened.
+    std::atomic<bool> is_replaced;
+    // After a fork, the blocks below `first_block` are described in the parent's log.
+    int parent;
+    u32 first_block;
+    int program;  // An index into `files`.
+    std::atomic<u64> log_size;
+};
+
+struct LoggedInstruction {
+    u16 opcode;
+    u8 vector_length : 3;
+    u8 is_slow : 1;  // It runs on Bochs's handler.
+    u8 size;
+};
+
+// An entry of a log. Each BLOCK and each REST describes the next of the image's counters.
+struct LogEntry {
+    enum Kind : u16 {
+        BLOCK,    // `count` instructions follow.
+        REST,     // The counter says how often `block` was left before its instruction number `count`.
+        COMMAND,  // `count` bytes follow, with a zero after each argument.
+        TEST,     // `count` bytes follow, which name the test that runs from now on. They may be none.
+    } kind;
+    u16 count;
+    union {
+        int file;
+        u32 block;
+    };
+    u64 offset, time;
+
+    u64 payload_size() const { return kind == BLOCK ? count * sizeof(LoggedInstruction) : kind == REST ? 0 : count; }
+    u64 size() const { return sizeof *this + round_up(payload_size(), alignof(LogEntry)); }
+};
+
+struct CrashRecord {
+    int image, signal, file;
+    u64 offset, pc, address, time;
+    u32 alignment;
+    LoggedInstruction instruction;
+    u8 bytes[LONGEST_INSTRUCTION];
+    char program_name[16];
+};
+
+struct ThreadRecord {
+    std::atomic<Slot> state;
+    int image;
+    CrashRecord latest_fault;
+};
+
+// A file that a process maps as code. The process waits until the launcher has opened it, so it may then be deleted.
+struct FileRecord {
+    enum State : u32 { UNUSED, ASKED, OPENED };
+    struct Identity {
+        u64 device, inode, size, modified;
+        bool operator==(const Identity &) const = default;
+    };
+
+    std::atomic<State> state;
+    Identity identity;
+    int thread_id, descriptor;
+    // The offsets of these functions in a C library, or 0. Through them pytest says which test is running.
+    u64 setenv, unsetenv;
+};
+
+// Why a launch has to end early.
+struct Ending {
+    enum Kind : u32 { NONE, BEING_WRITTEN, ENGINE_FAULT, UNSUPPORTED };
+    std::atomic<Kind> kind;
+    char reason[PATH_MAX + 256];
+};
+
+struct Ledger {
+    int launcher_pid;
+    bool has_fast_paths;
+    // A futex on which the launcher waits for something to do.
+    std::atomic<u32> doorbell;
+    // No slot at or above these has been used.
+    std::atomic<u32> image_count, thread_count, file_count, crash_count;
+    char engine_path[PATH_MAX];
+    Chip chip;
+    Ending ending;
+
+    ImageRecord images[MAX_IMAGES];
+    ThreadRecord threads[MAX_THREADS];
+    FileRecord files[MAX_FILES];
+    char paths[MAX_FILES][PATH_MAX];
+    // A crash stands while its flag is set. A handler that recovers after all clears it.
+    std::atomic<bool> crash_stands[MAX_CRASHES];
+    CrashRecord crashes[MAX_CRASHES];
+    char cpuinfo[4 << 20];
+
+    alignas(PAGE) u8 logs[MAX_IMAGES][LOG_BYTES];
+    alignas(PAGE) long counters[MAX_THREADS][MAX_BLOCKS];
+};
+
+extern Ledger *ledger;

@@ -1,0 +1,298 @@
+#include "engine/cache.h"
+
+#include "engine/dispatch.h"
+#include "engine/pages.h"
+#include "engine/record.h"
+
+constexpr u64 HOT_SIZE = 640 << 20, COLD_SIZE = 256 << 20, LITERAL_SIZE = 32 << 20, ARENA_SIZE = 2ul << 30;
+// One block needs less than this in each part.
+constexpr u64 MARGIN = 1 << 20;
+constexpr u64 FIRST_LONG_ADDRESS = 1ul << 31;
+
+bool has_threads;
+u32 host_fault_exit;
+
+static Emitter literals;
+static u8 *cache, *arena, *arena_end;
+static Block *blocks, *blocks_end;
+static void (*const engine_entry)() = to_engine;
+
+// There are never fewer buckets than blocks, and their number is a power of two.
+static Block **buckets;
+static u64 bucket_count = 4096;
+
+// The low 16 bits of an indirect jump's target lead to a chain of entries, each of which compares the target with
+// its own address. The table is filled when the engine is built, so a process pays only for the pages that it changes.
+extern "C" u8 *indirect_entries[1 << 16];
+extern "C" u8 *miss_stub;
+asm(R"(
+    .pushsection .text.miss, "ax"
+first_miss:
+    jmp *miss_stub(%rip)
+    .data
+    .balign 4096
+indirect_entries:
+    .rept 1 << 16
+    .quad first_miss
+    .endr
+miss_stub:
+    .quad 0
+    .popsection
+)");
+
+void *allocate(u64 size) { return std::exchange(arena_end, arena_end + round_up(size, alignof(Exit))); }
+
+Exit *new_exit(Exit::Kind kind, u64 pc, int run_length)
+{
+    auto *exit = (Exit *)allocate(sizeof(Exit) + run_length * sizeof(bxInstruction_c));
+    *exit = {.kind = kind, .block = blocks_end, .pc = pc};
+    return exit;
+}
+
+void emit_exit(Emitter &to, Exit *exit)
+{
+    to.store_dword(AT(exit), (u8 *)exit - arena);
+    to.jump_through(&engine_entry);
+    exit->host = to.at;
+}
+
+Exit *exit_of(Thread *t) { return (Exit *)(arena + t->exit); }
+bool is_in_cache(u64 address) { return address - (u64)cache < HOT_SIZE; }
+
+static u8 *link_stub(u64 pc, u8 *jump_end)
+{
+    u8 *stub = cold.at;
+    Exit *exit = new_exit(Exit::LINK, pc);
+    emit_exit(cold, exit);
+    exit->host = jump_end;
+    return stub;
+}
+
+static Block *&bucket_of(u64 pc) { return buckets[(pc >> 2 ^ pc >> 17) & (bucket_count - 1)]; }
+
+static Block *find(u64 pc)
+{
+    Block *block = bucket_of(pc);
+    while (block && block->pc != pc)
+        block = block->next_in_bucket;
+    return block;
+}
+
+static void add_to_bucket(Block *block) { block->next_in_bucket = std::exchange(bucket_of(block->pc), block); }
+
+static void grow_buckets()
+{
+    bucket_count *= 4;
+    std::fill_n(buckets, bucket_count, nullptr);
+    for (Block *block = blocks; block < blocks_end; block++)
+        if (!block->is_dead)
+            add_to_bucket(block);
+}
+
+void emit_target(u64 pc)
+{
+    Block *known = find(pc);
+    hot.relative(known ? known->body : link_stub(pc, hot.at + sizeof(u32)));
+}
+
+// The stack gets the original return address, in one store: two would not be forwarded to the load of RET.
+void emit_push(u64 return_address)
+{
+    if (return_address < FIRST_LONG_ADDRESS)
+        return hot.push_constant(return_address);
+    hot.push_from(literals.at);
+    literals.qword(return_address);
+}
+
+void emit_lookup()
+{
+    hot.zero_extend_word(rcx, rax);
+    hot.jump_through_table(indirect_entries, rcx);
+}
+
+void emit_unless_rax_is(u64 value, const u8 *otherwise)
+{
+    if (value < FIRST_LONG_ADDRESS) {
+        hot.add_constant(rcx, rax, -int(value));
+    } else {
+        hot.constant(rcx, -value);
+        hot.add_register(rcx, rax);
+    }
+    hot.jump_unless_rcx_is_zero(otherwise);
+}
+
+void reload_rax_and_rcx(Emitter &to)
+{
+    to.reload(rax, AT(spilled_rax));
+    to.reload(rcx, AT(spilled_rcx));
+}
+
+static bool decode_in(const Region &region, Instruction &one, u64 pc)
+{
+    if (!decode(one, pc, region.end - pc) && !(code_region(region.end) && decode(one, pc, LONGEST_INSTRUCTION)))
+        return false;
+    classify(one, region.file == VDSO_CODE);
+    return true;
+}
+
+bool decode_at(Instruction &one, u64 pc)
+{
+    const Region *region = code_region(pc);
+    return region && decode_in(*region, one, pc);
+}
+
+static bool can_run(const Instruction &one) { return one.how != Instruction::ILLEGAL && one.how != Instruction::UNSUPPORTED; }
+
+// The first instruction is already decoded. All of a block's instructions start in one page.
+static int decode_rest(const Region &region, Instruction *all, int most)
+{
+    if (!can_run(all[0]))
+        return 0;
+    u64 page_end = round_down((u64)all[0].start, PAGE) + PAGE;
+    int count = 1;
+    for (; count < most && all[count - 1].flow == Flow::next; count++) {
+        u64 next = (u64)all[count - 1].end;
+        if (next >= page_end || !decode_in(region, all[count], next) || !can_run(all[count]))
+            break;
+    }
+    mark_dead_flags(all, count);
+    return count;
+}
+
+// Memory that grows at its end, and is asked of the kernel in steps that cost less than a fault for each page.
+struct Growth {
+    u8 *populated = nullptr;
+
+    void reach(void *end)
+    {
+        constexpr u64 STEP = 64 << 10;
+        if ((u8 *)end + PAGE < populated)
+            return;
+        populate(end, STEP);
+        populated = (u8 *)round_down((u64)end, PAGE) + STEP;
+    }
+};
+
+static void make_room()
+{
+    static Growth hot_growth, cold_growth, arena_growth, block_growth;
+    if (hot.at > cache + HOT_SIZE - MARGIN || cold.at > cache + HOT_SIZE + COLD_SIZE - MARGIN ||
+        literals.at > cache + HOT_SIZE + COLD_SIZE + LITERAL_SIZE - MARGIN || arena_end > arena + ARENA_SIZE - MARGIN)
+        refuse("runs more code than the translator has room for");
+    hot_growth.reach(hot.at);
+    cold_growth.reach(cold.at);
+    arena_growth.reach(arena_end);
+    block_growth.reach(blocks_end);
+    if (u64(blocks_end - blocks) > bucket_count * 2)
+        grow_buckets();
+}
+
+static Block *translate(u64 pc)
+{
+    static Instruction all[LONGEST_BLOCK];
+    const Region *region = code_region(pc);
+    if (!region)
+        return nullptr;
+    make_room();
+    // The guard comes first, so that no write slips in after the bytes have been read.
+    Page &page = watch_page(pc, *region);
+    if (!decode_in(*region, all[0], pc))
+        return nullptr;
+    int count = decode_rest(*region, all, page.rewrites_itself ? 1 : LONGEST_BLOCK);
+    u64 size = (u64)all[std::max(count, 1) - 1].end - pc;
+
+    hot.keep_in_line(0, sizeof(u64));
+    Block *block = blocks_end;
+    *block = {.pc = pc,
+              .body = hot.at,
+              .spots = (Spot *)allocate(count * sizeof(Spot)),
+              .next_in_page = std::exchange(page.first_block, block),
+              .counter = log_block(region->file, region->offset_of(pc), all, count),
+              .size = u16(size),
+              .count = u16(count)};
+    add_to_bucket(block);
+    bool may_change = region->is_volatile || region->protection & PROT_WRITE;
+    write_block(*block, all, *region, may_change && !(page.is_guarded && pc % PAGE + size <= PAGE));
+    blocks_end++;
+    return block;
+}
+
+Block *block_at(u64 pc)
+{
+    Block *known = find(pc);
+    return known ? known : translate(pc);
+}
+
+Block *block_holding(u64 host_address)
+{
+    return std::partition_point(blocks, blocks_end, [=](Block &block) { return (u64)block.body <= host_address; }) - 1;
+}
+
+// Whether the jump is the last thing in the cache and nobody else can be on it, so that its target can take its place.
+static bool can_fall_through(const Exit *exit)
+{
+    Instruction first;
+    return !has_threads && exit->host == hot.at && hot.ends_with_jump() && !find(exit->pc) && decode_at(first, exit->pc);
+}
+
+u8 *link(Exit *exit)
+{
+    if (can_fall_through(exit)) {
+        hot.at -= Emitter::JUMP_SIZE;
+        return translate(exit->pc)->body;
+    }
+    Block *block = block_at(exit->pc);
+    if (!block)
+        return nullptr;
+    *(volatile int *)(exit->host - sizeof(int)) = block->body - exit->host;
+    return block->body;
+}
+
+u8 *link_indirect(u64 pc)
+{
+    Block *block = find(pc);
+    if (Instruction first; !block && !decode_at(first, pc))
+        return nullptr;
+    make_room();
+    u8 *entry = hot.at, *&first_entry = indirect_entries[pc % std::size(indirect_entries)];
+    emit_unless_rax_is(pc, is_in_cache((u64)first_entry) ? first_entry : miss_stub);
+    reload_rax_and_rcx(hot);
+    if (block)
+        hot.jump(block->body);
+    else
+        block = translate(pc);
+    __atomic_store_n(&first_entry, entry, __ATOMIC_RELEASE);
+    return block->body;
+}
+
+void kill(Block *block)
+{
+    if (std::exchange(block->is_dead, true))
+        return;
+    Block **place = &bucket_of(block->pc);
+    while (*place != block)
+        place = &(*place)->next_in_bucket;
+    *place = block->next_in_bucket;
+    make_room();
+    Emitter::overwrite_with_jump(block->body, link_stub(block->pc, block->body + Emitter::JUMP_SIZE));
+}
+
+// The cache is mapped just before the program, so that most libraries lie within reach of a 32-bit displacement.
+void start_cache()
+{
+    constexpr u64 SIZE = HOT_SIZE + COLD_SIZE + LITERAL_SIZE;
+    long start = sys(SYS_mmap, 0, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (is_error(start))
+        give_up(Text() << "this host does not let the translator map memory for code (error " << -start << ")");
+    sys(SYS_madvise, start, SIZE, MADV_DONTDUMP);
+    hot.at = cache = (u8 *)start;
+    cold.at = cache + HOT_SIZE;
+    literals.at = cold.at + COLD_SIZE;
+    arena = arena_end = reserve(ARENA_SIZE);
+    blocks = blocks_end = (Block *)reserve((MAX_BLOCKS + PAGE) * sizeof(Block));
+    buckets = (Block **)reserve(2ul * MAX_BLOCKS * sizeof(Block *));
+    populate(buckets, bucket_count * sizeof(Block *));
+    host_fault_exit = (u8 *)new_exit(Exit::HOST_FAULT, 0) - arena;
+    miss_stub = cold.at;
+    emit_exit(cold, new_exit(Exit::MISS, 0));
+}

@@ -1,0 +1,87 @@
+// The code cache: the program's basic blocks, translated and linked to each other.
+// All but `exit_of` and `is_in_cache` need the lock.
+#pragma once
+
+#include "engine/emitter.h"
+#include "engine/regions.h"
+
+constexpr int LONGEST_BLOCK = 256;
+
+// Where an instruction's translation starts, and what a fault in it must undo.
+struct Spot {
+    u32 host;
+    u32 vector_state;
+    u32 rest_counter;  // This counts how often the block was left here, or is 0 if it never was.
+    u16 guest;
+    u8 spilled_base;  // A register that was spilled to reach a far operand, or 0.
+    bool is_rax_spilled;
+};
+
+struct Block {
+    u64 pc;
+    u8 *body;
+    Spot *spots;
+    Block *next_in_bucket, *next_in_page;
+    u32 counter;
+    u16 size, count;
+    u16 counted_at;  // The instruction before which the counter goes up.
+    bool is_dead, counter_spills_rax;
+};
+
+// Why translated code called the engine.
+struct Exit {
+    enum Kind : u8 {
+        LINK,         // A jump has not yet been pointed at its target.
+        MISS,         // An indirect jump has not yet seen this target.
+        SYSTEM_CALL,
+        EMULATE,      // `run` holds instructions with their handlers.
+        ILLEGAL,
+        UNSUPPORTED,
+        BREAKPOINT,
+        STALE,        // The block's source has changed.
+        SETENV,
+        UNSETENV,
+        HOST_FAULT,   // The host's signal handler sent the thread here, from the middle of a block.
+    } kind;
+    bool writes_flags, uses_fs;
+    Block *block;
+    u64 pc;
+    u8 *host;  // The end of the jump to patch, or where to go on.
+
+    bxInstruction_c *run() { return (bxInstruction_c *)(this + 1); }
+};
+
+// Whether another thread may be running translated code.
+extern bool has_threads;
+extern u32 host_fault_exit;
+
+void start_cache();
+Exit *exit_of(Thread *t);
+bool is_in_cache(u64 address);
+// These return null if there is no code at the address.
+Block *block_at(u64 pc);
+u8 *link(Exit *exit);
+u8 *link_indirect(u64 pc);
+Block *block_holding(u64 host_address);
+// Sends whatever leads to a block on to the next translation of its address.
+void kill(Block *block);
+// Returns false if the instruction is not all in executable memory.
+bool decode_at(Instruction &one, u64 pc);
+
+// --- For writer.cc
+
+void *allocate(u64 size);
+Exit *new_exit(Exit::Kind kind, u64 pc, int run_length = 0);
+void emit_exit(Emitter &to, Exit *exit);
+// Ends a patchable jump with the way to `pc`.
+void emit_target(u64 pc);
+void emit_push(u64 return_address);
+// These three are for code that has spilled RAX and RCX, and has a value in RAX.
+void emit_lookup();
+void emit_unless_rax_is(u64 value, const u8 *otherwise);
+void reload_rax_and_rcx(Emitter &to);
+
+// --- writer.cc
+
+// Translates `block.count` instructions. If that is 0, the first of `all` is one that cannot run.
+void write_block(Block &block, const Instruction *all, const Region &region, bool must_compare);

@@ -1,0 +1,199 @@
+// The program's system calls. Most go to the kernel unchanged.
+#include "engine/linux/calls.h"
+
+#include <asm/prctl.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+
+#include "engine/dispatch.h"
+#include "engine/linux/signals.h"
+#include "engine/pages.h"
+#include "engine/xsave.h"
+
+extern "C" long checked_call(const u64 *arguments, long number);
+
+// The signal handler moves a thread that is between the check and the end of SYSCALL to the restart, and the kernel
+// puts a call that is to be restarted there too. So no call blocks while a signal is held.
+[[gnu::used]] static void define_checked_call()
+{
+    asm(R"(
+    .pushsection .text.calls, "ax"
+    .globl interruptible_start, interruptible_end, interruptible_restart
+checked_call:
+    mov %%rsi, %%rax
+    mov 8(%%rdi), %%rsi
+    mov 16(%%rdi), %%rdx
+    mov 24(%%rdi), %%r10
+    mov 32(%%rdi), %%r8
+    mov 40(%%rdi), %%r9
+    mov (%%rdi), %%rdi
+interruptible_start:
+    cmpl $0, %%gs:%c[pending]
+    jne interruptible_restart
+    syscall
+interruptible_end:
+    ret
+interruptible_restart:
+    mov $%c[restart], %%rax
+    ret
+    .popsection
+    )" : : [pending] "i"(AT(pending)), [restart] "i"(RESTART));
+}
+
+long interruptible(long number, const Arguments &arguments) { return checked_call(arguments.data(), number); }
+
+bool read_string(Text &to, const char *from)
+{
+    return guarded([&] { to << from; });
+}
+
+static long answer(u64 place, u64 value)
+{
+    return guarded([=] { *(u64 *)place = value; }) ? 0 : -EFAULT;
+}
+
+static long allow_tiles(u64 component)
+{
+    if (component != TILE_DATA || !(chip->xcr0 & state_bit(TILE_DATA)))
+        return -EOPNOTSUPP;
+    Locked locked;
+    may_use_tiles = true;
+    for (Thread *each = threads; each; each = each->next)
+        each->amx.xfd = 0;
+    return 0;
+}
+
+static long control_architecture(int what, u64 argument)
+{
+    constexpr int FIRST_OF_SHADOW_STACKS = 0x5001;
+    switch (what) {
+    case ARCH_SET_GS: refuse("sets up its own GS segment");
+    case ARCH_GET_GS: return answer(argument, 0);
+    case ARCH_SET_CPUID: return -ENODEV;
+    case ARCH_GET_XCOMP_SUPP: return answer(argument, chip->xcr0);
+    case ARCH_GET_XCOMP_PERM: return answer(argument, chip->xcr0 & ~(may_use_tiles ? 0 : state_bit(TILE_DATA)));
+    case ARCH_REQ_XCOMP_PERM: return allow_tiles(argument);
+    }
+    return what >= FIRST_OF_SHADOW_STACKS ? -EINVAL : sys(SYS_arch_prctl, what, argument);
+}
+
+// A filter would judge the engine's own calls too. A call with no filter only asks whether there could be one.
+static void refuse_filter(bool is_strict, bool has_filter)
+{
+    if (is_strict || has_filter)
+        refuse("installs a seccomp filter");
+}
+
+static void refuse_address_limit(int resource, const rlimit *wanted)
+{
+    rlim_t limit = RLIM_INFINITY;
+    if ((resource == RLIMIT_AS || resource == RLIMIT_DATA) && wanted)
+        guarded([&] { limit = wanted->rlim_cur; });
+    if (limit < 2 * sizeof(Ledger))
+        refuse("limits its address space, of which the translator needs much");
+}
+
+static void refuse_what_needs_a_kernel(long number, const Arguments &a)
+{
+    switch (number) {
+    case SYS_seccomp:
+        return refuse_filter(a[0] == SECCOMP_SET_MODE_STRICT && !a[1], a[0] == SECCOMP_SET_MODE_FILTER && a[2]);
+    case SYS_prctl:
+        return a[0] == PR_SET_SECCOMP ? refuse_filter(a[1] == SECCOMP_MODE_STRICT, a[2]) : void();
+    case SYS_setrlimit: return refuse_address_limit(a[0], (const rlimit *)a[1]);
+    case SYS_prlimit64: return refuse_address_limit(a[1], (const rlimit *)a[2]);
+    }
+}
+
+// The launcher knows processes by their ids, and they find it by the id of its segment.
+static long leave_namespaces(u64 flags)
+{
+    long result = sys(SYS_unshare, flags);
+    if (result == 0 && flags & (CLONE_NEWPID | CLONE_NEWIPC))
+        refuse("makes a namespace of its own");
+    return result;
+}
+
+// The kernel does not fault on a guarded page, but fails. A read would then stop short, so its guards go first.
+long pass_on(long number, const Arguments &a)
+{
+    if (guarded_page_count && (number == SYS_read || number == SYS_pread64 || number == SYS_recvfrom))
+        with_lock([&] { lift_guards(a[1], a[1] + a[2]); });
+    long result = interruptible(number, a);
+    if (result == -EFAULT && guarded_page_count && with_lock([] { return lift_guards(0, ~0ul); }))
+        return interruptible(number, a);
+    return result;
+}
+
+static long write_and_notice(long number, const Arguments &a)
+{
+    long written = interruptible(number, a);
+    if (written <= 0)
+        return written;
+    if (number == SYS_write) {
+        notice_output(a[0], (const char *)a[1], written);
+        return written;
+    }
+    long rest = written;
+    for (auto *part = (const iovec *)a[1]; rest > 0; rest -= part++->iov_len)
+        notice_output(a[0], (const char *)part->iov_base, std::min<u64>(part->iov_len, rest));
+    return written;
+}
+
+static long serve(Thread *t, long number, const Arguments &a)
+{
+    refuse_what_needs_a_kernel(number, a);
+    switch (number) {
+    case SYS_rt_sigaction: return a[3] != sizeof t->mask ? -EINVAL : set_action(t, a[0], (Action *)a[1], (Action *)a[2]);
+    case SYS_rt_sigprocmask: return a[3] != sizeof t->mask ? -EINVAL : set_mask(t, a[0], (u64 *)a[1], (u64 *)a[2]);
+    case SYS_sigaltstack: return set_altstack(t, (stack_t *)a[0], (stack_t *)a[1]);
+    case SYS_rt_sigreturn: return return_from_handler(t);
+
+    case SYS_fork: return clone_thread_or_process(t, {.flags = SIGCHLD});
+    case SYS_vfork: return clone_thread_or_process(t, {.flags = CLONE_VM | CLONE_VFORK | SIGCHLD});
+    case SYS_clone: return clone_thread_or_process(t, {a[0], a[1], a[2], a[3], a[4]});
+    case SYS_exit: return end_thread(t, a[0]);
+    case SYS_execve: return execute(t, AT_FDCWD, (char *)a[0], (char **)a[1], (char **)a[2], 0);
+    case SYS_execveat: return execute(t, a[0], (char *)a[1], (char **)a[2], (char **)a[3], a[4]);
+    case SYS_unshare: return leave_namespaces(a[0]);
+    case SYS_arch_prctl: return control_architecture(a[0], a[1]);
+    case SYS_ptrace: return trace(a);
+    // C libraries do without these. The handler of an aborted rseq could never match an address in the cache.
+    case SYS_clone3: case SYS_rseq: return -ENOSYS;
+
+    case SYS_mmap: return map_memory(a[0], a[1], a[2], a[3], a[4], a[5]);
+    case SYS_munmap: return unmap_memory(a[0], a[1]);
+    case SYS_mprotect: case SYS_pkey_mprotect: return protect_memory(number, a);
+    case SYS_mremap: return move_memory(a);
+    case SYS_shmat: return attach_memory(a);
+    // Without the flag, this would ask for every page of the engine's vast and empty tables.
+    case SYS_mlockall: return sys(number, a[0] ? a[0] | MCL_ONFAULT : 0);
+
+    case SYS_open: case SYS_readlink: case SYS_stat: return call_with_path(number, a, 0);
+    case SYS_openat: case SYS_readlinkat: case SYS_newfstatat: case SYS_statx: return call_with_path(number, a, 1);
+    case SYS_write: case SYS_writev: return write_and_notice(number, a);
+    }
+    return pass_on(number, a);
+}
+
+void system_call(Thread *t)
+{
+    if (t->fault_frame)
+        follow_handler(t);
+    long number = int(t->reg(rax));
+    t->reg(rcx) = t->pc;
+    t->reg(r11) = t->flags;
+    Arguments arguments = {t->reg(rdi), t->reg(rsi), t->reg(rdx), t->reg(r10), t->reg(r8), t->reg(r9)};
+    u64 next = t->pc;
+    long result = t->pending ? RESTART : serve(t, number, arguments);
+    // A return from a handler restores RAX, which may hold any value.
+    if (result != RESTART || (number == SYS_rt_sigreturn && t->pc != next)) {
+        t->reg(rax) = result;
+        return;
+    }
+    Block *block = exit_of(t)->block;
+    with_lock([=] { leave_block(t, block, block->count - 1, true); });
+}

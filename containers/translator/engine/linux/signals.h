@@ -1,0 +1,42 @@
+// Signals arrive on the engine's own stack, and are given to the program between two instructions, in a frame that
+// the engine builds. The host's mask is the program's, except that SIGSEGV is never blocked.
+#pragma once
+
+#include "engine/system.h"
+
+constexpr u64 signal_bit(int number) { return 1ul << (number - 1); }
+constexpr u64 FAULTS = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE);
+constexpr u64 UNBLOCKABLE = signal_bit(SIGKILL) | signal_bit(SIGSTOP), ALL_SIGNALS = ~0ul;
+constexpr u64 DEFAULT_HANDLER = 0, IGNORING_HANDLER = 1;
+
+// --- signals.cc
+
+void start_signals(Thread *t);
+void set_host_mask(u64 mask);
+void deliver_pending(Thread *t);
+// Returns false if a pending signal went first, and the instruction is to fault again.
+bool deliver_fault(Thread *t, const Fault &fault);
+
+long set_action(Thread *t, int number, const Action *wanted, Action *old);
+long set_mask(Thread *t, int how, const u64 *wanted, u64 *old);
+long set_altstack(Thread *t, const stack_t *wanted, stack_t *old);
+
+// --- frames.cc
+
+bool is_on_altstack(Thread *t);
+// Returns false if the frame does not fit.
+bool enter_handler(Thread *t, const Fault &cause);
+long return_from_handler(Thread *t);
+// Ends the process so that a core file shows the program's registers, and not the engine's.
+[[noreturn]] void dump_core(Thread *t, int number);
+
+// --- crashes.cc
+
+// Describes the instruction at the thread's pc, in case the process does not recover from its fault.
+void remember_fault(Thread *t, const Fault &fault);
+void report_crash(Thread *t);
+// The thread has just entered the handler of that fault.
+void watch_handler(Thread *t);
+void note_recovery(Thread *t);
+// Is called before each system call of a thread that may still be in that handler.
+void follow_handler(Thread *t);

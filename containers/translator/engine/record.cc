@@ -1,0 +1,184 @@
+#include "engine/record.h"
+
+#include <sys/stat.h>
+
+int segment, image = NO_IMAGE;
+
+static u32 counter_count;
+static u64 populated_log;
+static char test_name[1024];
+static u64 test_name_size;
+
+void attach_ledger(int id)
+{
+    long start = sys(SYS_shmat, id, take_addresses(sizeof(Ledger)), 0);
+    if (is_error(start))
+        die(Text() << "the translator cannot reach its launcher (error " << -start << ")");
+    sys(SYS_madvise, start, sizeof(Ledger), MADV_DONTDUMP);
+    segment = id;
+    ledger = (Ledger *)start;
+    chip = &ledger->chip;
+}
+
+const char *program_path() { return image == NO_IMAGE ? "the program" : ledger->paths[ledger->images[image].program]; }
+
+static void name_file(int descriptor, char *path)
+{
+    constexpr std::string_view DELETED = " (deleted)";
+    long size = sys(SYS_readlink, (Text() << "/proc/thread-self/fd/" << descriptor).c_str(), path, PATH_MAX - 1);
+    if (is_error(size))
+        refuse("loads code where /proc is not mounted");
+    if (std::string_view(path, size).ends_with(DELETED))
+        path[size - DELETED.size()] = 0;
+}
+
+int register_file(int descriptor)
+{
+    struct stat status;
+    if (is_error(sys(SYS_fstat, descriptor, &status)) || !S_ISREG(status.st_mode))
+        return GENERATED_CODE;
+    FileRecord::Identity identity = {status.st_dev, status.st_ino, u64(status.st_size),
+                                     status.st_mtim.tv_sec * 1'000'000'000ul + status.st_mtim.tv_nsec};
+    for (u32 index = 0, count = std::min(ledger->file_count.load(), MAX_FILES); index < count; index++)
+        if (ledger->files[index].state == FileRecord::OPENED && ledger->files[index].identity == identity)
+            return index;
+
+    u32 index = ledger->file_count++;
+    if (index >= MAX_FILES)
+        give_up(Text() << "the command runs code from more than " << MAX_FILES << " files");
+    FileRecord &file = ledger->files[index];
+    name_file(descriptor, ledger->paths[index]);
+    file.identity = identity;
+    file.thread_id = sys(SYS_gettid);
+    file.descriptor = descriptor;
+    file.state = FileRecord::ASKED;
+    ring_launcher();
+    while (file.state == FileRecord::ASKED)
+        wait_for_launcher(&file.state, FileRecord::ASKED);
+    return index;
+}
+
+// When all are taken, the launcher may yet free those of processes that have ended.
+template <class Record, u32 SIZE> static int take_slot(Record (&all)[SIZE], std::atomic<u32> &count, const char *what)
+{
+    constexpr int MOST_WAITS = 250;
+    for (int waits = 0; waits < MOST_WAITS; waits++) {
+        for (u32 index = 0; index < SIZE; index++) {
+            Slot expected = Slot::free;
+            if (all[index].state != Slot::free || !all[index].state.compare_exchange_strong(expected, Slot::taken))
+                continue;
+            for (u32 seen = count; seen <= index && !count.compare_exchange_weak(seen, index + 1);) {}
+            return index;
+        }
+        ring_launcher();
+        wait_for_launcher(&all[0].state, u32(Slot::live));
+    }
+    give_up(Text() << "the command has more than " << SIZE << " " << what << " at once");
+}
+
+static int take_image(int parent, int program, int pid)
+{
+    int index = take_slot(ledger->images, ledger->image_count, "processes");
+    ImageRecord &record = ledger->images[index];
+    record.pid = pid;
+    record.is_replaced = false;
+    record.parent = parent;
+    record.first_block = counter_count;
+    record.program = program;
+    record.log_size = 0;
+    record.state = Slot::live;
+    return index;
+}
+
+void begin_image(int program) { image = take_image(NO_IMAGE, program, sys(SYS_getpid)); }
+
+int take_image_for_fork() { return take_image(image, ledger->images[image].program, 0); }
+
+void adopt_image(int taken)
+{
+    image = taken;
+    populated_log = 0;
+    ledger->images[image].pid = sys(SYS_getpid);
+    if (test_name_size)
+        log_test(current_test());
+}
+
+void map_counters(Thread *t)
+{
+    int index = take_slot(ledger->threads, ledger->thread_count, "threads");
+    t->record = &ledger->threads[index];
+    t->record->image = image;
+    t->record->state = Slot::live;
+    t->counters = ledger->counters[index];
+    // An old size of 0 asks for a second mapping of the same pages.
+    long mapped = sys(SYS_mremap, t->counters, 0, COUNTER_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, (u8 *)t + COUNTERS);
+    if (is_error(mapped))
+        give_up(Text() << "this kernel cannot map shared memory twice (error " << -mapped << ")");
+}
+
+// The entry becomes visible to the launcher only when it is whole.
+static void append(const LogEntry &entry, auto write_payload)
+{
+    constexpr u64 STEP = 64 << 10;
+    std::atomic<u64> &size = ledger->images[image].log_size;
+    u64 start = size.load(std::memory_order_relaxed), end = start + entry.size();
+    if (end > LOG_BYTES)
+        refuse("runs more code than the translator has room for");
+    // A forked child mostly goes straight on to an exec, so the first page comes alone.
+    for (; end > PAGE && populated_log < end; populated_log += STEP)
+        populate(ledger->logs[image] + populated_log, STEP);
+    auto *place = (LogEntry *)(ledger->logs[image] + start);
+    *place = entry;
+    write_payload(place + 1);
+    size.store(end, std::memory_order_release);
+}
+
+static void append_text(LogEntry::Kind kind, std::string_view text)
+{
+    append({.kind = kind, .count = u16(text.size())}, [&](void *place) { memcpy(place, text.data(), text.size()); });
+}
+
+u32 next_counter()
+{
+    if (counter_count == MAX_BLOCKS)
+        refuse("runs more code than the translator has room for");
+    return counter_count;
+}
+
+LoggedInstruction logged(const Instruction &one)
+{
+    return {.opcode = u16(one.counted_id()),
+            .vector_length = u8(one.is_evex() ? one.bx.getVL() : 0),
+            .is_slow = one.is_slow,
+            .size = u8(one.end - one.start)};
+}
+
+u32 log_block(int file, u64 offset, const Instruction *all, int count)
+{
+    append({.kind = LogEntry::BLOCK, .count = u16(count), .file = file, .offset = offset, .time = __rdtsc()},
+           [&](void *place) { std::transform(all, all + count, (LoggedInstruction *)place, logged); });
+    return std::exchange(counter_count, next_counter() + 1);
+}
+
+u32 log_rest(u32 block, int first_instruction)
+{
+    append({.kind = LogEntry::REST, .count = u16(first_instruction), .block = block}, [](void *) {});
+    return std::exchange(counter_count, next_counter() + 1);
+}
+
+void log_command(char **arguments)
+{
+    Text all;
+    for (; *arguments; arguments++)
+        all << std::string_view(*arguments, strlen(*arguments) + 1);
+    append_text(LogEntry::COMMAND, all.view());
+}
+
+void log_test(std::string_view name)
+{
+    test_name_size = std::min(name.size(), sizeof test_name);
+    memmove(test_name, name.data(), test_name_size);
+    append_text(LogEntry::TEST, current_test());
+}
+
+std::string_view current_test() { return {test_name, test_name_size}; }

@@ -1,0 +1,30 @@
+// What this process writes into the ledger. The functions that log or take a slot need the lock.
+#pragma once
+
+#include "engine/instruction.h"
+#include "engine/system.h"
+
+// The id of the ledger's segment, and this process's index in its images.
+extern int segment, image;
+
+void attach_ledger(int id);
+const char *program_path();
+
+// Returns the index in the ledger of a file that is about to be mapped as code.
+int register_file(int descriptor);
+
+void begin_image(int program);
+// A parent takes the image for its child, so that the launcher keeps the parent's log for as long as it is needed.
+int take_image_for_fork();
+void adopt_image(int taken);
+// Gives the thread new counters, which belong to this image.
+void map_counters(Thread *t);
+
+LoggedInstruction logged(const Instruction &one);
+// These two return the number of the counter that they describe.
+u32 log_block(int file, u64 offset, const Instruction *all, int count);
+u32 log_rest(u32 block, int first_instruction);
+u32 next_counter();
+void log_command(char **arguments);
+void log_test(std::string_view name);
+std::string_view current_test();

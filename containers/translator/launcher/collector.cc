@@ -1,0 +1,136 @@
+#include "launcher/collector.h"
+
+#include <linux/futex.h>
+
+// A slot keeps this much of its memory for its next user, which saves a short process most of its page faults.
+constexpr u64 KEPT_BYTES = 512 << 10;
+
+static void trim(void *start, u64 used, u64 size)
+{
+    if (used > KEPT_BYTES)
+        madvise((u8 *)start + KEPT_BYTES, size - KEPT_BYTES, MADV_REMOVE);
+}
+
+void Collector::open_new_files()
+{
+    u32 count = std::min(ledger->file_count.load(), MAX_FILES);
+    for (u32 index = first_unopened_; index < count; index++) {
+        FileRecord &file = ledger->files[index];
+        if (file.state == FileRecord::ASKED) {
+            std::string path = ledger->paths[index];
+            std::string readable = "/proc/" + std::to_string(file.thread_id) + "/fd/" + std::to_string(file.descriptor);
+            if (access(readable.c_str(), R_OK) < 0)
+                readable = path;
+            tally_.open_file(index, path, readable);
+            find_hooks(file, path, readable);
+            file.state = FileRecord::OPENED;
+            syscall(SYS_futex, &file.state, FUTEX_WAKE, INT_MAX);
+        }
+        first_unopened_ += index == first_unopened_ && file.state == FileRecord::OPENED;
+    }
+}
+
+static std::vector<std::string> split_arguments(std::string_view text)
+{
+    std::vector<std::string> arguments;
+    while (!text.empty()) {
+        arguments.emplace_back(text.substr(0, text.find('\0')));
+        text.remove_prefix(std::min(arguments.back().size() + 1, text.size()));
+    }
+    return arguments;
+}
+
+void Collector::read_log(int index)
+{
+    Image &image = images_[index];
+    const ImageRecord &record = ledger->images[index];
+    if (record.parent != NO_IMAGE) {
+        read_log(record.parent);
+        image.origin.process = images_[record.parent].origin.process;
+    }
+    image.origin.pid = record.pid;
+    for (u64 end = record.log_size; image.read_to < end;) {
+        auto *entry = (const LogEntry *)(ledger->logs[index] + image.read_to);
+        std::string_view text((const char *)(entry + 1), entry->count);
+        if (entry->kind == LogEntry::COMMAND)
+            image.origin.process = tally_.process(split_arguments(text));
+        else if (entry->kind == LogEntry::TEST)
+            image.origin.test = tally_.test(std::string(text));
+        else
+            image.counters.push_back({entry, image.origin});
+        image.read_to += entry->size();
+    }
+}
+
+const Collector::Counter &Collector::counter(int image, u32 number) const
+{
+    while (number < ledger->images[image].first_block)
+        image = ledger->images[image].parent;
+    return images_[image].counters.at(number - ledger->images[image].first_block);
+}
+
+// The counts are left at zero for the slot's next user.
+void Collector::count_thread(int image, long *counts)
+{
+    u32 size = ledger->images[image].first_block + images_[image].counters.size();
+    for (u32 number = 0; number < size; number++) {
+        if (!counts[number])
+            continue;
+        long count = std::exchange(counts[number], 0);
+        const Counter &own = counter(image, number);
+        bool is_rest = own.entry->kind == LogEntry::REST;
+        const Counter &block = is_rest ? counter(image, own.entry->block) : own;
+        tally_.add(*block.entry, is_rest ? own.entry->count : 0, is_rest ? -count : count, block.origin);
+    }
+    trim(counts, size * sizeof *counts, COUNTER_BYTES);
+}
+
+void Collector::count_image(int image)
+{
+    read_log(image);
+    for (u32 index = 0; index < ledger->thread_count; index++) {
+        ThreadRecord &thread = ledger->threads[index];
+        if (thread.state == Slot::live && thread.image == image) {
+            count_thread(image, ledger->counters[index]);
+            thread.state = Slot::free;
+        }
+    }
+    for (u32 index = 0; index < std::min(ledger->crash_count.load(), MAX_CRASHES); index++)
+        if (ledger->crash_stands[index] && ledger->crashes[index].image == image && ledger->crash_stands[index].exchange(false))
+            tally_.add(ledger->crashes[index], images_[image].origin);
+    images_[image].is_counted = true;
+}
+
+// An image stays for as long as a child of it needs its log.
+void Collector::free_images()
+{
+    std::vector<bool> is_needed(MAX_IMAGES);
+    u32 count = ledger->image_count;
+    for (u32 index = 0; index < count; index++)
+        if (ledger->images[index].state == Slot::live && !images_[index].is_counted)
+            for (int image = index; image != NO_IMAGE; image = ledger->images[image].parent)
+                is_needed[image] = true;
+    for (u32 index = 0; index < count; index++) {
+        if (images_[index].is_counted && !is_needed[index]) {
+            trim(ledger->logs[index], images_[index].read_to, LOG_BYTES);
+            images_[index] = {};
+            ledger->images[index].state = Slot::free;
+        }
+    }
+}
+
+static bool has_ended(const ImageRecord &image)
+{
+    return image.is_replaced || (image.pid && kill(image.pid, 0) < 0 && errno == ESRCH);
+}
+
+void Collector::collect(bool all)
+{
+    for (u32 index = 0; index < ledger->image_count; index++) {
+        const ImageRecord &image = ledger->images[index];
+        if (image.state == Slot::live && !images_[index].is_counted && (all || has_ended(image)))
+            count_image(index);
+    }
+    if (!all)
+        free_images();
+}

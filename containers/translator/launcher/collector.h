@@ -1,0 +1,36 @@
+// Serves the processes through the ledger, and adds their counts to the tally as they end.
+#pragma once
+
+#include "launcher/tally.h"
+
+class Collector {
+public:
+    explicit Collector(Tally &tally) : tally_(tally), images_(MAX_IMAGES) {}
+
+    void open_new_files();
+    // Counts the images that have ended, and frees their slots. With `all`, every image is taken to have ended.
+    void collect(bool all);
+
+private:
+    struct Counter {
+        const LogEntry *entry;
+        Origin origin;
+    };
+    // As much of an image's log as has been read.
+    struct Image {
+        std::vector<Counter> counters;
+        u64 read_to = 0;
+        Origin origin;
+        bool is_counted = false;
+    };
+
+    void read_log(int image);
+    const Counter &counter(int image, u32 number) const;
+    void count_thread(int image, long *counts);
+    void count_image(int image);
+    void free_images();
+
+    Tally &tally_;
+    std::vector<Image> images_;
+    u32 first_unopened_ = 0;
+};

@@ -1,0 +1,47 @@
+// The launcher starts the command under the engine, outlives it, and turns the ledger into reports.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/ledger.h"
+
+struct Options {
+    std::string chip_flag;
+    std::string histogram;  // This is empty without -mix.
+    std::string slow_instructions;
+    bool has_fast_paths = true;
+    char **command = nullptr;
+};
+
+extern Options options;
+
+// --- options.cc
+
+void parse_options(char **arguments);
+std::string tool_file(const std::string &name);
+
+// --- report.cc
+
+void prepare_reports();
+std::string beside_histogram(const std::string &name);
+// Writes to standard error, and to a file beside the histogram.
+void report(const std::string &file_name, const std::string &lines);
+// The file appears whole or not at all.
+void save(const std::string &path, const std::string &text);
+// Both end the launch. The first is for a fault of the emulator, and the second for a command that needs Bochs.
+[[noreturn]] void fail(const std::string &reason);
+[[noreturn]] void give_up(const std::string &reason);
+
+// --- libc_hooks.cc
+
+// Finds setenv and unsetenv, if the file is a C library.
+void find_hooks(FileRecord &file, const std::string &path, const std::string &readable);
+
+// --- Bochs's host/names.cc
+
+struct InstructionName {
+    std::string mnemonic, isa_set;
+};
+InstructionName name_of(unsigned opcode, unsigned vector_length);
+void name_instructions();

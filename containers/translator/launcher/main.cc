@@ -1,0 +1,177 @@
+// Starts the command under the engine, and answers for the engine if that stops.
+#include <asm/hwcap2.h>
+#include <linux/futex.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/wait.h>
+
+#include <chrono>
+#include <optional>
+
+#include "chip/describe.h"
+#include "launcher/collector.h"
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+Ledger *ledger;
+
+static volatile pid_t command_pid;
+
+static void check_host()
+{
+    if (!__builtin_cpu_supports("x86-64-v3"))
+        give_up("this host lacks AVX2, FMA or BMI2");
+    if (!(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE))
+        give_up("this host's kernel does not allow FSGSBASE, which came with Linux 5.9");
+}
+
+// The segment is removed at once. Linux keeps it while it is attached, and lets others attach meanwhile.
+static int create_ledger()
+{
+    int segment = shmget(IPC_PRIVATE, sizeof(Ledger), IPC_CREAT | SHM_NORESERVE | S_IRUSR | S_IWUSR);
+    void *start = segment < 0 ? MAP_FAILED : shmat(segment, nullptr, 0);
+    std::string reason = strerror(errno);
+    shmctl(segment, IPC_RMID, nullptr);
+    if (start == MAP_FAILED)
+        give_up("this host does not give the translator the shared address space that it needs (" + reason + ")");
+    madvise(start, sizeof(Ledger), MADV_DONTDUMP);
+    ledger = (Ledger *)start;
+    ledger->launcher_pid = getpid();
+    ledger->has_fast_paths = options.has_fast_paths;
+    tool_file("engine").copy(ledger->engine_path, sizeof ledger->engine_path - 1);
+    if (!describe_chip(options.chip_flag, ledger->chip))
+        fail("unknown chip or option '-" + options.chip_flag + "'; -help lists them");
+    cpuinfo_of(options.chip_flag, ledger->chip).copy(ledger->cpuinfo, sizeof ledger->cpuinfo - 1);
+    return segment;
+}
+
+[[noreturn]] static void become_engine(int segment)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const char *path = getenv("PATH");
+    std::string handover = std::string(HANDOVER) + std::to_string(segment) + " " + std::to_string(SEARCH_FOR_COMMAND) + " " +
+                           std::to_string(NO_IMAGE) + " 0 " + (path ? path : "/usr/local/bin:/usr/bin:/bin");
+    std::vector<char *> environment;
+    for (char **variable = environ; *variable; variable++)
+        environment.push_back(*variable);
+    environment.insert(environment.end(), {handover.data(), nullptr});
+    execve(ledger->engine_path, options.command, environment.data());
+    snprintf(ledger->ending.reason, sizeof ledger->ending.reason, "cannot run %s: %s", ledger->engine_path, strerror(errno));
+    ledger->ending.kind = Ending::ENGINE_FAULT;
+    _exit(EMULATOR_FAULT);
+}
+
+// A signal from the terminal has reached the command already.
+static void on_signal(int number, siginfo_t *info, void *)
+{
+    ledger->doorbell++;
+    if (number != SIGCHLD && info->si_code != SI_KERNEL && command_pid)
+        kill(command_pid, number);
+}
+
+// This follows the fork, so that the command inherits none of it.
+static void prepare_to_supervise()
+{
+    struct sigaction action = {};
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    for (int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM})
+        sigaction(number, &action, nullptr);
+    signal(SIGPIPE, SIG_IGN);
+    // Each file of code stays open until the end.
+    rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static void wait_for_doorbell(u32 seen, std::chrono::nanoseconds at_most)
+{
+    timespec limit = {.tv_sec = 0, .tv_nsec = at_most.count()};
+    syscall(SYS_futex, &ledger->doorbell, FUTEX_WAIT, seen, &limit);
+}
+
+// Returns the command's status, or nothing if the engine has ended the launch.
+static std::optional<int> supervise(Collector &collector)
+{
+    constexpr auto PERIOD = 40ms;
+    for (auto next_collection = Clock::now() + PERIOD; ledger->ending.kind < Ending::ENGINE_FAULT;) {
+        u32 seen = ledger->doorbell;
+        collector.open_new_files();
+        int status;
+        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+            if (ended == command_pid)
+                return status;
+        if (Clock::now() >= next_collection) {
+            collector.collect(false);
+            next_collection = Clock::now() + PERIOD;
+        }
+        wait_for_doorbell(seen, PERIOD);
+    }
+    return {};
+}
+
+// Only a child's id is sure not to have passed to a stranger. Every survivor becomes a child once its parent is dead.
+static void kill_children()
+{
+    for (u32 index = 0; index < ledger->image_count; index++) {
+        pid_t pid = ledger->images[index].pid;
+        if (siginfo_t info; pid && waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
+            kill(pid, SIGKILL);
+    }
+}
+
+// Returns whether they are all gone.
+static bool end_survivors(Collector &collector)
+{
+    command_pid = 0;
+    for (auto deadline = Clock::now() + 10s; Clock::now() < deadline;) {
+        u32 seen = ledger->doorbell;
+        pid_t ended = waitpid(-1, nullptr, WNOHANG | __WALL);
+        if (ended < 0)
+            return true;
+        if (ended > 0)
+            continue;
+        collector.open_new_files();
+        kill_children();
+        wait_for_doorbell(seen, 10ms);
+    }
+    return false;
+}
+
+static void answer_for_engine()
+{
+    if (ledger->ending.kind == Ending::UNSUPPORTED)
+        give_up(ledger->ending.reason);
+    if (ledger->ending.kind != Ending::NONE)
+        fail(ledger->ending.reason);
+}
+
+int main(int, char **arguments)
+{
+    constexpr int KILLED_BY_SIGNAL = 128;
+    parse_options(arguments + 1);
+    prepare_reports();
+    check_host();
+    int segment = create_ledger();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    signal(SIGCHLD, SIG_DFL);
+    command_pid = fork();
+    if (command_pid == 0)
+        become_engine(segment);
+    if (command_pid < 0)
+        fail(std::string("cannot start the command: ") + strerror(errno));
+    prepare_to_supervise();
+
+    Tally tally;
+    Collector collector(tally);
+    int status = supervise(collector).value_or(0);
+    bool is_exact = end_survivors(collector);
+    answer_for_engine();
+    collector.collect(true);
+    tally.write(is_exact);
+    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : KILLED_BY_SIGNAL + WTERMSIG(status));
+}
