@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.errors import UsageError
+from orchestrator.support.files import replace_file
 from orchestrator.units import Coverage, Unit
 
 
@@ -18,7 +19,7 @@ def keep(coverage: Coverage, evidence: Path) -> Coverage:
     name = f"{coverage.noun}s.json"
     evidence.mkdir(parents=True, exist_ok=True)
     # msgspec's own JSON would refuse the lone surrogates that stand for bytes which were not UTF-8.
-    (evidence / name).write_bytes(json.dumps(msgspec.to_builtins(coverage), separators=(",", ":")).encode())
+    replace_file(evidence / name, json.dumps(msgspec.to_builtins(coverage), separators=(",", ":")).encode())
     for_the_gate = coverage.units if coverage.everywhere else ()
     units = tuple(Unit(file=u.file, name=u.name, sets=u.sets, ran_at=u.ran_at) for u in for_the_gate)
     return replace(coverage, units=units, sources=(), detail=name)

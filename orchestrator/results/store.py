@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -12,7 +12,7 @@ from typing import BinaryIO
 from orchestrator.errors import BrokenError, UsageError
 from orchestrator.model import Record
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
-from orchestrator.support.files import copy_file, remove_tree, replacing
+from orchestrator.support.files import copy_file, remove_tree, replace_file, replacing
 from orchestrator.support.locks import locked
 
 #: Marks a results folder of any name, so that it never counts as an input.
@@ -161,9 +161,9 @@ class Store:
                     f"{self.folder} is not a results folder: it holds {foreign[0]}",
                     f"give the results a folder of their own, such as --results {self.folder / 'results'}",
                 )
-            (self.folder / MARKER).write_text("This folder holds proofmatrix results, never inputs.\n")
-        with suppress(FileExistsError), (self.folder / ".gitignore").open("x") as ignore:
-            ignore.write("*\n")
+            replace_file(self.folder / MARKER, "This folder holds proofmatrix results, never inputs.\n")
+        if not (self.folder / ".gitignore").exists():
+            replace_file(self.folder / ".gitignore", "*\n")
         self._claimed = True
 
 

@@ -149,11 +149,14 @@ class Runner:
         near = [cache for cache in self.caches.iterdir() if cache.name.startswith(restore_keys)]
         if near:
             found = self.caches / key if self.caches / key in near else near[0]
-            shutil.copytree(found, path)
+            shutil.copytree(found, self._at_home(path))
             (run.folder / "output").write_text(f"cache-hit={str(found.name == key).lower()}\n")
 
     def _cache_save(self, run, path, key):
-        shutil.copytree(path, self.caches / key)
+        shutil.copytree(self._at_home(path), self.caches / key)
+
+    def _at_home(self, path):
+        return re.sub("^~", self.env["HOME"], path)
 
     def _upload_artifact(self, run, name, path, if_no_files_found="warn", overwrite=""):
         source, target = Path(path), self.artifacts / name

@@ -186,3 +186,23 @@ def test_tools_are_cached_but_never_a_supplied_kit(docker_project, engine, tmp_p
     before = image_cache.ImageCache(cells, Progress()).keys()
     docker_project.write(f"tools/{name}/patch", "new")
     assert image_cache.ImageCache(cells, Progress()).keys()["tools"] != before["tools"]
+
+
+def test_kept_folders_come_back_on_a_new_runner(host_project, tmp_path):
+    build = "mkdir -p cache; echo x >> cache/n"
+    host_project.matrix(
+        f"[suite.s]\nkeep = 'cache'\nbuild = '{build}'\nrun = 'cat cache/n; false'\n[github]\n{INSTALL}"
+    )
+    git(host_project.root, "init", "-q")
+    host_project.call("github", "workflow", expect=0)
+    commit_all(host_project.root)
+    machine = tmp_path / "machine"
+    env = {name: value for name, value in host_project.env.items() if "CACHE" not in name} | {
+        "HOME": str(machine)
+    }
+    Runner(host_project.root, machine, env).cells()
+    (saved,) = (cache.rename(tmp_path / f"{cache.name}-earlier") for cache in (machine / "caches").iterdir())
+    shutil.rmtree(machine)
+    second = Runner(host_project.root, machine, env)
+    saved.rename(second.caches / saved.name)
+    assert "| x\n  | x\n" in second.cells()[0].console

@@ -14,6 +14,7 @@ from orchestrator.errors import BrokenError, UsageError
 from orchestrator.matrix import Matrix
 from orchestrator.matrix.github_table import INSTALL_HINT, Step
 from orchestrator.support.cache import content_key
+from orchestrator.support.files import replace_file
 
 _TEMPLATE = Path(__file__).with_name("workflow.yml.jinja")
 _OURS = "# Written by `proofmatrix github workflow"
@@ -56,6 +57,7 @@ class Workflow:
             file=self._file,
             flags=f" {self._flags}".rstrip(),
             rules=rules,
+            keeps_folders=any(cell.settings.keep for cell in self._matrix.cells),
             artifact=f"job-{content_key(self._file)[:6]}",
         )
 
@@ -65,7 +67,7 @@ class Workflow:
             raise UsageError(f"{os.path.relpath(self.path)} was not written by proofmatrix", "move it away")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.write_text(text, encoding="utf-8")
+            replace_file(self.path, text)
         except OSError as error:
             raise BrokenError(f"cannot write {self.path}: {error.strerror}", "mend the permissions") from None
 
