@@ -37,6 +37,7 @@ def hidden_by_c_library(cell: Cell, plan: Plan, outcome: Outcome) -> str:
     if outcome.timed_out or not run.counts or run.broken():
         return ""
     is_unproven = AXIS not in cell.settings.witness or any(not m.holds and m.doubt for m in run.measured)
+    is_unproven |= bool(cell.settings.options.get("must_cover"))
     hidden = (file.path for file in run.counts.files if file.is_evidence and file.hides_its_c_library)
     return next(hidden, "") if is_unproven else ""
 

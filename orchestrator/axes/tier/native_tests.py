@@ -15,7 +15,7 @@ from orchestrator.axes.tier.engines.protocol import Finding
 from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Plan, Verdict
 
-_CTEST_LOG, _MESON_LOG = "Testing/Temporary/LastTest.log", "meson-logs/testlog.json"
+_CTEST_LOG, _MESON_LOG = "Testing/Temporary/LastTest[._]*log", "meson-logs/testlog.json"
 #: In the evidence folder: the lines of those logs that say what ran, and the launcher's path.
 _CTEST_LINES, _MESON_LINES, _LAUNCHER = "ctest-commands.txt", "meson-tests.json", "launcher-path.txt"
 #: In each launch's folder: its own command line, and then that of each process above it, the nearest first.
@@ -27,7 +27,7 @@ gather() {{
     log=$1; shift
     command -p find . "$TMPDIR" -path "*/$log" -type f -exec "$@" {{}} + 2>/dev/null
 }}
-gather {_CTEST_LOG} grep -ahE '^([0-9]+/[0-9]+ Test: |Command: |Test Pass)' >"$evidence/{_CTEST_LINES}"
+gather '{_CTEST_LOG}' grep -ahE '^([0-9]+/[0-9]+ Test: |Command: |Test Pass)' >"$evidence/{_CTEST_LINES}"
 gather {_MESON_LOG} cat >"$evidence/{_MESON_LINES}"
 """
 # Only the shell's own commands are used, since this runs for every test. `read` drops the NULs of cmdline.

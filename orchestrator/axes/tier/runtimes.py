@@ -73,13 +73,16 @@ class LinkedRuntime:
 
 
 def linked_in(names: Names) -> LinkedRuntime:
+    """Return the runtime in a file. A Go program may hold a static C library as well."""
     addresses = names.addresses()
-    for linked in _table()["linked"]:
-        if not addresses.keys().isdisjoint(linked["signs"]):
-            packages = (f"{package}[./]*" for package in linked.get("packages", ()))
-            symbols = _any_of([*linked["symbols"], *packages])
-            return LinkedRuntime(linked["name"], symbols.match, _span(addresses, linked.get("bounds", ())))
-    return LinkedRuntime()
+    found = [linked for linked in _table()["linked"] if not addresses.keys().isdisjoint(linked["signs"])]
+
+    def every(key: str) -> list[str]:
+        return [item for linked in found for item in linked.get(key, ())]
+
+    symbols = _any_of([*every("symbols"), *(f"{package}[./]*" for package in every("packages"))])
+    name = " or ".join(linked["name"] for linked in found)
+    return LinkedRuntime(name, symbols.match, _span(addresses, every("bounds")))
 
 
 def _span(addresses: Mapping[str, int], bounds: Sequence[str]) -> range:
