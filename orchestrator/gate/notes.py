@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from orchestrator.gate.skipped import SkippedEverywhere
 from orchestrator.gate.standing import Standing, State
 from orchestrator.units import Coverage
 
@@ -36,10 +37,12 @@ class Notes:
     def __init__(self) -> None:
         self._cells: dict[str, list[str]] = defaultdict(list)
         self._spreads: dict[tuple[str, str, str], _Spread] = defaultdict(_Spread)
+        self._skipped = SkippedEverywhere()
 
     def add(self, standing: Standing) -> None:
         if not (record := standing.fresh_record):
             return
+        self._skipped.add(record)
         for note in dict.fromkeys(
             [*record.notes, *(note for each in record.evidence for note in each.notes)]
         ):
@@ -50,6 +53,7 @@ class Notes:
 
     def lines(self) -> Iterator[str]:
         yield from (f"{note}: {listed(cells)}" for note, cells in self._cells.items())
+        yield from self._skipped.lines()
         for (suite, axis, noun), spread in self._spreads.items():
             by_values: dict[tuple[str, ...], list[str]] = defaultdict(list)
             for name, values in sorted(spread.units.items()):
