@@ -161,10 +161,20 @@ class Tool:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ImageLayer:
+    """A root command with network that an axis adds to an image, such as one that installs a compiler."""
+
+    #: What it does, as in `installing a compiler`.
+    title: str
+    command: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Image:
     """The user's base and what is added to it, in this order."""
 
     base: str
+    layers: tuple[ImageLayer, ...] = ()
     apt: tuple[str, ...] = ()
     setup: str | None = None
     tools: tuple[Tool, ...] = ()
@@ -180,6 +190,8 @@ class Build:
     timeout: float
     #: Folders of the workspace that survive a clean build.
     keep: tuple[str, ...] = ()
+    #: The tools that it needs. It gets no others, so that suites over different axes share a build.
+    tools: tuple[Tool, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

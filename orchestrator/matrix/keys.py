@@ -13,7 +13,7 @@ from orchestrator.support import globs, values
 from orchestrator.support.values import ItemError
 
 _IMAGE = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]+)?")
-_PACKAGE = re.compile(r"[a-z0-9][A-Za-z0-9+.:=~/*_-]*")
+_PACKAGE = re.compile(r"[a-z0-9](?:[A-Za-z0-9+.:=~/*_-]|\{arch\})*")
 
 
 @values.takes(values.matching(_IMAGE))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.axes import axes_of
@@ -46,7 +46,9 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = ()) -> Plan:
     )
     for axis in axes_of(cell):
         plan = axis.plan(cell, plan, site)
-    return plan
+    # Where no axis has filled it in, the package is the image's own.
+    apt = tuple(package.replace(":{arch}", "") for package in plan.image.apt)
+    return replace(plan, image=replace(plan.image, apt=apt))
 
 
 def require_inputs(cell: Cell, project: Project) -> Inputs:

@@ -126,8 +126,7 @@ class Preparation:
     def _workspace(self, cell: Cell, plan: Plan, sources: Sources) -> Task[Workspace]:
         if not (step := plan.build):
             return self._task(sources, lambda: sources.workspace)
-        # Without the tools, so that suites over different axes share a build.
-        image = self._image(replace(plan.image, tools=()))
+        image = self._image(replace(plan.image, tools=step.tools))
         per = ", ".join(cell.axes[axis] for axis in cell.settings.build_per)
         title = f"{cell.suite} for {per}" if per else cell.suite
 

@@ -32,7 +32,7 @@ class ImageCache:
         if not self._tools and not self._layers:
             return {}
         tools = sorted(self._runtime.tool_tag(tool, platform) for tool, platform in self._tools)
-        layers = sorted(content_key(base, sorted(i.apt), i.setup) for i, base in self._layers.items())
+        layers = sorted(_key_of(image, base) for image, base in self._layers.items())
         start = f"proofmatrix-{content_key(__version__, self._runtime.architecture, tools)}-"
         return {"tools": start, "key": start + content_key(layers)}
 
@@ -55,7 +55,7 @@ class ImageCache:
         """Yield each image that this machine can run, with the id of its base."""
         for image in planned_images(cells, self._runtime):
             with suppress(UnavailableError):
-                base = replace(image, apt=(), setup=None, tools=())
+                base = replace(image, layers=(), apt=(), setup=None, tools=())
                 yield image, self._runtime.build_image(base, self._progress)
 
     def _build(self) -> list[str]:
@@ -64,7 +64,13 @@ class ImageCache:
         return [tag for image in made for tag in self._runtime.our_tags(image)]
 
 
+def _key_of(image: Image, base: str) -> str:
+    return content_key(base, sorted(image.apt), image.setup, *(layer.command for layer in image.layers))
+
+
 def _layers(image: Image) -> Iterator[Image]:
+    for count in range(1, len(image.layers) + 1):
+        yield replace(image, layers=image.layers[:count], apt=(), setup=None, tools=())
     if image.apt:
         yield replace(image, setup=None, tools=())
     if image.setup:

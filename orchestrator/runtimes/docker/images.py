@@ -40,6 +40,8 @@ class Images:
         made = self._maker.base(image.base, image.platform, progress)
         if foreign := self._maker.foreign(image.platform):
             self._require_emulation(made, foreign)
+        for layer in image.layers:
+            made = self._with_layer(made, "layer", layer.command, layer.title, foreign, progress)
         if image.apt:
             command = _APT.format(packages=shlex.join(sorted(image.apt)))
             made = self._with_layer(
