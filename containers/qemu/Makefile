@@ -1,0 +1,11 @@
+# Builds the launcher in the current folder.
+RECIPE := $(dir $(lastword $(MAKEFILE_LIST)))
+CAPSTONE := /capstone
+COUNTS := $(RECIPE)borrowed/counts
+VPATH := $(RECIPE)launcher $(COUNTS)
+CXXFLAGS := -std=c++20 -O2 -Wall -Wextra -Wno-missing-field-initializers -MMD -I$(RECIPE) -isystem $(CAPSTONE)/include
+
+launch: $(patsubst %.cc,%.o,$(notdir $(wildcard $(RECIPE)launcher/*.cc $(COUNTS)/*.cc)))
+	$(CXX) -static -s -o $@ $^ $(CAPSTONE)/libcapstone.a
+
+-include *.d

@@ -1,0 +1,54 @@
+// Answers the counter's calls, adds up each process's counts when it ends, and writes the launch's files.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "borrowed/counts/counts.h"
+#include "decoder.h"
+#include "launch.h"
+#include "process.h"
+
+class Tally {
+ public:
+  Tally();
+
+  long answer(pid_t pid, LedgerCall call, long a, long b);
+  // Any thread's id may be given. `signal` is the one that killed it, or 0.
+  void process_ended(pid_t pid, int signal);
+  // Notes the exec of a program that is not of the chip's architecture.
+  void other_program(const std::string& path, const std::string& architecture, bool is_native);
+  void write();
+
+ private:
+  // The blocks of a parent, kept until each of its children has started a ledger of its own.
+  struct Inheritance {
+    std::shared_ptr<const Blocks> blocks;
+    int command_line;
+    int heirs = 0;
+  };
+
+  long start_process(pid_t pid, int descriptor, long parent);
+  long add_file(pid_t pid, int descriptor, uint64_t setenv_answer);
+  void add_fault(pid_t pid, Process& process, uint64_t address);
+  void add_counts(Process& process, bool was_killed);
+  void add_crash(const Process& process, const LedgerFault& fault);
+  counts::Id file_id(const Process& process, int32_t file);
+  std::string histogram() const;
+
+  Decoder decoder_;
+  counts::Report report_;
+  std::map<long, Process> processes_;
+  std::map<pid_t, long> ledger_numbers_;
+  std::map<long, Inheritance> inheritances_;
+  long next_ledger_ = 0;
+  std::map<counts::Id, std::string> paths_;
+  // The id of the generated code of the process that is being added up.
+  std::optional<counts::Id> generated_;
+  // By file, how often each kind of instruction ran without a row of its own. A kind is its `Instruction::number`.
+  std::map<counts::Id, std::vector<uint64_t>> plain_counts_;
+  std::map<const Instruction*, uint64_t> totals_;
+  std::set<std::string> other_programs_;
+  bool is_exact_ = true;
+};
