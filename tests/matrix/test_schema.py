@@ -116,7 +116,7 @@ def test_both_take(load, text):
         HEAD + "when.s.retries = '1'",
         HEAD + "when.s = 1",
         HEAD + "apt = 'gcc make'",
-        HEAD + "engine = 'qemu'",
+        HEAD + "engine = 'valgrind'",
         HEAD + "env.A = 1.5",
         HEAD + "witness = 'AVX2 > 1'",
         HEAD + "[gate]\nflakey = 'block'",

@@ -40,14 +40,20 @@ class Death:
 def deaths(chip: Chip, observed: Observation, counts: CodeCounts | None) -> list[Death]:
     """Return one death for each kind of fault, refusals first."""
     crashes = observed.code.crashes if observed.code and counts else []
-    found = [_explained(chip, crash, counts) for crash in _first_of_each(crashes) if counts]
+    messages = [*(each for launch in observed.launches for each in launch.illegal), *observed.illegal]
+    needs = {told.mnemonic: told.sets for told in reversed(messages)}
+    found = [
+        _explained(chip, crash, counts, needs.get(crash.mnemonic, ()))
+        for crash in _first_of_each(crashes)
+        if counts
+    ]
     named = {crash.mnemonic for crash in crashes if crash.signal == signal.SIGILL}
-    for told in (*(each for launch in observed.launches for each in launch.illegal), *observed.illegal):
+    for told in messages:
         # The emulator's own rows say more, and they may name bytes that its message does not.
         if told.mnemonic not in named and (told.mnemonic or not named):
             named.add(told.mnemonic)
             place = f"at {told.address} in {told.image}" if told.image else f"at {told.address}"
-            found.append(_illegal(chip, told.mnemonic, place, told.image))
+            found.append(_illegal(chip, told.mnemonic, place, told.image, told.sets))
     return sorted(found, key=lambda death: not death.is_refusal)
 
 
@@ -82,13 +88,13 @@ def _first_of_each(crashes: Sequence[Crash]) -> list[Crash]:
     return list(first.values())
 
 
-def _explained(chip: Chip, crash: Crash, counts: CodeCounts) -> Death:
+def _explained(chip: Chip, crash: Crash, counts: CodeCounts, needs: Sequence[str]) -> Death:
     place = _place(crash, counts)
     if crash.signal == signal.SIGILL:
         encoding = (
             f"(bytes {crash.encoding}) " if crash.encoding and not _is_known(chip, crash.mnemonic) else ""
         )
-        return _illegal(chip, crash.mnemonic, encoding + place, crash.command.partition(" ")[0])
+        return _illegal(chip, crash.mnemonic, encoding + place, crash.command.partition(" ")[0], needs)
     fault = _FAULTS.get(crash.signal, f"signal {crash.signal}")
     reason = f"{fault}{f' at {crash.mnemonic}' if crash.mnemonic else ''} {place}"
     if crash.alignment:
@@ -115,25 +121,28 @@ def _place(crash: Crash, counts: CodeCounts) -> str:
     return f"in {function.name} ({where})" if function.symbols else f"at {where}"
 
 
-def _illegal(chip: Chip, mnemonic: str, place: str, program: str) -> Death:
+def _illegal(chip: Chip, mnemonic: str, place: str, program: str, needs: Sequence[str]) -> Death:
     instruction = f"illegal instruction {mnemonic}".strip()
     is_trap = mnemonic in architecture_of(chip).traps
     return Death(
         summary=f"illegal {mnemonic or 'instruction'}",
-        reason=f"{instruction} {place}: {_why_illegal(chip, mnemonic)}",
+        reason=f"{instruction} {place}: {_why_illegal(chip, mnemonic, needs)}",
         is_refusal=not is_trap,
         is_trap=is_trap,
         program=program.rpartition("/")[2] or None,
     )
 
 
-def _why_illegal(chip: Chip, mnemonic: str) -> str:
+def _why_illegal(chip: Chip, mnemonic: str, needs: Sequence[str]) -> str:
+    """`needs` has the sets of this very form. Without it, any form of the mnemonic may have been meant."""
     architecture = architecture_of(chip)
     if mnemonic in architecture.traps:
         return f"the program's own trap (an assertion or unreachable code), not something that {chip} lacks"
+    if lacking := listed([name for name in needs if name not in chip.sets]):
+        return f"it needs {lacking}, which {chip} lacks"
     if not architecture.is_mnemonic(mnemonic):
         return f"{chip} cannot execute it"
-    sets = architecture.sets_of(mnemonic)
+    sets = frozenset(needs) or architecture.sets_of(mnemonic)
     if lacking := listed(sorted(sets - chip.sets), "or"):
         form = "it" if chip.sets.isdisjoint(sets) else "this form"
         return f"{form} needs {lacking}, which {chip} lacks"

@@ -28,9 +28,7 @@ def what_ran(chip: Chip, seen: Histogram) -> str:
         return f"{chip.flag} ran no vector instruction"
     mnemonics: dict[str, int] = {}
     for isa_set in sets:
-        members = [
-            row for row in seen.mnemonics.most_common() if isa_set in seen.architecture.sets_of(row[0])
-        ]
+        members = [row for row in seen.mnemonics.most_common() if seen.architecture.shows(row[0], isa_set)]
         mnemonics.update([row for row in members if row[0] not in mnemonics][:_MNEMONICS_PER_SET])
     text = f"{chip.flag} ran {counted((isa_set, seen.sets[isa_set]) for isa_set in sets)}"
     if mnemonics:

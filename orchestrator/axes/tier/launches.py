@@ -29,7 +29,8 @@ FOLDER_VARIABLE = "proofmatrix_launch"
 
 _ILLEGAL = re.compile(
     r"SDE-ERROR: Executed instruction not valid for specified chip \([^)]*\): "
-    r"(?P<address>0x[0-9a-fA-F]+):? *(?:(?:lock|rep\w*) +|\{\w+\} *)*(?:unknown\b|(?P<mnemonic>\w*)).*"
+    r"(?P<address>0x[0-9a-fA-F]+):? *(?:(?:lock|rep\w*) +|\{\w+\} *)*(?:unknown\b|(?P<mnemonic>[\w.]*))"
+    r"(?: \[(?P<sets>[A-Z][A-Z0-9_,]*)\])?.*"
     r"(?:\n\s*Image: *(?P<image>.+))?"
 )
 
@@ -59,6 +60,8 @@ class IllegalInstruction:
     mnemonic: str
     address: str
     image: str = ""
+    #: Every set that this form needs, where the emulator says so.
+    sets: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +120,7 @@ def illegal_instructions(messages: str) -> tuple[IllegalInstruction, ...]:
             mnemonic=(found["mnemonic"] or "").upper(),
             address=found["address"],
             image=(found["image"] or "").strip(),
+            sets=tuple(found["sets"].split(",")) if found["sets"] else (),
         )
         for found in _ILLEGAL.finditer(messages)
     )

@@ -8,6 +8,7 @@ from functools import partial
 from orchestrator.axes.tier import engines, launches, native_tests, scope, static_programs
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage import files as covered_files
+from orchestrator.axes.tier.cross import building
 from orchestrator.axes.tier.engines import Engine
 from orchestrator.axes.tier.engines.protocol import ChosenEngine
 from orchestrator.axes.tier.isa import Chip, architecture_of
@@ -48,7 +49,8 @@ def plan_chip(cell: Cell, chip: Chip, plan: Plan, site: Site) -> Plan:
     engine = engines.choose(request.wanted, chip, site)
     wrap = cell.settings.options.get("wrap", plan.wrap)
     plan = replace(plan, image=replace(plan.image, platform=_PLATFORM), wrap=wrap)
-    plan = architecture_of(chip).add_to(plan, cell, chip, site)
+    architecture = architecture_of(chip)
+    plan = building.add_to(architecture.add_to(plan, cell, chip, site), cell, architecture)
     plan = covered_files.add_to(scope.add_to(plan, cell), cell)
     return replace(request.on(ChosenEngine(engine), plan), second_try=partial(_second_try, request))
 

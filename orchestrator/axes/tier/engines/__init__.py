@@ -20,6 +20,7 @@ AUTO = "auto"
 _MODULES = [
     "sde",
     "bochs",
+    "qemu",
 ]
 
 

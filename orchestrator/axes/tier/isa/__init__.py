@@ -15,6 +15,8 @@ __all__ = ["Architecture", "Chip", "architecture_of", "architectures", "find_chi
 
 _MODULES = [
     "x86",
+    "arm",
+    "riscv",
 ]
 
 

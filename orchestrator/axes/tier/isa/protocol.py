@@ -98,6 +98,10 @@ class Architecture(ABC):
         """Return the mnemonic of an instruction as an emulator's histogram spells it."""
         return counted_name
 
+    def shows(self, mnemonic: str, isa_set: str) -> bool:
+        """Say whether the count of a mnemonic helps a reader to see what ran of a set."""
+        return isa_set in self.sets_of(mnemonic)
+
     def c_library_may_run(self, counted_set: str) -> bool:
         """Say whether glibc uses a set. A stripped static program cannot prove such a set."""
         return True

@@ -1,0 +1,21 @@
+"""Building for a chip's architecture: compilers, foreign packages and the sysroot."""
+
+from __future__ import annotations
+
+import re
+
+from orchestrator.support import values
+from orchestrator.support.values import ItemError
+
+SYSROOT_KEY = "sysroot"
+_PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]+(?:[=/][A-Za-z0-9+.:~-]+)?")
+
+
+@values.takes(values.one_or_many(values.matching(_PACKAGE)))
+def sysroot_packages(value: object) -> tuple[str, ...]:
+    packages = values.texts(value)
+    for package in packages:
+        if not _PACKAGE.fullmatch(package):
+            hint = 'give one to a string, with no architecture after it: ["python3", "python3-numpy"]'
+            raise ItemError(package, f"{package!r} is no package name", hint)
+    return packages

@@ -1,0 +1,84 @@
+"""User-mode QEMU, which runs a cell's Arm and RISC-V programs. Its shell and test drivers stay native."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from orchestrator.axes.tier import launches
+from orchestrator.axes.tier.engines.protocol import BuiltEngine, Finding, Observation
+from orchestrator.axes.tier.isa import Chip, architecture_of
+from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
+from orchestrator.axes.tier.isa.words import TOOL
+from orchestrator.axes.tier.wording import listed
+from orchestrator.model import Outcome, Plan, Verdict
+from orchestrator.support import globs
+
+#: In each launch's folder: the programs that were started and are not of the chip's architecture.
+_OTHER_PROGRAMS = "other-programs.tsv"
+#: Native programs that build tools put in the workspace for their own use.
+_BUILD_HELPERS = (
+    "**/build-script-build",
+    "**/meson-private/*",
+    "**/site-packages/**",
+    "**/node_modules/**",
+)
+
+
+class _Program(NamedTuple):
+    was_refused: bool
+    architecture: str
+    #: It is relative where the program is in the workspace.
+    path: str
+
+    @property
+    def is_the_projects(self) -> bool:
+        return not self.path.startswith("/") and not globs.matcher(_BUILD_HELPERS)(self.path)
+
+
+class Qemu(BuiltEngine):
+    name = TOOL.name
+    title = "QEMU"
+
+    def serves(self, chip: Chip) -> bool:
+        return isinstance(architecture_of(chip), ForeignArchitecture)
+
+    def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
+        observed = super().observe(plan, chip, outcome)
+        if any(launch.fault or launch.illegal for launch in observed.launches):
+            return observed
+        histograms = [launch.histogram for launch in observed.launches]
+        ran_nothing = bool(histograms) and all(each is not None and not each.total for each in histograms)
+        return replace(observed, finding=_wrong_architecture(chip, _other_programs(outcome), ran_nothing))
+
+
+def _other_programs(outcome: Outcome) -> list[_Program]:
+    tables = (launches.text_of(folder / _OTHER_PROGRAMS) for folder in launches.folders(outcome.evidence))
+    rows = (line.split("\t", 2) for table in tables for line in (table or "").splitlines())
+    return [
+        _Program(row[0] == "refused", row[1], row[2].removeprefix(f"{outcome.workspace}/"))
+        for row in rows
+        if len(row) == len(_Program._fields)
+    ]
+
+
+def _wrong_architecture(chip: Chip, programs: list[_Program], ran_nothing: bool) -> Finding | None:
+    title = architecture_of(chip).title
+    how_to_build = f"compile it with $CC or $CXX, which build for {title} in this cell"
+    if refused := next((program for program in programs if program.was_refused), None):
+        reason = f"{refused.path} is built for {refused.architecture}, but {chip} runs {title} programs"
+        return Finding(Verdict.FAILED, "wrong architecture", f"{reason}\nhint: {how_to_build}")
+    if native := next((program for program in programs if program.is_the_projects), None):
+        reason = f"{native.path} is built for {native.architecture}, so it ran natively and not on {chip}"
+        hint = f"{how_to_build}; if it only helps the tests, copy it to $TMPDIR and run it from there"
+        return Finding(Verdict.UNPROVEN, "wrong architecture", f"{reason}\nhint: {hint}")
+    if ran_nothing:
+        names = list(dict.fromkeys(program.path.rpartition("/")[2] for program in programs))
+        reason = f"no {title} program ran on {chip}"
+        reason += f"; the image's own {listed(names, most=5)} ran natively" if names else ""
+        hint = "build the tests with $CC or $CXX, or move Python and its packages from `apt` to `sysroot`"
+        return Finding(Verdict.UNPROVEN, "nothing ran on the chip", f"{reason}\nhint: {hint}")
+    return None
+
+
+ENGINE = Qemu()

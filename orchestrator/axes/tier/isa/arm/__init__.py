@@ -1,0 +1,102 @@
+"""The 64-bit Arm architecture."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
+from orchestrator.axes.tier.isa.protocol import Chip
+from orchestrator.axes.tier.isa.words import Step
+from orchestrator.axes.tier.wording import listed
+
+_SCALAR_SETS = frozenset({"A64", "FP", "CRC32", "LSE", "RCPC", "JSCVT", "FRINTTS"})
+_GLIBC_SETS = frozenset({"A64", "FP", "LSE", "RCPC", "NEON", "SVE", "SVE_LENGTH", "SME_STATE"})
+#: Each is a mask and a value for the top byte of an instruction: SVE, SME, SIMD, and SIMD's loads and stores.
+_VECTOR_BYTES = ((0x1E, 0x04), (0x9E, 0x80), (0x0E, 0x0E), (0xBE, 0x0C))
+#: B and BL, and then the returns and other jumps to a register.
+_DIRECT_JUMP, _INDIRECT_JUMP = (0x7C, 0x14), (0xFF, 0xD6)
+_JUMP_BITS = 26
+_WORD = 4
+
+
+def _top_bytes(*patterns: tuple[int, int]) -> bytes:
+    return bytes(byte for byte in range(256) if any(byte & mask == value for mask, value in patterns))
+
+
+_VECTOR, _DIRECT = _top_bytes(*_VECTOR_BYTES), _top_bytes(_DIRECT_JUMP)
+_OF_INTEREST = re.compile(b"[%s]" % re.escape(_VECTOR + _DIRECT + _top_bytes(_INDIRECT_JUMP)))
+
+
+class Arm(ForeignArchitecture):
+    name = "arm64"
+    title = "AArch64"
+    elf_machines = ("EM_AARCH64",)
+    tables = Path(__file__).parent
+    triplet = "aarch64-linux-gnu"
+    rust_target = "aarch64-unknown-linux-gnu"
+    build_chip = "neoverse-v2"
+    preparing_sets = frozenset({"SVE_LENGTH", "SME_STATE"})
+    traps = frozenset({"UDF", "BRK"})
+    nicknames: Mapping[str, str] = {
+        "graviton2": "neoverse-n1",
+        "graviton3": "neoverse-v1",
+        "graviton4": "neoverse-v2",
+        "grace": "neoverse-v2",
+        "apple-m4": "sme2",
+        "arm64": "cortex-a53",
+        "aarch64": "cortex-a53",
+    }
+
+    def is_vector(self, isa_set: str) -> bool:
+        return isa_set not in _SCALAR_SETS
+
+    def shows(self, mnemonic: str, isa_set: str) -> bool:
+        # ADD, MOV and their like are mostly scalar.
+        return super().shows(mnemonic, isa_set) and "A64" not in self.sets_of(mnemonic)
+
+    def c_library_may_run(self, counted_set: str) -> bool:
+        return counted_set in _GLIBC_SETS
+
+    def steps(self, data: bytes, start: int, end: int) -> Iterator[Step]:
+        start += -start % _WORD
+        # The top byte says enough, and a search for it is far quicker than a loop over every word.
+        for found in _OF_INTEREST.finditer(data[start + _WORD - 1 : end : _WORD]):
+            position = start + found.start() * _WORD
+            word = int.from_bytes(data[position : position + _WORD], "little")
+            if found[0] in _VECTOR:
+                yield Step(position, word)
+            elif found[0] not in _DIRECT or 0 <= position + _distance(word) <= len(data):
+                yield Step(position, None)
+
+    def in_context(self, function: dict[int, tuple[str, ...]]) -> dict[int, tuple[str, ...]]:
+        """A function that uses SME is in streaming mode, where SVE's instructions are those of SSVE."""
+        if not any(name.startswith("SME") for sets in function.values() for name in sets):
+            return function
+        streaming = {"SVE": "SSVE", "SVE_LENGTH": "SME_STATE"}
+        return {
+            position: tuple(streaming.get(name, name) for name in sets if name != "SVE2")
+            for position, sets in function.items()
+        }
+
+    def alternatives(self, chip: Chip, wanted: frozenset[str]) -> str:
+        if not any(map(self.is_vector, wanted)):
+            return ""
+        best = [
+            name for name in ("SME2", "SSVE", "SVE2", "SVE", "I8MM", "DOTPROD", "NEON") if name in chip.sets
+        ]
+        return f"on {chip.flag}, kernels use {listed(best[:3], 'or')}"
+
+    def why_refused(self, chip: Chip, mnemonic: str) -> str:
+        if "SME" in chip.sets:
+            return "SVE and SME instructions run only between SMSTART and SMSTOP, and NEON only outside them"
+        return super().why_refused(chip, mnemonic)
+
+
+def _distance(jump: int) -> int:
+    words = jump % (1 << _JUMP_BITS)
+    return (words - (words >> (_JUMP_BITS - 1) << _JUMP_BITS)) * _WORD
+
+
+ARCHITECTURE = Arm()

@@ -1,0 +1,76 @@
+"""What Arm and RISC-V share: their tables, a decoder in the QEMU tool, and a cross toolchain."""
+
+from __future__ import annotations
+
+import tomllib
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from orchestrator.axes.tier.isa.protocol import Architecture, Chip
+from orchestrator.axes.tier.isa.regions import Found, Region
+from orchestrator.axes.tier.isa.words import TOOL, Step, vector_instructions
+from orchestrator.model import Ask, Image, Settings
+
+
+class ForeignArchitecture(Architecture):
+    """An architecture whose programs are cross-compiled, and whose instructions have fixed boundaries."""
+
+    #: The folder of its chips.toml and mnemonics.toml.
+    tables: Path
+    #: The prefix of its GNU cross tools, which is also its multiarch folder.
+    triplet: str
+    rust_target: str
+    #: The chip on which `build` runs what it has compiled, as CMake's try_run does.
+    build_chip: str
+
+    decoder_image = Image(base=Settings.image, tools=(TOOL,), platform="linux/amd64")
+
+    @abstractmethod
+    def steps(self, data: bytes, start: int, end: int) -> Iterator[Step]:
+        """Yield the vector words and the jumps of a stretch of code, in order."""
+
+    def in_context(self, function: dict[int, tuple[str, ...]]) -> dict[int, tuple[str, ...]]:
+        """Correct the sets of a function's instructions where they depend on the function's other ones."""
+        return function
+
+    def chips(self) -> Mapping[str, Chip]:
+        return self._chips
+
+    def sets_by_mnemonic(self) -> Mapping[str, frozenset[str]]:
+        return self._sets_by_mnemonic
+
+    def vector_instructions(self, regions: Sequence[Region], ask: Ask | None) -> list[Found]:
+        return vector_instructions(self, regions, ask)
+
+    def _table(self, name: str) -> dict[str, Any]:
+        return tomllib.loads((self.tables / name).read_text(encoding="utf-8"))
+
+    @cached_property
+    def _chips(self) -> Mapping[str, Chip]:
+        chips: dict[str, Chip] = {}
+        for flag, row in self._table("chips.toml").items():
+            parent = chips.get(row.get("parent", ""))
+            added = frozenset(row["adds"].split())
+            sets = added.union(parent.sets if parent else ()).difference(row.get("drops", "").split())
+            chips[flag] = Chip(
+                flag=flag,
+                name=row["name"],
+                architecture=self.name,
+                sets=sets,
+                vector_sets=frozenset(filter(self.is_vector, sets)),
+                own_sets=frozenset(filter(self.is_vector, added))
+                or (parent.own_sets if parent else frozenset()),
+            )
+        return chips
+
+    @cached_property
+    def _sets_by_mnemonic(self) -> Mapping[str, frozenset[str]]:
+        found = defaultdict(set)
+        for isa_set, names in self._table("mnemonics.toml").items():
+            for name in names.split():
+                found[name].add(isa_set)
+        return {name: frozenset(sets) for name, sets in found.items()}

@@ -1,0 +1,82 @@
+"""The 64-bit RISC-V architecture."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
+from orchestrator.axes.tier.isa.protocol import Chip
+from orchestrator.axes.tier.isa.words import Step
+from orchestrator.axes.tier.wording import listed
+from orchestrator.errors import UsageError
+
+#: The first is what a chip with vectors has where the value names no length.
+_LENGTHS = ("vlen128", "vlen256", "vlen512", "vlen1024")
+
+_OPCODE = 0x7F
+_VECTOR, _VECTOR_CRYPTO, _LOAD_FLOAT, _STORE_FLOAT, _JALR, _JAL = 0x57, 0x77, 0x07, 0x27, 0x67, 0x6F
+#: Values of the width field. Floating-point loads and stores with the others are scalar.
+_VECTOR_WIDTHS, _CONFIGURATION = (0, 5, 6, 7), 7
+#: Each is a mask and a value: C.J, and then C.JR with C.JALR.
+_SHORT_JUMPS = ((0xE003, 0xA001), (0xE07F, 0x8002))
+
+
+class RiscV(ForeignArchitecture):
+    name = "riscv64"
+    title = "RISC-V"
+    elf_machines = ("EM_RISCV",)
+    tables = Path(__file__).parent
+    triplet = "riscv64-linux-gnu"
+    rust_target = "riscv64gc-unknown-linux-gnu"
+    build_chip = "rva23+vlen128"
+    preparing_sets = frozenset({"RVV_CONFIG"})
+    traps = frozenset({"UNIMP", "C.UNIMP", "EBREAK"})
+    nicknames: Mapping[str, str] = {"rv64gcv": "rva23", "rva23u64": "rva23", "riscv64": "rv64gc"}
+
+    def is_vector(self, isa_set: str) -> bool:
+        return isa_set.startswith(("RVV", "ZV"))
+
+    def modified(self, chip: Chip, modifiers: Sequence[str]) -> Chip:
+        if not chip.vector_sets:
+            return super().modified(chip, modifiers)
+        length, *others = modifiers or _LENGTHS[:1]
+        if others or length not in _LENGTHS:
+            hint = f"give one vector length: {listed([f'{chip.flag}+{each}' for each in _LENGTHS], 'or')}"
+            raise UsageError(f"{chip} does not take +{'+'.join(modifiers)}", hint)
+        name = f"{chip.name} with {length.removeprefix('vlen')}-bit vectors"
+        return replace(chip, flag=f"{chip.flag}+{length}", name=name)
+
+    def steps(self, data: bytes, start: int, end: int) -> Iterator[Step]:
+        """The element width of an instruction is taken from the VSETVLI that lies before it."""
+        position, element_bits = start, 0
+        while position + 2 <= end:
+            size = 4 if data[position] & 3 == 3 else 2
+            word = int.from_bytes(data[position : position + size], "little")
+            opcode, width = word & _OPCODE, word >> 12 & 7
+            if size == 2:
+                if any(word & mask == value for mask, value in _SHORT_JUMPS):
+                    yield Step(position, None)
+            elif opcode in (_JAL, _JALR):
+                yield Step(position, None)
+            elif opcode in (_VECTOR, _VECTOR_CRYPTO) or (
+                opcode in (_LOAD_FLOAT, _STORE_FLOAT) and width in _VECTOR_WIDTHS
+            ):
+                if opcode == _VECTOR and width == _CONFIGURATION:
+                    element_bits = _element_bits(word)
+                yield Step(position, word, element_bits)
+            position += size
+
+    def why_refused(self, chip: Chip, mnemonic: str) -> str:
+        if "RVV" in chip.sets and mnemonic.startswith("V"):
+            return "refuses it with these registers, or at the element width and grouping last set"
+        return super().why_refused(chip, mnemonic)
+
+
+def _element_bits(configuration: int) -> int:
+    """VSETVL takes the width from a register, so that it is not known."""
+    return 0 if configuration >> 30 == 0b10 else 8 << (configuration >> 23 & 7)
+
+
+ARCHITECTURE = RiscV()

@@ -1,0 +1,94 @@
+"""Write the Arm and RISC-V mnemonics.toml: the mnemonics of each set, as the QEMU tool's decoder names both.
+
+The decoder is shown every value of the bits that choose an instruction, with a few values of its registers.
+Each form is listed under the last set that it needs, and only sets that some chip has are kept.
+Run it from the repository's root, with a container engine: `python -m scripts.generate_foreign_mnemonics`.
+"""
+
+from __future__ import annotations
+
+import itertools
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+
+from orchestrator.axes.tier.isa import arm, riscv
+from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
+from orchestrator.axes.tier.isa.words import TOOL
+from orchestrator.model import Ask
+from orchestrator.runtimes.base import Job
+from orchestrator.runtimes.docker import DockerRuntime
+from orchestrator.runtimes.execute import Asker
+from orchestrator.support.progress import Progress
+
+HEADER = "# The mnemonics of each set. Written by scripts/generate_foreign_mnemonics.py.\n\n"
+#: The low ten bits. Aliases depend on register 31, and predicates and register groups leave opcode bits here.
+ARM_REGISTERS = (0x000, 0x3FF, 0x3E0, 0x01F, 0x010, 0x001, 0x008, 0x018, 0x200)
+#: The top halves of Arm's system instructions and jumps, in which every low bit may choose the name.
+ARM_SYSTEM = (0xD503, 0xD508, 0xD50B, 0xD65F, 0xD61F, 0xD63F, 0x5400, 0xD400, 0xD420)
+SME_OPCODES = (0x004, 0x014, 0x028, 0x030, 0x038)
+#: Each is a mask and a value.
+SVE, SME = (0x1E000000, 0x04000000), (0x9E000000, 0x80000000)
+STREAMING = 1
+SECONDS = 3600
+
+
+def arm_words() -> Iterator[tuple[int, int]]:
+    for top in ARM_SYSTEM:
+        yield from ((top << 16 | low, 0) for low in range(1 << 16))
+    for high in range(0, 1 << 32, 1 << 10):
+        yield from ((high | low, 0) for low in low_bits(high))
+        if high & SVE[0] == SVE[1]:
+            yield from ((high | low, STREAMING) for low in (0, 0x10))
+
+
+def low_bits(high: int) -> tuple[int, ...]:
+    if high & SME[0] == SME[1]:
+        return ARM_REGISTERS + SME_OPCODES
+    # Jumps and plain loads and stores have one name whatever their registers are.
+    is_jump, is_transfer = high & 0x1C000000 == 0x14000000, high & 0x0B000000 == 0x09000000
+    return (0,) if is_jump or is_transfer else ARM_REGISTERS
+
+
+def riscv_words() -> Iterator[tuple[int, int]]:
+    yield from ((word, 0) for word in range(1 << 16) if word & 3 != 3)
+    for top, source, width, target, opcode in itertools.product(
+        range(1 << 12), (0, 1, 8), range(8), (0, 16), range(3, 1 << 7, 4)
+    ):
+        yield top << 20 | source << 15 | width << 12 | target << 7 | opcode, 32
+    # Vector instructions with one operand keep their opcode where the other would be.
+    for top, source, width, bits in itertools.product(range(1 << 7), range(32), range(8), (8, 16, 32)):
+        for second in (0, 8, source):
+            yield top << 25 | second << 20 | source << 15 | width << 12 | 16 << 7 | 0x57, bits
+
+
+def table(architecture: ForeignArchitecture, words: Iterator[tuple[int, int]], ask: Ask) -> str:
+    given = {"words": "".join(f"{word:x} {mode}\n" for word, mode in words).encode()}
+    decode = f'{TOOL.folder}/launch -name_instructions {architecture.name} <"$given/words"'
+    command = f"{decode} | awk '!seen[$0]++'"
+    names = defaultdict(set)
+    for line in ask(command, given).splitlines():
+        mnemonic, sets = line.split("\t")
+        if mnemonic != "UNKNOWN" and architecture.isa_sets.issuperset(sets.split(",")):
+            names[sets.rpartition(",")[2]].add(mnemonic)
+    return HEADER + "".join(entry(isa_set, sorted(names[isa_set])) for isa_set in sorted(names))
+
+
+def entry(isa_set: str, names: list[str]) -> str:
+    lines = textwrap.wrap(" ".join(names), 110)
+    if len(lines) == 1:
+        return f'{isa_set} = "{lines[0]}"\n'
+    return f'{isa_set} = """\n' + "\n".join(lines) + '"""\n'
+
+
+def main() -> None:
+    runtime = DockerRuntime()
+    for architecture, words in ((riscv.ARCHITECTURE, riscv_words()), (arm.ARCHITECTURE, arm_words())):
+        assert architecture.decoder_image
+        image = runtime.build_image(architecture.decoder_image, Progress())
+        ask = Asker(runtime, Job(image=image, env={}, network=False), SECONDS)
+        (architecture.tables / "mnemonics.toml").write_text(table(architecture, words, ask), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
