@@ -164,6 +164,13 @@ CELLS = {
         "unproven",
         "not executed: .*static shapes",
     ),
+    "rank-7": (
+        "1.0+FP+nolevel",
+        F32.replace("<4x", "<1x1x1x1x1x1x1x"),
+        "execute = true",
+        "unproven",
+        "not executed: the reference model could not run it: .*rank",
+    ),
     "little-time": (
         TARGET,
         F32,

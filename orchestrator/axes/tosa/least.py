@@ -55,8 +55,8 @@ class Search:
         if not accepting:
             last = next(filter(None, refusals.values()))
             hint = (
-                "pin the model's dynamic dimensions"
-                if hints.for_refusal(last)
+                "pin the model's dynamic dimensions, such as the batch size, when you export it"
+                if any(hints.for_refusal(answer) for model in models for answer in self.refusals(model))
                 else "lower it to types and shapes that TOSA has"
             )
             raise UsageError(f"no target accepts it: {last.errors[0]}", hint)

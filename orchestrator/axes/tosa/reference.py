@@ -22,7 +22,13 @@ from orchestrator.model import Ask
 
 _EVALUATING = re.compile(r"Evaluating node_(\d+), +(\w+),")
 _BROKEN_RULE = re.compile(r"^(?:REQUIRE|LEVEL_CHECK|(?:SUBGRAPH_)?ERROR_IF)\(\) fails.*\n(.+)", re.MULTILINE)
-_GAVE_UP = re.compile(r"^(?:\S+\(\) fails|FATAL ERROR|WARNING|ASSERTION|ERROR) AT .*\n+(.+)", re.MULTILINE)
+_GAVE_UP = re.compile(
+    r"(?:^(?:\S+\(\) fails|FATAL ERROR|WARNING|ASSERTION|ERROR) AT .*\n+"
+    r"|invalid_argument'\n +what\(\): +)(.+)",
+    re.MULTILINE,
+)
+# It reports what it has not implemented in the same way as a rule of the specification that a model breaks.
+_ITS_OWN_LIMIT = re.compile(r"unsupported|not supported|not implemented|only support", re.IGNORECASE)
 _UNPREDICTABLE, _ILLEGAL = 1, 2
 _MOST_ITERATIONS = 10_000
 _BLOCK_ENDED = re.compile(r"Successfully evaluating block (.*)(?:\n.*: Evaluating block (.*))?")
@@ -156,7 +162,8 @@ def _read(reply: Reply) -> Run:
             )
         return Run(Ending.RAN)
     rule, gave_up = _BROKEN_RULE.search(reply.said), _GAVE_UP.search(reply.said)
-    if (reply.status in (_UNPREDICTABLE, _ILLEGAL) and rule) or reply.status == 128 + signal.SIGFPE:
+    breaks_a_rule = reply.status in (_UNPREDICTABLE, _ILLEGAL) and rule and not _ITS_OWN_LIMIT.search(rule[1])
+    if breaks_a_rule or reply.status == 128 + signal.SIGFPE:
         ops = [(int(number), name) for number, name in _EVALUATING.findall(reply.said)]
         return Run(Ending.UNDEFINED, rule[1] if rule else "it divides by zero", ops[-1] if ops else None)
     if reply.status in (0, _UNPREDICTABLE, _ILLEGAL) or (reply.status == 128 + signal.SIGABRT and gave_up):
