@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from orchestrator.axes import BUILT_IN
 from orchestrator.errors import UsageError
 from orchestrator.matrix import witnesses
-from orchestrator.model import Key
+from orchestrator.model import Axis, Key
 from orchestrator.support import globs, values
 from orchestrator.support.values import ItemError
 
@@ -103,6 +103,18 @@ _COMMON = (
 
 #: Key of an axis -> that axis.
 OWNERS: Mapping[str, str] = {key.name: axis.name for axis in BUILT_IN.values() for key in axis.keys}
-KEYS: Mapping[str, Key] = {
-    key.name: key for key in (*_COMMON, *(key for axis in BUILT_IN.values() for key in axis.keys))
-}
+
+
+def keys_with(axes: Iterable[Axis]) -> dict[str, Key]:
+    """Return the common keys and those of the axes. A key that had two owners would reach only one."""
+    keys = {key.name: key for key in _COMMON}
+    owners = dict.fromkeys(keys, "every suite")
+    for axis in axes:
+        for key in axis.keys:
+            if owner := owners.get(key.name):
+                raise ValueError(f"the {axis.name} axis cannot have the key {key.name}: {owner} has it")
+            keys[key.name], owners[key.name] = key, f"the {axis.name} axis"
+    return keys
+
+
+KEYS: Mapping[str, Key] = keys_with(BUILT_IN.values())
