@@ -18,8 +18,8 @@ _STRICT = ("core.fileMode=true", "core.fsmonitor=false", "core.trustctime=true",
 # Hooks export these, and they would point every submodule's commands at the outer repository.
 _HOOK_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}
 _UNCHANGED_TAG = "H"
-#: An entry of `ls-files -z --debug`, and the time of change that the index holds for it.
-_ENTRY = re.compile(r"([^\0]+)\0(?:  ctime: (\d+):(\d+)\n)?(?:  .*\n)*")
+#: An entry of `ls-files -z --debug`. Its time of change is taken only if it was modified in another second.
+_ENTRY = re.compile(r"([^\0]+)\0(?:  ctime: (\d+):(\d+)\n(?!  mtime: \2:))?(?:  .*\n)*")
 
 
 class Checkout:
@@ -107,7 +107,9 @@ class Checkout:
             if entry.startswith(SUBMODULE_MODE, 2):
                 self.submodules[path] = entry.split()[2]
                 doubted.add(path)
-            elif line[0] == _UNCHANGED_TAG and self._was_last_changed_at(path, seconds, nanoseconds):
+            elif line[0] == _UNCHANGED_TAG and (
+                not seconds or self._last_changed_at(path, seconds, nanoseconds)
+            ):
                 self.files[path] = entry[2:-2]
             else:
                 # Changed, in conflict, or marked assume-unchanged or skip-worktree.
@@ -116,13 +118,16 @@ class Checkout:
             self._look_at(path.removesuffix("/"))
         self._drop_files_behind_links(doubted)
 
-    def _was_last_changed_at(self, path: str, seconds: str, nanoseconds: str) -> bool:
-        """Git stores nanoseconds but compares whole seconds, so it can miss an edit just after `git add`."""
+    def _last_changed_at(self, path: str, seconds: str, nanoseconds: str) -> bool:
+        """Git stores nanoseconds but compares whole seconds, so it can miss an edit just after `git add`.
+
+        It guards against that itself only for a file whose time of modification is in that second too.
+        """
         try:
             changed = os.lstat(f"{self.folder}/{path}").st_ctime_ns
         except OSError:
             return False
-        return bool(seconds) and changed == int(seconds) * 10**9 + int(nanoseconds)
+        return changed == int(seconds) * 10**9 + int(nanoseconds)
 
     def _look_at(self, path: str) -> None:
         self.files.pop(path, None)

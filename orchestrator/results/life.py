@@ -6,7 +6,7 @@ replaces a fresh result, since another machine may have given what this one cann
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -74,7 +74,7 @@ class RecordLife:
 
     def finish(self, record: Record) -> None:
         """End what `begin` started, with this record or with the earlier results that it may not replace."""
-        if self._yields_to(record, self._earlier()):
+        if self._yields_to(record, self._earlier):
             self.restore()
         else:
             self._store.write(record)
@@ -86,7 +86,7 @@ class RecordLife:
 
     def skip(self, record: Record) -> None:
         """Store the record of a cell that never began."""
-        if not self._yields_to(record, self.current()):
+        if not self._yields_to(record, self.current):
             self._store.write(record)
             self._store.reset(self._cell.slug)
 
@@ -96,10 +96,10 @@ class RecordLife:
         except (FileNotFoundError, DamagedRecord):
             return None
 
-    def _yields_to(self, record: Record, earlier: Record | None) -> bool:
+    def _yields_to(self, record: Record, read_earlier: Callable[[], Record | None]) -> bool:
+        earlier = read_earlier() if record.verdict is Verdict.UNAVAILABLE else None
         return (
-            record.verdict is Verdict.UNAVAILABLE
-            and earlier is not None
+            earlier is not None
             and earlier.finished
             and earlier.verdict is not Verdict.UNAVAILABLE
             and earlier.fingerprint.still_holds(record.fingerprint)

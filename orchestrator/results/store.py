@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache
@@ -12,7 +13,7 @@ from typing import BinaryIO
 from orchestrator.errors import BrokenError, UsageError
 from orchestrator.model import Record
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
-from orchestrator.support.files import copy_file, remove_tree, replace_file, replacing
+from orchestrator.support.files import remove_tree, replace_file, replacing
 from orchestrator.support.locks import locked
 
 #: Marks a results folder of any name, so that it never counts as an input.
@@ -76,7 +77,7 @@ class Store:
             if files or earlier.is_file():
                 backup.mkdir(parents=True)
             if earlier.is_file():
-                copy_file(earlier, backup / RECORD)
+                shutil.copyfile(earlier, backup / RECORD)
             self.write(record)
             for path in files:
                 path.rename(backup / path.name)

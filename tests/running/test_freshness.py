@@ -5,6 +5,8 @@ import subprocess
 import time
 import uuid
 
+import pytest
+
 from orchestrator.inputs.project import Project
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12\n"
@@ -43,10 +45,11 @@ def test_a_run_on_a_pointer_of_lfs_is_unproven(host_project):
     assert host_project.verdict("without") == ("passed", "")
 
 
-def test_an_edit_in_the_second_of_git_add_is_seen(tmp_path):
+@pytest.mark.parametrize("times", [None, (1e9, 1e9)], ids=["plain", "back-dated"])
+def test_an_edit_in_the_second_of_git_add_is_seen(tmp_path, times):
     def write(text):
         (tmp_path / "a").write_text(text)
-        os.utime(tmp_path / "a", (1e9, 1e9))
+        os.utime(tmp_path / "a", times)
 
     def digest():
         return Project(tmp_path, tmp_path / "matrix.toml", tmp_path / "results").inputs(None).digest
@@ -57,6 +60,9 @@ def test_an_edit_in_the_second_of_git_add_is_seen(tmp_path):
     git(tmp_path, "add", ".")
     before = digest()
     write("evil")
+    assert digest() != before
+    time.sleep(1)
+    git(tmp_path, "status")
     assert digest() != before
 
 
