@@ -22,7 +22,7 @@ def shell_command(command: str, args: Sequence[str] = (), *, stop_at_failure: bo
     """Return a command line that hands a user's command to `sh -c` as one word."""
     log.debug("command: %s", command)
     has_lines = "\n" in command.strip()
-    if has_lines and not stop_at_failure:
+    if not stop_at_failure:
         command = with_crash_checks(command)
     return shlex.join(["/bin/sh", "-ec" if has_lines and stop_at_failure else "-c", command, "sh", *args])
 

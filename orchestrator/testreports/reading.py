@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from orchestrator.testreports import report as limits
@@ -20,6 +21,7 @@ from orchestrator.testreports.tap import read_tap
 _COLOUR = re.compile(r"\x1b(?:\[[\d;]*[A-Za-z]|\(B)")
 _SHORTEST_CASE = len("ok\n")
 _LONGEST_LINE = 1 << 16
+_MOST_LINES_BEFORE_SIGN = 200_000
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def _count_testcases(data: bytes) -> int:
 def _text_format(path: Path) -> _TextFormat | None:
     """Return None for XML. In any other file, a compiler's messages may come before the first sign."""
     is_blank = True
-    for line in _lines(path):
+    for line in islice(_lines(path), _MOST_LINES_BEFORE_SIGN):
         if is_blank and line.lstrip().startswith("<"):
             return None
         is_blank = is_blank and not line.strip()

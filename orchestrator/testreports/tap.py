@@ -16,6 +16,8 @@ _PLAN = re.compile(r"1\.\.(\d{1,12}) *(?:#.*)?")
 _DIRECTIVE = re.compile(r"(?:^|(?<=\s))#\s*(skip|todo\b)\S*\s*(.*)", re.IGNORECASE)
 _REMARK = re.compile(r" # (?:timeout after .*|time=.*|in \d+ ms)$")
 _TOTAL = re.compile(r"# (pass|suites|cancelled) (\d{1,12})")
+#: In the summary of `prove`. The low seven bits of a wait status are the signal.
+_WAIT_STATUS = re.compile(r"(\S+) +\(Wstat: (\d{1,6}) ")
 _INDENT = 4
 _MOST_LEVELS = 100
 
@@ -89,6 +91,10 @@ class _Reader:
             self._see_plan(int(plan[1]), depth)
         elif point := _POINT.match(words):
             self._see_point(point, depth)
+        elif (ended := _WAIT_STATUS.match(words)) and int(ended[2]) & 0x7F:
+            message = f"it was killed by signal {int(ended[2]) & 0x7F}"
+            crash = Case(name=ended[1], status=CaseStatus.ERROR, message=message, crashed=True)
+            self._levels[0].cases.append(crash)
 
     def _see_plan(self, count: int, depth: int) -> None:
         self._close_point()

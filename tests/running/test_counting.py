@@ -23,6 +23,8 @@ FILES = {
     "a.test.js": "const t = require('node:test'); t('ok', () => {}); t('known', () => { throw 1 })",
     "known.test.js": "process.kill(process.pid, 'SIGSEGV')",
     "empty.test.js": "require('node:test').describe('later', () => {})",
+    "a.t": 'use Test::More; ok(1, "ok"); subtest group => sub { ok(0, "known"); done_testing }; done_testing',
+    "crash.t": 'use Test::More tests => 1; ok(1); kill "SEGV", $$',
     "test_a.py": "def test_ok(): pass\ndef test_known(): assert 0\ndef test_later(): assert 0",
     "CTestTestfile.cmake": "add_test(a false)",
     "known.txt": report("ok", "known:failure"),
@@ -49,6 +51,9 @@ SUITES = {
     "tap-cut-short": ("printf '1..2\\nok 1\\n' > r", "", "unproven", "planned 2"),
     "earlier-signal": ("sh -c 'kill -SEGV $$'\ncp known.txt r", KNOWN, "failed", "SIGSEGV"),
     "earlier-missing": ("cp known.txt r\n./absent\nfalse", KNOWN, "failed", "not found"),
+    "same-line": ("cp known.txt r; ./absent; false", KNOWN, "failed", "not found"),
+    "prove-plain": ("prove -v a.t > r", KNOWN, "passed", ""),
+    "prove-crash": ("prove -v a.t crash.t > r", KNOWN, "failed", "crash.t"),
     "tolerated": ("cp tolerated.txt r", "", "passed", ""),
     "tolerated-xfail": ("cp tolerated.txt r", KNOWN, "passed", ""),
     "tolerated-status": ("cp tolerated.txt r; false", "", "failed", "status 1"),
@@ -58,7 +63,8 @@ SUITES = {
 
 @pytest.fixture(scope="module")
 def drivers(tmp_path_factory):
-    for program, package in {"meson": "meson", "bats": "bats", "node": "nodejs", "ctest": "cmake"}.items():
+    packages = {"meson": "meson", "bats": "bats", "node": "nodejs", "ctest": "cmake", "prove": "perl"}
+    for program, package in packages.items():
         require_program(program, package)
     project = UserProject(
         tmp_path_factory.mktemp("drivers") / "p", clean_environment(PROOFMATRIX_RUNTIME="host")
