@@ -22,6 +22,12 @@ class Lesson:
     settled: bool = False
 
 
+def floor_of(count: int) -> int:
+    """Return about a tenth of a count, to one significant digit. A witness of that shows a collapse."""
+    tenth = str(max(count // 10, 1))
+    return int(tenth[0].ljust(len(tenth), "0"))
+
+
 @runtime_checkable
 class Learns(Protocol):
     """An axis that can propose witnesses."""

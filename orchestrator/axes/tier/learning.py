@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from glob import escape
 
-from orchestrator.axes.abilities import Lesson
+from orchestrator.axes.abilities import Lesson, floor_of
 from orchestrator.axes.tier import scope
 from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.engines import libc
@@ -60,11 +60,8 @@ def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Lesson
     incidental = _incidental(seen)
     if chosen := _best(chip, [each for each in seen if each.isa_set in wanted - incidental.keys()]):
         return _lesson(chosen)
-    return Lesson(
-        note=_why_nothing(
-            chip, lower, evidence, unreached, {s: incidental[s] for s in own & incidental.keys()}
-        )
-    )
+    strays = {name: count for name, count in incidental.items() if name in own}
+    return Lesson(note=_why_nothing(chip, lower, evidence, unreached, strays))
 
 
 def _can_be_asked_for(architecture: Architecture, isa_set: str) -> bool:
@@ -150,14 +147,8 @@ def _best(chip: Chip, seen: Sequence[_Sighting]) -> list[_Sighting]:
 
 def _lesson(chosen: Sequence[_Sighting]) -> Lesson:
     files = sorted({_file_glob(path) for each in chosen for path in each.files})
-    witnesses = tuple(Witness(each.witness, _floor(each.count), each.function) for each in chosen)
+    witnesses = tuple(Witness(each.witness, floor_of(each.count), each.function) for each in chosen)
     return Lesson(witnesses=witnesses, keys={scope.KEY: files} if files else {})
-
-
-def _floor(count: int) -> int:
-    """Return about a tenth of the count, with one significant digit, so that a collapse shows."""
-    tenth = str(max(count // 10, 1))
-    return int(tenth[0].ljust(len(tenth), "0"))
 
 
 def _file_glob(path: str) -> str:

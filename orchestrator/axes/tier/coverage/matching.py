@@ -71,12 +71,14 @@ def runs_in_copies(contents: Contents, copies: SitesByFile, architecture: Archit
 def runs_by_symbol(contents: Contents, files: SitesByFile, architecture: Architecture) -> list[KernelRun]:
     """Match kernels by their symbols. An archive's code runs in the programs that link it."""
     runs = [KernelRun() for _ in contents.kernels]
-    by_symbol: dict[str, list[tuple[Kernel, KernelRun]]] = defaultdict(list)
-    for kernel, run in zip(contents.kernels, runs, strict=True):
-        for symbol in kernel.function.symbols[:1]:
-            by_symbol[symbol].append((kernel, run))
+    by_symbol: dict[str, set[int]] = defaultdict(set)
+    for number, kernel in enumerate(contents.kernels):
+        # Intel SDE gives demangled names, and does not tell a function from its specialised copies.
+        for symbol in (*kernel.function.symbols, kernel.function.original_name):
+            by_symbol[symbol].add(number)
     for file, function, sites in functions_of(files):
-        namesakes = [pair for symbol in function.symbols for pair in by_symbol.get(symbol, ())]
+        numbers = sorted({number for symbol in function.symbols for number in by_symbol.get(symbol, ())})
+        namesakes = [(contents.kernels[number], runs[number]) for number in numbers]
         if not namesakes or _credit_by_layout(namesakes, file, function, sites, architecture):
             continue
         if sites[0].offset is None or contents.code_may_move:
@@ -104,14 +106,11 @@ def _credit_by_layout(
     placed = [
         (at - function.start, site) for at, site in zip(addresses, sites, strict=True) if at is not None
     ]
-    for kernel, run in namesakes:
+    for kernel, run in namesakes if placed else ():
+        if kernel.function.symbol not in function.symbols or any(site.file is file for site in run.sites):
+            continue
         index_at = {offset: index for index, offset in enumerate(kernel.offsets)}
-        is_taken = any(site.file is file for site in run.sites)
-        if (
-            placed
-            and not is_taken
-            and all(_fits(kernel, index_at.get(at), s, architecture) for at, s in placed)
-        ):
+        if all(_fits(kernel, index_at.get(at), site, architecture) for at, site in placed):
             run.add_placed(kernel, ((index_at[at], site) for at, site in placed if at in index_at))
             return True
     return False

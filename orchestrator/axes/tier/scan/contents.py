@@ -21,6 +21,7 @@ from orchestrator.axes.tier.scan.kernels import Contents, Kernel, named_apart
 from orchestrator.axes.tier.scan.levels import rank
 from orchestrator.axes.tier.scan.lines import source_lines
 from orchestrator.axes.tier.scan.names import Mark, Names, code_symbols, names_in, symbol_marks
+from orchestrator.axes.tier.static_programs import hides_its_c_library
 from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import UsageError
 from orchestrator.model import Ask
@@ -30,6 +31,7 @@ AskFor = Callable[[Architecture], Ask | None]
 #: Address -> the sets that the instruction there needs.
 _Instructions = dict[int, tuple[str, ...]]
 _RELAXING_MACHINES = ("EM_RISCV",)
+_HIDDEN_LIBC = "{} is static and stripped, so the kernels of its C library are asked for too"
 _COLD_PART = re.compile(r"\.cold(\.\d+)?$")
 
 
@@ -75,7 +77,7 @@ def contents_of(
         sets={isa_set: dict(counts) for isa_set, counts in scan.sets.items()},
         sources=tuple(scan.sources),
         undecoded=sum(found.undecoded for found in decoded),
-        problem=scan.problem,
+        problem=_HIDDEN_LIBC.format(label) if hides_its_c_library(path) and not debug else scan.problem,
     )
 
 

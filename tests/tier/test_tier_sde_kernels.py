@@ -1,0 +1,49 @@
+"""`must_run` under Intel SDE, which names functions but no instructions."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.needs import require_program
+
+SOURCE = """
+#define KERNEL __attribute__((noipa)) void
+#define BODY { asm volatile("vpaddd %zmm0, %zmm0, %zmm0"); }
+namespace mm {
+template <int N> KERNEL tile(float *) BODY
+template void tile<8>(float *);
+template void tile<16>(float *);
+}
+KERNEL overloaded(int *) BODY
+KERNEL overloaded(float *) BODY
+extern "C" KERNEL plain() BODY
+"""
+
+
+@pytest.mark.slow
+def test_a_kernel_is_credited_only_where_its_name_and_file_leave_no_doubt(
+    host_project, kit, mix_text, tmp_path
+):
+    library = tmp_path / "libmm.so"
+    compiler = [require_program("g++", "g++"), "-O2", "-shared", "-xc++", "-", "-o", library]
+    subprocess.run(compiler, input=SOURCE, text=True, check=True)
+    ran = {"void mm::tile<8>(float*)": library, "overloaded(int*)": library, "plain": "/opt/other.so"}
+    section = "# $dynamic-counts-for-function: {}  IMG: {} at [0x1, 0x2) 1%\n*isa-set-AVX512F_512 1\nVPADDD 1"
+    sections = [section.format(name, file) for name, file in ran.items()]
+    first, second, rest = mix_text(("VPADDD", "AVX512F_512", 3)).split("\n", 2)
+    text = [first, second, "#GLOBAL FUNCTION TOTALS", *sections, "# END_PER_FUNCTION_STATS", rest]
+    host_project.write("replay/mix.txt", "\n".join(text))
+    host_project.matrix(f"""
+        axes.tier = ["skx"]
+        [suite.s]
+        over = "tier"
+        run = "true"
+        witness = "AVX512F"
+        must_cover = "{library}"
+        must_run = "*"
+    """)
+    host_project.run(env={"SDE_PATH": str(kit)})
+    assert json.loads(host_project.call("gate", "--json", expect=1))["uncovered"] == {
+        "s": ["mm::tile<16>", "overloaded(float*)", "overloaded(int*)", "plain"]
+    }
