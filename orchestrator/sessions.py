@@ -53,7 +53,7 @@ def register(file: str | os.PathLike[str] | None, results: str | os.PathLike[str
 
 
 def _worth_a_session(matrix: Matrix) -> Sequence[Cell]:
-    """nox's time grows with the square of its sessions. Where it is told exactly which to run, those do."""
+    """Return only the cells that `-s` names if we can, since nox slows with the square of its sessions."""
     if len(matrix.cells) <= _FEW_CELLS or not (named := _sessions_named(sys.argv[1:])):
         return matrix.cells
     values = {f"{axis}({value})" for axis, values in matrix.vocabulary.axes.items() for value in values}
@@ -62,7 +62,7 @@ def _worth_a_session(matrix: Matrix) -> Sequence[Cell]:
 
 
 def _sessions_named(argv: Sequence[str]) -> set[str]:
-    """Empty where the list of sessions is asked for, or keywords or tags choose among them."""
+    """Return the sessions that `-s` names, or none if nox must list them or choose by keywords or tags."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("-s", "-e", "--session", "--sessions", nargs="*", default=[])
     known, others = parser.parse_known_args(list(itertools.takewhile("--".__ne__, argv)))

@@ -85,7 +85,7 @@ def fresh_records(cells: Iterable[Cell], project: Project, store: Store) -> dict
 
 
 def find_stores(folders: Iterable[Path]) -> list[Store]:
-    """Each results folder at or a little below these, as a CI leaves downloaded artifacts."""
+    """Return each results folder at or a little below these, where a CI leaves downloaded artifacts."""
     found: set[Path] = set()
     for folder in folders:
         if not folder.is_dir():
@@ -102,7 +102,7 @@ def find_stores(folders: Iterable[Path]) -> list[Store]:
 
 
 def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> Iterator[Standing]:
-    """Every planned cell and every stray record, in slug order, holding one cell's records at a time."""
+    """Yield how each planned cell and each stray record stands, reading one cell's records at a time."""
     planned = {cell.slug: cell for cell in cells}
     holders: dict[str, list[Store]] = {slug: [] for slug in planned}
     for store in stores:
@@ -125,7 +125,7 @@ def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> 
 
 
 def _speaks_against(found: Record | DamagedRecord | None, standing: Standing) -> bool:
-    """Whether a pass in another folder would still be flaky beside it."""
+    """Return whether a pass in another folder would still be flaky beside it."""
     if not isinstance(found, Record) or not (fresh := standing.fresh_record):
         return False
     is_doubt = found.verdict in (Verdict.FAILED, Verdict.UNPROVEN) or FLAKY in found.facts
@@ -133,7 +133,7 @@ def _speaks_against(found: Record | DamagedRecord | None, standing: Standing) ->
 
 
 def _results_in(folder: Path, depth: int) -> Iterator[Path]:
-    """Also those inside another: one that is passed over may hold the only failure."""
+    """Yield the results folders, nested ones too: one that is passed over may hold the only failure."""
     if (folder / MARKER).exists() or (folder / "cells").is_dir():
         yield folder
     for child in folder.iterdir() if depth else ():
@@ -202,7 +202,7 @@ def _with_damage(standing: Standing, damage: Sequence[DamagedRecord]) -> Standin
 
 
 def _latest(records: Sequence[Record]) -> Record:
-    """Whatever the order of the folders."""
+    """Return the latest record. A tie is broken in a way that the order of the folders cannot change."""
     started = max(record.started for record in records)
     latest = [record for record in records if record.started == started]
     return latest[0] if len(latest) == 1 else max(latest, key=dump_record)

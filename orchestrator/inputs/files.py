@@ -14,7 +14,7 @@ LINK_MODE = "120000"
 
 
 def walk(root: Path, enter: Callable[[str], bool]) -> Iterator[str]:
-    """The files and links below `root`, in the folders that `enter` allows. Never `.git`."""
+    """Yield the files and links below `root`, in the folders that `enter` allows, except `.git`."""
     prefixes = [""]
     while prefixes:
         prefix = prefixes.pop()
@@ -35,7 +35,7 @@ def walk(root: Path, enter: Callable[[str], bool]) -> Iterator[str]:
 
 
 def mode_of(path: Path) -> str | None:
-    """Git's mode for a file or a link. None for anything else, and for nothing."""
+    """Return git's mode for a file or a link, and None if the path is anything else or is absent."""
     try:
         mode = path.lstat().st_mode
     except (FileNotFoundError, NotADirectoryError):
@@ -50,7 +50,7 @@ def mode_of(path: Path) -> str | None:
 
 
 def identify(path: Path, algorithm: str = "sha1") -> str | None:
-    """`MODE HASH`, as git would stage the file. None where it has gone."""
+    """Return `MODE HASH` as git would stage the file, or None if it has gone."""
     mode = mode_of(path)
     if mode is None:
         return None

@@ -31,7 +31,7 @@ class Layer:
 
 
 def read_layers(source: Source, path: KeyPath, vocabulary: Vocabulary) -> list[Layer]:
-    """The table at `path`, then its `when` entries in file order."""
+    """Return the table at `path`, and then its `when` entries in file order."""
     layers = [Layer(path, _read_keys(source, path))]
     for text in source.table((*path, "when")):
         rule = (*path, "when", text)
@@ -74,7 +74,7 @@ def merge(source: Source, layers: Sequence[Layer], over: Sequence[str], axes: Ax
 
 
 def _usable(source: Source, layer: Layer, over: Sequence[str], axes: AxisValues) -> dict[str, Any]:
-    """The layer's keys, less those of axes that the suite is not over."""
+    """Return the layer's keys, less those of axes that the suite is not over."""
     usable = dict(layer.values)
     if "witness" in usable:
         named = witnesses.by_axis(usable["witness"], over, axes)

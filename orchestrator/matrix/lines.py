@@ -20,7 +20,7 @@ _TOKEN = re.compile(
 
 
 def index_lines(text: str) -> dict[KeyPath, int]:
-    """Path -> the line where it first appears. List items and `[[tables]]` count from 0."""
+    """Return the line where each path first appears. List items and `[[tables]]` count from 0."""
     return _Walker(text).walk()
 
 

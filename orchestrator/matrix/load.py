@@ -39,13 +39,13 @@ class Matrix:
         return Path(given).absolute() if given else self.root / "matrix-results"
 
     def select(self, selectors: Sequence[str]) -> list[Cell]:
-        """The cells that any of the selectors match, in the file's order. All, given none."""
+        """Return the cells that any selector matches, in the file's order. With no selector, return all."""
         chosen = {cell for text in selectors for cell in self.vocabulary.select(text, self.cells)}
         return [cell for cell in self.cells if cell in chosen or not selectors]
 
 
 def find_matrix(given: str | os.PathLike[str] | None = None) -> Path:
-    """The file given, or the nearest `matrix.toml` upwards."""
+    """Return the file that was given, or else the nearest `matrix.toml` upwards."""
     if given:
         path = Path(given)
         return path.parent.resolve() / path.name

@@ -33,7 +33,7 @@ class Source:
         self.data = self._parse()
 
     def place(self, path: KeyPath, item: str | None = None) -> str:
-        """`matrix.toml:14: suite.gemm.witness`, with the line of `item` where the value holds it."""
+        """Return a place such as `matrix.toml:14: suite.gemm.witness`, at the line of `item` if given."""
         known = (*path, *self._step_to(path, item))
         while known and known not in self._lines:
             known = known[:-1]
@@ -53,7 +53,7 @@ class Source:
             raise self.error(path, error.cause, error.hint, item) from None
 
     def table(self, path: KeyPath, keys: Collection[str] | None = None) -> dict[str, object]:
-        """The table at `path`, empty if absent, which may hold only `keys`."""
+        """Return the table at `path`, which is empty if it is absent. It may hold only `keys`."""
         with self.at(path):
             found = values.table(self._value(path))
         for key in found:
@@ -62,7 +62,7 @@ class Source:
         return found
 
     def read(self, path: KeyPath, keys: Iterable[Key]) -> dict[str, Any]:
-        """The table at `path`, with each value as its key parses it."""
+        """Return the table at `path`, with each value as its key parses it."""
         parsers = {key.name: key.parse for key in keys}
         parsed = {}
         for name, value in self.table(path, parsers).items():

@@ -14,7 +14,7 @@ RUNTIMES = ("docker", "host")
 
 
 def default_runtime() -> str:
-    """From a variable, since nox has no place for our flags."""
+    """Return the runtime that a variable names, since nox has no place for our flags."""
     name = os.environ.get("PROOFMATRIX_RUNTIME") or RUNTIMES[0]
     if name not in RUNTIMES:
         raise UsageError(f"PROOFMATRIX_RUNTIME: unknown runtime {name!r}", suggest(name, RUNTIMES))

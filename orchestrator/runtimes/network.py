@@ -21,7 +21,7 @@ def proxy_variables() -> dict[str, str]:
 
 
 def certificates() -> bytes:
-    """The bundle that the user's shell names, if any."""
+    """Return the bundle of certificates that the user's shell names, if any."""
     for name in _BUNDLE_VARIABLES:
         if (path := Path(os.environ.get(name, ""))).is_file():
             return path.read_bytes()
@@ -29,7 +29,7 @@ def certificates() -> bytes:
 
 
 def network_access(root: str) -> tuple[list[str], list[Member]]:
-    """Lines for a script, and the files that they need. Unlike a container's variables, they are not kept."""
+    """Return lines for a script, and their files. Unlike a container's variables, no image keeps them."""
     variables = proxy_variables()
     files = []
     if bundle := certificates():

@@ -61,6 +61,17 @@ def test_layers_and_a_build_serve_a_cell_and_its_files_come_back(project, podman
     assert not any(step in again for step in ("installing", "running setup", "building"))
 
 
+def test_an_old_report_behind_a_linked_folder_does_not_count(project):
+    project.write("real/r.xml", report("a"))
+    project.matrix("""
+        defaults.junit = "logs/r.xml"
+        suite.old.run = "ln -s real logs"
+        suite.new.run = "mkdir new; cp real/r.xml new; ln -s new logs"
+    """)
+    project.run(expect=1)
+    assert [project.verdict(slug)[0] for slug in ("old", "new")] == ["failed", "passed"]
+
+
 def test_a_cell_is_unprivileged_and_has_no_network_and_no_proxy(project):
     project.matrix("suite.s.run = 'id -u; ls /sys/class/net; grep CapEff /proc/self/status; echo $ftp_proxy'")
     project.run()
