@@ -14,6 +14,7 @@ from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 
+from orchestrator.axes.tosa import serializing
 from orchestrator.axes.tosa.commands import Reply, run_each
 from orchestrator.axes.tosa.programs import Program
 from orchestrator.axes.tosa.tensors import Array
@@ -74,40 +75,25 @@ class ReferenceModel:
         """Make each program's attempts in order, up to the first that runs to its end."""
         if not work:
             return {}
-        files, commands = _Files(), []
+        batch_command, batch = serializing.for_small_models(list(work), self.toolchain)
+        files, commands = _Files(), [batch_command]
+        files.add(serializing.BATCH, lambda: batch)
         for number, (program, attempts) in enumerate(work.items()):
             files.add(f"{number}.mlir", partial(bytes, program.model.content))
-            commands.append(self._serialize(program, number))
+            commands.append(serializing.for_one_model(program, number, self.toolchain))
             for turn, attempt in enumerate(attempts):
                 _add_inputs(files, program, attempt, number, turn)
                 commands.append(self._evaluate(program, number, turn))
         with tempfile.TemporaryDirectory(prefix="proofmatrix-tosa-") as made:
             fetch = Path(made) if self.wants_outputs else None
             ask = partial(self.ask, files=files, in_workspace=self.toolchain.in_workspace, fetch=fetch)
-            replies = iter(run_each(commands, ask))
+            replies = iter(run_each(commands, ask)[1:])
             return {
                 program: self._runs(
                     program, next(replies), [next(replies) for _ in attempts], Path(made, str(number))
                 )
                 for number, (program, attempts) in enumerate(work.items())
             }
-
-    def _serialize(self, program: Program, number: int) -> str:
-        assert self.toolchain.reference
-        serializer, source, first_step = self.toolchain.reference.serializer, f'"$given/{number}.mlir"', ""
-        if program.model.is_flatbuffer:
-            # It is written again so that its tensors get the names that we know.
-            source = f"/dev/null -tosa-deserialize=tosa-flatbuffer-filename={source}"
-        elif serializer != self.toolchain.program:
-            # The generic form differs least between releases.
-            constants = " -tosa-arith-const-to-tosa-const" * ("arith.constant" in program.answer.ops)
-            generic = f'"$given/{number}.generic"'
-            printing = f"-mlir-print-op-generic -o {generic}"
-            first_step = f"{shlex.quote(self.toolchain.program)} {source}{constants} {printing} && "
-            source = generic
-        writing = f'-tosa-serialize=tosa-flatbuffer-filename="$given/{number}.tosa"'
-        quiet = "-mlir-disable-threading -mlir-print-op-on-diagnostic=false -emit-bytecode -o /dev/null"
-        return f"{first_step}{shlex.quote(serializer)} {source} {writing} {quiet}"
 
     def _evaluate(self, program: Program, number: int, turn: int) -> str:
         assert self.toolchain.reference

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import importlib
 import io
 import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from tokenize import TokenError
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.lib import format as npy
 
@@ -30,7 +31,8 @@ class WrongArray(Exception):
 
 @dataclass(frozen=True)
 class Element:
-    dtype: np.dtype[Any]
+    #: The type's name in numpy, or else in ml_dtypes.
+    name: str
     #: How the reference model names the type in a file's header.
     header: str
     #: The width of an integer that is narrower than its dtype.
@@ -41,7 +43,13 @@ class Element:
     @property
     def is_raw(self) -> bool:
         """numpy has no such type of its own, so files hold its bit patterns."""
-        return self.rtol is not None and self.dtype.type not in (np.float16, np.float32)
+        return self.rtol is not None and self.name not in ("float16", "float32")
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        # ml_dtypes takes most of a second to import, and few models need it.
+        kind = getattr(importlib.import_module("ml_dtypes"), self.name) if self.is_raw else self.name
+        return np.dtype(kind)
 
     @property
     def limits(self) -> tuple[int, int]:
@@ -54,18 +62,18 @@ class Element:
 
 
 ELEMENTS = {
-    "i1": Element(np.dtype(bool), "|b1"),
-    "i4": Element(np.dtype(np.int8), "|i1", bits=4),
-    "i8": Element(np.dtype(np.int8), "|i1"),
-    "i16": Element(np.dtype(np.int16), "<i2"),
-    "i32": Element(np.dtype(np.int32), "<i4"),
-    "i48": Element(np.dtype(np.int64), "<i8", bits=48),
-    "i64": Element(np.dtype(np.int64), "<i8"),
-    "f32": Element(np.dtype(np.float32), "<f4", rtol=1e-4),
-    "f16": Element(np.dtype(np.float16), "<f2", rtol=2**-8),
-    "bf16": Element(np.dtype(ml_dtypes.bfloat16), "<V2", rtol=2**-6),
-    "f8E4M3FN": Element(np.dtype(ml_dtypes.float8_e4m3fn), "<V1", rtol=2**-3),
-    "f8E5M2": Element(np.dtype(ml_dtypes.float8_e5m2), "|u1", rtol=2**-2),
+    "i1": Element("bool", "|b1"),
+    "i4": Element("int8", "|i1", bits=4),
+    "i8": Element("int8", "|i1"),
+    "i16": Element("int16", "<i2"),
+    "i32": Element("int32", "<i4"),
+    "i48": Element("int64", "<i8", bits=48),
+    "i64": Element("int64", "<i8"),
+    "f32": Element("float32", "<f4", rtol=1e-4),
+    "f16": Element("float16", "<f2", rtol=2**-8),
+    "bf16": Element("bfloat16", "<V2", rtol=2**-6),
+    "f8E4M3FN": Element("float8_e4m3fn", "<V1", rtol=2**-3),
+    "f8E5M2": Element("float8_e5m2", "|u1", rtol=2**-2),
 }
 
 
