@@ -5,7 +5,7 @@ import subprocess
 import docker
 import pytest
 
-from orchestrator.axes.tier.engines.bochs import TOOL
+from orchestrator.axes.tier.engines.translator import ENGINE
 from orchestrator.model import Image, Tool
 from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.docker import images
@@ -105,11 +105,11 @@ def test_shell_takes_piped_input_and_gives_its_status(project):
 
 def test_a_tier_cell_passes(project, podman, engine, bochs_image):
     # Compiling the emulator again would take minutes.
-    tool = engine.images.get(open_runtime("docker").build_tool(TOOL, "linux/amd64", Progress()))
+    tool = engine.images.get(open_runtime("docker").build_tool(ENGINE.tool, "linux/amd64", Progress()))
     for tag in tool.tags:
         podman.images.load(engine.api.get_image(tag))
     write_cells(project, compile_kernel(engine, bochs_image))
-    assert "building the bochs tool" not in project.run("kernel")
+    assert "building the translator tool" not in project.run("kernel")
     assert project.verdict(TIER) == ("passed", "")
     assert project.junit()["kernel(spr)"]["witness.VPDPBUSD"] == "1"
 

@@ -10,6 +10,7 @@ from lxml import etree
 from tests.support import REPOSITORY
 
 KERNELS = {"AMX_INT8", "AVX_VNNI_INT8", "AVX_NE_CONVERT"}
+BOCHS = "engine = 'bochs'"
 LIBRARY = "set -- /usr/lib/*/libonnxruntime.so.*; base64 -w4000 $1"
 PROGRAM = r"""
 #include <immintrin.h>
@@ -64,9 +65,8 @@ def test_with_no_witness_key_the_cell_lists_what_ran(tier_project):
     assert "TDPBUSD" in reason
 
 
-@pytest.mark.parametrize("run", ["./t avx512", "./t avx512 2>/dev/null | cat"])
-def test_an_illegal_instruction_fails_by_its_mnemonic(tier_project, run):
-    one_cell(tier_project, "hsw", run, "witness = []")
+def test_on_bochs_an_illegal_instruction_fails_by_its_mnemonic(tier_project):
+    one_cell(tier_project, "hsw", "./t avx512 2>/dev/null | cat", f"witness = []\n{BOCHS}")
     tier_project.run(expect=1)
     verdict, reason = tier_project.verdict("s-hsw")
     assert verdict == "failed"
@@ -74,21 +74,23 @@ def test_an_illegal_instruction_fails_by_its_mnemonic(tier_project, run):
 
 
 @pytest.mark.parametrize(("chip", "witness"), [("nhm", "SSE42"), ("hsw", "AVX2"), ("skx", "AVX512F")])
-def test_the_c_library_is_no_witness(tier_project, chip, witness):
-    one_cell(tier_project, chip, "./t libc", f"witness = '{witness}'")
+def test_on_bochs_the_c_library_is_no_witness(tier_project, chip, witness):
+    one_cell(tier_project, chip, "./t libc", f"witness = '{witness}'\n{BOCHS}")
     tier_project.run(expect=1)
     (evidence,) = tier_project.record(f"s-{chip}")["evidence"]
     assert evidence["verdict"] == "unproven"
     assert set(evidence["covered"]) <= {"SSE", "SSE2"}
 
 
-def test_openssl_does_not_pass_for_the_kernel_unless_the_suite_asks_for_it(tier_project):
+@pytest.mark.parametrize("emulator", ["translator", "bochs"])
+def test_openssl_does_not_pass_for_the_kernel_unless_the_suite_asks_for_it(tier_project, emulator):
     tier_project.write("t.py", "import hashlib; hashlib.sha512(bytes(9999)).digest()")
-    tier_project.matrix("""
+    tier_project.matrix(f"""
         axes.tier = "hsw"
-        suite.masked = {}
+        suite.masked = {{}}
         suite.asked.env.OPENSSL_ia32cap = "~0:~0:~0:~0:~0"
         [defaults]
+        engine = "{emulator}"
         over = "tier"
         apt = ["python3-onnxruntime", "python3-pytest"]
         run = "python3 -S t.py"
@@ -101,13 +103,13 @@ def test_openssl_does_not_pass_for_the_kernel_unless_the_suite_asks_for_it(tier_
     ]
 
 
-def test_a_suites_own_tunables_stand_and_the_evidence_says_so(tier_project):
-    one_cell(tier_project, "hsw", "./t libc", "witness = 'AVX2'\nenv.GLIBC_TUNABLES = ''")
+def test_on_bochs_a_suites_own_tunables_stand_and_the_evidence_says_so(tier_project):
+    one_cell(tier_project, "hsw", "./t libc", f"witness = 'AVX2'\nenv.GLIBC_TUNABLES = ''\n{BOCHS}")
     assert "the suite's own GLIBC_TUNABLES" in tier_project.run()
 
 
-def test_a_driver_that_drops_our_tunables_does_not_let_libc_pass_for_the_kernel(tier_project):
-    one_cell(tier_project, "hsw", "env -i ./t libc", "witness = 'AVX2'")
+def test_on_bochs_a_driver_that_drops_our_tunables_does_not_let_libc_pass(tier_project):
+    one_cell(tier_project, "hsw", "env -u GLIBC_TUNABLES ./t libc", f"witness = 'AVX2'\n{BOCHS}")
     tier_project.run(expect=1)
     verdict, reason = tier_project.verdict("s-hsw")
     assert verdict == "unproven"
@@ -129,7 +131,12 @@ def test_a_native_driver_adds_up_its_launches_and_records_what_must_be_covered(t
     [
         ("./t scalar", "wrap = false", "unproven", "$MATRIX_LAUNCHER"),
         ("./t scalar", "must_cover = 't.c'", "failed", "'t.c' matches no binary"),
-        ("dd if=/dev/zero of=/dev/null bs=400M count=1", "guest_memory = '256M'", "error", "guest_memory"),
+        (
+            "dd if=/dev/zero of=/dev/null bs=400M count=1",
+            f"guest_memory = '256M'\n{BOCHS}",
+            "error",
+            "guest_memory",
+        ),
     ],
 )
 def test_what_keeps_a_cell_that_asks_no_evidence_from_passing(tier_project, run, keys, verdict, words):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from orchestrator.axes.tier import launches
-from orchestrator.axes.tier.engines import bochs
+from orchestrator.axes.tier.engines import bochs, translator
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Image, Tool, Witness
 
@@ -19,9 +19,9 @@ def test_the_plan_gains_the_emulator_and_keeps_the_rest(axis, make_cell, bare_pl
         "another axis's"
     )
     planned = axis.plan(make_cell("srf"), plan, container)
-    tools = (Tool(name="other"), Tool(name="bochs"))
+    tools = (Tool(name="other"), Tool(name="translator"))
     assert planned.image == Image(base="mine", tools=tools, platform="linux/amd64")
-    assert "exec /opt/proofmatrix/bochs/launch -srf -mix -omix " in planned.launcher
+    assert "exec /opt/proofmatrix/translator/launch -srf -mix -omix " in planned.launcher
     assert (planned.run, planned.chosen(str)) == ("./gemm", "another axis's")
 
 
@@ -39,20 +39,22 @@ def test_a_witness_that_the_emulator_cannot_see_is_unavailable(axis, make_cell, 
         axis.plan(cell, bare_plan, container)
 
 
-def test_the_network_is_unavailable(axis, make_cell, bare_plan, container):
+def test_only_bochs_cannot_give_the_network(axis, make_cell, bare_plan, container):
+    assert axis.plan(make_cell("spr"), replace(bare_plan, network=True), container).network
     with pytest.raises(UnavailableError, match="only a loopback interface"):
-        axis.plan(make_cell("spr"), replace(bare_plan, network=True), container)
+        axis.plan(make_cell("spr", engine="bochs"), replace(bare_plan, network=True), container)
 
 
 def test_the_host_uses_the_emulator_only_where_it_is_present(
     axis, make_cell, bare_plan, tmp_path, monkeypatch
 ):
-    program = tmp_path / "launch"
-    monkeypatch.setattr(bochs.Bochs, "program", str(program))
-    with pytest.raises(UnavailableError, match="the host runtime builds no tools"):
+    monkeypatch.setattr(bochs.Bochs, "program", str(tmp_path / "bochs"))
+    monkeypatch.setattr(translator.Translator, "program", str(tmp_path / "translator"))
+    with pytest.raises(UnavailableError, match=r"the translator is not at .* builds no tools"):
         axis.plan(make_cell("spr"), bare_plan, HOST)
-    program.touch(mode=0o755)
-    assert f"exec {program} -spr" in axis.plan(make_cell("spr"), bare_plan, HOST).launcher
+    for program in (tmp_path / "bochs", tmp_path / "translator"):
+        program.touch(mode=0o755)
+        assert f"exec {program} -spr" in axis.plan(make_cell("spr"), bare_plan, HOST).launcher
 
 
 def start(evidence, *args, first=""):

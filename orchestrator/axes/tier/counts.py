@@ -113,7 +113,7 @@ class CodeCounts:
 
 
 #: Stands for the runtime of an instruction that may be the program's own or its C library's.
-HIDDEN_LIBC = "it is static and stripped, so its own code cannot be told from its C library"
+HIDDEN_LIBC = "static and stripped, so it may be the C library"
 
 
 def named(ran: RanCode, scope: Scope, architecture: Architecture) -> CodeCounts:

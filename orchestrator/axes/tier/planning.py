@@ -40,7 +40,7 @@ class _Request:
         engine = choice.engine
         if not engine.counts_by_file and (needs := self.needs_of_files()):
             cause = f"{engine.title} cannot count by file or function, which {listed(needs, most=3)} needs"
-            raise UnavailableError(cause, 'use engine = "auto" where the translator can run, or remove that')
+            raise UnavailableError(cause, f"keep what needs {engine.title} in a suite without {needs[0]}")
         return native_tests.add_to(engine.add_to(plan, self.cell, self.chip, self.site)).choosing(choice)
 
 

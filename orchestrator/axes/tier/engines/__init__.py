@@ -19,6 +19,7 @@ AUTO = "auto"
 #: In the order in which `auto` tries them.
 _MODULES = [
     "sde",
+    "translator",
     "bochs",
     "qemu",
 ]

@@ -139,9 +139,7 @@ def own_failure(output: str) -> BrokenError | None:
         )
         return BrokenError("Intel SDE was refused ptrace", hint)
     if crash := _PIN_CRASH.search(output):
-        return BrokenError(
-            f"Intel SDE crashed: {crash[1].strip()}", 'try another version, or engine = "bochs"'
-        )
+        return BrokenError(f"Intel SDE crashed: {crash[1].strip()}", "try another version, or unset SDE_PATH")
     return None
 
 
@@ -171,7 +169,7 @@ def _admit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
         cause = f"the kit is Intel SDE {version[1]}, and sde_version asks for {wanted}"
         raise UnavailableError(cause, f"set {kit.VARIABLE} to such a kit")
     if chip.flag not in (flags := _CHIP_FLAG.findall(answer)):
-        hint = f'it has {listed(flags) or "none"}; get another version, or try engine = "bochs"'
+        hint = f"it has {listed(flags) or 'none'}; get another version, or unset SDE_PATH"
         raise UnavailableError(f"Intel SDE {version[1]} has no -{chip.flag} ({chip.name})", hint)
     # Only here: in a cell's log, these words may be the user's own.
     if level := _LIBC_TOO_NEW.search(answer):
@@ -180,5 +178,5 @@ def _admit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
     if _STARTED not in answer:
         said = answer.strip().rpartition("\n")[2]
         cause = f"Intel SDE cannot start /bin/sh as {chip.flag}: {said}"
-        raise own_failure(answer) or BrokenError(cause, 'try another version or image, or engine = "bochs"')
+        raise own_failure(answer) or BrokenError(cause, "try another version or image, or unset SDE_PATH")
     return plan.choosing(_KitVersion(version[1]))

@@ -1,0 +1,93 @@
+"""Whose instructions are evidence, on the real translator. One run serves all of these tests."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+PASSED, FAILED, UNPROVEN = "passed", "failed", "unproven"
+RIGHT = "LD_LIBRARY_PATH=right ./t"
+MISALIGNED = "paths.c:38): it needs an address that is aligned to 32 bytes"
+JUNIT = {"junit": "r.xml"}
+#: Suite -> its chip, its command, its witnesses, its other keys, its verdict, and words of its evidence.
+CELLS = {
+    "libc": ("hsw", "./t libc", "AVX2", {}, UNPROVEN, "in libc.so.6 (the C library)"),
+    "libc-512": ("skx", "env -i ./t libc", "AVX512F", {}, UNPROVEN, "no AVX512F ran"),
+    "libc-named": ("hsw", "./t libc", "AVX2", {"code": "/lib/*/libc.so.6"}, PASSED, "from libc.so.6"),
+    "static-libc": ("hsw", "./static libc", "AVX2", {}, UNPROVEN, "static (the static C library)"),
+    "static": ("hsw", "./static libc avx2", "AVX2", {}, PASSED, "AVX2 1 from static"),
+    "stripped-libc": ("hsw", "./stripped libc", "AVX2", {"code": "stripped"}, UNPROVEN, "and stripped"),
+    "stripped": ("hsw", "./stripped libc avx2", "AVX2", {}, PASSED, "AVX2 1 (run again on the Bochs"),
+    "narrow": ("skx", "./t narrow libc", "AVX512F_512", {}, UNPROVEN, "no AVX512F_512 ran"),
+    "wide": ("skx", "./t narrow wide", "AVX512F_512 in kernel_w*", {}, PASSED, "kernel_w* 1 from t"),
+    "other-kernel": ("skx", "./t narrow", "AVX512F in kernel_wide", {}, UNPROVEN, "1 in kernel_narrow"),
+    "debug-link": ("hsw", "./split avx2", "AVX2 in kernel_avx2", {}, PASSED, "1 from split"),
+    "generated": ("hsw", "./t generate", "AVX2 in jit add", {"code": "<generated>"}, PASSED, "generated"),
+    "not-in-code": ("hsw", "./t avx2 library", "AVX2", {"code": "libsquares.so"}, UNPROVEN, "t (not in"),
+    "hwcaps": ("hsw", f"{RIGHT} library", "VPMULLD", {"code": "**/libsquares.so"}, PASSED, ".so.1.0"),
+    "hwcaps-wrong": ("hsw", "LD_LIBRARY_PATH=wrong ./t avx2 library", "AVX2", {}, FAILED, "status 1"),
+    "own-tunables": ("hsw", "./t libc", "AVX2", {"env.GLIBC_TUNABLES": ""}, UNPROVEN, "libc.so.6"),
+    "illegal": ("hsw", "./t avx2 wide 2>&1 | cat", "AVX2", {}, FAILED, "VPTERNLOGD in kernel_wide (t+0x"),
+    "misaligned": ("hsw", "./t misaligned", "AVX", {}, FAILED, MISALIGNED),
+    "probe": ("hsw", "./t probe", ["AVX2", "AVX512F == 0"], {}, PASSED, "AVX2 1, AVX512F 0"),
+    "hidden-trap": ("hsw", "./t avx2 trap | cat", "AVX2", {}, FAILED, "the program's own trap"),
+    "death-test": ("hsw", "./deaths --gtest_output=xml:r.xml", "AVX2", JUNIT, PASSED, "AVX2 1 from deaths"),
+    "death-test-piped": ("hsw", "./deaths | cat", "AVX2", {}, PASSED, "AVX2 1 from deaths"),
+    "cpus": ("hsw", "./t cpus", [], {"network": True, "guest_memory": "256M"}, PASSED, ""),
+    "topology": ("spr", "./t topology", [], {}, PASSED, ""),
+    "broadcast": ("skx", "./t broadcast", "AVX512F", {}, PASSED, "from t"),
+    "32-bit": ("hsw", "./old", "AVX2", {}, PASSED, "AVX2 1 (run again on the Bochs emulator)"),
+    "32-bit-named": ("hsw", "./old", "AVX2", {"code": "old"}, "unavailable", "32-bit"),
+    "launches": ("hsw", '"$MATRIX_LAUNCHER" ./t avx2 & env -i "$MATRIX_LAUNCHER" ./t avx2; wait', "AVX2",
+                 {"wrap": False}, PASSED, "AVX2 2 from t (2 launches)"),
+}  # fmt: skip
+DEFAULTS = """
+axes.tier = ["hsw", "skx", "spr"]
+[defaults]
+over = "tier"
+apt = ["g++", "make", "libdnnl-dev", "libgtest-dev"]
+build = "sh build.sh"
+"""
+
+
+def suite(name, chip, run, witness, keys):
+    keys = {"only": f"tier={chip}", "run": run, "witness": witness, **keys}
+    return f"[suite.{name}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+
+
+@pytest.fixture(scope="module")
+def ran(shared_docker_project):
+    project = shared_docker_project
+    shutil.copytree(Path(__file__).with_name("tier_programs"), project.root, dirs_exist_ok=True)
+    project.matrix(DEFAULTS + "".join(suite(name, *row[:4]) for name, row in CELLS.items()))
+    project.run(expect=1)
+    return project
+
+
+@pytest.mark.parametrize("name", CELLS)
+def test_the_verdict_and_its_words(ran, name):
+    chip, *_, verdict, words = CELLS[name]
+    record = ran.record(f"{name}-{chip}")
+    said = " ".join([record["reason"], *(evidence["summary"] for evidence in record["evidence"])])
+    assert record["verdict"] == verdict, said
+    assert words in said
+
+
+def test_the_evidence_says_why_bochs_ran_the_cell(ran):
+    facts = ran.record("32-bit-hsw")["evidence"][0]["facts"]
+    assert facts["engine"] == "bochs"
+    assert facts["engine_reason"].startswith("the translator cannot run this cell, because ")
+    assert "32-bit" in facts["engine_reason"]
+    assert "flaky" not in ran.record("32-bit-hsw")["facts"]
+
+
+def test_the_program_has_all_of_the_containers_cpus(ran):
+    assert ran.record("cpus-hsw")["evidence"][0]["facts"]["engine"] == "translator"
+    assert ran.log("cpus-hsw").split()[-2:] == [str(os.cpu_count()), str(len(os.sched_getaffinity(0)))]
+
+
+def test_the_copies_of_files_do_not_stay_in_the_results(ran):
+    assert list(ran.results.glob("cells/wide-skx/evidence/tier/*/code.tsv"))
+    assert not list(ran.results.glob("cells/*/evidence/**/kept/*"))
