@@ -10,13 +10,15 @@ from orchestrator.axes.tier.engines import bochs
 from orchestrator.axes.tier.isa.x86 import chips, mnemonics
 from scripts import generate_mnemonics
 
+NOT_IN_XED = {"snr", "rpl", "mtl", "lnl", "zen2", "zen3", "zen4", "zen5"}
+
 
 def test_every_chip_has_the_sets_that_xed_gives_it(shared_table):
     expected = {
         row["flag"]: set(map(chips.without_width, row["isa_sets"].split()))
         for row in shared_table("chips.tsv")
     }
-    assert {flag: chip.sets for flag, chip in chips.by_flag().items()} == expected
+    assert {flag: chip.sets for flag, chip in chips.by_flag().items() if flag not in NOT_IN_XED} == expected
 
 
 def test_usual_witnesses_have_the_sets_and_chips_that_xed_gives_them(shared_table):
@@ -25,7 +27,7 @@ def test_usual_witnesses_have_the_sets_and_chips_that_xed_gives_them(shared_tabl
         sets[row["mnemonic"]].add(chips.without_width(row["isa_set"]))
         legal_on[row["mnemonic"]].update(row["legal_on"].split())
     assert {name: mnemonics.sets_by_mnemonic()[name] for name in sets} == sets
-    assert {name: set(chips.having(*mnemonics.sets_of(name))) for name in sets} == legal_on
+    assert {name: set(chips.having(*mnemonics.sets_of(name))) - NOT_IN_XED for name in sets} == legal_on
 
 
 def test_the_mnemonic_table_is_what_its_script_writes():

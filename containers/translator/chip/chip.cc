@@ -1,105 +1,169 @@
-// Describes the chosen chip and the host, in the launcher. Both are read from CPUID by one table.
+// Describes the chosen chip and the host, in the launcher.
+#include <unistd.h>
+
+#include <map>
+
 #include "chip/describe.h"
+#include "chip/features.h"
+#include "chip/models.h"
+#include "chip/tables.h"
 
-#include <fstream>
-#include <sstream>
+namespace {
 
-#include "launcher/launcher.h"
+using namespace Cpuid;
 
-enum { A, B, C, D };
-constexpr u32 EXTENDED = 0x80000001;
-
-#define F(name, leaf, subleaf, reg, bit) {BX_ISA_##name, leaf, subleaf, reg, bit}
-static const struct {
-    u32 feature, leaf, subleaf, reg, bit;
-} BITS[] = {
-    F(386, 1, 0, D, 0), F(X87, 1, 0, D, 0), F(486, 1, 0, D, 0), F(PENTIUM, 1, 0, D, 4), F(P6, 1, 0, D, 15),
-    F(CLFLUSH, 1, 0, D, 19), F(MMX, 1, 0, D, 23), F(SSE, 1, 0, D, 25), F(SSE2, 1, 0, D, 26), F(SSE3, 1, 0, C, 0),
-    F(AES_PCLMULQDQ, 1, 0, C, 25), F(SSSE3, 1, 0, C, 9), F(AVX_FMA, 1, 0, C, 12), F(CMPXCHG16B, 1, 0, C, 13),
-    F(SSE4_1, 1, 0, C, 19), F(SSE4_2, 1, 0, C, 20), F(MOVBE, 1, 0, C, 22), F(POPCNT, 1, 0, C, 23),
-    F(XSAVE, 1, 0, C, 26), F(AVX, 1, 0, C, 28), F(AVX_F16C, 1, 0, C, 29), F(RDRAND, 1, 0, C, 30),
-    F(FSGSBASE, 7, 0, B, 0), F(BMI1, 7, 0, B, 3), F(AVX2, 7, 0, B, 5), F(BMI2, 7, 0, B, 8), F(AVX512, 7, 0, B, 16),
-    F(AVX512_DQ, 7, 0, B, 17), F(RDSEED, 7, 0, B, 18), F(ADX, 7, 0, B, 19), F(AVX512_IFMA52, 7, 0, B, 21),
-    F(CLFLUSHOPT, 7, 0, B, 23), F(CLWB, 7, 0, B, 24), F(AVX512_CD, 7, 0, B, 28), F(SHA, 7, 0, B, 29),
-    F(AVX512_BW, 7, 0, B, 30), F(AVX512_VBMI, 7, 0, C, 1), F(PKU, 7, 0, C, 4), F(WAITPKG, 7, 0, C, 5),
-    F(AVX512_VBMI2, 7, 0, C, 6), F(GFNI, 7, 0, C, 8), F(VAES_VPCLMULQDQ, 7, 0, C, 9), F(AVX512_VNNI, 7, 0, C, 11),
-    F(AVX512_BITALG, 7, 0, C, 12), F(AVX512_VPOPCNTDQ, 7, 0, C, 14), F(RDPID, 7, 0, C, 22), F(MOVDIRI, 7, 0, C, 27),
-    F(MOVDIR64B, 7, 0, C, 28), F(AVX512_VP2INTERSECT, 7, 0, D, 8), F(SERIALIZE, 7, 0, D, 14), F(AMX_BF16, 7, 0, D, 22),
-    F(AVX512_FP16, 7, 0, D, 23), F(AMX, 7, 0, D, 24), F(AMX_INT8, 7, 0, D, 25), F(SHA512, 7, 1, A, 0),
-    F(SM3, 7, 1, A, 1), F(SM4, 7, 1, A, 2), F(AVX_VNNI, 7, 1, A, 4), F(AVX512_BF16, 7, 1, A, 5),
-    F(CMPCCXADD, 7, 1, A, 7), F(AMX_FP16, 7, 1, A, 21), F(AVX_IFMA, 7, 1, A, 23), F(AVX_VNNI_INT8, 7, 1, D, 4),
-    F(AVX_NE_CONVERT, 7, 1, D, 5), F(AMX_COMPLEX, 7, 1, D, 8), F(AVX_VNNI_INT16, 7, 1, D, 10),
-    F(XSAVEOPT, 13, 1, A, 0), F(XSAVEC, 13, 1, A, 1), F(LM_LAHF_SAHF, EXTENDED, 0, C, 0), F(LZCNT, EXTENDED, 0, C, 5),
-    F(RDTSCP, EXTENDED, 0, D, 27), F(LONG_MODE, EXTENDED, 0, D, 29),
+// Each of Bochs's features, with the flag of features.tsv that gives it.
+constexpr std::pair<u32, const char *> BOCHS_FEATURES[] = {
+    {BX_ISA_386, "fpu"}, {BX_ISA_X87, "fpu"}, {BX_ISA_486, "fpu"}, {BX_ISA_PENTIUM, "tsc"}, {BX_ISA_P6, "cmov"},
+    {BX_ISA_CLFLUSH, "clflush"}, {BX_ISA_MMX, "mmx"}, {BX_ISA_SSE, "sse"}, {BX_ISA_SSE2, "sse2"},
+    {BX_ISA_SSE3, "pni"}, {BX_ISA_SSSE3, "ssse3"}, {BX_ISA_SSE4_1, "sse4_1"}, {BX_ISA_SSE4_2, "sse4_2"},
+    {BX_ISA_SSE4A, "sse4a"}, {BX_ISA_AES_PCLMULQDQ, "aes"}, {BX_ISA_AES_PCLMULQDQ, "pclmulqdq"},
+    {BX_ISA_CMPXCHG16B, "cx16"}, {BX_ISA_MOVBE, "movbe"}, {BX_ISA_POPCNT, "popcnt"}, {BX_ISA_XSAVE, "xsave"},
+    {BX_ISA_XSAVEOPT, "xsaveopt"}, {BX_ISA_XSAVEC, "xsavec"}, {BX_ISA_RDRAND, "rdrand"}, {BX_ISA_RDSEED, "rdseed"},
+    {BX_ISA_RDPID, "rdpid"}, {BX_ISA_RDTSCP, "rdtscp"}, {BX_ISA_FSGSBASE, "fsgsbase"},
+    {BX_ISA_LM_LAHF_SAHF, "lahf_lm"}, {BX_ISA_LONG_MODE, "lm"}, {BX_ISA_LZCNT, "abm"}, {BX_ISA_BMI1, "bmi1"},
+    {BX_ISA_BMI2, "bmi2"}, {BX_ISA_ADX, "adx"}, {BX_ISA_CLFLUSHOPT, "clflushopt"}, {BX_ISA_CLWB, "clwb"},
+    {BX_ISA_PKU, "pku"}, {BX_ISA_WAITPKG, "waitpkg"}, {BX_ISA_MOVDIRI, "movdiri"}, {BX_ISA_MOVDIR64B, "movdir64b"},
+    {BX_ISA_SERIALIZE, "serialize"}, {BX_ISA_CMPCCXADD, "cmpccxadd"}, {BX_ISA_SHA, "sha_ni"},
+    {BX_ISA_SHA512, "sha512"}, {BX_ISA_SM3, "sm3"}, {BX_ISA_SM4, "sm4"}, {BX_ISA_GFNI, "gfni"},
+    {BX_ISA_VAES_VPCLMULQDQ, "vaes"}, {BX_ISA_VAES_VPCLMULQDQ, "vpclmulqdq"}, {BX_ISA_AVX, "avx"},
+    {BX_ISA_AVX2, "avx2"}, {BX_ISA_AVX_FMA, "fma"}, {BX_ISA_AVX_F16C, "f16c"}, {BX_ISA_AVX_VNNI, "avx_vnni"},
+    {BX_ISA_AVX_IFMA, "avx_ifma"}, {BX_ISA_AVX_VNNI_INT8, "avx_vnni_int8"},
+    {BX_ISA_AVX_VNNI_INT16, "avx_vnni_int16"}, {BX_ISA_AVX_NE_CONVERT, "avx_ne_convert"},
+    {BX_ISA_AVX512, "avx512f"}, {BX_ISA_AVX512_DQ, "avx512dq"}, {BX_ISA_AVX512_CD, "avx512cd"},
+    {BX_ISA_AVX512_BW, "avx512bw"}, {BX_ISA_AVX512_IFMA52, "avx512ifma"}, {BX_ISA_AVX512_VBMI, "avx512vbmi"},
+    {BX_ISA_AVX512_VBMI2, "avx512_vbmi2"}, {BX_ISA_AVX512_VNNI, "avx512_vnni"},
+    {BX_ISA_AVX512_BITALG, "avx512_bitalg"}, {BX_ISA_AVX512_VPOPCNTDQ, "avx512_vpopcntdq"},
+    {BX_ISA_AVX512_VP2INTERSECT, "avx512_vp2intersect"}, {BX_ISA_AVX512_BF16, "avx512_bf16"},
+    {BX_ISA_AVX512_FP16, "avx512_fp16"}, {BX_ISA_AMX, "amx_tile"}, {BX_ISA_AMX_INT8, "amx_int8"},
+    {BX_ISA_AMX_BF16, "amx_bf16"}, {BX_ISA_AMX_FP16, "amx_fp16"}, {BX_ISA_AMX_COMPLEX, "amx_complex"},
 };
 
-static std::vector<std::vector<std::string>> read_table(const std::string &name)
+// The groups of registers in XCR0, each with the flag of the feature that first needs it.
+constexpr u64 X87_AND_SSE_STATE = 0x3;
+constexpr std::pair<u64, const char *> STATES[] = {
+    {0x4, "avx"}, {0xe0, "avx512f"}, {0x200, "pku"}, {0x60000, "amx_tile"}};
+
+const std::map<std::string, std::string> SET_BY_SYSTEM_MODIFIER = {
+    {"os-no-avx", "AVX"}, {"os-no-avx512", "AVX512F"}, {"os-no-amx", "AMX_TILE"}};
+
+// Returns false unless the modifier is no-SET, with a set of features.tsv in lower case.
+bool hide_set(std::string modifier, Chip &chip)
 {
-    std::ifstream table(tool_file(name));
-    std::vector<std::vector<std::string>> rows;
-    std::string line;
-    if (!std::getline(table, line))
-        fail("cannot read " + tool_file(name));
-    while (std::getline(table, line)) {
-        std::istringstream row(line);
-        rows.emplace_back();
-        for (std::string field; std::getline(row, field, '\t');)
-            rows.back().push_back(field);
-    }
-    return rows;
+    constexpr std::string_view PREFIX = "NO-";
+    std::ranges::transform(modifier, modifier.begin(), toupper);
+    if (!modifier.starts_with(PREFIX))
+        return false;
+    std::set<std::string> lost = flags_lost_with(modifier.substr(PREFIX.size()));
+    for (const std::string &flag : lost)
+        feature_named(flag).set_announced(chip, false);
+    return !lost.empty();
 }
+
+std::set<std::string> announced_flags(const Chip &chip)
+{
+    std::set<std::string> flags;
+    for (const Feature &feature : all_features())
+        if (feature.is_announced_by(chip))
+            flags.insert(feature.flag);
+    return flags;
+}
+
+u64 states_for(const std::set<std::string> &flags)
+{
+    u64 states = X87_AND_SSE_STATE;
+    for (auto [bits, flag] : STATES)
+        states |= flags.contains(flag) ? bits : 0;
+    return states;
+}
+
+// The size of an XSAVE area in its standard form, which ends with its last component.
+u32 standard_size(Chip &chip, u64 states)
+{
+    constexpr u32 LEGACY_AREA_AND_HEADER = 576, FIRST_EXTENDED_COMPONENT = 2;
+    u32 size = LEGACY_AREA_AND_HEADER;
+    for (u32 component = FIRST_EXTENDED_COMPONENT; component < Chip::SUBLEAVES; component++)
+        if (states >> component & 1)
+            size = std::max(size, chip.leaf(XSAVE_LAYOUT, component)[A] + chip.leaf(XSAVE_LAYOUT, component)[B]);
+    return size;
+}
+
+// The chip can save the registers of all that it announces, and the operating system turns on those of `usable`.
+void set_saved_states(Chip &chip, const std::set<std::string> &announced, const std::set<std::string> &usable)
+{
+    chip.xcr0 = states_for(usable);
+    if (!announced.contains("xsave"))
+        return;
+    const u64 supported = states_for(announced);
+    chip.leaf(XSAVE_LAYOUT) = {u32(supported), standard_size(chip, chip.xcr0), standard_size(chip, supported), 0};
+}
+
+// The 256-bit and EVEX forms also need VAES or VPCLMULQDQ.
+void refuse_missing_cryptography(Chip &chip, const std::set<std::string> &usable)
+{
+    for (auto [mnemonic, flag, wide_flag] : {std::array{"AES", "aes", "vaes"}, {"PCLMULQDQ", "pclmulqdq", "vpclmulqdq"}}) {
+        const bool lacks_all = !usable.contains(flag), lacks_wide = !usable.contains(wide_flag);
+        for (u32 opcode = 0; lacks_wide && opcode < BX_IA_LAST; opcode++) {
+            std::string_view name = get_bx_opcode_name(opcode);
+            bool is_wide = name.starts_with("BX_IA_EVEX_") || name.starts_with("BX_IA_V256_");
+            chip.refuses[opcode] |= name.find(mnemonic) != name.npos && (lacks_all || is_wide);
+        }
+    }
+}
+
+void describe_host(Chip &chip)
+{
+    // CPUID is slow in a virtual machine, so each leaf is asked only once.
+    std::map<std::pair<u32, u32>, CpuidLeaf> asked;
+    for (auto [number, flag] : BOCHS_FEATURES) {
+        const Feature &feature = feature_named(flag);
+        auto [known, is_new] = asked.try_emplace({feature.leaf, feature.subleaf});
+        CpuidLeaf &host = known->second;
+        if (is_new)
+            asm("cpuid"
+                : "=a"(host[A]), "=b"(host[B]), "=c"(host[C]), "=d"(host[D])
+                : "a"(feature.leaf), "c"(feature.subleaf));
+        chip.host_has[number] = host[feature.reg] >> feature.bit & 1;
+    }
+}
+
+}  // namespace
 
 std::vector<ChipName> chip_names()
 {
     std::vector<ChipName> names;
-    for (const auto &row : read_table("chips.tsv"))
-        names.push_back({row[0], row[4]});
+    for (const char *table : {"chips.tsv", "amd.tsv"})
+        for (Row &row : read_table(table))
+            names.push_back({row["flag"], row["name"]});
     return names;
 }
 
-// A row holds for its subleaf and for all later ones, until another row follows.
-static void read_leaves(const std::string &flag, Chip &chip)
+std::set<std::string> flags_turned_off_by_system(const std::string &flag)
 {
-    for (const auto &row : read_table("cpuid.tsv")) {
-        if (row[0] != flag)
-            continue;
-        auto number = [&](int column) { return u32(std::stoul(row[column], nullptr, 16)); };
-        for (u32 subleaf = number(2); subleaf < Chip::SUBLEAVES; subleaf++)
-            chip.leaves[number(1) >> 31][number(1) & 0xff][subleaf] = {number(3), number(4), number(5), number(6)};
-    }
+    std::set<std::string> flags;
+    for (const std::string &modifier : split(flag, '+'))
+        if (SET_BY_SYSTEM_MODIFIER.contains(modifier))
+            flags.merge(flags_lost_with(SET_BY_SYSTEM_MODIFIER.at(modifier)));
+    return flags;
 }
 
 bool describe_chip(const std::string &flag, Chip &chip)
 {
-    for (const ChipName &known : chip_names())
-        if (known.flag == flag)
-            snprintf(chip.name, sizeof chip.name, "%s", known.name.c_str());
-    if (!chip.name[0])
+    const std::vector<std::string> words = split(flag, '+');
+    if (!describe_intel_chip(words[0], chip) && !describe_amd_chip(words[0], chip))
         return false;
-    read_leaves(flag, chip);
-    // CPUID is slow in a virtual machine, so each leaf is asked once: the table is in order.
-    u32 host[4] = {}, asked = -1;
-    for (auto [feature, leaf, subleaf, reg, bit] : BITS) {
-        if (std::exchange(asked, leaf * 2 + subleaf) != leaf * 2 + subleaf)
-            asm("cpuid" : "=a"(host[A]), "=b"(host[B]), "=c"(host[C]), "=d"(host[D]) : "a"(leaf), "c"(subleaf));
-        chip.host_has[feature] = host[reg] >> bit & 1;
-        chip.has[feature] = chip.cpuid(leaf, subleaf)[reg] >> bit & 1;
-    }
-    chip.xcr0 = chip.has[BX_ISA_XSAVE] ? chip.cpuid(13, 0)[A] : 3;
-    return true;
-}
+    for (size_t index = 1; index < words.size(); index++)
+        if (!SET_BY_SYSTEM_MODIFIER.contains(words[index]) && !hide_set(words[index], chip))
+            return false;
+    set_core_count(chip, sysconf(_SC_NPROCESSORS_CONF));
 
-std::string cpuinfo_of(const std::string &flag, const Chip &)
-{
-    std::vector<std::vector<std::string>> own = read_table("cpuinfo.tsv");
-    std::erase_if(own, [&](const auto &row) { return row[0] != flag; });
-    std::ifstream host("/proc/cpuinfo");
-    std::string text;
-    for (std::string line; std::getline(host, line);) {
-        for (const auto &row : own)
-            if (line.starts_with(row[1] + "\t"))
-                line = line.substr(0, line.find(':')) + ": " + row[2];
-        text += line + "\n";
-    }
-    return text;
+    const std::set<std::string> announced = announced_flags(chip), turned_off = flags_turned_off_by_system(flag);
+    std::set<std::string> usable = announced;
+    std::erase_if(usable, [&](const std::string &name) { return turned_off.contains(name); });
+    set_saved_states(chip, announced, usable);
+    for (auto [number, name] : BOCHS_FEATURES)
+        chip.has[number] |= usable.contains(name);
+    refuse_missing_cryptography(chip, usable);
+    describe_host(chip);
+    return true;
 }

@@ -1,6 +1,7 @@
 // What the launcher asks about chips. The .cc files of this folder belong to the launcher, and may use the C++ library.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,10 @@ struct ChipName {
 };
 
 std::vector<ChipName> chip_names();
-// Fills in `chip`, which is all zeros. Returns false if `flag`, which has no leading dash, names no chip.
+// Fills in `chip`, which is all zeros. `flag` has no leading dash, and may end in modifiers such as +no-avx2 and
+// +os-no-avx512. Returns false if it names no chip.
 bool describe_chip(const std::string &flag, Chip &chip);
+// The names, as in /proc/cpuinfo, of the features that the flag's +os-no- modifiers make illegal.
+std::set<std::string> flags_turned_off_by_system(const std::string &flag);
 // The host's /proc/cpuinfo, with the chip's identity and flags.
 std::string cpuinfo_of(const std::string &flag, const Chip &chip);

@@ -12,10 +12,10 @@ from orchestrator.axes.tier.engines import libc
 from orchestrator.axes.tier.engines.protocol import BuiltEngine, Observation
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.axes.tier.wording import listed
-from orchestrator.errors import BrokenError, UnavailableError, UsageError
+from orchestrator.errors import UnavailableError, UsageError
 from orchestrator.model import Cell, Key, Outcome, Plan, Site
 from orchestrator.support import values
-from orchestrator.support.tools import tools_folder
+from orchestrator.support.tools import read_table
 
 _GUEST_MIB = range(256, 65536 + 1)
 #: What its decoder counts under a plainer name. Their count is always 0, which must not pass for evidence.
@@ -39,7 +39,7 @@ class Bochs(BuiltEngine):
     counts_by_file = False
 
     def serves(self, chip: Chip) -> bool:
-        return chip.base in served_flags()
+        return chip.flag in served_flags()
 
     def launcher(self, plan: Plan, cell: Cell, chip: Chip) -> str:
         mib = cell.settings.options.get("guest_memory")
@@ -67,13 +67,7 @@ TOOL, PROGRAM = ENGINE.tool, ENGINE.program
 @cache
 def served_flags() -> tuple[str, ...]:
     """Return the chips that Bochs has models of, from the table that its launcher reads."""
-    table = tools_folder() / ENGINE.name / "chips.tsv"
-    try:
-        lines = table.read_text(encoding="utf-8").splitlines()
-    except OSError as error:
-        raise BrokenError(f"cannot read {table}: {error.strerror}", "install proofmatrix again") from None
-    _header, *rows = (line for line in lines if line.strip() and not line.startswith("#"))
-    return tuple(row.split()[0] for row in rows)
+    return tuple(row["flag"] for row in read_table("bochs/chips.tsv"))
 
 
 def require_names_told_apart(title: str, cell: Cell) -> None:

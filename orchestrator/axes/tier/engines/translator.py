@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from orchestrator.axes.tier.engines import bochs
 from orchestrator.axes.tier.engines.protocol import BuiltEngine
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.model import Cell, Plan, Site
+from orchestrator.support.tools import read_table
 
 
 class Translator(BuiltEngine):
-    """It is built on Bochs's decoder and chip models, so it has the same chips and the same names."""
+    """It is built on Bochs's decoder and chip models, so it has Bochs's chips and names, and more chips."""
 
     name = "translator"
     title = "the translator"
 
     def serves(self, chip: Chip) -> bool:
-        return bochs.ENGINE.serves(chip)
+        return chip.base in _served_flags()
 
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
         bochs.require_names_told_apart(self.title, cell)
         return super().add_to(plan, cell, chip, site)
+
+
+@cache
+def _served_flags() -> frozenset[str]:
+    amd = (row["flag"] for row in read_table("translator/chip/amd.tsv"))
+    return frozenset({*bochs.served_flags(), *amd})
 
 
 ENGINE = Translator()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.axes.tier.isa.protocol import Architecture, Chip
 from orchestrator.axes.tier.isa.x86 import chips, mnemonics
+from orchestrator.axes.tier.isa.x86.modifiers import with_modifiers
 from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Ask
 
@@ -42,7 +43,14 @@ class X86(Architecture):
     preparing_sets = frozenset({"AMX_TILE"})
     traps = frozenset({"UD0", "UD1", "UD2"})
     # What a compiler's -march calls Skylake Server is nearer in spelling to Skylake, which has no AVX-512.
-    nicknames: Mapping[str, str] = {"skylake-avx512": "skx", "skylake-x": "skx"}
+    nicknames: Mapping[str, str] = {
+        "skylake-avx512": "skx",
+        "skylake-x": "skx",
+        "znver2": "zen2",
+        "znver3": "zen3",
+        "znver4": "zen4",
+        "znver5": "zen5",
+    }
 
     def chips(self) -> Mapping[str, Chip]:
         return chips.by_flag()
@@ -58,6 +66,9 @@ class X86(Architecture):
         from orchestrator.axes.tier.isa.x86.code import vector_instructions
 
         return vector_instructions(regions, ask)
+
+    def modified(self, chip: Chip, modifiers: Sequence[str]) -> Chip:
+        return with_modifiers(chip, modifiers) if modifiers else chip
 
     def without_width(self, isa_set: str) -> str:
         return chips.without_width(isa_set)

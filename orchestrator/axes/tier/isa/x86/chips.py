@@ -12,7 +12,7 @@ from orchestrator.axes.tier.isa.protocol import Chip
 
 ARCHITECTURE = "amd64"
 _WIDTH_SUFFIX = re.compile(r"_(128N?|256|512|SCALAR|KOP[BWDQ]?)$")
-_VECTOR_SET = re.compile(r"(AVX|AMX).*|SSE\d*|SSSE3|FMA|F16C|V?AES|V?PCLMULQDQ|GFNI|SHA(512)?|SM[34]")
+_VECTOR_SET = re.compile(r"(AVX|AMX).*|SSE\d*|SSE4A|SSSE3|FMA|F16C|V?AES|V?PCLMULQDQ|GFNI|SHA(512)?|SM[34]")
 
 
 def is_vector(isa_set: str) -> bool:
