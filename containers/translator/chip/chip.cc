@@ -1,4 +1,5 @@
 // Describes the chosen chip and the host, in the launcher.
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <map>
@@ -17,16 +18,15 @@ constexpr std::pair<u32, const char *> BOCHS_FEATURES[] = {
     {BX_ISA_386, "fpu"}, {BX_ISA_X87, "fpu"}, {BX_ISA_486, "fpu"}, {BX_ISA_PENTIUM, "tsc"}, {BX_ISA_P6, "cmov"},
     {BX_ISA_CLFLUSH, "clflush"}, {BX_ISA_MMX, "mmx"}, {BX_ISA_SSE, "sse"}, {BX_ISA_SSE2, "sse2"},
     {BX_ISA_SSE3, "pni"}, {BX_ISA_SSSE3, "ssse3"}, {BX_ISA_SSE4_1, "sse4_1"}, {BX_ISA_SSE4_2, "sse4_2"},
-    {BX_ISA_SSE4A, "sse4a"}, {BX_ISA_AES_PCLMULQDQ, "aes"}, {BX_ISA_AES_PCLMULQDQ, "pclmulqdq"},
-    {BX_ISA_CMPXCHG16B, "cx16"}, {BX_ISA_MOVBE, "movbe"}, {BX_ISA_POPCNT, "popcnt"}, {BX_ISA_XSAVE, "xsave"},
-    {BX_ISA_XSAVEOPT, "xsaveopt"}, {BX_ISA_XSAVEC, "xsavec"}, {BX_ISA_RDRAND, "rdrand"}, {BX_ISA_RDSEED, "rdseed"},
-    {BX_ISA_RDPID, "rdpid"}, {BX_ISA_RDTSCP, "rdtscp"}, {BX_ISA_FSGSBASE, "fsgsbase"},
-    {BX_ISA_LM_LAHF_SAHF, "lahf_lm"}, {BX_ISA_LONG_MODE, "lm"}, {BX_ISA_LZCNT, "abm"}, {BX_ISA_BMI1, "bmi1"},
-    {BX_ISA_BMI2, "bmi2"}, {BX_ISA_ADX, "adx"}, {BX_ISA_CLFLUSHOPT, "clflushopt"}, {BX_ISA_CLWB, "clwb"},
-    {BX_ISA_PKU, "pku"}, {BX_ISA_WAITPKG, "waitpkg"}, {BX_ISA_MOVDIRI, "movdiri"}, {BX_ISA_MOVDIR64B, "movdir64b"},
-    {BX_ISA_SERIALIZE, "serialize"}, {BX_ISA_CMPCCXADD, "cmpccxadd"}, {BX_ISA_SHA, "sha_ni"},
-    {BX_ISA_SHA512, "sha512"}, {BX_ISA_SM3, "sm3"}, {BX_ISA_SM4, "sm4"}, {BX_ISA_GFNI, "gfni"},
-    {BX_ISA_VAES_VPCLMULQDQ, "vaes"}, {BX_ISA_VAES_VPCLMULQDQ, "vpclmulqdq"}, {BX_ISA_AVX, "avx"},
+    {BX_ISA_SSE4A, "sse4a"}, {BX_ISA_AES_PCLMULQDQ, "aes"}, {BX_ISA_CMPXCHG16B, "cx16"}, {BX_ISA_MOVBE, "movbe"},
+    {BX_ISA_POPCNT, "popcnt"}, {BX_ISA_XSAVE, "xsave"}, {BX_ISA_XSAVEOPT, "xsaveopt"}, {BX_ISA_XSAVEC, "xsavec"},
+    {BX_ISA_RDRAND, "rdrand"}, {BX_ISA_RDSEED, "rdseed"}, {BX_ISA_RDPID, "rdpid"}, {BX_ISA_RDTSCP, "rdtscp"},
+    {BX_ISA_FSGSBASE, "fsgsbase"}, {BX_ISA_LM_LAHF_SAHF, "lahf_lm"}, {BX_ISA_LONG_MODE, "lm"},
+    {BX_ISA_LZCNT, "abm"}, {BX_ISA_BMI1, "bmi1"}, {BX_ISA_BMI2, "bmi2"}, {BX_ISA_ADX, "adx"},
+    {BX_ISA_CLFLUSHOPT, "clflushopt"}, {BX_ISA_CLWB, "clwb"}, {BX_ISA_PKU, "pku"}, {BX_ISA_WAITPKG, "waitpkg"},
+    {BX_ISA_MOVDIRI, "movdiri"}, {BX_ISA_MOVDIR64B, "movdir64b"}, {BX_ISA_SERIALIZE, "serialize"},
+    {BX_ISA_CMPCCXADD, "cmpccxadd"}, {BX_ISA_SHA, "sha_ni"}, {BX_ISA_SHA512, "sha512"}, {BX_ISA_SM3, "sm3"},
+    {BX_ISA_SM4, "sm4"}, {BX_ISA_GFNI, "gfni"}, {BX_ISA_VAES_VPCLMULQDQ, "vaes"}, {BX_ISA_AVX, "avx"},
     {BX_ISA_AVX2, "avx2"}, {BX_ISA_AVX_FMA, "fma"}, {BX_ISA_AVX_F16C, "f16c"}, {BX_ISA_AVX_VNNI, "avx_vnni"},
     {BX_ISA_AVX_IFMA, "avx_ifma"}, {BX_ISA_AVX_VNNI_INT8, "avx_vnni_int8"},
     {BX_ISA_AVX_VNNI_INT16, "avx_vnni_int16"}, {BX_ISA_AVX_NE_CONVERT, "avx_ne_convert"},
@@ -37,6 +37,17 @@ constexpr std::pair<u32, const char *> BOCHS_FEATURES[] = {
     {BX_ISA_AVX512_VP2INTERSECT, "avx512_vp2intersect"}, {BX_ISA_AVX512_BF16, "avx512_bf16"},
     {BX_ISA_AVX512_FP16, "avx512_fp16"}, {BX_ISA_AMX, "amx_tile"}, {BX_ISA_AMX_INT8, "amx_int8"},
     {BX_ISA_AMX_BF16, "amx_bf16"}, {BX_ISA_AMX_FP16, "amx_fp16"}, {BX_ISA_AMX_COMPLEX, "amx_complex"},
+};
+
+// Opcodes whose feature in Bochs is not quite the one that they need. The first pattern that matches gives the flag.
+constexpr std::pair<const char *, const char *> MISFILED_OPCODES[] = {
+    {"BX_IA_@(EVEX|V256)_VAES*", "vaes"},
+    {"BX_IA_?(V128_V)AES@(ENC|DEC|IMC|KEYGENASSIST)?(LAST)_*", "aes"},
+    {"BX_IA_@(EVEX|V256)_VPCLMULQDQ_*", "vpclmulqdq"},
+    {"BX_IA_?(V128_V)PCLMULQDQ_*", "pclmulqdq"},
+    {"BX_IA_POPCNT_*", "popcnt"},
+    {"BX_IA_EVEX_VPCMP?(U)[BW]_*", "avx512bw"},
+    {"BX_IA_EVEX_VPBROADCASTM*", "avx512cd"},
 };
 
 // The groups of registers in XCR0, each with the flag of the feature that first needs it.
@@ -98,16 +109,13 @@ void set_saved_states(Chip &chip, const std::set<std::string> &announced, const 
     chip.leaf(XSAVE_LAYOUT) = {u32(supported), standard_size(chip, chip.xcr0), standard_size(chip, supported), 0};
 }
 
-// The 256-bit and EVEX forms also need VAES or VPCLMULQDQ.
-void refuse_missing_cryptography(Chip &chip, const std::set<std::string> &usable)
+void correct_misfiled_opcodes(Chip &chip, const std::set<std::string> &usable)
 {
-    for (auto [mnemonic, flag, wide_flag] : {std::array{"AES", "aes", "vaes"}, {"PCLMULQDQ", "pclmulqdq", "vpclmulqdq"}}) {
-        const bool lacks_all = !usable.contains(flag), lacks_wide = !usable.contains(wide_flag);
-        for (u32 opcode = 0; lacks_wide && opcode < BX_IA_LAST; opcode++) {
-            std::string_view name = get_bx_opcode_name(opcode);
-            bool is_wide = name.starts_with("BX_IA_EVEX_") || name.starts_with("BX_IA_V256_");
-            chip.refuses[opcode] |= name.find(mnemonic) != name.npos && (lacks_all || is_wide);
-        }
+    for (u32 opcode = 0; opcode < BX_IA_LAST; opcode++) {
+        const char *name = get_bx_opcode_name(opcode);
+        auto matches = [&](const auto &row) { return fnmatch(row.first, name, FNM_EXTMATCH) == 0; };
+        if (auto found = std::ranges::find_if(MISFILED_OPCODES, matches); found != std::end(MISFILED_OPCODES))
+            chip.presence[opcode] = usable.contains(found->second) ? Chip::Presence::PRESENT : Chip::Presence::ABSENT;
     }
 }
 
@@ -162,8 +170,9 @@ bool describe_chip(const std::string &flag, Chip &chip)
     std::erase_if(usable, [&](const std::string &name) { return turned_off.contains(name); });
     set_saved_states(chip, announced, usable);
     for (auto [number, name] : BOCHS_FEATURES)
-        chip.has[number] |= usable.contains(name);
-    refuse_missing_cryptography(chip, usable);
+        chip.has[number] = usable.contains(name);
+    if (words.size() > 1)
+        correct_misfiled_opcodes(chip, usable);
     describe_host(chip);
     return true;
 }

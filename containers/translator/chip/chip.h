@@ -29,8 +29,8 @@ struct Chip {
     u64 xcr0;
     // Both are indexed by Bochs's BX_ISA_ features. The chip has one only if the operating system has turned it on.
     bool has[BX_ISA_EXTENSION_LAST], host_has[BX_ISA_EXTENSION_LAST];
-    // Bochs has one feature for AES and PCLMULQDQ together, and a chip can lack just one of them.
-    bool refuses[BX_IA_LAST];
+    // Bochs files a few opcodes under a feature that real chips always have beside theirs, and +no-SET parts the two.
+    enum class Presence : u8 { BY_FEATURE, PRESENT, ABSENT } presence[BX_IA_LAST];
     CpuidLeaf leaves[2][LEAVES][SUBLEAVES];
 
     CpuidLeaf &leaf(u32 number, u32 subleaf = 0) { return leaves[number >> 31][number % 0x100][subleaf]; }
@@ -49,8 +49,8 @@ struct Chip {
     {
         bool needs_avx512 = prepare_flags & (BX_PREPARE_EVEX | BX_PREPARE_OPMASK);
         bool needs_avx = prepare_flags & BX_PREPARE_AVX;
-        return has[feature] && !refuses[opcode] && (!needs_avx512 || has[BX_ISA_AVX512]) &&
-               (!needs_avx || has[BX_ISA_AVX]);
+        bool is_present = presence[opcode] == Presence::BY_FEATURE ? has[feature] : presence[opcode] == Presence::PRESENT;
+        return is_present && (!needs_avx512 || has[BX_ISA_AVX512]) && (!needs_avx || has[BX_ISA_AVX]);
     }
 
 private:
