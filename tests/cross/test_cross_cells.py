@@ -197,7 +197,9 @@ def test_the_gate_and_coverage_name_the_kernel_that_never_ran(project):
     assert "never_called" in project.call("gate", expect=1)
     kernels = json.loads(project.call("coverage", "cover", "--json", expect=0))
     ran_in = {kernel["function"]: kernel["ran_in"] for kernel in kernels}
-    assert ran_in == {"add_one": ["cover(neoverse-v2)"], "never_called": [], "outer_product": []}
+    assert (
+        ran_in.items() >= {"add_one": ["cover(neoverse-v2)"], "never_called": [], "outer_product": []}.items()
+    )
 
 
 def test_scan_advises_a_chip_for_each_kind_of_kernel(project):

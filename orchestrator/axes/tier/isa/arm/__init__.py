@@ -12,6 +12,7 @@ from orchestrator.axes.tier.isa.words import Step
 from orchestrator.axes.tier.wording import listed
 
 _SCALAR_SETS = frozenset({"A64", "FP", "CRC32", "LSE", "RCPC", "JSCVT", "FRINTTS"})
+_SVE_BITS = {"neoverse-v1": 256, "neoverse-n2": 128, "neoverse-v2": 128, "a64fx": 512}
 _GLIBC_SETS = frozenset({"A64", "FP", "LSE", "RCPC", "NEON", "SVE", "SVE_LENGTH", "SME_STATE"})
 #: Each is a mask and a value for the top byte of an instruction: SVE, SME, SIMD, and SIMD's loads and stores.
 _VECTOR_BYTES = ((0x1E, 0x04), (0x9E, 0x80), (0x0E, 0x0E), (0xBE, 0x0C))
@@ -79,6 +80,11 @@ class Arm(ForeignArchitecture):
             position: tuple(streaming.get(name, name) for name in sets if name != "SVE2")
             for position, sets in function.items()
         }
+
+    def is_lower(self, other: Chip, chip: Chip) -> bool:
+        # The same SVE kernel at another vector length is another test, and not a fallback.
+        lengths = {_SVE_BITS[each.flag] for each in (other, chip) if each.flag in _SVE_BITS}
+        return len(lengths) < 2 and super().is_lower(other, chip)
 
     def alternatives(self, chip: Chip, wanted: frozenset[str]) -> str:
         if not any(map(self.is_vector, wanted)):
