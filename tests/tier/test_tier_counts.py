@@ -129,6 +129,7 @@ def test_instructions_elsewhere_prove_nothing(launch, judge, witness, options, w
     ("path", "how", "counts"),
     [
         (LIBC, {"code": ("/usr/lib/*/libc.so.6",)}, True),
+        ("/root/lib/libk.so", {"code": ("/lib/libk.so",), "env": {"MATRIX_SYSROOT": "/root"}}, True),
         ("/project/install/libc.so.6", {}, True),
         ("/usr/lib/libcrypto.so.3", {}, False),
         ("/usr/lib/libcrypto.so.3", {"env": {"OPENSSL_ia32cap": "~0"}}, True),

@@ -15,6 +15,8 @@ from orchestrator.support.values import ItemError
 KEY = "code"
 #: In the evidence folder: each path that a glob matches, and the path that its links lead to.
 _MATCHES = "code-paths"
+#: The image's files for a foreign chip may lie below the folder that this variable names.
+_SYSROOT = "MATRIX_SYSROOT"
 _PRINT = 'printf "%s\\0%s\\0" "$path" "$(command -p readlink -f -- "$path")"'
 
 
@@ -37,6 +39,8 @@ def named_globs(cell: Cell) -> list[str]:
 def add_to(plan: Plan, cell: Cell) -> Plan:
     """An emulator sees `libfoo.so.1.2` where the user writes `libfoo.so`, so links must be followed."""
     wanted = [glob.removeprefix("!") for glob in cell.settings.options.get(KEY, ())]
+    if sysroot := plan.env.get(_SYSROOT):
+        wanted += [sysroot + glob for glob in wanted if glob.startswith("/")]
     if not (lists := [_listing(glob) for glob in wanted if not glob.startswith("<")]):
         return plan
     step = "\n".join(["IFS=", "{", *lists, f'}} >"$evidence/{_MATCHES}" 2>/dev/null'])
@@ -56,6 +60,7 @@ def _listing(glob: str) -> str:
 class Scope:
     globs: tuple[str, ...]
     workspace: str
+    sysroot: str
     #: Each path that exists and that a glob matches, with the path that its links lead to.
     links: Sequence[tuple[str, str]]
     runtimes_under_test: frozenset[str]
@@ -85,6 +90,7 @@ class Scope:
         names += [link + path[len(real) :] for link, real in self.links if f"{path}/".startswith(f"{real}/")]
         if glob.startswith("/"):
             names = [name if name.startswith("/") else f"{self.workspace}/{name}" for name in names]
+            names += [name.removeprefix(self.sysroot) for name in names]
         else:
             # Otherwise `**/*.so` would take the image's C library too.
             names = [name for name in names if not name.startswith("/")]
@@ -95,6 +101,7 @@ def of(cell: Cell, plan: Plan, outcome: Outcome) -> Scope:
     scope = Scope(
         globs=cell.settings.options.get(KEY, ()),
         workspace=outcome.workspace,
+        sysroot=plan.env.get(_SYSROOT, ""),
         links=(),
         runtimes_under_test=runtimes.under_test(plan),
     )
