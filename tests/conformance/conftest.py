@@ -1,23 +1,30 @@
-"""One container, in which the test programs run both on the host's CPU and on the emulator."""
+"""One container, in which the test programs run both on the host's CPU and on each emulator."""
 
 import io
 import os
 import tarfile
+from copy import copy
 from functools import cache
 from pathlib import Path
 
 import pytest
 
+from orchestrator.model import Image, Tool
+from orchestrator.runtimes import open_runtime
+from orchestrator.support.progress import Progress
 from tests.conformance.forms import FEATURES, vector_forms
 from tests.conformance.references import BASELINE, method_of
 from tests.conformance.state import RECORD_SIZE, State
 from tests.conformance.suite import Trial, chip_of
 
+EMULATORS = ("translator", "bochs")
 PROGRAMS = Path(__file__).parent / "programs"
 ROUNDS = int(os.environ.get("CONFORMANCE_ROUNDS", "2"))
 COMPILE = """
 gcc -O1 -Wall -Werror -mgeneral-regs-only -mno-red-zone -o step step.c &&
+gcc -O1 -Wall -Werror -mgeneral-regs-only -o blocks blocks.c &&
 gcc -O1 -Wall -Werror -mf16c -mfma -o tiles tiles.c -lm &&
+gcc -O1 -Wall -Werror -o topology topology.c &&
 gcc -O1 -Wall -Werror -mxsave -o fresh fresh.c
 """
 LINUX_FLAGS = {"SSE3": "pni", "SHA": "sha_ni", "AVX512_VBMI": "avx512vbmi", "AVX512_IFMA": "avx512ifma"}
@@ -27,11 +34,17 @@ class Machines:
     """A chip is one of the launcher's flags, or None for the host's CPU."""
 
     def __init__(self, container):
-        self.container = container
+        self.container, self.emulator, self.options = container, None, ()
         flags = set(self.run(None, "grep -m1 ^flags /proc/cpuinfo").decode().split())
         self.host_features = {
             name for name in FEATURES.values() if LINUX_FLAGS.get(name, name.lower()) in flags
         }
+
+    def using(self, emulator, *options):
+        """Return the same machines, with their chips on this emulator."""
+        made = copy(self)
+        made.emulator, made.options = emulator, options
+        return made
 
     def put(self, name, content):
         packed, member = io.BytesIO(), tarfile.TarInfo(name)
@@ -46,7 +59,9 @@ class Machines:
             return archive.extractfile(name).read()
 
     def run(self, chip, script):
-        launcher = ["/opt/proofmatrix/bochs/launch", f"-{chip}", "--"] if chip else []
+        launcher = (
+            [f"/opt/proofmatrix/{self.emulator}/launch", f"-{chip}", *self.options, "--"] if chip else []
+        )
         command = ["timeout", "3000", *launcher, "sh", "-c", script]
         status, (stdout, stderr) = self.container.exec_run(command, workdir="/tmp", demux=True)
         assert status == 0, stderr
@@ -59,10 +74,13 @@ class Machines:
         return [State(after[at : at + RECORD_SIZE]) for at in range(0, len(after), RECORD_SIZE)]
 
 
-@pytest.fixture(scope="module")
-def machines(engine, bochs_image):
+@pytest.fixture(scope="package")
+def host(engine):
+    tools = tuple(Tool(name=name) for name in EMULATORS)
+    wanted = Image(base="debian:trixie-slim", apt=("gcc", "libc6-dev"), tools=tools, platform="linux/amd64")
+    image = open_runtime("docker").build_image(wanted, Progress())
     container = engine.containers.run(
-        bochs_image, ["sleep", "infinity"], detach=True, init=True, cap_drop=["ALL"], network_mode="none"
+        image, ["sleep", "infinity"], detach=True, init=True, cap_drop=["ALL"], network_mode="none"
     )
     try:
         made = Machines(container)
@@ -74,6 +92,11 @@ def machines(engine, bochs_image):
         yield made
     finally:
         container.remove(force=True)
+
+
+@pytest.fixture(scope="module", params=EMULATORS)
+def machines(host, request):
+    return host.using(request.param)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """Run forms on the emulator, and report those that differ from their reference."""
 
+from functools import cache
+
 from tests.conformance.cases import cases_of
 from tests.conformance.references import differences, from_host, from_model, from_twins, method_of, twin_cases
 
@@ -17,12 +19,18 @@ def may_flush(form):
     return method_of(form) != "scalar" or not form.reads_floats or form.source_element == 2
 
 
+@cache
+def all_cases(form, rounds):
+    """Encoding the cases takes longer than running them, so the emulators share them."""
+    return list(cases_of(form, rounds, may_flush(form)))
+
+
 class Trial:
     """The cases of some forms, and what the emulator made of them in one launch."""
 
     def __init__(self, machines, chip, forms, rounds):
         self.machines, self.forms, self.is_wide = machines, forms, chip != "arl"
-        cases = [case for form in forms for case in cases_of(form, rounds, may_flush(form))]
+        cases = [case for form in forms for case in all_cases(form, rounds)]
         self.results = list(zip(cases, machines.step(chip, cases), strict=True))
 
     def against_host(self):

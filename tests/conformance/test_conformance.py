@@ -1,11 +1,12 @@
-"""The emulator's results, against the host's CPU and against scalar arithmetic."""
+"""Each emulator's results, against the host's CPU and against scalar arithmetic."""
 
 import re
 from collections import Counter
+from signal import SIGSEGV
 
 import pytest
 
-from tests.conformance.cases import cases_of
+from tests.conformance.cases import Case, cases_of
 from tests.conformance.forms import vector_forms
 from tests.conformance.references import differences, from_model, method_of
 from tests.conformance.state import OFFSETS, State
@@ -49,6 +50,32 @@ def test_restoring_the_initial_state_resets_the_rounding_mode(machines):
     assert machines.run("spr", "./fresh") == b"0x1f80\n"
 
 
+def test_a_masked_broadcast_reads_only_the_elements_that_it_needs(machines):
+    forms = [form for form in FORMS.values() if re.fullmatch(r"VBROADCAST[FI]\d\dX\d", form.mnemonic)]
+    # Only the first half of each tuple lies before the forbidden page.
+    for mask_of, signal in ((lambda half: 1 << half - 1, 0), (lambda half: 1 << half, SIGSEGV)):
+        cases = [
+            Case(
+                form,
+                [bytes(64)] * 2,
+                0,
+                0x1F80,
+                "tail",
+                "zero",
+                mask_of(form.memory_size // 2 // form.element),
+            )
+            for form in forms
+        ]
+        assert {outcome.number("signal") for outcome in machines.step("spr", cases)} == {signal}
+
+
+@pytest.mark.parametrize("chip", ["hsw", "spr", "srf"])
+def test_bochss_topology_leaves_count_some_processors(host, chip):
+    counts = host.using("bochs").run(chip, "./topology").split()
+    assert len(counts) == (2 if chip == "hsw" else 4)
+    assert all(int(count) > 0 for count in counts)
+
+
 def test_amx_equals_scalar_arithmetic(machines):
     expected = machines.run(None, "./tiles scalar").decode().splitlines()
     assert machines.run("gnr", "./tiles amx").decode().splitlines() == expected
@@ -59,9 +86,9 @@ def test_amx_equals_scalar_arithmetic(machines):
 @pytest.mark.parametrize(
     "name", ["CVTPS2DQ_XMM_XMMM128", "VEX_VCVTPD2PS_XMM_YMMM256", "VEX_VCVTDQ2PS_YMM_YMMM256"]
 )
-def test_the_models_rounding_equals_the_hosts(machines, name):
+def test_the_models_rounding_equals_the_hosts(host, name):
     cases = list(cases_of(FORMS[name], rounds=30, flush=False))
-    for case, outcome in zip(cases, machines.step(None, cases), strict=True):
+    for case, outcome in zip(cases, host.step(None, cases), strict=True):
         assert differences(case, from_model(case), outcome, guest_is_wide=False) == [], str(case.instruction)
 
 

@@ -1,12 +1,19 @@
-// What the fast paths keep for each thread and for each block.
+// What the fast paths keep for each thread.
 #pragma once
 
 #include "common/base.h"
 
-constexpr int TEMPS = 4;
-
 struct VectorState {
-    alignas(16) u8 stale[16];  // 0xff where a native VEX write has zeroed the upper half of that zmm.
-    alignas(32) u8 borrowed[TEMPS][32];
-};
+    // The program's own values of the host registers that inline code has borrowed.
+    alignas(64) u8 vectors[16][32];
+    u64 generals[16], flags;
+    u32 mxcsr;
 
+    u32 next_mxcsr;
+    // A byte is 0xff where a native VEX write has zeroed the upper half of that zmm, and `cpu.vmm` does not show it
+    // yet.
+    alignas(16) u8 stale[16];
+    // Room for a mask that inline code has made, and for elements that it moves one or a few at a time.
+    u64 packed_mask;
+    alignas(64) u8 staged[64];
+};

@@ -1,15 +1,26 @@
 // The fast paths for vector instructions that the host lacks. This is all that the engine calls of them.
+// docs/fast-paths.md says how they work and how to add one.
 #pragma once
 
-#include "engine/emitter.h"
+#include "vector/step.h"
+
+#include <optional>
 
 namespace vector {
 
-// Whether the host must not run an instruction that it has, because its result depends on the host.
+// Whether the host's own result would depend on its maker, so that the instruction must not run natively.
 bool must_emulate(const Instruction &one);
 bool can_inline(const Instruction &one);
 // Puts a faster handler in the place of Bochs's. Returns false if there is none.
 bool assign_handler(bxInstruction_c &bx);
+
+// What inline code has taken from the program at some point of a block. The program's own values are in VectorState.
+struct Loans {
+    // A bit for each register.
+    u16 vectors = 0, generals = 0;
+    bool has_flags = false;
+    Mxcsr mxcsr = Mxcsr::programs;
+};
 
 // Sees each instruction of a block in turn, as the engine writes its translation.
 class BlockWriter {
@@ -24,9 +35,20 @@ public:
     void finish();
 
 private:
-    bool has_borrowed = false;
-    u32 marked = 0;
-    u8 chosen[TEMPS];
+    void choose_order(const Instruction *all, int count);
+    void before_inline(const Instruction &one);
+    void change_loans(Loans wanted);
+    void switch_mxcsr(Mxcsr mode);
+    void call_reference(const Instruction &one, Loans at_branch);
+
+    // The host's vector registers, in the order in which this block borrows them.
+    u8 order[16];
+    Loans loans;
+    std::optional<Fields> fields;
+    int temporaries = 0;
+    // The registers that this block has marked as stale, and whether it has dealt with the marks of earlier ones.
+    u16 marked = 0;
+    bool has_checked_marks = false;
 };
 
 // Puts the program's registers back into the thread after it has left a block in the middle.

@@ -1,4 +1,5 @@
-/* `tiles amx` runs AMX on seeded tiles of many shapes; `tiles scalar` works out what that must print. */
+/* `tiles amx` runs AMX on seeded tiles of many shapes; `tiles scalar` works out what that must print.
+ * `tiles amx odd` also has infinities and NaNs, and an MXCSR that tiles must ignore. */
 #include <immintrin.h>
 #include <math.h>
 #include <stdint.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 enum { TRIALS = 40, PAGE = 4096, REQUEST_PERMISSION = 0x1023, TILE_DATA = 18, FLUSH_DENORMALS = 0x8040 };
+enum { ROUND_UP_AND_TRAP = 0x4000 };
 enum { SSD, SUD, USD, UUD, BF16, FP16, REAL, IMAGINARY, OPERATIONS };
 static const char *const NAMES[] = {"TDPBSSD",   "TDPBSUD",   "TDPBUSD",      "TDPBUUD",
                                     "TDPBF16PS", "TDPFP16PS", "TCMMRLFP16PS", "TCMMIMFP16PS"};
@@ -28,7 +30,7 @@ struct shapes {
 };
 
 static tile a, b, c;
-static int rows, columns, depth, on_amx;
+static int rows, columns, depth, on_amx, has_odd_inputs;
 
 static uint32_t seeded(void)
 {
@@ -47,6 +49,8 @@ static void fill(tile cells, int operation, int trial)
         int tiny = trial % 2 == 0 && (cells != b || seeded() % 8 == 0);
         cells[at / 16][at % 16].bits = operation < BF16 ? bits : (bits & keep) | (tiny ? 0 : ordinary);
     }
+    if (has_odd_inputs && trial % 4 < 2)
+        cells[0][seeded() % 2].bits = seeded() % 2 ? 0x7F807C00 : seeded() | 0x7FC07E00;
 }
 
 static float widen(int operation, uint16_t half)
@@ -167,6 +171,8 @@ static void clear(void)
 int main(int count, char **words)
 {
     on_amx = count > 1 && !strcmp(words[1], "amx");
+    if ((has_odd_inputs = count > 2))
+        _mm_setcsr(ROUND_UP_AND_TRAP);
     if (on_amx && syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA)) {
         perror("tiles");
         return 1;

@@ -1,0 +1,139 @@
+"""The translator's fast paths, against Bochs's handlers in the same translator."""
+
+import os
+import re
+
+import pytest
+
+from tests.conformance.blocks import pools, sequences, single_instructions
+from tests.conformance.cases import cases_of
+from tests.conformance.forms import vector_forms
+from tests.conformance.references import APPROXIMATE, BASELINE
+from tests.conformance.state import join
+from tests.conformance.suite import chip_of
+
+COPIES, ROUNDS = int(os.environ.get("CONFORMANCE_ROUNDS", "2")) // 2 or 1, 12
+MOST_SHOWN = 8
+WITH_AND_WITHOUT = ((), ("-no_fast_paths",))
+
+
+def is_emulated(form):
+    """Whether the translator emulates the form on some host."""
+    is_approximate = any(re.fullmatch(pattern, form.mnemonic) for pattern in APPROXIMATE)
+    is_tile = any(feature.startswith("AMX") for feature in form.features)
+    return (is_approximate or not form.features <= BASELINE) and not is_tile
+
+
+def forms_on(chip):
+    return [form for form in vector_forms() if chip_of(form) == chip and is_emulated(form)]
+
+
+class Comparison:
+    """Runs the same blocks with the fast paths and without."""
+
+    def __init__(self, host, chip, blocks):
+        self.host, self.chip, self.blocks = host, chip, list(blocks)
+        host.put("pools", pools())
+        host.put("input", b"".join(block.record(at) for at, block in enumerate(self.blocks)))
+        self.fast, self.reference = self.both(f"./blocks {ROUNDS} <input")
+
+    def both(self, command):
+        return [
+            self.host.using("translator", *options).run(self.chip, command).decode().splitlines()
+            for options in WITH_AND_WITHOUT
+        ]
+
+    def faults(self):
+        return sum(int(line.split()[1]) for line in self.reference)
+
+    def wrong(self):
+        results = zip(self.blocks, self.fast, self.reference, strict=True)
+        return [block for block, fast, reference in results if fast != reference]
+
+    def explain(self, block):
+        """Describe the first round in which the block differs."""
+        self.host.put("input", block.record(0))
+        lines = list(zip(*self.both(f"./blocks {ROUNDS} dump <input"), strict=True))
+        each = len(lines) // ROUNDS
+        for start in range(0, len(lines), each):
+            one_round = lines[start : start + each]
+            if differences := [f"got  {got}\nnot  {right}" for got, right in one_round if got != right]:
+                named = {f"zmm{n}" for n in re.findall(r"mm(\d+)", str(block))} | {"rest"}
+                named |= set(re.findall(r"k\d", str(block)))
+                inputs = [f"had {line}" for line, _ in one_round[: each // 2] if line.split()[1] in named]
+                return "\n".join([str(block), *inputs, *differences])
+        return f"{block} differs only among the other blocks"
+
+    def assert_equal(self):
+        wrong = self.wrong()
+        by_name = {block.forms[0].mnemonic: block for block in wrong}
+        shown = [self.explain(block) for block in list(by_name.values())[:MOST_SHOWN]]
+        assert not wrong, f"{len(wrong)} blocks differ, starting with {' '.join(by_name)}\n\n" + "\n\n".join(
+            shown
+        )
+
+
+@pytest.mark.parametrize("chip", ["spr", "arl"])
+def test_each_instruction_equals_the_reference(host, chip):
+    comparison = Comparison(host, chip, single_instructions(forms_on(chip), COPIES))
+    comparison.assert_equal()
+    assert 0.05 < comparison.faults() / (ROUNDS * len(comparison.blocks)) < 0.5
+
+
+def test_blocks_that_mix_native_inline_and_emulated_instructions_equal_the_reference(host):
+    # These have operands that a block does not choose, or results that are undefined.
+    left_out = re.compile(r".*(GATHER|SCATTER|STR[IM]|BLENDV|SHA|MULX)")
+    forms = [form for form in vector_forms() if chip_of(form) == "spr" and not left_out.match(form.mnemonic)]
+    emulated = [form for form in forms if is_emulated(form)]
+    groups = [
+        emulated,
+        [form for form in emulated if form.is_evex and form.info.l == 2],
+        [form for form in emulated if re.match("K|VPCMP|VMOV", form.mnemonic)],
+        [form for form in forms if form.features <= BASELINE],
+    ]
+    Comparison(host, "spr", sequences(groups, 3000 * COPIES)).assert_equal()
+
+
+def test_tile_products_of_odd_numbers_equal_the_reference(host):
+    fast, reference = (
+        host.using("translator", *options).run("gnr", "./tiles amx odd") for options in WITH_AND_WITHOUT
+    )
+    assert fast.splitlines() == reference.splitlines()
+    assert fast != host.using("translator").run("gnr", "./tiles amx")
+
+
+def test_only_instructions_without_a_fast_path_are_listed_as_slow(host):
+    """This also shows that the comparisons above are between two different ways of running."""
+    fast = """KORTESTW VPCMPUD VMOVDQU8 VPERMT2D VPERMB VPTERNLOGD VPCOMPRESSD VEXPANDPS VPMOVDB VCVTPS2PD
+        VGATHERDPS VPDPBUSD VDPBF16PS VCVTNE2PS2BF16 VFMADD231PH VFMADD231PS VSCALEFPS VRCP14PS VRCPPS"""
+    forms = [form for form in forms_on("spr") if form.mnemonic in [*fast.split(), "VPCONFLICTD"]]
+    Comparison(host, "spr", single_instructions(forms, 1))
+
+    def slow_counts(*options):
+        machines = host.using("translator", "-slow_instructions", "slow", *options)
+        machines.run("spr", "./blocks 1 <input")
+        rows = map(str.split, host.get("slow").decode().splitlines())
+        return [(int(count), mnemonic) for count, mnemonic, _ in rows]
+
+    assert {mnemonic for _, mnemonic in slow_counts()} & {*fast.split(), "VPCONFLICTD"} == {"VPCONFLICTD"}
+    without = slow_counts("-no_fast_paths")
+    assert {mnemonic for _, mnemonic in without} >= set(fast.split())
+    assert without == sorted(without, key=lambda row: -row[0])
+
+
+def test_approximations_have_bochss_values_whatever_the_host(host):
+    forms = [form for form in vector_forms() if re.fullmatch(r"V?R(CP|SQRT)(14)?[PS][SD]", form.mnemonic)]
+    cases = [case for form in forms for case in cases_of(form, rounds=2, flush=True)]
+    translated, on_bochs = (host.using(emulator).step("skx", cases) for emulator in ("translator", "bochs"))
+    assert translated == on_bochs
+
+
+def test_the_fix_up_that_rounds_to_bf16_equals_the_reference(host):
+    """Its fast path is for one kind of table, which seeded inputs would miss."""
+    passes_nans_and_infinities = 0x0011_0022
+    forms = [form for form in forms_on("spr") if form.mnemonic.startswith("VFIXUPIMMP")]
+    cases = [case for form in forms for case in cases_of(form, rounds=3, flush=True)]
+    for case in cases:
+        case.immediate, case.values[2] = 0, join([passes_nans_and_infinities] * 16, case.form.element)[:64]
+    fast, reference = (host.using("translator", *options).step("spr", cases) for options in WITH_AND_WITHOUT)
+    assert fast == reference
