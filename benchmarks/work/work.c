@@ -1,11 +1,12 @@
-/* Do scalar or AVX2 work, and print the seconds that it took. */
+/* Do the work that the first argument names: scalar, avx2, or threads with the number of threads that share it. */
 #include <immintrin.h>
-#include <stdio.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-enum { SORTED = 1000000, VECTORS = 512, PASSES = 40000 };
+#include "timing.h"
+
+enum { SORTED = 1000000, VECTORS = 512, PASSES = 40000, SHARES = 2, STEPS = 100000000 };
 
 static volatile int result;
 
@@ -38,19 +39,34 @@ __attribute__((target("avx2"))) static void multiply_bytes(void)
     result = _mm256_extract_epi32(sum, 0);
 }
 
-static double now(void)
+static void *do_shares(void *shares)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + time.tv_nsec / 1e9;
+    unsigned long state = 1;
+    for (long step = 0; step < STEPS * (long)shares; step++)
+        state = state * 6364136223846793005 + (state >> 33) + 1;
+    result = state;
+    return NULL;
+}
+
+static void share_among(long threads)
+{
+    pthread_t started[SHARES];
+    for (int i = 0; i < threads; i++)
+        pthread_create(&started[i], NULL, do_shares, (void *)(SHARES / threads));
+    for (int i = 0; i < threads; i++)
+        pthread_join(started[i], NULL);
 }
 
 int main(int count, char **arguments)
 {
-    double start = now();
-    if (count > 1 && strcmp(arguments[1], "avx2") == 0)
+    const char *work = count > 1 ? arguments[1] : "scalar";
+    clockid_t clock = strcmp(work, "threads") ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC;
+    double start = seconds_on(clock);
+    if (!strcmp(work, "threads"))
+        share_among(count > 2 && atoi(arguments[2]) > 1 ? SHARES : 1);
+    else if (!strcmp(work, "avx2"))
         multiply_bytes();
     else
         sort_numbers();
-    printf("%f\n", now() - start);
+    printf("%s %f\n", work, seconds_on(clock) - start);
 }
