@@ -25,7 +25,7 @@ def test_exactly_the_commands_instructions_are_counted(shell):
         "*total": 600_004,
     }
     text = run.file("mix.txt")
-    assert text.startswith("# Mix output version 10\n# proofmatrix-bochs version: 3.0\n")
+    assert text.startswith(f"# Mix output version 10\n# proofmatrix-{shell.emulator} version: ")
     assert text.endswith("# END_GLOBAL_DYNAMIC_STATS\n")
 
 
@@ -69,3 +69,12 @@ def test_a_compilers_dispatch_finds_what_bochs_hid(shell):
 def test_counts_outlive_the_code_that_they_count(shell):
     run = shell("gcc -nostdlib -static -o gone /usr/local/bin/overwritten.s 2>/dev/null && on hsw ./gone")
     assert [run.counts()[name] for name in ("VPADDD", "VPSUBD", "VPXOR", "RET_NEAR")] == [1, 2, 2_200_000, 3]
+
+
+def test_both_emulators_count_the_same_vector_instructions(translator, bochs):
+    script = "gcc -O3 -march=skylake-avx512 -static -o same /usr/local/bin/same.c && on spr ./same"
+    runs = [shell(script) for shell in (translator, bochs)]
+    assert runs[0].stdout == runs[1].stdout != b""
+    ours, theirs = ({name: count for name, count in run.counts().items() if name[0] in "VK"} for run in runs)
+    assert ours == theirs
+    assert ours["VPMULLD"] > 1000

@@ -1,4 +1,7 @@
-"""A command that fails for lack of room is not blamed, and one that copes with it is left alone."""
+"""A command that fails for lack of room in Bochs is not blamed, and one that copes with it is left alone.
+
+Under the translator a command has the container's own disks, as in a plain cell.
+"""
 
 import pytest
 
@@ -13,8 +16,8 @@ TIDY = "rm -f /small/big /dev/shm/big"
 
 
 @pytest.mark.parametrize(("fill", "words"), SHORTAGES.values(), ids=SHORTAGES)
-def test_a_failure_after_a_full_disk_is_an_error_even_if_the_command_tidies_up(shell, fill, words):
-    run = shell(f"{SMALL} '{fill}; status=$?; {TIDY}; exit $status'")
+def test_a_failure_after_a_full_disk_is_an_error_even_if_the_command_tidies_up(bochs, fill, words):
+    run = bochs(f"{SMALL} '{fill}; status=$?; {TIDY}; exit $status'")
     (line,) = run.file("emulator-error.txt").splitlines()
     assert run.status == 125
     assert f"the command exited with 1 after {words}" in line
@@ -39,7 +42,7 @@ def test_a_failure_with_room_to_spare_is_the_commands(shell):
 def test_counts_that_do_not_fit_are_an_error(shell):
     run = shell(
         """cat /dev/zero >/small/big; launch -hsw -omix /small/mix.txt -- true; status=$?
-        test ! -e /small/mix.txt && rm -f /small/* /small/.draft-* && exit $status"""
+        test ! -e /small/mix.txt && rm -rf /small/* /small/.draft-* && exit $status"""
     )
     assert run.status == 125
     assert b"emulator error: the disk that holds /small/mix.txt was full" in run.stderr

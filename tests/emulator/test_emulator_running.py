@@ -1,4 +1,4 @@
-"""A command in the guest behaves as it would outside."""
+"""A command on an emulator behaves as it would outside."""
 
 import pytest
 
@@ -51,11 +51,38 @@ def test_files_end_up_as_after_a_native_run(shell):
 def test_mappings_locks_sockets_terminals_and_devices(shell):
     run = shell(
         """on spr sh -ec 'system; echo shm >/dev/shm/x; cat /dev/shm/x >/dev/stdout; echo lost >/dev/null
-        head -c 9 /dev/urandom | wc -c; cat /sys/devices/system/cpu/online /proc/self/comm'"""
+        head -c 9 /dev/urandom | wc -c; cat /proc/self/comm'"""
     )
     assert (run.status, run.stderr) == (0, b"")
-    assert run.stdout == b"all well\nshm\n9\n0\ncat\n"
+    assert run.stdout == b"all well\nshm\n9\ncat\n"
     assert run.file("mapped") == "mapped"
+
+
+def test_bochs_has_one_processor_and_the_translator_has_them_all(bochs, translator):
+    assert bochs("on spr cat /sys/devices/system/cpu/online").stdout == b"0\n"
+    native, translated = translator("nproc; on spr nproc").stdout.split()
+    assert translated == native
+
+
+def test_a_command_has_the_descriptors_of_its_caller_and_no_others(translator):
+    run = translator("exec 7</etc/passwd; ls /proc/self/fd >native; on spr sh -c 'ls /proc/self/fd'")
+    assert run.stdout.decode() == run.file("native") == "0\n1\n2\n3\n7\n"
+
+
+def test_proc_describes_the_chip_and_the_program(shell):
+    run = shell(
+        "on spr sh -c 'grep -cw -m1 amx_tile /proc/cpuinfo; readlink /proc/self/exe /proc/$$/exe; true'"
+    )
+    assert run.stdout == b"1\n/usr/bin/readlink\n/usr/bin/dash\n"
+
+
+def test_what_the_command_leaves_running_is_ended(translator):
+    run = translator(
+        """on hsw sh -c 'setsid sh -c "sleep 200 & echo \\$! >pid; wait" & until [ -s pid ]; do sleep 0.1; done'
+        test -s pid && test ! -e /proc/$(cat pid)"""
+    )
+    assert run.status == 0
+    assert run.rows("total")
 
 
 def test_more_files_than_descriptors(shell):
@@ -99,9 +126,10 @@ def test_status_is_as_a_shell_gives_it(shell, command, status):
 
 
 def test_the_clock_is_the_hosts_and_a_long_sleep_is_no_hang(shell):
-    run = shell("date +%s; on hsw sh -c 'date +%s; sleep 12; date +%s'; date +%s")
+    seconds = 12 if shell.emulator == "bochs" else 1  # Only Bochs has a watchdog.
+    run = shell(f"date +%s; on hsw sh -c 'date +%s; sleep {seconds}; date +%s'; date +%s")
     before, start, end, after = map(int, run.stdout.split())
-    assert before <= start <= end - 12
+    assert before <= start <= end - seconds
     assert end <= after + 1
 
 
@@ -115,9 +143,9 @@ def test_overlapping_launches_see_each_others_files(shell):
     assert run.counts("second.txt")["*total"] > 0
 
 
-def test_the_kernel_copies_by_the_page_and_was_trimmed(shell):
+def test_the_kernel_copies_by_the_page_and_was_trimmed(bochs):
     """Losing any of these would break nothing, and only make every cell slower."""
-    run = shell("launch -spr -guest_console -- grep ^flags /proc/cpuinfo")
+    run = bochs("launch -spr -guest_console -- grep ^flags /proc/cpuinfo")
     assert {b"erms", b"smap"} & set(run.stdout.split()) == {b"erms"}
     assert b"Linux version" in run.stderr
     assert b"ftrace: allocating" not in run.stderr

@@ -1,0 +1,4 @@
+TEXT ·kernel(SB), $0
+	VPABSQ Z1, Z2
+	VZEROUPPER
+	RET
