@@ -1,4 +1,7 @@
-"""Signals, processes and generated code. Bochs runs a real kernel, so it shows that the cases expect what Linux does."""
+"""Signals, processes and generated code.
+
+Bochs runs a real kernel, so it shows that the cases expect what Linux does.
+"""
 
 import os
 
@@ -7,8 +10,8 @@ import pytest
 CASES = {
     "signals": (
         "spr",
-        "probe overflow not-executable misaligned division resume lazy-binding interrupted-calls cancel suspend "
-        "bad-pointers no-room-for-frame",
+        "probe overflow not-executable misaligned division resume lazy-binding interrupted-calls cancel "
+        "suspend bad-pointers no-room-for-frame",
     ),
     "generated": (
         "spr",

@@ -78,8 +78,9 @@ def test_proc_describes_the_chip_and_the_program(shell):
 
 def test_what_the_command_leaves_running_is_ended(translator):
     run = translator(
-        """on hsw sh -c 'setsid sh -c "sleep 200 & echo \\$! >pid; wait" & until [ -s pid ]; do sleep 0.1; done'
-        test -s pid && test ! -e /proc/$(cat pid)"""
+        """on hsw sh -c 'setsid sh daemon & until [ -s pid ]; do sleep 0.1; done'
+        test -s pid && test ! -e /proc/$(cat pid)""",
+        files={"daemon": "sleep 200 & echo $! >pid; wait"},
     )
     assert run.status == 0
     assert run.rows("total")

@@ -124,7 +124,13 @@ def test_a_jump_to_nowhere_has_an_address_and_no_file(translator):
 
 @pytest.mark.parametrize(
     ("cases", "status"),
-    [("handler-succeeds", 0), ("jumps-back fail", 1), ("steps-over fail", 1), ("jumps-back abort", 134)],
+    [
+        ("handler-succeeds", 0),
+        ("forked-probe", 0),
+        ("jumps-back fail", 1),
+        ("steps-over fail", 1),
+        ("jumps-back abort", 134),
+    ],
 )
 def test_a_probe_that_recovers_is_no_crash_even_if_the_process_fails_later(translator, cases, status):
     run = translator(f"on spr crashes {cases}")

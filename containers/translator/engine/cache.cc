@@ -17,12 +17,12 @@ static u8 *cache, *arena, *arena_end;
 static Block *blocks, *blocks_end;
 static void (*const engine_entry)() = to_engine;
 
-// There are never fewer buckets than blocks, and their number is a power of two.
+// The number of buckets is a power of two, and grows with the number of blocks.
 static Block **buckets;
 static u64 bucket_count = 4096;
 
 // The low 16 bits of an indirect jump's target lead to a chain of entries, each of which compares the target with
-// its own address. The table is filled when the engine is built, so a process pays only for the pages that it changes.
+// its own address. The table is filled when the engine is built.
 extern "C" u8 *indirect_entries[1 << 16];
 extern "C" u8 *miss_stub;
 asm(R"(
@@ -70,10 +70,11 @@ static u8 *link_stub(u64 pc, u8 *jump_end)
 
 static Block *&bucket_of(u64 pc) { return buckets[(pc >> 2 ^ pc >> 17) & (bucket_count - 1)]; }
 
-static Block *find(u64 pc)
+// The buckets hold each live block, and the oldest of each address even when it is dead.
+static Block *find(u64 pc, bool may_be_dead = false)
 {
     Block *block = bucket_of(pc);
-    while (block && block->pc != pc)
+    while (block && (block->pc != pc || (block->is_dead && !may_be_dead)))
         block = block->next_in_bucket;
     return block;
 }
@@ -85,7 +86,7 @@ static void grow_buckets()
     bucket_count *= 4;
     std::fill_n(buckets, bucket_count, nullptr);
     for (Block *block = blocks; block < blocks_end; block++)
-        if (!block->is_dead)
+        if (!block->is_dead || block->oldest == block)
             add_to_bucket(block);
 }
 
@@ -141,7 +142,10 @@ bool decode_at(Instruction &one, u64 pc)
     return region && decode_in(*region, one, pc);
 }
 
-static bool can_run(const Instruction &one) { return one.how != Instruction::ILLEGAL && one.how != Instruction::UNSUPPORTED; }
+static bool can_run(const Instruction &one)
+{
+    return one.how != Instruction::ILLEGAL && one.how != Instruction::UNSUPPORTED;
+}
 
 // The first instruction is already decoded. All of a block's instructions start in one page.
 static int decode_rest(const Region &region, Instruction *all, int most)
@@ -202,11 +206,12 @@ static Block *translate(u64 pc)
     u64 size = (u64)all[std::max(count, 1) - 1].end - pc;
 
     hot.keep_in_line(0, sizeof(u64));
-    Block *block = blocks_end;
+    Block *block = blocks_end, *oldest = find(pc, true);
     *block = {.pc = pc,
               .body = hot.at,
               .spots = (Spot *)allocate(count * sizeof(Spot)),
               .next_in_page = std::exchange(page.first_block, block),
+              .oldest = oldest ? oldest : block,
               .counter = log_block(region->file, region->offset_of(pc), all, count),
               .size = u16(size),
               .count = u16(count)};
@@ -232,7 +237,8 @@ Block *block_holding(u64 host_address)
 static bool can_fall_through(const Exit *exit)
 {
     Instruction first;
-    return !has_threads && exit->host == hot.at && hot.ends_with_jump() && !find(exit->pc) && decode_at(first, exit->pc);
+    return !has_threads && exit->host == hot.at && hot.ends_with_jump() && !find(exit->pc) &&
+           decode_at(first, exit->pc);
 }
 
 u8 *link(Exit *exit)
@@ -265,23 +271,29 @@ u8 *link_indirect(u64 pc)
     return block->body;
 }
 
+// Later translations lead back to the oldest, and that leads on, so no way grows longer with each rewrite.
 void kill(Block *block)
 {
     if (std::exchange(block->is_dead, true))
         return;
+    make_room();
+    u8 *gate = block->oldest->body;
+    Emitter::overwrite_with_jump(gate, link_stub(block->pc, gate + Emitter::JUMP_SIZE));
+    if (block == block->oldest)
+        return;
+    Emitter::overwrite_with_jump(block->body, gate);
     Block **place = &bucket_of(block->pc);
     while (*place != block)
         place = &(*place)->next_in_bucket;
     *place = block->next_in_bucket;
-    make_room();
-    Emitter::overwrite_with_jump(block->body, link_stub(block->pc, block->body + Emitter::JUMP_SIZE));
 }
 
 // The cache is mapped just before the program, so that most libraries lie within reach of a 32-bit displacement.
 void start_cache()
 {
     constexpr u64 SIZE = HOT_SIZE + COLD_SIZE + LITERAL_SIZE;
-    long start = sys(SYS_mmap, 0, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    long start =
+        sys(SYS_mmap, 0, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (is_error(start))
         give_up(Text() << "this host does not let the translator map memory for code (error " << -start << ")");
     sys(SYS_madvise, start, SIZE, MADV_DONTDUMP);
@@ -292,6 +304,7 @@ void start_cache()
     blocks = blocks_end = (Block *)reserve((MAX_BLOCKS + PAGE) * sizeof(Block));
     buckets = (Block **)reserve(2ul * MAX_BLOCKS * sizeof(Block *));
     populate(buckets, bucket_count * sizeof(Block *));
+    populate(indirect_entries, sizeof indirect_entries);
     host_fault_exit = (u8 *)new_exit(Exit::HOST_FAULT, 0) - arena;
     miss_stub = cold.at;
     emit_exit(cold, new_exit(Exit::MISS, 0));

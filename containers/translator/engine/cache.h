@@ -22,6 +22,7 @@ struct Block {
     u8 *body;
     Spot *spots;
     Block *next_in_bucket, *next_in_page;
+    Block *oldest;  // The first translation of this address, which may be this one.
     u32 counter;
     u16 size, count;
     u16 counted_at;  // The instruction before which the counter goes up.

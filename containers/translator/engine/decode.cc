@@ -39,7 +39,8 @@ struct Opcode {
         if (is_among(name, {"add", "or", "and", "sub", "xor", "cmp", "test", "neg", "popcnt", "ptest"}) ||
             starts_with_any(name, {"kortest", "ktest", "comis", "ucomis"}))
             return FlagUse::overwrites;
-        bool reads = starts_with_any(name, {"adc", "adox", "sbb", "rcl", "rcr", "set", "cmov", "fcmov", "cmc", "lahf", "pushf"});
+        bool reads =
+            starts_with_any(name, {"adc", "adox", "sbb", "rcl", "rcr", "set", "cmov", "fcmov", "cmc", "lahf", "pushf"});
         return reads ? FlagUse::reads : FlagUse::passes;
     }
 

@@ -102,7 +102,8 @@ static u8 *after_native_fault(Thread *t)
     Instruction one;
     with_lock([&] { decode_at(one, pc); });
     Text deed;
-    deed << "runs the instruction " << one.mnemonic() << (one.bx.seg() == BX_SEG_REG_GS ? " on its own GS segment" : "");
+    deed << "runs the instruction " << one.mnemonic()
+         << (one.bx.seg() == BX_SEG_REG_GS ? " on its own GS segment" : "");
     refuse(deed.view());
 }
 

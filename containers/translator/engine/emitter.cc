@@ -63,7 +63,10 @@ void Emitter::absolute(int reg, u32 address)
 }
 
 // The margin covers the rest of the block that is being written.
-bool Emitter::reaches(u64 target) const { return std::abs(long(target - (u64)at)) < long(FIRST_UNREACHABLE - (1 << 20)); }
+bool Emitter::reaches(u64 target) const
+{
+    return std::abs(long(target - (u64)at)) < long(FIRST_UNREACHABLE - (1 << 20));
+}
 
 void Emitter::spill(int reg, u32 slot)
 {

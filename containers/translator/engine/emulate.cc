@@ -45,7 +45,8 @@ static int floating_point_code(u32 mxcsr)
     constexpr struct {
         u32 exceptions;
         int code;
-    } CODES[] = {{MXCSR_IE, FPE_FLTINV}, {MXCSR_ZE, FPE_FLTDIV}, {MXCSR_OE, FPE_FLTOVF}, {MXCSR_DE | MXCSR_UE, FPE_FLTUND}};
+    } CODES[] = {
+        {MXCSR_IE, FPE_FLTINV}, {MXCSR_ZE, FPE_FLTDIV}, {MXCSR_OE, FPE_FLTOVF}, {MXCSR_DE | MXCSR_UE, FPE_FLTUND}};
     constexpr int MASK_SHIFT = 7;
     for (auto [exceptions, code] : CODES)
         if (mxcsr & ~(mxcsr >> MASK_SHIFT) & exceptions)

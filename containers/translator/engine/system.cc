@@ -85,12 +85,12 @@ void wait_for_launcher(const void *word, u32 old_value)
         end_process();
 }
 
+void complain(const Text &lines) { sys(SYS_write, STDERR_FILENO, lines.c_str(), lines.view().size()); }
+
 [[noreturn]] static void end_launch(Ending::Kind kind, const Text &reason)
 {
     if (!ledger) {
-        Text line;
-        line << "emulator error: " << reason.view() << "\n";
-        sys(SYS_write, STDERR_FILENO, line.c_str(), line.view().size());
+        complain(Text() << "emulator error: " << reason.view() << "\n");
         end_process();
     }
     Ending &ending = ledger->ending;

@@ -58,6 +58,8 @@ auto with_lock(auto action)
     return action();
 }
 
+// Writes to standard error.
+void complain(const Text &lines);
 // Both end the whole launch. The first is for a fault of the engine, and the second for a program that needs Bochs.
 [[noreturn]] void die(const Text &reason);
 [[noreturn]] void give_up(const Text &reason);

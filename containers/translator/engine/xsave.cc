@@ -142,7 +142,8 @@ void restore_state(Thread *t, const u8 *bytes, u64 components)
     if (components & state_bit(X87_STATE))
         restore_x87(area);
     if (components & (compact ? state_bit(SSE_STATE) : USES_MXCSR))
-        t->cpu.mxcsr.mxcsr = compact && cleared & state_bit(SSE_STATE) ? INITIAL_MXCSR : area.mxcsr & MXCSR_MASK_OF_CHIP;
+        t->cpu.mxcsr.mxcsr =
+            compact && cleared & state_bit(SSE_STATE) ? INITIAL_MXCSR : area.mxcsr & MXCSR_MASK_OF_CHIP;
     if (cleared & state_bit(TILE_SHAPES) && t->amx.palette_id)
         t->amx.clear();
     for (int component = SSE_STATE; component <= (t->amx.palette_id ? TILE_DATA : PROTECTION_KEYS); component++)

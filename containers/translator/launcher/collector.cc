@@ -96,7 +96,8 @@ void Collector::count_image(int image)
         }
     }
     for (u32 index = 0; index < std::min(ledger->crash_count.load(), MAX_CRASHES); index++)
-        if (ledger->crash_stands[index] && ledger->crashes[index].image == image && ledger->crash_stands[index].exchange(false))
+        if (ledger->crash_stands[index] && ledger->crashes[index].image == image &&
+            ledger->crash_stands[index].exchange(false))
             tally_.add(ledger->crashes[index], images_[image].origin);
     images_[image].is_counted = true;
 }

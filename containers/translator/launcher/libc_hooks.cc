@@ -29,7 +29,8 @@ void find_hooks(FileRecord &record, const std::string &path, const std::string &
     auto table = std::ranges::find(sections, SHT_DYNSYM, &Elf64_Shdr::sh_type);
     if (table == sections.end() || table->sh_link >= sections.size())
         return;
-    std::vector<char> names = read_items<char>(file, sections[table->sh_link].sh_offset, sections[table->sh_link].sh_size);
+    std::vector<char> names =
+        read_items<char>(file, sections[table->sh_link].sh_offset, sections[table->sh_link].sh_size);
     names.push_back(0);
     for (const Elf64_Sym &symbol : read_items<Elf64_Sym>(file, table->sh_offset, table->sh_size / sizeof(Elf64_Sym))) {
         if (symbol.st_name >= names.size() || !symbol.st_shndx || symbol.st_shndx >= sections.size())

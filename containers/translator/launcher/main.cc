@@ -52,14 +52,15 @@ static int create_ledger()
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const char *path = getenv("PATH");
-    std::string handover = std::string(HANDOVER) + std::to_string(segment) + " " + std::to_string(SEARCH_FOR_COMMAND) + " " +
-                           std::to_string(NO_IMAGE) + " 0 " + (path ? path : "/usr/local/bin:/usr/bin:/bin");
+    std::string handover = std::string(HANDOVER) + std::to_string(segment) + " " + std::to_string(SEARCH_FOR_COMMAND) +
+                           " " + std::to_string(NO_IMAGE) + " 0 " + (path ? path : "/usr/local/bin:/usr/bin:/bin");
     std::vector<char *> environment;
     for (char **variable = environ; *variable; variable++)
         environment.push_back(*variable);
     environment.insert(environment.end(), {handover.data(), nullptr});
     execve(ledger->engine_path, options.command, environment.data());
-    snprintf(ledger->ending.reason, sizeof ledger->ending.reason, "cannot run %s: %s", ledger->engine_path, strerror(errno));
+    snprintf(ledger->ending.reason, sizeof ledger->ending.reason, "cannot run %s: %s", ledger->engine_path,
+             strerror(errno));
     ledger->ending.kind = Ending::ENGINE_FAULT;
     _exit(EMULATOR_FAULT);
 }

@@ -103,9 +103,10 @@ void Tally::report_crash(const CrashRecord &crash, const Origin &origin)
     if (crash.signal != SIGILL)
         return;
     std::ranges::transform(mnemonic, mnemonic.begin(), tolower);
-    report("sde-error.txt",
-           formatted("TID 0 SDE-ERROR: Executed instruction not valid for specified chip (%s): 0x%lx %s\nImage: %.16s\n",
-                     ledger->chip.name, crash.pc, mnemonic.c_str(), crash.program_name));
+    report(
+        "sde-error.txt",
+        formatted("TID 0 SDE-ERROR: Executed instruction not valid for specified chip (%s): 0x%lx %s\nImage: %.16s\n",
+                  ledger->chip.name, crash.pc, mnemonic.c_str(), crash.program_name));
 }
 
 std::string Tally::histogram() const

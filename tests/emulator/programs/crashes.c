@@ -28,13 +28,32 @@ static void handler_aborts(void) { meet_illegal_with(abort, 0); }
 static void handler_succeeds(void) { meet_illegal_with(exit_0, 0); }
 static void jumps_back(void) { meet_illegal_with(jump_back, SA_NODEFER); }
 static void steps_over(void) { meet_illegal_with(step_over, 0); }
+static void forked_probe(void)
+{
+    pid_t child = fork();
+    if (!child)
+        handler_exits();
+    assert(status_of(child) == 2);
+}
+
 static void fail(void) { exit(1); }
 
 int main(int count, char **arguments)
 {
-    return run_cases((struct named_case[]){
-        {"null", null}, {"wild-jump", wild_jump}, {"misaligned-sse", misaligned_sse}, {"misaligned-avx", misaligned_avx},
-        {"misaligned-avx512", misaligned_avx512}, {"illegal", illegal}, {"handler-exits", handler_exits},
-        {"handler-aborts", handler_aborts}, {"handler-succeeds", handler_succeeds}, {"jumps-back", jumps_back},
-        {"steps-over", steps_over}, {"fail", fail}, {"abort", abort}, {}}, arguments);
+    return run_cases((struct named_case[]){{"null", null},
+                                           {"wild-jump", wild_jump},
+                                           {"misaligned-sse", misaligned_sse},
+                                           {"misaligned-avx", misaligned_avx},
+                                           {"misaligned-avx512", misaligned_avx512},
+                                           {"illegal", illegal},
+                                           {"handler-exits", handler_exits},
+                                           {"handler-aborts", handler_aborts},
+                                           {"handler-succeeds", handler_succeeds},
+                                           {"jumps-back", jumps_back},
+                                           {"steps-over", steps_over},
+                                           {"forked-probe", forked_probe},
+                                           {"fail", fail},
+                                           {"abort", abort},
+                                           {}},
+                     arguments);
 }

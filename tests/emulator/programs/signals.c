@@ -72,8 +72,11 @@ static void resume(void)
     memcpy(pages + PAGE - 32, ones, sizeof ones);
     handle(SIGSEGV, open_second_page, 0);
     mprotect(pages + PAGE, PAGE, PROT_NONE);
-    __asm__ volatile("kxnorw %%k1, %%k1, %%k1; vmovups %2, %%zmm1; vpaddd (%1), %%zmm1, %%zmm1%{%%k1%}; vmovups %%zmm1, %0"
-                     : "=m"(sums) : "r"(pages + PAGE - 32), "m"(ones) : "xmm1", "memory");
+    __asm__ volatile(
+        "kxnorw %%k1, %%k1, %%k1; vmovups %2, %%zmm1; vpaddd (%1), %%zmm1, %%zmm1%{%%k1%}; vmovups %%zmm1, %0"
+        : "=m"(sums)
+        : "r"(pages + PAGE - 32), "m"(ones)
+        : "xmm1", "memory");
     assert(sums[0] == 2 && sums[15] == 2);
 }
 
@@ -82,7 +85,9 @@ static void lazy_binding(void)
 {
     int kept[16];
     __asm__ volatile("vmovups %1, %%zmm3; sub $128, %%rsp; call getppid@PLT; add $128, %%rsp; vmovups %%zmm3, (%0)"
-                     : : "b"(kept), "m"(ones) : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm3", "memory");
+                     :
+                     : "b"(kept), "m"(ones)
+                     : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm3", "memory");
     assert(kept[0] == 1 && kept[15] == 1);
 }
 

@@ -147,7 +147,8 @@ static long serve(Thread *t, long number, const Arguments &a)
 {
     refuse_what_needs_a_kernel(number, a);
     switch (number) {
-    case SYS_rt_sigaction: return a[3] != sizeof t->mask ? -EINVAL : set_action(t, a[0], (Action *)a[1], (Action *)a[2]);
+    case SYS_rt_sigaction:
+        return a[3] != sizeof t->mask ? -EINVAL : set_action(t, a[0], (Action *)a[1], (Action *)a[2]);
     case SYS_rt_sigprocmask: return a[3] != sizeof t->mask ? -EINVAL : set_mask(t, a[0], (u64 *)a[1], (u64 *)a[2]);
     case SYS_sigaltstack: return set_altstack(t, (stack_t *)a[0], (stack_t *)a[1]);
     case SYS_rt_sigreturn: return return_from_handler(t);

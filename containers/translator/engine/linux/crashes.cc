@@ -55,11 +55,16 @@ static bool is_still_in_handler(Thread *t)
 void remember_fault(Thread *t, const Fault &fault)
 {
     // A handler that faults in turn is still reporting the first fault.
-    if (t->fault_frame && is_still_in_handler(t) && t->record->latest_fault.signal != fault.info.si_signo)
+    if (t->fault_frame && t->record->latest_fault.signal != fault.info.si_signo && is_still_in_handler(t))
         return;
     note_recovery(t);
     CrashRecord &crash = t->record->latest_fault;
-    crash = {.image = image, .signal = fault.info.si_signo, .file = NO_CODE, .offset = t->pc, .pc = t->pc, .time = __rdtsc()};
+    crash = {.image = image,
+             .signal = fault.info.si_signo,
+             .file = NO_CODE,
+             .offset = t->pc,
+             .pc = t->pc,
+             .time = __rdtsc()};
     if (crash.signal == SIGSEGV || crash.signal == SIGBUS)
         crash.address = (u64)fault.info.si_addr;
     Locked locked;
@@ -103,10 +108,16 @@ void note_recovery(Thread *t)
     t->fault_frame = 0;
 }
 
+// Such a child tries an instruction for its parent, and answers with its exit status.
+static bool is_forked_probe(Thread *t)
+{
+    return t->record->latest_fault.signal == SIGILL && ledger->images[image].parent != NO_IMAGE;
+}
+
 static bool may_end_in_failure(Thread *t)
 {
     switch (t->reg(rax)) {
-    case SYS_exit: case SYS_exit_group: return u8(t->reg(rdi)) != 0;
+    case SYS_exit: case SYS_exit_group: return u8(t->reg(rdi)) != 0 && !is_forked_probe(t);
     case SYS_kill: case SYS_tkill: case SYS_tgkill: case SYS_rt_tgsigqueueinfo: return true;
     }
     return false;

@@ -8,7 +8,8 @@ bool ElfFile::read(int file)
     interpreter[0] = 0;
     if (sys(SYS_pread64, file, &header, sizeof header, 0) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) ||
         header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64 ||
-        (header.e_type != ET_EXEC && header.e_type != ET_DYN) || !header.e_phnum || header.e_phnum > std::size(all_segments))
+        (header.e_type != ET_EXEC && header.e_type != ET_DYN) || !header.e_phnum ||
+        header.e_phnum > std::size(all_segments))
         return false;
     long size = segments().size_bytes();
     if (sys(SYS_pread64, file, all_segments, size, header.e_phoff) != size)
@@ -27,6 +28,11 @@ bool ElfFile::is_32_bit() const
 {
     return !memcmp(header.e_ident, ELFMAG, SELFMAG) && header.e_ident[EI_CLASS] == ELFCLASS32 &&
            (header.e_machine == EM_386 || header.e_machine == EM_X86_64);
+}
+
+bool ElfFile::is_for_another_architecture() const
+{
+    return !memcmp(header.e_ident, ELFMAG, SELFMAG) && header.e_machine != EM_X86_64;
 }
 
 bool ElfFile::has_executable_stack() const
@@ -59,8 +65,8 @@ void ElfFile::load_segment(const Elf64_Phdr &segment)
     u64 start = round_down(bias + segment.p_vaddr, PAGE), data_end = bias + segment.p_vaddr + segment.p_filesz;
     u64 zeros = segment.p_filesz ? round_up(data_end, PAGE) : start, end = bias + segment.p_vaddr + segment.p_memsz;
     constexpr int FLAGS = MAP_PRIVATE | MAP_FIXED;
-    bool has_failed = segment.p_filesz &&
-                      is_error(map_memory(start, data_end - start, protection, FLAGS, descriptor, round_down(segment.p_offset, PAGE)));
+    bool has_failed = segment.p_filesz && is_error(map_memory(start, data_end - start, protection, FLAGS, descriptor,
+                                                              round_down(segment.p_offset, PAGE)));
     if (!has_failed && end > data_end && zeros > data_end && protection & PROT_WRITE)
         has_failed = !guarded([=] { memset((void *)data_end, 0, zeros - data_end); });
     if (end > zeros)

@@ -12,6 +12,7 @@ public:
     // Returns false unless the file is an x86-64 program.
     bool read(int descriptor);
     bool is_32_bit() const;
+    bool is_for_another_architecture() const;
     bool has_executable_stack() const;
     // Maps the segments, and sets the addresses below.
     void load();

@@ -59,6 +59,8 @@ long check_elf(int file, const char *path)
     if (!elf.read(file)) {
         if (elf.is_32_bit())
             give_up(Text() << path << " is a 32-bit program");
+        if (elf.is_for_another_architecture())
+            complain(Text() << path << " is a program for another architecture, which an x86 chip cannot run\n");
         return -ENOEXEC;
     }
     return elf.interpreter[0] ? sys(SYS_faccessat, AT_FDCWD, elf.interpreter, X_OK) : 0;
@@ -117,7 +119,8 @@ long run_file(Thread *t, const char *real_path, const Command &command, int dept
     sys(SYS_pread64, file, head, SCRIPT_HEAD, 0);
     if (std::string_view(head).starts_with("#!")) {
         sys(SYS_close, file);
-        return depth > MOST_SCRIPTS ? -ELOOP : run_script(t, head + 2, command, depth ? real_path : command.path, depth);
+        return depth > MOST_SCRIPTS ? -ELOOP
+                                    : run_script(t, head + 2, command, depth ? real_path : command.path, depth);
     }
     long error = check_elf(file, real_path);
     if (!error)

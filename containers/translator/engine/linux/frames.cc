@@ -5,8 +5,6 @@
 #include "engine/linux/signals.h"
 #include "engine/xsave.h"
 
-extern "C" void host_restorer();
-
 namespace {
 
 // The kernel's rt_sigframe.
@@ -50,7 +48,11 @@ Frame *push_frame(Thread *t, const Action &action, const Fault &cause)
     bool switches = action.flags & SA_ONSTACK && t->altstack.ss_size && !is_on_altstack(t);
     u8 *area = push_state(t, switches ? (u64)t->altstack.ss_sp + t->altstack.ss_size : t->reg(rsp) - RED_ZONE);
     auto *frame = (Frame *)(round_down((u64)area - sizeof(Frame), STACK_ALIGNMENT) - sizeof(u64));
-    *frame = {.restorer = action.restorer, .flags = HAS_XSTATE_AND_SS, .stack = t->altstack, .mask = t->mask, .info = cause.info};
+    *frame = {.restorer = action.restorer,
+              .flags = HAS_XSTATE_AND_SS,
+              .stack = t->altstack,
+              .mask = t->mask,
+              .info = cause.info};
     save_registers(t, frame->machine, area);
     frame->machine.gregs[REG_ERR] = cause.error;
     frame->machine.gregs[REG_TRAPNO] = cause.trap;

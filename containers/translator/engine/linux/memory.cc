@@ -25,8 +25,12 @@ long map_memory(u64 address, u64 size, int protection, int flags, int descriptor
         invalidate(address, end_of(address, size));
     long start = sys(SYS_mmap, address, size, readable(protection), flags, descriptor, offset);
     if (!is_error(start))
-        note_mapping({.start = u64(start), .end = end_of(start, size), .file = file, .offset = offset,
-                      .protection = protection & ACCESS, .is_volatile = is_shared || flags & (MAP_STACK | MAP_GROWSDOWN)});
+        note_mapping({.start = u64(start),
+                      .end = end_of(start, size),
+                      .file = file,
+                      .offset = offset,
+                      .protection = protection & ACCESS,
+                      .is_volatile = is_shared || flags & (MAP_STACK | MAP_GROWSDOWN)});
     return start;
 }
 
@@ -54,7 +58,8 @@ long protect_memory(long number, const Arguments &arguments)
     if (long error = sys(number, start, size, readable(protection), arguments[3]))
         return error;
     if (protection & PROT_GROWSDOWN)
-        note_mapping({.start = end - ASSUMED_STACK_SIZE, .end = end, .protection = protection & ACCESS, .is_volatile = true});
+        note_mapping(
+            {.start = end - ASSUMED_STACK_SIZE, .end = end, .protection = protection & ACCESS, .is_volatile = true});
     else
         note_protection(start, end, protection & ACCESS);
     return 0;

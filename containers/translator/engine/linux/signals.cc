@@ -57,8 +57,8 @@ static void on_fault(Thread *t, const siginfo_t &info, greg_t *registers)
         registers[REG_RDI] = (greg_t)after_emulated_fault;
         pc = (greg_t)restart_engine;
     } else {
-        die(Text() << "the translator crashed with signal " << info.si_signo << " at " << Hex{u64(pc)} << ", on the address "
-                   << Hex{(u64)info.si_addr} << ", while the program was at " << Hex{t->pc});
+        die(Text() << "the translator crashed with signal " << info.si_signo << " at " << Hex{u64(pc)}
+                   << ", on the address " << Hex{(u64)info.si_addr} << ", while the program was at " << Hex{t->pc});
     }
 }
 
@@ -167,7 +167,8 @@ long set_altstack(Thread *t, const stack_t *wanted, stack_t *old)
             return -EINVAL;
         if (!(after.ss_flags & SS_DISABLE) && after.ss_size < LEAST_SIZE)
             return -ENOMEM;
-        t->altstack = after.ss_flags & SS_DISABLE ? stack_t{.ss_flags = SS_DISABLE} : stack_t{after.ss_sp, 0, after.ss_size};
+        t->altstack =
+            after.ss_flags & SS_DISABLE ? stack_t{.ss_flags = SS_DISABLE} : stack_t{after.ss_sp, 0, after.ss_size};
     }
     return !old || guarded([&] { *old = before; }) ? 0 : -EFAULT;
 }

@@ -83,16 +83,25 @@ Elf64_auxv_t *edit_auxiliary(Elf64_auxv_t *entry, const ElfFile &program, u64 in
     return entry + 1;
 }
 
-// This corrects /proc/self/auxv, /proc/self/environ and core files. Not every kernel allows it, and little depends on it.
+// This corrects /proc/self/auxv, /proc/self/environ and core files. Not every kernel allows it, and little depends on
+// it.
 void tell_kernel(const Stack &stack, const ElfFile &program, Elf64_auxv_t *auxiliary_end)
 {
     u64 heap = sys(SYS_brk, 0), variables = (u64)*stack.environment;
-    prctl_mm_map map = {.start_code = program.entry, .end_code = program.entry + 1, .start_data = heap, .end_data = heap,
-                        .start_brk = heap, .brk = heap, .start_stack = (u64)stack.start,
-                        .arg_start = (u64)stack.arguments[0], .arg_end = variables,
-                        .env_start = variables, .env_end = (u64)*stack.handover,
+    prctl_mm_map map = {.start_code = program.entry,
+                        .end_code = program.entry + 1,
+                        .start_data = heap,
+                        .end_data = heap,
+                        .start_brk = heap,
+                        .brk = heap,
+                        .start_stack = (u64)stack.start,
+                        .arg_start = (u64)stack.arguments[0],
+                        .arg_end = variables,
+                        .env_start = variables,
+                        .env_end = (u64)*stack.handover,
                         .auxv = (__u64 *)stack.auxiliary,
-                        .auxv_size = u32((u8 *)auxiliary_end - (u8 *)stack.auxiliary), .exe_fd = ~0u};
+                        .auxv_size = u32((u8 *)auxiliary_end - (u8 *)stack.auxiliary),
+                        .exe_fd = ~0u};
     sys(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map, 0);
 }
 
@@ -123,9 +132,11 @@ void note_test(const Stack &stack, std::string_view inherited)
     if (is_dynamic)
         load(interpreter, sys(SYS_open, program.interpreter, O_RDONLY));
     if (program.has_executable_stack())
-        protect_memory(SYS_mprotect, {round_down((u64)stack.start, PAGE), PAGE, PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN});
+        protect_memory(SYS_mprotect,
+                       {round_down((u64)stack.start, PAGE), PAGE, PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN});
 
-    Elf64_auxv_t *end = edit_auxiliary(stack.auxiliary, program, is_dynamic ? interpreter.bias : 0, handover.path.data());
+    Elf64_auxv_t *end =
+        edit_auxiliary(stack.auxiliary, program, is_dynamic ? interpreter.bias : 0, handover.path.data());
     tell_kernel(stack, program, end);
     memmove(stack.handover, stack.handover + 1, (u8 *)end - (u8 *)(stack.handover + 1));
     t->pc = is_dynamic ? interpreter.entry : program.entry;
@@ -133,6 +144,15 @@ void note_test(const Stack &stack, std::string_view inherited)
     t->cpu.mxcsr.mxcsr = INITIAL_MXCSR;
     set_host_mask(t->mask);
     restart_engine(go_on);
+}
+
+// The count of the arguments is no longer needed, so its place takes one more.
+long run_as_script(Thread *t, const Stack &stack, const char *path)
+{
+    char **arguments = stack.arguments - 1;
+    arguments[0] = (char *)"/bin/sh";
+    arguments[1] = (char *)path;
+    return execute(t, AT_FDCWD, arguments[0], arguments, stack.environment, 0);
 }
 
 // Looks for the command as a shell does.
@@ -151,11 +171,14 @@ void note_test(const Stack &stack, std::string_view inherited)
         if (!has_folder && !folder.empty())
             path << folder << "/";
         long result = execute(t, AT_FDCWD, (path << name).c_str(), stack.arguments, stack.environment, 0);
+        if (result == -ENOEXEC)
+            result = run_as_script(t, stack, path.c_str());
         error = result == -ENOENT || result == -ENOTDIR ? error : result;
     }
-    Text line;
-    line << name << (error == -ENOENT ? ": command not found\n" : error == -EACCES ? ": permission denied\n" : ": cannot be run\n");
-    sys(SYS_write, STDERR_FILENO, line.c_str(), line.view().size());
+    const char *reason = error == -ENOENT   ? "command not found"
+                         : error == -EACCES ? "permission denied"
+                                            : "cannot be run";
+    complain(Text() << name << ": " << reason << "\n");
     sys(SYS_exit_group, error == -ENOENT ? NOT_FOUND : NOT_RUNNABLE);
     __builtin_unreachable();
 }

@@ -27,10 +27,13 @@ static void notice_line(std::string_view line)
 void notice_output(int descriptor, const char *text, u64 size)
 {
     constexpr u64 LONGEST_LINE = 1024;
-    if (descriptor != STDOUT_FILENO || !size || text[size - 1] != '\n')
-        return;
     u64 start = size - std::min(size, LONGEST_LINE);
-    std::string_view tail(text + start, size - start - 1);
+    Text copy;
+    if (descriptor != STDOUT_FILENO || !guarded([&] { copy << std::string_view(text + start, size - start); }) ||
+        !copy.view().ends_with('\n'))
+        return;
+    std::string_view tail = copy.view();
+    tail.remove_suffix(1);
     tail.remove_prefix(tail.rfind('\n') + 1);
     notice_line(tail);
 }
@@ -38,7 +41,8 @@ void notice_output(int descriptor, const char *text, u64 size)
 void notice_variable(const char *name, const char *value)
 {
     Text given_name, given_value;
-    if (!read_string(given_name, name) || given_name.view() != "PYTEST_CURRENT_TEST" || !read_string(given_value, value))
+    if (!read_string(given_name, name) || given_name.view() != "PYTEST_CURRENT_TEST" ||
+        !read_string(given_value, value))
         return;
     std::string_view test = given_value.view();
     for (std::string_view phase : {" (setup)", " (call)", " (teardown)"})
