@@ -33,7 +33,7 @@ def test_go_preempts_collects_and_recovers_and_its_illegal_instruction_is_caught
         "go mod init made 2>/dev/null && go build -o made . && on spr ./made",
         {name: SOURCES[name] for name in ("main.go", "kernel_amd64.s")},
     )
-    assert (built.stdout, built.stderr, built.status) == (b"recovered 4 40000\n", b"", 0)
+    assert (built.stdout, built.stderr, built.status) == (b"", b"recovered 4 40000\n", 0)
     assert (built.counts()["VPABSQ"], built.rows("crash")) == (40000, [])
 
     run = shell(f"on hsw {built.folder}/made")

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -36,5 +35,5 @@ func main() {
 		}()
 	}
 	group.Wait()
-	fmt.Println("recovered", recovered.Load(), calls.Load())
+	println("recovered", recovered.Load(), calls.Load())
 }
