@@ -34,7 +34,8 @@ def test_a_program_finds_what_it_would_on_the_chip(shell, program):
 def test_a_chip_without_lzcnt_runs_it_as_a_bit_scan(shell):
     run = shell("on nhm instructions bit-scan")
     assert run.stdout == b"bit-scan\n"
-    assert "LZCNT" not in run.counts()
+    # Bochs counts the instruction as it is written, and the translator as it is run.
+    assert ("LZCNT" in run.counts()) == (shell.emulator == "bochs")
 
 
 @pytest.mark.parametrize("linking", ["-static", "-static-pie", "-no-pie -z execstack"])
