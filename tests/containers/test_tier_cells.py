@@ -11,7 +11,7 @@ from tests.support import REPOSITORY
 
 KERNELS = {"AMX_INT8", "AVX_VNNI_INT8", "AVX_NE_CONVERT"}
 BOCHS = "engine = 'bochs'"
-LIBRARY = "set -- /usr/lib/*/libonnxruntime.so.*; base64 -w4000 $1"
+LIBRARY = "cd /usr/lib/python3/*/onnxruntime/capi; set -- *pybind11_state*.so; echo $1; base64 -w4000 $1"
 PROGRAM = r"""
 #include <immintrin.h>
 #include <stdio.h>
@@ -164,9 +164,10 @@ def examples(tier_project):
 
 def test_the_projects_own_tiers_pass_into_one_report(examples, engine):
     examples.nox("-s", "tier(spr)")
-    library = examples.root.with_name("libonnxruntime.so")
     image = examples.record("onnxruntime-spr")["facts"]["image_id"]
-    library.write_bytes(base64.b64decode(engine.containers.run(image, ["sh", "-c", LIBRARY], remove=True)))
+    name, _, encoded = engine.containers.run(image, ["sh", "-c", LIBRARY], remove=True).partition(b"\n")
+    library = examples.root.with_name(name.decode())
+    library.write_bytes(base64.b64decode(encoded))
 
     def never_executed():
         return set(json.loads(examples.call("scan", "--json", library, expect=0))["never_executed"])
@@ -176,8 +177,9 @@ def test_the_projects_own_tiers_pass_into_one_report(examples, engine):
     assert not never_executed() & KERNELS
     cells = examples.junit()
     assert [cell["verdict"] for cell in cells.values()] == ["passed"] * 10
-    for suite in ("int8-gemm", "onnxruntime"):
-        assert int(cells[f"{suite}(spr)"]["witness.TDPBUSD"]) > 0
+    assert {cell["engine"] for cell in cells.values()} == {"translator"}
+    assert int(cells["onnxruntime(spr)"]["witness.TDPBUSD"]) > 0
+    assert int(cells["int8-gemm(spr)"]["witness.TDPBUSD in jit_avx512_core_amx_gemm_kern*"]) > 0
 
 
 def test_onednn_held_to_avx2_passes_every_case_and_is_unproven(examples):
