@@ -8,7 +8,7 @@ WORKDIR /mesa
 COPY ca-bundle.pem fetch-mesa.sh /recipe/
 RUN /bin/sh /recipe/fetch-mesa.sh
 
-# No patch touches these libraries, so a change to one does not compile them again.
+# The patches hardly touch these libraries, so a change to one does not compile them again.
 COPY configure-mesa.sh /recipe/
 RUN /bin/sh /recipe/configure-mesa.sh \
  && ninja --quiet -C build -j"$(nproc)" \

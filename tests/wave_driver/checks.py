@@ -5,11 +5,18 @@ from dataclasses import replace
 from functools import reduce
 from math import ceil, floor, prod, trunc
 
-from tests.wave_driver.model import SIZES, WORDS, Shader
+from tests.wave_driver.model import POISON, WORDS, Shader
 
 
 def mask(lanes):
     return sum(1 << lane for lane in lanes)
+
+
+def both_halves(ballot, lanes):
+    return {
+        f"bits({ballot})": lambda me: mask(lanes(me)),
+        f"pack64({ballot}.zw)": lambda me: mask(lanes(me)) >> 64,
+    }
 
 
 def odd_lanes(me):
@@ -37,23 +44,22 @@ IDENTITY = {
 }
 
 BALLOTS = {
-    "bits(subgroupBallot(true))": lambda me: mask(me.wave),
-    "bits(subgroupBallot(odd))": lambda me: mask(odd_lanes(me)),
-    "subgroupBallot(true).z | subgroupBallot(true).w": lambda me: 0,
+    **both_halves("subgroupBallot(true)", lambda me: me.wave),
+    **both_halves("subgroupBallot(odd)", odd_lanes),
     "subgroupBallotBitCount(subgroupBallot(odd))": lambda me: len(odd_lanes(me)),
     "subgroupBallotInclusiveBitCount(subgroupBallot(true))": lambda me: len(below(me, me.lane + 1)),
     "subgroupBallotExclusiveBitCount(subgroupBallot(true))": lambda me: len(below(me, me.lane)),
     "subgroupBallotFindLSB(subgroupBallot(odd))": lambda me: min(odd_lanes(me), default=None),
     "subgroupBallotFindMSB(subgroupBallot(odd))": lambda me: max(odd_lanes(me), default=None),
     "subgroupBallotBitExtract(subgroupBallot(odd), x % lanes)": lambda me: me.x % me.lanes in odd_lanes(me),
-    "subgroupInverseBallot(uvec4(words[0], words[1], 0, 0))": lambda me: (
+    "subgroupInverseBallot(uvec4(words[0], words[1], words[2], words[3]))": lambda me: (
         WORDS[me.lane // 32] >> me.lane % 32 & 1
     ),
-    "bits(gl_SubgroupEqMask)": lambda me: 1 << me.lane,
-    "bits(gl_SubgroupLtMask)": lambda me: mask(range(me.lane)),
-    "bits(gl_SubgroupLeMask)": lambda me: mask(range(me.lane + 1)),
-    "bits(gl_SubgroupGtMask)": lambda me: mask(range(me.lane + 1, me.lanes)),
-    "bits(gl_SubgroupGeMask)": lambda me: mask(range(me.lane, me.lanes)),
+    **both_halves("gl_SubgroupEqMask", lambda me: [me.lane]),
+    **both_halves("gl_SubgroupLtMask", lambda me: range(me.lane)),
+    **both_halves("gl_SubgroupLeMask", lambda me: range(me.lane + 1)),
+    **both_halves("gl_SubgroupGtMask", lambda me: range(me.lane + 1, me.lanes)),
+    **both_halves("gl_SubgroupGeMask", lambda me: range(me.lane, me.lanes)),
     "subgroupElect()": lambda me: me.lane == min(me.wave),
     "subgroupAny(lane == lanes - 1)": lambda me: me.lanes - 1 in me.wave,
     "subgroupAll(lane != lanes - 1)": lambda me: me.lanes - 1 not in me.wave,
@@ -62,14 +68,17 @@ BALLOTS = {
 
 SHUFFLES = {
     "subgroupBroadcastFirst(x)": lambda me: me.wave[min(me.wave)],
-    "subgroupBroadcast(x, lanes - 1)": lambda me: me.wave.get(me.lanes - 1),
-    "subgroupShuffle(x, x % lanes)": lambda me: me.wave.get(me.x % me.lanes),
-    "subgroupShuffleXor(x, lanes / 2)": lambda me: me.wave.get(me.lane ^ me.lanes // 2),
-    "subgroupShuffleUp(x, 1)": lambda me: me.wave.get(me.lane - 1),
-    "subgroupShuffleDown(x, 2)": lambda me: me.wave.get(me.lane + 2),
-    "subgroupRotate(x, 3)": lambda me: me.wave.get((me.lane + 3) % me.lanes),
-    "subgroupQuadBroadcast(x, 2)": lambda me: me.wave.get(me.lane & ~3 | 2),
-    "subgroupQuadSwapDiagonal(x)": lambda me: me.wave.get(me.lane ^ 3),
+    "subgroupBroadcast(x, lanes - 1)": lambda me: me.read(me.lanes - 1),
+    "subgroupShuffle(x, x % lanes)": lambda me: me.read(me.x % me.lanes),
+    "subgroupShuffleXor(x, lanes / 2)": lambda me: me.read(me.lane ^ me.lanes // 2),
+    "subgroupShuffleUp(x, 1)": lambda me: me.read(me.lane - 1),
+    "subgroupShuffleDown(x, 2)": lambda me: me.read(me.lane + 2),
+    "subgroupRotate(x, 3)": lambda me: me.read((me.lane + 3) % me.lanes),
+    "subgroupQuadBroadcast(x, 2)": lambda me: me.read(me.lane & ~3 | 2),
+    "subgroupQuadSwapDiagonal(x)": lambda me: me.read(me.lane ^ 3),
+    # Reads beyond the wave, and of a value that every lane has, are poisoned too.
+    "subgroupShuffle(x, x % 256)": lambda me: me.read(me.x % 256),
+    "subgroupShuffle(words[0], x % lanes)": lambda me: WORDS[0] if me.x % me.lanes in me.wave else POISON,
 }
 
 SCANS = {
@@ -78,8 +87,8 @@ SCANS = {
     "subgroupMin(x)": lambda me: min(me.wave.values()),
     "subgroupMax(int(x))": lambda me: max(signed(x, 32) for x in me.wave.values()),
     "subgroupXor(x)": lambda me: reduce(operator.xor, me.wave.values()),
-    "subgroupOr(1ul << lane)": lambda me: mask(me.wave),
-    "subgroupAnd(~(1ul << lane))": lambda me: ~mask(me.wave),
+    "subgroupOr(1ul << lane / 2)": lambda me: mask({lane // 2 for lane in me.wave}),
+    "subgroupAnd(~(1ul << lane % 64))": lambda me: ~mask({lane % 64 for lane in me.wave}),
     "subgroupInclusiveAdd(x)": lambda me: sum(below(me, me.lane + 1)) % 2**32,
     "subgroupExclusiveAdd(x)": lambda me: sum(below(me, me.lane)) % 2**32,
     "subgroupExclusiveMax(x)": lambda me: max(below(me, me.lane), default=0),
@@ -142,7 +151,7 @@ def typed(name, expression, value, wrap=int):
         "int64_t(subgroupBroadcastFirst(v))": lambda me: value(me.wave[min(me.wave)]),
         "int64_t(v * v + v)": lambda me: wrap(value(me.x) ** 2 + value(me.x)),
     }
-    return Shader(name=name, checks=checks, declarations=f"#define v ({expression})", workgroups=(100,))
+    return Shader(name=name, checks=checks, declarations=f"#define v ({expression})", workgroups=(164,))
 
 
 def small(x):
@@ -205,7 +214,7 @@ def matrix(factor, total, expression, value):
         declarations=f"#define FACTOR {factor}_t\n#define SUM {total}_t\n#define VALUE(x) {expression}\n"
         '#include "matrix.glsl"',
         workgroups=(64,),
-        sizes=SIZES[1:],
+        sizes=(8, 16, 32, 64),
     )
 
 
@@ -226,7 +235,7 @@ LANEWISE = [
 SHADERS = [
     Shader(name="identity", checks=IDENTITY, workgroups=(1, 3, 31, 33, 100, 1024)),
     *LANEWISE,
-    *(replace(s, name=f"divergent-{s.name}", divergent=True, workgroups=(100,)) for s in LANEWISE),
+    *(replace(s, name=f"divergent-{s.name}", divergent=True, workgroups=(164,)) for s in LANEWISE),
     Shader(name="memory", checks=MEMORY, declarations='#include "memory.glsl"', workgroups=(3, 200)),
     Shader(name="images", checks=IMAGES, declarations='#include "images.glsl"'),
     *TYPES,

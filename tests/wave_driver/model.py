@@ -5,9 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-SIZES = (4, 8, 16, 32, 64)
+SIZES = (4, 8, 16, 32, 64, 128)
+#: The least and greatest size of each device.
+DEVICES = (*((size, size) for size in SIZES), (8, 32), (32, 64))
 GROUPS = 4
 UNWRITTEN = 0xDEADBEEF_DEADBEEF
+#: What a 32-bit read of an inactive or absent lane gives.
+POISON = 0xDEADBEEF
 
 _random = random.Random(4)
 WORDS = [_random.getrandbits(32) for _ in range(64 * 128)]
@@ -51,6 +55,9 @@ class Invocation:
     def mirror(self):
         return self.at(self.workgroup - 1 - self.index)
 
+    def read(self, lane):
+        return self.wave.get(lane, POISON)
+
     def at(self, index):
         return replace(self, index=index)
 
@@ -61,8 +68,8 @@ class Shader:
     # Each GLSL expression with its oracle, which gives None where Vulkan leaves the value undefined.
     checks: dict[str, Callable[[Invocation], int | None]]
     declarations: str = ""
-    # 3 is smaller than any wave, and 100 ends in a partial wave from 8 up.
-    workgroups: tuple[int, ...] = (3, 100)
+    # 3 is smaller than any wave, and 164 fills the widest and ends in a partial wave from 8 up.
+    workgroups: tuple[int, ...] = (3, 164)
     divergent: bool = False
     sizes: tuple[int, ...] = SIZES
 

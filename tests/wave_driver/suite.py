@@ -7,10 +7,19 @@ from pathlib import Path
 
 from tests.support import REPOSITORY, pack
 from tests.wave_driver.checks import SHADERS
-from tests.wave_driver.model import GROUPS, WORDS
+from tests.wave_driver.model import DEVICES, GROUPS, WORDS
 
 HERE = Path(__file__).parent
-JOBS = [(s, lanes, workgroup) for s in SHADERS for lanes in s.sizes for workgroup in s.workgroups]
+#: A shader, the least and greatest size of the device, the size to require, and the workgroup's size.
+JOBS = [
+    (shader, least, greatest, lanes, workgroup)
+    for shader in SHADERS
+    for least, greatest in DEVICES
+    for lanes in shader.sizes
+    if least <= lanes <= greatest
+    # On a range, the other workgroups would only repeat what the devices of one size show.
+    for workgroup in (shader.workgroups if least == greatest else shader.workgroups[-1:])
+]
 
 
 def run_suite(engine, image, jobs=JOBS, driver="/opt/proofmatrix/vulkan/icd.json"):
@@ -38,18 +47,18 @@ def run_suite(engine, image, jobs=JOBS, driver="/opt/proofmatrix/vulkan/icd.json
 def _files(jobs):
     harness = REPOSITORY / "examples" / "wave-linalg" / "compute.hpp"
     paths = [harness, HERE / "run.cpp", HERE / "suite.sh", *(HERE / "shaders").iterdir()]
-    lines = (f"{s.name} {lanes} {workgroup} {GROUPS} {len(s.checks)}\n" for s, lanes, workgroup in jobs)
+    lines = (f"{s.name} {' '.join(map(str, sizes))} {GROUPS} {len(s.checks)}\n" for s, *sizes in jobs)
     return {
         **{path.name: path.read_bytes() for path in paths},
-        **{f"{shader.name}.comp": shader.source().encode() for shader, _, _ in jobs},
+        **{f"{shader.name}.comp": shader.source().encode() for shader, *_ in jobs},
         "words": struct.pack(f"<{len(WORDS)}I", *WORDS),
         "jobs": "".join(lines).encode(),
     }
 
 
-def faults(files, shader, lanes, workgroup):
+def faults(files, shader, least, greatest, lanes, workgroup):
     """What the run logged, or else the first wrong value of each expression."""
-    name = f"{shader.name}-{lanes}-{workgroup}"
+    name = f"{shader.name}-{least}-{greatest}-{lanes}-{workgroup}"
     if log := files[f"{name}.log"].decode():
         return [log]
     results = (value for (value,) in struct.iter_unpack("<Q", files[name]))

@@ -6,7 +6,7 @@ import pytest
 from orchestrator.model import Image, Tool
 from orchestrator.runtimes import open_runtime
 from orchestrator.support.progress import Progress
-from tests.wave_driver.model import SIZES
+from tests.wave_driver.model import DEVICES
 from tests.wave_driver.suite import JOBS, faults, run_suite
 
 
@@ -20,29 +20,30 @@ def files(engine):
     return run_suite(engine, open_runtime("docker").build_image(image, Progress()))
 
 
-@pytest.mark.parametrize("job", JOBS, ids=lambda job: f"{job[0].name}-wave{job[1]}-workgroup{job[2]}")
+@pytest.mark.parametrize("job", JOBS, ids=lambda job: "{.name}-of{}..{}-wave{}-workgroup{}".format(*job))
 def test_shader_agrees_with_the_oracle(files, job):
     assert faults(files, *job) == []
 
 
-@pytest.mark.parametrize("lanes", SIZES)
-def test_device_claims_what_it_runs(files, lanes):
-    device = json.loads(files[f"device-{lanes}"])
+@pytest.mark.parametrize(("least", "greatest"), [*DEVICES, (4, 8), (64, 128)])
+def test_device_claims_what_it_runs(files, least, greatest):
+    device = json.loads(files[f"device-{least}-{greatest}"])
+    has_matrices = least >= 8 and greatest <= 64
     assert "proofmatrix" in device.pop("info").split()
     assert device == {
-        "sizes": [lanes] * 3,
-        "fragment": lanes <= 16,
-        "shapes": 4 if lanes >= 8 else 0,
+        "sizes": [least, greatest, greatest],
+        "fragment": True,
+        "shapes": 4 if has_matrices else 0,
         "VK_EXT_subgroup_size_control": True,
-        "VK_KHR_cooperative_matrix": lanes >= 8,
-        "VK_NV_cooperative_matrix2": lanes == 8,
+        "VK_KHR_cooperative_matrix": has_matrices,
+        "VK_NV_cooperative_matrix2": least == greatest == 8,
     }
 
 
-@pytest.mark.parametrize("lanes", [2, 12, 128])
+@pytest.mark.parametrize("lanes", [2, 12, 256])
 def test_other_sizes_have_no_device(files, lanes):
-    said = files[f"device-{lanes}"].decode()
-    assert "LP_NATIVE_VECTOR_WIDTH must be 128, 256, 512, 1024 or 2048" in said
+    said = files[f"device-{lanes}-{lanes}"].decode()
+    assert "LP_NATIVE_VECTOR_WIDTH must be 128, 256, 512, 1024, 2048 or 4096" in said
     assert "there is no Vulkan device" in said
 
 
