@@ -240,8 +240,6 @@ class Plan:
     inspections: Mapping[str, Inspection] = field(default_factory=dict)
     #: Given this plan and its outcome, it may return another plan, which then runs and is judged instead.
     second_try: Callable[[Plan, Outcome], Plan | None] | None = None
-    #: What an axis chose while planning, for its own `judge`.
-    facts: Mapping[str, str] = field(default_factory=dict)
     #: What the axes chose while planning, for their own `judge`. Each choice is of a class of its own.
     choices: Mapping[type, Any] = field(default_factory=dict)
 

@@ -37,6 +37,7 @@ REFUSALS = (
     dispatches.DamagedTally,
 )
 
+TALLY = "00000003\tllvmpipe\t8\t0\t64\t1\t0\t1\t0123456789abcdef\tmain\tsum.comp\t412:8,688:0  \n"
 MATRIX = """\
 axes = {tier = ["hsw", "spr"], wave = 8, tosa = "1.0+INT", x = ["a,b", 1, true]}
 [defaults]
@@ -127,7 +128,7 @@ PARSERS: dict[str, tuple[Callable[[Path], object], Callable[[Path], Iterable[byt
     "junit": (reading.read_report, _files(SAMPLES, "*.xml")),
     "text-report": (reading.read_report, _files(SAMPLES / "text", "*")),
     "record": (_record, _files(SAMPLES, "*.json")),
-    "tally": (lambda path: dispatches.read(path.parent.parent), _texts("llvmpipe\t8\t3\t2\t0\t2\n")),
+    "tally": (lambda path: dispatches.read(path.parent.parent), _texts(TALLY)),
     "elf": (contents_of, _objects),
 }
 
@@ -138,7 +139,7 @@ def main() -> None:
     read, seeds = PARSERS[sys.argv[1]]
     # libFuzzer exits without unwinding, so this folder stays. It holds the corpus and any finding.
     scratch = Path(tempfile.mkdtemp(prefix=f"fuzz-{sys.argv[1]}-"))
-    corpus, file = scratch / "corpus", scratch / dispatches.FOLDER / "input"
+    corpus, file = scratch / "corpus", scratch / dispatches.TALLIES
     corpus.mkdir()
     file.parent.mkdir()
     for number, seed in enumerate(seeds(scratch)):

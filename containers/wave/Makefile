@@ -1,7 +1,7 @@
-# Build the layer and the probe, so that glibc is all that they ask of a base.
+# Build the layer, the probe and list-shaders, so that glibc is all that they ask of a base.
 OUT ?= /opt/proofmatrix/wave
 SOURCE := $(dir $(lastword $(MAKEFILE_LIST)))
-VPATH := $(SOURCE) $(SOURCE)layer $(SOURCE)probe
+VPATH := $(SOURCE) $(SOURCE)layer $(SOURCE)probe $(SOURCE)list-shaders
 LOADER := $(shell $(CXX) -print-file-name=libvulkan.so.1)
 
 CXXFLAGS := -std=c++20 -O1 -fPIC -fvisibility=hidden -fno-exceptions -fno-strict-aliasing -ffunction-sections \
@@ -9,9 +9,10 @@ CXXFLAGS := -std=c++20 -O1 -fPIC -fvisibility=hidden -fno-exceptions -fno-strict
 LDFLAGS := -s -static-libstdc++ -static-libgcc -Wl,--gc-sections,--no-undefined,--wrap=__isoc23_strtoul
 objects = $(patsubst %.cc,%.o,$(notdir $(wildcard $(SOURCE)*.cc $(SOURCE)$(1)/*.cc)))
 
-all: $(addprefix $(OUT)/,layer/libproofmatrix_wave.so layer/wave.json probe loader/libvulkan.so.1)
+all: $(addprefix $(OUT)/,layer/libproofmatrix_wave.so layer/wave.json probe list-shaders loader/libvulkan.so.1 \
+                         share/vulkan/explicit_layer.d)
 
-$(call objects,layer) $(call objects,probe): $(wildcard $(SOURCE)*.h $(SOURCE)*/*.h)
+$(call objects,*): $(wildcard $(SOURCE)*.h $(SOURCE)*/*.h)
 size_control.o: structure_sizes.inc
 measure.o: lanes.inc
 
@@ -21,15 +22,23 @@ structure_sizes.inc: structure-sizes.awk
 lanes.inc: lanes.comp
 	glslangValidator --quiet --target-env vulkan1.1 -x -o $@ $<
 
-# Never unloaded, so that a process keeps its files of counts from one instance to the next.
+# Never unloaded, so that a process keeps its tallies from one instance to the next. The driver asks for it
+# by its soname, to learn whether a program has come around it.
 $(OUT)/layer/libproofmatrix_wave.so: $(call objects,layer) exports.map
 	mkdir -p $(@D)
-	$(CXX) -shared $(LDFLAGS) -Wl,-z,nodelete,--version-script=$(filter %.map,$^) -o $@ $(filter %.o,$^)
+	$(CXX) -shared $(LDFLAGS) -Wl,-z,nodelete,-soname,$(@F),--version-script=$(filter %.map,$^) -o $@ $(filter %.o,$^)
 
 $(OUT)/layer/wave.json: wave.json
 	install -D -m 644 $< $@
 
+# Older loaders, such as that of Ubuntu 22.04, have no VK_ADD_LAYER_PATH. They search XDG_DATA_DIRS.
+$(OUT)/share/vulkan/explicit_layer.d:
+	mkdir -p $(@D)
+	ln -sfn ../../layer $@
+
 $(OUT)/probe: $(call objects,probe)
+$(OUT)/list-shaders: list_shaders.o instruction.o older_glibc.o
+$(OUT)/probe $(OUT)/list-shaders:
 	mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -o $@ $^
 

@@ -22,6 +22,13 @@ std::string hex(const uint8_t (&uuid)[VK_UUID_SIZE]) {
   return text;
 }
 
+// A power of two, or else 0.
+uint32_t parse_size(std::string_view text) {
+  uint32_t size = 0;
+  const char *end = text.data() + text.size();
+  return std::from_chars(text.data(), end, size).ptr == end && std::has_single_bit(size) ? size : 0;
+}
+
 class Asker {
 public:
   Asker(const DeviceQueries &ask, VkPhysicalDevice device) : ask(ask), device(device) {
@@ -116,8 +123,9 @@ Offer ask_device(const DeviceQueries &ask, VkPhysicalDevice physical, uint32_t a
   return offer;
 }
 
-uint32_t parse_size(const char *text) {
-  uint32_t size = 0;
-  const char *end = text + strlen(text);
-  return std::from_chars(text, end, size).ptr == end && std::has_single_bit(size) ? size : 0;
+Sizes parse_sizes(std::string_view text) {
+  size_t dots = text.find("..");
+  uint32_t least = parse_size(text.substr(0, dots));
+  uint32_t greatest = dots == text.npos ? least : parse_size(text.substr(dots + 2));
+  return least && least <= greatest ? Sizes{least, greatest} : Sizes{};
 }

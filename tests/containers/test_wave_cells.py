@@ -1,5 +1,6 @@
 """Wave cells whose program exits 0, and what the evidence makes of each."""
 
+import re
 import shutil
 
 import pytest
@@ -9,27 +10,49 @@ from tests.support import REPOSITORY
 SHADER = """
 #version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
-layout(local_size_x = 64) in;
-layout(binding = 0) buffer Out { uint lanes; };
-void main() { lanes = LANES; }
+#extension GL_KHR_shader_subgroup_ballot : require
+layout(local_size_x = GROUP) in;
+layout(binding = 0) buffer Out { uint result; };
+void main() { uint i = gl_LocalInvocationIndex; BODY }
 """
+#: Name -> the workgroup's size, and the body of main.
+SHADERS = {
+    "sum": (128, "result = subgroupAdd(1);"),
+    "plain": (128, "result = 1;"),
+    "small": (32, "result = subgroupAdd(1);"),
+    "lane": (128, "if (gl_SubgroupID == 0) atomicMax(result, gl_SubgroupInvocationID + 1);"),
+    "absent-lane": (35, "uint read = subgroupBroadcast(i, 3); if (i == 34) result = read;"),
+    "skips-barrier": (
+        128,
+        "if (i < 64) { barrier(); atomicAdd(result, 1); barrier(); atomicAdd(result, 10); }",
+    ),
+    "keeps-barrier": (
+        128,
+        "for (uint n = 0; n < 3; n++) { if (i < 64) result = subgroupAdd(1); barrier(); }",
+    ),
+}
+# t SHADER [SIZE...] requires each size in turn. 0 is the least size, and `record` submits nothing.
 PROGRAM = """
 #include <cstdio>
 #include "compute.hpp"
 int main(int count, char **arguments) {
     compute::Device device;
-    compute::Buffer lanes(device, std::vector<uint32_t>{0});
-    compute::Pipeline pipeline(device, {arguments[1]}, {&lanes});
-    compute::Commands commands(device);
-    commands.dispatch(pipeline);
-    commands.end();
-    if (count < 3) commands.submit_and_wait();
-    std::printf("claims %u, ran %u\\n", device.default_size, lanes.read<uint32_t>()[0]);
+    std::vector<std::string> sizes(arguments + 2, arguments + count);
+    for (std::string size : sizes.empty() ? std::vector<std::string>{""} : sizes) {
+        compute::Buffer result(device, std::vector<uint32_t>{0});
+        uint32_t required = size == "0" ? device.least_size : std::atoi(size.c_str());
+        compute::Pipeline pipeline(device, {arguments[1], {}, required}, {&result});
+        compute::Commands commands(device);
+        commands.dispatch(pipeline);
+        commands.end();
+        if (size != "record") commands.submit_and_wait();
+        std::printf("claims %u, ran %u\\n", device.default_size, result.read<uint32_t>()[0]);
+    }
 }
 """
 STOCK = 'setup = "apt-get install -y --no-install-recommends mesa-vulkan-drivers"'
 MATRIX = f"""
-axes.wave = [4, 8, 32, 128]
+axes.wave = [2, 4, 8, 32, 64, 128, "8..32"]
 
 [defaults]
 over = "wave"
@@ -37,24 +60,38 @@ only = "wave=32"
 apt = ["g++", "glslang-tools", "libvulkan-dev", "make"]
 build = '''
 g++ -std=c++20 t.cpp -o t -lvulkan
-glslang --target-env vulkan1.3 '-DLANES=subgroupAdd(1)' t.comp -o sum.spv
-glslang --target-env vulkan1.3 -DLANES=1 t.comp -o plain.spv
+for f in *.comp; do glslang --target-env vulkan1.3 $f -o ${{f%.comp}}.spv; done
 '''
 run = "./t sum.spv"
 
 [suite]
-honest = {{ only = ["wave=32", "wave=128"], run = "./t sum.spv; ./t sum.spv" }}
+honest = {{ only = ["wave=2", "wave=32", "wave=128"], run = "./t sum.spv; ./t sum.spv" }}
 plain.run = "./t plain.spv"
-unsubmitted.run = "./t sum.spv only-record"
+unsubmitted.run = "./t sum.spv record"
 own-width.run = "LP_NATIVE_VECTOR_WIDTH=256 ./t sum.spv"
 unasked = {{ witness = [], run = "LP_NATIVE_VECTOR_WIDTH=256 ./t sum.spv" }}
-cleared.run = "env -u VK_ADD_LAYER_PATH ./t sum.spv"
+cleared.run = "env -u VK_INSTANCE_LAYERS -u VK_LOADER_LAYERS_ENABLE ./t sum.spv"
+# Older loaders have no such variable.
+old-loader.run = "env -u VK_ADD_LAYER_PATH -u VK_LOADER_LAYERS_ENABLE ./t sum.spv"
 own-layers = {{ env.VK_LAYER_PATH = "/sdk", run = "VK_INSTANCE_LAYERS= ./t sum.spv" }}
 matrix = {{ only = ["wave=4", "wave=32"], witness = "cooperative_matrix" }}
 stock = {{ {STOCK}, run = "VK_DRIVER_FILES=$(ls /usr/share/vulkan/icd.d/lvp*) ./t sum.spv" }}
 named = {{ {STOCK}, only = ["wave=8", "wave=32"], device = "pipe (LLVM", env.LP_NATIVE_VECTOR_WIDTH = "256" }}
 liar = {{ {STOCK}, device = "pipe (LLVM", env.LP_NATIVE_VECTOR_WIDTH = "1024" }}
 absent.device = "no such card"
+each-size = {{ only = "wave=8..32", run = "./t sum.spv $MATRIX_WAVE_MIN 16 $MATRIX_WAVE_MAX" }}
+least-size = {{ only = "wave=8..32", run = "./t sum.spv 0" }}
+requires-32 = {{ only = "wave=64", run = "./t sum.spv; ./t small.spv 32" }}
+small = {{ only = ["wave=32", "wave=64"], run = "./t small.spv" }}
+lane.run = "./t lane.spv"
+absent-lane.run = "./t absent-lane.spv"
+barriers.run = "./t keeps-barrier.spv; ./t skips-barrier.spv"
+made-by-run = {{ shaders = "new/*", run = "mkdir new; mv sum.spv plain.spv new; ./t new/sum.spv" }}
+
+[suite.skipped]
+only = ["wave=32", "wave=64"]
+shaders = ["sum.spv", "small.spv"]
+run = "./t sum.spv; ./t plain.spv record; [ $MATRIX_WAVE = 64 ] || ./t small.spv; rm small.spv"
 """
 
 
@@ -62,7 +99,8 @@ absent.device = "no such card"
 def ran(shared_docker_project):
     project = shared_docker_project
     shutil.copy(REPOSITORY / "examples/wave-linalg/compute.hpp", project.root)
-    project.write("t.comp", SHADER)
+    for name, (workgroup, body) in SHADERS.items():
+        project.write(f"{name}.comp", SHADER.replace("GROUP", str(workgroup)).replace("BODY", body))
     project.write("t.cpp", PROGRAM)
     project.matrix(MATRIX)
     project.run(expect=1)
@@ -73,17 +111,33 @@ def ran(shared_docker_project):
     ("slug", "verdict", "words"),
     [
         ("honest-32", "passed", ""),
+        ("honest-128", "passed", ""),
+        ("old-loader-32", "passed", ""),
+        ("each-size-8..32", "passed", ""),
+        ("small-32", "passed", ""),
+        ("lane-32", "passed", ""),
+        ("skipped-32", "passed", ""),
+        ("barriers-32", "passed", ""),
+        ("least-size-8..32", "unproven", "at sizes 16 and 32, nothing was dispatched"),
+        ("small-64", "unproven", "filled at most 32 lanes (small.spv)"),
+        ("skipped-64", "unproven", "small.spv was never dispatched"),
+        ("made-by-run-32", "unproven", "new/plain.spv was never dispatched"),
+        (
+            "requires-32-64",
+            "failed",
+            "small.spv requires subgroup size 32, and the device offers only size 64",
+        ),
         ("named-8", "passed", ""),
         ("own-layers-32", "passed", ""),
-        ("unasked-32", "unproven", "1 dispatches at size 8"),
-        ("plain-32", "unproven", "none of its 1 dispatches had subgroup"),
+        ("unasked-32", "unproven", "1 dispatch at size 8"),
+        ("plain-32", "unproven", "no shader used subgroups"),
         ("unsubmitted-32", "unproven", "no compute dispatch was submitted"),
-        ("own-width-32", "unproven", "1 dispatches at size 8"),
-        ("cleared-32", "unproven", "no compute dispatch"),
-        ("matrix-32", "unproven", "sought cooperative_matrix"),
+        ("own-width-32", "unproven", "1 dispatch at size 8"),
+        ("cleared-32", "unproven", "t reached the driver around our layer"),
+        ("matrix-32", "unproven", "cooperative_matrix does not hold"),
         ("stock-32", "unproven", "at size 32 on llvmpipe"),
         ("matrix-4", "unavailable", "no cooperative matrix at subgroup size 4"),
-        ("honest-128", "unavailable", "it has 4, 8, 16, 32, 64"),
+        ("honest-2", "unavailable", "it has 4, 8, 16, 32, 64, 128"),
         ("named-32", "unavailable", "has 8"),
         ("liar-32", "unavailable", "claims 32 lanes, and the probe measured 16"),
         ("absent-32", "unavailable", "no device named 'no such card'"),
@@ -104,6 +158,25 @@ def test_the_stock_driver_really_lies(ran):
 
 
 def test_a_size_that_is_not_there_is_a_clean_skip(ran):
-    assert "skipped: the software driver has no subgroup size 128" in ran.nox(
-        "-s", "wave(128)", "--no-error-on-missing-interpreters"
+    assert "skipped: the software driver has no subgroup size 2" in ran.nox(
+        "-s", "wave(2)", "--no-error-on-missing-interpreters"
     )
+
+
+def results(ran, slug):
+    return [int(number) for number in re.findall(r", ran (\d+)", ran.log(slug))]
+
+
+def test_each_required_size_really_runs(ran):
+    assert results(ran, "each-size-8..32") == [8, 16, 32]
+    assert results(ran, "honest-128") == [128, 128]
+
+
+def test_an_absent_lane_reads_as_poison(ran):
+    assert results(ran, "absent-lane-32") == [0xDEADBEEF]
+
+
+def test_subgroups_finish_when_others_skip_a_barrier_and_only_that_shader_is_noted(ran):
+    assert results(ran, "barriers-32") == [32, 64 * 11]
+    ((note,),) = (evidence["notes"] for evidence in ran.record("barriers-32")["evidence"])
+    assert re.match(r"skips-barrier.spv has a divergent barrier: .* barrier 1 of 2 .* barrier 2 of 2", note)

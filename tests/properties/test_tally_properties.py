@@ -13,6 +13,7 @@ from orchestrator.axes.wave import dispatches
 def test_what_is_no_count_is_damage(tmp_path_factory, field):
     evidence = tmp_path_factory.mktemp("evidence")
     (evidence / dispatches.FOLDER).mkdir()
-    (evidence / dispatches.FOLDER / "1").write_text(f"device\t8\t{field}\t1\t0\t1\n", encoding="utf-8")
-    with pytest.raises(dispatches.DamagedTally, match="wave/1:1"):
+    line = f"{field}\tdevice\t8\t0\t64\t1\t0\t0\t0123456789abcdef\tmain\t\t\n"
+    (evidence / dispatches.TALLIES).write_text(line, encoding="utf-8")
+    with pytest.raises(dispatches.DamagedTally, match="wave/dispatches:1"):
         dispatches.read(evidence)

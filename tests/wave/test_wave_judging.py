@@ -1,110 +1,206 @@
-"""Choosing a device and judging a tally, from what the probe and the layer write."""
+"""Judging a cell, and learning from it, given what the layer, the driver and list-shaders wrote."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.axes.wave import WaveAxis, devices
-from orchestrator.errors import BrokenError, UnavailableError
-from orchestrator.model import Cell, Image, Outcome, Plan, Settings, Witness
-from orchestrator.runtimes.docker import gpus
+from orchestrator.axes.wave import WaveAxis
+from orchestrator.errors import UsageError
+from orchestrator.matrix import load_matrix
+from orchestrator.model import Image, Outcome, Plan
+from orchestrator.results import details
 
-SITE = SimpleNamespace(in_container=True, environ={})
-
-
-def answer(*rows, libc="glibc 2.41"):
-    usual = {"driver": "d", "type": "gpu", "cooperative_matrix": True, "sizes": [32], "lanes": 32}
-    return "\n".join(
-        [libc, "a driver's warning", *(json.dumps(usual | {"identity": r["name"]} | r) for r in rows)]
-    )
+DEVICE = "llvmpipe proofmatrix"
+A, B = "a" * 16, "b" * 16
+FILES = {"build/a.spv": A, "build/b.spv": B}
 
 
-OURS = {"name": "llvmpipe proofmatrix", "type": "cpu"}
-INTEL = {"name": "Intel Arc", "sizes": [8, 16], "lanes": None}
-RADEON = {"name": "AMD Radeon", "sizes": [32, 64]}
+def line(size=32, count=1, *, uses="s", workgroup=128, shader=A, lacking=0, device=DEVICE, **origin):
+    """`uses` has s for subgroup operations, m for matrix operations and i for a subgroup index."""
+    origin = {"entry": "main", "source": "", "barriers": ""} | origin
+    flags = (int(letter in uses) for letter in "smi")
+    fields = (f"{count:08}", device, size, lacking, workgroup, *flags, shader, *origin.values())
+    return "\t".join(map(str, fields)) + "  \n"
+
+
+def load_cell(folder, wave, keys):
+    text = f'axes.wave = ["{wave}"]\n[suite.s]\nover = "wave"\nrun = ":"\n{keys}'
+    return load_matrix(folder / "matrix.toml", text).cells[0]
+
+
+@pytest.fixture
+def judge(tmp_path):
+    def judge(lines, keys="", *, wave="32", files=FILES, notes=""):
+        cell = judge.cell = load_cell(tmp_path, wave, keys)
+        plan = WaveAxis().plan(cell, Plan(image=Image(base="b")), SimpleNamespace(in_container=True))
+        least, greatest = (int(plan.env[f"MATRIX_WAVE_{end}"]) for end in ("MIN", "MAX"))
+        sizes = [size for size in (4, 8, 16, 32, 64, 128) if least <= size <= greatest]
+        probed = {"identity": DEVICE, "name": "n", "driver": "d", "type": "cpu", "cooperative_matrix": True}
+        plan = plan.probes[0].admit(
+            plan, "glibc 2.41\n" + json.dumps(probed | {"sizes": sizes, "lanes": sizes})
+        )
+        (tmp_path / "evidence/wave").mkdir(parents=True, exist_ok=True)
+        listing = "".join(f"{digits} {path}\0" for path, digits in files.items())
+        for name, text in {"dispatches": "".join(lines), "files": listing, "notes": notes}.items():
+            (tmp_path / "evidence/wave" / name).write_text(text)
+        outcome = Outcome(status=0, log=tmp_path, files=tmp_path, evidence=tmp_path / "evidence")
+        evidence = WaveAxis().judge(cell, plan, outcome)
+        return replace(evidence, coverage=evidence.coverage and details.load(evidence.coverage, tmp_path))
+
+    return judge
 
 
 @pytest.mark.parametrize(
-    ("wanted", "name"), [("gpu", "AMD Radeon"), ("radeon", "AMD Radeon"), ("software", OURS["name"])]
-)
-def test_the_device_is_the_first_named_that_runs_the_size(wanted, name):
-    assert devices.choose(answer(OURS, INTEL, RADEON), wanted, 32).name == name
-
-
-@pytest.mark.parametrize(
-    ("text", "wanted", "error", "words"),
+    ("lines", "keys", "verdict", "words"),
     [
-        (answer(OURS, INTEL, RADEON), "intel", UnavailableError, "Intel Arc has 8, 16"),
-        (answer(OURS), "gpu", UnavailableError, "no GPU is here"),
-        (answer(RADEON | {"lanes": 16}), "gpu", UnavailableError, "measured 16"),
-        (answer(OURS | {"lanes": 16}), "software", BrokenError, "measured 16"),
-        (answer(RADEON), "software", BrokenError, "did not load"),
-        (answer(libc="glibc 2.36"), "software", UnavailableError, "the base has glibc 2.36"),
-        (answer(RADEON, libc="glibc 2.34"), "gpu", UnavailableError, "needs glibc 2.35"),
-        (answer(), "gpu", UnavailableError, r"no device \(a driver's warning\)"),
-    ],
-)
-def test_there_is_no_fallback(text, wanted, error, words):
-    with pytest.raises(error, match=words):
-        devices.choose(text, wanted, 32)
-
-
-@pytest.mark.parametrize(
-    ("lines", "witnesses", "verdict", "words"),
-    [
-        (["32\t2\t1\t0\t1"], None, "passed", ""),
-        (["32\t2\t0\t0\t0"], None, "unproven", "none of its 2 dispatches"),
-        (["32\t2\t0\t0\t0"], [Witness("dispatches")], "passed", ""),
-        (["32\t2\t0\t0\t0"], [Witness("cooperative_matrix", 0)], "unproven", "subgroup_or_matrix"),
+        ([line()], "", "passed", ""),
+        ([line(uses="m")], "", "passed", ""),
+        ([line(uses="i")], "", "passed", ""),
+        ([line(uses="i")], 'witness = "subgroup_ops"', "unproven", "subgroup_ops does not hold"),
         (
-            ["32\t1\t1\t0\t1", "16\t5\t5\t0\t5"],
-            [Witness("subgroup_ops", 2)],
+            [line(count=2, uses="")],
+            "",
             "unproven",
-            "5 dispatches at size 16",
+            "no shader used subgroups or cooperative matrices (2 disp",
         ),
-        (["32\t1\t1\t0\t1"] * 2, [Witness("subgroup_ops", 2)], "passed", ""),
-        (["0\t1\t1\t0\t1"], None, "unproven", "of the driver's choice"),
-        ([], None, "unproven", "no compute dispatch"),
-        ([], [], "passed", ""),
-        (["16\t5\t5\t0\t5"], [], "unproven", "5 dispatches at size 16"),
-        (["16\t5\t5\t0\t5", "32\t1\t0\t0\t0"], [], "passed", ""),
-        (["32\t1"], [], "error", "wave/0:1"),
+        ([line(uses="")], 'witness = "dispatches"', "passed", ""),
+        ([line(uses="")], 'witness = "cooperative_matrix == 0"', "unproven", "no shader used subgroups"),
+        ([line(uses="m")], 'witness = "cooperative_matrix == 0"', "unproven", "counted 1 dispatch"),
+        ([line(), line(16, 5)], 'witness = "subgroup_ops >= 2"', "unproven", "5 dispatches at size 16"),
+        ([line(), line()], 'witness = "subgroup_ops >= 2"', "passed", ""),
+        ([line(0)], "", "unproven", "of the driver's choice"),
+        ([line(device="other")], "", "unproven", "1 dispatch at size 32 on other did not count"),
+        ([], "", "unproven", "no compute dispatch"),
+        ([line(count=0)], "", "unproven", "no compute dispatch"),
+        ([], "witness = []", "passed", ""),
+        ([line(16, 5)], "witness = []", "unproven", "5 dispatches at size 16"),
+        ([line(16, 5), line(uses="")], "witness = []", "passed", ""),
+        (["32\t1\n"], "witness = []", "error", "wave/dispatches:1"),
+        # How much of the wave the workgroups fill.
+        ([line(workgroup=17)], "", "passed", ""),
+        ([line(workgroup=16)], "", "unproven", "filled at most 16 lanes (build/a.spv)"),
+        ([line(workgroup=16), line(uses="", shader=B)], "", "unproven", "upper half of the wave never ran"),
+        ([line(workgroup=0)], "", "unproven", "could not be read"),
+        ([line(workgroup=16)], 'witness = "subgroup_ops"', "passed", ""),
+        # Single shaders.
+        ([line()], 'witness = "subgroup_ops in *a.spv"', "passed", ""),
+        ([line()], 'witness = "subgroup_ops in *b.spv"', "unproven", "those that were are build/a.spv"),
+        ([line(), line(uses="", shader=B)], 'witness = "subgroup_ops in *b.spv"', "unproven", "counted 0"),
+        ([line(), line(shader=B)], 'witness = "dispatches in *b.spv == 0"', "unproven", "counted 1"),
+        ([line(), line(shader=B)], 'shaders = "build/*.spv"', "passed", ""),
+        ([line(), line(count=0, shader=B)], 'shaders = "build/*.spv"', "unproven", "build/b.spv was never"),
+        ([line(), line(16, shader=B)], 'shaders = "build"', "unproven", "build/b.spv was never"),
+        ([line()], 'shaders = "build"\nwitness = []', "unproven", "build/b.spv was never"),
+        ([line()], 'shaders = ["build", "!**/b.spv"]', "passed", ""),
+        ([line()], 'shaders = "*.spv"', "failed", "'*.spv' matches no SPIR-V file"),
+        ([line(), line(0, 0, lacking=64, shader=B)], "", "failed", "build/b.spv requires subgroup size 64"),
     ],
 )
-def test_verdict(tmp_path, lines, witnesses, verdict, words):
-    settings = Settings(run=":", witness={} if witnesses is None else {"wave": tuple(witnesses)})
-    cell = Cell(id="s(32)", slug="s-32", suite="s", axes={"wave": "32"}, settings=settings)
-    plan = WaveAxis().plan(cell, Plan(image=Image(base="b")), SITE)
-    (tmp_path / "wave").mkdir()
-    for number, line in enumerate(lines):
-        (tmp_path / f"wave/{number}").write_text(f"{OURS['name']}\t{line}\n")
-    outcome = Outcome(status=0, log=tmp_path, files=tmp_path, evidence=tmp_path)
-    evidence = WaveAxis().judge(cell, plan.probes[0].admit(plan, answer(OURS)), outcome)
-    assert evidence.verdict == verdict
-    assert words in evidence.reason
+def test_verdict_at_one_size(judge, lines, keys, verdict, words):
+    evidence = judge(lines, keys)
+    assert (evidence.verdict, words in evidence.reason) == (verdict, True), evidence.reason
 
 
-def test_a_gpu_does_not_need_the_software_drivers_glibc():
-    assert devices.choose(answer(RADEON, libc="glibc 2.35"), "gpu", 32).name == RADEON["name"]
+@pytest.mark.parametrize(
+    ("lines", "witness", "verdict", "words"),
+    [
+        ([line(8), line(16), line(32)], None, "passed", ""),
+        ([line(8)], None, "unproven", "at sizes 16 and 32, nothing was dispatched"),
+        ([line(8, 9)], ["subgroup_ops"], "unproven", "at sizes 16 and 32"),
+        ([line(size, workgroup=16) for size in (8, 16, 32)], None, "unproven", "at size 32, the workgroups"),
+        ([line(8)], ["size_8"], "passed", ""),
+        ([line(8, uses="")], ["size_8"], "unproven", "no shader used subgroups"),
+        ([line(8), line(32)], ["size_8", "size_16"], "unproven", "at size 16"),
+        ([line(8), line(32)], ["size_16 == 0"], "passed", ""),
+        ([line(8), line(16), line(32)], ["size_16 == 0"], "unproven", "size_16 == 0 does not hold"),
+        ([line(8), line(16, uses="m")], ["size_8", "cooperative_matrix == 0"], "unproven", "counted 1"),
+    ],
+)
+def test_verdict_on_a_range(judge, lines, witness, verdict, words):
+    evidence = judge(lines, f"witness = {json.dumps(witness)}" if witness else "", wave="8..32")
+    assert (evidence.verdict, words in evidence.reason) == (verdict, True), evidence.reason
 
 
-def test_a_gpu_is_probed_with_the_passed_variables_that_find_its_driver_and_no_others():
-    settings = Settings(run=":", options={"device": "gpu"})
-    cell = Cell(id="s(32)", slug="s-32", suite="s", axes={"wave": "32"}, settings=settings)
-    plan = Plan(image=Image(base="b"), passed_env={"VK_DRIVER_FILES": "/card.json", "TOKEN": "secret"})
-    (probe,) = WaveAxis().plan(cell, plan, SITE).probes
-    assert "VK_DRIVER_FILES=/card.json" in probe.script
-    assert "secret" not in probe.script
+def test_each_shader_is_a_unit_with_its_sizes_dispatches_and_lanes(judge):
+    lines = [
+        line(8, 2, workgroup=12),
+        line(32, workgroup=12),
+        line(32, 0, shader="c" * 16, source="/home/me/scan.comp"),
+        line(16, shader="d" * 16, entry="reduce"),
+        line(16, shader="e" * 16),
+    ]
+    units = judge(lines, 'shaders = "build"', wave="8..32").coverage.units
+    assert [(unit.name, unit.ran_at, unit.remark) for unit in units] == [
+        ("build/a.spv", ("8", "32"), "2 dispatches, 8 of 8 lanes; 1 dispatch, 12 of 32 lanes"),
+        ("build/b.spv", (), "never created"),
+        ("e" * 16, ("16",), "1 dispatch, 16 of 16 lanes"),
+        ("reduce#dddddddd", ("16",), "1 dispatch, 16 of 16 lanes"),
+        ("scan.comp", (), "created, and never dispatched"),
+    ]
 
 
-def test_a_container_gets_the_gpus_that_are_there(tmp_path, monkeypatch):
-    monkeypatch.setattr(gpus, "DEVICES", tmp_path)
-    assert gpus.gpu_access() == {}
-    node = tmp_path / "dri/renderD128"
-    node.parent.mkdir()
-    node.touch()
-    (tmp_path / "nvidiactl").touch()
-    access = gpus.gpu_access()
-    assert (access["devices"], access["group_add"]) == ([f"{node}:{node}:rw"], [str(node.stat().st_gid)])
-    assert access["device_requests"][0].capabilities == [["gpu"]]
+def test_a_divergent_barrier_is_named_and_blocks_nothing(judge):
+    notes = f"divergent-barrier\t{A}\t400\ndivergent-barrier\t{B}\t8\n"
+    evidence = judge([line(barriers="96:3,400:8")], notes=notes)
+    assert evidence.verdict == "passed"
+    (note,) = evidence.notes
+    assert note.startswith("build/a.spv has a divergent barrier")
+    assert "barrier 2 of 2 (line 8)" in note
+
+
+def test_a_program_that_went_around_the_layer_is_named(judge):
+    assert "tool reached the driver around our layer" in judge([], notes="unobserved\ttool\n").reason
+    assert "tool reached the driver" in judge([line()], notes="unobserved\ttool\n").notes[0]
+
+
+def learnt(judge, *arguments, **options):
+    evidence = judge(*arguments, **options)
+    return WaveAxis().learn(judge.cell, evidence, [judge.cell])
+
+
+def test_learning_gives_a_tenth_of_each_count_and_the_files_that_ran(judge):
+    lesson = learnt(
+        judge, [line(count=2345), line(count=3, uses="m", shader="c" * 16), line(count=0, shader=B)]
+    )
+    assert list(map(str, lesson.witnesses)) == [
+        "subgroup_ops >= 200",
+        "cooperative_matrix",
+        "upper_lanes >= 200",
+    ]
+    assert lesson.keys == {"shaders": ["build/a.spv"]}
+
+
+def test_learning_on_a_range_goes_by_the_size_that_ran_least(judge):
+    lesson = learnt(judge, [line(8, 500), line(16, 30), line(16, uses="m")], wave="8..16")
+    assert list(map(str, lesson.witnesses)) == ["subgroup_ops >= 3", "upper_lanes >= 3"]
+
+
+@pytest.mark.parametrize(("lines", "wave"), [([line(workgroup=16)], "32"), ([line(16)], "16..32")])
+def test_learning_does_not_turn_an_unproven_cell_green(judge, lines, wave):
+    lesson = learnt(judge, lines, wave=wave)
+    assert (lesson.witnesses, "at size 32" in lesson.note) == ((), True)
+
+
+@pytest.mark.parametrize(("written", "value"), [("Wave32", "32"), ("8 .. 032", "8..32"), ("16..16", "16")])
+def test_a_value_has_one_spelling(written, value):
+    assert WaveAxis().parse(written) == value
+
+
+@pytest.mark.parametrize(
+    ("wave", "keys", "words"),
+    [
+        ("32..8", "", "runs backwards"),
+        ("8..48", "", "no subgroup size"),
+        ("8..", "", "no subgroup size"),
+        ("8..16..32", "", "no subgroup size"),
+        ("8..32", 'witness = "size_64"', "size_64 can never hold"),
+        ("32", 'witness = "size_32 == 0"', "forbid every size"),
+        ("32", 'witness = "dispatches == 0"', "no dispatch"),
+        ("32", 'shaders = "!a.spv"', "only exclude"),
+    ],
+)
+def test_what_could_never_be_green_is_refused_at_its_line(tmp_path, wave, keys, words):
+    with pytest.raises(UsageError, match=rf"matrix.toml:\d: .*{words}"):
+        load_cell(tmp_path, wave, keys)

@@ -3,11 +3,13 @@
 import io
 import json
 import tarfile
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from orchestrator.axes.wave import dispatches
 from orchestrator.model import Image, Tool
 from orchestrator.runtimes import open_runtime
 from orchestrator.support.progress import Progress
@@ -31,20 +33,27 @@ class Run:
         return [json.loads(line) for line in self.stdout.splitlines() if line.startswith("{")]
 
     @property
-    def rows(self):
-        return [line.split("\t") for line in self.log.splitlines()]
+    def tallies(self):
+        with tempfile.TemporaryDirectory() as evidence:
+            path = Path(evidence, dispatches.TALLIES)
+            path.parent.mkdir()
+            path.write_text(self.log)
+            return dispatches.read(Path(evidence))
 
     @property
     def identities(self):
-        return {row[0] for row in self.rows}
+        return {tally.device for tally in self.tallies}
 
     @property
     def counts(self):
         """Size -> dispatches, and those with subgroup operations, with matrix operations, and with either."""
         totals = {}
-        for _, size, *numbers in self.rows:
-            so_far = totals.get(int(size), (0, 0, 0, 0))
-            totals[int(size)] = tuple(old + int(new) for old, new in zip(so_far, numbers, strict=True))
+        for tally in filter(lambda tally: tally.dispatches, self.tallies):
+            kinds = (True, tally.subgroup_ops, tally.matrix_ops, tally.subgroup_ops or tally.matrix_ops)
+            so_far = totals.get(tally.size, (0, 0, 0, 0))
+            totals[tally.size] = tuple(
+                n + tally.dispatches * kind for n, kind in zip(so_far, kinds, strict=True)
+            )
         return totals
 
     def said(self, topic):
@@ -98,8 +107,8 @@ def shell(wave_container):
             "PROOFMATRIX_WAVE_LOG": "log",
             **variables,
         }
-        around = 'cd "$(mktemp -d)"; mkdir log; timeout 120 sh -ec "$1"; status=$?; printf %s "$2"'
-        command = ["sh", "-c", around + "; cat log/* 2>/dev/null; exit $status", "sh", script, LOG_MARK]
+        around = 'cd "$(mktemp -d)"; timeout 120 sh -ec "$1"; status=$?; printf %s "$2"'
+        command = ["sh", "-c", around + "; cat log 2>/dev/null; exit $status", "sh", script, LOG_MARK]
         ended, (stdout, stderr) = wave_container.exec_run(
             command, environment=environment, user="65534:65534", demux=True
         )

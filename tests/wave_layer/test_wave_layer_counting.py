@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.wave_layer.conftest import PROGRAMS
+
 OPEN = "work open shader=subgroup pipeline"
 ONCE = "primary bind dispatch end submit"
 PLAIN, SUBGROUP = (1, 0, 0, 0), (1, 1, 0, 1)
@@ -58,7 +60,7 @@ def test_processes_add_up_by_the_size_that_they_run_at(shell):
 def test_many_submits_keep_to_one_line(shell):
     run = shell(f"{OPEN} primary bind dispatch end times=2000 submit")
     assert run.counts == subgroup_dispatches(2000)
-    assert len(run.rows) == 1
+    assert len(run.tallies) == 1
 
 
 def test_a_count_that_outgrows_its_line_goes_on_in_another(shell):
@@ -67,12 +69,12 @@ def test_a_count_that_outgrows_its_line_goes_on_in_another(shell):
         status=137,
     )
     assert run.counts == subgroup_dispatches(500**3)
-    assert len(run.rows) == 2
+    assert len(run.tallies) == 2
 
 
 def test_a_missing_folder_is_reported_once_and_the_program_goes_on(shell):
-    run = shell(f"{OPEN} {ONCE} submit", PROOFMATRIX_WAVE_LOG="/absent")
-    assert run.stderr == "proofmatrix: cannot count dispatches in /absent: No such file or directory\n"
+    run = shell(f"{OPEN} {ONCE} submit", PROOFMATRIX_WAVE_LOG="/absent/log")
+    assert run.stderr == "proofmatrix: cannot count dispatches in /absent/log: No such file or directory\n"
 
 
 @pytest.mark.parametrize(
@@ -118,3 +120,32 @@ def test_each_dispatch_is_of_the_shader_bound_last(shell):
     steps = "primary bind dispatch shader=plain object bind dispatch dispatch"
     steps += " shader=matrix pipeline bind dispatch"
     assert shell(f"{OPEN} {steps} end submit").counts == {8: (4, 1, 1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("shader", "indexes"), [("plain", False), ("declared", False), ("lane", True), ("idle_lane", False)]
+)
+def test_a_lane_or_subgroup_id_counts_only_where_its_value_is_used(shell, shader, indexes):
+    (tally,) = shell(f"work open shader={shader} pipeline").tallies
+    assert (tally.subgroup_index, tally.subgroup_ops) == (indexes, False)
+
+
+def test_a_shader_that_is_only_created_has_a_line_with_its_workgroup_and_its_origin(shell):
+    run = shell("work open shader=lane x=6 y=2 pipeline; cd /programs; list-shaders")
+    (tally,) = run.tallies
+    assert (tally.dispatches, tally.workgroup, tally.shader.source) == (0, 12, "shader.comp")
+    assert f"{tally.shader.hash} lane.spv" in run.stdout.split("\0")
+    source = (PROGRAMS / "shader.comp").read_text().splitlines()
+    assert [source[line - 1] for _, line in tally.shader.barriers] == ["  barrier();"]
+
+
+def test_the_listing_has_compute_shaders_and_damaged_ones(shell):
+    script = """
+        mkdir 'a b'; cp /programs/plain.spv 'a b/x.spv'; cp /programs/plain.spv x.bin; ln -s x.bin link.spv
+        : >empty.spv; mkfifo pipe.spv; echo text >notes; ln -s . loop
+        printf '#version 450\\nvoid main() {}' | glslang --quiet -V --stdin -S frag -o fragment.spv
+        list-shaders $OPTION
+    """
+    usual = {"a b/x.spv", "link.spv", "empty.spv"}
+    for option, paths in {"": usual, "--all": usual | {"x.bin"}}.items():
+        assert {entry[17:] for entry in shell(script, OPTION=option).stdout.split("\0")[:-1]} == paths

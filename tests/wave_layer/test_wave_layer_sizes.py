@@ -25,10 +25,19 @@ def test_a_size_that_the_device_lacks_changes_nothing(shell, wave):
     assert list(run.counts) == [0]
 
 
-def test_a_device_of_one_size_counts_at_that_size_whatever_is_asked(shell):
+def test_a_range_is_reported_with_its_greatest_size_as_the_default(shell):
+    run = shell(
+        f"work describe open shader=plain pipeline {ONCE} size=16 pipeline {ONCE}", wave="16..32", spy=True
+    )
+    assert run.said("sizes") == ["32 32, 16-32 16-32"]
+    assert run.said("required") == ["32", "16"]
+    assert list(run.counts) == [32, 16]
+
+
+def test_a_required_size_that_the_device_lacks_is_noted_and_counts_at_no_size(shell):
     run = shell(f"work describe open shader=subgroup pipeline {ONCE} size=32 pipeline {ONCE}", wave=32)
     assert run.said("sizes") == ["8 8, 8-8 8-8"]
-    assert run.counts == {8: (2, 2, 0, 2)}
+    assert [(tally.size, tally.lacking, tally.dispatches) for tally in run.tallies] == [(8, 0, 1), (0, 32, 1)]
 
 
 @pytest.mark.parametrize("options", ["", "chain=none", "chain=off", "api=1 chain=none", "api=0 chain=none"])

@@ -17,13 +17,13 @@ Device &record_reset(VkCommandBuffer buffer) {
 
 Device &record_dispatch(VkCommandBuffer buffer, bool has_groups) {
   return record(buffer, [&](Device &, Recording &recording) {
-    if (has_groups) recording.dispatches[recording.bound]++;
+    if (has_groups && recording.bound) recording.dispatches[recording.bound]++;
   });
 }
 
-template <class Handle> Kind kind_of(const std::unordered_map<Handle, Kind> &kinds, Handle handle) {
-  auto known = kinds.find(handle);
-  return known == kinds.end() ? Kind{} : known->second;
+template <class Handle> Tally *tally_of(const std::unordered_map<Handle, Tally *> &tallies, Handle handle) {
+  auto known = tallies.find(handle);
+  return known == tallies.end() ? nullptr : known->second;
 }
 
 // Buffers are read before the driver gets them: once they have run, another thread may record them anew.
@@ -33,13 +33,13 @@ public:
 
   void add(VkCommandBuffer buffer) {
     Lock lock;
-    for (auto [kind, count] : device.recordings[buffer].dispatches) dispatches[kind] += count;
+    for (auto [tally, count] : device.recordings[buffer].dispatches) dispatches[tally] += count;
   }
 
   VkResult count_if_accepted(VkResult result) {
     if (result != VK_SUCCESS) return result;
     Lock lock;
-    for (auto [kind, count] : dispatches) tally(device.offer.identity, kind, count);
+    for (auto [tally, count] : dispatches) add_dispatches(tally, count);
     return result;
   }
 
@@ -101,7 +101,7 @@ VkResult hook::ResetCommandBuffer(VkCommandBuffer buffer, VkCommandBufferResetFl
 
 void hook::CmdBindPipeline(VkCommandBuffer buffer, VkPipelineBindPoint point, VkPipeline pipeline) {
   auto bind = [&](Device &device, Recording &recording) {
-    if (point == VK_PIPELINE_BIND_POINT_COMPUTE) recording.bound = kind_of(device.pipelines, pipeline);
+    if (point == VK_PIPELINE_BIND_POINT_COMPUTE) recording.bound = tally_of(device.pipelines, pipeline);
   };
   record(buffer, bind).CmdBindPipeline(buffer, point, pipeline);
 }
@@ -111,7 +111,7 @@ void hook::CmdBindShadersEXT(VkCommandBuffer buffer, uint32_t count, const VkSha
   auto bind = [&](Device &device, Recording &recording) {
     for (uint32_t index = 0; index < count; index++)
       if (stages[index] == VK_SHADER_STAGE_COMPUTE_BIT)
-        recording.bound = shaders ? kind_of(device.shaders, shaders[index]) : Kind{};
+        recording.bound = shaders ? tally_of(device.shaders, shaders[index]) : nullptr;
   };
   record(buffer, bind).CmdBindShadersEXT(buffer, count, stages, shaders);
 }
@@ -134,9 +134,9 @@ void hook::CmdDispatchIndirect(VkCommandBuffer buffer, VkBuffer groups, VkDevice
 void hook::CmdExecuteCommands(VkCommandBuffer buffer, uint32_t count, const VkCommandBuffer *secondaries) {
   auto include = [&](Device &device, Recording &recording) {
     for (auto secondary : std::span(secondaries, count))
-      for (auto [kind, dispatches] : device.recordings[secondary].dispatches)
-        recording.dispatches[kind] += dispatches;
-    recording.bound = {};
+      for (auto [tally, dispatches] : device.recordings[secondary].dispatches)
+        recording.dispatches[tally] += dispatches;
+    recording.bound = nullptr;
   };
   record(buffer, include).CmdExecuteCommands(buffer, count, secondaries);
 }

@@ -33,8 +33,8 @@ VkResult hook::CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo 
   Instance &instance = instance_of(physical);
   Device device{instance.offer_of(physical), 0, below.pfnNextGetDeviceProcAddr};
   DeviceRequest request(*asked);
-  if (uint32_t size = wanted_size(); device.offer.gives(size) && request.enable_size_control(device.offer))
-    device.size_to_require = size;
+  if (Sizes sizes = wanted_sizes(); device.offer.gives(sizes) && request.enable_size_control(device.offer))
+    device.size_to_require = sizes.greatest;
   auto create = PFN_vkCreateDevice(below.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice"));
   VkResult result = create(physical, &request.info, allocator, handle);
   if (result != VK_SUCCESS) return result;

@@ -116,13 +116,15 @@ template <class Properties> Properties *answer_in(VkPhysicalDeviceProperties2 *a
 void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *all) {
   Instance &instance = instance_of(device);
   instance.queries.properties(device, all);
-  uint32_t size = wanted_size();
-  if (!instance.offer_of(device).gives(size)) return;
+  Sizes sizes = wanted_sizes();
+  if (!instance.offer_of(device).gives(sizes)) return;
   auto set_default = [&](auto *answer) {
-    if (answer) answer->subgroupSize = size;
+    if (answer) answer->subgroupSize = sizes.greatest;
   };
   auto set_range = [&](auto *answer) {
-    if (answer) answer->minSubgroupSize = answer->maxSubgroupSize = size;
+    if (!answer) return;
+    answer->minSubgroupSize = sizes.least;
+    answer->maxSubgroupSize = sizes.greatest;
   };
   set_default(answer_in<VkPhysicalDeviceSubgroupProperties>(
       all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES));
@@ -138,9 +140,9 @@ void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevicePrope
 
 Lock::Lock() : lock_guard(tables) {}
 
-uint32_t wanted_size() {
+Sizes wanted_sizes() {
   const char *text = getenv("PROOFMATRIX_WAVE");
-  return text ? parse_size(text) : 0;
+  return text ? parse_sizes(text) : Sizes{};
 }
 
 Instance &instance_of(const void *handle) {

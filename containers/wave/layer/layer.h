@@ -35,7 +35,8 @@ struct Instance {
 // What a command buffer holds.
 struct Recording {
   VkCommandPool pool;
-  Kind bound;
+  // Null where the bound shader is not one that the layer saw being made.
+  Tally *bound;
   Dispatches dispatches;
 };
 
@@ -59,16 +60,16 @@ struct Device {
   DEVICE_CALLS(MEMBER, MEMBER)
 #undef MEMBER
   std::unordered_map<VkShaderModule, Code> modules;
-  std::unordered_map<VkPipeline, Kind> pipelines;
-  std::unordered_map<VkShaderEXT, Kind> shaders;
+  std::unordered_map<VkPipeline, Tally *> pipelines;
+  std::unordered_map<VkShaderEXT, Tally *> shaders;
   std::unordered_map<VkCommandBuffer, Recording> recordings;
 };
 
 Instance &instance_of(const void *handle);
 Device &device_of(const void *handle);
 
-// The cell's size, or 0.
-uint32_t wanted_size();
+// The cell's sizes.
+Sizes wanted_sizes();
 
 // The loader's note of what lies below this layer.
 template <class LoaderInfo> LoaderInfo *find_link(const void *chain, VkStructureType type) {

@@ -1,6 +1,9 @@
-// Require the cell's size of compute pipelines and shader objects, and note what kind each one is.
+// Require the cell's size of compute pipelines and shader objects, and start a tally for each one.
+#include <utility>
+
 #include "chain.h"
 #include "layer.h"
+#include "origin.h"
 #include "spirv.h"
 
 namespace {
@@ -17,6 +20,16 @@ constexpr SizeFlags PIPELINE_FLAGS{VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING
 constexpr SizeFlags OBJECT_FLAGS{VK_SHADER_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT_EXT,
                                  VK_SHADER_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT};
 
+// What is known of a shader as it is made.
+struct Made {
+  Source source{};
+  Shader shader{};
+  // The subgroup size at which it runs, or 0 where that is unknown.
+  uint32_t size = 0;
+  // The size that it requires, if the device lacks it.
+  uint32_t lacking = 0;
+};
+
 // Whether Vulkan allows this shader to require the size. Cooperative matrices need full subgroups too.
 bool may_require(const Offer &offer, uint32_t size, const Shader &shader, bool full) {
   uint64_t invocations = shader.invocations ? shader.invocations : offer.most_invocations;
@@ -26,21 +39,33 @@ bool may_require(const Offer &offer, uint32_t size, const Shader &shader, bool f
 
 // Links `required` into `stage`, which is our own copy, where the size is to be required.
 template <class Stage>
-Kind settle(const Device &device, const Source &source, Stage &stage, SizeFlags flags, RequiredSize &required) {
+Made settle(const Device &device, const Source &source, Stage &stage, SizeFlags flags, RequiredSize &required) {
   const Offer &offer = device.offer;
-  Shader shader = read_shader(source, 0);
-  Kind kind{offer.only_size()};
+  Made made{source, read_shader(source, 0), offer.only_size()};
   if (auto *asked = find_in_chain<RequiredSize>(stage.pNext, REQUIRED_SIZE)) {
-    if (offer.gives(asked->requiredSubgroupSize)) kind.size = asked->requiredSubgroupSize;
-  } else if (may_require(offer, device.size_to_require, shader, stage.flags & flags.full)) {
-    kind.size = device.size_to_require;
-    required = {REQUIRED_SIZE, nullptr, kind.size};
+    made.size = asked->requiredSubgroupSize;
+    if (!offer.gives(made.size)) made.lacking = std::exchange(made.size, 0);
+  } else if (may_require(offer, device.size_to_require, made.shader, stage.flags & flags.full)) {
+    made.size = device.size_to_require;
+    required = {REQUIRED_SIZE, nullptr, made.size};
     prepend(stage, required);
     stage.flags &= ~flags.varying;
   }
   // Only now is it known which way a test of the size goes.
-  if (shader.sees_size && kind.size) shader = read_shader(source, kind.size);
-  return {kind.size, shader.subgroup_ops, shader.matrix_ops};
+  if (made.shader.sees_size && made.size) made.shader = read_shader(source, made.size);
+  return made;
+}
+
+// This comes before the driver's call, which a size that the device lacks may crash.
+Tally *start_tally(const Device &device, const Made &made) {
+  const Shader &shader = made.shader;
+  std::string fields = device.offer.identity;
+  for (uint64_t number : std::initializer_list<uint64_t>{made.size, made.lacking, shader.invocations,
+                                                        shader.subgroup_ops, shader.matrix_ops, shader.subgroup_index})
+    fields += '\t' + std::to_string(number);
+  fields += '\t' + describe_origin(made.source);
+  Lock lock;
+  return tally_for(fields);
 }
 
 std::span<const uint32_t> words(const void *code, size_t bytes) {
@@ -65,10 +90,10 @@ bool is_from_binaries(const VkComputePipelineCreateInfo &info) {
 
 // A call that fails may still make some of its objects, and leaves the others null.
 template <class Handle>
-void remember(std::unordered_map<Handle, Kind> &table, const Handle *handles, const std::vector<Kind> &kinds) {
+void remember(std::unordered_map<Handle, Tally *> &table, const Handle *handles, const std::vector<Tally *> &tallies) {
   Lock lock;
-  for (size_t index = 0; index < kinds.size(); index++)
-    if (handles[index]) table[handles[index]] = kinds[index];
+  for (size_t index = 0; index < tallies.size(); index++)
+    if (handles[index]) table[handles[index]] = tallies[index];
 }
 
 template <class Table> void forget(Table &table, typename Table::key_type handle) {
@@ -96,14 +121,15 @@ VkResult hook::CreateComputePipelines(VkDevice handle, VkPipelineCache cache, ui
   Device &device = device_of(handle);
   std::vector infos(asked, asked + count);
   std::vector<RequiredSize> required(count);
-  std::vector<Kind> kinds(count);
+  std::vector<Tally *> tallies(count);
   for (uint32_t index = 0; index < count; index++) {
     auto &stage = infos[index].stage;
-    kinds[index] = settle(device, source_of(device, stage), stage, PIPELINE_FLAGS, required[index]);
-    if (is_from_binaries(infos[index])) kinds[index].size = device.offer.only_size();
+    Made made = settle(device, source_of(device, stage), stage, PIPELINE_FLAGS, required[index]);
+    if (is_from_binaries(infos[index])) made.size = device.offer.only_size();
+    tallies[index] = start_tally(device, made);
   }
   VkResult result = device.CreateComputePipelines(handle, cache, count, infos.data(), allocator, pipelines);
-  remember(device.pipelines, pipelines, kinds);
+  remember(device.pipelines, pipelines, tallies);
   return result;
 }
 
@@ -112,15 +138,19 @@ VkResult hook::CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderC
   Device &device = device_of(handle);
   std::vector infos(asked, asked + count);
   std::vector<RequiredSize> required(count);
-  std::vector<Kind> kinds(count, Kind{device.offer.only_size()});
+  std::vector<Tally *> tallies(count);
   for (uint32_t index = 0; index < count; index++) {
     auto &info = infos[index];
-    if (info.stage != VK_SHADER_STAGE_COMPUTE_BIT || info.codeType != VK_SHADER_CODE_TYPE_SPIRV_EXT) continue;
-    Source source{words(info.pCode, info.codeSize), info.pName, info.pSpecializationInfo};
-    kinds[index] = settle(device, source, info, OBJECT_FLAGS, required[index]);
+    if (info.stage != VK_SHADER_STAGE_COMPUTE_BIT) continue;
+    Made made{.size = device.offer.only_size()};
+    if (info.codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT) {
+      Source source{words(info.pCode, info.codeSize), info.pName, info.pSpecializationInfo};
+      made = settle(device, source, info, OBJECT_FLAGS, required[index]);
+    }
+    tallies[index] = start_tally(device, made);
   }
   VkResult result = device.CreateShadersEXT(handle, count, infos.data(), allocator, shaders);
-  remember(device.shaders, shaders, kinds);
+  remember(device.shaders, shaders, tallies);
   return result;
 }
 

@@ -11,8 +11,6 @@ using namespace spv;
 
 namespace {
 
-constexpr size_t HEADER_WORDS = 5;
-
 bool is_subgroup_op(Op op) {
   auto within = [op](Op first, Op last) { return first <= op && op <= last; };
   return within(OpGroupNonUniformElect, OpGroupNonUniformQuadSwap) || within(OpGroupAll, OpGroupSMax) ||
@@ -35,9 +33,14 @@ bool is_matrix_op(Op op) {
   }
 }
 
+bool is_place_in_subgroups(uint32_t built_in) {
+  return built_in == BuiltInSubgroupId || built_in == BuiltInSubgroupLocalInvocationId ||
+         (BuiltInSubgroupEqMask <= built_in && built_in <= BuiltInSubgroupLtMask);
+}
+
 // A block, or a function, which leads to its first block.
 struct Node {
-  bool subgroup_ops = false, matrix_ops = false, visited = false;
+  bool subgroup_ops = false, matrix_ops = false, subgroup_index = false, visited = false;
   // Whether a path leads here from its function's start, going by the blocks read so far.
   bool entered = false;
   std::vector<Id> leads_to;
@@ -60,6 +63,7 @@ public:
       awaits_first_block = false;
     } else if (current) {
       read_code(instruction, nodes[current]);
+      follow_places(instruction, nodes[current]);
     } else {
       read_declaration(instruction);
     }
@@ -78,6 +82,7 @@ public:
       node.visited = true;
       shader.subgroup_ops |= node.subgroup_ops;
       shader.matrix_ops |= node.matrix_ops;
+      shader.subgroup_index |= node.subgroup_index;
       pending.insert(pending.end(), node.leads_to.begin(), node.leads_to.end());
     }
     return shader;
@@ -93,7 +98,34 @@ private:
       local_size = instruction;
     if (op == OpDecorate && instruction[1] == DecorationBuiltIn && instruction[2] == BuiltInWorkgroupSize)
       workgroup_size = instruction[0];
+    if (op == OpDecorate && instruction[1] == DecorationBuiltIn && is_place_in_subgroups(instruction[2]))
+      places.insert(instruction[0]);
     if (op == OpExtInstImport && instruction.text(1) == "SPV_AMD_shader_ballot") amd_ballot = instruction[0];
+    if (op == OpExtInstImport && instruction.text(1).starts_with("NonSemantic.")) remarks.insert(instruction[0]);
+  }
+
+  // Compilers load and copy every built-in that an entry point declares, so only a use of the value counts.
+  void follow_places(const Instruction &instruction, Node &block) {
+    auto is_place = [&](Id id) { return places.contains(id); };
+    auto passes_on = [&](Id from, Id to) {
+      if (is_place(from)) places.insert(to);
+    };
+    switch (instruction.op) {
+    case OpLine: case OpSwitch: case OpLoopMerge: case OpSelectionMerge: case OpVariable: break;
+    case OpLoad: case OpCopyObject: case OpBitcast: case OpCompositeExtract:
+      passes_on(instruction[2], instruction[1]);
+      break;
+    case OpStore:
+      if (locals.contains(instruction[0])) passes_on(instruction[1], instruction[0]);
+      else block.subgroup_index |= is_place(instruction[1]);
+      break;
+    case OpExtInst:
+      block.subgroup_index |= !remarks.contains(instruction[2]) && std::ranges::any_of(instruction.from(4), is_place);
+      break;
+    default: block.subgroup_index |= std::ranges::any_of(instruction.operands, is_place);
+    }
+    if (instruction.op == OpSwitch) block.subgroup_index |= is_place(instruction[0]);
+    if (instruction.op == OpVariable) locals.insert(instruction[1]);
   }
 
   void lead_to(Id target) {
@@ -158,21 +190,12 @@ private:
   Instruction local_size{};
   std::unordered_map<Id, Node> nodes;
   std::unordered_set<Id> blocks_read;
+  // The variables and values that hold an invocation's subgroup, lane or lane mask.
+  std::unordered_set<Id> places;
+  // Functions' own variables, and the instruction sets that only describe the code.
+  std::unordered_set<Id> locals, remarks;
   bool awaits_first_block = false;
 };
-
-// Empty where the code is not SPIR-V.
-std::vector<Instruction> instructions_of(std::span<const uint32_t> code) {
-  if (code.size() < HEADER_WORDS || code[0] != MagicNumber) return {};
-  std::vector<Instruction> module;
-  for (code = code.subspan(HEADER_WORDS); !code.empty();) {
-    size_t length = code[0] >> WordCountShift;
-    if (!length || length > code.size()) return {};
-    module.push_back({Op(code[0] & OpCodeMask), code.subspan(1, length - 1)});
-    code = code.subspan(length);
-  }
-  return module;
-}
 
 } // namespace
 

@@ -14,6 +14,8 @@ struct Source {
 struct Shader {
   // Whether code that the entry point can reach has such instructions.
   bool subgroup_ops = false, matrix_ops = false;
+  // Whether such code uses the invocation's subgroup id, its lane or one of its lane masks.
+  bool subgroup_index = false;
   // Whether it declares gl_SubgroupSize, so that what it can reach may depend on the size.
   bool sees_size = false;
   // The workgroup's size along x, and in all. 0 where it is unknown.

@@ -1,11 +1,10 @@
-// Each file is one line of text, mapped into memory. A count is eight aligned digits that change in one
-// atomic step. So counting takes no system call, a kill at any moment leaves a true line, and a forked
-// child may share its parent's file.
+// All processes append lines to one file, and map their own into memory. A count is eight aligned digits that
+// change in one atomic step. So counting takes no system call, a kill at any moment leaves a true line, and a
+// forked child may share its parent's lines.
 #include "tally.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,8 +21,7 @@ namespace {
 
 constexpr uint64_t GREATEST_COUNT = 99'999'999;
 
-struct Field {
-  char tab_and_zeros[8];
+struct Count {
   std::atomic<uint64_t> digits;
 
   // False, with nothing changed, where the sum would not fit.
@@ -41,71 +39,63 @@ struct Field {
     }
   }
 };
-static_assert(sizeof(Field) == 16 && std::atomic<uint64_t>::is_always_lock_free);
+static_assert(sizeof(Count) == 8 && std::atomic<uint64_t>::is_always_lock_free);
 
-struct Line {
-  Field dispatches, with_subgroup_ops, with_matrix_ops, with_either;
-
-  // Wider counts go first, so that no part ever exceeds its whole.
-  bool add(Kind kind, uint64_t count) {
-    if (!dispatches.add(count)) return false;
-    if (kind.subgroup_ops || kind.matrix_ops) with_either.add(count);
-    if (kind.subgroup_ops) with_subgroup_ops.add(count);
-    if (kind.matrix_ops) with_matrix_ops.add(count);
-    return true;
-  }
-};
-
-// Identity -> size -> line. Never destroyed: programs submit from their own static destructors.
-auto &lines = *new std::map<std::string, std::map<uint32_t, Line *>>;
-
-std::string empty_line(const std::string &identity, uint32_t size) {
-  std::string digits = std::to_string(size);
-  size_t padding = -(identity.size() + 1 + digits.size()) % alignof(Line);
-  std::string text = identity + '\t' + std::string(padding, '0') + digits;
-  for (size_t field = 0; field < sizeof(Line) / sizeof(Field); field++)
-    text += '\t' + std::string(sizeof(Field) - 1, '0');
-  return text + '\n';
+// Spaces at its end keep the next line's count aligned.
+std::string empty_line(const std::string &fields) {
+  std::string text = std::string(sizeof(Count), '0') + '\t' + fields;
+  return text + std::string(-(text.size() + 1) % alignof(Count), ' ') + '\n';
 }
 
-// Null on failure, with errno set. No descriptor is kept, since a program may close those it does not know.
-Line *start_file(const char *folder, const std::string &text) {
-  std::string path = std::string(folder) + "/dispatches-XXXXXX";
-  int file = mkostemp(path.data(), O_CLOEXEC);
-  if (file < 0) return nullptr;
-  fchmod(file, 0644);
-  void *memory = MAP_FAILED;
-  errno = ENOSPC; // What a short write means.
-  if (write(file, text.data(), text.size()) == ssize_t(text.size()))
-    memory = mmap(nullptr, text.size(), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  int cause = errno;
-  close(file);
-  if (memory != MAP_FAILED)
-    return reinterpret_cast<Line *>(static_cast<char *>(memory) + text.size() - 1 - sizeof(Line));
-  unlink(path.c_str());
-  errno = cause;
-  return nullptr;
+// Null on failure, with errno set.
+Count *append_and_map(int file, const std::string &text) {
+  errno = ENOSPC; // What a short write means, whether it is this one or an earlier one.
+  if (write(file, text.data(), text.size()) != ssize_t(text.size())) return nullptr;
+  off_t start = lseek(file, 0, SEEK_CUR) - text.size();
+  if (start % alignof(Count)) return nullptr;
+  off_t within = start % sysconf(_SC_PAGESIZE);
+  void *page = mmap(nullptr, within + sizeof(Count), PROT_READ | PROT_WRITE, MAP_SHARED, file, start - within);
+  return page == MAP_FAILED ? nullptr : reinterpret_cast<Count *>(static_cast<char *>(page) + within);
 }
 
-Line *start_line(const std::string &identity, uint32_t size) {
-  const char *folder = getenv("PROOFMATRIX_WAVE_LOG");
-  if (!folder || !*folder) return nullptr;
-  Line *line = start_file(folder, empty_line(identity, size));
+// No descriptor is kept, since a program may close those that it does not know.
+Count *start_line(const std::string &fields) {
+  const char *path = getenv("PROOFMATRIX_WAVE_LOG");
+  if (!path || !*path) return nullptr;
+  int file = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+  Count *count = file < 0 ? nullptr : append_and_map(file, empty_line(fields));
   static bool warned;
-  if (!line && !std::exchange(warned, true))
-    fprintf(stderr, "proofmatrix: cannot count dispatches in %s: %s\n", folder, strerror(errno));
-  return line;
+  if (!count && !std::exchange(warned, true))
+    fprintf(stderr, "proofmatrix: cannot count dispatches in %s: %s\n", path, strerror(errno));
+  if (file >= 0) close(file);
+  return count;
 }
 
 } // namespace
 
-void tally(const std::string &identity, Kind kind, uint64_t count) {
-  Line *&line = lines[identity][kind.size];
-  while (count) {
-    uint64_t part = std::min(count, GREATEST_COUNT);
-    if (line && line->add(kind, part))
-      count -= part;
-    else if (!(line = start_line(identity, kind.size)))
-      return;
+class Tally {
+public:
+  explicit Tally(const std::string &fields) : fields(fields), line(start_line(fields)) {}
+
+  void add(uint64_t count) {
+    while (count) {
+      uint64_t part = std::min(count, GREATEST_COUNT);
+      if (line && line->add(part))
+        count -= part;
+      else if (!(line = start_line(fields)))
+        return;
+    }
   }
+
+private:
+  std::string fields;
+  Count *line;
+};
+
+Tally *tally_for(const std::string &fields) {
+  // Never destroyed: programs submit from their own static destructors.
+  static auto &tallies = *new std::map<std::string, Tally>;
+  return &tallies.try_emplace(fields, fields).first->second;
 }
+
+void add_dispatches(Tally *tally, uint64_t count) { tally->add(count); }

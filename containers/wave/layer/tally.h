@@ -1,20 +1,16 @@
-// The counts of submitted dispatches, kept in the files of PROOFMATRIX_WAVE_LOG.
+// The counts of submitted dispatches, kept in the file that PROOFMATRIX_WAVE_LOG names.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <string>
 
-// What dispatches are told apart by.
-struct Kind {
-  // The subgroup size at which they run, or 0 where that is unknown.
-  uint32_t size = 0;
-  bool subgroup_ops = false, matrix_ops = false;
+// The dispatches of one shader that are alike in all that its line of the file says.
+class Tally;
 
-  auto operator<=>(const Kind &) const = default;
-};
+// The tally whose line has these fields, which is written with a count of 0 if it is new. It lives as long
+// as the process does. The callers of both functions hold the lock.
+Tally *tally_for(const std::string &fields);
+void add_dispatches(Tally *tally, uint64_t count);
 
-using Dispatches = std::map<Kind, uint64_t>;
-
-// The caller holds the lock.
-void tally(const std::string &identity, Kind kind, uint64_t count);
+using Dispatches = std::map<Tally *, uint64_t>;

@@ -1,4 +1,4 @@
-// probe SIZE: describe each Vulkan device as a line of JSON, with the lanes that really run at SIZE.
+// probe SIZES: describe each Vulkan device as a line of JSON, with the lanes that really run at each size.
 #include <dlfcn.h>
 #include <limits.h>
 #include <unistd.h>
@@ -56,16 +56,20 @@ const char *type_name(VkPhysicalDeviceType type) {
   return type == VK_PHYSICAL_DEVICE_TYPE_CPU ? "cpu" : "gpu";
 }
 
-void describe(VkPhysicalDevice device, uint32_t size) {
+void describe(VkPhysicalDevice device, Sizes wanted) {
   DeviceQueries queries{vkGetPhysicalDeviceProperties2, vkGetPhysicalDeviceFeatures2,
                         vkEnumerateDeviceExtensionProperties};
   Offer offer = ask_device(queries, device, API_VERSION);
-  std::string sizes;
-  for (uint32_t each = 1; each; each *= 2)
-    if (offer.gives(each)) sizes += (sizes.empty() ? "" : ", ") + std::to_string(each);
-  std::string lanes = offer.gives(size) ? std::to_string(measure_lanes(device, offer, size)) : "null";
+  std::string sizes, lanes;
+  auto add = [](std::string &list, uint32_t number) { list += (list.empty() ? "" : ", ") + std::to_string(number); };
+  for (uint32_t size = 1; size; size *= 2) {
+    if (!offer.gives(size)) continue;
+    add(sizes, size);
+    if (offer.gives(wanted) && wanted.least <= size && size <= wanted.greatest)
+      add(lanes, measure_lanes(device, offer, size));
+  }
   printf("{\"identity\": %s, \"name\": %s, \"driver\": %s, \"type\": \"%s\", \"sizes\": [%s], "
-         "\"cooperative_matrix\": %s, \"lanes\": %s}\n",
+         "\"cooperative_matrix\": %s, \"lanes\": [%s]}\n",
          quoted(offer.identity).c_str(), quoted(offer.name).c_str(), quoted(offer.driver).c_str(),
          type_name(offer.type), sizes.c_str(), offer.cooperative_matrix ? "true" : "false", lanes.c_str());
   fflush(stdout); // The next device's driver may crash.
@@ -74,9 +78,9 @@ void describe(VkPhysicalDevice device, uint32_t size) {
 } // namespace
 
 int main(int count, char **arguments) {
-  uint32_t size = count == 2 ? parse_size(arguments[1]) : 0;
-  if (!size) {
-    fputs("usage: probe SIZE\nhint: SIZE is a subgroup size, a power of two such as 32\n", stderr);
+  Sizes sizes = count == 2 ? parse_sizes(arguments[1]) : Sizes{};
+  if (!sizes.least) {
+    fputs("usage: probe SIZES\nhint: give a subgroup size such as 32, or a range such as 8..32\n", stderr);
     return 2;
   }
   setenv("VK_LOADER_DEBUG", "error", 0); // The loader then says why a driver does not load.
@@ -91,6 +95,6 @@ int main(int count, char **arguments) {
   list_all(devices, [&](uint32_t *found, VkPhysicalDevice *items) {
     return vkEnumeratePhysicalDevices(instance, found, items);
   });
-  for (VkPhysicalDevice device : devices) describe(device, size);
+  for (VkPhysicalDevice device : devices) describe(device, sizes);
   vkDestroyInstance(instance, nullptr);
 }

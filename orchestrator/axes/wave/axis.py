@@ -2,32 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
-from orchestrator.axes.abilities import AskMachine
-from orchestrator.axes.wave import dispatches, judge, planning
+from orchestrator.axes.abilities import AskMachine, Lesson
+from orchestrator.axes.wave import devices, judge, learning, planning, sizes, witnesses
+from orchestrator.axes.wave.planning import DRIVER, LAYER, SOFTWARE_SIZES
 from orchestrator.errors import SettingError, UsageError
-from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
-from orchestrator.support import values
+from orchestrator.model import Cell, Evidence, Image, Key, Outcome, Plan, Settings, Site
+from orchestrator.support import globs, values
 
-# Vulkan allows powers of two up to 128.
-_SIZES = tuple(str(2**power) for power in range(8))
+_GPU_NODES = ("dri/renderD*", "nvidiactl")
+_WITH_GPU_DRIVERS = Image(base=Settings.image, apt=("libegl1", "mesa-vulkan-drivers"), tools=(LAYER,))
+
+
+@values.takes(values.globs.schema)
+def _shader_files(value: object) -> tuple[str, ...]:
+    found = values.globs(value)
+    if found and all(map(globs.excludes, found)):
+        raise UsageError("these globs only exclude, so they ask for no shader", 'name some first: "**/*.spv"')
+    return found
 
 
 class WaveAxis:
-    name: str = judge.AXIS
+    name: str = sizes.AXIS
     keys: tuple[Key, ...] = (
         Key(name="device", parse=values.text, doc='"software", "gpu", or part of a device\'s name.'),
+        Key(name="shaders", parse=_shader_files, doc="Globs of SPIR-V files that must each be dispatched."),
     )
 
     def parse(self, value: str) -> str:
-        size = value.strip().lower().removeprefix("wave").lstrip("0")
-        if size not in _SIZES:
-            raise UsageError(f"{value!r} is no subgroup size", f"choose from {', '.join(_SIZES)}")
-        return size
+        return sizes.parse(value)
 
     def witness_names(self) -> Collection[str]:
-        return dispatches.WITNESSES
+        return (*witnesses.KINDS, *witnesses.SIZES)
 
     def check(self, cell: Cell) -> None:
         if "tier" in cell.axes:
@@ -37,19 +46,22 @@ class WaveAxis:
             raise SettingError(
                 "run", f"{cell.id} has no command to run", 'add one, such as run = "./my_test"'
             )
-        if any(
-            w.name == "dispatches" and not w.is_positive for w in cell.settings.witness.get(self.name, ())
-        ):
-            cause = "a cell with no dispatch cannot have exercised its size"
-            raise SettingError("witness", cause, "remove dispatches == 0", item="dispatches")
+        witnesses.check(cell)
 
     def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
-        return planning.plan_size(cell, plan, site)
+        return planning.plan_sizes(cell, plan, site)
 
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         return judge.judge(cell, plan, outcome)
 
-    def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
-        from orchestrator.axes.wave.survey import survey
+    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson:
+        return learning.learn(cell, evidence)
 
-        return survey(site, ask)
+    def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
+        software = f"{', '.join(map(str, SOFTWARE_SIZES))} on the software driver"
+        if not site.in_container and not os.access(DRIVER.folder, os.X_OK):
+            software = "none: the software driver needs --runtime docker"
+        gpus = "none"
+        if any(any(Path("/dev").glob(node)) for node in _GPU_NODES):
+            gpus = devices.describe_gpus(ask(_WITH_GPU_DRIVERS, f"{LAYER.folder}/probe 32"))
+        return {"wave sizes": software, "GPUs": gpus}

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 
+from orchestrator.axes.wave.sizes import in_words
 from orchestrator.errors import BrokenError, ProofmatrixError, UnavailableError
 
 SOFTWARE, GPU = "software", "gpu"
@@ -20,30 +22,41 @@ class Device:
     name: str
     driver: str
     type: str
-    #: What it claims.
+    #: The sizes that it claims to offer.
     sizes: list[int]
     cooperative_matrix: bool
-    #: What really ran, when asked for the cell's size.
-    lanes: int | None
+    #: The lanes that really ran at each of the cell's sizes. It is empty unless the device claims them all.
+    lanes: list[int]
 
 
-def choose(answer: str, wanted: str, size: int) -> Device:
-    """The first device that `wanted` names and that truly runs this size. There is no fallback."""
+def choose(answer: str, wanted: str, sizes: Sequence[int]) -> Device:
+    """Return the first device that `wanted` names and that truly runs these sizes. There is no fallback."""
     _require_glibc(answer, _DRIVER_GLIBC if wanted == SOFTWARE else _LAYER_GLIBC)
     devices = read_devices(answer)
     named = [device for device in devices if _is_named(device, wanted)]
     if not named:
         raise _no_such_device(answer, wanted, devices)
     for device in named:
-        if device.lanes == size:
+        if device.lanes == list(sizes):
             return device
-    if liar := next((device for device in named if size in device.sizes), None):
-        cause = f"{liar.name} claims {size} lanes, and the probe measured {liar.lanes or 'no one number'}"
+    if liar := next((device for device in named if device.lanes), None):
+        size, lanes = next(pair for pair in zip(sizes, liar.lanes, strict=True) if pair[0] != pair[1])
+        cause = f"{liar.name} claims {size} lanes, and the probe measured {lanes or 'no single number'}"
         if wanted == SOFTWARE:
             raise BrokenError(cause, "our own driver is at fault; please report it, with this machine's CPU")
         raise UnavailableError(cause, 'update its driver, or use device = "software"')
     has = "; ".join(f"{device.name} has {', '.join(map(str, device.sizes))}" for device in named)
-    raise UnavailableError(f"no subgroup size {size} here: {has}", 'use another GPU, or device = "software"')
+    cause = f"no such device here offers subgroup {in_words(sizes)}: {has}"
+    raise UnavailableError(cause, 'use another GPU, or device = "software"')
+
+
+def describe_gpus(answer: str | None) -> str:
+    """Describe for `doctor` what the probe found. There is no answer where its image is not yet built."""
+    if answer is None:
+        return "a device is there; `proofmatrix doctor --build` asks it for its sizes"
+    gpus = [device for device in read_devices(answer) if device.type == GPU]
+    found = (f"{gpu.name}: sizes {', '.join(map(str, gpu.sizes))}" for gpu in gpus)
+    return "\n".join(found) or "a device is there, and Vulkan finds no GPU: check its driver"
 
 
 def read_devices(answer: str) -> list[Device]:

@@ -1,36 +1,120 @@
-"""Read what the layer counted."""
+"""Read the files that the layer, the driver and `list-shaders` leave in a cell's evidence folder."""
 
 from __future__ import annotations
 
+import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 FOLDER = "wave"
-WITNESSES = ("dispatches", "subgroup_ops", "cooperative_matrix")
-#: Dispatches with subgroup or matrix operations: what a cell needs by default.
-EITHER = "subgroup_or_matrix"
-_COUNT = re.compile(r"[0-9]{1,20}")
+TALLIES, FILES, NOTES = (f"{FOLDER}/{name}" for name in ("dispatches", "files", "notes"))
 
-#: The device's identity and the size, which is 0 where the driver was free to choose -> the counts.
-Tally = dict[tuple[str, int], Counter[str]]
+_NUMBER = "([0-9]{1,20})"
+_TALLY = re.compile(
+    rf"{_NUMBER}\t([^\t]*)\t{_NUMBER}\t{_NUMBER}\t{_NUMBER}\t([01])\t([01])\t([01])"
+    r"\t([0-9a-f]{16}|)\t([^\t]*)\t([^\t]*)\t((?:[0-9]{1,10}:[0-9]{1,10}\b,?)*) *"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shader:
+    """One entry point of one SPIR-V module."""
+
+    #: The module's hash. It is empty where the program gave the driver a binary.
+    hash: str
+    entry: str
+    #: The source file that its debug information names, if any.
+    source: str
+    #: The byte offset of each barrier in the module, with its source line or 0.
+    barriers: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """The dispatches of one shader that were alike. There are none if it was only created."""
+
+    shader: Shader
+    dispatches: int
+    device: str
+    #: The subgroup size at which they ran, or 0 where that is not known.
+    size: int
+    #: The size that the shader required if the device lacks it, or else 0.
+    lacking: int
+    #: The invocations in each workgroup, or 0 where that is not known.
+    workgroup: int
+    subgroup_ops: bool
+    matrix_ops: bool
+    subgroup_index: bool
+
+    @property
+    def uses_subgroups(self) -> bool:
+        return self.subgroup_ops or self.matrix_ops or self.subgroup_index
+
+    @property
+    def lanes_filled(self) -> int:
+        return min(self.workgroup, self.size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriverNotes:
+    #: The programs that opened the device without the layer.
+    unobserved: tuple[str, ...]
+    #: The hash of a module -> the byte offsets of its barriers that only some subgroups reached.
+    divergent_barriers: dict[str, set[int]]
 
 
 class DamagedTally(Exception):
     pass
 
 
-def read(evidence: Path) -> Tally:
-    tally: Tally = defaultdict(Counter)
-    for path in sorted(evidence.glob(f"{FOLDER}/*")):
-        lines = path.read_text(errors="replace").replace("\0", " ").split("\n") if path.is_file() else []
-        for number, line in enumerate(lines, start=1):
-            if not line.strip():
-                continue
-            identity, *fields = map(str.strip, line.split("\t"))
-            if len(fields) != len(WITNESSES) + 2 or not all(map(_COUNT.fullmatch, fields)):
-                raise DamagedTally(f"{FOLDER}/{path.name}:{number} is not a device and five numbers")
-            size, *counts = map(int, fields)
-            if counts[0]:
-                tally[identity, size].update(dict(zip((*WITNESSES, EITHER), counts, strict=True)))
-    return dict(tally)
+def read(evidence: Path) -> list[Tally]:
+    tallies = []
+    for number, line in enumerate(_text_of(evidence / TALLIES).split("\n"), start=1):
+        if found := _TALLY.fullmatch(line):
+            tallies.append(_tally(*found.groups()))
+        elif line:
+            raise DamagedTally(f"{TALLIES}:{number} is not a count of a shader's dispatches")
+    return tallies
+
+
+def read_files(evidence: Path) -> dict[str, set[str]]:
+    """Return each shader file of the workspace, with its hashes from before and after `run`."""
+    hashes = defaultdict(set)
+    # What follows the last NUL is empty, or was cut short by a timeout.
+    for entry in _text_of(evidence / FILES).split("\0")[:-1]:
+        digits, _, path = entry.partition(" ")
+        hashes[path].add(digits)
+    return dict(sorted(hashes.items()))
+
+
+def read_notes(evidence: Path) -> DriverNotes:
+    text = _text_of(evidence / NOTES)
+    barriers = defaultdict(set)
+    for digits, offset in re.findall(r"^divergent-barrier\t([0-9a-f]+)\t([0-9]{1,10})$", text, re.MULTILINE):
+        barriers[digits].add(int(offset))
+    return DriverNotes(
+        unobserved=tuple(sorted(set(re.findall(r"^unobserved\t(.*)$", text, re.MULTILINE)))),
+        divergent_barriers=dict(sorted(barriers.items())),
+    )
+
+
+def _text_of(path: Path) -> str:
+    return os.fsdecode(path.read_bytes()) if path.is_file() else ""
+
+
+def _tally(*fields: str) -> Tally:
+    count, device, size, lacking, workgroup, subgroup, matrix, index, digits, entry, source, places = fields
+    barriers = tuple((int(offset), int(line)) for offset, line in re.findall(r"(\d+):(\d+)", places))
+    return Tally(
+        shader=Shader(hash=digits, entry=entry, source=source, barriers=barriers),
+        dispatches=int(count),
+        device=device,
+        size=int(size),
+        lacking=int(lacking),
+        workgroup=int(workgroup),
+        subgroup_ops=subgroup == "1",
+        matrix_ops=matrix == "1",
+        subgroup_index=index == "1",
+    )

@@ -1,70 +1,90 @@
-"""Decide whether a run exercised its subgroup size."""
+"""Decide whether a run exercised its subgroup sizes."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from orchestrator.axes.wave import dispatches, planning
-from orchestrator.axes.wave.dispatches import EITHER, WITNESSES, DamagedTally, Tally
+from orchestrator.axes.wave import reasons, shaders, sizes, witnesses
+from orchestrator.axes.wave.devices import Device
+from orchestrator.axes.wave.dispatches import DamagedTally
+from orchestrator.axes.wave.observed import Observed
+from orchestrator.axes.wave.sizes import AXIS
+from orchestrator.axes.wave.witnesses import DEFAULT, KINDS, USES_SUBGROUPS
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict, Witness
-
-AXIS = "wave"
-_NOTHING_SUBMITTED = (
-    "no compute dispatch was submitted through our layer\n"
-    "hint: many programs pass over a CPU device unless told to use it; the image needs libvulkan1; "
-    "`run` must add to VK_ADD_LAYER_PATH, not replace it; and a driver such as lit must forward our variables"
-)
+from orchestrator.results import details
+from orchestrator.support import globs
+from orchestrator.units import Coverage
 
 
 def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
-    facts = {k.removeprefix(planning.FACT): v for k, v in plan.facts.items() if k.startswith(planning.FACT)}
+    device = plan.chosen(Device)
+    facts = {"device": device.name, "driver": device.driver, "lanes": ", ".join(map(str, device.lanes))}
     try:
-        tally = dispatches.read(outcome.evidence)
+        seen = Observed(cell, device, outcome.evidence)
     except DamagedTally as damage:
         return Evidence(axis=AXIS, verdict=Verdict.ERROR, reason=f"the layer failed: {damage}", facts=facts)
-    size, identity = int(cell.axes[AXIS]), plan.env[planning.IDENTITY]
-    seen = tally.pop((identity, size), Counter())
-    elsewhere = _elsewhere(tally, identity)
-    stated = cell.settings.witness.get(AXIS)
+    wanted_files = cell.settings.options.get("shaders", ())
+    missed = seen.missed_files(wanted_files)
     # With no witness asked, work that is known to have run only elsewhere still cannot be green here.
-    needed = _needed(stated) or [Witness("dispatches")] * bool(elsewhere)
-    unmet = [witness for witness in needed if not witness.holds(seen[witness.name])]
-    summary = [f"{facts['lanes']} lanes", *(f"{witness.name} {seen[witness.name]}" for witness in needed)]
-    summary += ["no evidence asked"] * (not needed) + [f"{elsewhere.total()} elsewhere"] * bool(elsewhere)
+    needed = witnesses.needed_by(cell) or [Witness("dispatches")] * bool(seen.elsewhere())
+    # After a timeout the workspace is not listed again, so the files that `run` made are unknown.
+    faults = list(_faults(seen, () if outcome.timed_out else wanted_files))
+    gaps = reasons.why_unproven(seen, needed, missed)
+    units = shaders.units(seen.on_device, seen.names, seen.sizes, missed)
+    coverage = Coverage(
+        noun="shader", values=tuple(map(str, seen.sizes)), everywhere=True, units=tuple(units)
+    )
+    reported = witnesses.stated_by(cell) or [Witness(name) for name in KINDS]
     return Evidence(
         axis=AXIS,
-        verdict=Verdict.UNPROVEN if unmet else Verdict.PASSED,
-        reason=_why(size, unmet, seen, elsewhere) if unmet else "",
-        summary=", ".join(summary),
-        witnesses={name: seen[name] for name in ([w.name for w in stated] if stated else WITNESSES)},
-        counts={name: seen[name] for name in (*WITNESSES, EITHER)} | elsewhere,
+        verdict=Verdict.FAILED if faults else Verdict.UNPROVEN if gaps else Verdict.PASSED,
+        reason="; ".join(faults) or gaps,
+        summary=_summary(cell, seen, needed),
+        witnesses={witness.subject: seen.least_count(witness) for witness in reported},
+        counts=_counts(seen),
         facts=facts,
+        coverage=details.keep(coverage, outcome.evidence),
+        notes=tuple(_notes(seen)),
     )
 
 
-def _needed(stated: Sequence[Witness] | None) -> list[Witness]:
-    if stated is not None and (not stated or any(witness.is_positive for witness in stated)):
-        return list(stated)
-    return [Witness(EITHER), *(stated or ())]
+def _faults(seen: Observed, wanted_files: Sequence[str]) -> Iterator[str]:
+    lacking = {(seen.names.of(tally.shader), tally.lacking) for tally in seen.on_device if tally.lacking}
+    for size in sorted({size for _, size in lacking}):
+        names = sorted(name for name, required in lacking if required == size)
+        yield (
+            f"{shaders.listed(names)} require{'s' * (len(names) == 1)} subgroup size {size}, "
+            f"and the device offers only {sizes.in_words(seen.sizes)}"
+        )
+    for glob in globs.unmatched(wanted_files, list(seen.files)):
+        there = f"the workspace has {shaders.listed(list(seen.files))}" if seen.files else "there are none"
+        yield f"shaders: {glob!r} matches no SPIR-V file of a compute shader ({there})"
 
 
-def _elsewhere(others: Tally, probed: str) -> Counter[str]:
-    """Dispatches that prove nothing, by where they ran."""
-    found: Counter[str] = Counter()
-    for (identity, size), counts in sorted(others.items()):
-        at = f"at size {size}" if size else "at a size of the driver's choice"
-        found[f"dispatches {at}" + ("" if identity == probed else f" on {identity}")] += counts["dispatches"]
-    return found
+def _summary(cell: Cell, seen: Observed, needed: Sequence[Witness]) -> str:
+    parts = [f"{cell.axes[AXIS]} lanes"]
+    for witness in needed:
+        is_implied = witness.name == DEFAULT and witness not in witnesses.stated_by(cell)
+        parts.append(f"{USES_SUBGROUPS if is_implied else witness.subject} {seen.least_count(witness)}")
+    if not needed:
+        parts.append("no evidence asked")
+    if elsewhere := seen.elsewhere().total():
+        parts.append(f"{elsewhere} elsewhere")
+    if seen.barrier_notes():
+        parts.append("a divergent barrier")
+    return ", ".join(parts)
 
 
-def _why(size: int, unmet: Sequence[Witness], seen: Counter[str], elsewhere: Counter[str]) -> str:
-    if not seen and not elsewhere:
-        return _NOTHING_SUBMITTED
-    parts = [
-        f"sought {witness} at size {size} on the probed device, saw {seen[witness.name]}" for witness in unmet
-    ]
-    if seen and not seen[EITHER]:
-        parts.append(f"none of its {seen['dispatches']} dispatches had subgroup or matrix operations")
-    parts += [f"{count} {where} do not count" for where, count in elsewhere.items()]
-    return "; ".join(parts)
+def _counts(seen: Observed) -> dict[str, int]:
+    counts = {name: witnesses.count(name, seen.counted) for name in KINDS}
+    counts[USES_SUBGROUPS] = sum(tally.dispatches for tally in seen.counted if tally.uses_subgroups)
+    if len(seen.sizes) > 1:
+        for size in seen.sizes:
+            counts |= {witnesses.at_size(name, size): witnesses.count(name, seen.at(size)) for name in KINDS}
+    return counts | {f"dispatches {where}": count for where, count in seen.elsewhere().items()}
+
+
+def _notes(seen: Observed) -> Iterator[str]:
+    yield from seen.barrier_notes()
+    if seen.driver_notes.unobserved:
+        yield reasons.around_the_layer(seen)

@@ -1,56 +1,58 @@
-"""Put `run` on a device at one size, under the layer."""
+"""Put `run` on a device with the cell's sizes, under the layer."""
 
 from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from orchestrator.axes.wave import devices, dispatches
+from orchestrator.axes.wave import devices, dispatches, sizes, witnesses
 from orchestrator.axes.wave.devices import SOFTWARE
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Cell, Plan, Probe, Site, Tool
 
 DRIVER, LAYER = Tool(name="vulkan"), Tool(name="wave")
-#: Leads our keys of `Plan.facts`.
-FACT = "wave."
-IDENTITY = "PROOFMATRIX_WAVE_DEVICE"
+SOFTWARE_SIZES = (4, 8, 16, 32, 64, 128)
 
-SOFTWARE_SIZES = (4, 8, 16, 32, 64)
 _SOFTWARE_NAMES = (SOFTWARE, "llvmpipe", "lavapipe")
 _LAYER_NAME = "VK_LAYER_PROOFMATRIX_wave"
+_LAYER_DATA = f"{LAYER.folder}/share"
+# The loader drops a repeated folder in silence, and warns of a layer that it finds in two.
+_LAYER_PATH = f"{_LAYER_DATA}/vulkan/explicit_layer.d"
 _FIND_A_DRIVER = ("VK_", "LD_LIBRARY_PATH")
 # The lists are joined here, since the image may set them too. The loader ignores VK_ADD_LAYER_PATH where
-# VK_LAYER_PATH is set. The layer is named twice, so that `run` may set either variable for its own layers.
-_LAUNCHER = f"""\
-export VK_ADD_LAYER_PATH="{LAYER.folder}/layer${{VK_ADD_LAYER_PATH:+:$VK_ADD_LAYER_PATH}}"
-[ -z "${{VK_LAYER_PATH+set}}" ] || export VK_LAYER_PATH="{LAYER.folder}/layer:$VK_LAYER_PATH"
+# VK_LAYER_PATH is set, and older loaders know only XDG_DATA_DIRS. The layer is named twice, so that `run` may
+# set either variable for its own layers.
+_UNDER_THE_LAYER = f"""\
+export VK_ADD_LAYER_PATH="{_LAYER_PATH}${{VK_ADD_LAYER_PATH:+:$VK_ADD_LAYER_PATH}}"
+[ -z "${{VK_LAYER_PATH+set}}" ] || export VK_LAYER_PATH="{_LAYER_PATH}:$VK_LAYER_PATH"
+export XDG_DATA_DIRS="${{XDG_DATA_DIRS:-/usr/local/share:/usr/share}}:{_LAYER_DATA}"
 export VK_INSTANCE_LAYERS="{_LAYER_NAME}${{VK_INSTANCE_LAYERS:+:$VK_INSTANCE_LAYERS}}"
 export VK_LOADER_LAYERS_ENABLE="{_LAYER_NAME}${{VK_LOADER_LAYERS_ENABLE:+,$VK_LOADER_LAYERS_ENABLE}}"
-export PROOFMATRIX_WAVE_LOG="$evidence/{dispatches.FOLDER}"
-command -p mkdir -p "$PROOFMATRIX_WAVE_LOG" || exit 125
-exec "$@"
+export PROOFMATRIX_WAVE_LOG="$evidence/{dispatches.TALLIES}" LP_NOTES_FILE="$evidence/{dispatches.NOTES}"
+command -p mkdir -p "$evidence/{dispatches.FOLDER}" || exit 125
 """
 
 
-def plan_size(cell: Cell, plan: Plan, site: Site) -> Plan:
-    size = int(cell.axes["wave"])
+def plan_sizes(cell: Cell, plan: Plan, site: Site) -> Plan:
+    value, offered = cell.axes[sizes.AXIS], sizes.of_cell(cell)
     wanted = cell.settings.options.get("device", SOFTWARE).strip().lower()
     wanted = SOFTWARE if wanted in _SOFTWARE_NAMES else wanted
     tools = (DRIVER, LAYER) if wanted == SOFTWARE else (LAYER,)
-    driver = _software_variables(size) if wanted == SOFTWARE else {}
+    driver = _software_variables(offered) if wanted == SOFTWARE else {}
     for tool in tools:
         if not site.in_container and not os.access(tool.folder, os.X_OK):
             cause = f"{tool.folder} is not there, and the host runtime builds no tools"
             raise UnavailableError(cause, "use --runtime docker, which builds it")
-    theirs = {**plan.passed_env, **plan.env}
     # Ours is probed with our settings alone. A GPU's driver may need the suite's, to be found at all.
     passed = {k: v for k, v in plan.passed_env.items() if k.startswith(_FIND_A_DRIVER)}
     settings = driver or {**passed, **plan.env}
-    probe = shlex.join(
-        ["env", *(f"{k}={v}" for k, v in settings.items()), f"{LAYER.folder}/probe", str(size)]
-    )
+    probe = shlex.join(["env", *(f"{k}={v}" for k, v in settings.items()), f"{LAYER.folder}/probe", value])
+    ours = driver | {"MATRIX_WAVE_MIN": str(offered[0]), "MATRIX_WAVE_MAX": str(offered[-1])}
+    # `run` may make shaders, and may remove them, so the workspace is listed before it and after it.
+    list_shaders = _list_shaders(cell)
     return replace(
         plan,
         image=replace(plan.image, tools=(*plan.image.tools, *tools)),
@@ -58,44 +60,43 @@ def plan_size(cell: Cell, plan: Plan, site: Site) -> Plan:
             *plan.probes,
             Probe(script=f"getconf GNU_LIBC_VERSION\n{probe}", admit=partial(_admit, cell, wanted)),
         ),
-        launcher=_LAUNCHER,
+        launcher=f'{_UNDER_THE_LAYER}{list_shaders}\nexec "$@"\n',
+        after=(*plan.after, list_shaders),
         # The suite's own driver settings stand: the evidence then shows what they came to.
-        env={k: v for k, v in driver.items() if k not in theirs}
+        env={k: v for k, v in ours.items() if k not in plan.passed_env}
         | dict(plan.env)
-        | {"PROOFMATRIX_WAVE": str(size)},
+        | {"PROOFMATRIX_WAVE": value},
         gpu=wanted != SOFTWARE,
     )
 
 
-def _software_variables(size: int) -> dict[str, str]:
-    if size not in SOFTWARE_SIZES:
-        cause = (
-            f"the software driver has no subgroup size {size}: it has {', '.join(map(str, SOFTWARE_SIZES))}"
-        )
+def _list_shaders(cell: Cell) -> str:
+    """Only a glob of `shaders` that may take other names than *.spv makes it worth opening every file."""
+    by_name = all(glob.endswith(".spv") for glob in cell.settings.options.get("shaders", ()))
+    return f'{LAYER.folder}/list-shaders{"" if by_name else " --all"} >>"$evidence/{dispatches.FILES}"'
+
+
+def _software_variables(offered: Sequence[int]) -> dict[str, str]:
+    if offered[0] not in SOFTWARE_SIZES:
+        has = ", ".join(map(str, SOFTWARE_SIZES))
+        cause = f"the software driver has no subgroup size {offered[0]}: it has {has}"
         raise UnavailableError(cause, 'use device = "gpu" on a machine whose GPU has it')
-    manifest = f"{DRIVER.folder}/icd.json"
     return {
-        "VK_DRIVER_FILES": manifest,
-        "LP_NATIVE_VECTOR_WIDTH": str(32 * size),
+        # The loader takes a folder too. Given the manifest's own path, ncnn opens the driver with no loader.
+        "VK_DRIVER_FILES": DRIVER.folder,
+        "LP_NATIVE_VECTOR_WIDTH": str(32 * offered[-1]),
+        **({"LVP_MIN_SUBGROUP_SIZE": str(offered[0])} if len(offered) > 1 else {}),
         # Some versions of the cache ignore the width.
         "MESA_SHADER_CACHE_DISABLE": "true",
     }
 
 
 def _admit(cell: Cell, wanted: str, plan: Plan, answer: str) -> Plan:
-    size = int(cell.axes["wave"])
-    device = devices.choose(answer, wanted, size)
-    asks_matrix = any(
-        w.name == "cooperative_matrix" and w.is_positive for w in cell.settings.witness.get("wave", ())
-    )
+    offered = sizes.of_cell(cell)
+    device = devices.choose(answer, wanted, offered)
+    asks_matrix = any(w.name == "cooperative_matrix" and w.is_positive for w in witnesses.stated_by(cell))
     if asks_matrix and not device.cooperative_matrix:
-        cause = f"{device.name} has no cooperative matrix at subgroup size {size}"
-        raise UnavailableError(
-            cause, f'ask for other witnesses under when."wave={size}", or exclude the cell'
-        )
-    facts = {"device": device.name, "driver": device.driver, "lanes": str(device.lanes)}
-    return replace(
-        plan,
-        env={**plan.env, IDENTITY: device.identity},
-        facts={**plan.facts, **{FACT + name: value for name, value in facts.items()}},
-    )
+        cause = f"{device.name} has no cooperative matrix at subgroup {sizes.in_words(offered)}"
+        hint = f'ask for other witnesses under when."wave={cell.axes[sizes.AXIS]}", or exclude the cell'
+        raise UnavailableError(cause, hint)
+    return replace(plan, env={**plan.env, "PROOFMATRIX_WAVE_DEVICE": device.identity}).choosing(device)

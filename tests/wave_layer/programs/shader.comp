@@ -28,6 +28,12 @@ void main() {
 #ifdef declared_shader
   cells[1] = gl_SubgroupSize;
 #endif
+#if defined(lane_shader) || defined(idle_lane_shader)
+  uint lane = gl_SubgroupInvocationID;
+#endif
+#ifdef lane_shader
+  cells[lane] = 2;
+#endif
 #ifdef called_shader
   cells[1] = outer();
 #endif

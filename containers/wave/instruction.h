@@ -1,4 +1,4 @@
-// One SPIR-V instruction.
+// SPIR-V as a list of instructions.
 #pragma once
 
 #define SPV_ENABLE_UTILITY_CODE
@@ -7,7 +7,9 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 using Id = uint32_t;
 
@@ -27,3 +29,9 @@ struct Instruction {
     return {letters, strnlen(letters, from(index).size_bytes())};
   }
 };
+
+// Empty where the code is not SPIR-V.
+std::vector<Instruction> instructions_of(std::span<const uint32_t> code);
+
+// The code's XXH64 in hexadecimal, by which the layer, the driver and list-shaders all know a shader.
+std::string hash_of(std::span<const uint32_t> code);

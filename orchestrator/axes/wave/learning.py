@@ -1,0 +1,39 @@
+"""Propose witnesses and `shaders` from what a wave cell dispatched."""
+
+from __future__ import annotations
+
+import glob
+
+from orchestrator.axes.abilities import Lesson
+from orchestrator.axes.wave import sizes, witnesses
+from orchestrator.axes.wave.witnesses import DEFAULT, KINDS, SIZES
+from orchestrator.model import Cell, Evidence, Witness
+
+
+def learn(cell: Cell, evidence: Evidence) -> Lesson:
+    """Learn nothing from a run that the default would not pass, so that learning never lowers the bar."""
+    to_prove = witnesses.sizes_to_prove(cell)
+
+    def seen(name: str, size: int) -> int:
+        is_range = len(sizes.of_cell(cell)) > 1
+        return evidence.counts.get(witnesses.at_size(name, size) if is_range else name, 0)
+
+    if DEFAULT not in evidence.counts:
+        return Lesson(note="its record has no evidence for each shader; run it again")
+    if short := [size for size in to_prove if not seen(DEFAULT, size)]:
+        return Lesson(
+            note=f"at {sizes.in_words(short)}, no shader used subgroups in more than half of the wave; "
+            "make run reach one that does"
+        )
+    least = {name: min(seen(name, size) for size in to_prove) for name in KINDS if name != "dispatches"}
+    learnt = [Witness(name, _floor(count)) for name, count in least.items() if count]
+    learnt += [w for w in witnesses.stated_by(cell) if w.name in SIZES and w.is_positive and not w.scope]
+    units = evidence.coverage.units if evidence.coverage else ()
+    files = [glob.escape(unit.name) for unit in units if unit.ran_at and unit.name.endswith(".spv")]
+    return Lesson(witnesses=tuple(learnt), keys={"shaders": files} if files else {})
+
+
+def _floor(count: int) -> int:
+    """Return about a tenth of the count, with one significant digit, so that a collapse shows."""
+    tenth = str(max(count // 10, 1))
+    return int(tenth[0].ljust(len(tenth), "0"))

@@ -1,0 +1,73 @@
+"""What each witness of the wave axis counts, and at which of a cell's sizes it must hold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from orchestrator.axes.wave import sizes
+from orchestrator.axes.wave.dispatches import Tally
+from orchestrator.errors import SettingError
+from orchestrator.model import Cell, Witness
+
+#: What a cell needs where it states nothing. A lane in the upper half is what the next size down lacks.
+DEFAULT = "upper_lanes"
+#: A count for the reports, and no witness: the dispatches that use subgroups in any way.
+USES_SUBGROUPS = "subgroup_or_matrix"
+
+#: Name -> whether it counts these dispatches.
+KINDS: dict[str, Callable[[Tally], bool]] = {
+    "dispatches": lambda tally: True,
+    "subgroup_ops": lambda tally: tally.subgroup_ops,
+    "cooperative_matrix": lambda tally: tally.matrix_ops,
+    "subgroup_index": lambda tally: tally.subgroup_index,
+    DEFAULT: lambda tally: tally.uses_subgroups and 2 * tally.lanes_filled > tally.size,
+}
+#: Witnesses such as `size_32` count the dispatches at one size, and so choose among the sizes of a range.
+SIZES = {f"size_{size}": size for size in sizes.ALL}
+
+
+def count(name: str, tallies: Iterable[Tally]) -> int:
+    if name in SIZES:
+        return sum(tally.dispatches for tally in tallies if tally.size == SIZES[name])
+    return sum(tally.dispatches for tally in tallies if KINDS[name](tally))
+
+
+def stated_by(cell: Cell) -> Sequence[Witness]:
+    return cell.settings.witness.get(sizes.AXIS, ())
+
+
+def needed_by(cell: Cell) -> list[Witness]:
+    """Return the stated witnesses, after the default one unless they ask for some kind of dispatch."""
+    stated = stated_by(cell)
+    asks_nothing = sizes.AXIS in cell.settings.witness and not stated
+    if asks_nothing or any(witness.is_positive and witness.name in KINDS for witness in stated):
+        return list(stated)
+    return [Witness(DEFAULT), *stated]
+
+
+def sizes_to_prove(cell: Cell) -> list[int]:
+    """Return the sizes that the witnesses ask for, or else all of the cell's that they do not forbid."""
+    of_sizes = [witness for witness in stated_by(cell) if witness.name in SIZES and not witness.scope]
+    asked = {SIZES[witness.name] for witness in of_sizes if witness.is_positive}
+    forbidden = {SIZES[witness.name] for witness in of_sizes} - asked
+    return [size for size in sizes.of_cell(cell) if (size in asked if asked else size not in forbidden)]
+
+
+def check(cell: Cell) -> None:
+    """Refuse witnesses under which the cell could never be green."""
+    offered = sizes.of_cell(cell)
+    for witness in stated_by(cell):
+        if witness.subject == "dispatches" and not witness.is_positive:
+            cause = "a cell with no dispatch cannot have exercised its size"
+            raise SettingError("witness", cause, "remove dispatches == 0", item="dispatches")
+        if witness.is_positive and witness.name in SIZES and SIZES[witness.name] not in offered:
+            cause = f"{cell.id} has only {sizes.in_words(offered)}, so {witness.name} can never hold"
+            hint = 'put that witness under a rule for its range, such as when."wave=8..32"'
+            raise SettingError("witness", cause, hint, item=witness.name)
+    if not sizes_to_prove(cell):
+        raise SettingError("witness", f"the witnesses forbid every size of {cell.id}", "allow at least one")
+
+
+def at_size(name: str, size: int) -> str:
+    """Return the key of `Evidence.counts` under which a range keeps a count for one of its sizes."""
+    return f"{name} at size {size}"
