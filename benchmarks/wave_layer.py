@@ -1,31 +1,44 @@
-"""Measure what the wave layer adds to ggml's test-backend-ops, on the software driver."""
+"""Count the instructions that the wave layer adds to ggml's test-backend-ops, on the software driver.
+
+Single runs differ by a third in wall time and in CPU time, because ggml spins while it waits for the driver.
+Valgrind runs one thread at a time and cuts each spin short, so its counts can resolve a few percent.
+"""
 
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.timing import Ratio, Trial, medians, output_of, report
+from benchmarks.timing import output_of
+from orchestrator.axes.wave.planning import DRIVER, LAYER, SOFTWARE_SIZES
 from orchestrator.matrix import load_matrix
-from orchestrator.model import Image, Settings, Tool
+from orchestrator.model import Image, Settings
 from orchestrator.runtimes import open_runtime
 from orchestrator.support.progress import Progress
 
 REPOSITORY = Path(__file__).parent.parent
-DRIVER, LAYER = Tool(name="vulkan"), Tool(name="wave")
-CLOCKS = {"wall": "%R", "cpu": "%U %S"}
-TIMED = "{ time bash /ggml/run.sh >/tmp/output 2>&1; } 2>&1 || { cat /tmp/output; exit 1; }"
+AT_MOST = 1.05
+LOG = "/tmp/dispatches"
+COUNTED = f"""
+rm -f /tmp/counted.*; : >{LOG}
+valgrind --tool=cachegrind --cache-sim=no --fair-sched=yes --trace-children=yes \
+    --cachegrind-out-file=/tmp/counted.%p bash /ggml/run.sh >/tmp/output 2>&1 ||
+    {{ cat /tmp/output; exit 1; }}
+grep -h ^summary: /tmp/counted.*
+sed 's/^/dispatches: /' {LOG}
+"""
 
 
 @contextmanager
 def workshop(suite: Settings) -> Iterator[str]:
-    """A container like the suite's cells."""
-    wanted = Image(base=suite.image, apt=suite.apt, setup=suite.setup, tools=(DRIVER, LAYER))
+    """Start a container like the suite's cells, with Valgrind."""
+    wanted = Image(base=suite.image, apt=(*suite.apt, "valgrind"), setup=suite.setup, tools=(DRIVER, LAYER))
     image = open_runtime("docker").build_image(wanted, Progress())
-    container = output_of(["docker", "run", "--detach", "--network=none", image, "sleep", "3600"]).strip()
+    container = output_of(["docker", "run", "--detach", "--network=none", image, "sleep", "7200"]).strip()
     try:
         output_of(["docker", "cp", REPOSITORY / "examples" / "ggml", f"{container}:/"])
         yield container
@@ -33,47 +46,44 @@ def workshop(suite: Settings) -> Iterator[str]:
         output_of(["docker", "rm", "--force", container])
 
 
-def ggml_time(container: str, variables: Mapping[str, str]) -> Trial:
+def count(container: str, variables: Mapping[str, str]) -> tuple[int, int]:
+    """Return the instructions of all the suite's processes, and the dispatches that the layer saw."""
     settings = [f"--env={name}={value}" for name, value in variables.items()]
-    command = ["docker", "exec", *settings, container, "bash", "-c", TIMED]
-    return lambda: sum(map(float, output_of(command).split()))
+    printed = output_of(["docker", "exec", *settings, container, "bash", "-c", COUNTED])
+    instructions, dispatches = (
+        sum(map(int, re.findall(rf"^{label}: (\d+)", printed, re.MULTILINE)))
+        for label in ("summary", "dispatches")
+    )
+    return instructions, dispatches
 
 
-def cost_of_layer(container: str, suite: Settings, size: int, clock: str, rounds: int) -> Ratio:
-    log = output_of(["docker", "exec", container, "mktemp", "-d"]).strip()
-    bare = {
-        **suite.env,
-        "TIMEFORMAT": CLOCKS[clock],
-        "VK_DRIVER_FILES": f"{DRIVER.folder}/icd.json",
-        "LP_NATIVE_VECTOR_WIDTH": str(32 * size),
-        "MESA_SHADER_CACHE_DISABLE": "true",
-    }
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, choices=SOFTWARE_SIZES, default=32, help="default: 32")
+    size = parser.parse_args().size
+    suite = load_matrix(REPOSITORY / "matrix.toml").select(["ggml"])[0].settings
+    bare = {**suite.env, "VK_DRIVER_FILES": DRIVER.folder, "LP_NATIVE_VECTOR_WIDTH": str(32 * size)}
     layered = {
         **bare,
         "VK_ADD_LAYER_PATH": f"{LAYER.folder}/layer",
         "VK_INSTANCE_LAYERS": "VK_LAYER_PROOFMATRIX_wave",
         "PROOFMATRIX_WAVE": str(size),
-        "PROOFMATRIX_WAVE_LOG": log,
+        "PROOFMATRIX_WAVE_LOG": LOG,
     }
-    seconds, baseline = medians([ggml_time(container, layered), ggml_time(container, bare)], rounds)
-    if len(output_of(["docker", "exec", container, "ls", log]).split()) < rounds:
-        raise SystemExit("error: the layer counted no dispatch in some run, so its cost was not measured")
-    what = f"ggml at {size} lanes, against no layer ({clock} time)"
-    return Ratio(what=what, seconds=seconds, baseline=baseline, at_most=1.05)
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, choices=(4, 8, 16, 32, 64), action="append", help="default: 32")
-    parser.add_argument("--clock", choices=CLOCKS, default="wall", help="use cpu on a busy machine")
-    parser.add_argument(
-        "--rounds", type=int, choices=range(1, 100), default=5, metavar="N", help="default: 5"
-    )
-    arguments = parser.parse_args()
-    suite = load_matrix(REPOSITORY / "matrix.toml").select(["ggml"])[0].settings
     with workshop(suite) as container:
-        sizes = arguments.size or [32]
-        return report([cost_of_layer(container, suite, n, arguments.clock, arguments.rounds) for n in sizes])
+        (first, _), (with_layer, dispatches), (second, _) = (
+            count(container, variables) for variables in (bare, layered, bare)
+        )
+    if not dispatches:
+        raise SystemExit("error: the layer counted no dispatch, so its cost was not measured")
+    ratio = with_layer / min(first, second)
+    print("| what | instructions | with no layer | ratio | target |\n|---|---|---|---|---|")
+    print(
+        f"| ggml at {size} lanes, {dispatches} dispatches | {with_layer:,} | {min(first, second):,} "
+        f"| {ratio:.4f} | at most {AT_MOST}: {'missed' if ratio > AT_MOST else 'met'} |"
+    )
+    print(f"\nThe two runs with no layer differ by {abs(first - second) / min(first, second):.2%}.")
+    return int(ratio > AT_MOST)
 
 
 if __name__ == "__main__":
