@@ -16,12 +16,15 @@ struct Skip : std::runtime_error {
 
 class Cases {
 public:
+    // Ends the name of each case, so that a case may run more than once.
+    std::string suffix;
+
     // With no globs, every case runs.
     explicit Cases(std::vector<std::string> globs) : globs(std::move(globs)) {}
 
     // A case fails or skips by throwing.
     void run(const std::string &group, const std::string &name, const std::function<void()> &body) {
-        std::string id = group + "." + name, outcome;
+        std::string id = group + "." + name + suffix, outcome;
         if (!is_selected(id)) return;
         try {
             body();
@@ -35,7 +38,7 @@ public:
             failed = true;
         }
         std::fflush(stdout);
-        xml += "<testcase classname=" + quoted(group) + " name=" + quoted(name) + ">" + outcome + "</testcase>\n";
+        xml += "<testcase classname=" + quoted(group) + " name=" + quoted(name + suffix) + ">" + outcome + "</testcase>\n";
     }
 
     // Returns the exit status.

@@ -220,16 +220,31 @@ void run_matrices(Cases &cases, Wave &wave) {
     }
 }
 
-}  // namespace
-
-int main(int count, char **arguments) try {
-    Wave wave(std::filesystem::path(arguments[0]).replace_filename("shaders"), std::getenv("MATRIX_WAVE"));
+void run_all(Cases &cases, Wave &wave) {
     std::printf("%s, %u lanes\n", wave.device.name.c_str(), wave.lanes);
-    Cases cases({arguments + 1, arguments + count});
     for (size_t length : {1, 63, 65, 10007})
         cases.run("reduce", "sum_of_" + to_string(length), [&] { check_reduction(wave, length); });
     cases.run("hlsl", "compact", [&] { check_compaction(wave); });
     run_matrices(cases, wave);
+}
+
+uint32_t size_in(const char *variable, uint32_t otherwise) {
+    const char *text = std::getenv(variable);
+    return text ? std::atoi(text) : otherwise;
+}
+
+}  // namespace
+
+int main(int count, char **arguments) try {
+    Wave wave(std::filesystem::path(arguments[0]).replace_filename("shaders"));
+    Cases cases({arguments + 1, arguments + count});
+    uint32_t least = size_in("MATRIX_WAVE_MIN", wave.device.least_size);
+    uint32_t greatest = size_in("MATRIX_WAVE_MAX", wave.device.greatest_size);
+    for (uint32_t size = least; size <= greatest; size *= 2) {
+        wave.require(size);
+        if (least < greatest) cases.suffix = "_at_" + to_string(size);
+        run_all(cases, wave);
+    }
     return cases.finish("report.xml");
 } catch (const std::exception &error) {
     std::fprintf(stderr, "error: %s\n", error.what());

@@ -1,4 +1,4 @@
-// The device at one subgroup size, with shaders compiled as they are needed.
+// The device at one subgroup size at a time, with shaders compiled as they are needed.
 #pragma once
 
 #include <spawn.h>
@@ -16,16 +16,18 @@ public:
     compute::Device device;
     uint32_t lanes = device.default_size;
 
-    // `size` is null for the device's own.
-    Wave(std::string shaders, const char *size) : shaders(std::move(shaders)) {
-        if (size) lanes = std::atoi(size);
-        // Some drivers ignore a required size that they lack.
-        if (lanes < device.least_size || lanes > device.greatest_size)
-            throw std::runtime_error(device.name + " has no subgroups of " + std::to_string(lanes) + " lanes");
+    explicit Wave(std::string shaders) : shaders(std::move(shaders)) {
         if (!mkdtemp(scratch.data())) throw std::runtime_error("cannot create " + scratch);
     }
 
     ~Wave() { std::filesystem::remove_all(scratch); }
+
+    void require(uint32_t size) {
+        // Some drivers ignore a required size that they lack.
+        if (size < device.least_size || size > device.greatest_size)
+            throw std::runtime_error(device.name + " has no subgroups of " + std::to_string(size) + " lanes");
+        lanes = size;
+    }
 
     // `source` is a file of the shaders' folder, followed by options for the compiler.
     void run(const std::vector<std::string> &source, const std::vector<uint32_t> &constants,
@@ -39,7 +41,8 @@ private:
     std::string compile(std::vector<std::string> words) const {
         std::string path = scratch + "/" + std::to_string(compiled.size()) + ".spv", name = words[0];
         words[0] = shaders + "/" + name;
-        words.insert(words.begin(), {"glslangValidator", "--quiet", "--target-env", "vulkan1.3", "-o", path});
+        // With -g, a shader carries the name of its source, by which the evidence then knows it.
+        words.insert(words.begin(), {"glslangValidator", "--quiet", "-g", "--target-env", "vulkan1.3", "-o", path});
         std::vector<char *> arguments;
         for (auto &word : words) arguments.push_back(word.data());
         arguments.push_back(nullptr);

@@ -43,13 +43,34 @@ def cases(project, slug, status):
 
 def assert_proven(project, *sizes):
     measured = {cell: (found["verdict"], found["lanes"]) for cell, found in project.junit().items()}
-    suites = ("wave-linalg", "ggml")
-    assert measured == {f"{suite}({size})": ("passed", str(size)) for suite in suites for size in sizes}
+    cells = [(suite, size) for suite in ("wave-linalg", "ggml") for size in sizes]
+    cells += [("wgpu", size) for size in sizes if size in (8, 32, 64)]
+    assert measured == {f"{suite}({size})": ("passed", str(size)) for suite, size in cells}
+    # These shaders are correct, so nothing may be said of their barriers.
+    assert not [cell for cell in cells if project.record("{}-{}".format(*cell))["evidence"][0].get("notes")]
 
 
 def test_the_wide_sizes_pass_and_the_report_shows_their_measured_lanes(project):
-    project.nox("-s", "wave(32)", "wave(64)")
-    assert_proven(project, 32, 64)
+    project.nox("-s", "wave(32)", "wave(64)", "wave(128)")
+    assert_proven(project, 32, 64, 128)
+
+
+def test_on_a_range_each_case_runs_at_each_size(project):
+    project.nox("-s", "wave(8..32)", "--", f"{REDUCTION}_*", "multiply.s8_*")
+    project.results = project.root / "matrix-results" / "partial"
+    assert project.verdict("wave-linalg-8..32") == ("passed", "")
+    assert {f"{REDUCTION}_at_{size}" for size in (8, 16, 32)} < cases(
+        project, "wave-linalg-8..32", "passed"
+    ).keys()
+
+
+def test_a_ballot_cut_to_32_bits_passes_at_32_and_is_caught_at_64(project):
+    edit(project, "examples/wgpu/histogram.wgsl", " + votes.y + votes.z + votes.w", "")
+    project.run("wgpu(32)", "wgpu(64)", expect=1)
+    assert project.verdict("wgpu-32") == ("passed", "")
+    assert {name.partition("[")[0].rpartition(".")[2] for name in cases(project, "wgpu-64", "failed")} == {
+        "test_histogram"
+    }
 
 
 def test_the_narrow_sizes_pass_and_matrix_cases_skip_with_a_reason_at_4(project):
