@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 
-from orchestrator.axes.abilities import Lesson
+from orchestrator.axes.abilities import Lesson, floor_of
 from orchestrator.axes.wave import sizes, witnesses
 from orchestrator.axes.wave.witnesses import DEFAULT, KINDS, SIZES
 from orchestrator.model import Cell, Evidence, Witness
@@ -26,14 +26,8 @@ def learn(cell: Cell, evidence: Evidence) -> Lesson:
             "make run reach one that does"
         )
     least = {name: min(seen(name, size) for size in to_prove) for name in KINDS if name != "dispatches"}
-    learnt = [Witness(name, _floor(count)) for name, count in least.items() if count]
+    learnt = [Witness(name, floor_of(count)) for name, count in least.items() if count]
     learnt += [w for w in witnesses.stated_by(cell) if w.name in SIZES and w.is_positive and not w.scope]
     units = evidence.coverage.units if evidence.coverage else ()
     files = [glob.escape(unit.name) for unit in units if unit.ran_at and unit.name.endswith(".spv")]
     return Lesson(witnesses=tuple(learnt), keys={"shaders": files} if files else {})
-
-
-def _floor(count: int) -> int:
-    """Return about a tenth of the count, with one significant digit, so that a collapse shows."""
-    tenth = str(max(count // 10, 1))
-    return int(tenth[0].ljust(len(tenth), "0"))
