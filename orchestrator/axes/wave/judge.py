@@ -9,7 +9,7 @@ from orchestrator.axes.wave.devices import Device
 from orchestrator.axes.wave.dispatches import DamagedTally
 from orchestrator.axes.wave.observed import Observed
 from orchestrator.axes.wave.sizes import AXIS
-from orchestrator.axes.wave.witnesses import DEFAULT, KINDS, USES_SUBGROUPS
+from orchestrator.axes.wave.witnesses import KINDS, USES_SUBGROUPS
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict, Witness
 from orchestrator.results import details
 from orchestrator.support import globs
@@ -63,9 +63,7 @@ def _faults(seen: Observed, wanted_files: Sequence[str]) -> Iterator[str]:
 
 def _summary(cell: Cell, seen: Observed, needed: Sequence[Witness]) -> str:
     parts = [f"{cell.axes[AXIS]} lanes"]
-    for witness in needed:
-        is_implied = witness.name == DEFAULT and witness not in witnesses.stated_by(cell)
-        parts.append(f"{USES_SUBGROUPS if is_implied else witness.subject} {seen.least_count(witness)}")
+    parts += [f"{witness.subject} {seen.least_count(witness)}" for witness in needed]
     if not needed:
         parts.append("no evidence asked")
     if elsewhere := seen.elsewhere().total():
