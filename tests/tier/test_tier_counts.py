@@ -261,3 +261,21 @@ def test_a_cell_that_neither_emulator_can_run_is_unavailable(
     with pytest.raises(UnavailableError, match=r"because \./t is a 32-bit program") as raised:
         plan.second_try(plan, outcome)
     assert words in str(raised.value)
+
+
+@pytest.mark.parametrize("glob", ["lib/libhash.so", "**/libhash.so", "lib/**/libhash.so", "l*b/lib[h]ash.so"])
+def test_code_follows_links_and_may_name_a_file_that_did_not_run(
+    axis, launch, planned, outcome, tmp_path, glob
+):
+    workspace = tmp_path.resolve() / "my project"
+    (workspace / "lib").mkdir(parents=True)
+    for name in ("real file.so.1", "idle.so"):
+        (workspace / name).touch()
+    (workspace / "lib" / "libhash.so").symlink_to("../real file.so.1")
+    launch((str(workspace / "real file.so.1"), *WIDE[1:]))
+    cell, plan = planned("AVX512F", code=(glob, "**/idle.so"))
+    subprocess.run(
+        ["/bin/sh", "-c", *plan.after], cwd=workspace, env={"evidence": outcome.evidence}, check=True
+    )
+    evidence = axis.judge(cell, plan, replace(outcome, workspace=str(workspace)))
+    assert (evidence.verdict, evidence.summary) == (Verdict.PASSED, "AVX512F 1000 from real file.so.1")

@@ -140,10 +140,12 @@ def by_function(host_project, mix_text):
             "void mm::tile<8, float>(float*) (.isra.0)", "/opt/libmm.so", "*isa-set-AMX_INT8 5", "TDPBUSD 5"
         ),
         *function("__memmove_evex", "/lib64/libc.so.6", "*isa-set-AVX512F_512 900", "VMOVDQU64_ZMM_MEM 900"),
+        *function("runtime.memmove", "/opt/go.test", "*isa-set-AVX 4", "VMOVDQU 4"),
         *function("NO_image_information", "", "*isa-set-AMX_BF16 2", "TDPBF16PS 2"),
         "# END_PER_FUNCTION_STATS",
     ]
     rows = [AMX, ("VMOVDQU64", "AVX512F_512", 900), ("TDPBF16PS", "AMX_BF16", 2), ("VPADDD", "AVX2", 3)]
+    rows.append(("VMOVDQU", "AVX", 4))
     first, second, rest = mix_text(*rows).split("\n", 2)
     text = "\n".join([first, second, *listed, "#GLOBAL FUNCTION TOTALS", *listed, rest])
     host_project.write("replay/mix.txt", text)
@@ -163,6 +165,7 @@ def test_functions_and_files_are_read_from_the_sum_of_the_threads(host_project, 
     [
         ("witness = 'AVX512F_512'", "apart from 900 in libc.so.6 (the C library)"),
         ("witness = 'AVX2'\ncode = '/opt/libmm.so'", "does not say in which file or function 3 of them ran"),
+        ("witness = 'AVX'\ncode = '/opt/go.test'", "apart from 4 in go.test (Go's runtime"),
         ("witness = ['TDPBUSD', 'AVX2 in mm::* == 0']", "AVX2 in mm::* == 0 cannot be proven"),
     ],
 )

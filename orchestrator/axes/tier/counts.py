@@ -53,7 +53,11 @@ class CodeFile:
 
     @cached_property
     def linked_runtime(self) -> runtimes.LinkedRuntime:
-        return runtimes.linked_in(self.names) if self.kept and not self.runtime else runtimes.LinkedRuntime()
+        if self.runtime:
+            return runtimes.LinkedRuntime()
+        if self.kept:
+            return runtimes.linked_in(self.names)
+        return runtimes.suggested_by({place[0] for place, _ in self.ran.sites if isinstance(place, tuple)})
 
     @cached_property
     def hides_its_c_library(self) -> bool:
@@ -161,11 +165,9 @@ def _code_file(file: RanFile, ran: RanCode, scope: Scope) -> CodeFile:
 
 def _writer(generated: RanFile, files: Iterable[RanFile], scope: Scope) -> str:
     """Return the runtime that wrote some generated code, if the process that ran it was that runtime's."""
-    for file in files:
-        runtime = runtimes.by_file(scope.shown(file.path)) if file.programs & generated.programs else ""
-        if runtimes.writes_code(runtime):
-            return runtime
-    return ""
+    paths = ["/" + program.rpartition("/")[2] for program in generated.programs]
+    paths += [scope.shown(file.path) for file in files if file.programs & generated.programs]
+    return next(filter(runtimes.writes_code, map(runtimes.by_file, paths)), "")
 
 
 def _sites(file: CodeFile, architecture: Architecture) -> Iterator[Site]:

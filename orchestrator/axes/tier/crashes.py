@@ -59,7 +59,8 @@ def deaths(chip: Chip, observed: Observation, counts: CodeCounts | None) -> list
 
 def finding(found: Sequence[Death], cell: Cell, outcome: Outcome) -> Finding | None:
     """A refusal always fails the cell. Any other death may be what a death test expects."""
-    run_failed = bool(outcome.status) and not cell.settings.xfail
+    # A driver with an expected failure exits with 1, but a signal gives more than 128.
+    run_failed = (outcome.status or 0) > (128 if cell.settings.xfail else 0)
     fatal = [
         death
         for death in found

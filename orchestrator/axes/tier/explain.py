@@ -11,7 +11,7 @@ _MNEMONICS_PER_SET = 3
 
 
 def distinctive_sets(chip: Chip, seen: Histogram) -> list[str]:
-    """The chip's vector sets that ran: its own first, and then those that the fewest chips have."""
+    """Return the chip's vector sets that ran: its own first, then those that the fewest chips have."""
 
     def rank(isa_set: str) -> tuple[bool, int, bool, int, str]:
         # Moving tiles proves less than computing with them.

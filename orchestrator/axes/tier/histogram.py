@@ -128,7 +128,7 @@ def from_rows(rows: Mapping[str, int], architecture: Architecture, version: str 
 
 
 def parse_rows(lines: Iterable[str]) -> tuple[str, Counter[str]]:
-    """The writer's version, and the rows of the global dynamic section as they are spelt.
+    """Return the writer's version, and the rows of the global dynamic section as they are spelt.
 
     The other sections count the same instructions again, or code that never ran.
     """

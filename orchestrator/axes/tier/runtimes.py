@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
@@ -75,8 +75,23 @@ class LinkedRuntime:
 def linked_in(names: Names) -> LinkedRuntime:
     """Return the runtime in a file. A Go program may hold a static C library as well."""
     addresses = names.addresses()
-    found = [linked for linked in _table()["linked"] if not addresses.keys().isdisjoint(linked["signs"])]
+    found = [
+        linked
+        for linked in _table()["linked"]
+        if not addresses.keys().isdisjoint(linked["signs"])
+        and addresses.keys() >= set(linked.get("beside", ()))
+    ]
+    return _joined(found, addresses)
 
+
+def suggested_by(symbols: Collection[str]) -> LinkedRuntime:
+    """Return the runtime that a file may hold, where only some of its functions' names are known."""
+    return _joined(
+        [each for each in _table()["linked"] if any(map(_any_of(each["traces"]).match, symbols))], {}
+    )
+
+
+def _joined(found: Sequence[Mapping[str, Any]], addresses: Mapping[str, int]) -> LinkedRuntime:
     def every(key: str) -> list[str]:
         return [item for linked in found for item in linked.get(key, ())]
 

@@ -52,8 +52,10 @@ def _listing(glob: str) -> str:
         return f'glob={shlex.quote(glob)}; for path in $glob; do [ ! -e "$path" ] || {_PRINT}; done'
     prefix = globs.literal_prefix(glob)
     folder = prefix or "/" if glob.startswith("/") else f"./{prefix}"
-    find = shlex.join(["find", "-H", folder, "-name", globs.parts(glob)[-1], "-type", "l"])
-    return f"command -p {find} | while read -r path; do {_PRINT}; done"
+    find = shlex.join(["find", "-H", folder, "-name", globs.parts(glob)[-1]])
+    # There may be thousands of files, and only the links among them are worth a process each.
+    each = f'if [ -L "$path" ]; then {_PRINT}; else printf "%s\\0\\0" "$path"; fi'
+    return f"path={shlex.quote(folder)}; {_PRINT}; command -p {find} | while read -r path; do {each}; done"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +63,7 @@ class Scope:
     globs: tuple[str, ...]
     workspace: str
     sysroot: str
-    #: Each path that exists and that a glob matches, with the path that its links lead to.
+    #: Each path that exists and that a glob matches, with the path that its links lead to, if that is known.
     links: Sequence[tuple[str, str]]
     runtimes_under_test: frozenset[str]
 
@@ -87,7 +89,11 @@ class Scope:
         if path.startswith("<") or glob.startswith("<"):
             return glob == path
         names = [path]
-        names += [link + path[len(real) :] for link, real in self.links if f"{path}/".startswith(f"{real}/")]
+        names += [
+            link + path[len(real) :]
+            for link, real in self.links
+            if real and f"{path}/".startswith(f"{real}/")
+        ]
         if glob.startswith("/"):
             names = [name if name.startswith("/") else f"{self.workspace}/{name}" for name in names]
             names += [name.removeprefix(self.sysroot) for name in names]
@@ -110,6 +116,4 @@ def of(cell: Cell, plan: Plan, outcome: Outcome) -> Scope:
     except OSError:
         return scope
     pairs = zip(fields[::2], fields[1::2], strict=False)
-    return replace(
-        scope, links=[(str(PurePosixPath(link)), scope.shown(real or link)) for link, real in pairs]
-    )
+    return replace(scope, links=[(str(PurePosixPath(link)), scope.shown(real)) for link, real in pairs])

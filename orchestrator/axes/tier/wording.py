@@ -1,4 +1,4 @@
-"""Lists as a sentence holds them."""
+"""Write lists in the way that a sentence holds them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 
 def listed(words: Sequence[str], conjunction: str = "and", *, most: int | None = None) -> str:
-    """`a`, `a and b`, `a, b and c`; or `a, b and 5 more`, past `most`."""
+    """Return `a, b and c`, or `a, b and 5 more` where there are more than `most` words."""
     if most is not None and len(words) > most + 1:
         words = [*words[:most], f"{len(words) - most} more"]
     if len(words) < 2:
@@ -15,5 +15,5 @@ def listed(words: Sequence[str], conjunction: str = "and", *, most: int | None =
 
 
 def counted(counts: Iterable[tuple[str, int]]) -> str:
-    """`TDPBUSD 64, TILELOADD 80`."""
+    """Return `TDPBUSD 64, TILELOADD 80`."""
     return ", ".join(f"{name} {count}" for name, count in counts)

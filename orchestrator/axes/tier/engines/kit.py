@@ -23,13 +23,13 @@ HOW_TO_GET = f"accept Intel's licence, download SDE for Linux, and set {VARIABLE
 @dataclass(frozen=True)
 class Kit:
     folder: Path
-    #: Of the tarball. None where the user gave a folder.
+    #: The checksum of the tarball. It is None where the user gave a folder.
     sha256: str | None
 
 
 @cache
 def open_kit(given: str, pinned: str | None) -> Kit:
-    """A tarball is checked against the pin before it is unpacked."""
+    """Find the kit. A tarball is checked against the pinned checksum before it is unpacked."""
     path = Path(given).expanduser().absolute()
     if not path.exists():
         raise UsageError(f"{VARIABLE}: {given} does not exist", f"unset it, or {HOW_TO_GET}")

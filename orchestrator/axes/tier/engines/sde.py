@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from orchestrator.axes.tier import launches, scope
+from orchestrator.axes.tier import launches
 from orchestrator.axes.tier.code_rows import RanCode
 from orchestrator.axes.tier.engines import kit, libc, sde_functions
 from orchestrator.axes.tier.engines.protocol import Engine, Finding, Observation
@@ -22,7 +22,7 @@ from orchestrator.support import values
 
 #: Beside the launches: what Intel SDE wrote into the workspace.
 _STRAY_ERRORS = "sde-errors.txt"
-# On these, the kernel's vDSO itself trips the check.
+# On these chips, the kernel's vDSO itself trips the check.
 _CHECK_ONLY_THE_PROGRAM = ("p4p", "mrm", "pnr", "slt")
 _STARTED = "proofmatrix: the chip started"
 _VERSION = re.compile(r"Version:\s+(\d+(?:\.\d+)*)")
@@ -92,14 +92,13 @@ class Sde(Engine):
             script="\n".join([*questions, f"{shlex.join(command)} -- /bin/sh -c : && echo {_STARTED}"]),
             admit=partial(_admit, chip, cell.settings.options.get("sde_version")),
         )
-        # SDE leaves quiet functions unnamed, so only `code` can keep all of glibc's out of the evidence.
-        holds_back = not scope.named_globs(cell)
         return replace(
             plan,
             image=replace(plan.image, tools=(*plan.image.tools, tool)),
             probes=(*plan.probes, probe),
-            launcher=launches.script(command, first=libc.holding_back(plan) if holds_back else ""),
-            env={**plan.env, libc.VARIABLE: libc.tunables(plan)} if holds_back else plan.env,
+            # SDE leaves quiet and stripped functions unnamed, so glibc cannot simply be left out.
+            launcher=launches.script(command, first=libc.holding_back(plan)),
+            env={**plan.env, libc.VARIABLE: libc.tunables(plan)},
             remove=(*plan.remove, "**/sde-error.txt"),
             after=(*plan.after, _GATHER_ERRORS),
         )
@@ -116,8 +115,7 @@ class Sde(Engine):
             illegal=launches.illegal_instructions(said),
             facts={"engine_version": plan.chosen(_KitVersion).version},
         )
-        is_held_back = libc.VARIABLE in (plan.launcher or "")
-        return libc.observed(observation, plan, outcome.evidence) if is_held_back else observation
+        return libc.observed(observation, plan, outcome.evidence)
 
     def read_code(self, folders: Sequence[Path], chip: Chip) -> RanCode:
         return sde_functions.read_all(folders, X86)
@@ -131,7 +129,7 @@ ENGINE = Sde()
 
 
 def own_failure(output: str) -> BrokenError | None:
-    """What SDE's output tells of a failure that is not the user's test's. Its exit status tells nothing."""
+    """Return SDE's own failure, which only its output tells from a failure of the test."""
     if _ATTACH_REFUSED.search(output):
         hint = (
             "set kernel.yama.ptrace_scope=0 on the engine's machine, or use --runtime host in a container "
