@@ -45,7 +45,7 @@ def inspect(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome, 
     if outcome.timed_out or not report.models:
         return report
     try:
-        _validate(report, cell, target, Validator(toolchain, ask))
+        _validate(report, cell, target, Validator(toolchain, ask, print_only=target))
     except NoValidator as error:
         report.no_validator = error
     if toolchain.reference and report.accepted:

@@ -6,6 +6,7 @@ Each is followed by a chunk that cannot be parsed, whose error marks the end of 
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import shlex
@@ -24,11 +25,13 @@ Questions = Mapping[Target, Sequence[Model]]
 Answers = Mapping[tuple[Model, Target], Answer]
 
 _BATCH_BYTES = 8 << 20
+_ALWAYS = "-mlir-print-op-on-diagnostic=false -mlir-disable-threading"
 _PRINTING = (
-    "-mlir-print-op-generic -mlir-print-op-on-diagnostic=false -mlir-elide-elementsattrs-if-larger=16 "
-    "-mlir-elide-resource-strings-if-larger=16 -mlir-disable-threading "
-    "-mlir-print-debuginfo -mlir-print-local-scope"
+    "-mlir-print-op-generic -mlir-print-debuginfo -mlir-print-local-scope "
+    "-mlir-elide-elementsattrs-if-larger=16 -mlir-elide-resource-strings-if-larger=16"
 )
+# Bytecode is quicker to write than text, unless it would have to hold the weights.
+_NOT_PRINTING = "-emit-bytecode -elide-resource-data-from-bytecode -o /dev/null"
 _ERROR = re.compile(r"^(?:(?P<file>\S[^\n]*?):(?P<line>\d+)(?::\d+)?: )?error: (?P<message>.*)", re.MULTILINE)
 _KNOWN = re.compile(r"supported extensions are: (.*)")
 
@@ -49,8 +52,9 @@ class _Call:
 
 
 class Validator:
-    def __init__(self, toolchain: Toolchain, ask: Ask) -> None:
-        self._toolchain, self._ask = toolchain, ask
+    def __init__(self, toolchain: Toolchain, ask: Ask, print_only: Target | None = None) -> None:
+        """With `print_only`, the answers for other targets have just their errors, which saves time."""
+        self._toolchain, self._ask, self._print_only = toolchain, ask, print_only
         # No model can hold it, and so none can forge the answer for another.
         self._mark = f"proofmatrix_{os.urandom(8).hex()}"
         self._split = f"// {self._mark}_split"
@@ -100,7 +104,8 @@ class Validator:
         passes = (
             f"-tosa-attach-target={shlex.quote(call.target.options)} -tosa-validate=strict-op-spec-alignment"
         )
-        return f"{shlex.quote(self._toolchain.program)} {source} {passes} {_PRINTING}"
+        printing = _PRINTING if self._print_only in (None, call.target) else _NOT_PRINTING
+        return f"{shlex.quote(self._toolchain.program)} {source} {passes} {_ALWAYS} {printing}"
 
     def _content(self, models: Sequence[Model]) -> bytes:
         if len(models) == 1:
@@ -116,7 +121,7 @@ class Validator:
         if len(complaints) != len(call.models) or reply.status != 1:
             return
         lines_before = 0
-        outputs = reply.printed.split(self._split)[::2]
+        outputs = itertools.chain(reply.printed.split(self._split)[::2], itertools.repeat(""))
         for model, output, complaint in zip(call.models, outputs, complaints, strict=False):
             offset = model.first_line - 1 - lines_before
             yield model, Answer(_errors(complaint, model, call.file, offset), output, offset)
