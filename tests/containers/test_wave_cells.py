@@ -1,5 +1,6 @@
 """Wave cells whose program exits 0, and what the evidence makes of each."""
 
+import json
 import re
 import shutil
 
@@ -87,6 +88,7 @@ lane.run = "./t lane.spv"
 absent-lane.run = "./t absent-lane.spv"
 barriers.run = "./t keeps-barrier.spv; ./t skips-barrier.spv"
 made-by-run = {{ shaders = "new/*", run = "mkdir new; mv sum.spv plain.spv new; ./t new/sum.spv" }}
+uneven = {{ only = ["wave=32", "wave=64"], run = "./t sum.spv; [ $MATRIX_WAVE = 64 ] || ./t lane.spv" }}
 
 [suite.skipped]
 only = ["wave=32", "wave=64"]
@@ -180,3 +182,20 @@ def test_subgroups_finish_when_others_skip_a_barrier_and_only_that_shader_is_not
     assert results(ran, "barriers-32") == [32, 64 * 11]
     ((note,),) = (evidence["notes"] for evidence in ran.record("barriers-32")["evidence"])
     assert re.match(r"skips-barrier.spv has a divergent barrier: .* barrier 1 of 2 .* barrier 2 of 2", note)
+
+
+def test_coverage_shows_shaders_against_sizes(ran):
+    shown = ran.call("coverage", "each-size", "skipped", expect=0)
+    assert re.search("sum.spv" + "".join(f" +1 dispatch, {n} of {n} lanes" for n in (8, 16, 32)), shown)
+    assert "1 of 3 shaders never ran" in shown
+    assert re.search(r"plain.spv +- +-", shown)
+    listed = json.loads(ran.call("coverage", "uneven", "--json", expect=0))
+    assert {unit["function"]: unit["ran_in"] for unit in listed} == {
+        "lane.spv": ["uneven(32)"],
+        "sum.spv": ["uneven(32)", "uneven(64)"],
+    }
+
+
+def test_the_gate_notes_a_shader_that_ran_at_only_some_sizes(ran):
+    notes = [line for line in ran.call("gate", expect=1).splitlines() if line.startswith("note:")]
+    assert [note for note in notes if "uneven" in note and "lane.spv" in note]

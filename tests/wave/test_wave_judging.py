@@ -133,7 +133,8 @@ def test_each_shader_is_a_unit_with_its_sizes_dispatches_and_lanes(judge):
     ]
     units = judge(lines, 'shaders = "build"', wave="8..32").coverage.units
     assert [(unit.name, unit.ran_at, unit.remark) for unit in units] == [
-        ("build/a.spv", ("8", "32"), "2 dispatches, 8 of 8 lanes; 1 dispatch, 12 of 32 lanes"),
+        ("build/a.spv", ("8",), "2 dispatches, 8 of 8 lanes"),
+        ("build/a.spv", ("32",), "1 dispatch, 12 of 32 lanes"),
         ("build/b.spv", (), "never created"),
         ("e" * 16, ("16",), "1 dispatch, 16 of 16 lanes"),
         ("reduce#dddddddd", ("16",), "1 dispatch, 16 of 16 lanes"),

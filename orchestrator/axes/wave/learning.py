@@ -29,5 +29,5 @@ def learn(cell: Cell, evidence: Evidence) -> Lesson:
     learnt = [Witness(name, floor_of(count)) for name, count in least.items() if count]
     learnt += [w for w in witnesses.stated_by(cell) if w.name in SIZES and w.is_positive and not w.scope]
     units = evidence.coverage.units if evidence.coverage else ()
-    files = [glob.escape(unit.name) for unit in units if unit.ran_at and unit.name.endswith(".spv")]
+    files = sorted({glob.escape(unit.name) for unit in units if unit.ran_at and unit.name.endswith(".spv")})
     return Lesson(witnesses=tuple(learnt), keys={"shaders": files} if files else {})

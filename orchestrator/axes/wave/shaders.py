@@ -51,12 +51,12 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 
 def units(tallies: Sequence[Tally], names: Names, sizes: Sequence[int], missed: Sequence[str]) -> list[Unit]:
-    """Return a unit for each shader, and for each of the `missed` files that no shader was made from."""
+    """Return a unit for each shader at each size that it ran at, and one for each shader that never ran."""
     by_name = defaultdict(list)
     for tally in tallies:
         by_name[names.of(tally.shader)].append(tally)
     created = {path for tally in tallies for path in names.paths(tally.shader)}
-    found = [_unit(name, group, sizes) for name, group in by_name.items()]
+    found = [unit for name, group in by_name.items() for unit in _units_of(name, group, sizes)]
     found += [Unit(name=path, remark="never created") for path in missed if path not in created]
     return sorted(found, key=lambda unit: unit.name)
 
@@ -80,22 +80,18 @@ def _source_of(shader: Shader) -> str:
     return path.name if path.is_absolute() else shader.source
 
 
-def _unit(name: str, tallies: Sequence[Tally], sizes: Sequence[int]) -> Unit:
-    ran = [tally for tally in tallies if tally.dispatches and tally.size in sizes]
-    at_size = {size: [tally for tally in ran if tally.size == size] for size in sizes}
-    remarks = [_remark(size, group) for size, group in at_size.items() if group]
+def _units_of(name: str, tallies: Sequence[Tally], sizes: Sequence[int]) -> list[Unit]:
+    at_size = {size: [t for t in tallies if t.dispatches and t.size == size] for size in sizes}
+    ran = [_unit_at(name, size, group) for size, group in at_size.items() if group]
     idle = "dispatched only at another size" if witnesses.count("dispatches", tallies) else "never dispatched"
-    return Unit(
-        name=name,
-        ran_at=tuple(str(size) for size, group in at_size.items() if group),
-        counts={kind: count for kind in witnesses.KINDS if (count := witnesses.count(kind, ran))},
-        remark="; ".join(remarks) or f"created, and {idle}",
-    )
+    return ran or [Unit(name=name, remark=f"created, and {idle}")]
 
 
-def _remark(size: int, tallies: Sequence[Tally]) -> str:
+def _unit_at(name: str, size: int, tallies: Sequence[Tally]) -> Unit:
+    counts = {kind: count for kind in witnesses.KINDS if (count := witnesses.count(kind, tallies))}
     lanes = max(tally.lanes_filled for tally in tallies) or "an unknown number"
-    return f"{dispatches_in_words(witnesses.count('dispatches', tallies))}, {lanes} of {size} lanes"
+    remark = f"{dispatches_in_words(counts['dispatches'])}, {lanes} of {size} lanes"
+    return Unit(name=name, ran_at=(str(size),), counts=counts, remark=remark)
 
 
 def _barriers_in_words(shader: Shader, offsets: set[int]) -> str:
