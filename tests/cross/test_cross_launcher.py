@@ -44,6 +44,8 @@ SIGNALLED = """
 echo '== signalled'; mkdir out; rm said
 $launch -$chip -omix out/mix.txt -- ./counted wait >said & until [ -s said ]; do sleep 0.05; done
 kill $!; wait $!; show
+echo '== beside a job'; mkdir out
+timeout 60 sh -c 'sleep 600 & exec "$@"' sh $launch -$chip -omix out/mix.txt -- ./counted; show
 """
 
 
@@ -95,6 +97,10 @@ def test_a_killed_process_leaves_lower_bounds(launched):
 
 def test_a_signal_to_the_launcher_reaches_the_command(launched):
     assert (launched["signalled"].marks, launched["signalled"].status) == (1000, 143)
+
+
+def test_the_launcher_does_not_wait_for_its_callers_background_job(launched):
+    assert (launched["beside a job"].marks, launched["beside a job"].status) == (1000, 0)
 
 
 def test_arguments_arrive_as_the_kernel_would_give_them(launched):

@@ -19,7 +19,8 @@ std::string upper_case(std::string text) {
   return text;
 }
 
-Decoder::Decoder(uint16_t elf_machine) : is_riscv_(elf_machine == EM_RISCV), rules_(is_riscv_ ? kRiscvRules : kArmRules) {
+Decoder::Decoder(uint16_t elf_machine)
+    : is_riscv_(elf_machine == EM_RISCV), rules_(is_riscv_ ? kRiscvRules : kArmRules) {
   const cs_err error = is_riscv_ ? cs_open(CS_ARCH_RISCV, cs_mode(kRiscvModes), &capstone_)
                                  : cs_open(CS_ARCH_AARCH64, CS_MODE_LITTLE_ENDIAN, &capstone_);
   if (error) fail(std::string("cannot start the decoder: ") + cs_strerror(error));

@@ -38,8 +38,8 @@ const std::map<std::string, Sets> kSetsOfFeature = {
 };
 // What every chip has, and the hints that do nothing on a chip without them.
 const std::set<std::string> kPlainFeatures = {
-    "I", "M", "MOrZmmul", "A", "C", "COrZca", "COrZcd", "RVCHints", "Zicsr", "Zifencei", "Zicbop", "Zihintpause", "Zihintntl",
-    "Zicfilp",
+    "I", "M", "MOrZmmul", "A", "C", "COrZca", "COrZcd", "RVCHints", "Zicsr", "Zifencei", "Zicbop",
+    "Zihintpause", "Zihintntl", "Zicfilp",
 };
 // A dispatcher runs these to learn the vector length, whichever kernel it then picks.
 const std::set<std::string> kConfiguration = {"VSETVL", "VSETVLI", "VSETIVLI"};

@@ -53,7 +53,8 @@ std::string extensions_of(const Instruction& instruction) {
 }
 
 bool is_crash_of_qemu(const Process& process, int signal) {
-  return !process.blocks->has_ended() && (signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS || signal == SIGILL);
+  const bool is_crash = signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS || signal == SIGILL;
+  return is_crash && !process.blocks->has_ended();
 }
 
 }  // namespace

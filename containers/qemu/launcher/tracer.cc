@@ -147,7 +147,8 @@ class Tracer {
     allow_many_descriptors();
     int command_status = 0;
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, __WALL)) > 0;) {
+    // A shell that execs the launcher hands it its own background jobs, which are not ours to wait for.
+    for (pid_t pid; (command_pid || !threads_.empty()) && (pid = waitpid(-1, &status, __WALL)) > 0;) {
       if (WIFSTOPPED(status)) {
         on_stop(pid, status);
         continue;
@@ -178,7 +179,8 @@ class Tracer {
       // Job control has stopped it.
       ptrace(PTRACE_LISTEN, pid, 0, 0);
     } else {
-      ptrace(waiting_.contains(pid) ? PTRACE_SYSCALL : PTRACE_CONT, pid, 0, event || signal == kSyscallStop ? 0 : signal);
+      const int delivered = event || signal == kSyscallStop ? 0 : signal;
+      ptrace(waiting_.contains(pid) ? PTRACE_SYSCALL : PTRACE_CONT, pid, 0, delivered);
     }
   }
 
