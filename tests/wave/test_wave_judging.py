@@ -85,6 +85,9 @@ def judge(tmp_path):
         ([line(workgroup=0)], "", "unproven", "could not be read"),
         ([line(workgroup=16)], 'witness = "subgroup_ops"', "passed", ""),
         # Single shaders.
+        ([line()], 'witness = "subgroup_ops in m*"', "unproven", "no shader that matches"),
+        ([line()], 'witness = "subgroup_ops in a*"', "unproven", "no shader that matches"),
+        ([line()], f'witness = "subgroup_ops in {A}"', "passed", ""),
         ([line()], 'witness = "subgroup_ops in *a.spv"', "passed", ""),
         ([line()], 'witness = "subgroup_ops in *b.spv"', "unproven", "those that were are build/a.spv"),
         ([line(), line(uses="", shader=B)], 'witness = "subgroup_ops in *b.spv"', "unproven", "counted 0"),

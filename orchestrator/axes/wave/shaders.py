@@ -28,7 +28,7 @@ class Names:
 
     def of(self, shader: Shader) -> str:
         """Name it by its file in the workspace, or else by its debug information, or else by its hash."""
-        entry = "" if shader.entry == "main" else shader.entry
+        entry = _entry_of(shader)
         if file := next(iter(self.paths(shader)), _source_of(shader)):
             return f"{file}:{entry}" if entry else file
         if entry and shader.hash:
@@ -37,8 +37,9 @@ class Names:
         return shader.hash or "(a driver's binary)"
 
     def matches(self, shader: Shader, glob: str) -> bool:
-        names = (self.of(shader), *self.paths(shader), _source_of(shader), shader.entry, shader.hash)
-        return any(fnmatchcase(name, glob) for name in names if name)
+        """Keep a glob such as `m*` or `add*` from matching `main`, or a named shader's hash, by accident."""
+        names = (self.of(shader), *self.paths(shader), _source_of(shader), _entry_of(shader))
+        return glob == shader.hash or any(fnmatchcase(name, glob) for name in names if name)
 
 
 def dispatches_in_words(count: int) -> str:
@@ -72,6 +73,10 @@ def barrier_notes(barriers: Mapping[str, set[int]], tallies: Sequence[Tally], na
                 f"only some subgroups of a workgroup reached {_barriers_in_words(ran[0], offsets)}. "
                 "Vulkan leaves that undefined, and a GPU may hang there"
             )
+
+
+def _entry_of(shader: Shader) -> str:
+    return "" if shader.entry == "main" else shader.entry
 
 
 def _source_of(shader: Shader) -> str:
