@@ -118,6 +118,51 @@ def test_make_with_googletest(init, in_containers):
     assert run_natively(in_containers)[0] == ["Works"]
 
 
+SIMD = {"k.c": 'int has(void) { return __builtin_cpu_supports("avx2") + HAVE_AVX512_VNNI; }'}
+CTEST = CMAKE + "add_executable(unit t.c)\nadd_test(NAME a COMMAND unit)\n"
+LINKS = CTEST + "target_link_libraries(unit demo::k)\nadd_library(demo::k ALIAS k)\n"
+UNIT = ["matrix-build/**/unit"]
+
+
+@pytest.mark.parametrize(
+    ("files", "code", "must_cover"),
+    [
+        ({"CMakeLists.txt": CTEST}, UNIT, UNIT),
+        ({"CMakeLists.txt": CTEST + "add_executable(other_test o.c)"}, None, None),
+        (
+            {"CMakeLists.txt": LINKS + "add_library(k k.c)\nadd_library(idle i.c)"},
+            UNIT,
+            ["matrix-build/**/libk.a"],
+        ),
+        ({"CMakeLists.txt": LINKS + "if(X)\nadd_library(k k.c)\nendif()"}, UNIT, UNIT),
+        (
+            {
+                "CMakeLists.txt": LINKS
+                + "add_library(k SHARED k.c)\nset_target_properties(k PROPERTIES OUTPUT_NAME z)"
+            },
+            *[["matrix-build/**/libz.so"]] * 2,
+        ),
+        ({"Makefile": "L = out/libk.so\ncheck: t data\nt: t.c $(L)\n$(L): k.o"}, *[["out/libk.so"]] * 2),
+        ({"Makefile": "check: k run.sh\n"}, ["k"], ["k"]),
+        ({"go.mod": "", "a_test.go": "", "b/b_test.go": "", "b/b.s": ""}, *[["matrix-build/b/go.test"]] * 2),
+        ({"Cargo.toml": "", "src/lib.rs": "#[test]", "tests/a.rs": "#[test]"}, None, None),
+    ],
+)
+def test_the_files_that_hold_the_kernels_are_named_where_the_build_tells(
+    init, host_project, files, code, must_cover
+):
+    said, suites = init(files | SIMD)
+    (suite,) = suites.values()
+    assert (suite.get("code"), suite.get("must_cover")) == (code, must_cover)
+    assert (suite.get("must_run") == ["*"], "Name your library" in said) == (bool(must_cover), not must_cover)
+    cells = load_matrix(host_project.root / "matrix.toml").cells
+    assert [cell.axes["tier"] for cell in cells] == ["hsw", "skx", "clx"]
+
+
+def test_a_project_without_vector_code_gets_no_keys_that_would_fail(init):
+    assert "must_run" not in init({"CMakeLists.txt": CTEST, "t.c": PROGRAM})[1]["ctest"]
+
+
 def test_pytest(init, host_project):
     _, suites = init({"tests/test_it.py": "def test_one(): pass", "Makefile": "test:\n\tpytest\n"})
     assert suites["pytest"]["apt"] == ["python3-pytest"]

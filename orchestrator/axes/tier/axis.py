@@ -58,7 +58,7 @@ class TierAxis:
     def start(self, files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
         from orchestrator.axes.tier.starting import start
 
-        return start(test_suites)
+        return start(files, test_suites)
 
     def can_scan(self, path: Path) -> bool:
         from orchestrator.axes.tier.scan import is_binary

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from orchestrator.axes import BUILT_IN
 from orchestrator.axes.starting import Start, Starts, Suite
-from orchestrator.commands.init import cmake, make, python
+from orchestrator.commands.init import cargo, cmake, go, make, python
 from orchestrator.commands.init.sources import Sources
 
 _NOTHING_FOUND = Suite(
@@ -17,7 +17,7 @@ _NOTHING_FOUND = Suite(
 
 def propose(sources: Sources, taken: Collection[str]) -> list[Start]:
     """Return the axes of a first matrix. They have at least one suite, and none whose name is `taken`."""
-    native = cmake.propose(sources) or make.propose(sources)
+    native = cmake.propose(sources) or cargo.propose(sources) or go.propose(sources) or make.propose(sources)
     found = [suite for suite in (native, python.propose(sources)) if suite]
     # One suite with nothing to run would keep the others from loading, so it is only the last resort.
     complete = [suite for suite in found if suite.is_complete]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from orchestrator.axes.starting import Suite
 from orchestrator.commands.init import native
+from orchestrator.commands.init.cmake_lists import Lists
 from orchestrator.commands.init.sources import Sources
 
 # Not `build`, which may be among the inputs, with the cache of another machine.
@@ -35,9 +35,6 @@ _PACKAGES = {
     "threads": (),
     "zlib": ("zlib1g-dev",),
 }
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|#\[(=*)\[.*?]\2]|#[^\n]*', re.DOTALL)
-_COMMAND = re.compile(r'^[ \t]*(\w+)[ \t]*\(((?:"(?:\\.|[^"\\])*"|[^")])*)\)', re.MULTILINE)
-_WORD = re.compile(r'"((?:\\.|[^"\\])*)"|(\S+)')
 _TEST_OPTION = re.compile(
     r"(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[^\W_]+_TESTS?|\w*SYSTEM_GTEST"
 )
@@ -45,31 +42,10 @@ _OPPOSITE = re.compile(r"(?:^|_)(?:DISABLE|SKIP|NO|WITHOUT)_")
 _CTEST_COMMANDS = ("add_test", "gtest_discover_tests", "gtest_add_tests", "catch_discover_tests")
 
 
-class _Lists:
-    """The commands of a project's CMake files, read without running them."""
-
-    def __init__(self, sources: Sources) -> None:
-        self.calls: dict[str, list[tuple[PurePosixPath, list[str]]]] = defaultdict(list)
-        self.text = ""
-        self.folders = {path.parent for path in sources.named("CMakeLists.txt")}
-        for path in sources.named("CMakeLists.txt", "*.cmake"):
-            text = _STRING_OR_COMMENT.sub(lambda found: found[1] or "", sources.text(path))
-            self.text += text
-            for name, inside in _COMMAND.findall(text):
-                words = [quoted or bare for quoted, bare in _WORD.findall(inside)]
-                self.calls[name.lower()].append((path.parent, words or [""]))
-
-    def arguments(self, command: str) -> list[list[str]]:
-        return [words for _, words in self.calls[command]]
-
-    def mentions(self, pattern: str) -> bool:
-        return bool(re.search(pattern, self.text, re.IGNORECASE))
-
-
 def propose(sources: Sources) -> Suite | None:
     if not sources.at_top("CMakeLists.txt"):
         return None
-    lists = _Lists(sources)
+    lists = Lists(sources)
     has_ctest = any(lists.calls[command] for command in _CTEST_COMMANDS)
     has_gtest = lists.mentions(r"\b(?:gtest|googletest)")
     configure = " ".join([f"cmake -B {_FOLDER} -DCMAKE_BUILD_TYPE=Release", *_test_options(lists)])
@@ -81,22 +57,25 @@ def propose(sources: Sources) -> Suite | None:
         "build": f"{configure}\ncmake --build {_FOLDER} {native.JOBS}",
         **(_with_ctest(lists) if has_ctest else _without_ctest(lists, has_gtest)),
     }
+    names = [lists.file_name(target) for target in lists.test_programs()]
     return Suite(
         name="ctest" if has_ctest else "tests",
         found=", ".join(["CMake", *["ctest"] * has_ctest, *["googletest"] * has_gtest]),
         keys=keys,
         notes=_notes_on_packages(lists, sources),
         build_text=lists.text,
+        libraries=[f"{_FOLDER}/**/{name}" for name in lists.tested_libraries()],
+        programs=[f"{_FOLDER}/**/{name}" for name in names] if all(names) else [],
     )
 
 
-def _test_options(lists: _Lists) -> list[str]:
+def _test_options(lists: Lists) -> list[str]:
     names = (words[0] for words in lists.arguments("option") if words[-1].upper() != "ON")
     wanted = (name for name in names if _TEST_OPTION.fullmatch(name.upper()) and not _OPPOSITE.search(name))
     return [f"-D{name}=ON" for name in dict.fromkeys(wanted)]
 
 
-def _packages(lists: _Lists) -> Iterator[str]:
+def _packages(lists: Lists) -> Iterator[str]:
     for words in lists.arguments("find_package"):
         yield from _PACKAGES.get(words[0].lower(), ())
     if lists.mentions(r"FetchContent_Declare|ExternalProject_Add|CPMAddPackage"):
@@ -107,14 +86,14 @@ def _packages(lists: _Lists) -> Iterator[str]:
         yield "nasm"
 
 
-def _notes_on_packages(lists: _Lists, sources: Sources) -> list[str]:
+def _notes_on_packages(lists: Lists, sources: Sources) -> list[str]:
     required = (words[0] for words in lists.arguments("find_package") if "REQUIRED" in words)
     found_in_tree = {path.stem.removeprefix("Find") for path in sources.named("Find*.cmake")}
     unknown = sorted({name for name in required if name.lower() not in _PACKAGES} - found_in_tree)
     return [f"Add to apt the Debian packages of {', '.join(unknown)}."] if unknown else []
 
 
-def _with_ctest(lists: _Lists) -> dict[str, str]:
+def _with_ctest(lists: Lists) -> dict[str, str]:
     """All of ctest runs on the chip. With a launcher, a test that is a script would run natively, unseen."""
     enabling = [folder for folder, _ in lists.calls["enable_testing"]]
     enabling += [folder for folder, words in lists.calls["include"] if words[0] == "CTest"]
@@ -131,15 +110,14 @@ def _with_ctest(lists: _Lists) -> dict[str, str]:
     }
 
 
-def _without_ctest(lists: _Lists, has_gtest: bool) -> dict[str, str]:
+def _without_ctest(lists: Lists, has_gtest: bool) -> dict[str, str]:
     linked = {
         words[0]
         for words in lists.arguments("target_link_libraries")
         if "gtest" in " ".join(words[1:]).lower()
     }
-    project = next(iter(lists.arguments("project")), ["$"])[0]
     programs = [
-        shlex.quote(str(PurePosixPath(_FOLDER, folder, words[0].replace("${PROJECT_NAME}", project))))
+        shlex.quote(str(PurePosixPath(_FOLDER, folder, lists.expanded(words[0]))))
         for folder, words in lists.calls["add_executable"]
         if words[0] in linked or (not linked and "test" in words[0].lower())
     ]

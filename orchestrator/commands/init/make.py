@@ -15,6 +15,10 @@ _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _TEST_TARGETS = ("check", "test", "tests")
 _RULE = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?![:=])([^;#\n]*)", re.MULTILINE)
 _WORD = re.compile(r"(?:\$[({](?:[^(){}]|[({][^(){}]*[)}])*[)}]|[^\s|])+")
+_PLAIN_VARIABLE = re.compile(r"^(\w+)[ \t]*[:?]?=[ \t]*([^$#\n]*?)[ \t]*$", re.MULTILINE)
+_REFERENCE = re.compile(r"\$[({](\w+)[)}]")
+_LIBRARY = re.compile(r"([\w.-]+/)*lib[\w.-]+\.(a|so)")
+_PROGRAM = re.compile(r"([\w.-]+/)*[\w-]+")
 
 
 def propose(sources: Sources) -> Suite | None:
@@ -38,12 +42,31 @@ def propose(sources: Sources) -> Suite | None:
         keys |= {"run": f"{native.GTEST_OUTPUT} make {target}", "junit": native.GTEST_REPORTS}
     else:
         keys["run"] = f"make {target}" if target else ""
+    made = _made_for(target, text, sources) if target else []
     return Suite(
         name="tests",
         found="Make, googletest" if has_gtest else "Make",
         keys=keys,
         build_text=text,
+        libraries=[name for name in made if _LIBRARY.fullmatch(name)],
+        programs=[name for name in made if _PROGRAM.fullmatch(name)],
     )
+
+
+def _made_for(target: str, text: str, sources: Sources) -> list[str]:
+    """Return the files that are built on the way to a target, as far as plain variables tell."""
+    variables = dict(_PLAIN_VARIABLE.findall(text))
+    rules = _rules(_REFERENCE.sub(lambda found: variables.get(found[1], found[0]), text))
+    reached = _needs(target, rules)
+    for name in reached:
+        reached += [need for need in dict.fromkeys(rules.get(name, ())) if need not in reached]
+    # Make builds a program from a source of the same name without any rule.
+    implicit = {str(path.with_suffix("")) for path in sources.named("*.c", "*.cc", "*.cpp")}
+    return [
+        name
+        for name in reached
+        if (rules.get(name) or name in implicit) and name not in rules.get(".PHONY", ())
+    ]
 
 
 def _rules(text: str) -> dict[str, list[str]]:

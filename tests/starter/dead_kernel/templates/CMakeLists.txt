@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.20)
+project(lanes CXX)
+find_package(GTest REQUIRED)
+enable_testing()
+add_library(lanes lanes.cpp)
+add_executable(lanes_test lanes_test.cpp)
+target_link_libraries(lanes_test lanes GTest::gtest_main)
+add_test(NAME lanes COMMAND lanes_test)
