@@ -1,8 +1,11 @@
 """Positions in files from the real toolchain get the names that people know them by."""
 
+import io
 import re
+import struct
 
 import pytest
+from elftools.elf.elffile import ELFFile
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -49,6 +52,7 @@ after:
 SCRIPT = """
 g++ -O2 -g -shared -fPIC k.cpp k.s -o lib.so; g++ -O2 -gdwarf-4 -shared -fPIC k.cpp -o dwarf4.so
 objcopy --only-keep-debug lib.so lib.debug; strip lib.so -o stripped.so
+objcopy --compress-debug-sections lib.so compressed.so
 echo 'int main() {}' | g++ -O2 -no-pie k.cpp k.s -x c++ - -o program; nm lib.so >symbols
 """
 PMULUDQ = bytes.fromhex("660ff4c1")
@@ -74,6 +78,19 @@ def names_at_places(path, debug=None):
 def test_symbols_name_compiled_code_and_assembly_without_sizes(built, name, debug):
     expected = ["lib::add<16>", "hidden", "first", "second", "sized", "after"]
     assert names_at_places(built / name, debug and built / debug) == expected
+
+
+def test_a_kept_copy_has_names_though_its_compressed_sections_are_gone(built):
+    data = bytearray((built / "compressed.so").read_bytes())
+    elf = ELFFile(io.BytesIO(data))
+    for number, section in enumerate(elf.iter_sections()):
+        if section.compressed:
+            header = elf["e_shoff"] + number * elf["e_shentsize"]
+            struct.pack_into("<I", data, header + 4, 8)  # SHT_NOBITS
+            struct.pack_into("<Q", data, header + 24, len(data) + 1)
+    assert data != (built / "compressed.so").read_bytes()
+    (built / "kept.so").write_bytes(data)
+    assert names_at_places(built / "kept.so")[0] == "lib::add<16>"
 
 
 def test_a_stripped_function_is_named_by_its_unwind_entry(built):

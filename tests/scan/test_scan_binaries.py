@@ -177,8 +177,8 @@ def test_sets_are_spelt_as_in_histograms(built):
         "AVX512F",
         "AVX512BW",
     }
-    assert data["on_no_chip"] == ["FMA4", "SSE4A", "XOP"]
-    assert set(data["isa_sets"]) == intel.union(data["on_no_chip"])
+    assert data["on_no_chip"] == ["FMA4", "XOP"]
+    assert set(data["isa_sets"]) == intel | {"FMA4", "SSE4A", "XOP"}
     assert intel <= chips.by_flag()["spr"].vector_sets
 
 

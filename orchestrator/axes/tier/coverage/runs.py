@@ -24,7 +24,8 @@ class Survey:
         self._chip, self._architecture = chip, architecture_of(chip)
         self._sites: dict[CodeFile, list[Site]] = defaultdict(list)
         for site in counts.sites:
-            self._sites[site.file].append(site)
+            if site.mnemonic not in self._architecture.tidying_mnemonics:
+                self._sites[site.file].append(site)
         self._sources: list[str] = []
         self._in_a_kernel: set[int] = set()
         #: File -> the sets above the baseline that its own code ran.

@@ -54,6 +54,8 @@ class Architecture(ABC):
     ordinary_sets: frozenset[str] = frozenset()
     #: Vector sets that only prepare for work. They are never offered as witnesses.
     preparing_sets: frozenset[str] = frozenset()
+    #: Mnemonics that only tidy up, and that run on every way out of a function. They are no part of a kernel.
+    tidying_mnemonics: frozenset[str] = frozenset()
     #: The mnemonics with which a program stops itself on purpose.
     traps: frozenset[str] = frozenset()
     #: The image in which `scan` runs the decoder. It is None where the decoder runs in this process.

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from elftools.common.exceptions import DWARFError, ELFError
 from elftools.construct import ConstructError
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from orchestrator.axes.tier.scan import unwind
@@ -45,12 +46,21 @@ class Symbol(NamedTuple):
     is_hidden: bool = False
 
 
+class _Reader(ELFFile):
+    def _get_section_header(self, n: int) -> Any:
+        """A kept copy empties compressed sections too, and pyelftools would still read their first bytes."""
+        header: Any = super()._get_section_header(n)
+        if header and header["sh_type"] == "SHT_NOBITS":
+            header["sh_flags"] &= ~SH_FLAGS.SHF_COMPRESSED
+        return header
+
+
 class ElfImage:
     """A parsed ELF file. The constructor and every method may raise one of `DAMAGE`."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self.elf: Any = ELFFile(io.BytesIO(data))
+        self.elf: Any = _Reader(io.BytesIO(data))
         self.pointer_size: int = self.elf.elfclass // 8
         self.linked: bool = self.elf["e_type"] != "ET_REL"
         self.sections: list[Any] = list(self.elf.iter_sections())

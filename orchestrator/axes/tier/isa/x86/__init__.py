@@ -41,6 +41,7 @@ class X86(Architecture):
     ordinary_sets = frozenset({"SSE", "SSE2"})
     # Libraries configure and release tiles without computing on them.
     preparing_sets = frozenset({"AMX_TILE"})
+    tidying_mnemonics = mnemonics.TIDYING
     traps = frozenset({"UD0", "UD1", "UD2"})
     # What a compiler's -march calls Skylake Server is nearer in spelling to Skylake, which has no AVX-512.
     nicknames: Mapping[str, str] = {

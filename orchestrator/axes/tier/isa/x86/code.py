@@ -15,7 +15,8 @@ from itertools import pairwise
 from iced_x86 import Decoder, Instruction
 
 from orchestrator.axes.tier.isa.regions import Found, Region
-from orchestrator.axes.tier.isa.x86.naming import vector_sets_by_code
+from orchestrator.axes.tier.isa.x86.mnemonics import TIDYING
+from orchestrator.axes.tier.isa.x86.naming import MNEMONICS, forms, vector_sets_by_code
 from orchestrator.axes.tier.isa.x86.roles import Role, roles_by_code
 from orchestrator.model import Ask
 
@@ -47,6 +48,12 @@ def _notable_codes() -> frozenset[int]:
     )
 
 
+@cache
+def _sets_by_code() -> dict[int, tuple[str, ...]]:
+    tidying = {info.code for info in forms() if MNEMONICS[info.mnemonic] in TIDYING}
+    return {code: (isa_set,) for code, isa_set in vector_sets_by_code().items() if code not in tidying}
+
+
 def vector_instructions(regions: Sequence[Region], ask: Ask | None = None) -> list[Found]:
     """Decode each region. The x86 decoder runs in this process, so it asks nothing of a container."""
     return [_Search(region).run() for region in regions]
@@ -58,7 +65,7 @@ class _Search:
         self.size = len(region.data)
         self.decoder = Decoder(region.bitness, region.data)
         self.roles = roles_by_code()
-        self.sets = {code: (isa_set,) for code, isa_set in vector_sets_by_code().items()}
+        self.sets = _sets_by_code()
         self.marks = bytearray(self.size)
         self.found = Found()
         self.confirmed: set[tuple[str, ...]] = set()

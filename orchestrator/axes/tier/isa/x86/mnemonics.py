@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+#: A compiler puts these before each return from AVX code, whether or not any of that code ran.
+TIDYING = frozenset({"VZEROALL", "VZEROUPPER"})
+
 
 @cache
 def sets_by_mnemonic() -> Mapping[str, frozenset[str]]:
