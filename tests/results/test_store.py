@@ -34,7 +34,6 @@ RECORD = Record(
             message="SEGFAULT",
             detail="at tail.c:3",
             crashed=True,
-            flaky=True,
         ),
     ),
     evidence=(
@@ -70,7 +69,8 @@ def test_records_are_written_in_version_1():
 
 
 def test_every_field_of_a_case_is_stored():
-    assert set(json.loads(dump_record(RECORD))["cases"][1]) == {field.name for field in fields(Case)}
+    record = replace(RECORD, cases=(replace(RECORD.cases[1], flaky=True),))
+    assert set(json.loads(dump_record(record))["cases"][0]) == {field.name for field in fields(Case)}
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"]) | st.just("\udcff")))
