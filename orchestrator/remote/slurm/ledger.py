@@ -54,8 +54,8 @@ class Ledger:
         life = self._lives[cell]
         log = life.folder / LOG
         with life.lock():
-            if tail := tail_of(task_log, 10):
-                with log.open("a", encoding="utf-8", errors="replace") as stream:
+            with log.open("a", encoding="utf-8", errors="replace") as stream:
+                if tail := tail_of(task_log, 10):
                     stream.write(f"\nproofmatrix: the task's own output ends:\n{tail}\n")
             record = replace(life.unfinished(why), log_tail=tail_of(log))
             life.finish(record)
