@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
+from orchestrator.axes.tier.cross import starting as cross
 
 _NATIVE_FLAG = (
     "-march=native compiles for this machine, and an older chip will refuse the result: turn it off."
@@ -23,6 +24,7 @@ _SIGNS = {
     "spr": re.compile(r"amx[-_]?(int8|bf16|tile)|avx[-_]?512[-_]?fp16"),
     "adl": re.compile(r"avx[-_]?vnni(?![-_]?int)"),
     "srf": re.compile(r"avx[-_]?vnni[-_]?int8"),
+    **cross.SIGNS,
 }
 
 
@@ -31,10 +33,11 @@ def start(files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
     return Start(
         axis="tier",
         values=named or _USUAL_CHIPS,
-        suites=[_on_chips(suite, has_kernels=bool(named)) for suite in test_suites],
+        suites=[cross.adapted(_on_chips(suite, has_kernels=bool(named)), named) for suite in test_suites],
         comment=(
             "Keep the chips that your code has a path for; `proofmatrix scan BINARY` names them.\n"
-            "hsw: AVX2, skx: AVX-512, clx: AVX-512 VNNI, spr: AMX, adl: AVX-VNNI, srf: AVX-VNNI-INT8"
+            "hsw: AVX2, skx: AVX-512, clx: AVX-512 VNNI, spr: AMX, adl: AVX-VNNI, srf: AVX-VNNI-INT8\n"
+            f"{cross.COMMENT}"
         ),
         advice=(
             "Check the list of chips. The first run ends unproven; `proofmatrix learn` then adds witnesses."

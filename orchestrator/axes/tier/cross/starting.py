@@ -1,0 +1,50 @@
+"""What `init` changes in a suite when the project has Arm or RISC-V kernels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from orchestrator.axes.starting import Suite
+from orchestrator.axes.tier.isa import architecture_of, find_chip
+from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
+
+_SVE = re.compile(r"arm_sve\.h|\bptrue\s+p\d")
+_RVV = re.compile(r"riscv_vector\.h|\bvseti?vli\b")
+#: The words, in lower case, that show a kernel for each chip. Scalable code is tested at two lengths.
+SIGNS = {
+    "neoverse-n1": re.compile(r"arm_neon\.h|arch::aarch64|\bv\d+\.(16b|4s|b16|s4)\b"),
+    "neoverse-v1": re.compile(r"vmmlaq_|vbf(dot|mmla)q_|\b[su]mmla\b"),
+    "neoverse-v2": _SVE,
+    "a64fx": _SVE,
+    "sme2": re.compile(r"arm_sme\.h|\bsmstart\b"),
+    "rva23+vlen128": _RVV,
+    "rva23+vlen256": _RVV,
+}
+COMMENT = "neoverse-n1: NEON, neoverse-v1: I8MM, neoverse-v2: SVE2, a64fx: 512-bit SVE, sme2: SME, rva23: RVV"
+
+_FIXED_COMPILER = re.compile(r"(?m)^(CC|CXX)\s*:?=\s*(gcc|g\+\+|cc|c\+\+|clang)")
+_OVERRIDE = "The Makefile sets CC or CXX. Change its `=` to `?=`, so that a cell can use a cross compiler."
+_WITHOUT_PIP = (
+    "pip builds for this machine, so this suite leaves out the Arm and RISC-V chips. `sysroot` can add them."
+)
+
+
+def adapted(suite: Suite, flags: Sequence[str]) -> Suite:
+    """Return the suite as it must be to build for every one of these chips."""
+    foreign = [flag for flag in flags if isinstance(architecture_of(find_chip(flag)), ForeignArchitecture)]
+    packages = suite.keys.get("apt")
+    if not foreign or not isinstance(packages, list | tuple):
+        return suite
+    if "python3-venv" in packages:
+        if len(foreign) == len(flags):
+            return replace(suite, notes=[*suite.notes, "pip builds for this machine: use `sysroot` instead."])
+        keys = {"exclude": [f"tier={flag}" for flag in foreign], **suite.keys}
+        return replace(suite, keys=keys, notes=[*suite.notes, _WITHOUT_PIP])
+    if "python3-pytest" in packages:
+        return replace(suite, keys={"sysroot": packages, **suite.keys, "apt": []})
+    apt = [f"{name}:{{arch}}" if name.endswith("-dev") else name for name in packages]
+    apt += ["libstd-rust-dev:{arch}"] * ("cargo" in packages)
+    notes = [*suite.notes, *[_OVERRIDE] * bool(_FIXED_COMPILER.search(suite.build_text))]
+    return replace(suite, keys={**suite.keys, "apt": apt}, notes=notes)

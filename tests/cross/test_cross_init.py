@@ -1,0 +1,36 @@
+"""What `init` writes for a project that has Arm or RISC-V kernels."""
+
+import tomllib
+
+from orchestrator.matrix import load_matrix
+
+KERNELS = "#include <arm_sve.h>\n#include <riscv_vector.h>\nint has_avx2;\n"
+FOREIGN = ["neoverse-v2", "a64fx", "rva23+vlen128", "rva23+vlen256"]
+
+
+def init(project, files):
+    for name, text in {"kernels.c": KERNELS, **files}.items():
+        project.write(name, text)
+    said = project.call("init", expect=0)
+    path = project.root / "matrix.toml"
+    matrix = tomllib.loads(path.read_text())
+    (suite,) = matrix["suite"].values()
+    return said, suite, [cell.axes["tier"] for cell in load_matrix(path).cells]
+
+
+def test_a_make_project_gets_its_chips_and_their_libraries(host_project):
+    makefile = "CC = gcc\ntest: t\n\t./t\nt: kernels.c\n\t$(CC) $< -o $@ -lgtest\n"
+    said, suite, chips = init(host_project, {"Makefile": makefile})
+    assert chips == ["hsw", *FOREIGN]
+    assert {"libgtest-dev:{arch}", "make"} <= set(suite["apt"])
+    assert "Change its `=` to `?=`" in " ".join(said.split())
+
+
+def test_debians_pytest_comes_from_a_sysroot(host_project):
+    _, suite, chips = init(host_project, {"test_it.py": ""})
+    assert (suite["sysroot"], "apt" in suite, chips) == (["python3-pytest"], False, ["hsw", *FOREIGN])
+
+
+def test_a_suite_that_pip_installs_stays_on_x86(host_project):
+    _, _, chips = init(host_project, {"test_it.py": "", "requirements.txt": "numpy\n"})
+    assert chips == ["hsw"]
