@@ -28,7 +28,7 @@ void broadcast(Step &s)
     constexpr u8 FIRST_FROM_GENERAL = 0x7a;
     Op spread = BROADCAST[s.source_element];
     if (s.op.opcode >= FIRST_FROM_GENERAL)
-        return write_everywhere(s, apply(spread, apply(FROM_GENERAL, Value(Place::of_register(s.rm)))));
+        return write_everywhere(s, apply(spread, apply(FROM_GENERAL, Value(Place::of_register(s.rm % 16)))));
     s.broadcasts = s.is_memory();
     write_everywhere(s, s.broadcasts ? s.source(0) : apply(spread, s.source(0)));
 }
