@@ -44,6 +44,8 @@ class Block:
         self.scale, self.displacement = rng.choice((0, 0, 1, 8)), rng.choice((0, 64, -64, 4100))
         # With few registers, operands often coincide, and instructions read what earlier ones wrote.
         self.vectors = rng.sample(range(16), rng.choice((2, 2, 16))) + rng.sample(range(16, 32), 2)
+        # The C library's string functions keep to the registers that only EVEX can name.
+        self.lowest_evex_register = rng.choice((0, 0, 0, 16))
 
     def __str__(self):
         return "; ".join(map(str, self.instructions))
@@ -73,7 +75,8 @@ class Block:
         return self
 
     def register_numbers(self, form):
-        vectors = [number for number in self.vectors if number < 16 or form.is_evex]
+        allowed = range(self.lowest_evex_register, 32) if form.is_evex else range(16)
+        vectors = [number for number in self.vectors if number in allowed]
         if form.info.requires_unique_dest_reg_num or form.index_size:
             return self.rng.sample(range(32 if form.is_evex else 16), len(form.operands))
         choices = {
@@ -115,8 +118,9 @@ class Block:
             self.index_vector,
             first.index_size,
             ignored,
+            len(self.instructions),
         )
-        return struct.pack(f"{CODE_SIZE}sI7Bxi", code + RETURN, self.seed, *fields, self.displacement)
+        return struct.pack(f"{CODE_SIZE}sI8Bi", code + RETURN, self.seed, *fields, self.displacement)
 
 
 def variants(form):

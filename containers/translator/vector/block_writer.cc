@@ -109,6 +109,8 @@ u32 BlockWriter::before(const Instruction &one, bool is_last)
         marked = 0;
     } else if (loans.vectors || loans.generals) {
         u16 named = named_by(one);
+        if (named && !has_used_low_registers)
+            named = ALL;
         change_loans({.vectors = u16(loans.vectors & ~named), .mxcsr = named ? Mxcsr::programs : loans.mxcsr});
     }
     return loans.vectors | loans.generals << GENERALS_SHIFT | (loans.has_flags ? HAS_FLAGS : 0) |
@@ -118,10 +120,11 @@ u32 BlockWriter::before(const Instruction &one, bool is_last)
 void BlockWriter::before_inline(const Instruction &one)
 {
     Needs needs = needs_of(*row_of(one), fields.emplace(one));
+    has_used_low_registers |= needs.uses_low_registers;
     bool checks_marks = needs.upper_halves && !has_checked_marks;
     Loans wanted = {.vectors = loans.vectors,
                     .generals = u16(needs.generals | (loans.generals & ~fields->named_generals())),
-                    .has_flags = needs.changes_flags && !one.are_flags_dead,
+                    .has_flags = needs.changes_flags,
                     .mxcsr = needs.mxcsr == Mxcsr::anything ? loans.mxcsr : needs.mxcsr};
     // A change of MXCSR takes a register too.
     temporaries = std::max(needs.temporaries, int(needs.mxcsr > Mxcsr::programs));
@@ -140,7 +143,7 @@ void BlockWriter::before_inline(const Instruction &one)
 
 void BlockWriter::change_loans(Loans wanted)
 {
-    each_bit(loans.vectors & ~wanted.vectors, [](int n) { encode(LOAD.at(YMM), n, NONE, borrowed_slot(n)); });
+    give_back_vectors(loans.vectors & ~wanted.vectors);
     each_bit(wanted.vectors & ~loans.vectors, [](int n) { encode(STORE.at(YMM), n, NONE, borrowed_slot(n)); });
     each_bit(loans.generals & ~wanted.generals, [](int n) { encode(LOAD_GENERAL[8], n, general_slot(n)); });
     each_bit(wanted.generals & ~loans.generals, [](int n) { encode(STORE_GENERAL[8], n, general_slot(n)); });
@@ -149,6 +152,30 @@ void BlockWriter::change_loans(Loans wanted)
     if (wanted.mxcsr != loans.mxcsr)
         switch_mxcsr(wanted.mxcsr);
     loans = wanted;
+}
+
+// Hosts run SSE code slowly after a write of 256 bits, until VZEROUPPER. Code that keeps to zmm16 and above, as glibc's
+// string functions do, has no need of that and so does not run it. It is run for them wherever it changes nothing.
+void BlockWriter::give_back_vectors(u16 registers)
+{
+    bool tidies = registers && registers == loans.vectors && !has_used_low_registers;
+    if (tidies) {
+        int all = __builtin_ctz(registers);
+        encode(LOAD.at(YMM), all, NONE, borrowed_slot(all));
+        each_bit(ALL & ~(1 << all), [&](int n) {
+            encode(OR.at(YMM), all, all, registers >> n & 1 ? borrowed_slot(n) : Place::of_register(n));
+        });
+        // This sets the sign of each byte that is not zero.
+        encode(ADD_BYTES_SATURATING.at(YMM), all, all, splat(1, 0x7f).place());
+        encode(EXTRACT_LANE, all, NONE, Place::of_register(all), 1);
+        encode(STORE_GENERAL[8], rcx, general_slot(rcx));
+        encode(SIGNS[1].at(XMM), rcx, NONE, Place::of_register(all));
+    }
+    each_bit(registers, [](int n) { encode(LOAD.at(YMM), n, NONE, borrowed_slot(n)); });
+    if (tidies) {
+        zero_upper_lanes_if_rcx_is_zero();
+        encode(LOAD_GENERAL[8], rcx, general_slot(rcx));
+    }
 }
 
 void BlockWriter::switch_mxcsr(Mxcsr mode)
@@ -199,6 +226,7 @@ void BlockWriter::call_reference(const Instruction &one, Loans at_branch)
 
 void BlockWriter::after_native(const Instruction &one)
 {
+    has_used_low_registers |= one.prepare_flags() & BX_PREPARE_AVX;
     u16 zeroed = upper_halves_zeroed_by(one);
     emit_marks(zeroed & ~marked);
     marked |= zeroed;

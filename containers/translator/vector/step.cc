@@ -30,6 +30,7 @@ void Step::resize_elements()
 
 Value Step::read(int number, int half)
 {
+    needs.uses_low_registers |= number < 16;
     if (half && number < 16)
         needs.upper_halves |= 1 << number;
     if (half || number >= 16)

@@ -19,7 +19,7 @@ struct Needs {
     int temporaries = 0;
     // These two have a bit for each register. `upper_halves` are those that it reads, or writes with more than zeros.
     u16 generals = 0, upper_halves = 0;
-    bool changes_flags = false;
+    bool changes_flags = false, uses_low_registers = false;
     Mxcsr mxcsr = Mxcsr::anything;
     // This form has no inline code.
     bool is_refused = false;

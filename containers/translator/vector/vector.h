@@ -38,6 +38,7 @@ private:
     void choose_order(const Instruction *all, int count);
     void before_inline(const Instruction &one);
     void change_loans(Loans wanted);
+    void give_back_vectors(u16 registers);
     void switch_mxcsr(Mxcsr mode);
     void call_reference(const Instruction &one, Loans at_branch);
 
@@ -46,6 +47,8 @@ private:
     Loans loans;
     std::optional<Fields> fields;
     int temporaries = 0;
+    // Whether the block has used a register below 16 for AVX, after which it is the program's job to run VZEROUPPER.
+    bool has_used_low_registers = false;
     // The registers that this block has marked as stale, and whether it has dealt with the marks of earlier ones.
     u16 marked = 0;
     bool has_checked_marks = false;

@@ -20,7 +20,7 @@ enum { PAGE = 4096, CODE_SIZE = 256, MOST_BLOCKS = 1 << 16, FLAVOURS = 4, POOL_S
 struct block {
     uint8_t code[CODE_SIZE];
     uint32_t seed;
-    uint8_t pool, base, index, scale, index_vector, index_size, ignored_exceptions, unused;
+    uint8_t pool, base, index, scale, index_vector, index_size, ignored_exceptions, instructions;
     int32_t displacement;
 } blocks[MOST_BLOCKS];
 
@@ -97,6 +97,12 @@ static void make_state(const struct block *block, int round)
     const uint8_t *pool = pools[block->pool][round % 2 ? seeded() % FLAVOURS : 0];
     for (int at = 0; at < 32; at++)
         fill(state.vectors[at], 64, pool);
+    /* The translator runs VZEROUPPER where it finds that no register has a bit of its upper lane set. */
+    if (round % 6 == 4) {
+        for (int at = 0; at < 16; at++)
+            memset(state.vectors[at] + 16, 0, 16);
+        state.vectors[seeded() % 16][16 + seeded() % 16] = ONE_OF(0, 1, 0x80);
+    }
     for (int at = 0; at < 8; at++)
         state.masks[at] = ONE_OF(0, -1, (1ul << seeded() % 9) - 1, -1ul << seeded() % 17, seeded(), seeded(), seeded(), seeded());
     for (int at = 0; at < 16; at++)
@@ -117,6 +123,9 @@ static void drop_what_may_differ(const struct block *block)
     enum { EXCEPTIONS = 0x3F, RESUME_FLAG = 0x10000 };
     state.mxcsr &= ~(state.signal ? EXCEPTIONS : block->ignored_exceptions);
     state.flags &= ~RESUME_FLAG;
+    /* The translator's counter may change flags that a later instruction of the block would overwrite. */
+    if (state.signal && block->instructions > 1)
+        state.flags = 0;
     /* A gather that faults may have got any way. */
     if (state.signal && block->index_size) {
         memset(state.vectors, 0, sizeof state.vectors);

@@ -120,6 +120,15 @@ void jump_if(Condition condition, int reg, const u8 *target)
     exchange();
 }
 
+void zero_upper_lanes_if_rcx_is_zero()
+{
+    constexpr u8 NO_OPERANDS = 0xf8, VZEROUPPER = 0x77;
+    u8 *zeroing = start_short_jump(JRCXZ), *skipping = start_short_jump(SHORT_JUMP);
+    land(zeroing);
+    out->bytes(Instruction::VEX_2_BYTES, NO_OPERANDS, VZEROUPPER);
+    land(skipping);
+}
+
 void save_flags()
 {
     encode(STORE_GENERAL[8], rax, spilled_rax());

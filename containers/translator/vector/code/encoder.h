@@ -71,6 +71,7 @@ void store_constant(Place to, int value, int size);
 void branch_back(Condition condition, const u8 *target);
 // Jumps if a general register other than RCX is zero, or is not. It keeps the flags.
 void jump_if(Condition condition, int reg, const u8 *target);
+void zero_upper_lanes_if_rcx_is_zero();
 // These move the status flags to the thread's state and back, without the stack.
 void save_flags();
 void restore_flags();

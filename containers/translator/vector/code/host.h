@@ -55,6 +55,7 @@ constexpr Op OR = op_0f(0xeb);
 constexpr Op XOR = op_0f(0xef);
 constexpr Op TEST = op_38(0x17);
 constexpr Family ADD = {op_0f(0xfc), op_0f(0xfd), op_0f(0xfe), op_0f(0xd4)};
+constexpr Op ADD_BYTES_SATURATING = op_0f(0xdc);
 constexpr Family SUBTRACT = {op_0f(0xf8), op_0f(0xf9), op_0f(0xfa), op_0f(0xfb)};
 constexpr Family EQUAL = {op_0f(0x74), op_0f(0x75), op_0f(0x76), op_38(0x29)};
 constexpr Family GREATER = {op_0f(0x64), op_0f(0x65), op_0f(0x66), op_38(0x37)};

@@ -85,7 +85,8 @@ void reduce(Step &s)
     }));
 }
 
-// A multiplication by 2 to the floor of the source, where that power is a normal number.
+// A multiplication by 2 to the floor of the source, where that power is a normal number. It would flush a denormal that
+// is scaled by 0, which Bochs keeps.
 void scale(Step &s)
 {
     FloatFormat format(s.element);
@@ -93,8 +94,11 @@ void scale(Step &s)
     // Added to a small whole number, this leaves it in the low bits with the bias, exactly.
     u64 biasing = format.power_of_two(format.fraction_bits) | format.bias;
     Halves exponents = s.each([&](int half) { return input(s, s.source(half), half); });
-    for (int half = 0; half < s.halves(); half++)
-        s.use_reference_if(apply(GREATER[s.element], format.magnitude(exponents[half]), format.all(greatest)));
+    for (int half = 0; half < s.halves(); half++) {
+        Value is_denormal = ~is_outside(s.element, format.magnitude(s.first(half)), 1, format.least_normal() - 1);
+        Value is_too_far = apply(GREATER[s.element], format.magnitude(exponents[half]), format.all(greatest));
+        s.use_reference_if(std::move(is_denormal) | std::move(is_too_far));
+    }
     s.write(s.each([&](int half) {
         Value whole = apply(ROUND[s.element], std::move(exponents[half]), ROUND_DOWN | ROUND_QUIETLY);
         Value biased = apply(ADD_FLOATS[s.element], std::move(whole), format.all(biasing));
