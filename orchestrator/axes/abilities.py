@@ -72,6 +72,17 @@ AskMachine = Callable[[Image, str], str | None]
 
 
 @runtime_checkable
+class Describes(Protocol):
+    """An axis that has more to tell the reader of a report than its records hold."""
+
+    def title_of(self, value: str) -> str:
+        """Return the name under which people know a value."""
+
+    def count_of(self, feature: str, evidence: Evidence) -> int | None:
+        """Return how often one of the evidence's covered features was exercised."""
+
+
+@runtime_checkable
 class Surveys(Protocol):
     """An axis that can say which of its values this machine gives."""
 

@@ -71,6 +71,11 @@ class Project:
         self._identities: dict[str, str | None] = {}
         self._submodules: dict[str, Submodule] = {}
 
+    @property
+    def commit(self) -> str:
+        """Return the commit that is checked out, or "" outside git."""
+        return self._checkout.head() if self._checkout else ""
+
     def inputs(self, globs: tuple[str, ...] | None) -> Inputs:
         """Return what `globs` take. None, or only `!` globs, starts from all that git does not ignore."""
         with self._lock:

@@ -9,20 +9,26 @@ if TYPE_CHECKING:
 
     from orchestrator.gate.decision import Decision
     from orchestrator.gate.standing import Standing
+    from orchestrator.reports.project import ProjectFacts
     from orchestrator.results.store import Store
 
 _SPOOL_BYTES = 1 << 20
 
 
 def write_reports(
-    store: Store, standings: Iterable[Standing], decide: Callable[[], Decision], *, with_missing: bool
+    store: Store,
+    standings: Iterable[Standing],
+    decide: Callable[[], Decision],
+    project: ProjectFacts,
+    *,
+    with_missing: bool,
 ) -> None:
     """Replace the three reports, in one pass that holds one cell's cases at a time.
 
     `decide` is called once the standings are spent. Without `with_missing`, as after a run of part of the
     matrix, cells that have no record are left out.
     """
-    # Imported here so that `reports.text` stays cheap to import, and free of cycles.
+    # Imported here so that a command which only decides need not load them.
     from tempfile import SpooledTemporaryFile
 
     from orchestrator.gate.standing import State
@@ -40,7 +46,7 @@ def write_reports(
         # Beside the reports, since the temporary folder is often memory.
         SpooledTemporaryFile(_SPOOL_BYTES, dir=str(store.folder)) as spool,
     ):
-        reports = (JUnit(xml, spool), Page(html), Summary(markdown))
+        reports = (JUnit(xml, spool), Page(html, project), Summary(markdown))
         tiles = []
         for standing in standings:
             if with_missing or standing.state is not State.MISSING:

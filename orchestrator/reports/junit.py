@@ -1,4 +1,4 @@
-"""Standings -> `junit.xml`: one suite for each cell, valid against Jenkins's `junit-10.xsd`."""
+"""Write `junit.xml`: one suite for each cell, valid against Jenkins's `junit-10.xsd`."""
 
 from __future__ import annotations
 
@@ -78,20 +78,28 @@ class JUnit:
 
 
 def _suite(record: Record, statuses: Collection[CaseStatus]) -> _Suite:
-    own_cases = [_evidence_case(record)] if record.evidence or record.verdict is Verdict.UNPROVEN else []
-    # A test that skipped itself does not show that the whole cell was unavailable.
-    showing = [*(() if record.verdict is Verdict.UNAVAILABLE else statuses), *(c.status for c in own_cases)]
-    status = _SHOWN_AS[record.verdict]
-    if record.verdict is not Verdict.PASSED and status not in showing:
-        own_cases.append(Case(name="cell", status=status, message=record.reason, detail=record.log_tail))
     return _Suite(
         name=record.id,
         properties=_properties(record),
         cases=all_cases(record),
-        own_cases=own_cases,
+        own_cases=_own_cases(record, statuses),
         seconds=record.seconds,
         started=record.started,
     )
+
+
+def _own_cases(record: Record, statuses: Collection[CaseStatus]) -> list[Case]:
+    """Return the cases that show what the suite's own do not."""
+    cases = [_evidence_case(record)] if record.evidence or record.verdict is Verdict.UNPROVEN else []
+    if record.verdict is Verdict.FAILED and any(status.is_failure for status in statuses):
+        # A viewer would count one fault twice. The reason is still in the suite's properties.
+        return [case for case in cases if not case.status.is_failure]
+    # A test that skipped itself does not show that the whole cell was unavailable.
+    showing = [*(() if record.verdict is Verdict.UNAVAILABLE else statuses), *(case.status for case in cases)]
+    status = _SHOWN_AS[record.verdict]
+    if record.verdict is not Verdict.PASSED and status not in showing:
+        cases.append(Case(name="cell", status=status, message=record.reason, detail=record.log_tail))
+    return cases
 
 
 def _suite_without_record(standing: Standing) -> _Suite:

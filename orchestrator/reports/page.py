@@ -1,4 +1,4 @@
-"""Standings -> `report.html`: the files of `assets/`, around data as JSON that the script draws.
+"""Write `report.html`: the files of `assets/`, around data as JSON that their script draws.
 
 No record's text ever becomes markup. Each cell's details are a block of their own, parsed when it is opened.
 """
@@ -9,7 +9,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,10 +17,11 @@ from orchestrator.gate.coverage import Tables
 from orchestrator.gate.standing import Standing, State
 from orchestrator.model import Case, CaseStatus, Evidence, Record
 from orchestrator.reports.coverage_data import coverage_data
-from orchestrator.reports.overview import Overview, Table, Tile, all_cases, waiver_effect, waiver_terms
+from orchestrator.reports.overview import LOOKS, Overview, Table, Tile, all_cases, waiver_effect, waiver_terms
+from orchestrator.reports.project import ProjectFacts, count_of, titles_of
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("parts.js", "tables.js", "coverage.js", "details.js", "main.js")
+_SCRIPTS = ("parts.js", "tables.js", "coverage.js", "details.js", "attention.js", "main.js")
 _STYLES = ("page.css", "coverage.css")
 #: Beyond this size, a page is slow to open, so the cells still to come tell less.
 _ROOMY_BYTES = 12 << 20
@@ -42,8 +43,9 @@ _LEAN_AND_GREEN = _Allowance(passed_cases=10, other_cases=3, log_lines=3, with_c
 
 
 class Page:
-    def __init__(self, out: BinaryIO) -> None:
-        self._out = out
+    def __init__(self, out: BinaryIO, project: ProjectFacts) -> None:
+        self._out, self._project = out, project
+        self._last_run = ""
         self._script = "".join(map(_asset, _SCRIPTS))
         digest = base64.b64encode(hashlib.sha256(self._script.encode()).digest()).decode()
         head = _asset("page.html").replace("SCRIPT_DIGEST", digest)
@@ -51,13 +53,14 @@ class Page:
         self._coverage = Tables()
 
     def add(self, standing: Standing, tile: Tile) -> None:
-        self._write_data("cell", _brief(standing, tile))
+        self._write_data("cell", _brief(standing, tile, self._project))
         self._coverage.add(standing)
         if standing.record:
             lean = _LEAN_AND_GREEN if standing.state is State.PASSED else _LEAN
-            self._write_data(
-                "details", _details(standing.record, _FULL if self._size < _ROOMY_BYTES else lean)
-            )
+            details = _details(standing.record, _FULL if self._size < _ROOMY_BYTES else lean)
+            is_here = standing.record_folder.parent.parent == self._project.results
+            self._write_data("details", details | {"logIsHere": is_here})
+            self._last_run = max(self._last_run, standing.record.started)
 
     def finish(self, overview: Overview) -> None:
         numbers = {tile: number for number, tile in enumerate(overview.tiles)}
@@ -70,11 +73,15 @@ class Page:
             for use in overview.decision.waivers
         ]
         data = {
+            "project": self._project.name,
+            "commit": self._project.commit,
+            "lastRun": self._last_run,
+            "looks": LOOKS,
             "passes": overview.decision.passes,
             "gate": overview.gate_line,
             "headline": overview.headline,
             "tally": overview.tally,
-            "blockers": [asdict(blocker) for blocker in overview.other_blockers],
+            "blockers": list(map(vars, overview.decision.blockers)),
             "waivers": waivers,
             "notes": overview.decision.notes,
             "coverage": coverage_data(self._coverage),
@@ -95,8 +102,8 @@ def _asset(name: str) -> str:
     return (_ASSETS / name).read_text(encoding="utf-8")
 
 
-def _brief(standing: Standing, tile: Tile) -> dict[str, Any]:
-    record = standing.fresh_record
+def _brief(standing: Standing, tile: Tile, project: ProjectFacts) -> dict[str, Any]:
+    record, cell = standing.fresh_record, project.cells.get(standing.id)
     brief = {
         "id": standing.id,
         "slug": standing.slug,
@@ -106,6 +113,9 @@ def _brief(standing: Standing, tile: Tile) -> dict[str, Any]:
         "reason": standing.reason,
         "waiver": waiver_terms(standing.waiver) if standing.waiver else "",
         "command": standing.command if standing.planned else "",
+        "outside": standing.id in project.outside_the_gate,
+        "run": cell and (cell.settings.run or "").strip(),
+        "titles": cell and titles_of(cell),
         "evidence": tile.evidence,
         "cases": tile.cases,
         "fresh": record is not None,
@@ -115,12 +125,10 @@ def _brief(standing: Standing, tile: Tile) -> dict[str, Any]:
 
 
 def _judged(evidence: Evidence) -> dict[str, Any]:
-    """What the page lays against the values of the axis."""
-    # A count's name may be qualified, as `set:AVX2` is, to keep it apart from others of the same spelling.
-    qualified = {name.partition(":")[2]: n for name, n in evidence.counts.items() if ":" in name}
+    """Return what the page lays against the values of the axis."""
     return {
         "axis": evidence.axis,
-        "covered": {name: qualified.get(name, evidence.counts.get(name)) for name in evidence.covered},
+        "covered": {name: count_of(name, evidence) for name in evidence.covered},
         "uncovered": evidence.uncovered,
         "required": evidence.required,
         "cases": [[case.full_name, case.status, case.message[:_LONGEST_NOTE]] for case in evidence.cases],

@@ -14,6 +14,7 @@ from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.matrix.load import nearest_matrix
 from orchestrator.reports import write_reports
+from orchestrator.reports.project import ProjectFacts
 from orchestrator.results.store import Store
 from orchestrator.terminal.decision import without_cases
 
@@ -40,9 +41,19 @@ def report(
     project: Project | None = None,
 ) -> None:
     """Write the reports into `results`. `project` saves reading the checkout again."""
-    gate = Gate(matrix)
+    # Merged folders mostly come from other machines, and their names would mean nothing to the reader.
+    gate = Gate(matrix) if folders else Gate(matrix, _rerun_from_here(matrix))
+    project = project or Project(matrix.root, matrix.path, results)
     standings = gate.review(_stores(results, folders), results, project)
-    write_reports(Store(results), standings, gate.decide, with_missing=with_missing)
+    cells = {cell.id: cell for cell in matrix.cells}
+    facts = ProjectFacts(
+        name=matrix.root.name,
+        commit=project.commit,
+        cells=cells,
+        outside_the_gate=cells.keys() - {cell.id for cell in matrix.gate.cells},
+        results=Store(results).folder,
+    )
+    write_reports(Store(results), standings, gate.decide, facts, with_missing=with_missing)
 
 
 def after_run(matrix: Matrix, results: Path) -> Callable[[Project], None]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
 import threading
@@ -13,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from orchestrator.model import Record, Verdict
+from orchestrator.model import Case, Record, Verdict
 from orchestrator.support.progress import Listener, Progress
 from orchestrator.support.text import inert, visible, without_commands
 
@@ -26,6 +25,7 @@ _COLOURS = {
 }
 _TAIL_LINES = 20
 _CASES_SHOWN = 10
+_LINES_OF_A_CASE = 6
 _LONGEST_OUTPUT_LINE = 100
 
 
@@ -105,13 +105,24 @@ def _explanation(record: Record, log: Path, stream: TextIO) -> Iterator[str]:
     first, *rest = visible(record.reason).split("\n")
     yield f"  reason: {first}"
     yield from (f"  {line}" if line.startswith("hint: ") else f"  | {line}" for line in rest)
-    added = (case for found in record.evidence for case in found.cases if case.status.is_failure)
-    # The suite's own failures are in its log. These are not.
-    for case in itertools.islice(added, _CASES_SHOWN):
-        yield from (f"  | {line}" for line in visible(f"{case.name}: {case.message}").split("\n"))
+    cases = (*record.cases, *(case for found in record.evidence for case in found.cases))
+    # A command with no report is one case, whose message is the reason.
+    failing = [case for case in cases if case.status.is_failure and case.message != record.reason]
+    for case in failing[:_CASES_SHOWN]:
+        yield from _case_lines(case)
+    if failing[_CASES_SHOWN:]:
+        yield f"  and {len(failing) - _CASES_SHOWN} more failing cases, which the report lists"
     if record.log_tail:
         yield f"  log: {shown(log)}"
         yield from (f"  | {line}" for line in visible(record.log_tail).split("\n")[-_TAIL_LINES:])
+
+
+def _case_lines(case: Case) -> Iterator[str]:
+    """Drivers differ in whether the message or the detail says what went wrong."""
+    said = case.detail if case.message in case.detail else f"{case.message}\n{case.detail}"
+    first, *rest = visible(said.strip() or case.status).split("\n")
+    yield f"  | {visible(case.full_name)}: {first}"
+    yield from (f"  |   {line}" for line in rest[: _LINES_OF_A_CASE - 1])
 
 
 def _table(records: Sequence[Record], stream: TextIO) -> Iterator[str]:

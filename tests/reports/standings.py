@@ -7,6 +7,7 @@ from orchestrator.gate.decision import Decision
 from orchestrator.gate.standing import Standing, State
 from orchestrator.model import Case, CaseStatus, Evidence, Fingerprint, Record, Verdict, Waiver
 from orchestrator.reports import write_reports
+from orchestrator.reports.project import ProjectFacts
 from orchestrator.results.store import Store
 
 PASS = Case(name="t", status=CaseStatus.PASSED)
@@ -51,5 +52,5 @@ def hostile_cell():
 
 def write(folder, standings, *, blockers=(), waivers=(), with_missing=True):
     decision = Decision(blockers=tuple(blockers), waivers=tuple(waivers), uncovered={})
-    write_reports(Store(folder), standings, lambda: decision, with_missing=with_missing)
+    write_reports(Store(folder), standings, lambda: decision, ProjectFacts(), with_missing=with_missing)
     return folder

@@ -146,9 +146,15 @@ def test_features_against_values_and_what_never_ran(page, show):
     )
     expected = [["feature", "hsw", "spr"], ["AMX", "", "? ran, not passed"], ["AVX2", "✓ 1.5K", "○ never"]]
     assert rows(page, ".features") == [*expected, ["SHA (required)", "", ""]]
-    assert page.inner_text(".features code") == "F16C, SHA (required)"
+    assert page.locator(".features .required code, .features .offered code").all_inner_texts() == [
+        "SHA",
+        "F16C",
+    ]
     page.fill("#filter", "spr")
-    assert page.inner_text(".features code") == "F16C, SHA (required)"
+    assert page.locator(".features .required code, .features .offered code").all_inner_texts() == [
+        "SHA",
+        "F16C",
+    ]
 
 
 def test_an_axiss_cases_against_its_values(page, show):
@@ -167,7 +173,12 @@ def test_an_axiss_cases_against_its_values(page, show):
 
 @pytest.mark.parametrize(
     ("typed", "left"),
-    [("SORT spr", ["sort(spr): unproven"]), ("suite=gemm,tier=hsw", ["gemm(hsw): passed"]), ("tier=sp", [])],
+    [
+        ("SORT spr", ["sort(spr): unproven"]),
+        ("suite=gemm,tier=hsw", ["gemm(hsw): passed"]),
+        ("tier=sp", []),
+        (" suite = gemm  tier= hsw ", ["gemm(hsw): passed"]),
+    ],
 )
 def test_the_filter(page, show, typed, left):
     show(SPARSE)
@@ -201,7 +212,11 @@ def test_waivers_and_the_gates_own_blockers_show(page, show):
     show([replace(cell("failed"), waiver=WAIVER)], blockers=[blocker], waivers=[use])
     assert tiles(page) == ["gemm(spr): failed, waived"]
     assert "tier=spr, until 2030-01-31: a known fault. It waives gemm(spr)." in page.inner_text("main")
-    assert "tier=hsw: its waiver ended. To clear: remove it" in page.inner_text("main")
+    assert page.locator(".blockers p").all_inner_texts() == [
+        "tier=hsw",
+        "its waiver ended",
+        "To clear it: remove it",
+    ]
 
 
 def test_hostile_text_stays_text(page, show):

@@ -52,6 +52,14 @@ class TierAxis:
 
         return learn(self._chip(cell), evidence, dict.fromkeys(map(self._chip, suite)))
 
+    def title_of(self, value: str) -> str:
+        return isa.find_chip(value).name
+
+    def count_of(self, feature: str, evidence: Evidence) -> int | None:
+        from orchestrator.axes.tier.histogram import SET_PREFIX
+
+        return evidence.counts.get(SET_PREFIX + feature)
+
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
         return engines.survey(site)
 

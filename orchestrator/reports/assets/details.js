@@ -3,20 +3,55 @@
 
 const dialog = document.querySelector("dialog");
 
-function openCell(cell) {
+function recordOf(cell) {
   const block = cell.block.nextElementSibling;
-  const record = block.className === "details" ? JSON.parse(block.textContent) : null;
+  return block.className === "details" ? JSON.parse(block.textContent) : null;
+}
+
+// An open cell is an entry in the browser's history, so that Back closes it.
+function openCell(cell) {
+  history.pushState("opened", "", `#${encodeURIComponent(cell.slug.toWellFormed()).replaceAll("%2B", "+")}`);
+  showCell(cell);
+}
+
+function linkedCell() {
+  try {
+    const slug = decodeURIComponent(location.hash.slice(1));
+    return cells.find((cell) => cell.slug.toWellFormed() === slug);
+  } catch {
+    // Somebody has typed a % that starts no escape.
+    return undefined;
+  }
+}
+
+function followAddress() {
+  const cell = linkedCell();
+  if (cell) showCell(cell);
+  else dialog.close();
+}
+
+function leaveAddress() {
+  if (dialog.open || !linkedCell()) return;
+  // Somebody who came by a link to the cell has no entry of this page to go back to.
+  if (history.state === "opened") history.back();
+  else history.replaceState(null, "", location.href.split("#")[0]);
+}
+
+function showCell(cell) {
+  const record = recordOf(cell);
   const close = el("button", { type: "button", click: () => dialog.close() }, "Close");
+  const titles = Object.entries(cell.titles ?? {}).map(([axis, title]) => quiet(` · ${cell.axes[axis]} is ${title}`));
+  const again = cell.blocker?.remedy ?? cell.command;
   const content = el(
     "div", {},
-    el("header", {}, el("div", {}, el("h2", { id: "opened" }, cell.id), el("p", {}, verdictOf(cell))), close),
+    el("header", {}, el("div", {}, el("h2", { id: "opened" }, cell.id), el("p", {}, verdictOf(cell), titles)), close),
     cell.reason && el("pre", {}, cell.reason),
     cell.waiver && el("p", {}, `Waived ${cell.waiver}`),
-    cell.command && [el("h3", {}, "To run it again"), command(cell.command)],
+    cell.run && [el("h3", {}, "Its run command"), el("pre", { class: "run" }, cell.run)],
+    again && [el("h3", {}, "To run it again"), command(again)],
     record && el("div", { class: cell.fresh ? "" : "outdated" }, recordParts(cell, record)),
   );
   dialog.replaceChildren(content);
-  history.replaceState(null, "", `#${encodeURIComponent(cell.slug.toWellFormed())}`);
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
 }
@@ -40,10 +75,19 @@ function recordParts(cell, record) {
     record.lean && el("p", { class: "quiet" }, `Shortened, to keep this page small. The rest is in ${whole}.`),
     record.evidence.map(evidenceParts),
     record.total > 0 && caseParts(cell, record),
-    record.log && [el("h3", {}, "The end of the log"), el("pre", { class: "log" }, record.log)],
+    logParts(cell, record),
     el("h3", {}, "What produced it"),
     pairs(Object.entries(facts)),
   ];
+}
+
+function logParts(cell, record) {
+  if (!record.log) return [el("h3", {}, "The log"), el("p", { class: "quiet" }, "The log is empty.")];
+  const path = `cells/${cell.slug}/log.txt`;
+  const whole = record.logIsHere
+    ? el("a", { href: path.split("/").map((part) => encodeURIComponent(part.toWellFormed())).join("/") }, "Open the full log")
+    : quiet(`The full log is ${path}, in the results of the run that made this record.`);
+  return [el("h3", {}, "The end of the log"), el("pre", { class: "log" }, record.log), el("p", {}, whole)];
 }
 
 function pairs(entries) {
@@ -66,18 +110,28 @@ function caseParts(cell, record) {
   const cases = [...record.cases, ...record.passedNames.map((name, n) => [name, "passed", record.passedMs[n]])];
   const shown = el("div", { class: "cases" });
   function draw(sought) {
-    const found = cases.filter(([name, status]) => `${status} ${name}`.toLowerCase().includes(sought.toLowerCase()));
-    shown.replaceChildren(...list(found, 15, caseLine));
+    const found = casesWith(cases, termsOf(sought));
+    shown.replaceChildren(...(found.length ? list(found, 15, caseLine) : [quiet("No case or message matches.")]));
   }
-  draw("");
+  // A reader who found this cell by one of its cases sees that case first.
+  const found = termsOf(filter.value).filter((term) => !cell.words?.includes(term) && casesWith(cases, [term]).length);
+  const value = cases.length > 15 && casesWith(cases, found).length ? found.join(" ") : "";
+  draw(value);
   const input = (event) => draw(event.target.value);
   const leftOut = record.total - cases.length;
   return [
     el("h3", {}, "Cases ", quiet(cell.cases)),
-    cases.length > 15 && el("input", { type: "search", "aria-label": "Find a case", placeholder: "Find a case", input }),
+    cases.length > 15 && el("input", { type: "search", "aria-label": "Find a case", placeholder: "Find a case or a message", value, input }),
     shown,
     leftOut > 0 && el("p", { class: "quiet" }, `${wholeNumber(leftOut)} more are in the record.`),
   ];
+}
+
+function casesWith(cases, terms) {
+  return cases.filter(([name, status, , message = "", detail = ""]) => {
+    const words = visible(`${status} ${name} ${message} ${detail}`).toLowerCase();
+    return terms.every((term) => words.includes(term));
+  });
 }
 
 function caseLine([name, status, ms, message, detail]) {
@@ -95,4 +149,4 @@ function folded(text) {
 }
 
 dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
-dialog.addEventListener("close", () => dialog.open || history.replaceState(null, "", location.href.split("#")[0]));
+dialog.addEventListener("close", leaveAddress);

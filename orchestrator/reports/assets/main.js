@@ -8,49 +8,42 @@ const cells = Array.from(document.querySelectorAll("script.cell"), (block) =>
 const filter = document.getElementById("filter");
 const chosenLooks = new Set();
 
-// A term such as `tier=spr` must hold exactly. Any other may be part of what the grid says of a cell.
+const cellsById = new Map(cells.map((cell) => [cell.id, cell]));
+for (const blocker of overview.blockers) {
+  // A suite with no axes has the name of its one cell, and what the suite leaves uncovered is not that cell's fault.
+  blocker.cell = blocker.kind !== "uncovered" && cellsById.get(blocker.subject);
+  if (blocker.cell) blocker.cell.blocker = blocker;
+}
+
+// Reading a cell's cases takes time, so it is done only once the filter needs them.
+function wordsOfCases(cell) {
+  const record = recordOf(cell);
+  return record ? [record.passedNames, record.cases.map(([name, , , ...said]) => [name, said])].flat(3) : [];
+}
+
+// A term such as `tier=spr` must hold exactly. Any other may be part of what the page says of a cell or its cases.
 function holds(cell, term) {
   const [name, value] = term.split(/=(.*)/);
   const stated = Object.entries({ suite: cell.suite, ...cell.axes }).find(([key]) => key.toLowerCase() === name);
   if (value && stated) return stated[1].toLowerCase() === value;
-  cell.words ??= visible([cell.id, cell.look, cell.reason, cell.evidence, cell.waiver && "waived"].join(" ")).toLowerCase();
-  return cell.words.includes(term);
-}
-
-function matchingCells() {
-  const terms = filter.value.toLowerCase().split(/[\s,]+/).filter(Boolean);
-  return cells.filter((cell) => (!chosenLooks.size || chosenLooks.has(cell.look)) && terms.every((term) => holds(cell, term)));
-}
-
-function listCard(title, items, draw) {
-  return items.length > 0 && el("section", { class: "wide" }, el("h2", {}, title), list(items, 8, draw));
-}
-
-function troubleLine(cell) {
-  const link = el("button", { class: "link", type: "button", click: () => openCell(cell) }, cell.id);
-  return [verdictOf(cell), link, el("span", { class: "line quiet" }, cell.reason?.split("\n")[0])];
-}
-
-function blockerLine({ kind, subject, reason, remedy }) {
-  return [badge("failed", kind), el("span", {}, el("b", {}, subject), `: ${reason.split("\n")[0]}. `, quiet(`To clear: ${remedy}`))];
-}
-
-function waiverLine({ cells: selectors, terms, effect }) {
-  return el("span", {}, el("b", {}, selectors), `, ${terms}. `, quiet(`It ${effect}.`));
+  const searchable = (parts) => visible(parts.filter(Boolean).join(" ")).toLowerCase();
+  cell.words ??= searchable([cell.id, verdictWords(cell), cell.reason, cell.evidence]);
+  if (cell.words.includes(term)) return true;
+  cell.caseWords ??= searchable(wordsOfCases(cell));
+  return cell.caseWords.includes(term);
 }
 
 function draw() {
-  const matching = matchingCells();
+  const terms = termsOf(filter.value.replace(/(?<=\w)\s*=\s*(?=\w)/g, "="));
+  const isChosen = (cell) => !chosenLooks.size || chosenLooks.has(cell.look);
+  const matching = cells.filter((cell) => isChosen(cell) && terms.every((term) => holds(cell, term)));
   const shown = new Set(matching);
-  const worstFirst = Object.keys(overview.tally);
-  const troubled = matching.filter((cell) => cell.look !== "passed");
-  troubled.sort((a, b) => worstFirst.indexOf(a.look) - worstFirst.indexOf(b.look));
+  const blockers = matchingBlockers(shown, terms);
+  const isEmptied = cells.length > 0 && !matching.length && !blockers.length;
   const cards = [
-    listCard("Not green", troubled, troubleLine),
-    listCard("Other blockers", overview.blockers, blockerLine),
-    listCard("Waivers", overview.waivers, waiverLine),
-    listCard("Notes", overview.notes, (note) => el("span", {}, note)),
-    ...overview.tables.map((grid) => gridCard(grid, cells, shown)),
+    isEmptied && el("section", { class: "wide nothing" }, "No cell, case or message matches the filter."),
+    attentionCards(matching, blockers),
+    overview.tables.map((grid) => gridCard(grid, cells, shown)),
   ];
   const main = document.querySelector("main");
   main.replaceChildren(el("div", { class: "cards" }, cards));
@@ -82,11 +75,6 @@ function setTheme(isDark) {
   button.onclick = () => setTheme(!isDark);
 }
 
-function openLinkedCell() {
-  const linked = location.hash && cells.find((cell) => `#${encodeURIComponent(cell.slug.toWellFormed())}` === location.hash);
-  if (linked) openCell(linked);
-}
-
 function focusFilter(event) {
   if (event.key !== "/" || dialog.open || event.target.matches("input")) return;
   event.preventDefault();
@@ -101,14 +89,17 @@ function start() {
   const gate = document.getElementById("gate");
   gate.dataset.look = look;
   gate.textContent = `${SIGNS[look]} ${overview.gate}`;
-  document.title = `${overview.gate} · proofmatrix`;
+  document.title = [overview.gate, overview.project, "proofmatrix"].filter(Boolean).join(" · ");
+  const commit = overview.commit && `commit ${overview.commit.slice(0, 12)}`;
+  const date = overview.lastRun && `last run on ${overview.lastRun.slice(0, 16).replace("T", " at ")} UTC`;
+  document.getElementById("project").append(el("span", {}, [overview.project, commit, date].filter(Boolean).join(" · ")));
   document.getElementById("headline").textContent = overview.headline;
   document.getElementById("looks").append(...Object.entries(overview.tally).map(lookButton));
   filter.addEventListener("input", draw);
   addEventListener("keydown", focusFilter);
-  addEventListener("hashchange", openLinkedCell);
+  addEventListener("popstate", followAddress);
   draw();
-  openLinkedCell();
+  followAddress();
 }
 
 start();

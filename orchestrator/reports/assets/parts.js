@@ -9,7 +9,7 @@ const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]/gu;
 const wholeNumber = new Intl.NumberFormat("en").format;
 const shortNumber = new Intl.NumberFormat("en", { notation: "compact" }).format;
 
-// As `reports.text.visible` does. Python keeps bytes that were not UTF-8 from U+DC80 on.
+// As `support.text.visible` does. Python keeps bytes that were not UTF-8 from U+DC80 on.
 function visible(text) {
   return text.replace(UNPRINTABLE, (found) => {
     const point = found.charCodeAt(0);
@@ -36,7 +36,15 @@ function badge(look, words = look) {
 }
 
 function verdictOf(cell) {
-  return badge(cell.look, cell.waiver ? `${cell.look}, waived` : cell.look);
+  return badge(cell.look, verdictWords(cell));
+}
+
+function verdictWords(cell) {
+  return [cell.look, cell.waiver && "waived", cell.outside && "outside the gate"].filter(Boolean).join(", ");
+}
+
+function termsOf(typed) {
+  return typed.toLowerCase().split(/[\s,]+/).filter(Boolean);
 }
 
 function quiet(words) {

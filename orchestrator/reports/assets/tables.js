@@ -50,7 +50,7 @@ function cellTile(cell) {
   const evidence = cell.evidence && el("small", {}, cell.evidence.replace(/(?<=\w) (?=\d)/g, "\xa0"));
   const tally = cell.cases && el("small", { class: "tally" }, `cases: ${cell.cases}`);
   const node = tile(cell, cell.look, title, verdictOf(cell), evidence, tally);
-  node.setAttribute("aria-label", visible(`${cell.id}: ${cell.look}${cell.waiver ? ", waived" : ""}`));
+  node.setAttribute("aria-label", visible(`${cell.id}: ${verdictWords(cell)}`));
   return node;
 }
 
@@ -124,11 +124,15 @@ function featureCard(group) {
     const markAt = (n) => features.get(name).get(group.values[n]);
     return [label(name), (n) => markAt(n) && featureTile(name, markAt(n))];
   });
-  const note = never.length
-    ? [badge("never", "Never ran: "), el("code", {}, never.map(label).join(", "))]
-    : quiet("Each of these ran in some cell.");
+  const note = (kind, words, listed) =>
+    listed.length > 0 && el("p", { class: `note ${kind}` }, words, el("code", {}, listed.join(", ")));
+  const notes = [
+    note("required", badge("unproven", "In your binaries, and never ran: "), never.filter((name) => required.has(name))),
+    note("offered", quiet(`On offer at some ${group.axis} value, and never used: `), never.filter((name) => !required.has(name))),
+    !never.length && el("p", { class: "note quiet" }, "Each of these ran in some cell."),
+  ];
   const body = rows.length > 0 && table("feature", group.values, rows, "dense");
-  return el("section", { class: "features" }, groupTitle(group), body, el("p", { class: "note" }, note));
+  return el("section", { class: "features" }, groupTitle(group), body, notes);
 }
 
 // A pass with a message, such as "refused, as expected: ...", is told apart by the words before its colon.

@@ -1,0 +1,37 @@
+"""What the page says of the project, beyond what its records hold."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestrator.axes import BUILT_IN
+from orchestrator.axes.abilities import Describes
+from orchestrator.model import Cell, Evidence
+
+_DESCRIBERS = {name: axis for name, axis in BUILT_IN.items() if isinstance(axis, Describes)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectFacts:
+    name: str = ""
+    #: It is empty outside a git checkout.
+    commit: str = ""
+    cells: Mapping[str, Cell] = field(default_factory=dict)
+    #: The ids of the cells that the gate leaves out.
+    outside_the_gate: Collection[str] = ()
+    #: The results folder in which the page lies, so that it can link to the logs there.
+    results: Path | None = None
+
+
+def titles_of(cell: Cell) -> dict[str, str]:
+    """Return the full name of each of the cell's values whose axis has one."""
+    return {
+        axis: _DESCRIBERS[axis].title_of(value) for axis, value in cell.axes.items() if axis in _DESCRIBERS
+    }
+
+
+def count_of(feature: str, evidence: Evidence) -> int | None:
+    axis = _DESCRIBERS.get(evidence.axis)
+    return axis.count_of(feature, evidence) if axis else evidence.counts.get(feature)
