@@ -15,6 +15,9 @@ u32 host_fault_exit;
 static Emitter literals;
 static u8 *cache, *arena, *arena_end;
 static Block *blocks, *blocks_end;
+// The end of the newest direct jump, and its exit if it has not been linked.
+static u8 *last_jump;
+static Exit *last_jumps_exit;
 static void (*const engine_entry)() = to_engine;
 
 // The number of buckets is a power of two, and grows with the number of blocks.
@@ -93,7 +96,9 @@ static void grow_buckets()
 void emit_target(u64 pc)
 {
     Block *known = find(pc);
+    last_jumps_exit = known ? nullptr : (Exit *)arena_end;
     hot.relative(known ? known->body : link_stub(pc, hot.at + sizeof(u32)));
+    last_jump = hot.at;
 }
 
 // The stack gets the original return address, in one store: two would not be forwarded to the load of RET.
@@ -233,20 +238,29 @@ Block *block_holding(u64 host_address)
     return std::partition_point(blocks, blocks_end, [=](Block &block) { return (u64)block.body <= host_address; }) - 1;
 }
 
-// Whether the jump is the last thing in the cache and nobody else can be on it, so that its target can take its place.
-static bool can_fall_through(const Exit *exit)
+// If the jump or branch is the last thing in the cache and nobody else can be on it, its target can follow it
+// directly. So the path that runs first is laid out straight. Returns whether the cache now ends with the way there.
+static bool fall_through(const Exit *exit)
 {
+    bool is_jump = exit->host == hot.at && hot.ends_with_jump();
+    bool is_branch = exit->host + Emitter::JUMP_SIZE == hot.at && hot.at == last_jump && hot.ends_with_branch_and_jump();
     Instruction first;
-    return !has_threads && exit->host == hot.at && hot.ends_with_jump() && !find(exit->pc) &&
-           decode_at(first, exit->pc);
+    if (has_threads || !(is_jump || is_branch) || find(exit->pc) || !decode_at(first, exit->pc))
+        return false;
+    if (is_jump) {
+        hot.at -= Emitter::JUMP_SIZE;
+        return true;
+    }
+    if (last_jumps_exit)
+        last_jumps_exit->host = exit->host;
+    hot.fold_jump_into_branch();
+    return true;
 }
 
 u8 *link(Exit *exit)
 {
-    if (can_fall_through(exit)) {
-        hot.at -= Emitter::JUMP_SIZE;
+    if (fall_through(exit))
         return translate(exit->pc)->body;
-    }
     Block *block = block_at(exit->pc);
     if (!block)
         return nullptr;

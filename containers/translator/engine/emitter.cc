@@ -203,6 +203,19 @@ void Emitter::start_patchable_branch(const Instruction &conditional_jump)
 // The byte before the displacement of a conditional jump is never this one.
 bool Emitter::ends_with_jump() const { return at[-JUMP_SIZE] == op::JUMP; }
 
+bool Emitter::ends_with_branch_and_jump() const
+{
+    return ends_with_jump() && at[-2 * JUMP_SIZE] != op::JUMP;
+}
+
+void Emitter::fold_jump_into_branch()
+{
+    const u8 *target = at + *(int *)(at - sizeof(int));
+    at -= 2 * JUMP_SIZE;
+    bytes(*at ^ 1);
+    relative(target);
+}
+
 void Emitter::room_for_jump() { bytes(op::ESCAPE, op::LONG_NOP, modrm(DISPLACEMENT_8, 0, HAS_SIB), sib(0, 0, 0), 0); }
 
 void Emitter::overwrite_with_jump(u8 *place, const u8 *target)

@@ -51,6 +51,10 @@ struct Emitter {
     void start_patchable_jump();
     void start_patchable_branch(const Instruction &conditional_jump);
     bool ends_with_jump() const;
+    // These two are for code that ends with a patchable branch or jump, and a jump right after it.
+    bool ends_with_branch_and_jump() const;
+    // Gives the branch the opposite condition and the jump's target, and drops the jump.
+    void fold_jump_into_branch();
     // One instruction that does nothing, which `overwrite_with_jump` can replace while another thread runs it.
     void room_for_jump();
     static void overwrite_with_jump(u8 *place, const u8 *target);

@@ -28,9 +28,18 @@ static void emit_loop(const Instruction &one)
     emit_jump(direct_target(one));
 }
 
+// Such an instruction spills RAX anyway and does not read it, so a counter just before it need not reload RAX.
+static bool takes_rax_from_counter(const Instruction &one)
+{
+    bool is_indirect = one.flow == Flow::indirect_jump || one.flow == Flow::indirect_call;
+    return one.flow == Flow::ret || (is_indirect && one.is_rip_relative());
+}
+
 static void emit_indirect(const Instruction &one, Spot &spot)
 {
-    spill_rax_and_rcx();
+    if (!spot.is_rax_spilled)
+        hot.spill(rax, AT(spilled_rax));
+    hot.spill(rcx, AT(spilled_rcx));
     spot.is_rax_spilled = true;
     if (one.flow == Flow::ret)
         hot.pop(rax);
@@ -105,17 +114,54 @@ static bool lets_counter_use_flags(const Instruction &one)
     return one.are_flags_dead;
 }
 
+// Whether the instruction overwrites the whole of its destination register without reading it, and cannot fault.
+static bool lets_counter_use_destination(const Instruction &one)
+{
+    const bxInstruction_c &bx = one.bx;
+    switch (one.id()) {
+    case BX_IA_MOV_EdId: case BX_IA_MOV_EqId: case BX_IA_MOV_RRXIq:
+        return bx.modC0() && bx.dst() != rsp;
+    case BX_IA_MOV_Op64_GdEd: case BX_IA_MOV_Op64_EdGd: case BX_IA_MOV_GqEq: case BX_IA_MOV_EqGq:
+        return bx.modC0() && bx.dst() != rsp && bx.dst() != bx.src();
+    case BX_IA_LEA_GdM: case BX_IA_LEA_GqM:
+        return bx.dst() != rsp && bx.dst() != bx.sibBase() && bx.dst() != bx.sibIndex();
+    }
+    return false;
+}
+
+// The counter goes where it is cheapest. It must keep the flags, unless they are about to be overwritten.
+static void place_counter(Block &block, const Instruction *all)
+{
+    const Instruction *end = all + block.count, *place = std::find_if(all, end, lets_counter_use_flags);
+    if (place == end)
+        place = std::find_if(all, end, lets_counter_use_destination);
+    block.counter_spills_rax = place == end;
+    if (place == end)
+        place = block.count && takes_rax_from_counter(end[-1]) ? end - 1 : all;
+    block.counted_at = place - all;
+}
+
 // A pending signal takes away access to the counters, so each block also polls for signals, at no cost.
-static void emit_counter(const Block &block)
+static void emit_counter(const Block &block, const Instruction &next, Spot &spot)
 {
     u32 slot = COUNTERS + block.counter * sizeof(long);
-    if (!block.counter_spills_rax)
+    if (lets_counter_use_flags(next))
         return hot.increment(slot);
-    hot.spill(rax, AT(spilled_rax));
-    hot.reload(rax, slot);
-    hot.add_constant(rax, rax, 1);
-    hot.spill(rax, slot);
-    hot.reload(rax, AT(spilled_rax));
+    int scratch = block.counter_spills_rax ? +rax : next.bx.dst();
+    if (block.counter_spills_rax)
+        hot.spill(rax, AT(spilled_rax));
+    hot.reload(scratch, slot);
+    hot.add_constant(scratch, scratch, 1);
+    hot.spill(scratch, slot);
+    spot.is_rax_spilled = takes_rax_from_counter(next);
+    if (block.counter_spills_rax && !spot.is_rax_spilled)
+        hot.reload(rax, AT(spilled_rax));
+}
+
+// A long NOP only aligns the original code.
+static bool does_nothing(const Instruction &one)
+{
+    return one.id() == BX_IA_ENDBRANCH64 || (one.id() == BX_IA_NOP && one.end - one.opcode > 1);
 }
 
 // Code that may change unnoticed is compared with what was translated, each time that it is entered.
@@ -143,9 +189,11 @@ static void emit_body(Block &block, const Instruction *all)
         Spot &spot = block.spots[i];
         spot = {.host = u32(hot.at - block.body), .vector_state = vector_state, .guest = u16(one.start - all->start)};
         if (i == block.counted_at)
-            emit_counter(block);
+            emit_counter(block, one, spot);
         if (one.flow != Flow::next)
             return emit_ending(one, spot);
+        if (does_nothing(one))
+            continue;
         if (one.how == Instruction::INLINED) {
             vectors.emit(one);
         } else if (one.how == Instruction::NATIVE) {
@@ -172,10 +220,7 @@ static void emit_watch_on_environment(const Block &block, const Region &region)
 
 void write_block(Block &block, const Instruction *all, const Region &region, bool must_compare)
 {
-    const Instruction *cheapest = std::find_if(all, all + block.count, lets_counter_use_flags);
-    block.counter_spills_rax = cheapest == all + block.count;
-    block.counted_at = block.counter_spills_rax ? 0 : cheapest - all;
-
+    place_counter(block, all);
     // kill() overwrites the first instruction, so that must be as long as a jump. All of our own here are.
     if (must_compare)
         emit_comparison(block);
