@@ -59,7 +59,7 @@ def test_node_compiles_hot_code_and_runs_workers_and_children(translator_with):
 
 def test_the_jvm_vectorises_for_the_chip_and_turns_faults_into_exceptions(translator_with):
     shell = translator_with("default-jre-headless")
-    options = "-Xbatch -XX:-TieredCompilation -XX:CompileCommand=quiet -XX:CompileOnly=Main::*"
+    options = "-Xbatch -XX:-TieredCompilation"
     compiled = "java -m jdk.compiler/com.sun.tools.javac.Main Main.java"
     run = shell(f"{compiled} && on spr java {options} Main", SOURCES)
     assert (run.stdout, run.stderr, run.status) == (b"1046529 caught\n", b"", 0)
