@@ -58,6 +58,7 @@ axes.wave = [2, 4, 8, 32, 64, 128, "8..32"]
 [defaults]
 over = "wave"
 only = "wave=32"
+inputs = ["*.comp", "*.cpp", "*.hpp"]
 apt = ["g++", "glslang-tools", "libvulkan-dev", "make"]
 build = '''
 g++ -std=c++20 t.cpp -o t -lvulkan
