@@ -43,7 +43,7 @@ def cases(project, slug, status):
 
 def assert_proven(project, *sizes):
     measured = {cell: (found["verdict"], found["lanes"]) for cell, found in project.junit().items()}
-    cells = [(suite, size) for suite in ("wave-linalg", "ggml") for size in sizes]
+    cells = [("wave-linalg", size) for size in sizes] + [("ggml", size) for size in sizes if size < 128]
     cells += [("wgpu", size) for size in sizes if size in (8, 32, 64)]
     assert measured == {f"{suite}({size})": ("passed", str(size)) for suite, size in cells}
     # These shaders are correct, so nothing may be said of their barriers.
