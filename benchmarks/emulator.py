@@ -30,8 +30,9 @@ HELD_TO_AVX2 = (
     "NPY_ENABLE_CPU_FEATURES=SSSE3 SSE41 POPCNT SSE42 AVX F16C FMA3 AVX2",
     "GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F,-AVX512VL",
 )
-#: The side of the matrices and the number of rounds. Bochs would take minutes over the first.
-FULL_SIZE, SMALL_SIZE = ("512", "10"), ("128", "1")
+#: The side of the matrices, and the seconds for which a kernel is repeated. Bochs would take minutes over
+#: the first size, and its clock is too coarse for a short time.
+FULL_SIZE, SMALL_SIZE = ("512", "0.1"), ("128", "0.5")
 INT8_EXAMPLE = ("int8-gemm/gemm_test", "--gtest_brief=1")
 ONNX_EXAMPLE = ("python3", "-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider", "onnxruntime")
 SCRIPT = ("sh", "-c", "for i in $(seq 20); do cat work.c | sort | uniq | wc -l; done")

@@ -1,5 +1,6 @@
-"""Time warm kernels of MLAS, OpenBLAS and numpy. The arguments are the matrices' side and the rounds.
+"""Time warm kernels of MLAS, OpenBLAS and numpy.
 
+The arguments are the matrices' side, and the seconds for which each kernel is repeated.
 The one-dimensional arrays have twice as many elements as a matrix. It needs examples/onnxruntime on its path.
 """
 
@@ -10,15 +11,16 @@ import numpy as np
 import one_node
 import onnxruntime
 
-SIDE, ROUNDS = map(int, sys.argv[1:])
+SIDE, LEAST_SECONDS = int(sys.argv[1]), float(sys.argv[2])
 
 
 def measure(name, work, is_right):
     assert is_right(work()), f"{name} computed a wrong result"
-    start = time.process_time()
-    for _ in range(ROUNDS):
+    start, rounds = time.process_time(), 0
+    while (seconds := time.process_time() - start) < LEAST_SECONDS:
         work()
-    print(name, (time.process_time() - start) / ROUNDS)
+        rounds += 1
+    print(name, seconds / rounds)
 
 
 def in_onnxruntime(operator, a, b, result_type):

@@ -1,4 +1,5 @@
-/* Time oneDNN's warm f32, bf16 and int8 matrix products. The arguments are the matrices' side and the rounds. */
+/* Time oneDNN's warm f32, bf16 and int8 matrix products. The arguments are the matrices' side, and the seconds for
+ * which each is repeated. */
 #include <oneapi/dnnl/dnnl.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 static dnnl_engine_t engine;
 static dnnl_stream_t stream;
 static long side;
+static double least_seconds;
 
 static int value_at(long at) { return at % 7; }
 
@@ -46,7 +48,7 @@ static void check_last_element(const char *name, dnnl_data_type_t type, const vo
 }
 
 /* It prints nothing if the chip has no kernel for these types. */
-static void measure(const char *name, dnnl_data_type_t left, dnnl_data_type_t right, dnnl_data_type_t result, int rounds)
+static void measure(const char *name, dnnl_data_type_t left, dnnl_data_type_t right, dnnl_data_type_t result)
 {
     dnnl_memory_desc_t shapes[3];
     void *data[3];
@@ -58,14 +60,17 @@ static void measure(const char *name, dnnl_data_type_t left, dnnl_data_type_t ri
     if (dnnl_matmul_primitive_desc_create(&description, engine, shapes[0], shapes[1], NULL, shapes[2], NULL) ||
         dnnl_primitive_create(&product, description))
         return;
-    double start = 0;
-    for (int round = -1; round < rounds; round++) {
-        if (round == 0)
-            start = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    double start = 0, seconds = 0;
+    int rounds = 0;
+    for (int is_warm = 0; seconds < least_seconds; is_warm = 1) {
         dnnl_primitive_execute(product, stream, 3, operands);
         dnnl_stream_wait(stream);
+        if (!is_warm)
+            start = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+        rounds += is_warm;
+        seconds = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - start;
     }
-    printf("%s %.9f\n", name, (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - start) / rounds);
+    printf("%s %.9f\n", name, seconds / rounds);
     check_last_element(name, result, data[2]);
 }
 
@@ -74,10 +79,10 @@ int main(int count, char **arguments)
     if (count != 3)
         return 2;
     side = atoi(arguments[1]);
-    int rounds = atoi(arguments[2]);
+    least_seconds = atof(arguments[2]);
     dnnl_engine_create(&engine, dnnl_cpu, 0);
     dnnl_stream_create(&stream, engine, dnnl_stream_default_flags);
-    measure("onednn-f32", dnnl_f32, dnnl_f32, dnnl_f32, rounds);
-    measure("onednn-bf16", dnnl_bf16, dnnl_bf16, dnnl_f32, rounds);
-    measure("onednn-int8", dnnl_u8, dnnl_s8, dnnl_s32, rounds);
+    measure("onednn-f32", dnnl_f32, dnnl_f32, dnnl_f32);
+    measure("onednn-bf16", dnnl_bf16, dnnl_bf16, dnnl_f32);
+    measure("onednn-int8", dnnl_u8, dnnl_s8, dnnl_s32);
 }

@@ -1,4 +1,4 @@
-"""Time the work that the arguments name: `python` and `zlib`."""
+"""Time the work that the arguments name: `python`, which is the default, and `zlib`."""
 
 import sys
 import time
@@ -20,7 +20,7 @@ def compress() -> None:
     assert zlib.decompress(zlib.compress(data)) == data
 
 
-for name in sys.argv[1:]:
+for name in sys.argv[1:] or ["python"]:
     start = time.process_time()
     {"python": python, "zlib": compress}[name]()
     print(name, time.process_time() - start)
