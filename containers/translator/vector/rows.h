@@ -27,6 +27,8 @@ const Row *row_of(const Instruction &one);
 // What several tables share. These run the host's own form of the instruction on each half.
 void unary(Step &s);
 void binary(Step &s);
+// Makes the step one of 128 bits, whatever its length field says. It is refused, and this is false, if it has a mask.
+bool start_scalar(Step &s);
 // A load, a store or a move between registers, with any mask.
 void copy(Step &s);
 

@@ -5,21 +5,12 @@
 namespace vector {
 namespace {
 
-// Scalar instructions ignore their length field.
-bool start(Step &s)
-{
-    s.length = s.size = default_width = XMM;
-    if (s.mask)
-        s.refuse();
-    return !s.mask;
-}
-
 Value vector_rm(Step &s) { return s.is_memory() ? Value(s.memory()) : s.source(0); }
 Place general_rm(Step &s) { return s.is_memory() ? s.memory() : Place::of_register(s.rm); }
 
 void shuffle(Step &s)
 {
-    if (!start(s))
+    if (!start_scalar(s))
         return;
     if (s.writes_rm)
         return encode(s.narrower(), in_register(s.old(0)).reg(), NONE, s.memory());
@@ -29,7 +20,7 @@ void shuffle(Step &s)
 
 void move_float(Step &s)
 {
-    if (!start(s))
+    if (!start_scalar(s))
         return;
     if (s.is_memory())
         return s.writes_rm ? store(s.memory(), s.old(0), s.element) : s.write({load(s.memory(), s.element)});
@@ -40,21 +31,21 @@ void move_float(Step &s)
 void arithmetic(Step &s)
 {
     s.use_mxcsr();
-    if (start(s))
+    if (start_scalar(s))
         s.write({apply(s.narrower(), s.first(0), vector_rm(s))});
 }
 
 void multiply_add(Step &s)
 {
     s.use_mxcsr();
-    if (start(s))
+    if (start_scalar(s))
         s.write({accumulate(s.op, s.old(0), s.first(0), vector_rm(s))});
 }
 
 void compare_to_flags(Step &s)
 {
     s.use_mxcsr();
-    if (start(s))
+    if (start_scalar(s))
         encode(s.narrower(), in_register(s.old(0)).reg(), NONE, vector_rm(s).place());
 }
 
@@ -62,7 +53,7 @@ void compare_to_mask(Step &s)
 {
     constexpr int PREDICATES = 32;
     s.use_mxcsr();
-    if (start(s))
+    if (start_scalar(s))
         s.write_mask({apply(s.narrower(), s.first(0), vector_rm(s), s.immediate % PREDICATES) &
                       pattern(s.element, [](int i) { return i ? 0 : -1; })});
 }
@@ -70,7 +61,7 @@ void compare_to_mask(Step &s)
 void float_to_general(Step &s)
 {
     s.use_mxcsr();
-    if (start(s))
+    if (start_scalar(s))
         encode(s.op, s.reg % 16, NONE, vector_rm(s).place());
 }
 
@@ -78,7 +69,7 @@ void insert_general(Step &s)
 {
     if (!s.is_memory())
         s.rm %= 16;
-    if (start(s))
+    if (start_scalar(s))
         s.write({apply(s.op, s.first(0), Value(general_rm(s)), s.immediate)});
 }
 
@@ -90,7 +81,7 @@ void general_to_float(Step &s)
 
 void extract(Step &s)
 {
-    if (!start(s))
+    if (!start_scalar(s))
         return;
     if (!s.writes_rm)
         return encode(s.op, s.reg % 16, NONE, in_register(s.source(0)).place(), s.immediate);
@@ -103,7 +94,7 @@ void extract(Step &s)
 void move_integer(Step &s)
 {
     bool is_general = s.op.prefix == P66 && s.op.opcode != STORE_QWORD.opcode;
-    if (!start(s))
+    if (!start_scalar(s))
         return;
     if (is_general && s.writes_rm)
         return extract(s);
@@ -115,7 +106,7 @@ void move_integer(Step &s)
 
 void move_word(Step &s)
 {
-    if (!start(s))
+    if (!start_scalar(s))
         return;
     Place other = s.is_memory() ? s.memory() : Place::of_register(s.rm % 16);
     if (s.writes_rm)
@@ -141,6 +132,14 @@ constexpr Row ROWS[] = {
 };
 
 }  // namespace
+
+bool start_scalar(Step &s)
+{
+    s.length = s.size = default_width = XMM;
+    if (s.mask)
+        s.refuse();
+    return !s.mask;
+}
 
 constexpr Rows SCALARS = ROWS;
 

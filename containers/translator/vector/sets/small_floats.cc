@@ -95,6 +95,31 @@ void compare(Step &s)
     }));
 }
 
+Value lowest_as_float(Step &s, Value halves)
+{
+    halves = std::move(halves) & pattern(2, [](int i) { return i ? 0 : -1; });
+    return apply(HALVES_TO_FLOATS, input(s, std::move(halves), 0));
+}
+
+void scalar_arithmetic(Step &s)
+{
+    s.source_size = 2;
+    if (!start_scalar(s))
+        return;
+    Value second = lowest_as_float(s, s.source(0));
+    Value result = apply(Op{M0F, PF3, s.op.opcode}, lowest_as_float(s, s.first(0)), std::move(second));
+    s.write({apply(BLEND_WORDS, s.first(0), apply(FLOATS_TO_HALVES, std::move(result), ROUND_AS_MXCSR), 1)});
+}
+
+void compare_to_flags(Step &s)
+{
+    s.source_size = 2;
+    if (!start_scalar(s))
+        return;
+    Value second = lowest_as_float(s, s.source(0)), first = lowest_as_float(s, s.old(0));
+    encode(Op{M0F, NO_PREFIX, s.op.opcode}, first.reg(), NONE, second.place());
+}
+
 void halves_to_floats(Step &s)
 {
     s.resize_elements();
@@ -176,6 +201,8 @@ constexpr Row ROWS[] = {
     {"vsqrtph", square_root, 2},
     {"vfmadd???ph vfmsub???ph vfnmadd???ph vfnmsub???ph vfmaddsub???ph vfmsubadd???ph", multiply_add, 2},
     {"vcmpph", compare, 2},
+    {"vaddsh vsubsh vmulsh vdivsh vminsh vmaxsh vsqrtsh", scalar_arithmetic, 2},
+    {"vcomish vucomish", compare_to_flags, 2},
     {"vcvtph2psx", halves_to_floats, 4, 2},
     {"vcvtps2ph", floats_to_halves, 2, 4},
     {"vcvtps2phx", source_to_halves, 2, 4},
