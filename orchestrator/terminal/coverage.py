@@ -59,7 +59,9 @@ def _cells(row: Row, table: Table) -> list[str]:
     else:
         total = "never"
         reached = f"none; {row.unit.could_run_at[0]} can run it" if row.unit.could_run_at else "none"
-    return list(map(_one_line, [f"  {row.unit.name}", "".join(row.unit.sets[:1]), *marks, total, reached]))
+    # The heading names the file already, and a stripped library may have hundreds of rows.
+    name = row.unit.name.removeprefix("" if row.unit.is_named else row.unit.file.rpartition("/")[2])
+    return list(map(_one_line, [f"  {name}", "".join(row.unit.sets[:1]), *marks, total, reached]))
 
 
 def _aligned(rows: list[list[str]]) -> Iterator[str]:
@@ -67,7 +69,7 @@ def _aligned(rows: list[list[str]]) -> Iterator[str]:
     kept = [n for n in range(len(rows[0])) if any(row[n] for row in rows[1:])]
     rows = [[row[n] for n in kept] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    widths[0] = min(widths[0], _WIDEST_NAME)
+    widths[0] = max((len(name) for name, *_ in rows if len(name) <= _WIDEST_NAME), default=2)
     for name, *rest in rows:
         if len(name) > widths[0]:
             yield name

@@ -100,11 +100,12 @@ def test_a_library_that_was_never_loaded_is_uncovered_and_still_has_its_names(pr
     assert {"AVX512F", "with_tail", *TWINS} <= set(uncovered["unloaded"])
 
 
-def test_a_stripped_kernel_is_named_by_its_place(uncovered):
+def test_a_stripped_kernel_is_named_by_its_place(project, uncovered):
+    assert "\n  +0x" in project.call("coverage", "nameless", expect=0)
     assert [name.partition("0x")[0] for name in uncovered["nameless"]] == ["libk.so.1+", "returns_early"]
 
 
-def test_a_set_that_no_chip_has_blocks_and_scan_agrees(project, uncovered):
+def test_a_set_that_no_chip_has_blocks(project, uncovered):
     assert uncovered["amd"] == ["FMA4", "fma4"]
     assert "no tier that proofmatrix knows can execute FMA4" in project.call("gate", expect=1)
 
