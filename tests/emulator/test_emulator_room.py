@@ -25,9 +25,9 @@ def test_a_failure_after_a_full_disk_is_an_error_even_if_the_command_tidies_up(b
     assert run.file("mix.txt") is None
 
 
-def test_a_command_that_fills_disks_on_purpose_passes(shell):
+def test_a_command_that_fills_disks_on_purpose_passes(bochs):
     refused = " && ".join(f"! {fill}" for fill, _ in SHORTAGES.values())
-    run = shell(f"{SMALL} '{refused} && {TIDY}'")
+    run = bochs(f"{SMALL} '{refused} && {TIDY}'")
     assert run.status == 0
     assert run.stderr.count(b"No space left on device") == len(SHORTAGES)
     assert run.file("emulator-error.txt") is None
