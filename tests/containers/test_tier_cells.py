@@ -150,7 +150,7 @@ def test_run_learn_run_ends_green(tier_project):
     one_cell(tier_project, "spr", "./t amx", "# the end")
     assert "no fresh record" in tier_project.call("learn", expect=1)
     tier_project.run(expect=1)
-    assert '+when."tier=spr".witness = ["AMX_INT8"]' in tier_project.call("learn", expect=0)
+    assert '+when."tier=spr".witness = ["AMX_INT8 in amx"]' in tier_project.call("learn", expect=0)
     tier_project.run()
     assert "# the end" in (tier_project.root / "matrix.toml").read_text()
 

@@ -18,7 +18,7 @@ CELLS = {
     "libc-named": ("hsw", "./t libc", "AVX2", {"code": "/lib/*/libc.so.6"}, PASSED, "from libc.so.6"),
     "static-libc": ("hsw", "./static libc", "AVX2", {}, UNPROVEN, "static (the static C library)"),
     "static": ("hsw", "./static libc avx2", "AVX2", {}, PASSED, "AVX2 1 from static"),
-    "stripped-libc": ("hsw", "./stripped libc", "AVX2", {"code": "stripped"}, UNPROVEN, "and stripped"),
+    "stripped-libc": ("hsw", "./stripped libc", "AVX2", {"code": "stripped"}, UNPROVEN, "no symbols"),
     "stripped": ("hsw", "./stripped libc avx2", "AVX2", {}, PASSED, "AVX2 1 (run again on the Bochs"),
     "narrow": ("skx", "./t narrow libc", "AVX512F_512", {}, UNPROVEN, "no AVX512F_512 ran"),
     "wide": ("skx", "./t narrow wide", "AVX512F_512 in kernel_w*", {}, PASSED, "kernel_w* 1 from t"),

@@ -33,13 +33,14 @@ only = "tier=hsw"
 witness = "AVX2"
 [defaults.when."suite=go-*"]
 apt = ["golang-go"]
-build = "go build -ldflags=-s -o k ."
+build = "go build -ldflags=-s -o k . && go build -o debuggable ."
 [defaults.when."suite=numpy*"]
 apt = ["python3-onnxruntime", "python3-pytest"]
 run = "python3 -c 'import numpy; numpy.exp(numpy.ones(9999, numpy.float32))'"
 
 [suite]
 go-runtime = { run = "./k", code = "k" }
+go-debuggable = { run = "./debuggable" }
 go-kernel = { run = "./k kernel", witness = ["AVX2", "AVX2 in main.add8"] }
 go-library = { run = "./k", witness = "AVX2 in crypto/*sha512.*" }
 go-illegal = { run = "./k kernel 2>&1 | cat", only = "tier=snb", witness = "AVX" }
@@ -65,6 +66,7 @@ def ran(shared_docker_project):
     ("slug", "verdict", "words"),
     [
         ("go-runtime-hsw", "unproven", "in k (Go's runtime)"),
+        ("go-debuggable-hsw", "unproven", "in debuggable (Go's runtime)"),
         ("go-kernel-hsw", "passed", "AVX2 1, AVX2 in main.add8 1 from k"),
         ("go-library-hsw", "passed", "from k"),
         ("go-illegal-snb", "failed", "illegal instruction VPADDD in main.add8 (k+0x"),

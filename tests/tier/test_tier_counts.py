@@ -63,10 +63,8 @@ def launch(tmp_path, library, mix_text):
 
 @pytest.fixture
 def planned(axis, make_cell, bare_plan, container):
-    def plan(*texts, env=None, run="./t", **options):
-        cell = make_cell(
-            "skx", [w.readings["tier"] for w in witnesses.parse(list(texts))], run=run, **options
-        )
+    def plan(*texts, env=None, run="./t", chip="skx", **options):
+        cell = make_cell(chip, [w.readings["tier"] for w in witnesses.parse(list(texts))], run=run, **options)
         return cell, axis.plan(cell, replace(bare_plan, env=env or {}, run=run), container)
 
     return plan
@@ -199,6 +197,14 @@ def test_a_damaged_copy_gives_nameless_functions(launch, judge):
     evidence = judge("AVX512F in hash_*")
     assert evidence.verdict is Verdict.UNPROVEN
     assert "build/libhash.so is cut short or damaged" in evidence.facts["nameless"]
+
+
+def test_a_program_whose_names_are_lost_cannot_prove_what_a_c_library_runs(launch, judge):
+    program = ("/project/t", *WIDE[1:])
+    for witness, verdict in (("AVX512F", Verdict.UNPROVEN), ("AVX512_VNNI", Verdict.PASSED)):
+        folder = launch(program, ("/project/t", "other", "VPDPBUSD", "AVX512_VNNI_512", 1))
+        (folder.parent / "kept" / "copy.elf").write_bytes(b"\x7fELF")
+        assert judge(witness, chip="clx").verdict is verdict
 
 
 def test_a_crash_explains_a_failed_run_and_does_not_fail_a_death_test(launch, judge, library):

@@ -61,7 +61,12 @@ class CodeFile:
 
     @cached_property
     def hides_its_c_library(self) -> bool:
-        return not self.runtime and not self.debug and static_programs.hides_its_c_library(self.kept)
+        if self.runtime or not self.kept:
+            return False
+        # Any program may hold a runtime, and only its names would show that.
+        if self.names.problem and ".so" not in self.label:
+            return True
+        return not self.debug and static_programs.hides_its_c_library(self.kept)
 
     def function_at(self, place: int | tuple[str, ...]) -> Function:
         from orchestrator.axes.tier.scan.names import Function
@@ -117,7 +122,7 @@ class CodeCounts:
 
 
 #: Stands for the runtime of an instruction that may be the program's own or its C library's.
-HIDDEN_LIBC = "static and stripped, so it may be the C library"
+HIDDEN_LIBC = "it has no symbols to tell a static C library by"
 
 
 def named(ran: RanCode, scope: Scope, architecture: Architecture) -> CodeCounts:

@@ -95,7 +95,7 @@ class Measures:
         if next(hidden, None) and any(
             site.file.hides_its_c_library for site in self._sites_of(witness.name, counts)
         ):
-            return "some of them ran in a static program without symbols"
+            return "some of them ran in a program that may be static and has no symbols"
         if not witness.scope:
             return ""
         placed = sum(site.count for site in self._sites_of(witness.name, counts) if site.is_evidence)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from orchestrator.axes.tier.constants import AXIS, GENERATED
+from orchestrator.axes.tier.counts import HIDDEN_LIBC
 from orchestrator.axes.tier.engines.protocol import Finding
 from orchestrator.axes.tier.explain import distinctive_sets, what_ran
 from orchestrator.axes.tier.histogram import Histogram
@@ -62,7 +63,7 @@ def _hint(unmet: Sequence[Measure]) -> str:
     hint = "check that `run` reaches the kernel, and that the dispatcher picks it on this chip"
     if any(place.startswith("generated code") for place in first.elsewhere):
         return f'{hint}; if generated code is under test, add "{GENERATED}" to `code`'
-    if any("stripped" in place for place in first.elsewhere):
+    if any(HIDDEN_LIBC in place for place in first.elsewhere):
         return "keep the program's symbols, or link it dynamically"
     if first.elsewhere and not first.witness.scope:
         return f"{hint}; if a file that was left out is under test, name it in `code`"
