@@ -22,7 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
-          submodules: recursive
+          submodules: "recursive"
           persist-credentials: false
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
@@ -50,13 +50,16 @@ jobs:
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
-          submodules: recursive
+          submodules: "recursive"
           persist-credentials: false
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
           python-version: "3.13"
       - name: Install proofmatrix
         run: "pip install ."
+      # The jobs must agree on the inputs, whatever their earlier steps have left in the checkout.
+      - name: Ignore what is not in the commit
+        run: proofmatrix github ignore-leftovers --file="$PROOFMATRIX_FILE"
       # Where an image cannot be made, the cells that need it say so in their records.
       - name: Name the images
         id: proofmatrix-cache
@@ -103,13 +106,16 @@ jobs:
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
-          submodules: recursive
+          submodules: "recursive"
           persist-credentials: false
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
           python-version: "3.13"
       - name: Install proofmatrix
         run: "pip install ."
+      # The jobs must agree on the inputs, whatever their earlier steps have left in the checkout.
+      - name: Ignore what is not in the commit
+        run: proofmatrix github ignore-leftovers --file="$PROOFMATRIX_FILE"
       - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with:
           pattern: job-ae8ae6-*

@@ -18,6 +18,7 @@ _FOLDERS = "results folders, or folders that hold them (default: --results)"
 _GITHUB_ACTIONS = {
     "matrix": "print the jobs, for fromJSON",
     "workflow": "write the whole workflow",
+    "ignore-leftovers": "have git ignore the files that a job's earlier steps left in the checkout",
     "cache-key": "name the cache of a job's images",
     "images": "load a job's images from --folder, build the rest, and save them there",
     "gate": "report and decide, with a step summary and annotations",

@@ -13,6 +13,7 @@ from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell
 from orchestrator.remote.github import actions
 from orchestrator.remote.github.jobs import MOST_JOBS, cells_of_job, job_matrix, plan_jobs
+from orchestrator.remote.github.leftovers import ignore_leftovers
 from orchestrator.reports import release
 from orchestrator.results.store import Store
 from orchestrator.runtimes import default_runtime
@@ -39,6 +40,7 @@ def main(arguments: Namespace) -> ExitCode:
     act = {
         "matrix": _matrix,
         "workflow": _workflow,
+        "ignore-leftovers": _ignore_leftovers,
         "cache-key": _cache_key,
         "images": _images,
         "gate": _gate,
@@ -68,6 +70,12 @@ def _workflow(matrix: Matrix, arguments: Namespace) -> ExitCode:
         return ExitCode.NOT_GREEN
     else:
         print(f"{name} is up to date")
+    return ExitCode.OK
+
+
+def _ignore_leftovers(matrix: Matrix, arguments: Namespace) -> ExitCode:
+    for line in ignore_leftovers(matrix.root):
+        print(inert(line))
     return ExitCode.OK
 
 

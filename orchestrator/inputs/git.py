@@ -55,6 +55,20 @@ class Checkout:
         """Return the commit that is checked out, or "" before the first commit."""
         return _run(self.folder, "rev-parse", "--quiet", "--verify", "HEAD").stdout.decode().strip()
 
+    def untracked(self) -> list[str]:
+        """Return the new files and folders that git does not ignore, by their paths from the top."""
+        return self._lines("ls-files", "-z", "--others", "--directory", "--exclude-standard", "--full-name")
+
+    def changed(self) -> list[str]:
+        """Return the paths from the top at which this folder differs from its commit."""
+        options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty")
+        return [line[3:] for line in self._lines("--no-optional-locks", "status", *options, ".")]
+
+    def exclude_file(self) -> Path:
+        """Return the file that lists what git ignores in this clone alone."""
+        found = _output(self.folder, _run(self.folder, "rev-parse", "--git-path", "info/exclude"))
+        return self.folder / found.removesuffix("\n")
+
     def tree(self, commit: str) -> dict[str, str]:
         """Return path -> `MODE HASH` for all that a commit holds."""
         tree = {}

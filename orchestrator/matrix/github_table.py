@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from orchestrator.errors import UsageError, suggest
@@ -20,22 +20,29 @@ Step = Mapping[str, Scalar | Mapping[str, Scalar]]
 INSTALL_HINT = 'under [github], write a command such as install = "pip install git+https://HOST/PATH@COMMIT"'
 _HOSTED = ("ubuntu-latest",)
 _EVERY_CELL = "*"
-#: Those that mean something with no settings, and that run a branch's code with only that branch's rights.
+#: These need no settings, and they run a branch's code with only that branch's rights.
 TRIGGERS = ("push", "pull_request", "merge_group", "release", "workflow_dispatch", "workflow_call")
 _OWN_FILTERS = 'for filters and other events, write on = "workflow_call", and call it from your own workflow'
 STEP_TEXTS = ("name", "id", "uses", "run", "shell", "working-directory")
 STEP_TABLES = ("with", "env")
 STEP_KEYS = (*STEP_TEXTS, *STEP_TABLES, "if", "continue-on-error", "timeout-minutes")
+EXPRESSION = re.compile(r"\$\{\{.+\}\}")
+#: The versions on which proofmatrix runs, as `setup-python` takes them.
+PYTHON_VERSION = re.compile(r"3\.(?:x|1[1-9]|[2-9][0-9])(?:\.(?:x|[0-9]+))?")
 _REQUIREMENT = re.compile(r"git\+|https?://|proofmatrix\s*($|[=<>~@\[])|\./?$|\S+\.whl$")
 
 
 @dataclass(frozen=True, kw_only=True)
 class GitHubRules:
     on: tuple[str, ...]
-    #: A shell command.
+    #: The inputs of the checkout step.
+    checkout: Mapping[str, Scalar]
+    #: The version for `setup-python`. It is None where the jobs use the runner's own Python.
+    python: str | None
+    #: The shell command that installs proofmatrix.
     install: str | None
     steps: tuple[Step, ...]
-    #: For the jobs that run no cell, and the cells that `runners` lacks.
+    #: It runs the jobs that have no cell, and the cells that `runners` lacks.
     default_runner: Labels
     runners: Mapping[Cell, Labels]
 
@@ -44,14 +51,64 @@ class GitHubRules:
 
 
 def read_github(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -> GitHubRules:
-    table = source.table(("github",), ("on", "runs_on", "install", "steps"))
+    table = source.table(("github",), ("on", "runs_on", "checkout", "python", "install", "steps"))
     with source.at(("github", "on")):
         on = _triggers(table.get("on", ["push", "pull_request"]))
     with source.at(("github", "install")):
         install = _install(table["install"]) if "install" in table else None
     default, runners = _runners(source, table.get("runs_on", {}), vocabulary, cells)
-    steps = _steps(source, table.get("steps", []))
-    return GitHubRules(on=on, install=install, steps=steps, default_runner=default, runners=runners)
+    with source.at(("github", "python")):
+        python = _python(table.get("python", "3.13"))
+    return GitHubRules(
+        on=on,
+        checkout=_checkout(source),
+        python=python,
+        install=install,
+        steps=_steps(source, table.get("steps", [])),
+        default_runner=default,
+        runners=runners,
+    )
+
+
+def _python(value: object) -> str | None:
+    if value is False:
+        return None
+    hint = 'write a version in quotes, such as "3.13", or false to use the runner\'s own Python'
+    if not isinstance(value, str):
+        raise values.wrong_type(value, "a string or false", hint)
+    if not PYTHON_VERSION.fullmatch(value):
+        raise UsageError(f"proofmatrix needs Python 3.11 or newer, and {value!r} is no such version", hint)
+    return value
+
+
+def _checkout(source: Source) -> dict[str, Scalar]:
+    path = ("github", "checkout")
+    parsers: dict[str, Callable[[object], Scalar]] = {
+        "lfs": values.flag,
+        "submodules": _submodules,
+        "token": _token,
+    }
+    inputs: dict[str, Scalar] = {"submodules": "recursive"}
+    for key, value in source.table(path, parsers).items():
+        with source.at((*path, key)):
+            inputs[key] = parsers[key](value)
+    return inputs
+
+
+def _submodules(value: object) -> Scalar:
+    if isinstance(value, bool):
+        return value
+    if value != "recursive":
+        raise values.wrong_type(value, 'true, false or "recursive"', "true leaves out nested submodules")
+    return "recursive"
+
+
+def _token(value: object) -> str:
+    # The message does not quote the value, which may be the token itself.
+    if not isinstance(value, str) or not EXPRESSION.fullmatch(value):
+        hint = 'store it as a secret of the repository, and write token = "${{ secrets.NAME }}"'
+        raise UsageError("a token must not stand in a file that you commit", hint)
+    return value
 
 
 def _triggers(value: object) -> tuple[str, ...]:

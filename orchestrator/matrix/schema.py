@@ -65,12 +65,20 @@ def _gate() -> Schema:
 def _github() -> Schema:
     runner = {"anyOf": [values.texts.schema, {"type": "object", "additionalProperties": values.texts.schema}]}
     triggers = values.one_or_many({"enum": list(github_table.TRIGGERS)})
+    checkout = {
+        "lfs": values.flag.schema,
+        "submodules": {"enum": [True, False, "recursive"]},
+        "token": values.matching(github_table.EXPRESSION),
+    }
+    python = {"anyOf": [values.matching(github_table.PYTHON_VERSION), {"const": False}]}
     steps = values.one_or_many({"anyOf": [values.text.schema, _step()]})
     return _closed(
         {
             "on": {"description": "The events that start it.", **triggers},
             "runs_on": {"description": "A runner's labels, or selector -> labels.", **runner},
             "install": {"description": "The command that installs proofmatrix.", **values.text.schema},
+            "checkout": {"description": "Inputs of the checkout step.", **_closed(checkout)},
+            "python": {"description": "A Python version, or false for the runner's own.", **python},
             "steps": {"description": "Commands or steps of your own, before the cells run.", **steps},
         }
     )

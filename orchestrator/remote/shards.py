@@ -1,4 +1,4 @@
-"""A selection split into balanced parts, identically on every machine."""
+"""Split a selection of cells into balanced parts, in the same way on every machine."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from orchestrator.axes import axes_of
 from orchestrator.model import Cell
 
-#: By durations, how much longer the longest shard may get for the sake of keeping builds together.
+#: When durations are known, the longest shard may get this much longer in order to keep builds together.
 _SLACK_PERCENT = 10
 
 Weights = Mapping[Cell, int]
 
 
 def shared_work(cell: Cell) -> Hashable:
-    """Equal for cells with one image and one build. It asks nothing of this machine, so all agree on it."""
+    """Return a key that is equal for cells with one image and one build, and is the same on any machine."""
     settings = cell.settings
     image = (settings.image, tuple(sorted(settings.apt)), settings.setup)
     if not settings.build:
@@ -28,28 +28,31 @@ def shared_work(cell: Cell) -> Hashable:
 
 
 def weigh(cells: Sequence[Cell], durations: Mapping[str, float]) -> Weights:
-    """Whole numbers, whose sums do not depend on their order. A new cell counts as a typical one."""
+    """Return a weight for each cell. A cell with no known duration counts as a typical one.
+
+    The weights are whole numbers, so that their sums do not depend on their order.
+    """
     known = {cell: max(1, round(durations[cell.id] * 10)) for cell in cells if cell.id in durations}
     typical = statistics.median_high(known.values()) if known else 1
     return {cell: known.get(cell, typical) for cell in cells}
 
 
 def split(cells: Sequence[Cell], count: int, weights: Weights) -> list[list[Cell]]:
-    """`count` shards, or one for each cell if that is fewer. None is empty, and each keeps the order."""
+    """Return `count` shards, or one for each cell if that is fewer. Each keeps the cells' order."""
     if not cells:
         return []
     even = pack([[cell] for cell in cells], min(count, len(cells)), weights)
     loads = [load(shard, weights) for shard in even]
     by_count = len({weights[cell] for cell in cells}) == 1
     slack = 0 if by_count else max(loads) * _SLACK_PERCENT // 100
-    together = _pour(_groups(cells), loads, slack, weights)
+    together = _fill_shards(_groups(cells), loads, slack, weights)
     holds = all(0 < load(shard, weights) <= max(loads) + slack for shard in together)
     order = {cell: index for index, cell in enumerate(cells)}
     return [sorted(shard, key=order.__getitem__) for shard in (together if holds else even)]
 
 
 def pack(groups: Iterable[Sequence[Cell]], count: int, weights: Weights) -> list[list[Cell]]:
-    """Whole groups, heaviest first, each into the lightest of `count` parts."""
+    """Put each whole group, heaviest first, into the lightest of `count` parts."""
     parts: list[list[Cell]] = [[] for _ in range(count)]
     lightest = [(0, index) for index in range(count)]
     for group in sorted(groups, key=lambda group: -load(group, weights)):
@@ -70,7 +73,9 @@ def _groups(cells: Iterable[Cell]) -> list[list[Cell]]:
     return list(groups.values())
 
 
-def _pour(groups: list[list[Cell]], rooms: Sequence[int], slack: int, weights: Weights) -> list[list[Cell]]:
+def _fill_shards(
+    groups: list[list[Cell]], rooms: Sequence[int], slack: int, weights: Weights
+) -> list[list[Cell]]:
     """Each group goes into the shard with most room, and only what does not fit goes on to the next."""
     shards: list[list[Cell]] = [[] for _ in rooms]
     roomiest = sorted((-room, index) for index, room in enumerate(rooms))

@@ -139,8 +139,14 @@ class Runner:
         run.console += (done.stdout + done.stderr).decode()
         return done.returncode == 0
 
-    def _checkout(self, run, persist_credentials, submodules=""):
-        git(run.folder, "clone", *(["--recurse-submodules"] if submodules else []), self.repository, "work")
+    def _checkout(self, run, persist_credentials, submodules="", lfs="", token=""):
+        git(
+            run.folder,
+            "clone",
+            *([] if submodules in ("", "False") else ["--recurse-submodules"]),
+            self.repository,
+            "work",
+        )
 
     def _setup_python(self, run, python_version):
         """The tests' own Python stands in."""

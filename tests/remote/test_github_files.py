@@ -33,6 +33,8 @@ run = "true"
 [github]
 on = "workflow_call"
 install = "pip install ."
+checkout = {{ lfs = true, submodules = true, token = "${{{{ secrets.READER }}}}" }}
+python = "3.12"
 runs_on = {{ "*" = "ubuntu-24.04", "a=a b" = ["self-hosted", "gpu"] }}
 steps = [
   "echo 'a: b' # c\\necho 😀",
@@ -98,6 +100,23 @@ def test_no_value_reaches_the_file_and_steps_reach_it_unchanged():
     assert jobs["cells"]["steps"][1:4] == list(matrix.github.steps)
     assert jobs["cells"]["strategy"]["fail-fast"] is False
     assert jobs["gate"]["runs-on"] == ["ubuntu-24.04"]
+
+
+def test_every_job_checks_out_and_gets_its_python_as_the_table_says():
+    def inputs(text, action):
+        jobs = yaml.safe_load(Workflow(load_matrix(Path("/nowhere/matrix.toml"), text), "").text())["jobs"]
+        return [s["with"] for job in jobs.values() for s in job["steps"] if action in s.get("uses", "")]
+
+    wanted = {"lfs": True, "submodules": True, "token": "${{ secrets.READER }}", "persist-credentials": False}
+    assert inputs(THOUSAND, "checkout") == [wanted] * 3
+    assert inputs(THOUSAND, "setup-python") == [{"python-version": "3.12"}] * 3
+    assert inputs(SMALL + 'install = "true"\npython = false', "setup-python") == []
+
+
+def test_leftovers_are_not_ignored_in_a_users_own_clone(host_project):
+    host_project.matrix(SMALL)
+    said = host_project.call("github", "ignore-leftovers", expect=2, env={"GITHUB_ACTIONS": ""})
+    assert "only in a job of GitHub Actions" in said
 
 
 def test_1000_builds_fit_the_limits_and_keep_their_runners(host_project):
@@ -176,6 +195,11 @@ def test_a_file_of_the_users_is_not_overwritten(host_project):
         ('install = "git+https://example.org/p"', "pip install"),
         ('steps = [{ name = "x" }]', "either uses or run"),
         ('steps = [{ uses = "x", with = { v = 1.10 } }]', "in quotes"),
+        ("python = 3.12", "in quotes"),
+        ('python = "3.9"', "3.11 or newer"),
+        ('checkout.token = "ghp_1"', "secrets.NAME"),
+        ('checkout.submodules = "all"', "recursive"),
+        ("checkout.lsf = true", "did you mean lfs"),
         ("steps = [3]", "expected a table"),
     ],
 )

@@ -37,7 +37,10 @@ junit = "report.xml"
 
 [github]
 {INSTALL}
-steps = ['ln -s /bin/date "$RUNNER_TEMP/greet" && echo "$RUNNER_TEMP" >>"$GITHUB_PATH"']
+steps = [
+  'ln -s /bin/date "$RUNNER_TEMP/greet" && echo "$RUNNER_TEMP" >>"$GITHUB_PATH"',
+  'cd sub* && mkdir .output && touch .output/kit "[left] over* " vendor/new && git init -q clone',
+]
 """
 LOUD = r"""
 printf '::error::one\n  ::stop-commands::x\nmid ##[error]two\r::warning::three \033[31m \377\n'
@@ -129,6 +132,22 @@ def test_it_still_passes_after_a_waiver_is_edited_and_blocks_without_it(runner):
     assert blockers(runner) == []
     edit(runner, FILE, MATRIX)
     assert blockers(runner) == ["failed"]
+
+
+def test_a_step_that_edits_a_tracked_file_still_makes_the_records_stale(host_project, tmp_path):
+    host_project.write("source", "committed")
+    steps = "steps = 'echo edited >source; touch new'"
+    host_project.matrix(
+        f"[suite.s]\nrun = 'grep edited source && test ! -e new'\n[github]\n{INSTALL}\n{steps}"
+    )
+    git(host_project.root, "init", "-q")
+    host_project.call("github", "workflow", expect=0)
+    commit_all(host_project.root)
+    runner = Runner(host_project.root, tmp_path / "runner", host_project.env)
+    (job,) = runner.cells()
+    assert job.passed and "warning: an earlier step changed source" in job.console, job.console
+    gate = runner.job("gate")
+    assert not gate.passed and "its inputs changed" in gate.console
 
 
 def test_a_second_run_on_a_bare_engine_loads_its_image_from_the_cache(docker_project, engine, tmp_path):

@@ -10,7 +10,7 @@ from orchestrator.errors import BrokenError
 from orchestrator.gate.decision import Blocker
 from orchestrator.support.text import inert
 
-#: GitHub shows no more for one step.
+#: GitHub shows no more annotations than this for one step.
 _MOST_ANNOTATIONS = 10
 _LONGEST_REASON = 2000
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})

@@ -1,4 +1,4 @@
-"""The jobs of GitHub Actions. Their count settles their cells, so a job needs only its number."""
+"""Divide the cells among jobs of GitHub Actions. A job finds its cells from its number and the count."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from orchestrator.model import Cell
 from orchestrator.remote.shards import load, pack, shared_work, split, weigh
 from orchestrator.results.durations import read_durations
 
-#: GitHub's limit for one matrix.
+#: GitHub allows no more jobs in one matrix.
 MOST_JOBS = 256
 _LONGEST_NAME = 80
 
@@ -26,7 +26,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        """What its cells have in common, such as `gemm(*, gcc)`."""
+        """Return what the job's cells have in common, such as `gemm(*, gcc)`."""
         suites: dict[str, list[Cell]] = {}
         for cell in self.cells:
             suites.setdefault(cell.suite, []).append(cell)
@@ -35,7 +35,10 @@ class Job:
 
 
 def plan_jobs(matrix: Matrix, cells: Sequence[Cell], least: int = 1) -> list[Job]:
-    """One for each set of cells that share an image, a build and a runner; `least` splits the longest."""
+    """Return a job for each set of cells that share an image, a build and a runner.
+
+    If that gives fewer than `least` jobs, the longest ones are split.
+    """
     sets: dict[tuple[Labels, Hashable], list[Cell]] = {}
     for cell in cells:
         sets.setdefault((matrix.github.runner(cell), shared_work(cell)), []).append(cell)
@@ -71,7 +74,7 @@ def cells_of_job(matrix: Matrix, cells: Sequence[Cell], number: int, count: int)
 
 
 def job_matrix(jobs: Sequence[Job]) -> dict[str, list[dict[str, object]]]:
-    """It lists no cells, which would outgrow a job's outputs."""
+    """Return the matrix for `fromJSON`. It lists no cells, since they would outgrow a job's outputs."""
     return {
         "include": [
             {"job": n, "jobs": len(jobs), "name": job.name, "cells": len(job.cells), "runs_on": job.runs_on}
@@ -81,7 +84,10 @@ def job_matrix(jobs: Sequence[Job]) -> dict[str, list[dict[str, object]]]:
 
 
 def _share_out(demands: Sequence[tuple[int, int]], wanted: int) -> list[int]:
-    """One job for each (load, most parts), and each further job to the one whose parts are longest."""
+    """Return how many jobs each demand gets. A demand is a load, and the most parts that it can be cut into.
+
+    Each gets one job, and every further job goes to the demand whose parts are then the longest.
+    """
     shares = [1] * len(demands)
     longest = sorted((Fraction(-weight), index) for index, (weight, most) in enumerate(demands) if most > 1)
     while longest and sum(shares) < min(wanted, MOST_JOBS):

@@ -26,7 +26,7 @@ _PLAIN_KEY = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_][\w-]*
 
 class Workflow:
     def __init__(self, matrix: Matrix, flags: str) -> None:
-        """`flags` are those of `github matrix`."""
+        """`flags` are the options that the workflow passes to `github matrix`."""
         self._matrix, self._flags = matrix, flags
         folders = (matrix.root, *matrix.root.parents)
         top = next((folder for folder in folders if (folder / ".git").exists()), matrix.root)
@@ -40,7 +40,9 @@ class Workflow:
             cause = f"{os.path.relpath(self._matrix.path)}: the workflow needs a way to install proofmatrix"
             raise UsageError(cause, INSTALL_HINT)
         if "${{" in self._file or not self._file.isprintable():
-            raise UsageError(f"a workflow cannot name the path {self._file!r}", "rename it")
+            raise UsageError(
+                f"a workflow cannot name the path {self._file!r}", "rename the file or its folder"
+            )
         # Jinja's own braces are GitHub's too. YAML has its own escaping, in `yaml`.
         environment = jinja2.Environment(
             "<%",
@@ -64,15 +66,18 @@ class Workflow:
     def write(self) -> None:
         text, present = self.text(), self._present()
         if present and not present.startswith(_OURS):
-            raise UsageError(f"{os.path.relpath(self.path)} was not written by proofmatrix", "move it away")
+            cause = f"{os.path.relpath(self.path)} was not written by proofmatrix, so it is left alone"
+            raise UsageError(cause, "rename that file, and run this command again")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             replace_file(self.path, text)
         except OSError as error:
-            raise BrokenError(f"cannot write {self.path}: {error.strerror}", "mend the permissions") from None
+            raise BrokenError(
+                f"cannot write {self.path}: {error.strerror}", "make it and its folder writable"
+            ) from None
 
     def difference(self) -> list[str]:
-        """From the file to what it should be. Nothing where it is up to date."""
+        """Return a diff from the file to what it should be, which is empty if the file is up to date."""
         present, wanted = self._present().split("\n"), self.text().split("\n")
         return list(difflib.unified_diff(present, wanted, "committed", "wanted", n=1, lineterm=""))
 
@@ -82,17 +87,19 @@ class Workflow:
         except (FileNotFoundError, NotADirectoryError):
             return ""
         except OSError as error:
-            raise UsageError(f"cannot read {self.path}: {error.strerror}", "move it away") from None
+            raise UsageError(
+                f"cannot read {self.path}: {error.strerror}", "make it a readable file, or remove it"
+            ) from None
 
 
 def _name(file: str) -> str:
-    """Each matrix of a repository has its own workflow."""
+    """Return the workflow's name, which differs for each matrix of a repository."""
     rest = re.sub(r"(^|/)matrix\.toml$|\.toml$", "", file)
     return "-".join(["proofmatrix", *re.findall(r"[A-Za-z0-9_]+", rest)])
 
 
 def _flow(value: object) -> str:
-    """JSON is YAML, and its quotes keep `1.10`, `no` and `a: b` text."""
+    """Write a value as JSON, which is valid YAML, and whose quotes keep `1.10`, `no` and `a: b` as text."""
     return _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
