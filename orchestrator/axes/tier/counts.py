@@ -9,11 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orchestrator.axes.tier import runtimes, static_programs
+from orchestrator.axes.tier import runtimes
 from orchestrator.axes.tier.code_rows import Kind, RanCode, RanFile
 from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.histogram import Histogram
 from orchestrator.axes.tier.isa import Architecture
+from orchestrator.axes.tier.scan import static_programs
 from orchestrator.axes.tier.scope import Scope
 
 if TYPE_CHECKING:

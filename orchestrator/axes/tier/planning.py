@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
-from orchestrator.axes.tier import engines, launches, native_tests, scope, static_programs
+from orchestrator.axes.tier import engines, launches, native_tests, scope
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage import files as covered_files
 from orchestrator.axes.tier.cross import building
 from orchestrator.axes.tier.engines import Engine
 from orchestrator.axes.tier.engines.protocol import ChosenEngine
 from orchestrator.axes.tier.isa import Chip, architecture_of
+from orchestrator.axes.tier.scan import static_programs
 from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Cell, Outcome, Plan, Site
