@@ -21,7 +21,7 @@ def test_a_chip_has_one_spelling(axis, value):
         ("skylake-avx512", "did you mean skx (Skylake Server)?"),
         ("avx2", "AVX2 is a witness; hsw is a chip that has it"),
         ("", "choose from quark, p4,"),
-        ("zen4", "choose from quark, p4,"),
+        ("cell broadband", "choose from quark, p4,"),
     ],
 )
 def test_an_unknown_chip_gets_the_nearest(axis, value, hint):
@@ -52,14 +52,14 @@ def refusal(axis, cell):
         (
             "spr",
             "AVX_VNNI_INT8",
-            "srf, cwf, arl and ptl",
+            "srf, cwf, arl, lnl and ptl",
             "; on spr, int8 kernels use AMX_INT8 or AVX512_VNNI",
         ),
         ("srf", "TDPBUSD", "spr", "; on srf, int8 kernels use AVX_VNNI_INT8 or AVX_VNNI"),
         ("hsw", "VPDPBUSD", "clx", "; on hsw, int8 kernels use AVX2"),
         ("hsw", "VPTERNLOGD", "skx", "; on hsw, vector code uses AVX2 or AVX"),
         ("spr", "TDPFP16PS", "gnr", "; on spr, fp16 kernels use AVX512_FP16 or F16C"),
-        ("spr", "CMPCCXADD", "srf, cwf, arl and ptl", ""),
+        ("spr", "CMPCCXADD", "srf, cwf, arl, lnl and ptl", ""),
     ],
 )
 def test_a_witness_that_the_chip_cannot_execute_is_refused(axis, make_cell, flag, name, able, instead):
