@@ -101,6 +101,8 @@ class Settings:
     """A cell's keys, after `[defaults]` and `when`. Cells that match the same rules share one."""
 
     image: str = "debian:trixie-slim"
+    #: A path from the folder of the matrix. Where it is set, `image` is not used.
+    dockerfile: str | None = None
     apt: tuple[str, ...] = ()
     setup: str | None = None
     inputs: tuple[str, ...] | None = None
@@ -170,10 +172,27 @@ class ImageLayer:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Dockerfile:
+    """A Dockerfile of the user's and the files that it copies, as they were when the run started."""
+
+    root: Path
+    path: str
+    #: It changes with the text, and with any of the files.
+    digest: str
+    text: str = field(compare=False, repr=False)
+    #: The names of the images that it starts from or copies from.
+    parents: tuple[str, ...] = field(compare=False)
+    #: The path of each file, and the time of its last change.
+    files: Mapping[str, int | None] = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Image:
     """The user's base and what is added to it, in this order."""
 
     base: str
+    #: Where it is set, it makes the base, and `base` is only a name for messages.
+    dockerfile: Dockerfile | None = None
     layers: tuple[ImageLayer, ...] = ()
     apt: tuple[str, ...] = ()
     setup: str | None = None

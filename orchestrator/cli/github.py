@@ -7,8 +7,10 @@ import os
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
 from orchestrator.errors import ExitCode, UsageError
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell
 from orchestrator.remote.github import actions
@@ -20,6 +22,9 @@ from orchestrator.runtimes import default_runtime
 from orchestrator.support.text import inert
 from orchestrator.terminal.decision import as_json, as_text
 from orchestrator.terminal.plain import PlainProgress
+
+if TYPE_CHECKING:
+    from orchestrator.remote.github.image_cache import ImageCache
 
 #: Each argument, as it is typed, and the actions that take it.
 _TAKERS = {
@@ -81,19 +86,22 @@ def _ignore_leftovers(matrix: Matrix, arguments: Namespace) -> ExitCode:
 
 def _cache_key(matrix: Matrix, arguments: Namespace) -> ExitCode:
     if default_runtime() != "host":
-        from orchestrator.remote.github.image_cache import ImageCache
-
-        actions.set_outputs(ImageCache(_cells(matrix, arguments), PlainProgress(sys.stderr, 0)).keys())
+        actions.set_outputs(_image_cache(matrix, arguments, sys.stderr).keys())
     return ExitCode.OK
 
 
 def _images(matrix: Matrix, arguments: Namespace) -> ExitCode:
-    from orchestrator.remote.github.image_cache import ImageCache
-
     if not arguments.folder:
         raise UsageError("github images needs a place for its files", "name one with --folder DIR")
-    ImageCache(_cells(matrix, arguments), PlainProgress(sys.stdout, 0)).fill(Path(arguments.folder))
+    _image_cache(matrix, arguments, sys.stdout).fill(Path(arguments.folder))
     return ExitCode.OK
+
+
+def _image_cache(matrix: Matrix, arguments: Namespace, log: TextIO) -> ImageCache:
+    from orchestrator.remote.github.image_cache import ImageCache
+
+    project = Project(matrix.root, matrix.path, matrix.results_folder(arguments.results))
+    return ImageCache(_cells(matrix, arguments), PlainProgress(log, 0), project)
 
 
 def _gate(matrix: Matrix, arguments: Namespace) -> ExitCode:

@@ -10,8 +10,9 @@ from functools import cache
 from orchestrator.axes import BUILT_IN
 from orchestrator.axes.abilities import Surveys
 from orchestrator.errors import BrokenError, ExitCode, ProofmatrixError, UnavailableError
+from orchestrator.inputs.project import Project
 from orchestrator.model import Cell, Image
-from orchestrator.running.planning import plan_cell
+from orchestrator.running.planning import plan_cell, unbuilt_dockerfiles
 from orchestrator.runtimes.base import Job, Runtime
 from orchestrator.runtimes.execute import Asker
 from orchestrator.support.cache import cache_root
@@ -44,21 +45,22 @@ class Doctor:
                 except ProofmatrixError as error:
                     yield axis.name, str(error)
 
-    def cells(self, cells: Sequence[Cell]) -> Iterator[str]:
-        """Grouped by what stands in their way."""
+    def cells(self, cells: Sequence[Cell], project: Project) -> Iterator[str]:
+        """Yield lines that group the cells by what stands in their way."""
         groups: dict[str, list[str]] = defaultdict(list)
         for cell in cells:
-            groups[self._outlook(cell)].append(cell.id)
+            groups[self._outlook(cell, project)].append(cell.id)
         for outlook, ids in sorted(groups.items(), key=lambda group: not group[0].startswith(_READY)):
             yield f"{len(ids)} of {len(cells)} cells: {outlook}"
             if not outlook.startswith(_READY):
                 yield "  " + ", ".join(ids[:_CELLS_NAMED]) + (", ..." if len(ids) > _CELLS_NAMED else "")
+        yield from unbuilt_dockerfiles(cells, self._runtime)
         if _UNBUILT in groups:
             yield "`proofmatrix doctor --build` builds the images, and asks them too"
 
-    def _outlook(self, cell: Cell) -> str:
+    def _outlook(self, cell: Cell, project: Project) -> str:
         try:
-            plan = plan_cell(cell, self._runtime)
+            plan = plan_cell(cell, self._runtime, (), project)
             if self._fault:
                 return "error: they need the engine"
             if (image := self._image(plan.image)) is None:

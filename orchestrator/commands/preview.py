@@ -10,7 +10,12 @@ from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan
 from orchestrator.running import Options
-from orchestrator.running.planning import plan_cell, require_inputs, require_place_for_arguments
+from orchestrator.running.planning import (
+    plan_cell,
+    require_inputs,
+    require_place_for_arguments,
+    unbuilt_dockerfiles,
+)
 from orchestrator.running.resume import pending
 from orchestrator.runtimes import open_runtime
 
@@ -24,20 +29,27 @@ def describe_run(matrix: Matrix, selected: Sequence[Cell], options: Options) -> 
             require_place_for_arguments(cell)
         files = len(require_inputs(cell, project).files)
         try:
-            rows = list(_rows(plan_cell(cell, site, options.args), files, in_container=site.in_container))
+            plan = plan_cell(cell, site, options.args, project)
+            rows = list(_rows(plan, files, in_container=site.in_container))
         except UnavailableError as error:
             rows = [("unavailable", str(error))]
         lines += [cell.id, *(_row(name, text) for name, text in rows if text), ""]
+    lines += unbuilt_dockerfiles(cells, site)
     return "\n".join([*lines, f"would run {len(cells)} of {len(matrix.cells)} cells"])
 
 
 def _rows(plan: Plan, files: int, *, in_container: bool) -> Iterator[tuple[str, str]]:
     if in_container:
-        yield "image", plan.image.base
+        if dockerfile := plan.image.dockerfile:
+            yield "dockerfile", dockerfile.path
+            yield "from", " ".join(dockerfile.parents)
+            yield "copies", _counted(len(dockerfile.files.keys() - {dockerfile.path}))
+        else:
+            yield "image", plan.image.base
         yield "apt", " ".join(plan.image.apt)
         yield "setup", plan.image.setup or ""
         yield "tools", " ".join(tool.name for tool in plan.image.tools)
-    yield "inputs", f"{files} file{'' if files == 1 else 's'}"
+    yield "inputs", _counted(files)
     if plan.build:
         yield "build", plan.build.command
         yield "build_env", _variables(plan.build.env)
@@ -45,6 +57,10 @@ def _rows(plan: Plan, files: int, *, in_container: bool) -> Iterator[tuple[str, 
     yield "arguments", shlex.join(plan.args)
     yield "env", _variables(plan.env)
     yield "pass_env", " ".join(plan.passed_env)
+
+
+def _counted(files: int) -> str:
+    return f"{files} file{'' if files == 1 else 's'}"
 
 
 def _variables(env: Mapping[str, str]) -> str:

@@ -27,11 +27,12 @@ from orchestrator.terminal.plain import PlainProgress
 def enter(matrix: Matrix, selector: str, results: Path, runtime: Runtime) -> int:
     """Return the exit status of the shell."""
     cell = _one_cell(matrix, selector)
-    inputs = require_inputs(cell, Project(matrix.root, matrix.path, results))
+    project = Project(matrix.root, matrix.path, results)
+    inputs = require_inputs(cell, project)
     with signals_as_interrupt(), leases.lease(runtime) as scratch:
         pool = Pool(1)
         preparation = Preparation(pool, runtime, scratch, PlainProgress(sys.stderr, 0))
-        prepared = preparation.prepare(cell, plan_cell(cell, runtime), inputs)
+        prepared = preparation.prepare(cell, plan_cell(cell, runtime, (), project), inputs)
         pool.run(on_interrupt=runtime.abort)
         plan, workspace = prepared.plan.result(), _workspace(prepared)
         print(inert(_welcome(cell, plan)), file=sys.stderr, flush=True)

@@ -72,7 +72,7 @@ class Standing:
 
 
 def is_fresh(record: Record, cell: Cell, project: Project) -> bool:
-    return record.fingerprint.still_holds(fingerprint(cell, project.inputs(cell.settings.inputs)))
+    return record.fingerprint.still_holds(fingerprint(cell, project.inputs_of(cell)))
 
 
 def lacks_clean_build(record: Record, cell: Cell) -> bool:
@@ -166,7 +166,7 @@ def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: 
     if latest is None:
         return replace(standing, state=State.MISSING, reason="it has no record")
     if not (fresh := [record for record in records if is_fresh(record, cell, project)]):
-        now = fingerprint(cell, project.inputs(cell.settings.inputs))
+        now = fingerprint(cell, project.inputs_of(cell))
         changed = "its keys" if latest.fingerprint.keys != now.keys else "its inputs"
         return replace(standing, reason=f"{changed} changed since its last run, which was {latest.verdict}")
     best = min((record.verdict for record in fresh), key=_BEST_FIRST.index)

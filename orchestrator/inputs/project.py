@@ -8,17 +8,20 @@ import os
 import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from orchestrator.inputs.absent import Absent, absent_inputs
+from orchestrator.inputs.dockerfile import read_dockerfile
 from orchestrator.inputs.files import identify, walk
 from orchestrator.inputs.git import Checkout
 from orchestrator.inputs.submodules import Submodule, read_submodule
-from orchestrator.model import Cell, Fingerprint
+from orchestrator.model import Cell, Dockerfile, Fingerprint
 from orchestrator.results.durations import DURATIONS_FILE
 from orchestrator.results.store import MARKER
+from orchestrator.support.cache import content_key
+from orchestrator.support.files import change_time
 from orchestrator.support.globs import excludes, literal_prefix, matcher, may_take_below, parts
 
 DEFAULT_RESULTS = "matrix-results"
@@ -36,20 +39,31 @@ class Inputs:
     ignored_digest: str | None
     #: The globs that match nothing.
     unmatched: tuple[str, ...]
-    #: Path -> `MODE HASH`, as git would stage it.
+    #: Path -> `MODE HASH`, as git would stage it. It also has the files of a cell's Dockerfile.
     identities: Mapping[str, str] = field(repr=False)
     #: The submodules that the globs could take files from, and that are not checked out.
     absent_submodules: tuple[str, ...] = ()
 
     def find_absent(self) -> tuple[Absent, ...]:
         """Return what the digest covers although this clone has not fetched it."""
-        return tuple(absent_inputs(self.root, self.files, self.absent_submodules))
+        return tuple(absent_inputs(self.root, sorted(self.identities), self.absent_submodules))
 
     @cached_property
     def digests(self) -> Mapping[str, str]:
         """Path -> a text that changes with the file's content, run bit or link target."""
         # Git gives one hash to both line endings, and to an LFS pointer and its file. The size parts them.
         return {path: f"{self.identities[path]} {_size(f'{self.root}/{path}')}" for path in self.files}
+
+    def also_covering(self, other: Inputs, text: str) -> Inputs:
+        """Return the same workspace, with digests that also change with `other` and with `text`."""
+        ignored = (self.ignored_digest, other.ignored_digest)
+        return replace(
+            self,
+            digest=content_key(self.digest, other.digest, text),
+            ignored_digest=content_key(*ignored) if any(ignored) else None,
+            identities={**self.identities, **other.identities},
+            absent_submodules=tuple(sorted({*self.absent_submodules, *other.absent_submodules})),
+        )
 
     def differences(self, other: Inputs) -> set[str]:
         """Return the paths that only one has, or that they have differently."""
@@ -68,6 +82,8 @@ class Project:
         self._own_paths = [path.relative_to(self._real_root).as_posix() for path in inside]
         self._lock = threading.Lock()
         self._inputs: dict[tuple[str, ...] | None, Inputs] = {}
+        self._bases: dict[str, tuple[Dockerfile, Inputs]] = {}
+        self._with_bases: dict[tuple[Inputs, str], Inputs] = {}
         self._identities: dict[str, str | None] = {}
         self._submodules: dict[str, Submodule] = {}
 
@@ -83,13 +99,44 @@ class Project:
                 self._inputs[globs] = self._select(globs)
             return self._inputs[globs]
 
+    def inputs_of(self, cell: Cell) -> Inputs:
+        """Return the cell's workspace, with digests that also cover its Dockerfile and what that copies."""
+        inputs = self.inputs(cell.settings.inputs)
+        if (path := cell.settings.dockerfile) is None:
+            return inputs
+        dockerfile, copied = self._base(path)
+        with self._lock:
+            if (inputs, path) not in self._with_bases:
+                self._with_bases[inputs, path] = inputs.also_covering(copied, dockerfile.text)
+            return self._with_bases[inputs, path]
+
+    def dockerfile(self, path: str) -> Dockerfile:
+        return self._base(path)[0]
+
+    def _base(self, path: str) -> tuple[Dockerfile, Inputs]:
+        with self._lock:
+            if path not in self._bases:
+                read = read_dockerfile(self.root, path)
+                copied = self._select(read.globs, read.leaves_out)
+                dockerfile = Dockerfile(
+                    root=self.root,
+                    path=path,
+                    digest=content_key(read.text, copied.digests),
+                    text=read.text,
+                    parents=read.parents,
+                    files={name: change_time(self.root / name) for name in copied.files},
+                )
+                self._bases[path] = dockerfile, copied
+            return self._bases[path]
+
     def anew(self) -> Project:
         """Return the same folder as it is now."""
         return Project(self.root, self._matrix_file, self._results)
 
     def edited_by(self, later: Project) -> list[str]:
         """Return the paths in which the inputs that were asked for differ in `later`."""
-        edits = (inputs.differences(later.inputs(globs)) for globs, inputs in self._inputs.items())
+        edits = [inputs.differences(later.inputs(globs)) for globs, inputs in self._inputs.items()]
+        edits += [copied.differences(later._base(path)[1]) for path, (_, copied) in self._bases.items()]
         return sorted(set().union(*edits))
 
     @cached_property
@@ -99,7 +146,9 @@ class Project:
             self._identities |= {path: known for path, known in checkout.files.items() if known}
         return checkout
 
-    def _select(self, stated: tuple[str, ...] | None) -> Inputs:
+    def _select(
+        self, stated: tuple[str, ...] | None, leaves_out: Callable[[str], bool] | None = None
+    ) -> Inputs:
         by_default = stated is None or (bool(stated) and all(map(excludes, stated)))
         globs = (_EVERYTHING, *(stated or ())) if by_default else stated or ()
         reserved = _Reserved([".github", DURATIONS_FILE, DEFAULT_RESULTS, *self._own_paths], globs)
@@ -113,6 +162,8 @@ class Project:
         on_disk = set() if by_default and self._checkout else set(walk(self.root, enter))
         reserved.add_marked(listed | on_disk)
         candidates = reserved.allowed(listed | on_disk)
+        if leaves_out:
+            candidates = [path for path in candidates if not leaves_out(path)]
         takes = matcher(globs)
         taken = self._identify(candidates if stated is None else filter(takes, candidates))
 

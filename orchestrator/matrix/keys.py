@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
 
 from orchestrator.axes import BUILT_IN
 from orchestrator.errors import UsageError
@@ -24,6 +25,15 @@ def _image(value: object) -> str:
             f"{name!r} is no image name", "write it as docker does, in lower case: debian:trixie-slim"
         )
     return name
+
+
+@values.takes(values.text.schema)
+def _dockerfile(value: object) -> str:
+    path = PurePosixPath(values.text(value))
+    if path.is_absolute() or ".." in path.parts:
+        hint = "give a path below the folder of matrix.toml, with no leading / and no .."
+        raise UsageError(f"{value!r} is outside the project", hint)
+    return str(path)
 
 
 @values.takes(values.globs.schema)
@@ -79,6 +89,7 @@ SHAPE_KEYS: Mapping[str, Key] = {key.name: key for key in _SHAPE}
 
 _COMMON = (
     Key(name="image", parse=_image, doc="The base image."),
+    Key(name="dockerfile", parse=_dockerfile, doc="A Dockerfile that makes the base, in place of image."),
     Key(name="apt", parse=_packages, doc="Debian packages to add to the image."),
     Key(name="setup", parse=values.text, doc="A root command, cached as an image layer."),
     Key(name="inputs", parse=values.globs, doc="Globs that make the workspace; !glob excludes."),

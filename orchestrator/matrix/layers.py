@@ -16,6 +16,9 @@ from orchestrator.matrix.selectors import Selector, Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.model import Settings
 
+#: Each of these keys names the base, so a later table that sets one of them drops the other.
+_RIVALS = {"image": "dockerfile", "dockerfile": "image"}
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -51,6 +54,9 @@ def _read_keys(source: Source, path: KeyPath) -> dict[str, Any]:
         if key not in SHAPE_KEYS:
             with source.at((*path, key)):
                 parsed[key] = KEYS[key].parse(value)
+    if parsed.keys() >= _RIVALS.keys():
+        hint = "remove image, and name that image in the Dockerfile's FROM line"
+        raise source.error((*path, "dockerfile"), "image and dockerfile cannot both make the base", hint)
     return parsed
 
 
@@ -60,6 +66,8 @@ def merge(source: Source, layers: Sequence[Layer], over: Sequence[str], axes: Ax
     setters: dict[str, list[Layer]] = {}
     for layer in layers:
         for key, value in _usable(source, layer, over, axes).items():
+            if key in _RIVALS:
+                merged.pop(_RIVALS[key], None)
             is_table = isinstance(value, dict)
             merged[key] = {**merged.get(key, {}), **value} if is_table else value
             setters.setdefault(key, []).append(layer)

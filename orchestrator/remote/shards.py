@@ -19,7 +19,7 @@ Weights = Mapping[Cell, int]
 def shared_work(cell: Cell) -> Hashable:
     """Return a key that is equal for cells with one image and one build, and is the same on any machine."""
     settings = cell.settings
-    image = (settings.image, tuple(sorted(settings.apt)), settings.setup)
+    image = (settings.image, settings.dockerfile, tuple(sorted(settings.apt)), settings.setup)
     if not settings.build:
         return image, tuple(sorted(axis.name for axis in axes_of(cell)))
     # A build runs without the axes' tools, so suites over different axes may share it.

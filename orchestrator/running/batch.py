@@ -17,7 +17,13 @@ from orchestrator.results.durations import read_durations
 from orchestrator.results.life import RecordLife
 from orchestrator.results.store import Store
 from orchestrator.running.cell import CellRun
-from orchestrator.running.planning import Options, plan_cell, require_inputs, require_place_for_arguments
+from orchestrator.running.planning import (
+    Options,
+    plan_cell,
+    require_inputs,
+    require_place_for_arguments,
+    unbuilt_dockerfiles,
+)
 from orchestrator.running.pool import Pool, Task
 from orchestrator.running.preparation import Preparation, Prepared
 from orchestrator.runtimes import leases, open_runtime
@@ -53,6 +59,8 @@ class Batch:
 
     def perform(self) -> None:
         plans = self._plans
+        for text in unbuilt_dockerfiles(plans, self._runtime):
+            self._progress.note(text)
         with leases.lease(self._runtime) as scratch:
             preparation = Preparation(
                 self._pool, self._runtime, scratch, self._progress, clean=self._options.clean
@@ -80,7 +88,7 @@ class Batch:
             self._absent[inputs] = inputs.find_absent()
         now = self._project.anew()
         for inputs, cell in takers.items():
-            if not inputs.identities.items() <= now.inputs(cell.settings.inputs).identities.items():
+            if not inputs.identities.items() <= now.inputs_of(cell).identities.items():
                 self._edited_while_copied.add(inputs)
                 preparation.distrust(inputs)
 
@@ -96,12 +104,12 @@ class Batch:
             require_place_for_arguments(cell)
         require_inputs(cell, self._project)
         try:
-            return plan_cell(cell, self._runtime, self._options.args)
+            return plan_cell(cell, self._runtime, self._options.args, self._project)
         except UnavailableError as error:
             return error
 
     def _inputs(self, cell: Cell) -> Inputs:
-        return self._project.inputs(cell.settings.inputs)
+        return self._project.inputs_of(cell)
 
     def _life(self, cell: Cell) -> RecordLife:
         inputs = self._inputs(cell)

@@ -33,9 +33,18 @@ def machine_facts(runtime: Runtime) -> dict[str, str]:
 
 
 def image_stages(image: Image) -> dict[str, Image]:
-    """Return the user's base, and the base with their packages and `setup`, by the fact that holds its id."""
-    base = Image(base=image.base, platform=image.platform)
-    return {BASE_IMAGE_ID: base, "prepared_image_id": replace(image, tools=())}
+    """Return the images that this one is built on, each by the fact that holds its id.
+
+    They are the user's base, or those that their Dockerfile names, and then the image without its tools.
+    """
+    names = image.dockerfile.parents if image.dockerfile else (image.base,)
+    stages = {
+        f"{BASE_IMAGE_ID}_{number}" if number > 1 else BASE_IMAGE_ID: Image(
+            base=name, platform=image.platform
+        )
+        for number, name in enumerate(names, 1)
+    }
+    return stages | {"prepared_image_id": replace(image, tools=())}
 
 
 def passed_env_facts(passed_env: Mapping[str, str]) -> dict[str, str]:

@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from orchestrator.errors import UnavailableError
+from orchestrator.inputs.project import Project
 from orchestrator.model import Cell, Image, Site, Tool
 from orchestrator.running.planning import plan_cell
 
 
-def planned_images(cells: Iterable[Cell], site: Site) -> list[Image]:
+def planned_images(cells: Iterable[Cell], site: Site, project: Project | None = None) -> list[Image]:
     """Return the distinct images of the cells that can run at this site."""
     images: dict[Image, None] = {}
     for cell in cells:
         with suppress(UnavailableError):
-            images[plan_cell(cell, site).image] = None
+            images[plan_cell(cell, site, (), project).image] = None
     return list(images)
 
 

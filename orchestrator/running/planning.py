@@ -11,20 +11,23 @@ from orchestrator.axes import axes_of
 from orchestrator.errors import UsageError
 from orchestrator.inputs.project import Inputs, Project
 from orchestrator.matrix import names
-from orchestrator.model import Build, Cell, Image, Plan, Site
+from orchestrator.model import Build, Cell, Dockerfile, Image, Plan, Site
 
 _TAKES_ARGUMENTS = re.compile(r"\$\{?[@*]")
 
 
-def plan_cell(cell: Cell, site: Site, args: Sequence[str] = ()) -> Plan:
-    """Raises `UnavailableError` where an axis cannot give its value at this site."""
+def plan_cell(cell: Cell, site: Site, args: Sequence[str] = (), project: Project | None = None) -> Plan:
+    """Return the cell's plan, or raise `UnavailableError` if an axis cannot give its value at this site.
+
+    Without `project`, a base that comes from a Dockerfile is only named, and cannot be built.
+    """
     settings = cell.settings
     build = None
     if settings.build:
         env = {**settings.build_env, **_axis_variables(cell, settings.build_per)}
         build = Build(command=settings.build, env=env, timeout=settings.timeout, keep=settings.keep)
     plan = Plan(
-        image=Image(base=settings.image, apt=settings.apt, setup=settings.setup),
+        image=replace(_base(cell, project), apt=settings.apt, setup=settings.setup),
         build=build,
         run=settings.run,
         # A driver with an expected failure exits with 1, and the lines after it must still run.
@@ -51,11 +54,38 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = ()) -> Plan:
     return replace(plan, image=replace(plan.image, apt=apt))
 
 
+def _base(cell: Cell, project: Project | None) -> Image:
+    if (path := cell.settings.dockerfile) is None:
+        return Image(base=cell.settings.image)
+    # No image can have a name that starts like this, so it is never pulled by mistake.
+    return Image(base=f"./{path}", dockerfile=_require_dockerfile(cell, path, project) if project else None)
+
+
+def _require_dockerfile(cell: Cell, path: str, project: Project) -> Dockerfile:
+    dockerfile = project.dockerfile(path)
+    if not dockerfile.text:
+        fault = "is a folder or an empty file" if (project.root / path).exists() else "does not exist"
+        hint = f"give the path of the Dockerfile from {project.root}"
+        raise UsageError(f"{cell.settings.place('dockerfile')}: {path} {fault}", hint)
+    return dockerfile
+
+
+def unbuilt_dockerfiles(cells: Iterable[Cell], site: Site) -> list[str]:
+    """Return a sentence for each Dockerfile of these cells that this site has no way to build."""
+    paths = set() if site.in_container else {cell.settings.dockerfile for cell in cells}
+    return [
+        f"the host runtime does not build {path}, so this machine must have what it would install"
+        for path in sorted(filter(None, paths))
+    ]
+
+
 def require_inputs(cell: Cell, project: Project) -> Inputs:
-    inputs = project.inputs(cell.settings.inputs)
+    inputs = project.inputs_of(cell)
     for glob in inputs.unmatched:
         cause = f"{cell.settings.place('inputs', glob)}: {glob!r} matches no file"
         raise UsageError(cause, f"globs start at {project.root}, and ** crosses folders")
+    if cell.settings.dockerfile:
+        _require_dockerfile(cell, cell.settings.dockerfile, project)
     return inputs
 
 

@@ -23,7 +23,7 @@ def pending(
     """Return the cells to run: all of them, or with `resume` those that have no pass which still holds."""
     if not options.resume:
         return list(cells)
-    store, images = Store(options.results), _Images(options.runtime, runs_here=runs_here)
+    store, images = Store(options.results), _Images(options.runtime, project, runs_here=runs_here)
 
     def is_done(cell: Cell) -> bool:
         record = store.read(cell.slug)
@@ -45,8 +45,8 @@ def _has_same_variables(record: Record, cell: Cell) -> bool:
 class _Images:
     """Compares the images that records name with those that the container engine has now."""
 
-    def __init__(self, runtime: str, *, runs_here: bool) -> None:
-        self._runtime_name, self._runs_here = runtime, runs_here
+    def __init__(self, runtime: str, project: Project, *, runs_here: bool) -> None:
+        self._runtime_name, self._project, self._runs_here = runtime, project, runs_here
         self._ids: dict[Image, str | None] = {}
 
     @cached_property
@@ -58,12 +58,12 @@ class _Images:
         if "image_id" not in record.facts or not self._runtime.in_container:
             return False
         try:
-            image = plan_cell(cell, self._runtime).image
+            image = plan_cell(cell, self._runtime, (), self._project).image
         except UnavailableError:
             return False
         for fact, stage in image_stages(image).items():
             # Each machine installs the packages for itself, so only the base is the same on another.
-            if fact == BASE_IMAGE_ID or self._runs_here:
+            if fact.startswith(BASE_IMAGE_ID) or self._runs_here:
                 then = record.facts.get(fact, record.facts["image_id"] if stage == image else None)
                 if then and self._find(stage) not in (None, then):
                     return True

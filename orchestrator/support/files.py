@@ -14,6 +14,14 @@ from typing import BinaryIO
 _LONG_PATH = 700
 
 
+def change_time(path: Path) -> int | None:
+    """Return when a file or a link was last changed in any way, or None if it has gone."""
+    try:
+        return path.lstat().st_ctime_ns
+    except OSError:
+        return None
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a draft that takes the place of `path` once the block has ended without an error.

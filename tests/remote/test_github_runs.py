@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Tool
 from orchestrator.remote.github import image_cache
@@ -180,8 +181,8 @@ def test_tools_are_cached_but_never_a_supplied_kit(docker_project, engine, tmp_p
     monkeypatch.setenv("SDE_PATH", str(docker_project.write("kit/sde64", "#!/bin/sh\n", 0o755).parent))
     plan_cell = images.plan_cell
 
-    def with_our_tool(cell, site):
-        plan = plan_cell(cell, site)
+    def with_our_tool(*arguments):
+        plan = plan_cell(*arguments)
         assert [tool.name for tool in plan.image.tools] == ["sde"]
         return replace(plan, image=replace(plan.image, tools=(*plan.image.tools, Tool(name=name))))
 
@@ -190,8 +191,10 @@ def test_tools_are_cached_but_never_a_supplied_kit(docker_project, engine, tmp_p
     text = '[axes]\ntier = ["spr"]\n[suite.s]\nover = "tier"\nrun = "true"\nwitness = []\n'
     cells, folder = load_matrix(docker_project.matrix(text)).cells, tmp_path / "cache"
 
+    files = Project(docker_project.root, docker_project.root / "matrix.toml", tmp_path / "results")
+
     def fill_a_bare_engine():
-        image_cache.ImageCache(cells, Progress()).fill(folder)
+        image_cache.ImageCache(cells, Progress(), files).fill(folder)
         (image,) = engine.images.list(f"proofmatrix/tool-{name}")
         engine.images.remove(image.id)
         return image.id
@@ -202,9 +205,9 @@ def test_tools_are_cached_but_never_a_supplied_kit(docker_project, engine, tmp_p
     saved.write_bytes(b"cut off")
     assert fill_a_bare_engine() != built and saved.stat().st_size > 1000
 
-    before = image_cache.ImageCache(cells, Progress()).keys()
+    before = image_cache.ImageCache(cells, Progress(), files).keys()
     docker_project.write(f"tools/{name}/patch", "new")
-    assert image_cache.ImageCache(cells, Progress()).keys()["tools"] != before["tools"]
+    assert image_cache.ImageCache(cells, Progress(), files).keys()["tools"] != before["tools"]
 
 
 def test_kept_folders_come_back_on_a_new_runner(host_project, tmp_path):

@@ -1,7 +1,8 @@
 """Images kept as files between the runs of a CI whose machines start bare.
 
-Only what is slow to make is kept: the tools, and the `apt` and `setup` layers. A tool that the user
-supplied may not be ours to pass on, so it is left out, and so is every image that has a tool added.
+Only what is slow to make is kept: the tools, a base from a Dockerfile, and the `apt` and `setup` layers.
+A tool that the user supplied may not be ours to pass on, so it is left out, and so is every image that has
+a tool added.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from orchestrator import __version__
 from orchestrator.errors import BrokenError, UnavailableError
+from orchestrator.inputs.project import Project
 from orchestrator.model import Cell, Image
 from orchestrator.running.images import planned_images, shareable_tools
 from orchestrator.runtimes.docker import DockerRuntime
@@ -21,14 +23,14 @@ from orchestrator.support.progress import Progress
 
 
 class ImageCache:
-    def __init__(self, cells: Sequence[Cell], progress: Progress) -> None:
+    def __init__(self, cells: Sequence[Cell], progress: Progress, project: Project) -> None:
         self._runtime, self._progress = DockerRuntime(), progress
-        bases = dict(self._usable(cells))
+        bases = dict(self._usable(cells, project))
         self._tools = shareable_tools(bases)
         self._layers = {layer: base for image, base in bases.items() for layer in _layers(image)}
 
     def keys(self) -> dict[str, str]:
-        """`key` names all that is kept. Its start, `tools`, finds a cache that has at least the tools."""
+        """Return `key`, which names all that is kept, and `tools`, a prefix that names only the tools."""
         if not self._tools and not self._layers:
             return {}
         tools = sorted(self._runtime.tool_tag(tool, platform) for tool, platform in self._tools)
@@ -51,12 +53,19 @@ class ImageCache:
         except OSError as error:
             raise BrokenError(f"cannot keep images in {folder}: {error}", "check the free space") from error
 
-    def _usable(self, cells: Sequence[Cell]) -> Iterator[tuple[Image, str]]:
-        """Yield each image that this machine can run, with the id of its base."""
-        for image in planned_images(cells, self._runtime):
+    def _usable(self, cells: Sequence[Cell], project: Project) -> Iterator[tuple[Image, str]]:
+        """Yield each image that this machine can run, with a text that changes with its base."""
+        for image in planned_images(cells, self._runtime, project):
             with suppress(UnavailableError):
-                base = replace(image, layers=(), apt=(), setup=None, tools=())
-                yield image, self._runtime.build_image(base, self._progress)
+                yield image, self._identity_of_base(image)
+
+    def _identity_of_base(self, image: Image) -> str:
+        """A Dockerfile is not built for this, since the cache may hold its image."""
+        names = image.dockerfile.parents if image.dockerfile else (image.base,)
+        ids = [
+            self._runtime.build_image(Image(base=n, platform=image.platform), self._progress) for n in names
+        ]
+        return content_key(image.dockerfile.digest, ids) if image.dockerfile else ids[0]
 
     def _build(self) -> list[str]:
         made = [self._runtime.build_tool(tool, platform, self._progress) for tool, platform in self._tools]
@@ -69,6 +78,8 @@ def _key_of(image: Image, base: str) -> str:
 
 
 def _layers(image: Image) -> Iterator[Image]:
+    if image.dockerfile:
+        yield replace(image, layers=(), apt=(), setup=None, tools=())
     for count in range(1, len(image.layers) + 1):
         yield replace(image, layers=image.layers[:count], apt=(), setup=None, tools=())
     if image.apt:

@@ -9,6 +9,7 @@ from orchestrator.model import Image, Tool
 from orchestrator.runtimes import archive, script
 from orchestrator.runtimes.base import CONTROL
 from orchestrator.runtimes.docker.containers import container
+from orchestrator.runtimes.docker.dockerfiles import build_base, pull_parents
 from orchestrator.runtimes.docker.engine import LABEL
 from orchestrator.runtimes.docker.maker import Absent, Maker, activity, tag_for
 from orchestrator.runtimes.docker.tools import ToolImages
@@ -37,9 +38,7 @@ class Images:
             return None
 
     def image(self, image: Image, progress: Progress) -> str:
-        made = self._maker.base(image.base, image.platform, progress)
-        if foreign := self._maker.foreign(image.platform):
-            self._require_emulation(made, foreign)
+        made, foreign = self._base(image, progress), self._maker.foreign(image.platform)
         for layer in image.layers:
             made = self._with_layer(made, "layer", layer.command, layer.title, foreign, progress)
         if image.apt:
@@ -53,6 +52,17 @@ class Images:
         for tool in image.tools:
             made = self._with_tool(made, tool, image, progress)
         return made
+
+    def _base(self, image: Image, progress: Progress) -> str:
+        if image.dockerfile:
+            pulled = pull_parents(self._maker, image.dockerfile, image.platform, progress)
+        else:
+            pulled = [self._maker.base(image.base, image.platform, progress)]
+        if pulled and (foreign := self._maker.foreign(image.platform)):
+            self._require_emulation(pulled[0], foreign)
+        if image.dockerfile:
+            return build_base(self._maker, image.dockerfile, pulled, image.platform, progress)
+        return pulled[0]
 
     def _with_layer(
         self, parent: str, kind: str, command: str, title: str, foreign: str | None, progress: Progress

@@ -91,6 +91,7 @@ class Maker:
         platform: str | None,
         tag: str,
         output: Listener,
+        hint: str = "read its output; check the network and the free disk space",
     ) -> None:
         """Build the context's Dockerfile. Its bases must be present, since the build gets no credentials."""
         events = self.engine.api.build(
@@ -104,7 +105,7 @@ class Maker:
             forcerm=True,
             decode=True,
         )
-        self._follow(events, output, "read its output; check the network and the free disk space")
+        self._follow(events, output, hint)
 
     def _transfer(self, call: Callable[..., Any], name: str, output: Listener, hint: str) -> None:
         login, trouble = credentials.for_image(name)
