@@ -11,6 +11,7 @@ from orchestrator.testreports.drivers.base import Driver, Run, has_unmatched_sta
 from orchestrator.testreports.report import MESSAGE_CHARACTERS, Excerpt, Report, UnreadableReport, shortened
 
 START = lines(r"^running \d+ tests?$")
+_START_AFTER_GAP = lines(r"^\nrunning \d+ tests?$")
 _END = lines(r"^test result: \w+\. (\d{1,12}) passed; (\d{1,12}) failed; (\d{1,12}) ignored")
 _TARGET = re.compile(r" +(?:Running .*[/\\]([\w-]+?)-[0-9a-f]{16}|Doc-tests (\S+))")
 _TEST = re.compile(r"test (.+?)(?: - should panic)? \.\.\. ?(.*)")
@@ -24,7 +25,9 @@ class Cargo(Driver):
     name = "cargo test"
 
     def stopped_early(self, run: Run) -> str:
-        if has_unmatched_start(run.log, START, _END):
+        # Anyone's test program may print `running 3 tests`. Rust's puts an empty line before it.
+        is_rust = "cargo" in run.command or _END.search(run.log) or _START_AFTER_GAP.search(run.log)
+        if is_rust and has_unmatched_start(run.log, START, _END):
             return "a program ended without its summary"
         return _FAILED_FAST if _failed_fast(run.log) else ""
 

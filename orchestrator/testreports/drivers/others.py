@@ -20,7 +20,8 @@ class GoogleTest(Driver):
     name = "googletest"
     stop_option = re.compile(r"--gtest_fail_fast(?!=[0f])|GTEST_FAIL_FAST=[1t]\w*")
     _start = re.compile(r"\[==========\] Running (\d+) test")
-    _end = re.compile(r"\[==========\] \d+ tests? from .* ran\.")
+    # cmocka and utest.h start in the same words, and end with `3 test(s) run.` and `3 test cases ran.`
+    _end = re.compile(r"\[==========\] \d+ test.* r[au]n\.")
     _passed = re.compile(r"\[  (?:PASSED|FAILED)  \] (\d+) test")
 
     def reread(self, entry: Entry, reading: Reading) -> Reading:
