@@ -210,6 +210,13 @@ def test_a_log_that_says_that_no_test_ran(log, idle):
     assert idle_drivers(Run(log=log)) == idle
 
 
+#: What `ctest -j2 --repeat until-pass:3` prints when a retry is the last to end.
+CTEST_RETRIED = (
+    "1/2 Test #1: a ...***Failed 0.03 sec\n1/2 Test #2: b ...   Passed 1.01 sec\n"
+    "    Test #1: a ...   Passed 2.01 sec\n\n100% tests passed, 0 tests failed out of 2\n"
+)
+
+
 @pytest.mark.parametrize(
     ("command", "log", "driver"),
     [
@@ -221,6 +228,9 @@ def test_a_log_that_says_that_no_test_ran(log, idle):
         ("./own-harness", "running 3 tests\nall is well\n", None),
         ("./rust-program", "\nrunning 3 tests\n", "cargo test"),
         ("cargo test", "no line end\nrunning 3 tests\n", "cargo test"),
+        ("", CTEST_RETRIED, None),
+        ("", CTEST_RETRIED.replace("/2 ", "/3 "), "ctest"),
+        ("", CTEST_RETRIED + "1/2 Test #1: a ...   Passed 0.00 sec\n100% tests passed", "ctest"),
         ("./t --gtest_fail_fast", "", "googletest"),
         ("./t --abort", "", "Catch2"),
         ("go test -failfast", "", "go test"),

@@ -20,7 +20,7 @@ _OLD_CTEST = (
     "failed, crashed or timed out: this CTest does not say which, so no xfail can excuse it; "
     "that of CMake 3.31 does"
 )
-_PROGRESS_OR_END = lines(r"^ *(\d+)/(\d+) Test +#\d+: (.*)|^\d+% tests passed")
+_PROGRESS_OR_END = lines(r"^ *(?:(\d{1,12})/(\d{1,12}) +)?Test +#(\d+): (.*)|^\d+% tests passed")
 _DID_NOT_RUN = re.compile(r"\*\*\*(?:Skipped|Not Run)")
 
 
@@ -39,14 +39,23 @@ class CTest(Driver):
         return reading
 
     def stopped_early(self, run: Run) -> str:
-        """After --stop-on-failure or --stop-time, only its counter shows that tests are left."""
-        done = total = ""
-        for number, of, _ in _PROGRESS_OR_END.findall(run.log):
-            if not number and done != total:
-                return f"it ran {done} of {total} tests"
-            done, total = number, of
+        """After --stop-on-failure or --stop-time, only its counter shows that tests are left.
+
+        Under --repeat, a test's other tries have no counter, and it can end short although every test ran.
+        """
+        done = total = 0
+        seen: set[str] = set()
+        for number, of, test, _ in _PROGRESS_OR_END.findall(run.log):
+            if number:
+                done, total = int(number), int(of)
+            if test:
+                seen.add(test)
+            elif (ran := max(done, len(seen))) < total:
+                return f"it ran {ran} of {total} tests"
+            else:
+                done, total, seen = 0, 0, set()
         return ""
 
     def ran_nothing(self, log: str) -> bool:
-        results = [result for number, _, result in _PROGRESS_OR_END.findall(log) if number]
+        results = [result for _, _, test, result in _PROGRESS_OR_END.findall(log) if test]
         return all(map(_DID_NOT_RUN.search, results)) and (bool(results) or "No tests were found!!!" in log)
