@@ -86,7 +86,8 @@ def _run_by_shell(text: str) -> Iterator[str]:
         # A variable that the text itself sets, as in `for script in steps/*.sh`, may stand for any script.
         if started and started[-1][:1] == "$" and re.search(rf"\b{re.escape(started[-1][1:])}(=| in )", text):
             yield from _SCRIPT_NAME.findall(text)
-        yield from started
+        # The `*)` or `*.c)` of a `case` looks like a command, and would make a script of every source.
+        yield from (word for word in started if "*" not in word or _SCRIPT_NAME.fullmatch(word))
 
 
 def _starts_interpreter(words: Sequence[str]) -> bool:

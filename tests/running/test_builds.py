@@ -34,6 +34,8 @@ ALWAYS = {"Makefile", "rules.inc", "sub/CMakeLists.txt", "sub/meson.build"}
         ("python3 -u tools/gen.py a.c", {"tools/gen.py", "tools/helper.py"}),
         ("$PYTHON -m tools.helper", {"tools/helper.py"}),
         ("sh -c 'true; steps/one.sh'", {"steps/one.sh"}),
+        ("case $1 in *.c) ci/env;; *) cc a.c;; esac", {"ci/env"}),
+        ("sh steps/one*.sh", {"steps/one.sh"}),
         # Its loop may run any script that it names.
         ("bash -e ci/build.sh", {"ci/build.sh", "ci/env", "steps/one.sh", "test.sh"}),
     ],
