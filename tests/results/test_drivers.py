@@ -55,8 +55,7 @@ EXPECTED = {
         "src/lib.rs - f (line 1):passed"
     ),
     "text/bats.tap": "ok:passed plain:failed segv:failed! missing:failed! timeout:failed! skip:skipped",
-    # Its TAP does not say what became of a child process.
-    "text/node.tap": NODE.replace(" segv:failed!", " segv:failed") + " empty:notrun inner:passed",
+    "text/node.tap": f"{NODE} empty:notrun inner:passed",
     # This report does not say which of the two is the empty group.
     "node.xml": f"{NODE} empty:passed inner:notrun",
 }

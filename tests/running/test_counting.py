@@ -22,6 +22,10 @@ FILES = {
     """,
     "a.test.js": "const t = require('node:test'); t('ok', () => {}); t('known', () => { throw 1 })",
     "known.test.js": "process.kill(process.pid, 'SIGSEGV')",
+    "child.test.js": """
+        const { execSync } = require('child_process');
+        require('node:test')('known_child', () => execSync('echo dying >&2; kill -SEGV $$'));
+    """,
     "empty.test.js": "require('node:test').describe('later', () => {})",
     "a.t": 'use Test::More; ok(1, "ok"); subtest group => sub { ok(0, "known"); done_testing }; done_testing',
     "crash.t": 'use Test::More tests => 1; ok(1); kill "SEGV", $$',
@@ -44,6 +48,7 @@ SUITES = {
     "bats-crash": ("bats --tap a.bats > r", KNOWN, "failed", "1 of 3 cases failed: r.known missing"),
     "node-plain": (NODE.format("a.test.js"), KNOWN, "passed", ""),
     "node-crash": (NODE.format("a.test.js known.test.js"), KNOWN, "failed", "known.test.js"),
+    "node-child": (NODE.format("a.test.js child.test.js"), KNOWN, "failed", "1 of 3 cases failed"),
     "node-empty": (NODE.format("empty.test.js"), "", "unproven", "0 cases passed"),
     "pytest-stops": (f"{PYTEST} -x --junitxml=r\nseq 100", KNOWN, "unproven", "stopped early"),
     "pytest-idle": (f"{PYTEST} -k typo || true", "junit = []", "unproven", "pytest says that it ran no test"),
