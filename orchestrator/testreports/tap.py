@@ -169,7 +169,7 @@ def _case(point: _Point) -> Case:
         description, message = description[: directive.start()], directive[2]
         if not crashed:
             status = CaseStatus.XFAILED if failed and directive[1].lower() == "todo" else CaseStatus.SKIPPED
-    said = re.search(r"^(?:error|message): (?![|>])(.+)", detail, re.MULTILINE)
+    said = re.search(r"^(?:error|message): (?:[|>].*\n+)?(.+)", detail, re.MULTILINE)
     return Case(
         name=_REMARK.sub("", description).strip().replace("\\#", "#") or point.found[2] or str(point.number),
         status=status,

@@ -157,6 +157,13 @@ def test_cargo_in_its_other_styles(read, body, expected):
     assert outcomes(read(f"running 2 tests\n{body}\n{summary}")) == expected
 
 
+def test_a_tap_error_of_several_lines_gives_its_first_as_the_message(read):
+    (case,) = read(
+        "1..1\nnot ok 1\n  ---\n  duration_ms: 2\n  error: |-\n    wrong sum\n    more\n  ..."
+    ).cases
+    assert case.message == "wrong sum"
+
+
 def test_other_text_is_refused(read):
     with pytest.raises(UnreadableReport, match="it is not JUnit XML, TAP, or"):
         read("ok  \tt/a\t0.008s\nAll tests passed\n")
