@@ -1,4 +1,4 @@
-"""One job array, through Slurm's own commands."""
+"""Submit, query and cancel one job array through Slurm's own commands."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from orchestrator.errors import BrokenError, UsageError
 
 RUNNING, PENDING, COMPLETED = "RUNNING", "PENDING", "COMPLETED"
-#: Ours, for a task that Slurm lists no more. It drops a waiting task as soon as that is cancelled.
+#: This is our name for a task that Slurm no longer lists. Slurm drops a waiting task once it is cancelled.
 GONE = "CANCELLED or forgotten"
 _ENDED = {COMPLETED, GONE, "BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL"}
 _ENDED |= {"OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
@@ -26,7 +26,7 @@ _PATIENCE_SECONDS = 120
 @dataclass(frozen=True)
 class State:
     name: str
-    #: Why a task waits.
+    #: It says why a task is waiting.
     reason: str = ""
 
     @property
@@ -35,7 +35,7 @@ class State:
 
 
 def read_options(given: Sequence[str]) -> list[str]:
-    """Each of `given` may hold several of sbatch's options, quoted as in a shell."""
+    """Return sbatch's options as words. Each text may hold several of them, quoted as in a shell."""
     try:
         words = [word for text in given for word in shlex.split(text)]
     except ValueError as error:
@@ -55,7 +55,7 @@ class Array:
 
     @classmethod
     def submit(cls, command: Sequence[str], size: int, logs: Path, options: Sequence[str]) -> Array:
-        """Tasks count from 1, and each prints into `logs/NUMBER.log`."""
+        """Submit the array. Its tasks count from 1, and each prints into `logs/NUMBER.log`."""
         defaults = ["--job-name=proofmatrix", f"--output={str(logs).replace('%', '%%')}/%a.log"]
         # A task that ran twice could change records that were already counted.
         fixed = ["--parsable", "--no-requeue", f"--array=1-{size}"]
@@ -97,7 +97,7 @@ def _call(command: Sequence[str], script: str = "") -> subprocess.CompletedProce
             errors="surrogateescape",
             env={name: value for name, value in os.environ.items() if not name.startswith(_HIDDEN_VARIABLES)},
             timeout=_PATIENCE_SECONDS,
-            # Out of Ctrl-C's reach: an sbatch cut short could leave an array whose id we never learn.
+            # Ctrl-C must not cut sbatch short, or it could leave an array whose id we never learn.
             start_new_session=True,
         )
     except FileNotFoundError:

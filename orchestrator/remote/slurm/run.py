@@ -1,4 +1,4 @@
-"""`run --on slurm`: submit, follow, and write the reports."""
+"""Carry out `run --on slurm`: submit the array, follow it, and write the reports."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from orchestrator.running.signals import on_signals
 from orchestrator.support.files import remove_tree
 from orchestrator.terminal.plain import PlainProgress
 
-#: Well below Slurm's own default limit of 1,000, since sites often cap a user's jobs.
+#: This is well below Slurm's own default limit of 1,000, since sites often cap a user's jobs.
 DEFAULT_TASKS = 100
 
 
@@ -46,7 +46,7 @@ class SlurmRun:
         self.progress.planned(len(cells))
         warn_of_unmasked_values(cells, self.progress)
         interrupts: list[None] = []
-        # Counted, since an exception could strike between the submission and the code that would cancel it.
+        # Signals are only counted, since an exception just after the submission would leave it running.
         with faults_of_the_machine("the run"), on_signals(lambda: interrupts.append(None)):
             try:
                 records = self._perform(cells, project, store, interrupts.__len__) if cells else {}
@@ -81,6 +81,6 @@ class SlurmRun:
         self.progress.say(f"slurm: submitted the array {array.id}: cells: {len(cells)}, tasks: {array.size}")
         watch = Watch(array, shards, ledger, folder, self.progress)
         watch.follow(interrupts, fail_fast=self.options.fail_fast)
-        # Only now: after a fault of ours, the tasks that still wait need their order.
+        # This is not done after a fault of ours, since the tasks that still wait need their order.
         remove_tree(folder)
         return watch.records

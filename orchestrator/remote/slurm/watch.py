@@ -1,4 +1,4 @@
-"""Following an array until each of its cells has a record that can be believed."""
+"""Follow an array until each of its cells has a record that can be believed."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from orchestrator.remote.slurm.task import completion_mark
 from orchestrator.support.text import inert
 from orchestrator.terminal.plain import PlainProgress
 
-# Brisk for a short run, and light on the controller in a long one.
+# The pause grows, so that a short run ends soon and a long one does not burden the controller.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10.0
 #: How long a network file system may hide what a node has written.
 _LAG_SECONDS = 60
@@ -23,8 +23,8 @@ _SILENCE_SECONDS = 600
 #: Slurm gives a cancelled task 30 s by default.
 _CANCEL_SECONDS = 60
 _HINTS = {
-    "TIMEOUT": "ask for more with --sbatch=--time=LIMIT, or for more --tasks, and add --resume",
-    "OUT_OF_MEMORY": "ask for more with --sbatch=--mem=SIZE, and add --resume",
+    "TIMEOUT": "ask for more time with --sbatch=--time=LIMIT, or for more --tasks, and add --resume",
+    "OUT_OF_MEMORY": "ask for more memory with --sbatch=--mem=SIZE, and add --resume",
     "FAILED": "the nodes must see the project, the results and this Python at the same paths; see the log",
 }
 
@@ -39,14 +39,14 @@ class Watch:
         progress: PlainProgress,
     ) -> None:
         self._array, self._ledger, self._logs, self._progress = array, ledger, logs, progress
-        #: By task, the cells with no record yet.
+        #: It holds, for each task, the cells that have no record yet.
         self._open = {number: list(shard) for number, shard in enumerate(shards, 1)}
         self._states = dict.fromkeys(self._open, State(PENDING))
         self._completed_at: dict[int, float] = {}
         self._answered_at = time.monotonic()
         self._said = ""
         self._cancelled = False
-        #: Without the cells that were lost because we cancelled them.
+        #: It leaves out the cells that were lost because we cancelled them.
         self.records: dict[Cell, Record] = {}
 
     def follow(self, interrupts: Callable[[], int], *, fail_fast: bool) -> None:
@@ -95,7 +95,7 @@ class Watch:
         return State(COMPLETED) if is_purged else state
 
     def _wait_for_controller(self, error: BrokenError) -> None:
-        """A controller that restarts keeps its jobs."""
+        """Keep trying for a while, since a controller that restarts keeps its jobs."""
         self._say(f"{error.cause}; trying again")
         if time.monotonic() - self._answered_at > _SILENCE_SECONDS:
             hint = f"the array {self._array.id} may go on: once it has ended, run this again with --resume"
