@@ -248,7 +248,7 @@ def test_a_session_that_ours_would_replace_is_left_alone(init, host_project):
 
 def test_a_broken_noxfile_stops_it_before_anything_is_written(init):
     said, suites = init({"noxfile.py": "import nox\ndef (:"}, expect=2)
-    assert said.startswith("error: noxfile.py:2: not valid Python")
+    assert said.startswith("error: noxfile.py:2: this is not valid Python")
     assert suites is None
 
 

@@ -1,4 +1,4 @@
-"""A first `matrix.toml` and noxfile, guessed from a project's files."""
+"""Guess a first `matrix.toml` and noxfile from a project's files."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from orchestrator.axes import BUILT_IN
 from orchestrator.axes.starting import Start, Starts, Suite
-from orchestrator.commands.init import cargo, cmake, go, make, python
+from orchestrator.commands.init import cargo, cmake, go, make, meson, python
 from orchestrator.commands.init.sources import Sources
 
 _NOTHING_FOUND = Suite(
@@ -17,11 +17,15 @@ _NOTHING_FOUND = Suite(
 
 def propose(sources: Sources, taken: Collection[str]) -> list[Start]:
     """Return the axes of a first matrix. They have at least one suite, and none whose name is `taken`."""
-    native = cmake.propose(sources) or cargo.propose(sources) or go.propose(sources) or make.propose(sources)
+    proposals = (system.propose(sources) for system in (cmake, meson, cargo, go, make))
+    native: Suite | None = next(filter(None, proposals), None)
     found = [suite for suite in (native, python.propose(sources)) if suite]
     # One suite with nothing to run would keep the others from loading, so it is only the last resort.
     complete = [suite for suite in found if suite.is_complete]
     starts = _starts(sources, complete) or _starts(sources, found or [_NOTHING_FOUND])
+    if (not native or native.found.startswith("Make")) and (obstacle := make.obstacle(sources)):
+        first, *others = starts[0].suites
+        starts[0] = replace(starts[0], suites=[replace(first, notes=[obstacle, *first.notes]), *others])
     return [replace(start, suites=[_apart_from(taken, suite) for suite in start.suites]) for start in starts]
 
 

@@ -12,32 +12,10 @@ from orchestrator.commands.init import native
 from orchestrator.commands.init.cmake_lists import Lists
 from orchestrator.commands.init.sources import Sources
 
-# Not `build`, which may be among the inputs, with the cache of another machine.
+# A folder named `build` may be among the inputs, and hold the cache of another machine.
 _FOLDER = "matrix-build"
 _TOOLS = ("cmake", "g++", "make")
-#: The name in `find_package`, in lower case -> Debian's packages.
-_PACKAGES = {
-    "benchmark": ("libbenchmark-dev",),
-    "blas": ("libopenblas-dev",),
-    "boost": ("libboost-all-dev",),
-    "catch2": ("libcatch2-dev",),
-    "dnnl": ("libdnnl-dev",),
-    "doctest": ("doctest-dev",),
-    "eigen3": ("libeigen3-dev",),
-    "fmt": ("libfmt-dev",),
-    "git": ("git",),
-    "gtest": ("libgmock-dev", "libgtest-dev"),
-    "lapack": ("libopenblas-dev",),
-    "openmp": (),
-    "pkgconfig": ("pkgconf",),
-    "python": ("python3-dev",),
-    "python3": ("python3-dev",),
-    "threads": (),
-    "zlib": ("zlib1g-dev",),
-}
-_TEST_OPTION = re.compile(
-    r"(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[^\W_]+_TESTS?|\w*SYSTEM_GTEST"
-)
+_TEST_OPTION = re.compile(r"(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[^\W_]+_TEST(?:S|ING)?")
 _OPPOSITE = re.compile(r"(?:^|_)(?:DISABLE|SKIP|NO|WITHOUT)_")
 _CTEST_COMMANDS = ("add_test", "gtest_discover_tests", "gtest_add_tests", "catch_discover_tests")
 
@@ -70,18 +48,26 @@ def propose(sources: Sources) -> Suite | None:
 
 
 def _test_options(lists: Lists) -> list[str]:
-    names = (words[0] for words in lists.arguments("option") if words[-1].upper() != "ON")
-    wanted = (name for name in names if _TEST_OPTION.fullmatch(name.upper()) and not _OPPOSITE.search(name))
-    return [f"-D{name}=ON" for name in dict.fromkeys(wanted)]
+    """Return the options that turn on the project's own tests, and not those of a dependency."""
+    options = lists.arguments("option")
+    off = [words[0] for words in options if words[-1].upper() != "ON"]
+    has_value = {words[0] for words in (*options, *lists.arguments("set"))}
+    tested = lists.own_conditions()
+    own = [name for name in off if name in tested or lists.is_named_after_project(name)]
+    # A project may test a variable of its own that it never declares as an option.
+    own += [name for name in tested if name not in has_value and lists.is_named_after_project(name)]
+    wanted = [name for name in own if _TEST_OPTION.fullmatch(name.upper())]
+    wanted += [name for name in off if name.upper().endswith("SYSTEM_GTEST")]
+    return [f"-D{name}=ON" for name in dict.fromkeys(wanted) if not _OPPOSITE.search(name)]
 
 
 def _packages(lists: Lists) -> Iterator[str]:
     for words in lists.arguments("find_package"):
-        yield from _PACKAGES.get(words[0].lower(), ())
+        yield from native.PACKAGES.get(words[0].lower(), ())
     if lists.mentions(r"FetchContent_Declare|ExternalProject_Add|CPMAddPackage"):
         yield from ("ca-certificates", "git")
     elif not lists.mentions(r"add_subdirectory\s*\([^)]*(?:gtest|googletest)") and lists.mentions(r"\bgtest"):
-        yield from _PACKAGES["gtest"]
+        yield from native.PACKAGES["gtest"]
     if lists.mentions(r"\bASM_NASM\b"):
         yield "nasm"
 
@@ -89,12 +75,11 @@ def _packages(lists: Lists) -> Iterator[str]:
 def _notes_on_packages(lists: Lists, sources: Sources) -> list[str]:
     required = (words[0] for words in lists.arguments("find_package") if "REQUIRED" in words)
     found_in_tree = {path.stem.removeprefix("Find") for path in sources.named("Find*.cmake")}
-    unknown = sorted({name for name in required if name.lower() not in _PACKAGES} - found_in_tree)
-    return [f"Add to apt the Debian packages of {', '.join(unknown)}."] if unknown else []
+    return native.notes_on_unknown({n for n in required if n.lower() not in native.PACKAGES} - found_in_tree)
 
 
 def _with_ctest(lists: Lists) -> dict[str, str]:
-    """All of ctest runs on the chip. With a launcher, a test that is a script would run natively, unseen."""
+    """Return keys that run all of ctest on the chip. With a launcher, a script would run natively, unseen."""
     enabling = [folder for folder, _ in lists.calls["enable_testing"]]
     enabling += [folder for folder, words in lists.calls["include"] if words[0] == "CTest"]
     # ctest finds tests only from the folder that enables them, which in a module is the includer's.

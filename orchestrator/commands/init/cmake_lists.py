@@ -47,6 +47,22 @@ class Lists:
         project = next(iter(self.arguments("project")), ["$"])[0]
         return word.replace("${PROJECT_NAME}", project)
 
+    def is_named_after_project(self, variable: str) -> bool:
+        """Return whether a variable starts like the project's name, as BLAKE3_TESTING does in libblake3."""
+        names = (words[0] for folder, words in self.calls["project"] if not folder.parts)
+        project = re.sub(r"[\W_]", "", next(names, "")).upper()
+        return (start := variable.upper().partition("_")[0]) != "" and start in project
+
+    def own_conditions(self) -> list[str]:
+        """Return the words that `if` tests, leaving out the folders that are projects with another name."""
+        others = {
+            folder
+            for folder, words in self.calls["project"]
+            if folder.parts and not self.is_named_after_project(words[0].replace("-", "_"))
+        }
+        own = (words for folder, words in self.calls["if"] if others.isdisjoint((folder, *folder.parents)))
+        return [name for words in own for name in re.findall(r"\w+", " ".join(words))]
+
     def test_programs(self) -> list[str]:
         """Return the targets that ctest runs, or that have `test` in their names."""
         commands = ("add_test", "gtest_discover_tests", "gtest_add_tests", "catch_discover_tests")

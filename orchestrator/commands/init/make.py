@@ -25,7 +25,7 @@ def propose(sources: Sources) -> Suite | None:
     makefiles = sources.at_top(*_MAKEFILES)
     if not makefiles or not sources.has_native_code:
         return None
-    text = sources.text(makefiles[0]).replace("\\\n", " ")
+    text = _joined_lines(sources, makefiles[0])
     rules = _rules(text)
     target = next((name for name in _TEST_TARGETS if name in rules), None)
     has_gtest = bool(re.search(r"-lgtest|pkg-config.*\bgtest", text))
@@ -53,6 +53,33 @@ def propose(sources: Sources) -> Suite | None:
     )
 
 
+def obstacle(sources: Sources) -> str | None:
+    """Return a sentence that says why a Makefile of the project gives no command to test with."""
+    if makefiles := sources.at_top(*_MAKEFILES):
+        if not sources.has_native_code:
+            return f"{makefiles[0]} is not used, because the project has no C, C++ or assembly of its own."
+        if _rules(_joined_lines(sources, makefiles[0])).keys().isdisjoint(_TEST_TARGETS):
+            return (
+                f"{makefiles[0]} gives no test command, because it has no target named check, test or tests. "
+                "init does not read the files that it includes."
+            )
+    elif templates := sources.at_top("Makefile.in", "Makefile.am"):
+        return (
+            f"{templates[0]} is not used, because configure must turn it into a Makefile. Do that in build."
+        )
+    elif sources.has_native_code and (below := sources.named(*_MAKEFILES)):
+        nearest = min(below, key=lambda path: len(path.parts))
+        return (
+            f"{nearest} is not used, because it is not beside the matrix. "
+            f"Run init in {nearest.parent}/, or call make with -C in build and run."
+        )
+    return None
+
+
+def _joined_lines(sources: Sources, makefile: str) -> str:
+    return sources.text(makefile).replace("\\\n", " ")
+
+
 def _made_for(target: str, text: str, sources: Sources) -> list[str]:
     """Return the files that are built on the way to a target, as far as plain variables tell."""
     variables = dict(_PLAIN_VARIABLE.findall(text))
@@ -70,7 +97,7 @@ def _made_for(target: str, text: str, sources: Sources) -> list[str]:
 
 
 def _rules(text: str) -> dict[str, list[str]]:
-    """Target -> its prerequisites, as written."""
+    """Return the prerequisites of each target, as they are written."""
     rules: dict[str, list[str]] = defaultdict(list)
     for targets, rest in _RULE.findall(text):
         words = _WORD.findall(rest)
@@ -82,7 +109,10 @@ def _rules(text: str) -> dict[str, list[str]]:
 
 
 def _needs(target: str, rules: Mapping[str, list[str]]) -> list[str]:
-    """The files that a target needs. A phony prerequisite may run tests, so only its own needs are taken."""
+    """Return the files that a target needs.
+
+    A phony prerequisite may run tests, so its own needs are taken in its place.
+    """
     phony = {*rules.get(".PHONY", ()), *_TEST_TARGETS} & rules.keys()
     reached = [target]
     for name in reached:
@@ -92,7 +122,7 @@ def _needs(target: str, rules: Mapping[str, list[str]]) -> list[str]:
 
 
 def _build(makefile: str, needs: list[str]) -> str:
-    """What the tests need is made here, since a compiler is a hundred times slower under the emulator."""
+    """Return the command that makes what the tests need, so that no compiler runs under the emulator."""
     if not any("$" in need for need in needs):
         return " ".join([f"make {native.JOBS}", *map(shlex.quote, needs)])
     # Only Make can expand its variables, so it gets one more rule.

@@ -1,8 +1,35 @@
-"""What projects that CMake and Make build have in common."""
+"""What the suites for CMake, Meson and Make have in common."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 JOBS = '-j"$(nproc)"'
-#: Set before a command, it has each googletest program write a report of its own.
+#: When this stands before a command, it has each googletest program write a report of its own.
 GTEST_OUTPUT = 'GTEST_OUTPUT="xml:$PWD/matrix-reports/"'
 GTEST_REPORTS = "matrix-reports/*.xml"
+#: Debian's packages for each dependency that a build file may name, in lower case.
+PACKAGES = {
+    "benchmark": ("libbenchmark-dev",),
+    "blas": ("libopenblas-dev",),
+    "boost": ("libboost-all-dev",),
+    "catch2": ("libcatch2-dev",),
+    "dnnl": ("libdnnl-dev",),
+    "doctest": ("doctest-dev",),
+    "eigen3": ("libeigen3-dev",),
+    "fmt": ("libfmt-dev",),
+    "git": ("git",),
+    "gtest": ("libgmock-dev", "libgtest-dev"),
+    "lapack": ("libopenblas-dev",),
+    "openmp": (),
+    "pkgconfig": ("pkgconf",),
+    "python": ("python3-dev",),
+    "python3": ("python3-dev",),
+    "threads": (),
+    "zlib": ("zlib1g-dev",),
+}
+
+
+def notes_on_unknown(dependencies: Iterable[str]) -> list[str]:
+    names = ", ".join(sorted(set(dependencies)))
+    return [f"Add to apt the Debian packages of {names}."] if names else []

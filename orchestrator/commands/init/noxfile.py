@@ -24,7 +24,7 @@ class Noxfile:
 
     @property
     def session_names(self) -> set[str]:
-        """Every name that a session of the user's may have."""
+        """Return every name that one of the user's sessions may have."""
         names = set()
         for node in self._nodes:
             match node:
@@ -57,5 +57,5 @@ class Noxfile:
             return ast.parse(self.content)
         except (SyntaxError, ValueError) as error:
             place = f"{self.path.name}:{getattr(error, 'lineno', None) or 1}"
-            cause = f"{place}: not valid Python: {error.args[0]}"
-            raise UsageError(cause, "mend it, and run init again; nothing was written") from None
+            cause = f"{place}: this is not valid Python: {error.args[0]}"
+            raise UsageError(cause, "correct it, and run init again; nothing was written") from None

@@ -14,7 +14,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 
 @dataclass(frozen=True)
 class Origin:
-    #: As pip takes it.
+    #: It is written as `pip install` takes it.
     requirement: str
     is_local: bool = False
 
@@ -31,13 +31,16 @@ def own_origin() -> Origin | None:
 
 
 def origin_of(installed: metadata.Distribution) -> Origin:
-    """Only what came from an index goes by its name: there, the name could be someone else's."""
+    """Return where a distribution came from.
+
+    It is asked for by name only if it came from an index, since otherwise the name could be someone else's.
+    """
     if not (recorded := installed.read_text("direct_url.json")):
         return Origin(f"{_NAME}=={installed.version}")
     source = json.loads(recorded)
     url = source["url"]
     if url.startswith("http"):
-        # The matrix gets committed. A query may hold a signature.
+        # The matrix gets committed, so it must hold no password, and no query with a signature.
         url = _CREDENTIALS.sub("", url).partition("?")[0]
     requirement = f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if (vcs := source.get("vcs_info")) else url
     if "subdirectory" in source:

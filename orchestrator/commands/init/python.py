@@ -36,12 +36,12 @@ def propose(sources: Sources) -> Suite | None:
 
 
 def _to_install(sources: Sources) -> list[str]:
-    """Arguments for `pip install`."""
+    """Return the arguments for `pip install`."""
     wanted = [word for name in sources.at_top(*_REQUIREMENTS) for word in ("-r", name)]
     pyproject = _pyproject(sources)
     if sources.at_top("setup.py") or pyproject.keys() & {"project", "build-system"}:
         extras = ",".join(_for_tests(_table(_table(pyproject, "project"), "optional-dependencies")))
-        # Editable, since pytest would import the sources, which lack the compiled modules of a plain install.
+        # The install is editable, since pytest imports the sources, and they need the compiled modules.
         wanted += ["-e", f".[{extras}]" if extras else "."]
     groups = _table(pyproject, "dependency-groups")
     listed = (groups[name] for name in _for_tests(groups) if isinstance(groups[name], list))

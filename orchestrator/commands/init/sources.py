@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 _OTHERS_WORK = frozenset(
     ("third_party", "thirdparty", "3rdparty", "extern", "external", "vendor", "node_modules", "googletest")
 )
-#: A file that marks its folder as made by a tool.
+#: Each of these files shows that a tool made its folder.
 _GENERATED = ("CMakeCache.txt", "pyvenv.cfg")
 _NATIVE = ("*.c", "*.cc", "*.cpp", "*.cxx", "*.s", "*.S", "*.asm")
 _READ_BYTES = 4 << 20
@@ -20,7 +20,7 @@ class Sources:
         self._root = root
         paths = list(map(PurePosixPath, inputs))
         generated = {path.parent for path in paths if path.name in _GENERATED} - {PurePosixPath()}
-        #: Builds and virtual environments that nothing keeps out of the inputs.
+        #: The folders of builds and virtual environments that are among the inputs.
         self.generated = sorted(folder for folder in generated if generated.isdisjoint(folder.parents))
         self._paths = [
             path
@@ -29,7 +29,7 @@ class Sources:
         ]
 
     def named(self, *globs: str) -> list[PurePosixPath]:
-        """In any folder."""
+        """Return the files, in any folder, whose names match one of the globs."""
         return [path for path in self._paths if any(fnmatchcase(path.name, glob) for glob in globs)]
 
     def at_top(self, *names: str) -> list[str]:
@@ -40,7 +40,7 @@ class Sources:
         return bool(self.named(*_NATIVE))
 
     def text(self, path: str | PurePosixPath) -> str:
-        """Empty where it cannot be read: a guess can do without it."""
+        """Return the text of a file. It is empty if the file cannot be read, since a guess can do without."""
         try:
             with (self._root / path).open(encoding="utf-8-sig", errors="replace") as file:
                 return file.read(_READ_BYTES)
