@@ -177,7 +177,7 @@ def test_tools_are_cached_but_never_a_supplied_kit(docker_project, engine, tmp_p
     docker_project.write(
         f"tools/{name}/Dockerfile", f"FROM scratch\nCOPY Dockerfile /opt/proofmatrix/{name}/\n"
     )
-    shutil.copytree(tools.tools_folder() / "sde", docker_project.root / "tools/sde")
+    shutil.copytree(tools.tools_folder(), docker_project.root / "tools", dirs_exist_ok=True)
     monkeypatch.setenv("SDE_PATH", str(docker_project.write("kit/sde64", "#!/bin/sh\n", 0o755).parent))
     plan_cell = images.plan_cell
 
