@@ -21,6 +21,7 @@ from pathlib import Path
 
 from orchestrator.inputs.files import unreadable
 from orchestrator.support.globs import matcher
+from orchestrator.support.text import text_of
 
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?([-+])([^}]*))?\}")
 _NOT_A_FILE = re.compile(r"\w+://|git@|<<")
@@ -119,7 +120,7 @@ def _ignored_globs(root: Path, path: str) -> list[str]:
 
 def _text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
+        return text_of(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return ""
     except OSError as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from tomlkit.items import Array, Comment, InlineTable, Table, Whitespace
 
 from orchestrator.errors import UsageError
 from orchestrator.support.files import replace_file
+from orchestrator.support.text import encoding_of
 
 
 def with_key(text: str, suite: str, selector: str, key: str, items: Sequence[str]) -> str:
@@ -38,9 +38,7 @@ def with_key(text: str, suite: str, selector: str, key: str, items: Sequence[str
 def save(path: Path, text: str) -> None:
     """Replace the file in one step, and keep its encoding and line ends."""
     old = path.read_bytes()
-    encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
-    if old.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
+    encoding = encoding_of(old)
     line_end = "\r\n" if "\r\n" in old.decode(encoding) else "\n"
     try:
         replace_file(path, text.replace("\n", line_end).encode(encoding))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 import re
@@ -18,6 +17,7 @@ from orchestrator.errors import UsageError, suggest
 from orchestrator.matrix.lines import KeyPath, index_lines
 from orchestrator.model import Key
 from orchestrator.support import values
+from orchestrator.support.text import text_of
 
 MOST_BYTES = 8 << 20
 MOST_KEY_PARTS = 32
@@ -102,9 +102,8 @@ class Source:
         if len(raw) > MOST_BYTES:
             cause = f"{self.name}: it is larger than {MOST_BYTES >> 20} MiB"
             raise UsageError(cause, "if this is the matrix, split it into several files")
-        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            return re.sub(r"\r\n?", "\n", raw.decode("utf-16" if is_utf16 else "utf-8-sig"))
+            return text_of(raw, "strict")
         except UnicodeDecodeError as error:
             line = raw.count(b"\n", 0, error.start) + 1
             raise UsageError(f"{self.name}:{line}: this is not UTF-8", "save the file as UTF-8") from None

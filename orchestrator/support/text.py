@@ -1,8 +1,9 @@
-"""Other programs' text, made safe to show."""
+"""Read users' text files, and make other programs' text safe to show."""
 
 from __future__ import annotations
 
 import io
+import json
 import re
 import sys
 
@@ -10,6 +11,16 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff
 #: Where Python keeps the bytes of a name or a log that were not UTF-8.
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)
 _LEADING_COLONS = re.compile(r"^([^\S\n]*:):", re.MULTILINE)
+
+
+def encoding_of(saved: bytes) -> str:
+    """Return the Unicode encoding in which some text was saved, which its first bytes tell."""
+    return json.detect_encoding(saved)
+
+
+def text_of(saved: bytes, errors: str = "replace") -> str:
+    """Return the text of a user's file, without its byte-order mark and with Unix line ends."""
+    return io.TextIOWrapper(io.BytesIO(saved), encoding_of(saved), errors).read()
 
 
 def visible(text: str) -> str:

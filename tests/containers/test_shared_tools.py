@@ -130,4 +130,4 @@ def test_the_workflow_publishes_every_tool_that_is_ours_to_publish(monkeypatch):
     monkeypatch.delenv("SDE_PATH", raising=False)
     images = planned_images(load_matrix(REPOSITORY / ".github/tools.toml").cells, open_runtime("docker"))
     ours = {path.parent.name for path in tools.tools_folder().glob("*/Dockerfile")} - {"sde"}
-    assert {tool.name for tool, _ in shareable_tools(images)} <= ours
+    assert {tool.name for tool, _ in shareable_tools(images)} == ours

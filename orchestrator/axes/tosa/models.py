@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from orchestrator.support.text import text_of
 
 _SPLIT = re.compile(rb"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _ONLY_COMMENTS = re.compile(rb"(?:\s|//[^\n]*+)*+")
@@ -79,10 +80,7 @@ def models_in(path: Path, name: str) -> list[Model]:
     whole = Model(name, path.read_bytes())
     if not whole.is_text:
         return [whole]
-    text = whole.content.removeprefix(codecs.BOM_UTF8)
-    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = text.decode("utf-16", errors="replace").encode()
-    text = re.sub(rb"\r\n?", b"\n", text)
+    text = text_of(whole.content).encode()
     # The tool reads these comments as orders, and may then print an error and still exit 0.
     text = re.sub(rb"expected-(?=error|warning|note|remark)", b"expected ", text)
     chunks, line = [], 1

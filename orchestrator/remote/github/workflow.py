@@ -15,6 +15,7 @@ from orchestrator.matrix import Matrix
 from orchestrator.matrix.github_table import INSTALL_HINT, Step
 from orchestrator.support.cache import content_key
 from orchestrator.support.files import replace_file
+from orchestrator.support.text import text_of
 
 _TEMPLATE = Path(__file__).with_name("workflow.yml.jinja")
 _OURS = "# Written by `proofmatrix github workflow"
@@ -83,7 +84,7 @@ class Workflow:
 
     def _present(self) -> str:
         try:
-            return self.path.read_text(encoding="utf-8-sig", errors="replace")
+            return text_of(self.path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
             return ""
         except OSError as error:
