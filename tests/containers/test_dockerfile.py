@@ -51,10 +51,10 @@ def test_the_base_is_rebuilt_for_what_it_copies_and_for_nothing_else(project):
 
 
 @pytest.mark.parametrize(
-    ("line", "said"), [("RUN echo it went $((6 * 7)); false", "it went 42"), ("RNU true", "RNU")]
+    ("line", "said"), [("RUN echo it went $((6 * 7)); false", "it went 42"), ("RNU true", "line 2")]
 )
 def test_a_failed_build_is_an_error_with_its_output(project, line, said):
-    project.write("ci/Dockerfile", f"FROM debian:trixie-slim\n{line}\n")
+    project.write("ci/Dockerfile", f"FROM debian:trixie-slim AS only\n{line}\n")
     project.run(expect=3)
     verdict, reason = project.verdict("s")
     assert verdict == "error" and f"{BUILDING} failed" in reason

@@ -37,8 +37,10 @@ def build_base(
 
     def make() -> None:
         with activity(title, progress) as output:
+            context, args = _context(dockerfile), network.proxy_variables()
             try:
-                maker.build(_context(dockerfile), network.proxy_variables(), platform, tag, output, _HINT)
+                # A line added to each stage would shift the line numbers in the engine's errors.
+                maker.build(context, args, platform, tag, output, _HINT, label_stages=False)
             except APIError as error:
                 raise BrokenError(str(error.explanation or error), _HINT) from error
 

@@ -92,10 +92,12 @@ class Maker:
         tag: str,
         output: Listener,
         hint: str = "read its output; check the network and the free disk space",
+        *,
+        label_stages: bool = True,
     ) -> None:
         """Build the context's Dockerfile. Its bases must be present, since the build gets no credentials."""
         events = self.engine.api.build(
-            fileobj=archive.pack(map(_with_labels, context)),  # type: ignore[arg-type]
+            fileobj=archive.pack(_with_labels(member, label_stages) for member in context),  # type: ignore[arg-type]
             custom_context=True,
             tag=tag,
             buildargs=dict(args),
@@ -165,7 +167,7 @@ def activity(title: str, progress: Progress) -> Iterator[Listener]:
             has_ended.set()
 
 
-def _with_labels(member: Member) -> Member:
+def _with_labels(member: Member, label_stages: bool) -> Member:
     """Label a Dockerfile's stages for `clean`. The engine keeps them, nameless and far larger than a tool.
 
     The labels go into the Dockerfile, since Podman puts those of a build request on every stage.
@@ -173,6 +175,6 @@ def _with_labels(member: Member) -> Member:
     info, content = member
     if info.name != "Dockerfile":
         return member
-    label = f"\nLABEL {LABEL}={STAGE}".encode()
+    label = f"\nLABEL {LABEL}={STAGE}".encode() if label_stages else b""
     stages = re.sub(rb"(?m)^FROM .* AS .*$", lambda line: line[0] + label, b"".join(content))
     return archive.file(info.name, stages + f"\nLABEL {LABEL}=image\n".encode())
