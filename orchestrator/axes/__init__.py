@@ -1,4 +1,4 @@
-"""The built-in axes. A new one is a folder here and a line in `BUILT_IN`."""
+"""List the built-in axes. To add one, give it a folder here and a line in `BUILT_IN`."""
 
 from __future__ import annotations
 
@@ -14,5 +14,5 @@ BUILT_IN: Mapping[str, Axis] = {axis.name: axis for axis in _AXES}
 
 
 def axes_of(cell: Cell) -> list[Axis]:
-    """The built-in axes that a cell must prove."""
+    """Return the built-in axes for which a cell must give evidence."""
     return [BUILT_IN[name] for name in cell.axes if name in BUILT_IN]

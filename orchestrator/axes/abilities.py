@@ -1,4 +1,4 @@
-"""What an axis may offer beyond `model.Axis`: to `learn`, `doctor` and `scan`."""
+"""Define what an axis may offer to `learn`, `doctor` and `scan`, beyond `model.Axis`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class Lesson:
     witnesses: tuple[Witness, ...] = ()
     #: Other suite keys to write beside them, where the user has not set those.
     keys: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    #: Why there are none.
+    #: This says why there are no witnesses.
     note: str = ""
     #: The cell needs no witness, so having none leaves nothing to be done.
     settled: bool = False
@@ -46,7 +46,7 @@ class NarrowsWitnesses(Protocol):
 
 @dataclass(frozen=True)
 class Findings:
-    """What `scan` found, for people and as a JSON object."""
+    """What `scan` found, both as text for people and as a JSON object."""
 
     text: str
     data: Mapping[str, Any]
@@ -60,14 +60,14 @@ class ScanContext(Protocol):
 
     @property
     def options(self) -> Mapping[str, Any]:
-        """Suite keys of axes, as given on the command line."""
+        """Return the axes' suite keys that were given on the command line."""
 
     def fresh_records(self) -> Sequence[Record]: ...
 
     def asker(self, image: Image) -> Ask: ...
 
 
-#: Runs a script in an image, with this machine's GPUs. None where the image would have to be built first.
+#: This runs a script in an image, with this machine's GPUs. It gives None if the image is not built yet.
 AskMachine = Callable[[Image, str], str | None]
 
 
@@ -84,7 +84,7 @@ class Describes(Protocol):
 
 @runtime_checkable
 class Surveys(Protocol):
-    """An axis that can say which of its values this machine gives."""
+    """An axis that can say which of its values this machine can provide."""
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]: ...
 

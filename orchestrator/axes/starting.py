@@ -9,7 +9,7 @@ from typing import Protocol, runtime_checkable
 
 
 class ProjectFiles(Protocol):
-    """The files of a project that are its own work."""
+    """The files that belong to the project itself."""
 
     def named(self, *globs: str) -> list[PurePosixPath]:
         """Return the files, in any folder, whose names match one of the globs."""
@@ -27,7 +27,7 @@ class Suite:
     found: str
     #: The suite's keys. Those whose value is empty are left out of the matrix.
     keys: Mapping[str, str | bool | Sequence[str]] = field(default_factory=dict)
-    #: What the user should know of the guess.
+    #: This is what the user should know about the guess.
     notes: Sequence[str] = ()
     #: The text of the files that describe the build.
     build_text: str = ""

@@ -1,4 +1,4 @@
-"""The `tier` axis: run a suite on an emulated chip, and prove it by the instructions that ran."""
+"""The `tier` axis runs a suite on an emulated chip, and proves that by the instructions that ran."""
 
 from orchestrator.axes.tier.axis import TierAxis
 

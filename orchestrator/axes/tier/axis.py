@@ -1,4 +1,4 @@
-"""The `Axis` protocol, for chips."""
+"""Implement the `Axis` protocol for chips."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ Kind = tuple[str, str]
 
 
 class DamagedRows(Exception):
-    """A file that is no evidence, which is not the same as a count of zero."""
+    """The file cannot serve as evidence. That is not the same as a count of zero."""
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orchestrator.axes.tier.isa import Architecture
 
-#: Leads each set in `Evidence.counts`, where mnemonics stand bare: POPCNT is both.
+#: This prefix marks a set in `Evidence.counts`, where mnemonics have none. POPCNT is the name of both.
 SET_PREFIX = "set:"
 
 _FIRST_LINE = "# Mix output version "
@@ -24,11 +24,11 @@ _Lines = Iterator[tuple[int, str]]
 
 
 class HistogramError(Exception):
-    """A file that is no evidence, which is not the same as a count of zero."""
+    """The file cannot serve as evidence. That is not the same as a count of zero."""
 
 
 class NoCounts(HistogramError):
-    """A file in which no section of counts was ever begun."""
+    """The emulator never began a section of counts in this file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,7 +182,7 @@ def _check_sums(histogram: Histogram, rows: Mapping[str, int]) -> None:
     total = rows["*total"]
     if histogram.total != total:
         raise HistogramError(f"its instructions add up to {histogram.total}, but *total is {total}")
-    # Rows that went missing would make `AVX2 == 0` hold.
+    # If rows went missing unnoticed, a witness such as `AVX2 == 0` would hold wrongly.
     in_sets = sum(count for key, count in rows.items() if key.startswith(SET_ROW))
     if in_sets != total:
         raise HistogramError(f"its ISA sets add up to {in_sets}, but *total is {total}")

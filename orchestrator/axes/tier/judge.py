@@ -135,7 +135,7 @@ class _Run:
         return ""
 
     def _wrong_chip(self) -> Finding | None:
-        """What passed on an emulator that allows too much would die on the real chip."""
+        """Report an emulator that allowed more than the chip has, since the real chip would have crashed."""
         ran = self.everything
         if foreign := sorted(filter(ran.architecture.is_vector, ran.sets.keys() - self.chip.sets)):
             reason = f"the emulator executed {listed(foreign)}, which {self.chip} lacks"

@@ -1,6 +1,6 @@
-"""Start a command under an emulator, and read what each start left behind.
+"""Start a command under an emulator, and read the files that each launch left behind.
 
-Both halves are here because they share a layout: one folder for each launch, under `$evidence/tier`.
+Both halves are here because they share a layout: each launch has one folder under `$evidence/tier`.
 """
 
 from __future__ import annotations
@@ -67,9 +67,9 @@ class IllegalInstruction:
 @dataclass(frozen=True, kw_only=True)
 class Launch:
     histogram: Histogram | None
-    #: Why there is no histogram.
+    #: This says why there is no histogram.
     flaw: str = ""
-    #: What the emulator said of its own failure.
+    #: This is what the emulator said about its own failure.
     fault: str = ""
     illegal: tuple[IllegalInstruction, ...] = ()
 
@@ -139,7 +139,10 @@ def _read(folder: Path, architecture: Architecture) -> Launch:
 
 
 def _sum_of_processes(folder: Path, architecture: Architecture) -> tuple[Histogram | None, str]:
-    """Intel SDE writes a file for each child. That of a process which went on to `exec` has no counts."""
+    """Add up the counts of a launch's processes.
+
+    Intel SDE writes a file for each child. The file of a process that went on to `exec` has no counts.
+    """
     histograms, flaw = [], ""
     for path in sorted(folder.glob("mix*")) or [folder / _HISTOGRAM]:
         try:
@@ -152,7 +155,7 @@ def _sum_of_processes(folder: Path, architecture: Architecture) -> tuple[Histogr
 
 
 def _fault(emulator_error: str | None, other_error: str | None) -> str:
-    # A full disk lets the file be made and not filled.
+    # On a full disk, the file may have been created but not filled.
     if emulator_error is not None:
         return emulator_error.partition("\n")[0] or "it gave no reason"
     return (other_error or "").partition("\n")[0]

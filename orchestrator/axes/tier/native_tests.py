@@ -1,4 +1,4 @@
-"""With `wrap = false`, find the tests that a driver ran without the launcher, and so not on the chip."""
+"""Find the tests that a driver ran without the launcher under `wrap = false`, and so not on the chip."""
 
 from __future__ import annotations
 

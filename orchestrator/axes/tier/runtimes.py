@@ -28,7 +28,10 @@ def _any_of(globs: Iterable[str]) -> re.Pattern[str]:
 
 @cache
 def _file_patterns() -> Mapping[str, tuple[re.Pattern[str], re.Pattern[str]]]:
-    """For each runtime, a pattern of file names, and one of whole paths for the globs that name a folder."""
+    """Return two patterns for each runtime.
+
+    One matches file names. The other matches whole paths, for the globs that name a folder.
+    """
     return {
         runtime: (_any_of(g for g in globs if "/" not in g), _any_of(f"*/{g}" for g in globs if "/" in g))
         for runtime, globs in _table()["files"].items()

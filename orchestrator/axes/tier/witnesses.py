@@ -1,4 +1,4 @@
-"""Refuse, at load, witnesses that no run on a chip could satisfy."""
+"""Refuse witnesses that no run on a chip could satisfy, as soon as the matrix is loaded."""
 
 from __future__ import annotations
 

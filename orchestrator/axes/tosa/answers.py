@@ -28,7 +28,7 @@ _IGNORED = {"builtin.unrealized_conversion_cast", "tosa.apply_scale"}
 
 @dataclass(frozen=True)
 class Diagnostic:
-    #: `FILE:LINE`, or the model's name where the tool gave no line.
+    #: This is `FILE:LINE`, or the model's name if the tool gave no line.
     place: str
     message: str
     #: The line in the model's file.
@@ -55,7 +55,7 @@ class Diagnostic:
 
 
 class Crash(Diagnostic):
-    """A signal killed the tool before it had said anything of the model."""
+    """A signal killed the tool before it had reported anything about the model."""
 
 
 class SignatureRefusal(Diagnostic):

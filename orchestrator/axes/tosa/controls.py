@@ -1,4 +1,4 @@
-"""Models whose answers are known, which show that the validator checks what it is asked to."""
+"""Provide models with known answers, which show that the validator checks what it is asked to check."""
 
 from __future__ import annotations
 

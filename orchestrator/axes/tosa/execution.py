@@ -108,7 +108,7 @@ def _job(program: Program, vectors: Vectors | None) -> _Job:
 def _run_once(reference: ReferenceModel, jobs: Sequence[_Job]) -> list[list[Run]]:
     """Return each job's runs, making only those that no other cell has made or is making."""
     setting = (reference.toolchain, reference.level, reference.wants_outputs)
-    # Under one path, the user's own tool may be another program in each cell.
+    # The same path may name a different tool of the user's in each cell.
     known = {} if reference.toolchain.is_the_users else _SHARED.setdefault(setting, {})
     digests = [job.digest for job in jobs]
     distinct = dict(zip(digests, jobs, strict=True))

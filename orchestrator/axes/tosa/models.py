@@ -23,7 +23,7 @@ _BYTECODE = b"ML\xefR"
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A file, or one chunk of a file that `// -----` splits."""
+    """A model is a whole file, or one chunk of a file that is split by `// -----` lines."""
 
     file: str
     content: bytes

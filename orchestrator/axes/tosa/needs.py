@@ -21,7 +21,7 @@ _REFUSED: dict[Toolchain, dict[tuple[bytes, Target], bool]] = {}
 
 class Needs:
     def __init__(self, toolchain: Toolchain, target: Target) -> None:
-        # Under one path, the user's own tool may be another program in each cell.
+        # The same path may name a different tool of the user's in each cell.
         self._refused = {} if toolchain.is_the_users else _REFUSED.setdefault(toolchain, {})
         self._target = target
         self._smaller = {extension: target.without(extension) for extension in sorted(target.extensions)}

@@ -1,4 +1,4 @@
-"""A TOSA target: its spellings, its one id, and the rules that make it legal."""
+"""Parse the spellings of a TOSA target into one id, and check that the target is legal."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ NO_LEVEL = "nolevel"
 LEVEL = "level"
 
 _LEVELS = {"8k": False, NO_LEVEL: True, "no_level": True, "none": True}
-# ExecuTorch's words.
+# These are the spellings that ExecuTorch uses.
 _ALIASES = {"cf": "controlflow", "var": "variable"}
 _FORM = "write a version, profiles and extensions, such as 1.0+INT+int16"
 
@@ -108,7 +108,7 @@ def feature(text: str) -> str:
 
 
 def _version(word: str) -> str:
-    # Slow to import, and only a matrix with this axis needs it.
+    # This is slow to import, and only a matrix with this axis needs it.
     from packaging.version import InvalidVersion, Version
 
     # 1.1 has only its draft so far, and ExecuTorch names that 1.1.

@@ -128,6 +128,6 @@ def _already_present(name: str, site: Site, program: str = "tosa-opt") -> str | 
         installed = metadata.distribution("tosa-tools")
         programs = [file for file in installed.files or () if file.name == program]
         if name == f"tosa-tools=={installed.version}" and programs:
-            # The small one is pip's wrapper.
+            # The small file is only pip's wrapper.
             return str(max(programs, key=lambda file: file.size or 0).locate())
     return None

@@ -53,9 +53,9 @@ class _Call:
 
 class Validator:
     def __init__(self, toolchain: Toolchain, ask: Ask, print_only: Target | None = None) -> None:
-        """With `print_only`, the answers for other targets have just their errors, which saves time."""
+        """If `print_only` is given, answers for other targets hold only their errors, which saves time."""
         self._toolchain, self._ask, self._print_only = toolchain, ask, print_only
-        # No model can hold it, and so none can forge the answer for another.
+        # No model can contain this text, so no model can forge the answer for another.
         self._mark = f"proofmatrix_{os.urandom(8).hex()}"
         self._split = f"// {self._mark}_split"
         #: The extensions that the tool knows, once it has been asked anything.
@@ -66,7 +66,7 @@ class Validator:
         for target, models in (item for question in questions for item in question.items()):
             asked.setdefault(target, []).extend(models)
         answers = self._round([(batch, t) for t, models in asked.items() for batch in _batches(models)])
-        # A model that crashes the tool takes the rest of its batch along.
+        # A model that crashes the tool also loses the answers for the rest of its batch.
         if lost := [([m], t) for t, models in asked.items() for m in models if (m, t) not in answers]:
             answers |= self._round(lost)
         return answers
@@ -100,7 +100,7 @@ class Validator:
         elif len(call.models) > 1:
             marker = shlex.quote(self._split)
             source += f" -split-input-file={marker} -output-split-marker={marker}"
-        # In this order, or the validation would be against a default target.
+        # The order matters: otherwise the model would be validated against a default target.
         passes = (
             f"-tosa-attach-target={shlex.quote(call.target.options)} -tosa-validate=strict-op-spec-alignment"
         )

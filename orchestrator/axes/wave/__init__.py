@@ -1,4 +1,4 @@
-"""The `wave` axis: run a suite at a true subgroup size, and prove it by its dispatches."""
+"""The `wave` axis runs a suite at a true subgroup size, and proves that by the dispatches that ran."""
 
 from orchestrator.axes.wave.axis import WaveAxis
 

@@ -1,4 +1,4 @@
-"""The `Axis` protocol, for subgroup sizes."""
+"""Implement the `Axis` protocol for subgroup sizes."""
 
 from __future__ import annotations
 

@@ -62,7 +62,7 @@ def describe_gpus(answer: str | None) -> str:
 def read_devices(answer: str) -> list[Device]:
     found = []
     for line in answer.splitlines():
-        # Drivers print what they like between our lines.
+        # Drivers may print their own text between our lines.
         with suppress(ValueError, TypeError, KeyError):
             row = json.loads(line)
             found.append(Device(**{field.name: row[field.name] for field in fields(Device)}))

@@ -25,7 +25,7 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         return Evidence(axis=AXIS, verdict=Verdict.ERROR, reason=f"the layer failed: {damage}", facts=facts)
     wanted_files = cell.settings.options.get("shaders", ())
     missed = seen.missed_files(wanted_files)
-    # With no witness asked, work that is known to have run only elsewhere still cannot be green here.
+    # Even if no witness is asked for, work that is known to have run only elsewhere cannot be green here.
     needed = witnesses.needed_by(cell) or [Witness("dispatches")] * bool(seen.elsewhere())
     # After a timeout the workspace is not listed again, so the files that `run` made are unknown.
     faults = list(_faults(seen, () if outcome.timed_out else wanted_files))

@@ -46,7 +46,7 @@ def plan_sizes(cell: Cell, plan: Plan, site: Site) -> Plan:
         if not site.in_container and not os.access(tool.folder, os.X_OK):
             cause = f"{tool.folder} is not there, and the host runtime builds no tools"
             raise UnavailableError(cause, "use --runtime docker, which builds it")
-    # Ours is probed with our settings alone. A GPU's driver may need the suite's, to be found at all.
+    # Our own driver is probed with our settings alone. A GPU's driver may need the suite's to be found.
     passed = {k: v for k, v in plan.passed_env.items() if k.startswith(_FIND_A_DRIVER)}
     settings = driver or {**passed, **plan.env}
     probe = shlex.join(["env", *(f"{k}={v}" for k, v in settings.items()), f"{LAYER.folder}/probe", value])
@@ -62,7 +62,7 @@ def plan_sizes(cell: Cell, plan: Plan, site: Site) -> Plan:
         ),
         launcher=f'{_UNDER_THE_LAYER}{list_shaders}\nexec "$@"\n',
         after=(*plan.after, list_shaders),
-        # The suite's own driver settings stand: the evidence then shows what they came to.
+        # The suite's own driver settings are kept, and the evidence shows what effect they had.
         env={k: v for k, v in ours.items() if k not in plan.passed_env}
         | dict(plan.env)
         | {"PROOFMATRIX_WAVE": value},

@@ -1,4 +1,4 @@
-"""The user's Intel SDE kit, from `SDE_PATH`. It is never downloaded."""
+"""Find the user's Intel SDE kit through `SDE_PATH`. The kit is never downloaded."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from orchestrator.support.cache import cache_folder, only_maker
 from orchestrator.support.progress import Progress
 
 VARIABLE = "SDE_PATH"
-#: `sde` beside it is a 32-bit launcher.
+#: The `sde` program beside this one is only a 32-bit launcher.
 PROGRAM = "sde64"
 HOW_TO_GET = f"accept Intel's licence, download SDE for Linux, and set {VARIABLE} to its tarball or folder"
 
@@ -44,7 +44,10 @@ def open_kit(given: str, pinned: str | None) -> Kit:
 
 
 def _with_program(folder: Path, given: str) -> Path:
-    """The kit may lie one level down, as in its tarball."""
+    """Return the folder that holds the program.
+
+    It may lie one level down, as it does in the kit's tarball.
+    """
     found = [folder / PROGRAM] if (folder / PROGRAM).is_file() else sorted(folder.glob(f"*/{PROGRAM}"))
     if len(found) != 1:
         cause = f"{VARIABLE}: {given} holds {'several kits' if found else f'no {PROGRAM}'}"

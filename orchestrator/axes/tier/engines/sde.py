@@ -1,4 +1,4 @@
-"""Intel SDE as the engine: planning with the user's kit, and what its messages mean."""
+"""Use Intel SDE as the emulator: plan a run with the user's kit, and interpret its messages."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from orchestrator.errors import BrokenError, UnavailableError, UsageError
 from orchestrator.model import Cell, Key, Outcome, Plan, Probe, Site, Tool, Verdict
 from orchestrator.support import values
 
-#: Beside the launches: what Intel SDE wrote into the workspace.
+#: This lies beside the launches, and holds what Intel SDE wrote into the workspace.
 _STRAY_ERRORS = "sde-errors.txt"
 # On these chips, the kernel's vDSO itself trips the check.
 _CHECK_ONLY_THE_PROGRAM = ("p4p", "mrm", "pnr", "slt")
@@ -30,7 +30,7 @@ _CHIP_FLAG = re.compile(r"^\s*-(\S+)\s+Set chip-check and CPUID for", re.MULTILI
 _ATTACH_REFUSED = re.compile(r"^E: *Attach to pid \d+ failed", re.MULTILINE)
 _PIN_CRASH = re.compile(r"^A: (.*)\n(?:.*\n){0,40}?.*## STACK TRACE", re.MULTILINE)
 _LIBC_TOO_NEW = re.compile(r"CPU does not support (x86-64-v\d)")
-# SDE writes this file wherever the dying process stands.
+# SDE writes this file into the working directory of the dying process.
 _GATHER_ERRORS = (
     '{ find . "$TMPDIR" -name sde-error.txt -type f -exec cat {} + || cat sde-error.txt; } '
     f'>"$evidence/{_STRAY_ERRORS}" 2>/dev/null'
@@ -169,7 +169,7 @@ def _admit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
     if chip.flag not in (flags := _CHIP_FLAG.findall(answer)):
         hint = f"it has {listed(flags) or 'none'}; get another version, or unset SDE_PATH"
         raise UnavailableError(f"Intel SDE {version[1]} has no -{chip.flag} ({chip.name})", hint)
-    # Only here: in a cell's log, these words may be the user's own.
+    # We look for these words only here, since in a cell's log they may be the user's own.
     if level := _LIBC_TOO_NEW.search(answer):
         cause = f"the image's C library needs {level[1]}, which {chip.flag} lacks"
         raise UnavailableError(cause, "use an `image` built for plain x86-64, such as Debian")

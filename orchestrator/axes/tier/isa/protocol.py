@@ -25,7 +25,7 @@ class Chip:
     #: Every set that it can execute, without widths.
     sets: frozenset[str]
     vector_sets: frozenset[str]
-    #: The vector sets that it has over the nearest ancestor with fewer.
+    #: These are the vector sets that the chip adds to its nearest ancestor with fewer sets.
     own_sets: frozenset[str]
 
     @property
@@ -142,7 +142,10 @@ class Architecture(ABC):
         return self.isa_sets.union(widths, self.sets_by_mnemonic())
 
     def is_mnemonic(self, name: str) -> bool:
-        """A name that is both a mnemonic and a set, such as POPCNT, means the mnemonic."""
+        """Say whether a name is a mnemonic.
+
+        One that is also a set's name, such as POPCNT, means the mnemonic.
+        """
         return name in self.sets_by_mnemonic()
 
     def sets_of(self, witness: str) -> frozenset[str]:

@@ -12,13 +12,13 @@ class Region:
     data: bytes
     address: int
     bitness: int
-    #: False in an object file, whose references to other sections are still blank.
+    #: This is false in an object file, whose references to other sections are still blank.
     linked: bool
-    #: Start -> size, which is 0 where none is stated.
+    #: This maps each start to its size, which is 0 if none is stated.
     functions: dict[int, int] = field(default_factory=dict)
     #: Start -> size of the data that lies among the code.
     tables: dict[int, int] = field(default_factory=dict)
-    #: Symbols that other files can see, and that may be code or data.
+    #: These symbols are visible to other files, and may be code or data.
     exported: set[int] = field(default_factory=set)
     #: Places that the file's data points to, and that may be code or data.
     hints: set[int] = field(default_factory=set)

@@ -1,4 +1,4 @@
-"""The ELF images in a file: itself, or the members of a GNU, BSD or thin archive."""
+"""Find the ELF images in a file: the file itself, or the members of a GNU, BSD or thin archive."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _WHAT_TO_GIVE = "name an ELF program, shared library, object or static archive"
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    #: `libfoo.so`, or `libfoo.a(gemm.o)`.
+    #: The label reads like `libfoo.so` or `libfoo.a(gemm.o)`.
     label: str
     data: bytes
 
@@ -71,7 +71,10 @@ def _read(path: Path, label: str, hint: str) -> bytes:
 
 
 def _elf_members(path: Path, label: str, data: bytes) -> Iterator[Member]:
-    """Other members, such as a Rust library's metadata, are passed over, unless there is nothing else."""
+    """Yield an archive's ELF members.
+
+    Other members, such as a Rust library's metadata, are skipped, unless the archive holds nothing else.
+    """
     seen = others = 0
     for member in _archive_members(path, label, data):
         if member.data.startswith(_BITCODE_MAGIC):

@@ -1,4 +1,4 @@
-"""What a scan found, as JSON and as text."""
+"""Present what a scan found as JSON and as text."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Function bounds from `.eh_frame`. pyelftools also decodes every unwind rule, which takes seconds."""
+"""Read function bounds from `.eh_frame`.
+
+We do not use pyelftools for this, because it also decodes every unwind rule, which takes seconds.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
-#: By the low half of a DW_EH_PE encoding. 0 is a pointer of the machine's size.
+#: The key is the low half of a DW_EH_PE encoding. Key 0 means a pointer of the machine's size.
 _FORMATS = {2: "<H", 3: "<I", 4: "<Q", 10: "<h", 11: "<i", 12: "<q"}
 _ABSOLUTE, _PC_RELATIVE = 0x00, 0x10
 _UNREADABLE = (struct.error, LookupError, ValueError)
@@ -22,7 +25,7 @@ def _pointer(data: bytes, at: int, address: int, encoding: int, pointer_size: in
 
 
 def frames_address(header: bytes, address: int, pointer_size: int) -> int | None:
-    """Where the `.eh_frame_hdr` at `address` says that `.eh_frame` is."""
+    """Return the address of `.eh_frame`, as stated by the `.eh_frame_hdr` at `address`."""
     try:
         return _pointer(header, 4, address, header[1], pointer_size)
     except _UNREADABLE:
@@ -30,7 +33,10 @@ def frames_address(header: bytes, address: int, pointer_size: int) -> int | None
 
 
 def function_bounds(frames: bytes, address: int, pointer_size: int) -> Iterator[tuple[int, int]]:
-    """The start and size of each function. What cannot be read is left to the search for unmarked code."""
+    """Yield the start and size of each function.
+
+    What cannot be read is left to the search for unmarked code.
+    """
     encodings: dict[int, int] = {}
     at = 0
     while at + 8 <= len(frames):

@@ -1,4 +1,4 @@
-"""The chips that a tier can name, and the ISA sets of each."""
+"""Describe the chips that a tier can name, and the ISA sets that each has."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ def is_vector(isa_set: str) -> bool:
 
 
 def without_width(isa_set: str) -> str:
-    """`AVX512_VNNI_512` is witnessed as `AVX512_VNNI`."""
+    """Drop the vector width from a set's name: the witness for `AVX512_VNNI_512` is `AVX512_VNNI`."""
     return _WIDTH_SUFFIX.sub("", isa_set)
 
 
 @cache
 def by_flag() -> Mapping[str, Chip]:
-    """Every chip, older ones first within a line."""
+    """Return every chip by its flag. Within a product line, older chips come first."""
     table = tomllib.loads(Path(__file__).with_name("chips.toml").read_text(encoding="utf-8"))
     chips: dict[str, Chip] = {}
     for flag, row in table.items():
@@ -47,10 +47,10 @@ def by_flag() -> Mapping[str, Chip]:
 
 @cache
 def isa_sets() -> frozenset[str]:
-    """Every set that some chip has."""
+    """Return every ISA set that at least one chip has."""
     return frozenset().union(*(chip.sets for chip in by_flag().values()))
 
 
 def having(*sets: str) -> list[str]:
-    """The flags of the chips that have any of these sets."""
+    """Return the flags of the chips that have any of these sets."""
     return [flag for flag, chip in by_flag().items() if not chip.sets.isdisjoint(sets)]

@@ -1,7 +1,8 @@
-"""Tell the code in an executable region from its data, and list the vector instructions of the code.
+"""Separate the code in an executable region from its data, and list the code's vector instructions.
 
-Three steps, from the surest: decode the functions whose bounds are known; follow control flow from each known
-entry; then try what is left, and keep what behaves as code does.
+There are three steps, and the most reliable comes first. We decode the functions whose bounds are known. Next
+we follow control flow from each known entry. Last we try to decode what is left, and keep whatever behaves
+like code.
 """
 
 from __future__ import annotations
@@ -20,19 +21,19 @@ from orchestrator.axes.tier.isa.x86.naming import MNEMONICS, forms, vector_sets_
 from orchestrator.axes.tier.isa.x86.roles import Role, roles_by_code
 from orchestrator.model import Ask
 
-#: What is known of a byte. SWEPT is code whose instruction boundaries were not kept.
+#: These marks say what is known about a byte. SWEPT is code whose instruction boundaries were not kept.
 _UNKNOWN, _FIRST, _LATER, _SWEPT, _TABLE = range(5)
 _INSTRUCTION_MARKS = [bytes([_FIRST]) + bytes([_LATER]) * (length - 1) for length in range(16)]
 #: These are in nearly every compiled function, so they are not worth following once they have been seen.
 _BASELINE = frozenset({("SSE",), ("SSE2",)})
 _ALIGNMENT = 16
-#: Instructions needed to believe in code that follows data, and that nothing points to.
+#: Code that follows data, and that nothing points to, is believed only if it has this many instructions.
 _CONVINCING_LENGTH = 24
 
 
 @dataclass(kw_only=True)
 class _Trace:
-    """What can be reached from one place."""
+    """The instructions and calls that control flow can reach from one address."""
 
     instructions: dict[int, Instruction] = field(default_factory=dict)
     calls: list[int] = field(default_factory=list)
@@ -41,7 +42,7 @@ class _Trace:
 
 @cache
 def _notable_codes() -> frozenset[int]:
-    """All that a sweep has to look at."""
+    """Return the instruction codes that a sweep has to look at. It can skip all others."""
     ordinary = (Role.PLAIN, Role.PADDING, Role.BRANCH, Role.END)
     return frozenset(code for code, role in roles_by_code().items() if role not in ordinary).union(
         vector_sets_by_code()
@@ -72,7 +73,7 @@ class _Search:
         self.entries = set(region.functions)
         self.ends = {start + size for start, size in region.functions.items() if size}
         self.hints = region.hints | region.labels
-        #: Places that some instruction loads from.
+        #: These are the addresses that some instruction loads from.
         self.loaded: set[int] = set()
         self.called: set[int] = set()
 
@@ -96,7 +97,7 @@ class _Search:
                 self.marks[start:end] = bytes([_TABLE]) * (end - start)
 
     def _sweep(self, start: int, end: int) -> bool:
-        """Take an ordinary function whole, which is several times faster than following it."""
+        """Decode an ordinary function from start to end, which is several times faster than following it."""
         if self.marks.count(_UNKNOWN, start, end) != end - start:
             return False
         decoder = Decoder(self.region.bitness, self.region.data[start:end], ip=start)
@@ -123,7 +124,7 @@ class _Search:
         return self.decoder.decode()
 
     def _target(self, instruction: Instruction) -> int | None:
-        """Where a direct branch goes, unless the linker has yet to say."""
+        """Return the target of a direct branch, or None if the linker has not filled it in yet."""
         target = instruction.near_branch_target
         if not target:
             is_direct = instruction.is_jcc_short_or_near or instruction.is_jmp_short_or_near
@@ -150,7 +151,7 @@ class _Search:
                 self._follow(start)
 
     def _trace(self, start: int, trace: _Trace, *, sure: bool) -> bool:
-        """Follow every path. Unless `sure`, give up at the first sign of data, and say so."""
+        """Follow every path from `start`. Unless `sure` is set, return False at the first sign of data."""
         paths = [start]
         while paths:
             if not self._trace_path(paths.pop(), paths, trace, start=start, sure=sure) and not sure:
@@ -158,7 +159,7 @@ class _Search:
         return True
 
     def _trace_path(self, at: int, paths: list[int], trace: _Trace, *, start: int, sure: bool) -> bool:
-        """Whether the path ends as code does: it leaves, joins other code, or calls what never returns."""
+        """Say whether the path ends like code: it leaves, joins other code, or calls what never returns."""
         if at >= self.size:
             return self._may_be_elsewhere(at)
         first, after_call = at, False
@@ -202,7 +203,10 @@ class _Search:
         return between_functions and start not in self.region.exported
 
     def _may_be_elsewhere(self, target: int) -> bool:
-        """A branch out of the region goes to a neighbour, such as the PLT; random bytes go much further."""
+        """Say whether a target outside the region is plausible.
+
+        A real branch goes to a neighbour, such as the PLT, while random bytes point much further away.
+        """
         distance = min(target - self.size, -target % (1 << self.region.bitness))
         return self.region.linked and distance < max(self.size, 1 << 22)
 
@@ -229,7 +233,10 @@ class _Search:
         self.found.undecoded += trace.undecoded
 
     def _try_the_rest(self) -> None:
-        """Kernels with no symbol or unwind entry, the cases of a switch, and exception handlers."""
+        """Look for code that is still unmarked.
+
+        That finds kernels with no symbol or unwind entry, the cases of a switch, and exception handlers.
+        """
         tried: set[int] = set()
         at = 0
         while (at := self.marks.find(_UNKNOWN, at)) >= 0:
@@ -267,6 +274,6 @@ class _Search:
 
 
 def _is_tidy(trace: _Trace) -> bool:
-    """No branch lands in the middle of another instruction."""
+    """Say whether the trace is free of branches that land in the middle of another instruction."""
     starts = sorted(trace.instructions)
     return all(trace.instructions[at].next_ip <= after for at, after in pairwise(starts))

@@ -1,4 +1,4 @@
-"""The instructions that a witness can name, as Intel's XED spells them."""
+"""List the instructions that a witness can name, as Intel's XED spells them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ TIDYING = frozenset({"VZEROALL", "VZEROUPPER"})
 
 @cache
 def sets_by_mnemonic() -> Mapping[str, frozenset[str]]:
-    """The ISA sets that have a form of each mnemonic."""
+    """Return, for each mnemonic, the ISA sets that have a form of it."""
     table = tomllib.loads(Path(__file__).with_name("mnemonics.toml").read_text(encoding="utf-8"))
     found = defaultdict(set)
     for isa_set, names in table.items():
@@ -24,17 +24,20 @@ def sets_by_mnemonic() -> Mapping[str, frozenset[str]]:
 
 
 def is_mnemonic(name: str) -> bool:
-    """A name that is both a mnemonic and a set, such as POPCNT, means the mnemonic."""
+    """Say whether a name is a mnemonic. One that is also a set's name, such as POPCNT, means the mnemonic."""
     return name in sets_by_mnemonic()
 
 
 def sets_of(witness: str) -> frozenset[str]:
-    """The sets of which a chip needs one to execute this mnemonic or set."""
+    """Return the ISA sets that provide this mnemonic or set. A chip needs one of them to execute it."""
     return sets_by_mnemonic().get(witness, frozenset({witness}))
 
 
 def mnemonic_of(form: str) -> str:
-    """`VADDPS_YMMqq_YMMqq_YMMqq` is a VADDPS, but `ADD_LOCK_MEMv_GPRv` is an ADD_LOCK."""
+    """Return a form's mnemonic.
+
+    `VADDPS_YMMqq_YMMqq_YMMqq` is a VADDPS, but `ADD_LOCK_MEMv_GPRv` is an ADD_LOCK.
+    """
     name = form
     while "_" in name and not is_mnemonic(name):
         name = name.rpartition("_")[0]

@@ -1,4 +1,4 @@
-"""From iced-x86, which names CPUID features, to XED's ISA sets, which our histograms name."""
+"""Translate the CPUID features that iced-x86 names into XED's ISA sets, which our histograms use."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from iced_x86 import EncodingKind, Instruction, OpCodeInfo
 
 from orchestrator.axes.tier.isa.x86 import chips
 
-#: Vector sets that no Intel chip has.
+#: No Intel chip has these vector sets.
 AMD_SETS = frozenset({"FMA4", "SSE4A", "XOP"})
 
 
@@ -39,7 +39,7 @@ SET_OF_MNEMONIC = pairs("""
     PREFETCHT1=SSE_PREFETCH PREFETCHT2=SSE_PREFETCH PREFETCHW=PREFETCH_NOP PREFETCH=PREFETCH_NOP
     UD0=PPRO UD1=PPRO UD2=PPRO VMFUNC=VMFUNC
 """)
-#: The set of an SSE instruction's form on MMX registers.
+#: These are the sets of the SSE instructions' forms that work on MMX registers.
 MMX_SET = {"SSE2": "SSE2MMX", "SSSE3": "SSSE3MMX"}
 
 
@@ -76,13 +76,13 @@ def isa_set_of(info: OpCodeInfo) -> str:
 
 @cache
 def forms() -> tuple[OpCodeInfo, ...]:
-    """Every instruction form that iced-x86 knows."""
+    """Return every instruction form that iced-x86 knows."""
     return tuple(OpCodeInfo(getattr(iced_x86.Code, name)) for name in names_in(iced_x86.Code).values())
 
 
 @cache
 def vector_sets_by_code() -> dict[int, str]:
-    """The set of each vector instruction form."""
+    """Return the ISA set of each vector instruction form."""
     found: dict[int, str] = {}
     for info in forms():
         isa_set = isa_set_of(info)

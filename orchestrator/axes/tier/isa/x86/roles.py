@@ -1,4 +1,4 @@
-"""What each instruction form means to someone who follows code."""
+"""Classify each instruction form by what it means for following control flow."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from orchestrator.axes.tier.isa.x86.naming import MNEMONICS, forms, instruction_
 class Role(Enum):
     PLAIN = auto()
     PADDING = auto()
-    #: Takes an address, of code or of data.
+    #: The instruction takes an address of code or of data.
     ADDRESS = auto()
     CALL = auto()
     BRANCH = auto()
     JUMP = auto()
     #: Control does not pass to the next instruction, or to any that this one names.
     END = auto()
-    #: Valid, but far likelier to be data than part of a user's program.
+    #: The instruction is valid, but its bytes are far likelier to be data than part of a user's program.
     ODD = auto()
     INVALID = auto()
 
