@@ -1,4 +1,4 @@
-"""Running cells: the library under both fronts."""
+"""Run cells. Both the command line and the nox sessions use this library."""
 
 from orchestrator.running.planning import Options
 from orchestrator.running.run import Summary, run_cells

@@ -42,7 +42,7 @@ class Attempt:
         try:
             return self._run_and_judge()
         except OutOfMemory:
-            # The limit holds only `run`, and only in a container.
+            # The limit applies only to `run`, and only in a container.
             is_limited = self._prepared.workspace.succeeded and self._preparation.runtime.in_container
             return _out_of_memory(self._plan.memory if is_limited else None)
         except BuildFailed as failure:

@@ -33,7 +33,7 @@ from orchestrator.support.progress import Progress
 
 # A cell that has never run may be the longest.
 _UNKNOWN_SECONDS = 1e9
-#: In place of the digest of inputs that were edited between their reading and their copying.
+#: This replaces the digest of inputs that were edited after we read them and before we copied them.
 _NO_DIGEST = "unknown"
 
 
@@ -50,7 +50,7 @@ class Batch:
         self._edited_while_copied: set[Inputs] = set()
         self._absent: dict[Inputs, tuple[Absent, ...]] = {}
         self._abandoned = threading.Event()
-        #: Of the cells that have finished so far.
+        #: These belong to the cells that have finished so far.
         self.records: dict[Cell, Record] = {}
 
     @cached_property
@@ -67,7 +67,7 @@ class Batch:
             )
             seconds = {cell: self._take_stock(cell, plan) for cell, plan in plans.items()}
             self._snapshot([cell for cell, plan in plans.items() if isinstance(plan, Plan)], preparation)
-            # In this order, so that the images and builds of long cells start first too.
+            # We keep this order, so that the images and builds of long cells start first too.
             longest_first = sorted(plans, key=seconds.__getitem__, reverse=True)
             tasks = [self._schedule(cell, plans[cell], seconds[cell], preparation) for cell in longest_first]
             try:
@@ -80,7 +80,10 @@ class Batch:
         self._prune_builds()
 
     def _snapshot(self, cells: Sequence[Cell], preparation: Preparation) -> None:
-        """A file that is edited between its reading and its copying must not pass as what was read."""
+        """Copy the inputs of the cells.
+
+        If a file is edited after we hash it and before we copy it, the copy must not pass as what was hashed.
+        """
         takers = {self._inputs(cell): cell for cell in cells}
         for inputs, cell in takers.items():
             preparation.snapshot(cell, inputs)

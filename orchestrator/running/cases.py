@@ -1,4 +1,4 @@
-"""A cell's test cases: read from its reports, with the expected failures marked."""
+"""Read a cell's test cases from its reports, and mark the expected failures."""
 
 from __future__ import annotations
 
@@ -100,7 +100,10 @@ def excuse(cases: Sequence[Case], xfail: Mapping[str, str]) -> Excused:
 
 
 def _all_said(case: Case) -> str:
-    """googletest and others repeat the message in the detail. A long message has lost its middle."""
+    """Return a case's message and detail without repeating the message.
+
+    googletest and others repeat the message in the detail. A long message has had its middle cut out.
+    """
     is_repeated = case.message[:_TELLING_CHARACTERS] in case.detail
     return case.detail if is_repeated else f"{case.message}\n{case.detail}".strip()
 

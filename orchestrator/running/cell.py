@@ -29,7 +29,7 @@ class CellRun:
     absent_inputs: Sequence[Absent]
     life: RecordLife
     preparation: Preparation
-    #: Set once the run waits no longer, and removes the files of the cells that are still at work.
+    #: This is set once the run stops waiting, and removes the files of the cells that are still at work.
     abandoned: threading.Event
 
     def run(self, plan: Plan, prepared: Prepared) -> Record:

@@ -105,9 +105,9 @@ def _axis_variables(cell: Cell, axes: Iterable[str]) -> dict[str, str]:
 class Options:
     results: Path
     runtime: str = "docker"
-    #: Default: the cores.
+    #: The default is the number of cores.
     jobs: int | None = None
-    #: Arguments for `run`. With any, the run is partial, and leaves the records alone.
+    #: These are arguments for `run`. If there are any, the run is partial, and leaves the records alone.
     args: tuple[str, ...] = ()
     #: Leave out the cells that have a fresh passing record.
     resume: bool = False

@@ -1,4 +1,4 @@
-"""A bounded pool over tasks that need each other. A worker takes only a task whose needs are met."""
+"""Run tasks that depend on each other in a bounded pool. A task starts only once its needs are met."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _WIND_DOWN_SECONDS = 1.5
 
 
 class Task(Generic[T]):
-    """An error in a task is raised by `result`, in the tasks that need it."""
+    """A piece of work in the pool. If it fails, `result` raises its error in the tasks that need it."""
 
     def __init__(self, work: Callable[[], T], needs: Sequence[Task[Any]], weight: float) -> None:
         self._work = work
@@ -55,11 +55,11 @@ class Pool:
         self._changed = threading.Condition()
         self._ended = threading.Event()
         self._left = 0
-        #: Tasks that hold a lock again, and wait for a place. They come before new ones.
+        #: These tasks have got their lock and wait for a place again. They come before new tasks.
         self._returning = 0
 
     def add(self, work: Callable[[], T], needs: Sequence[Task[Any]] = (), *, weight: float = 0) -> Task[T]:
-        """Of the tasks that are ready, the heaviest starts first."""
+        """Add a task. Among the tasks that are ready, the one with the greatest weight starts first."""
         task = Task(work, needs, weight)
         self._tasks.append(task)
         return task
@@ -126,7 +126,7 @@ class Pool:
 
     @contextmanager
     def _stepping_aside(self) -> Iterator[None]:
-        """While a task waits for another run's lock, a further worker has its place."""
+        """Let another worker take this one's place while its task waits for another run's lock."""
         with self._changed:
             self._free_places += 1
             self._add_worker()

@@ -1,4 +1,4 @@
-"""The work that cells share: snapshots of the inputs, tools, images and builds. Each is one task."""
+"""Prepare what cells share: snapshots of the inputs, tools, images and builds. Each of them is one task."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Preparation:
     def __init__(
         self, pool: Pool, runtime: Runtime, scratch: Path, progress: Progress, *, clean: bool = False
     ) -> None:
-        """With `clean`, every build starts from nothing."""
+        """If `clean` is set, every build starts from scratch."""
         self.runtime, self.scratch, self.progress = runtime, scratch, progress
         self._pool, self._clean = pool, clean
         self._tasks: dict[Hashable, Task[Any]] = {}
@@ -88,7 +88,7 @@ class Preparation:
 
     def _task(self, key: Hashable, work: Callable[[], T], needs: Sequence[Task[Any]] = ()) -> Task[T]:
         if key not in self._tasks:
-            # Before any cell, since cells wait on these.
+            # These come before any cell, since cells wait for them.
             self._tasks[key] = self._pool.add(work, needs, weight=math.inf)
         return self._tasks[key]
 

@@ -1,4 +1,4 @@
-"""Which cells `--resume` still has to run."""
+"""Find the cells that `--resume` still has to run."""
 
 from __future__ import annotations
 

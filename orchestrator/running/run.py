@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    #: Of the cells that got a verdict, in the order of the selection.
+    #: These are the records of the cells that got a verdict, in the order of the selection.
     records: tuple[Record, ...]
     store: Store
     selected: int
@@ -73,7 +73,7 @@ class _Run:
     def all(self, selected: Sequence[Cell]) -> Summary:
         cells = pending(selected, self._project, self._options)
         batch = self._batch(cells) if cells else None
-        # Now, so that a folder that cannot take the results is refused before any image is built.
+        # We do this now, so that a folder that cannot take the results is refused before any image is built.
         with self._store.lock_reports():
             pass
         self._progress.planned(len(cells))
@@ -88,7 +88,8 @@ class _Run:
                 self._report(is_idle=not batch)
         except KeyboardInterrupt:
             interrupted = True
-            # If it struck while they were written, the reports are still those of an earlier run.
+            # If the interruption came while the reports were being written, they are still those of an
+            # earlier run.
             self._report(is_idle=not batch)
         return Summary(
             records=tuple(filter(None, map(batch.records.get, cells))) if batch else (),
@@ -101,7 +102,7 @@ class _Run:
         )
 
     def _batch(self, cells: Sequence[Cell]) -> Batch:
-        # Imported here, since an idle `resume` needs none of it.
+        # This is imported late, since a `resume` that has nothing to do needs none of it.
         from orchestrator.running.batch import Batch
 
         return Batch(self._matrix, cells, self._options, self._project, self._progress)

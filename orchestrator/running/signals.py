@@ -1,4 +1,4 @@
-"""SIGTERM and SIGHUP end a run as Ctrl-C does, so that it cleans up."""
+"""Make SIGTERM and SIGHUP end a run as Ctrl-C does, so that it cleans up."""
 
 from __future__ import annotations
 

@@ -39,7 +39,10 @@ class _Suite:
 
 
 def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]) -> Judgement:
-    """The worst finding gives the verdict. An axis's own fault comes first: it would explain the others."""
+    """Return the verdict of the worst finding.
+
+    An axis's own fault comes first, as it may explain the others.
+    """
     suite = _read_suite(cell, plan, outcome) if plan.run else _Suite()
     cases, added = suite.cases, [case for found in evidence for case in found.cases]
     all_cases = [*cases, *added]
@@ -161,7 +164,10 @@ def _shortfalls(cell: Cell, plan: Plan, cases: Sequence[Case]) -> Iterator[str]:
 
 
 def _nothing_of_its_own(cell: Cell, own: Sequence[Case], cases: Sequence[Case]) -> Iterator[str]:
-    """The cases that an axis adds must not stand in for a suite that skipped all of its own."""
+    """Yield a reason if none of the suite's own cases passed.
+
+    The cases that an axis adds must not make up for a suite that skipped all of its own.
+    """
     if cell.settings.run and cell.settings.junit and not _any_passed(own) and _any_passed(cases):
         yield "no case of run passed"
 

@@ -1,4 +1,4 @@
-"""Plan -> outcome: images, workspaces, and the places where commands run. Knows no axis."""
+"""Turn a plan into an outcome, with images, workspaces and sandboxes. This package knows about no axis."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def default_runtime() -> str:
 
 
 def open_runtime(name: str) -> Runtime:
-    # Imported on demand: the docker SDK takes longer to load than a small host run takes.
+    # This is imported on demand, because the docker SDK takes longer to load than a small host run takes.
     if name == "host":
         from orchestrator.runtimes.host import HostRuntime
 

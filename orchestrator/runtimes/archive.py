@@ -1,6 +1,6 @@
-"""Tar streams, in which all files enter and leave a sandbox."""
+"""Read and write the tar streams in which all files enter and leave a sandbox."""
 
-# Paths are plain text where each file of a workspace has one: `pathlib` would take longer than the disk.
+# We use plain strings for the paths of a workspace's files, since `pathlib` would be slower than the disk.
 # ruff: noqa: PTH101, PTH103, PTH123, PTH208, PTH211
 
 from __future__ import annotations
@@ -91,7 +91,7 @@ def write_out(members: Iterable[Member], root: str) -> None:
             with open(path, "xb") as stream:
                 stream.writelines(content)
             _stamp(path, info)
-    # Last, since filling a folder changes its time, and its mode may forbid that.
+    # This comes last, since filling a folder changes its time, and its mode may forbid filling it.
     for path, info in reversed(folders):
         _stamp(path, info)
 

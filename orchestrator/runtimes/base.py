@@ -1,4 +1,4 @@
-"""What a runtime must give: images, and sandboxes that take files in, run a script and hand files out."""
+"""Define what a runtime provides: images, and sandboxes that take files, run a script and return files."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from orchestrator.errors import BrokenError
 from orchestrator.model import Image, Site, Tool
 from orchestrator.support.progress import Listener, Progress
 
-#: Below a sandbox's root: the workspace, our own files, and the script that runs.
+#: These paths lie below a sandbox's root: the workspace, our own files, and the script that runs.
 WORKSPACE = "project"
 CONTROL = "proofmatrix"
 SCRIPT = f"{CONTROL}/main.sh"
-#: `nobody`, whom nearly every base image knows by name.
+#: This is the user `nobody`, whom nearly every base image knows by name.
 UNPRIVILEGED = 65534
 _FULL_DISK_BYTES = 1 << 20
 
@@ -29,7 +29,7 @@ class Aborted(Exception):
 
 
 class OutOfMemory(Exception):
-    """The kernel killed a process of a sandbox for want of memory."""
+    """The kernel killed a process in a sandbox because memory ran out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class Job:
     network: bool
     gpu: bool = False
     cpus: float | None = None
-    #: MiB.
+    #: The unit is MiB.
     memory: int | None = None
     #: Whether it is for `Sandbox.interact`.
     interactive: bool = False
@@ -50,7 +50,7 @@ class Job:
 class Files(Protocol):
     @property
     def root(self) -> str:
-        """What commands must put before `/project`."""
+        """Return the prefix that commands must put before `/project`."""
 
     def get(self, path: str) -> Iterator[tuple[tarfile.TarInfo, Iterable[bytes]]]:
         """Yield what is at and below `path`, if anything, named from the root. Links are not followed."""
@@ -61,7 +61,7 @@ class Files(Protocol):
 
 class Sandbox(Files, Protocol):
     def put(self, members: Iterable[tuple[tarfile.TarInfo, Iterable[bytes]]]) -> None:
-        """Make these files below the root."""
+        """Create these files below the sandbox's root."""
 
     def run(self, output: Listener, timeout: float) -> int | None:
         """Run the script, and end all that it started. Return its status, or None if time ran out.
@@ -70,12 +70,12 @@ class Sandbox(Files, Protocol):
         """
 
     def interact(self) -> int:
-        """Run the script on our own standard streams."""
+        """Run the script with our own standard input, output and error."""
 
 
 class Runtime(Site, Protocol):
     name: str
-    #: Marks all that this instance starts, so that a later run can find what it left.
+    #: This marks all that the instance starts, so that a later run can find what it left behind.
     owner: str
 
     def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str: ...
@@ -89,7 +89,7 @@ class Runtime(Site, Protocol):
         """Return what records say about this runtime."""
 
     def abort(self) -> None:
-        """End all that is running, from any thread, and start nothing more."""
+        """End everything that is running, and start nothing more. Any thread may call this."""
 
     def find_image(self, image: Image) -> str | None:
         """Return the id of the image, or None if `build_image` would have to make or pull something."""
@@ -98,7 +98,7 @@ class Runtime(Site, Protocol):
         """End and remove what the instance with this `owner` started. Return how many there were."""
 
     def clean(self, *, images: bool, dry_run: bool) -> Iterator[str]:
-        """Remove what is ours and serves no run, and name each thing."""
+        """Remove what we made and no run is using, and yield the name of each thing."""
 
     def check(self) -> Mapping[str, str]:
         """Return what `doctor` says of it. Raises `BrokenError` where it does not work."""
@@ -136,7 +136,7 @@ class Running:
         finally:
             with self._lock:
                 self._stops.discard(stop)
-            # Whatever came of work that we killed is no result of the user's.
+            # The outcome of work that we killed must not count as the user's result.
             self.check()
 
     def abort(self) -> None:
@@ -151,7 +151,7 @@ class Running:
 
 @contextmanager
 def deadline(seconds: float, stop: Callable[[], None]) -> Iterator[threading.Event]:
-    """Call `stop` if the block lasts longer than `seconds`. The event tells whether it did."""
+    """Call `stop` if the block lasts longer than `seconds`. The yielded event is set if that happened."""
     expired = threading.Event()
 
     def expire() -> None:

@@ -24,7 +24,7 @@ from orchestrator.support.progress import Listener, Progress
 
 
 class BuildFailed(Exception):
-    """The user's `build` failed. `status` is None where it timed out."""
+    """The user's `build` command failed. `status` is None if it timed out."""
 
     def __init__(self, status: int | None, log: Path) -> None:
         super().__init__(status, log)
@@ -35,9 +35,9 @@ class BuildFailed(Exception):
 @dataclass(frozen=True, kw_only=True)
 class Sources:
     workspace: Workspace
-    #: Stays the same while the files are edited: the project and its `inputs` globs.
+    #: This stays the same when files are edited, since it depends on the project and its `inputs` globs.
     identity: str
-    #: Changes with any edit.
+    #: This changes whenever a file is edited.
     digest: str
 
 
@@ -80,7 +80,7 @@ class Builder:
     def workspace(self, scratch: Path, title: str, progress: Progress, *, clean: bool) -> BuiltWorkspace:
         """Return the built workspace. It lies in `scratch`, where another run's rebuild cannot change it."""
         with only_maker(self._key, f"building {title}", progress):
-            # Its time tells `pruning` that it is still in use.
+            # The modification time tells `pruning` that the build is still in use.
             cache_folder("builds", self._key).touch()
             log = scratch / self._log.name
             last = None if clean else self._last_build()
@@ -158,7 +158,7 @@ class Builder:
             )
             status = sandbox.run(output, self._build.timeout)
             if status == 0:
-                # In this order, a run that dies in between leaves no manifest beside another build's files.
+                # With this order, a run that dies in between leaves no manifest beside another build's files.
                 self._manifest.unlink(missing_ok=True)
                 Workspace.save(sandbox.get(WORKSPACE), self._kept)
         return status

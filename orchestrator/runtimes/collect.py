@@ -1,4 +1,7 @@
-"""Bring files back from a sandbox. Only regular files are written, so none leads outside their folder."""
+"""Bring files back from a sandbox.
+
+Only regular files are written, so no link can point out of their folder.
+"""
 
 from __future__ import annotations
 

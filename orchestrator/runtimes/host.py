@@ -1,4 +1,4 @@
-"""Cells as plain processes, each in a folder of its own, for people already inside a container."""
+"""Run cells as plain processes, each in its own folder, for people who are already inside a container."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from orchestrator.runtimes.workspace import HOME
 from orchestrator.support.files import remove_tree
 from orchestrator.support.progress import Listener, Progress
 
-# How soon we notice that the script has ended, where a process that it left still holds its pipe.
+# This is how soon we notice that the script has ended, if a process that it left still holds its pipe.
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 0.01
 _LAST_OUTPUT_SECONDS = 1.0
@@ -52,7 +52,7 @@ class HostRuntime:
         self._running.check()
         mark = next(self._marks)
         if job.lasting_root:
-            # It stays afterwards, since built programs may hold its path, to find their libraries.
+            # The folder stays afterwards, since built programs may use its path to find their libraries.
             remove_tree(job.lasting_root)
             yield _Folder(job.lasting_root, mark, job, self._running)
             return
@@ -132,7 +132,7 @@ class _Folder:
 
     def _follow(self, process: subprocess.Popen[bytes], output: Listener, timeout: float) -> int | None:
         def kill_tree() -> None:
-            # The marked first: their parents are how we find those that are not.
+            # The marked processes come first, because we find the unmarked ones through their parents.
             processes.kill_marked([self._mark])
             processes.kill_group(process.pid)
 

@@ -1,4 +1,4 @@
-"""Which runs are alive, so that a run can remove what a killed one left and nothing of a live one.
+"""Track which runs are alive, so that a run can clean up after a killed one without harming a live one.
 
 A run holds the lock of `runs/<owner>.lease` in the cache for as long as it lives.
 """
@@ -20,7 +20,7 @@ from orchestrator.support.files import remove_tree
 from orchestrator.support.locks import locked, locked_if_free
 
 _SUFFIX = ".lease"
-# After this, a dead run's files go even though its machine or its engine never came back.
+# After this time, a dead run's files are removed even if its machine or container engine never came back.
 _PATIENCE_SECONDS = 7 * 24 * 3600
 
 
@@ -29,7 +29,7 @@ def lease(runtime: Runtime) -> Iterator[Path]:
     """Give a scratch folder for the life of a run."""
     scratch = cache_folder("runs") / runtime.owner
     draft, path = scratch.with_suffix(".draft"), scratch.with_suffix(_SUFFIX)
-    # Locked before it has its name: no other run may see it free.
+    # The file is locked before it gets its name, so that no other run ever sees it unlocked.
     with locked(draft):
         draft.write_text(json.dumps(_place(runtime.name)))
         draft.replace(path)
@@ -38,7 +38,7 @@ def lease(runtime: Runtime) -> Iterator[Path]:
             yield scratch
         finally:
             remove_tree(scratch)
-            # With the engine gone, the lease stays, and tells the next run what to remove.
+            # If the container engine is gone, the lease stays, and tells the next run what to remove.
             with suppress(BrokenError):
                 runtime.remove_leftovers(runtime.owner)
                 path.unlink()
@@ -74,7 +74,7 @@ def _remove_dead_run(path: Path) -> int:
     """Act only on the machine where it ran: machines may share a cache without sharing its locks."""
     noted = path.read_text()
     runtime = next((name for name in RUNTIMES if noted == json.dumps(_place(name))), None)
-    # Empty: its run ended as we looked, and taking the lock made the file again.
+    # An empty lease means that its run ended as we looked, and that taking the lock made the file again.
     if not runtime and noted and time.time() - path.stat().st_mtime < _PATIENCE_SECONDS:
         return 0
     remove_tree(path.with_suffix(""))

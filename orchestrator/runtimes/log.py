@@ -1,4 +1,4 @@
-"""A command's output on disk, kept to its head and its tail."""
+"""Write a command's output to disk, keeping only its beginning and its end if it is long."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ TAIL_BYTES = 4 << 20
 def logging_to(
     path: Path, listener: Listener, passed_env: Mapping[str, str] | None = None
 ) -> Iterator[Listener]:
-    """Append to `path`. The head is written as it comes, so that it can be watched and outlives a crash."""
+    """Append output to `path`.
+
+    The beginning is written as it arrives, so that it can be watched and survives a crash.
+    """
     seen = 0
     tail = bytearray()
     secrets = Secrets(passed_env or {})

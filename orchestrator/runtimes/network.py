@@ -1,4 +1,4 @@
-"""What a command with network needs of the host, behind a proxy: its variables and its certificates."""
+"""Find the host's proxy variables and certificates, which a command needs to use network behind a proxy."""
 
 from __future__ import annotations
 

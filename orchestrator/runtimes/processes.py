@@ -38,7 +38,7 @@ def kill_group(leader: int) -> None:
 def kill_marked(marks: Collection[int]) -> int:
     """End each process that has one of the marks, with its descendants. Return how many there were."""
     ended: set[int] = set()
-    # One may fork while we look.
+    # A process may fork while we look.
     for _ in range(_MOST_ROUNDS):
         if not (found := _marked_trees(marks) - ended):
             break

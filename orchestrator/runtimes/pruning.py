@@ -12,12 +12,15 @@ from orchestrator.support.cache import cache_folder, content_key, kept_in, lock_
 from orchestrator.support.files import remove_tree, replace_file
 from orchestrator.support.locks import locked, locked_if_free
 
-# For projects that have gone, and builds of runs that were killed.
+# This limit clears the builds of projects that have gone, and of runs that were killed.
 _KEPT_UNUSED_SECONDS = 30 * 24 * 3600
 
 
 def prune_builds(project: str, used: Mapping[str, str | None], planned: Collection[str]) -> None:
-    """`used` has the key of the build that each cell has just used, and `planned` the ids of all cells."""
+    """Remove a project's kept builds that no cell needs.
+
+    `used` maps each cell to the key of the build that it has just used. `planned` holds the ids of all cells.
+    """
     key = content_key("project", project)
     ledger = cache_folder("projects") / f"{key}.json"
     if not ledger.exists() and not any(used.values()):

@@ -1,4 +1,4 @@
-"""The one `sh` script that a sandbox runs, and the files around it."""
+"""Write the single `sh` script that a sandbox runs, and the files that go with it."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ T = TypeVar("T")
 MASK = "***"
 #: Masking `1` or `true` would leave no log readable, and hide nothing.
 SHORTEST = 6
-#: What stands for the middle of a long message of a test case. The cut may go through a value.
+#: This replaces the middle of a test case's long message. The cut may go through a secret value.
 _CUT = re.compile(r"(\n\[\d+ characters left out\]\n)")
 _QUOTES_IN_XML = (('"', "'"), ("&quot;", "'"), ("&quot;", "&apos;"), ("&#34;", "&#39;"))
 _CHUNK_BYTES = 1 << 20
@@ -32,7 +32,7 @@ class Secrets:
         quoted = plain | {form for text in plain for form in _quoted_forms(text)}
         quoted |= {form for text in quoted for form in _quoted_forms(text)}
         escaped = {_as_xml(text, *quotes) for text in quoted for quotes in _QUOTES_IN_XML}
-        # Longest first, so that a value that holds another is masked whole.
+        # The longest value comes first, so that a value that contains another is masked whole.
         self._texts = sorted(quoted | escaped, key=lambda text: len(os.fsencode(text)), reverse=True)
         self._values = [os.fsencode(text) for text in self._texts]
         self._pattern = re.compile(b"|".join(map(re.escape, self._values)))

@@ -1,4 +1,4 @@
-"""A workspace at rest: one tar file, of which each sandbox gets a copy."""
+"""Store a workspace as one tar file, of which each sandbox gets a copy."""
 
 from __future__ import annotations
 
@@ -149,7 +149,10 @@ class Workspace:
         return same_content and ours.mode & 0o100 == theirs.mode & 0o100
 
     def _time_after_all_files(self) -> int:
-        """The engine keeps whole seconds, and make ignores a source that is only as new as its object."""
+        """Return a time that is later than that of every file.
+
+        The container engine keeps whole seconds, and make ignores a source that is only as new as its object.
+        """
         newest = max((int(info.mtime) for info in self.headers.values()), default=0)
         time.sleep(min(1.0, max(0.0, newest + 1 - time.time())))
         return max(int(time.time()), newest + 1)

@@ -1,4 +1,4 @@
-"""Cells in containers, through the docker SDK."""
+"""Run cells in containers, through the docker SDK."""
 
 from __future__ import annotations
 
@@ -62,7 +62,8 @@ class DockerRuntime:
         return cell_container(self._engine, job)
 
     def facts(self) -> Mapping[str, str]:
-        # The runtime is `docker` for any engine with that API, so the version says whose it is.
+        # The runtime is called `docker` for any container engine with that API, so the version names the
+        # engine.
         maker = "Podman " if "Podman" in self._engine.name else ""
         return {"runtime_version": maker + self._engine.version} if self._engine.version else {}
 

@@ -1,4 +1,4 @@
-"""What a user's base may lack. A container that could not start its shell says nothing of the suite."""
+"""Detect what a user's base image lacks. A shell that cannot start tells us nothing about the suite."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from orchestrator.errors import BrokenError
 from orchestrator.runtimes import archive
 
 _HINT = "name an `image` with a shell that runs on this engine, such as debian:trixie-slim; busybox's will do"
-# As runc and crun word it.
+# The pattern matches the messages of runc and crun.
 _ABSENT = re.compile(r"exec: \W+/bin/sh\W+ stat |executable file `/bin/sh` not found")
 _NOT_STARTED = re.compile(
     rb"(?:exec /bin/sh|standard_init_linux\.go:\d+: exec user process caused|"
@@ -22,19 +22,22 @@ _MEANINGS = {
 
 
 def absent_shell(explanation: str) -> BrokenError | None:
-    """From the engine's refusal to start a container."""
+    """Return an error if the container engine refused to start a container because it has no shell."""
     return BrokenError("the base image has no /bin/sh", _HINT) if _ABSENT.search(explanation) else None
 
 
 def refuse_broken_shell(first_output: bytes) -> None:
-    """After a failure. The engine reports this one as if it were the container's own output and status."""
+    """Raise an error if a container failed because its shell could not start.
+
+    The container engine reports this fault as if it were the container's own output and exit status.
+    """
     if found := _NOT_STARTED.match(first_output):
         said = found[1].decode().lower()
         raise BrokenError(f"the base image's /bin/sh cannot start: {_MEANINGS.get(said, said)}", _HINT)
 
 
 def temporary_folder() -> archive.Member:
-    """We name /tmp as TMPDIR, and a small base has none."""
+    """Return an archive member that creates /tmp. We set TMPDIR to it, and a small base image has none."""
     info = archive.header("tmp", tarfile.DIRTYPE, 0o1777)
     info.uid = info.gid = 0
     return info, ()

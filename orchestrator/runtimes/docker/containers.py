@@ -1,4 +1,7 @@
-"""One container, from creation to removal. Files are copied in and out, so the engine may be remote."""
+"""Manage one container from its creation to its removal.
+
+Files are copied in and out, so the container engine may be on another machine.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,7 @@ from orchestrator.runtimes.workspace import HOME
 from orchestrator.support.progress import Listener
 from orchestrator.support.verbose import log
 
-# Microseconds.
+# The unit is microseconds.
 _CPU_PERIOD = 100_000
 _GO_MODE_SYMLINK = 1 << 27
 _NO_SUCH_PATH = ("not a directory", "too many links")
@@ -52,7 +55,7 @@ class Container:
         )
 
     def run(self, output: Listener, timeout: float) -> int | None:
-        # Attached before the start, so that no output is lost although the engine keeps none.
+        # We attach before the start, so that no output is lost although the container engine keeps none.
         stream = self._api.attach(self.id, stream=True)
         first_output = b""
         try:
@@ -103,12 +106,16 @@ class Container:
         return str(status["linkTarget"]) if status["mode"] & _GO_MODE_SYMLINK else None
 
     def remove(self) -> None:
-        # It may be gone already, or the engine with it; neither may hide what happened before.
+        # The container or its engine may be gone already. Neither fault may hide what happened before.
         with suppress(DockerException, requests.RequestException):
             self._api.remove_container(self.id, v=True, force=True)
 
     def _refuse_machine_faults(self, *, failed: bool) -> None:
-        """An engine that is shutting down kills its containers. Asking it tells that from a crash."""
+        """Raise an error if the machine, and not the command, caused the failure.
+
+        A container engine that is shutting down kills its containers. Asking it tells that apart from a
+        crash.
+        """
         if self._api.inspect_container(self.id)["State"].get("OOMKilled"):
             raise OutOfMemory
         if failed and self._engine.data_folder:
@@ -123,7 +130,7 @@ class Container:
 def container(
     engine: Engine, image: str, *, network: bool, host_config: Mapping[str, Any], **config: Any
 ) -> Iterator[Container]:
-    """A container that will run the script, and is removed whatever happens."""
+    """Create a container that will run the script, and remove it afterwards whatever happens."""
     engine.running.check()
     with engine.errors():
         created = engine.api.create_container(
@@ -170,6 +177,6 @@ def cell_container(engine: Engine, job: Job) -> Iterator[Container]:
 
 
 def _limits(job: Job) -> dict[str, int]:
-    # A quota, since the engine refuses a count of cores above its own.
+    # We set a quota, since the container engine refuses a count of cores above its own.
     cpus = {"cpu_period": _CPU_PERIOD, "cpu_quota": round(job.cpus * _CPU_PERIOD)} if job.cpus else {}
     return cpus | (dict.fromkeys(("mem_limit", "memswap_limit"), job.memory << 20) if job.memory else {})

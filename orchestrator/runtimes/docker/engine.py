@@ -1,4 +1,4 @@
-"""The connection to the container engine, and its faults in our words."""
+"""Connect to the container engine, and turn its faults into our errors."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ from orchestrator.runtimes.docker import bases, gpus
 from orchestrator.runtimes.docker.ssh import Tunnel
 from orchestrator.support.verbose import log
 
-#: On every container and image of ours.
+#: Every container and image of ours has this label.
 LABEL = "proofmatrix"
-#: On every container: the run that made it.
+#: Every container has this label, which names the run that made it.
 OWNER_LABEL = "proofmatrix.owner"
 # Copying or committing gigabytes on a busy disk takes far longer than the SDK's one minute.
 _PATIENCE_SECONDS = 1800
@@ -51,8 +51,8 @@ class Engine:
 
     @cached_property
     def open_network(self) -> str:
-        """The mode that gives a container network: an engine with no bridge can only lend the host's."""
-        # Unfiltered: Podman lists its default network as `bridge`, but filters by another name.
+        """Return the mode that gives a container network. With no bridge, that is the host's own network."""
+        # We use no filter, since Podman lists its default network as `bridge`, but filters by another name.
         has_bridge = any(network["Name"] == network["Driver"] == "bridge" for network in self.api.networks())
         return "bridge" if has_bridge else "host"
 
@@ -74,7 +74,7 @@ class Engine:
 
     @cached_property
     def data_folder(self) -> Path | None:
-        """Where it keeps images and containers, if that is on this machine."""
+        """Return the folder in which the engine keeps images and containers, if it is on this machine."""
         folder = Path(self.api.info().get("DockerRootDir", ""))
         is_local = (
             self.api.base_url == "http+docker://localhost" and not self._tunnel and folder.is_absolute()

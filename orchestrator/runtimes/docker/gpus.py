@@ -1,4 +1,4 @@
-"""What gives a container this machine's GPUs."""
+"""Work out the settings that give a container this machine's GPUs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Join our standard streams to a container's."""
+"""Connect our standard input and output to those of a container."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from docker.utils.socket import STDERR, frames_iter
 
 
 def attach_and_start(api: docker.APIClient, container: str) -> None:
-    """Returns when the container's output ends."""
+    """Attach to a container and start it. Return when its output ends."""
     has_terminal = api.inspect_container(container)["Config"]["Tty"]
     stream = api.attach_socket(container, dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1))
     connection: Any = getattr(stream, "_sock", stream)

@@ -1,4 +1,4 @@
-"""Remove our containers and images. One that a user built on ours has our label, but not our name."""
+"""Remove our containers and images. An image that a user built on ours has our label, but not our name."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def remove_containers_of(engine: Engine, owner: str) -> int:
 
 
 def remove_abandoned_containers(engine: Engine, *, dry_run: bool) -> Iterator[str]:
-    """Those whose run's cache has gone, so that no lease tells of them."""
+    """Remove the containers that no lease records any more, because the cache of their run is gone."""
     for container in engine.api.containers(all=True, filters={"label": OWNER_LABEL}):
         is_ours = container["Labels"].get(LABEL) == "container"
         if is_ours and container["State"] != "running" and time.time() - container["Created"] > _IDLE_SECONDS:
@@ -38,7 +38,7 @@ def remove_images(engine: Engine, *, dry_run: bool) -> Iterator[str]:
     tags = [tag for image in named for tag in image["RepoTags"] or () if _is_our_tag(tag)]
     stages = engine.api.images(quiet=True, filters={"label": f"{LABEL}={STAGE}", "dangling": True})
     for name in (*sorted(tags), *stages):
-        # The engine refuses one that a container uses.
+        # The container engine refuses to remove an image that a container uses.
         with suppress(APIError):
             if not dry_run:
                 engine.api.remove_image(name)
