@@ -21,12 +21,12 @@ from orchestrator.units import Need
 
 @dataclass(frozen=True, kw_only=True)
 class Blocker:
-    #: A cell's id, a suite's name, or a waiver's selectors.
+    #: This is a cell's id, a suite's name, or a waiver's selectors.
     subject: str
     #: A state, or `flaky`, `incremental`, `uncovered`, `expired` or `empty`.
     kind: str
     reason: str
-    #: The command or the edit that clears it.
+    #: This is the command or the edit that clears the blocker.
     remedy: str
 
     @property
@@ -39,7 +39,7 @@ class Blocker:
 class WaiverUse:
     waiver: Waiver
     expired: bool
-    #: What would block without it.
+    #: These would block the gate without the waiver.
     waives: tuple[str, ...]
 
 
@@ -58,10 +58,10 @@ class Decision:
 
 
 class Gate:
-    """Sees each standing once as it streams by, and then decides."""
+    """The gate looks at each cell's standing once, as it streams by, and then decides."""
 
     def __init__(self, matrix: Matrix, rerun: Callable[[Standing], str] = attrgetter("command")) -> None:
-        """`rerun` gives the command that runs a cell again."""
+        """`rerun` returns the command that runs a cell again."""
         self._rerun = rerun
         self._matrix, self._rules = matrix, matrix.gate
         self._today = datetime.now(UTC).date()
@@ -134,7 +134,7 @@ class Gate:
         blocker = Blocker(
             subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._remedy(standing)
         )
-        # A new run mends only the record in its own folder.
+        # A new run replaces only the record in its own results folder.
         removal = shlex.join(["rm", "-r", "--", *standing.damage])
         if standing.damage and not standing.planned:
             return replace(blocker, remedy=removal)

@@ -1,4 +1,4 @@
-"""How each cell stands, over any number of results folders."""
+"""Work out the state of each cell from the records in any number of results folders."""
 
 from __future__ import annotations
 
@@ -15,11 +15,12 @@ from orchestrator.model import Cell, Record, Verdict, Waiver
 from orchestrator.results.records import DamagedRecord, dump_record
 from orchestrator.results.store import MARKER, Store
 
-#: A fact of a record that passed only after a retry.
+#: A record has this fact if it passed only after a retry.
 FLAKY = "flaky"
 #: A fact of a record: whether its build was "clean" or "incremental".
 BUILD = "build"
-# Among fresh records of one cell. A machine that could not run it says nothing against one that could.
+# This ranks the fresh records of one cell. A machine that could not run the cell does not count against one
+# that could.
 _BEST_FIRST = (Verdict.PASSED, Verdict.FAILED, Verdict.UNPROVEN, Verdict.ERROR, Verdict.UNAVAILABLE)
 _DEEPEST_SEARCH = 3
 _PARTIAL = "partial"
@@ -44,26 +45,26 @@ class Standing:
     axes: Mapping[str, str]
     state: State
     reason: str = ""
-    #: The one that counts; or, for a stale cell, the latest.
+    #: This is the record that counts. For a stale cell, it is the latest one.
     record: Record | None = None
     #: The folder in which that record lies, with its log and evidence.
     record_folder: Path = Path()
-    #: False for a record of a cell that the matrix no longer has.
+    #: This is false for the record of a cell that is no longer in the matrix.
     planned: bool = True
-    #: Where the matrix file lists its suite, and then each of its values.
+    #: These are the positions in the matrix file of the cell's suite, and then of each of its values.
     ranks: tuple[int, ...] = ()
     flaky: bool = False
     #: It has a build, and its record does not say that this started from nothing.
     lacks_clean_build: bool = False
-    #: The paths of its records that cannot be read.
+    #: These are the paths of the cell's records that cannot be read.
     damage: tuple[str, ...] = ()
-    #: The results folders in which it would have to pass anew, to stand as a plain pass.
+    #: The cell would have to pass again in these results folders to count as a plain pass.
     folders: tuple[Path, ...] = ()
     waiver: Waiver | None = None
 
     @property
     def fresh_record(self) -> Record | None:
-        """The record, unless it vouches for nothing."""
+        """Return the cell's record, or None if it is stale or damaged."""
         return None if self.state in (State.STALE, State.DAMAGED) else self.record
 
     @property
@@ -194,9 +195,9 @@ def _flakiness(fresh: Sequence[Record]) -> str:
 def _with_damage(standing: Standing, damage: Sequence[DamagedRecord]) -> Standing:
     if not damage:
         return standing
-    # It may have been the failure that the others do not show.
+    # The unreadable record may have held a failure that the others do not show.
     paths = tuple(sorted(os.path.relpath(each.path) for each in damage))
-    # Not the whole path: the reports are the same wherever the folders lie.
+    # We leave out the whole path, so that the reports are the same wherever the folders lie.
     causes = sorted({f"cells/{each.slug}/{each.path.name}: {each.cause}" for each in damage})
     return replace(standing, state=State.DAMAGED, reason="; ".join(causes), damage=paths, flaky=False)
 

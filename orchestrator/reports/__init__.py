@@ -1,4 +1,4 @@
-"""The reports, all derived from the records in a results folder."""
+"""Write the reports, which are all derived from the records in a results folder."""
 
 from __future__ import annotations
 
@@ -23,10 +23,10 @@ def write_reports(
     *,
     with_missing: bool,
 ) -> None:
-    """Replace the three reports, in one pass that holds one cell's cases at a time.
+    """Replace the three reports, in one pass that keeps only one cell's cases in memory at a time.
 
-    `decide` is called once the standings are spent. Without `with_missing`, as after a run of part of the
-    matrix, cells that have no record are left out.
+    `decide` is called after all standings have been read. Unless `with_missing` is set, cells that have no
+    record are left out, which suits a run of part of the matrix.
     """
     # Imported here so that a command which only decides need not load them.
     from tempfile import SpooledTemporaryFile
@@ -43,7 +43,7 @@ def write_reports(
         store.replacing("junit.xml") as xml,
         store.replacing("report.html") as html,
         store.replacing("summary.md") as markdown,
-        # Beside the reports, since the temporary folder is often memory.
+        # The file lies beside the reports, since the temporary folder is often in memory.
         SpooledTemporaryFile(_SPOOL_BYTES, dir=str(store.folder)) as spool,
     ):
         reports = (JUnit(xml, spool), Page(html, project), Summary(markdown))

@@ -40,7 +40,7 @@ class _Suite:
     name: str
     properties: Mapping[str, str]
     cases: Sequence[Case] = ()
-    #: The cases that we add. They keep their names when one of the suite's has the same.
+    #: These are the cases that we add. They keep their names if one of the suite's cases has the same name.
     own_cases: Sequence[Case] = ()
     seconds: float = 0.0
     started: str = ""
@@ -103,7 +103,10 @@ def _own_cases(record: Record, statuses: Collection[CaseStatus]) -> list[Case]:
 
 
 def _suite_without_record(standing: Standing) -> _Suite:
-    """A stale record's cases are left out: a viewer would count them as today's passes."""
+    """Make the suite of a cell that has no fresh record.
+
+    The cases of a stale record are left out, because a viewer would count them as today's passes.
+    """
     status = CaseStatus.FAILED if standing.planned else CaseStatus.SKIPPED
     case = Case(
         name="cell",
@@ -121,7 +124,7 @@ def _remarks(standing: Standing) -> dict[str, str]:
 
 
 def _gate_cases(overview: Overview) -> Iterator[Case]:
-    """What belongs to no one cell's suite."""
+    """Yield the gate's own cases, which do not belong to the suite of any one cell."""
     for blocker in overview.other_blockers:
         # After a run of part of the matrix, the cells that would cover a feature may be yet to come.
         if overview.with_missing or blocker.kind != "uncovered":
@@ -180,7 +183,7 @@ def _suite_lines(suite: _Suite, counts: Counter[str]) -> Iterator[str]:
 
 
 def _case_lines(cases: Sequence[Case], cell: str) -> list[str]:
-    """By column, which is several times faster than by case."""
+    """Return the XML of each case. Working field by field is several times faster than case by case."""
     stated = [case.classname for case in cases]
     spelled = {name: f"{cell}.{_attribute(name)}" if name else cell for name in set(stated)}
     classnames = list(map(spelled.__getitem__, stated))
@@ -201,7 +204,10 @@ def _result(case: Case) -> str:
 
 
 def _distinct(classnames: Sequence[str], names: list[str]) -> list[str]:
-    """GitLab merges cases of one class and name, so that a pass could hide a failure."""
+    """Make the names unique.
+
+    GitLab merges cases of the same class and name, so a pass could hide a failure.
+    """
     if len(set(names)) == len(names):
         return names
     uses: dict[tuple[str, str], int] = {}

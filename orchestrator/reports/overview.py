@@ -1,4 +1,4 @@
-"""What the reports share: a few words on each cell, the grid, and the headline."""
+"""Prepare what all reports share: a few words on each cell, the grid, and the headline."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from orchestrator.gate.decision import Blocker, Decision, WaiverUse
 from orchestrator.gate.standing import FLAKY, Standing, State
 from orchestrator.model import Case, CaseStatus, Record, Waiver
 
-#: How a cell can look, worst first.
+#: These are the ways in which a cell can look, worst first.
 LOOKS = (
     State.FAILED,
     State.ERROR,
@@ -24,7 +24,7 @@ LOOKS = (
     FLAKY,
     State.PASSED,
 )
-# In characters. A table whose headings need more is turned on its side, if that makes it narrower.
+# The width is in characters. A table whose headings need more is transposed, if that makes it narrower.
 _WIDEST = 100
 _NARROWEST_COLUMN = 10
 _MOST_NAMED = 10
@@ -53,7 +53,10 @@ def waiver_effect(use: WaiverUse) -> str:
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
 class Tile:
-    """A cell as the grid shows it: small enough to keep for every one. A stale record gives it nothing."""
+    """A cell as the grid shows it. A tile takes nothing from a stale record.
+
+    It is small enough that we can keep one in memory for every cell.
+    """
 
     slug: str
     suite: str
@@ -90,13 +93,13 @@ class Tile:
 
 @dataclass(frozen=True, kw_only=True)
 class Table:
-    """The suites that share an axis, against its values. Cells without an axis have the axis ""."""
+    """A grid of the suites that share an axis against its values. Cells without an axis have the axis ""."""
 
     axis: str
     values: Sequence[str]
     corner: str
     columns: Sequence[str]
-    #: A heading, and column -> tile. Sparse, since a matrix need not be full.
+    #: Each row has a heading and its tiles by column. Rows are sparse, since a matrix need not be full.
     rows: Sequence[tuple[str, Mapping[int, Tile]]]
 
 
@@ -127,7 +130,7 @@ class Overview:
 
     @property
     def other_blockers(self) -> list[Blocker]:
-        """Those that no cell's state shows."""
+        """Return the blockers that are not already shown by the state of a cell."""
         return [blocker for blocker in self.decision.blockers if not blocker.is_a_state]
 
     @cached_property
@@ -135,7 +138,7 @@ class Overview:
         judged = {axis for tile in self.tiles for axis in tile.judged}
         groups: dict[str, list[Tile]] = defaultdict(list)
         for tile in sorted(self.tiles, key=attrgetter("ranks")):
-            # An axis that gives evidence is what the matrix is about. The user's own only multiply rows.
+            # An axis that gives evidence is what the matrix is about. The user's own axes only add rows.
             groups[min(tile.axes, key=lambda axis: axis not in judged, default="")].append(tile)
         return [_table(axis, tiles) for axis, tiles in groups.items()]
 
@@ -162,7 +165,10 @@ def _table(axis: str, tiles: Sequence[Tile]) -> Table:
 
 
 def _placed(axis: str, tiles: Sequence[Tile]) -> Iterator[tuple[tuple[str, int], str, Tile]]:
-    """Each tile's row and value. A stray record may read just like a cell, and then gets a row of its own."""
+    """Yield each tile with its row and its axis value.
+
+    A stray record may have the same row and value as a cell, and then gets a row of its own.
+    """
     taken: Counter[tuple[str, str]] = Counter()
     for tile in tiles:
         others = [value for name, value in tile.axes.items() if name != axis]

@@ -23,7 +23,7 @@ from orchestrator.reports.project import ProjectFacts, count_of, titles_of
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("parts.js", "tables.js", "coverage.js", "details.js", "attention.js", "main.js")
 _STYLES = ("page.css", "coverage.css")
-#: Beyond this size, a page is slow to open, so the cells still to come tell less.
+#: A larger page is slow to open, so once it has this size, the remaining cells get less detail.
 _ROOMY_BYTES = 12 << 20
 _LONGEST_NOTE = 200
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -161,7 +161,10 @@ def _evidence(evidence: Evidence, allowance: _Allowance) -> dict[str, Any]:
 
 
 def _cases(cases: Sequence[Case], allowance: _Allowance) -> dict[str, Any]:
-    """Plain passes, which are nearly all, go by column: that is smaller and faster."""
+    """Encode cases for the page.
+
+    Plain passes, the vast majority, go by column, which is smaller and faster.
+    """
     passed = CaseStatus.PASSED
     plain = [case for case in cases if case.status is passed and not case.message][: allowance.passed_cases]
     others = [case for case in cases if case.status is not passed or case.message]

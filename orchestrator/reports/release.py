@@ -1,4 +1,4 @@
-"""What `gate`, `report` and the end of a run do with results folders."""
+"""Read results folders to decide and to report, for `gate`, `report` and the end of a run."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ from orchestrator.terminal.decision import without_cases
 def decide(
     matrix: Matrix, results: Path, folders: Sequence[Path] = (), *, for_here: bool = True
 ) -> tuple[Decision, list[Standing]]:
-    """The decision, and the cells that it is about. With no folders, `results` is read.
+    """Return the gate's decision and the cells that it is about. If no folders are given, read `results`.
 
-    Without `for_here`, the remedies are for a reader on another machine, and name no folder.
+    Unless `for_here` is set, the remedies are meant for a reader on another machine, and name no folder.
     """
     gate = Gate(matrix, _rerun_from_here(matrix)) if for_here else Gate(matrix)
     standings = gate.review(_stores(results, folders), results)
@@ -40,7 +40,7 @@ def report(
     with_missing: bool = True,
     project: Project | None = None,
 ) -> None:
-    """Write the reports into `results`. `project` saves reading the checkout again."""
+    """Write the reports into `results`. Pass `project` to avoid reading the checkout again."""
     # Merged folders mostly come from other machines, and their names would mean nothing to the reader.
     gate = Gate(matrix) if folders else Gate(matrix, _rerun_from_here(matrix))
     project = project or Project(matrix.root, matrix.path, results)
@@ -62,7 +62,10 @@ def after_run(matrix: Matrix, results: Path) -> Callable[[Project], None]:
 
 
 def _rerun_from_here(matrix: Matrix) -> Callable[[Standing], str]:
-    """A run clears a blocker only if it reads this matrix, and writes where the gate reads."""
+    """Return a function that gives the command to run a cell again.
+
+    A run clears a blocker only if it reads this matrix and writes to a folder that the gate reads.
+    """
     nearest = nearest_matrix()
     is_found = nearest and nearest.resolve() == matrix.path.resolve()
     file = "" if is_found else _flag("--file", matrix.path)
@@ -83,7 +86,7 @@ def _flag(name: str, path: Path) -> str:
 
 
 def _stores(results: Path, folders: Sequence[Path]) -> list[Store]:
-    """The user's own first: that is where a remedy sends a new run."""
+    """Return the stores to read. The user's own comes first, because remedies send new runs there."""
     if not folders:
         return [Store(results)]
     return sorted(find_stores(folders), key=lambda store: store.folder != results.resolve())

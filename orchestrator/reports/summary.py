@@ -1,4 +1,4 @@
-"""Standings -> `summary.md`: failures first, then the grid, within what GitHub takes as a step's summary."""
+"""Write `summary.md`, with failures first and then the grid, within GitHub's limit for a step summary."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from orchestrator.reports.overview import (
 )
 from orchestrator.support.text import visible
 
-# GitHub drops a summary of more than 1 MiB. These shares leave room for the headings and the notes of cuts.
+# GitHub drops a summary of more than 1 MiB. These limits leave room for headings and for notes about cuts.
 _FOR_BLOCKERS = 50_000
 _FOR_WAIVERS = 100_000
 _FOR_TROUBLES = 400_000
@@ -52,7 +52,7 @@ class Summary:
         self._troubled = 0
 
     def add(self, standing: Standing, tile: Tile) -> None:
-        # Of a missing cell, the grid says all that there is to say.
+        # The grid already says all that is known about a missing cell.
         if tile.look in (State.PASSED, State.MISSING):
             return
         self._troubled += 1
@@ -120,7 +120,7 @@ def _worst(row: tuple[str, Mapping[int, Tile]]) -> int:
 
 
 def _rows(table: Table) -> Iterator[str]:
-    """The first brings the headings with it, so that no cut leaves them alone."""
+    """Yield a table's rows. The headings are part of the first, so that a cut never leaves them alone."""
     lead = f"\n### By {_inline(table.axis)}\n\n" if table.axis else "\n### Without an axis\n\n"
     lead += _row(map(_inline, [table.corner, *table.columns])) + _row(["---"] * (1 + len(table.columns)))
     for heading, tiles in sorted(table.rows, key=_worst):
@@ -147,7 +147,10 @@ def _inline(text: str) -> str:
 
 
 def _block(lines: Iterable[str]) -> str:
-    """A bar leads each line, or one that starts with `::` would be a command wherever Actions prints it."""
+    """Return the lines as a code block, with a bar before each.
+
+    Without the bar, a line that starts with `::` would be a command wherever GitHub Actions prints it.
+    """
     cut = (visible(_cut(line, _LONGEST_LINE)).replace("\n", " ") for line in lines)
     return _fenced("\n".join(f"| {line}".rstrip() for line in cut), "text")
 

@@ -1,4 +1,4 @@
-"""How long each cell took: a file that users commit, so that every machine balances alike."""
+"""Keep each cell's duration in a file that users commit, so that all machines balance the cells alike."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from orchestrator.support.files import replace_file
 DURATIONS_FILE = "matrix-durations.json"
 _HINT = "delete the file, and write it again with `proofmatrix report --durations`"
 _LONGEST = 1e9
-# The others ended before the suite did, or never began.
+# Cells with other verdicts ended before their suite did, or never began.
 _TIMED = (Verdict.PASSED, Verdict.FAILED, Verdict.UNPROVEN)
 
 
 def read_durations(root: Path) -> Mapping[str, float]:
-    """Cell id -> seconds. Empty where there is no file."""
+    """Return each cell's duration in seconds, by its id. The result is empty if there is no file."""
     path = root / DURATIONS_FILE
     name = os.path.relpath(path)
     try:
@@ -41,9 +41,12 @@ def read_durations(root: Path) -> Mapping[str, float]:
 
 
 def write_durations(root: Path, cells: Iterable[Cell], records: Iterable[Record]) -> Path:
-    """A cell that did not run keeps its earlier time, and one that the matrix has lost is dropped."""
+    """Write the durations file.
+
+    A cell that did not run keeps its earlier time, and one that is no longer in the matrix is dropped.
+    """
     seconds = dict(read_durations(root))
-    # Last come those that count most: the passes, and of these the latest.
+    # The records that count most come last: the passes, and among them the latest.
     timed = sorted(
         (r.verdict is Verdict.PASSED, r.started, r.seconds, r.id) for r in records if r.verdict in _TIMED
     )

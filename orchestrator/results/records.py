@@ -12,7 +12,7 @@ from typing import Any
 from orchestrator.model import Case, Evidence, Fingerprint, Record
 
 FORMAT = 1
-#: Leads the reason of a cell that has started and has no verdict.
+#: This begins the reason of a cell that has started and has no verdict yet.
 UNFINISHED = "did not finish"
 _MOST_SECONDS = 1e12
 #: Every release writes these keys. Their fields have defaults, but a record that lacks one is not whole.
@@ -27,7 +27,7 @@ _OPTIONAL_CASE_KEYS = tuple(field.name for field in fields(Case) if field.name n
 
 
 class DamagedRecord(Exception):
-    """A record that cannot be read whole, and so vouches for nothing."""
+    """The record cannot be read completely, so it proves nothing."""
 
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(path, cause)
@@ -47,7 +47,7 @@ def dump_record(record: Record) -> bytes:
 
 
 def load_record(path: Path) -> Record:
-    """Raises `DamagedRecord`, or `FileNotFoundError` where there is none."""
+    """Read a record. Raise `DamagedRecord` if it is damaged, or `FileNotFoundError` if there is none."""
     try:
         data = json.loads(path.read_bytes())
     except FileNotFoundError:

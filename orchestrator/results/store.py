@@ -1,4 +1,4 @@
-"""The results folder: a record and a folder for each cell, and the reports beside them."""
+"""Manage the results folder, which holds the reports, and a record and a folder for each cell."""
 
 from __future__ import annotations
 
@@ -16,20 +16,20 @@ from orchestrator.results.records import DamagedRecord, dump_record, load_record
 from orchestrator.support.files import remove_tree, replace_file, replacing
 from orchestrator.support.locks import locked
 
-#: Marks a results folder of any name, so that it never counts as an input.
-#: Not a dotfile, since CI artifacts leave those out.
+#: This file marks a results folder of any name, so that the folder never counts as an input.
+#: This is not a dotfile, since CI artifacts leave those out.
 MARKER = "proofmatrix-results.tag"
 RECORD = "result.json"
 _EXPECTED = {"cells", "junit.xml", "report.html", "summary.md", "lost+found"}
 
 
 class Store:
-    """Reading changes nothing. The first write makes the folder."""
+    """A results folder. Reading it changes nothing, and the first write creates it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._claimed = False
-        # A cell asks a dozen times, and joining paths is slow.
+        # Each cell asks for its folder a dozen times, and joining paths is slow.
         self.cell_folder = lru_cache(maxsize=256)(self._cell_folder)
 
     def _cell_folder(self, slug: str) -> Path:
@@ -60,11 +60,11 @@ class Store:
             out.write(dump_record(record))
 
     def replacing(self, name: str) -> AbstractContextManager[BinaryIO]:
-        """Write a report. Readers see the old file until the new one is whole."""
+        """Open a report for writing. Readers see the old file until the new one is complete."""
         return self._replacing(self.folder / name)
 
     def reset(self, slug: str) -> None:
-        """Leave the cell's folder there, and empty but for its record."""
+        """Empty the cell's folder of everything but its record."""
         with self._writing():
             for path in self._files_of(slug):
                 _remove(path)
@@ -149,7 +149,10 @@ class Store:
             ) from error
 
     def _claim(self) -> None:
-        """Make the folder ours. One that holds sources is refused: marking it would hide their changes."""
+        """Mark the folder as a results folder.
+
+        A folder that holds sources is refused, because the mark would hide changes to them.
+        """
         if self.folder.exists() and not self.folder.is_dir():
             raise UsageError(f"{self.folder} is not a folder", "name a folder with --results")
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The gate's decision, for people and as JSON."""
+"""Present the gate's decision as text for people and as JSON."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LEFT_OUT = ("cases", "counts", "needs", "coverage")
 
 
 def without_cases(standing: Standing) -> Standing:
-    """All that the decision tells of a cell, small enough to keep for every one."""
+    """Keep only what the decision shows of a cell, which is small enough to hold in memory for every cell."""
     if not (record := standing.record):
         return standing
     evidence = tuple(

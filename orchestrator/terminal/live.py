@@ -1,4 +1,4 @@
-"""Progress on a terminal: what is going on now, each with its last line of output."""
+"""Show on a terminal what is going on now, with the last line of output of each activity."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a run prints: plain lines as it goes, and the closing table."""
+"""Print plain lines while a run goes on, and a table at its end."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def duration(seconds: float) -> str:
 
 
 def shown(path: Path) -> str:
-    """A path as the user would type it from here."""
+    """Return a path as the user would type it from the current folder."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
@@ -54,7 +54,7 @@ def reports_line(results: Path) -> str:
 
 
 class PlainProgress(Progress):
-    """One line as each activity starts, and one for each verdict."""
+    """Print one line as each activity starts, and one for each verdict."""
 
     def __init__(self, stream: TextIO, total: int) -> None:
         self._stream, self._total = stream, total
@@ -86,13 +86,13 @@ class PlainProgress(Progress):
         self.say(f"{count} {visible(record.id)}: {verdict} in {duration(record.seconds)}")
 
     def say(self, line: str) -> None:
-        # A reader that has gone, as `head` does, is no fault of a cell.
+        # It is not a cell's fault if the reader closes the pipe, as `head` does.
         with self._lock, suppress(OSError):
             print(without_commands(line), file=self._stream, flush=True)
 
 
 def print_results(records: Sequence[Record], logs: Sequence[Path], stream: TextIO) -> None:
-    """Why each cell that is not green is not, and then the table, where it stays in sight."""
+    """Explain each cell that is not green, and print the table last, so that it stays in sight."""
     for record, log in zip(records, logs, strict=True):
         if record.verdict is not Verdict.PASSED:
             print("", *map(without_commands, _explanation(record, log, stream)), sep="\n", file=stream)

@@ -1,4 +1,4 @@
-"""Reading the JUnit reports that suites write. Only the cases count, since the totals in attributes lie."""
+"""Read the JUnit reports that suites write. Only the cases count, since the stated totals may be wrong."""
 
 from __future__ import annotations
 
@@ -57,7 +57,10 @@ class _OpenCase:
     has_failed_try: bool = False
 
     def add(self, result: Result) -> None:
-        """An assertion in a loop can fail without end. Keep the first few, the last, and each kind."""
+        """Add a result.
+
+        An assertion in a loop can fail endlessly, so keep the first few, the last, and each kind.
+        """
         is_full = len(self.results) >= _MOST_RESULTS
         if is_full and any(earlier.status is self.results[-1].status for earlier in self.results[:-1]):
             self.results.pop()
@@ -205,7 +208,7 @@ class _Reader:
         if case:
             case.add(result)
         elif result.status.is_failure:
-            # A suite that broke outside any case, as in its set-up.
+            # The suite broke outside any case, for example in its set-up.
             self._add(_OpenCase({"name": self._suite_names[-1]}, element.depth, [result]))
 
     def _add(self, case: _OpenCase) -> None:
@@ -222,7 +225,7 @@ def _local(name: str) -> str:
 
 
 def _seconds(text: str) -> float:
-    """A time that makes no sense is 0: it is no reason to refuse a result."""
+    """Parse a time. One that makes no sense counts as 0, since it is no reason to refuse a result."""
     text = text.strip().removesuffix("s")
     if "," in text:
         text = text.replace(",", "" if _GROUPED_THOUSANDS.fullmatch(text) else ".")

@@ -1,4 +1,4 @@
-"""From a file that `junit` names to its cases, whichever format it holds."""
+"""Read the cases from a file that `junit` names, whichever format it holds."""
 
 from __future__ import annotations
 

@@ -13,7 +13,10 @@ DETAIL_CHARACTERS = 8_000
 
 
 class UnreadableReport(Exception):
-    """Says the line and the cause. The caller knows what the user calls the file."""
+    """A report cannot be read.
+
+    The message has the line and the cause, and the caller adds the file's name.
+    """
 
 
 @dataclass
@@ -36,7 +39,7 @@ def too_many_cases() -> str:
 
 
 class Excerpt:
-    """The head and the tail of a text that comes in pieces."""
+    """The beginning and the end of a text that arrives in pieces."""
 
     def __init__(self, limit: int = DETAIL_CHARACTERS, text: str = "") -> None:
         self._half = limit // 2
@@ -57,5 +60,5 @@ class Excerpt:
 
 
 def shortened(text: str, limit: int) -> str:
-    # The slack spares a text that has been shortened already.
+    # The margin keeps us from cutting a text that has been shortened already.
     return text.strip() if len(text) <= limit + 100 else str(Excerpt(limit, text))

@@ -19,7 +19,7 @@ class Result:
 
     status: CaseStatus
     kind: str = ""
-    #: None where the attribute is absent.
+    #: This is None if the attribute is absent.
     message: str | None = None
     text: str
 

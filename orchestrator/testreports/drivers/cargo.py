@@ -126,7 +126,10 @@ class _Program:
         return [test for test, said in self._said.items() if said.partition(",")[0] == word]
 
     def _cases(self, tests: list[str], status: CaseStatus, count: int) -> list[Case]:
-        """With `--quiet`, only the tests that fail have names."""
+        """Make `count` cases, numbering those without a name.
+
+        With `--quiet`, cargo names only the tests that fail.
+        """
         unnamed = [f"({status} {number + 1})" for number in range(len(tests), count)]
         return [self._case(test, status) for test in (*tests, *unnamed)]
 
