@@ -1,4 +1,4 @@
-"""`python -m orchestrator` is the `proofmatrix` command."""
+"""Let `python -m orchestrator` run the `proofmatrix` command."""
 
 from orchestrator.cli import main
 

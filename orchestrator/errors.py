@@ -1,4 +1,4 @@
-"""Our errors and the exit codes that they end in."""
+"""Define our errors, and the exit code that each one leads to."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class ExitCode(IntEnum):
 
 
 class ProofmatrixError(Exception):
-    """A fault with a cause, and a hint at its fix. Shown without a traceback."""
+    """An error with a cause and a hint about how to fix it. It is shown without a traceback."""
 
     exit_code: ExitCode
 
@@ -33,13 +33,13 @@ class ProofmatrixError(Exception):
 
 
 class UsageError(ProofmatrixError):
-    """A wrong call or a wrong file: the user can mend it."""
+    """The command line or a file is wrong, and the user can fix it."""
 
     exit_code = ExitCode.USAGE
 
 
 class SettingError(UsageError):
-    """A wrong value of one suite key. The loader adds the place where the key was set."""
+    """A suite key has a wrong value. The loader adds the place where the key was set."""
 
     def __init__(self, key: str, cause: str, hint: str, *, item: str | None = None) -> None:
         super().__init__(cause, hint)
@@ -48,15 +48,15 @@ class SettingError(UsageError):
 
 
 class BrokenError(ProofmatrixError):
-    """The engine, an image or a tool broke: not the user's test."""
+    """The container engine, an image or a tool broke. The user's test is not at fault."""
 
     exit_code = ExitCode.BROKEN
-    #: The end of what the broken thing printed.
+    #: This is the end of the output of whatever broke.
     output = b""
 
 
 class UnavailableError(ProofmatrixError):
-    """This machine cannot give what a cell names. The hint says what would."""
+    """This machine cannot provide what a cell names. The hint says what could."""
 
     exit_code = ExitCode.UNAVAILABLE
 
@@ -69,7 +69,7 @@ def require_posix() -> None:
 
 
 def suggest(wrong: str, known: Iterable[str], otherwise: str | None = None) -> str:
-    """A hint that names the nearest known word, or else all of them."""
+    """Return a hint that names the nearest known word, or all known words if none is near."""
     by_folded = {word.casefold(): word for word in known}
     if nearest := difflib.get_close_matches(wrong.casefold(), by_folded, n=1):
         return f"did you mean {by_folded[nearest[0]]}?"

@@ -1,4 +1,8 @@
-"""The types that flow through a run: Cell -> Plan -> Outcome -> Evidence -> Record."""
+"""Define the types that flow through a run.
+
+A `Cell` gets a `Plan`, and running the plan yields an `Outcome`. Each axis judges the outcome and returns
+`Evidence`. The result is stored as a `Record`.
+"""
 
 from __future__ import annotations
 
@@ -62,7 +66,7 @@ class Case:
 
 @dataclass(frozen=True, slots=True)
 class Witness:
-    """Something that must have been exercised `least` times, or never where `least` is 0."""
+    """Something that must be exercised at least `least` times. If `least` is 0, it must never be."""
 
     name: str
     least: int = 1
@@ -98,7 +102,10 @@ class Key:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Settings:
-    """A cell's keys, after `[defaults]` and `when`. Cells that match the same rules share one."""
+    """A cell's keys, after `[defaults]` and `when` are applied.
+
+    Cells that match the same rules share one instance.
+    """
 
     image: str = "debian:trixie-slim"
     #: A path from the folder of the matrix. Where it is set, `image` is not used.
@@ -117,23 +124,25 @@ class Settings:
     junit: tuple[str, ...] = ()
     min_cases: int = 1
     artifacts: tuple[str, ...] = ()
-    #: By axis. An axis is absent where no witness was stated, and has `()` after `witness = []`.
+    #: The witnesses are listed by axis. An axis is absent if none was stated, and has `()` after `witness =
+    #: []`.
     witness: Mapping[str, tuple[Witness, ...]] = field(default_factory=dict)
     xfail: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 3600.0
     retries: int = 0
     cpus: float | None = None
-    #: MiB.
+    #: The unit is MiB.
     memory: int | None = None
     #: The keys that belong to an axis, as that axis parsed them.
     options: Mapping[str, Any] = field(default_factory=dict)
-    #: Only the keys that the user set, as JSON values: what the fingerprint covers.
+    #: These are only the keys that the user set, as JSON values. They are what the fingerprint covers.
     stated: Mapping[str, Any] = field(default_factory=dict)
-    #: Key -> a function that gives `matrix.toml:14: suite.gemm.inputs`, for an item of its value or for all.
+    #: For each key, a function returns a place such as `matrix.toml:14: suite.gemm.inputs`, either for one
+    #: item of the value or for the whole value.
     places: Mapping[str, Callable[[str | None], str]] = field(default_factory=dict, repr=False)
 
     def place(self, key: str, item: str | None = None) -> str:
-        """Where `key` was set, to lead an error with."""
+        """Return where `key` was set, in the form that begins an error message."""
         return self.places[key](item) if key in self.places else key
 
 
@@ -150,7 +159,7 @@ class Cell:
 
 @dataclass(frozen=True, kw_only=True)
 class Tool:
-    """A folder of `containers/`, which builds to `/opt/proofmatrix/<name>`."""
+    """A folder of `containers/`, which is built into `/opt/proofmatrix/<name>`."""
 
     name: str
     build_args: tuple[tuple[str, str], ...] = ()
@@ -188,7 +197,7 @@ class Dockerfile:
 
 @dataclass(frozen=True, kw_only=True)
 class Image:
-    """The user's base and what is added to it, in this order."""
+    """The user's base image and what is added to it, in the order of these fields."""
 
     base: str
     #: Where it is set, it makes the base, and `base` is only a name for messages.
@@ -202,7 +211,7 @@ class Image:
 
 @dataclass(frozen=True, kw_only=True)
 class Build:
-    """The native step that makes a workspace from the inputs."""
+    """The step that makes a workspace from the inputs. It runs natively."""
 
     command: str
     env: Mapping[str, str]
@@ -215,10 +224,13 @@ class Build:
 
 @dataclass(frozen=True, kw_only=True)
 class Probe:
-    """A question to a cell's image, asked once for all the cells that share both, before they start."""
+    """A script that questions a cell's image.
+
+    It runs once for all the cells that share the script and the image, before they start.
+    """
 
     script: str
-    #: Takes the plan and what the script printed. Gives the final plan, or raises as `Axis.plan` does.
+    #: This takes the plan and the script's output. It returns the final plan, or raises as `Axis.plan` does.
     admit: Callable[[Plan, str], Plan]
 
 
@@ -242,18 +254,18 @@ class Plan:
     args: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
-    #: Host variables let through. Kept apart, since their values may be secret.
+    #: These host variables are passed through. They are kept apart, since their values may be secret.
     passed_env: Mapping[str, str] = field(default_factory=dict, repr=False)
     network: bool = False
     #: Whether `run` and the probes get this machine's GPUs.
     gpu: bool = False
     timeout: float = 3600.0
     cpus: float | None = None
-    #: MiB.
+    #: The unit is MiB.
     memory: int | None = None
     #: Globs of files that `run` must not find in its workspace.
     remove: tuple[str, ...] = ()
-    #: Lists of globs of files to bring back. A `!glob` holds only within its own list.
+    #: These lists of globs name the files to bring back. A `!glob` applies only within its own list.
     collect: tuple[tuple[str, ...], ...] = ()
     #: By axis: work that depends on what `run` made. It is done after `run`, under the same limits.
     inspections: Mapping[str, Inspection] = field(default_factory=dict)
@@ -296,7 +308,7 @@ class Inspection(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """What came of a plan, not yet judged."""
+    """The result of running a plan, before it is judged."""
 
     #: The exit status of `run`, as a shell gives it. None where it timed out.
     status: int | None
@@ -304,7 +316,7 @@ class Outcome:
     log: Path
     #: The collected files, at their paths in the workspace.
     files: Path
-    #: Paths that were to be collected and are links to no file of the workspace.
+    #: These paths were to be collected, but are links that lead to no file of the workspace.
     links: tuple[str, ...] = ()
     evidence: Path
     #: The path of the workspace, as the programs in the sandbox saw it.
@@ -313,7 +325,7 @@ class Outcome:
     inspected: Mapping[str, object] = field(default_factory=dict)
 
     def paths(self) -> list[str]:
-        """Of the collected files, sorted."""
+        """Return the sorted paths of the collected files."""
         found = (path for path in self.files.rglob("*") if path.is_file())
         return sorted(path.relative_to(self.files).as_posix() for path in found)
 
@@ -325,11 +337,11 @@ class Evidence:
     axis: str
     verdict: Verdict
     reason: str = ""
-    #: A few words for a table: `TDPBUSD 64`, `no evidence asked`.
+    #: This is a short text for a table, such as `TDPBUSD 64` or `no evidence asked`.
     summary: str = ""
-    #: The count seen of each witness that the cell names.
+    #: This says how often each witness that the cell names was seen.
     witnesses: Mapping[str, int] = field(default_factory=dict)
-    #: Every count seen.
+    #: These are all the counts that were seen, whether or not a witness names them.
     counts: Mapping[str, int] = field(default_factory=dict)
     facts: Mapping[str, str] = field(default_factory=dict)
     cases: tuple[Case, ...] = ()
@@ -348,15 +360,18 @@ class Evidence:
 
 @dataclass(frozen=True, kw_only=True)
 class Fingerprint:
-    """What a record vouches for. It is the same in any clone on any machine."""
+    """The digests of what a record was made from. They are the same in any clone on any machine."""
 
     keys: str
     inputs: str
-    #: Of the inputs that git ignores; None where there are none.
+    #: This is the digest of the inputs that git ignores, or None if there are none.
     ignored: str | None = None
 
     def still_holds(self, now: Fingerprint) -> bool:
-        """Ignored inputs are compared only where they exist: a fresh clone has none."""
+        """Say whether this fingerprint still matches `now`.
+
+        Inputs that git ignores are compared only where they exist, since a fresh clone has none.
+        """
         same_ignored = now.ignored is None or now.ignored == self.ignored
         return self.keys == now.keys and self.inputs == now.inputs and same_ignored
 
@@ -372,12 +387,12 @@ class Record:
     verdict: Verdict
     reason: str = ""
     fingerprint: Fingerprint
-    #: ISO 8601, UTC.
+    #: The time is in UTC, in ISO 8601 format.
     started: str
     seconds: float = 0.0
     cases: tuple[Case, ...] = ()
     evidence: tuple[Evidence, ...] = ()
-    #: What produced it: runtime, versions, image, host CPU, the names of passed variables.
+    #: These say what produced the record: runtime, versions, image, host CPU and names of passed variables.
     facts: Mapping[str, str] = field(default_factory=dict)
     log_tail: str = ""
     #: False while the cell runs, and for good if its run dies. The verdict is then `error`.
@@ -388,10 +403,10 @@ class Record:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Waiver:
-    #: Its selectors, as written.
+    #: These are the waiver's selectors, as the user wrote them.
     cells: tuple[str, ...]
     reason: str
-    #: The last day on which it holds.
+    #: This is the last day on which the waiver holds.
     until: date
     verdicts: tuple[str, ...]
     #: The ids of the cells that it selects.
@@ -405,28 +420,34 @@ class Site(Protocol):
 
     @property
     def in_container(self) -> bool:
-        """Whether tools are built and added. Otherwise only those already present can be used."""
+        """Say whether tools can be built and added.
+
+        If not, only tools that are already present can be used.
+        """
 
     @property
     def environ(self) -> Mapping[str, str]:
-        """The variables of the user's shell."""
+        """Return the environment variables of the user's shell."""
 
 
 class Axis(Protocol):
-    """A built-in axis. `parse` and `check` raise `UsageError`; `plan` raises `UnavailableError`."""
+    """A built-in axis.
+
+    `parse` and `check` may raise `UsageError`, and `plan` may raise `UnavailableError`.
+    """
 
     name: str
-    #: Its own suite keys, which reach it in `Settings.options`.
+    #: These are the axis's own suite keys, whose values reach it in `Settings.options`.
     keys: tuple[Key, ...]
 
     def parse(self, value: str) -> str:
-        """The one spelling of a value."""
+        """Return the canonical spelling of a value."""
 
     def witness_names(self) -> Collection[str]:
-        """Every witness that this axis owns."""
+        """Return the name of every witness that belongs to this axis."""
 
     def check(self, cell: Cell) -> None:
-        """Refuse, at load, a cell that could never be green."""
+        """Refuse a cell that could never be green. This is called when the matrix is loaded."""
 
     def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
         """Add this axis's tools, steps and variables."""

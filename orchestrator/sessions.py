@@ -1,4 +1,4 @@
-"""The nox front: a session for each cell, and one for each value of each axis."""
+"""Register nox sessions: one for each cell, and one for each value of each axis."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def register(file: str | os.PathLike[str] | None, results: str | os.PathLike[str
             by_axis[axis][value].append(cell)
     folder = matrix.results_folder(results)
     for axis, groups in by_axis.items():
-        # Not by default: bare `nox` must run each cell once.
+        # These sessions do not run by default, because a bare `nox` must run each cell only once.
         _add(matrix, folder, axis, groups, doc=f"Run every cell at this {axis}.", default=False)
     for suite, groups in by_suite.items():
         _add(matrix, folder, suite, groups, doc="Run this cell.", default=True)
@@ -90,13 +90,13 @@ def _add(
 
     run.__doc__ = doc
     if "" not in groups:
-        # Strings, since `nox --report` cannot write other objects.
+        # We pass strings, since `nox --report` cannot write other objects.
         nox.parametrize("group", [nox.param(group, id=group) for group in groups])(run)
     nox.session(name=name, venv_backend="none", default=default)(run)
 
 
 def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: Path) -> None:
-    # Imported here, so that `nox --list` does not pay for them.
+    # These are imported late, so that `nox --list` stays quick.
     from orchestrator.commands.run import run_and_show
     from orchestrator.running import Options
 

@@ -1,4 +1,4 @@
-"""The `proofmatrix` command. Each subcommand is a module here, loaded only when it is called."""
+"""Run the `proofmatrix` command. Each subcommand is a module here, which is loaded only when it is called."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return ExitCode.INTERRUPTED
     except BrokenPipeError:
-        # The reader has had enough, as `head` does.
+        # The reader closed the pipe, as `head` does.
         _drop_output()
         return 141
     except Exception as error:
@@ -57,5 +57,5 @@ def _explained(error: Exception) -> ProofmatrixError:
 
 
 def _drop_output() -> None:
-    """Python would complain again when it flushes at exit."""
+    """Discard further output. Otherwise Python would complain again when it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,4 +1,4 @@
-"""The command line. It imports next to nothing, so that `--help` is quick."""
+"""Define the command line. This module imports almost nothing, so that `--help` is quick."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         if ours and not ours[0].startswith("-"):
             raise UsageError(f"unknown command {ours[0]!r}", suggest(ours[0], commands.parsers))
         ours = _command_first(ours, top, commands)
-    # Intermixed, so that selectors may stand on either side of a flag.
+    # The parsing is intermixed, so that selectors may stand on either side of a flag.
     arguments = commands.parsers[ours[0]].parse_intermixed_args(ours[1:])
     arguments.args = tuple(argv[len(ours) + 1 :])
     if arguments.args and ours[0] != "run":
@@ -63,7 +63,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _command_first(argv: list[str], top: _Parser, commands: _Commands) -> list[str]:
-    """`proofmatrix -f FILE run` means `proofmatrix run -f FILE`."""
+    """Move the command to the front, so that `proofmatrix -f FILE run` means `proofmatrix run -f FILE`."""
     for index, word in enumerate(argv):
         if word in commands.parsers and argv[index - 1] not in ("-f", "--file", "--results"):
             return [word, *argv[:index], *argv[index + 1 :]]

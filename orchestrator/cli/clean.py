@@ -1,4 +1,4 @@
-"""`proofmatrix clean`."""
+"""Implement `proofmatrix clean`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`proofmatrix doctor`."""
+"""Implement `proofmatrix doctor`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`proofmatrix gate`."""
+"""Implement `proofmatrix gate`."""
 
 from __future__ import annotations
 

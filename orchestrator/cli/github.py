@@ -1,4 +1,4 @@
-"""`proofmatrix github`."""
+"""Implement `proofmatrix github`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`proofmatrix init`."""
+"""Implement `proofmatrix init`."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def main(arguments: Namespace) -> ExitCode:
 
 
 def _start_matrix(path: Path, results: Path, noxfile: Noxfile) -> list[str]:
-    """Gives what the user should see to before the first run."""
+    """Write a first matrix file, and return what the user should attend to before the first run."""
     sources = Sources(path.parent, Project(path.parent, path, results).inputs(None).files)
     starts = propose(sources, taken=noxfile.session_names)
     suites = [suite for start in starts for suite in start.suites]

@@ -1,4 +1,4 @@
-"""`proofmatrix learn`."""
+"""Implement `proofmatrix learn`."""
 
 from __future__ import annotations
 

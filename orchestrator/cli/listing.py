@@ -1,4 +1,4 @@
-"""`proofmatrix list`."""
+"""Implement `proofmatrix list`."""
 
 from __future__ import annotations
 

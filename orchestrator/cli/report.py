@@ -1,4 +1,4 @@
-"""`proofmatrix report`."""
+"""Implement `proofmatrix report`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`proofmatrix run`."""
+"""Implement `proofmatrix run`."""
 
 from __future__ import annotations
 
@@ -66,7 +66,10 @@ def _run_on_slurm(matrix: Matrix, cells: list[Cell], options: Options, arguments
 
 
 def _share(matrix: Matrix, arguments: Namespace) -> list[Cell]:
-    """This machine's part of the selection. It comes before `--resume`, since machines have other records."""
+    """Return this machine's part of the selection.
+
+    The split is made before `--resume` is applied, since each machine has different records.
+    """
     cells = matrix.select(arguments.selectors)
     if arguments.job:
         from orchestrator.remote.github.jobs import cells_of_job

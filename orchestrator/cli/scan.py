@@ -1,4 +1,4 @@
-"""`proofmatrix scan`."""
+"""Implement `proofmatrix scan`."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ class _Context:
         return open_runtime(self._arguments.runtime or default_runtime())
 
     def asker(self, image: Image) -> Ask:
-        # Imported here, since a binary's scan runs nothing.
+        # This is imported late, since the scan of a binary runs nothing.
         from orchestrator.runtimes.execute import Asker
         from orchestrator.terminal.plain import PlainProgress
 
@@ -85,7 +85,7 @@ class _Context:
     def fresh_records(self) -> Sequence[Record]:
         file, results = self._arguments.file, self._arguments.results
         if not (file or nearest_matrix()):
-            # With no matrix to compare them with, records that the user points at are taken at their word.
+            # Without a matrix to compare them with, the records that the user names are trusted as they are.
             return [r for r in Store(Path(results)).records() if isinstance(r, Record)] if results else []
         matrix = load_matrix(find_matrix(file))
         folder = matrix.results_folder(results)

@@ -1,4 +1,4 @@
-"""`proofmatrix schema`."""
+"""Implement `proofmatrix schema`."""
 
 from __future__ import annotations
 

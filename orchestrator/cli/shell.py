@@ -1,4 +1,4 @@
-"""`proofmatrix shell`."""
+"""Implement `proofmatrix shell`."""
 
 from __future__ import annotations
 

@@ -22,13 +22,13 @@ def clean(*, images: bool, dry_run: bool) -> Iterator[str]:
         yield from open_runtime("docker").clean(images=images and not live, dry_run=dry_run)
     except BrokenError as error:
         print(f"note: images and containers stay, since {error.cause}", file=sys.stderr)
-    # Asked again: images take long to remove, and a run may have begun meanwhile.
+    # We ask again, because images take long to remove, and a run may have begun meanwhile.
     if not live and not leases.live_runs():
         yield from _clean_cache(dry_run=dry_run)
 
 
 def _clean_cache(*, dry_run: bool) -> Iterator[str]:
-    # Not the leases: one that is still there waits for its engine to come back.
+    # The leases are kept: one that is still there waits for its container engine to come back.
     for section in get_args(Section):
         if section != "runs" and (ours := kept_in(section)):
             for path in () if dry_run else ours:

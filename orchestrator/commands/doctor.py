@@ -1,4 +1,4 @@
-"""What this machine can give, and which planned cells it cannot."""
+"""Report what this machine can provide, and which planned cells it cannot run."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ from orchestrator.results.store import Store
 @dataclass
 class Learnt:
     text: str
-    #: Cell id -> why nothing was written for it.
+    #: This says, by cell id, why nothing was written for a cell.
     notes: dict[str, str] = field(default_factory=dict)
     #: Whether some selected cell is left without witnesses that hold.
     incomplete: bool = False
@@ -30,7 +30,7 @@ class Learnt:
 class _Changes:
     """What is to be written for one cell."""
 
-    #: By axis.
+    #: The witnesses are listed by axis.
     witnesses: dict[str, tuple[Witness, ...]] = field(default_factory=dict)
     keys: dict[str, list[str]] = field(default_factory=dict)
 

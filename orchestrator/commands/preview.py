@@ -1,4 +1,4 @@
-"""What a run would build and run, with nothing built and nothing written."""
+"""Show what a run would build and run, without building or writing anything."""
 
 from __future__ import annotations
 

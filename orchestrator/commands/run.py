@@ -1,4 +1,4 @@
-"""A run as a person sees it, from the command or from nox."""
+"""Run cells and show the progress and results to a person, for both the command and nox."""
 
 from __future__ import annotations
 

@@ -47,7 +47,7 @@ def _one_cell(matrix: Matrix, selector: str) -> Cell:
 
 
 def _workspace(prepared: Prepared) -> Workspace:
-    """A build that fails is one of the things to debug."""
+    """Return the built workspace, or the bare inputs if the build fails, so that the user can debug it."""
     try:
         return prepared.workspace.result()
     except (BuildFailed, OutOfMemory) as failure:

@@ -1,4 +1,4 @@
-"""Finding and hashing files without git, in git's spelling, so that both ways agree."""
+"""Find and hash files without git. The hashes have git's format, so that both methods agree."""
 
 from __future__ import annotations
 

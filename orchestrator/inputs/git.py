@@ -1,4 +1,4 @@
-"""What git knows of a folder. Nothing here writes to the repository."""
+"""Ask git about the files of a folder. Nothing here writes to the repository."""
 
 from __future__ import annotations
 
@@ -23,15 +23,15 @@ _ENTRY = re.compile(r"([^\0]+)\0(?:  ctime: (\d+):(\d+)\n(?!  mtime: \2:))?(?:  
 
 
 class Checkout:
-    """The files below `folder` that git tracks or does not ignore, by their paths from there."""
+    """The files below `folder` that git tracks or does not ignore. Paths are relative to that folder."""
 
     def __init__(self, folder: Path, top: Path, algorithm: str) -> None:
         self.folder = folder
         self._top = top
         self._algorithm = algorithm
-        #: Path -> `MODE HASH`, or None where the index cannot vouch for the file.
+        #: This maps each path to its `MODE HASH`, or to None if git's index cannot be trusted for the file.
         self.files: dict[str, str | None] = {}
-        #: Path -> the commit that the index holds; "" for a repository that is not yet added.
+        #: This maps each path to the commit in git's index, or to "" for a repository that is not yet added.
         self.submodules: dict[str, str] = {}
         self._list()
 
@@ -70,7 +70,7 @@ class Checkout:
         return self.folder / found.removesuffix("\n")
 
     def tree(self, commit: str) -> dict[str, str]:
-        """Return path -> `MODE HASH` for all that a commit holds."""
+        """Return the `MODE HASH` of everything that a commit holds, by path."""
         tree = {}
         for line in self._lines("ls-tree", "-r", "-z", commit):
             entry, _, path = line.partition("\t")
@@ -126,7 +126,7 @@ class Checkout:
             ):
                 self.files[path] = entry[2:-2]
             else:
-                # Changed, in conflict, or marked assume-unchanged or skip-worktree.
+                # These files are changed, in conflict, or marked assume-unchanged or skip-worktree.
                 doubted.add(path)
         for path in doubted:
             self._look_at(path.removesuffix("/"))
@@ -152,7 +152,10 @@ class Checkout:
             self.submodules.setdefault(path, "")
 
     def _drop_files_behind_links(self, doubted: Iterable[str]) -> None:
-        """Where a link has replaced a tracked folder, git still finds the old files through it."""
+        """Drop the files of a tracked folder that a link has replaced.
+
+        Git still finds them through the link.
+        """
         if links := tuple(f"{path}/" for path in doubted if os.path.islink(f"{self.folder}/{path}")):  # noqa: PTH114
             self.files = {path: known for path, known in self.files.items() if not path.startswith(links)}
 

@@ -1,4 +1,4 @@
-"""Which files make a cell's workspace, and a digest of them that is the same in any clone."""
+"""Select the files of a cell's workspace, and compute a digest of them that is the same in any clone."""
 
 from __future__ import annotations
 
@@ -32,9 +32,9 @@ _EVERYTHING = "**"
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Inputs:
     root: Path
-    #: Sorted POSIX paths from `root`, of files and links.
+    #: These are the sorted POSIX paths of files and links, relative to `root`.
     files: tuple[str, ...]
-    #: Of all but the files that git ignores.
+    #: This digest covers all files but those that git ignores.
     digest: str
     ignored_digest: str | None
     #: The globs that match nothing.
@@ -50,8 +50,9 @@ class Inputs:
 
     @cached_property
     def digests(self) -> Mapping[str, str]:
-        """Path -> a text that changes with the file's content, run bit or link target."""
-        # Git gives one hash to both line endings, and to an LFS pointer and its file. The size parts them.
+        """Map each path to a text that changes with the file's content, executable bit or link target."""
+        # Git gives the same hash to both line endings, and to an LFS pointer and its file. The size tells
+        # them apart.
         return {path: f"{self.identities[path]} {_size(f'{self.root}/{path}')}" for path in self.files}
 
     def also_covering(self, other: Inputs, text: str) -> Inputs:
@@ -71,7 +72,7 @@ class Inputs:
 
 
 class Project:
-    """The folder of a matrix file, as it was when first asked. Threads may share one."""
+    """The folder of a matrix file, as it was when it was first read. Threads may share one instance."""
 
     def __init__(self, root: Path, matrix_file: Path, results: Path) -> None:
         self.root = root
@@ -190,7 +191,7 @@ class Project:
         return {path: self._submodules[path] for path in paths}
 
     def _identify(self, paths: Iterable[str]) -> dict[str, str]:
-        """Only files that are taken are hashed, and each only once."""
+        """Return the identity of each file. Only files that are inputs are hashed, and each only once."""
         paths = list(paths)
         known = self._identities
         if self._checkout:
@@ -205,7 +206,7 @@ class Project:
             return True
         if not excludes(glob):
             return False
-        # To exclude what was never going to be taken is no slip, as long as it is there.
+        # It is no mistake to exclude a file that would not have been an input anyway, as long as it exists.
         prefix = literal_prefix(glob)
         if prefix == "/".join(parts(glob)):
             return bool(prefix) and os.path.lexists(self.root / prefix)
@@ -213,7 +214,7 @@ class Project:
 
 
 class _Reserved:
-    """What is an input only when a glob spells out its name: our own files, and caches."""
+    """Our own files and caches, which count as inputs only when a glob spells out their name."""
 
     def __init__(self, paths: Iterable[str], globs: Sequence[str]) -> None:
         self._paths = set(paths)

@@ -1,4 +1,7 @@
-"""A submodule counts by its commit and local changes, so a clone that leaves it out agrees on the digest."""
+"""Identify a submodule by its commit and its local changes.
+
+That way, a clone that has not checked it out computes the same digest.
+"""
 
 from __future__ import annotations
 
@@ -13,24 +16,25 @@ from orchestrator.inputs.git import SUBMODULE_MODE, Checkout
 
 @dataclass(frozen=True)
 class Submodule:
-    """Paths are from the project's root."""
+    """The state of one submodule. Its paths are relative to the project's root."""
 
-    #: `MODE COMMIT`.
+    #: This has the form `MODE COMMIT`.
     identity: str
-    #: Path -> `MODE HASH` of what is there now, nested submodules' files included.
+    #: This maps each present file to its `MODE HASH`, including the files of nested submodules.
     files: dict[str, str]
-    #: Path -> what is there instead of what the commit holds. A nested submodule's path ends in `/`.
+    #: This maps each changed path to what is there instead of what the commit holds. The path of a nested
+    #: submodule ends in `/`.
     changes: dict[str, str]
     #: This submodule, or those nested in it, that are not checked out.
     absent: tuple[str, ...]
 
 
 def read_submodule(root: Path, path: str, recorded: str) -> Submodule:
-    """`recorded` is the commit that stands for it where it is not checked out."""
+    """Read a submodule's state. If it is not checked out, the commit `recorded` stands for it."""
     folder = root / path
     checkout = Checkout.open(folder) if os.path.lexists(folder / ".git") else None
     if checkout is None:
-        # Usually empty. No commit vouches for whatever does lie there.
+        # The folder is usually empty. Any file that does lie there belongs to no commit.
         found = {name: identify(folder / name) for name in walk(folder, lambda _: True)}
         files = _below(path, found)
         return Submodule(f"{SUBMODULE_MODE} {recorded}", files, dict(files), () if files else (path,))

@@ -1,4 +1,4 @@
-"""`matrix.toml` -> cells. Nothing here runs anything."""
+"""Read `matrix.toml` and expand it into cells. Nothing here runs anything."""
 
 from orchestrator.matrix.load import Matrix, find_matrix, load_matrix
 

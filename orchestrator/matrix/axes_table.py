@@ -1,4 +1,4 @@
-"""The `[axes]` table: each axis and its values, in their one spelling."""
+"""Read the `[axes]` table, and bring each axis value into its canonical spelling."""
 
 from __future__ import annotations
 

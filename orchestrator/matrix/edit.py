@@ -74,7 +74,7 @@ def _put(table: Any, keys: list[str], value: list[str]) -> None:
             nested[key] = inner
         table[keys[0]] = nested
     elif isinstance(table, Table) and not table.is_super_table():
-        # Comments at a table's end speak of the next one, so they stay last.
+        # Comments at the end of a table are about the next table, so they stay last.
         body, trailing = table.value.body, []
         while body and isinstance(body[-1][1], Comment | Whitespace):
             trailing.append(body.pop())

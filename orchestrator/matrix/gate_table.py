@@ -1,4 +1,4 @@
-"""The `[gate]` table: which cells a release needs, and the waivers."""
+"""Read the `[gate]` table, which lists the cells that a release needs, and the waivers."""
 
 from __future__ import annotations
 

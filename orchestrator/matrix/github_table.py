@@ -1,4 +1,4 @@
-"""The `[github]` table: when the workflow runs, on what, and after which steps."""
+"""Read the `[github]` table, which says when the workflow runs, on what, and after which steps."""
 
 from __future__ import annotations
 

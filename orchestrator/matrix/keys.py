@@ -1,4 +1,4 @@
-"""The keys of a suite, and how each is read."""
+"""Define the keys of a suite, and how each one is parsed."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ _SHAPE = (
     Key(name="exclude", parse=values.texts, doc="Selectors of the cells to leave out."),
     Key(name="when", parse=values.table, doc="Selector -> keys for the cells that it matches."),
 )
-#: Keys that make the cells, and so cannot stand under `when`.
+#: These keys decide which cells exist, so they cannot stand under `when`.
 SHAPE_KEYS: Mapping[str, Key] = {key.name: key for key in _SHAPE}
 
 _COMMON = (
@@ -112,7 +112,7 @@ _COMMON = (
     Key(name="memory", parse=values.mebibytes, doc="The most memory that the cell's container may use."),
 )
 
-#: Key of an axis -> that axis.
+#: This maps each key of an axis to that axis.
 OWNERS: Mapping[str, str] = {key.name: axis.name for axis in BUILT_IN.values() for key in axis.keys}
 
 

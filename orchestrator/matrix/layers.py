@@ -1,4 +1,4 @@
-"""From the tables that apply to a cell, in order, to its settings."""
+"""Merge the tables that apply to a cell, in order, into its settings."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _RIVALS = {"image": "dockerfile", "dockerfile": "image"}
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """`[defaults]`, a suite, or one entry of the `when` of either."""
+    """One table of settings: `[defaults]`, a suite, or a `when` entry of either."""
 
     path: KeyPath
     values: Mapping[str, Any]
@@ -61,7 +61,10 @@ def _read_keys(source: Source, path: KeyPath) -> dict[str, Any]:
 
 
 def merge(source: Source, layers: Sequence[Layer], over: Sequence[str], axes: AxisValues) -> Settings:
-    """Tables merge and other values replace. `[defaults]` may hold what only other suites can use."""
+    """Combine the layers into a cell's settings. Tables are merged, and other values replace earlier ones.
+
+    `[defaults]` may hold keys that only other suites can use.
+    """
     merged: dict[str, Any] = {}
     setters: dict[str, list[Layer]] = {}
     for layer in layers:
@@ -112,7 +115,7 @@ def _refuse_unless_default(source: Source, layer: Layer, key: str, item: str, ax
 
 
 def _place(source: Source, key: str, setters: Sequence[Layer], item: str | None) -> str:
-    """A merged table has items from several layers: blame the last that holds this one."""
+    """Return where a key was set. For an item of a merged table, that is the last layer that holds it."""
     holders = [layer for layer in setters if item in _items(layer.values[key])]
     return source.place((*(holders or setters)[-1].path, key), item)
 

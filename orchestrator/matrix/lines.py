@@ -1,4 +1,4 @@
-"""The line of each key and list item of a valid TOML text, which tomllib does not tell."""
+"""Find the line of each key and list item in a valid TOML text, since tomllib does not report lines."""
 
 from __future__ import annotations
 

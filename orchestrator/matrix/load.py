@@ -1,4 +1,4 @@
-"""A whole `matrix.toml`, checked."""
+"""Load and check a whole `matrix.toml`."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def nearest_matrix() -> Path | None:
 
 
 def load_matrix(path: Path, text: str | None = None) -> Matrix:
-    """`text` stands in for the file's own, to try an edit."""
+    """Load the matrix at `path`. If `text` is given, it replaces the file's content, to try out an edit."""
     source = Source(path, text)
     source.table((), ("axes", "defaults", "suite", "gate", "github"))
     source.table(("defaults",), (*SHAPE_KEYS, *KEYS))
@@ -109,7 +109,7 @@ def _read_suites(source: Source, axes: AxisValues) -> dict[str, tuple[str, ...]]
 
 
 def _refuse_shared_folders(source: Source, cells: Sequence[Cell]) -> None:
-    # Folded, since results move between machines, and some file systems ignore case.
+    # We compare without case, since results move between machines, and some file systems ignore case.
     owners: dict[str, Cell] = {}
     for cell in cells:
         other = owners.setdefault(cell.slug.casefold(), cell)

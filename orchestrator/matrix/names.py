@@ -1,4 +1,4 @@
-"""The names that a cell goes by: its id, its folder, and its session in nox."""
+"""Make the names of a cell: its id, its folder, and its session in nox."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def cell_id(suite: str, values: Sequence[str]) -> str:
 
 
 def slug(suite: str, values: Sequence[str]) -> str:
-    """A name that is safe for a folder and for a CI artifact."""
+    """Return a name that is safe for a folder and for a CI artifact."""
     whole = "-".join([suite, *map(_safe, values)])
     encoded = whole.encode()
     if len(encoded) <= _LONGEST_SLUG:
@@ -46,12 +46,15 @@ def _safe(value: str) -> str:
 
 
 def variable(axis: str) -> str:
-    """The variable that carries an axis's value to commands."""
+    """Return the name of the environment variable that carries an axis's value to commands."""
     return "MATRIX_" + re.sub(r"\W", "_", axis).upper()
 
 
 def as_nox_reads(value: str) -> str:
-    """Equal for two values that nox takes for one: it compares syntax trees, so 1.1 is 1.10."""
+    """Return a key that is equal for two values that nox cannot tell apart.
+
+    nox compares syntax trees, so to it 1.1 is the same as 1.10.
+    """
     if _PLAIN.fullmatch(value):
         return f"Name({value})"
     if _NUMBER.fullmatch(value):

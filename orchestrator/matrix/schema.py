@@ -1,4 +1,4 @@
-"""The JSON Schema of `matrix.toml`, made from the keys that the loader reads."""
+"""Generate the JSON Schema of `matrix.toml` from the keys that the loader reads."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def matrix_schema() -> Schema:
         "github": {"description": "The workflow of GitHub Actions.", **_github()},
     }
     return {
-        # The newest draft that the TOML plug-ins of editors all read.
+        # This is the newest draft that all the TOML plug-ins of editors can read.
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "matrix.toml of proofmatrix",
         **_closed(tables),

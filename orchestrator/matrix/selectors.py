@@ -1,4 +1,4 @@
-"""Selectors: `gemm`, `gemm(spr, gcc)`, `tier(spr)` and `suite=gemm,tier=s*`."""
+"""Parse and match selectors, such as `gemm`, `gemm(spr, gcc)`, `tier(spr)` and `suite=gemm,tier=s*`."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ _FORMS = (
 
 @dataclass(frozen=True)
 class Selector:
-    """Resolved against a matrix: the suites, and the values of each axis, that a cell may have."""
+    """A selector that is resolved against a matrix.
+
+    It holds the suites and axis values that a cell may have.
+    """
 
     text: str
     suites: frozenset[str]
@@ -92,10 +95,10 @@ class _CellIndex:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The words that a matrix gives its selectors."""
+    """The names and values of a matrix that its selectors can use."""
 
     axes: AxisValues
-    #: Suite -> the axes that it is over.
+    #: This maps each suite to the axes that it runs over.
     suites: Mapping[str, tuple[str, ...]]
     #: The index of the cells that `select` was last given. It is nearly always given the same ones.
     _last_index: list[_CellIndex] = field(default_factory=list, init=False, repr=False, compare=False)

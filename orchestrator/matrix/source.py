@@ -1,4 +1,4 @@
-"""The text of `matrix.toml`, and errors that point into it."""
+"""Hold the text of `matrix.toml`, and make errors that point to its lines."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Source:
 
     @contextmanager
     def at(self, path: KeyPath, item: str | None = None) -> Iterator[None]:
-        """Give this place to the errors raised inside."""
+        """Add this place in the file to the errors that are raised inside the block."""
         try:
             yield
         except UsageError as error:
@@ -86,7 +86,7 @@ class Source:
         value = self._value(path)
         if not isinstance(value, list):
             return (item,)
-        # An item may be named by its first word alone, and in another case: a witness is.
+        # An item, such as a witness, may be named by its first word alone, and in upper or lower case.
         written = [str(entry) for entry in value]
         first_words = [re.split(r"[\s<>=]", entry.strip())[0].casefold() for entry in written]
         if item in written:

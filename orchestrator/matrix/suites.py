@@ -1,4 +1,4 @@
-"""From one `[suite.NAME]` to its cells."""
+"""Expand one `[suite.NAME]` table into its cells."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class _Filter:
 
 
 class Expander:
-    """Expands suites, and remembers which selectors of the file have matched nothing so far."""
+    """This expands suites into cells, and remembers which selectors have matched nothing so far."""
 
     def __init__(self, source: Source, vocabulary: Vocabulary) -> None:
         self._source = source

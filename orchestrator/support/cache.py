@@ -1,4 +1,4 @@
-"""The folder that outlasts runs, and the locks under which runs share what is in it."""
+"""Manage the cache folder, which outlasts runs, and the locks under which runs share its contents."""
 
 from __future__ import annotations
 
@@ -32,14 +32,18 @@ def cache_folder(section: Section, *parts: str) -> Path:
 
 
 def kept_in(section: Section) -> list[Path]:
-    """Only what is ours: `PROOFMATRIX_CACHE` may name a folder with the user's own `projects` or `builds`."""
+    """List our entries in a section of the cache.
+
+    Others are left out, since `PROOFMATRIX_CACHE` may name a folder with the user's own `projects` or
+    `builds`.
+    """
     folder = cache_root() / section
     found = folder.iterdir() if folder.is_dir() else ()
     return sorted(path for path in found if _NAMED_BY_CONTENT.fullmatch(path.name))
 
 
 def content_key(*parts: object) -> str:
-    """A short name for JSON values."""
+    """Return a short hash of the given JSON values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
@@ -48,5 +52,5 @@ def lock_file(key: str) -> Path:
 
 
 def only_maker(key: str, what: str, progress: Progress) -> AbstractContextManager[None]:
-    """Hold the right to make the thing with this key, against other threads and other runs."""
+    """Take the lock for making the thing with this key, so that no other thread or run makes it too."""
     return locked(lock_file(key), lambda: progress.doing(f"waiting for another run to finish {what}"))

@@ -1,7 +1,7 @@
-"""Globs over POSIX paths that are relative to the workspace.
+"""Match globs against POSIX paths that are relative to the workspace.
 
-`*`, `?` and `[..]` stay in one folder and match dotfiles, `**` crosses folders, and a glob that names a
-folder takes all below it. `!glob` excludes, and later globs win.
+`*`, `?` and `[..]` stay within one folder and match dotfiles, while `**` crosses folders. A glob that names a
+folder matches everything below it. `!glob` excludes, and later globs win.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ _WILDCARD = re.compile(r"(\*+|\?|\[(?>[!^]?)(?>\]?)[^\]]*\])")
 
 
 def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
-    """A test of whether `globs` take a path."""
+    """Return a function that says whether `globs` match a path."""
     last_first = [(_compile(parts(glob)).fullmatch, not excludes(glob)) for glob in reversed(globs)]
 
     def takes(path: str) -> bool:
@@ -29,12 +29,12 @@ def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
 
 
 def unmatched(globs: Sequence[str], paths: Sequence[str]) -> list[str]:
-    """The globs, other than `!` ones, that match none of the paths."""
+    """Return the globs that match none of the paths, apart from those that start with `!`."""
     return [glob for glob in globs if not excludes(glob) and not any(map(matcher([glob]), paths))]
 
 
 def may_take_below(globs: Sequence[str], folder: str) -> bool:
-    """Whether `globs` could take something in `folder`, judged without looking into it."""
+    """Say whether `globs` could match something in `folder`, without looking into it."""
     for glob in reversed(globs):
         pattern = parts(glob)
         if not excludes(glob):
@@ -46,7 +46,7 @@ def may_take_below(globs: Sequence[str], folder: str) -> bool:
 
 
 def literal_prefix(glob: str) -> str:
-    """The leading path parts that hold no wildcard."""
+    """Return the leading path parts that hold no wildcard."""
     return "/".join(takewhile(lambda part: not _WILDCARD.search(part), parts(glob)))
 
 
@@ -56,7 +56,7 @@ def excludes(glob: str) -> bool:
 
 @cache
 def parts(glob: str) -> tuple[str, ...]:
-    """The path parts of a glob. An absolute one starts with an empty part, and so matches nothing."""
+    """Split a glob into path parts. An absolute glob starts with an empty part, and so matches nothing."""
     glob = glob.removeprefix("!")
     named = tuple(part for part in glob.split("/") if part not in ("", "."))
     return ("", *named) if glob.startswith("/") or not glob else named

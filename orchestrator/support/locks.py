@@ -1,4 +1,4 @@
-"""File locks between threads and between runs. The kernel frees one when its holder dies."""
+"""Provide file locks between threads and between runs. The kernel frees a lock when its holder dies."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 Waiting = Callable[[], AbstractContextManager[object]]
 
-#: Set by a pool in its workers, so that one that has to wait gives up its place meanwhile.
+#: A pool sets this in its workers, so that a worker that has to wait gives up its place meanwhile.
 step_aside: ContextVar[Waiting] = ContextVar("step_aside", default=nullcontext)
 
 

@@ -1,4 +1,4 @@
-"""How a run tells a front what it is doing."""
+"""Define how a run reports its progress to the command line or to nox."""
 
 from __future__ import annotations
 
@@ -7,19 +7,22 @@ from contextlib import contextmanager
 
 from orchestrator.model import Record
 
-#: Takes a piece of an activity's output.
+#: A listener is called with each piece of an activity's output.
 Listener = Callable[[bytes], None]
 
 
 class Progress:
-    """Shows nothing. Its methods are called from several threads."""
+    """This base class shows nothing. Its methods are called from several threads."""
 
     def planned(self, total: int) -> None:
-        """So many cells will run."""
+        """Announce how many cells will run."""
 
     @contextmanager
     def doing(self, what: str, *, is_cell: bool = False) -> Iterator[Listener]:
-        """An activity, for as long as it lasts. A cell's ends in `finished`."""
+        """Show an activity for as long as the block lasts.
+
+        A cell's activity ends with a call to `finished`.
+        """
         yield lambda output: None
 
     def still_doing(self, what: str, last_line: bytes) -> None:
@@ -29,4 +32,4 @@ class Progress:
         """Something happened that the user should hear of now."""
 
     def finished(self, record: Record) -> None:
-        """A cell has its verdict."""
+        """Announce that a cell has its verdict."""

@@ -8,7 +8,7 @@ import re
 import sys
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-#: Where Python keeps the bytes of a name or a log that were not UTF-8.
+#: Python uses this range for the bytes of a name or a log that were not UTF-8.
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)
 _LEADING_COLONS = re.compile(r"^([^\S\n]*:):", re.MULTILINE)
 
@@ -24,7 +24,7 @@ def text_of(saved: bytes, errors: str = "replace") -> str:
 
 
 def visible(text: str) -> str:
-    """Spell out control characters, lone surrogates and all that XML forbids. Newlines and tabs stay."""
+    """Spell out control characters, lone surrogates and all else that XML forbids. Keep newlines and tabs."""
     return text if text.isprintable() else _UNPRINTABLE.sub(_spell, text)
 
 
@@ -36,7 +36,7 @@ def _spell(found: re.Match[str]) -> str:
 
 
 def inert(text: str) -> str:
-    """Like `visible`, and no command to a CI's console. JSON keeps its meaning.
+    """Do what `visible` does, and also disarm commands to a CI's console. JSON text keeps its meaning.
 
     GitHub's runner obeys `::name::` at the start of a line, and `##[name]` anywhere in it.
     """
@@ -48,6 +48,6 @@ def without_commands(text: str) -> str:
 
 
 def tolerate_any_character() -> None:
-    """A value or a log may hold any, whatever the locale."""
+    """Let our output streams take any character, since a value or a log may hold any, whatever the locale."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

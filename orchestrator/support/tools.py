@@ -1,4 +1,4 @@
-"""Where the tools' sources are."""
+"""Find the sources of the tools."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _BORROWED = "borrowed.txt"
 
 
 def tools_folder() -> Path:
-    """`containers/`: inside the package in a wheel, and beside it in a checkout."""
+    """Return `containers/`, which is inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
     inside = package / "containers"
     return inside if inside.is_dir() else package.parent / "containers"

@@ -1,4 +1,4 @@
-"""Parsers for the kinds of value that keys of `matrix.toml` take, each with its JSON Schema."""
+"""Parse the kinds of value that keys of `matrix.toml` take. Each parser comes with its JSON Schema."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ _Parsed = TypeVar("_Parsed", covariant=True)
 
 @dataclass(frozen=True)
 class Parser(Generic[_Parsed]):
-    """Checks a TOML value. Its schema allows all that it takes, and may miss a fault that it finds."""
+    """A parser checks a TOML value.
+
+    Its schema allows every value that the parser accepts, but may also allow some that the parser refuses.
+    """
 
     parse: Callable[[object], _Parsed]
     schema: Schema
@@ -38,7 +41,7 @@ def takes(schema: Schema) -> Callable[[Callable[[object], _Parsed]], Parser[_Par
 
 
 def matching(pattern: re.Pattern[str]) -> Schema:
-    """For an ASCII pattern that JavaScript reads as Python does."""
+    """Return the schema of strings that match. The pattern must be ASCII, and mean the same in JavaScript."""
     return {"type": "string", "pattern": f"^(?:{pattern.pattern})$"}
 
 
@@ -47,7 +50,10 @@ def one_or_many(item: Schema) -> Schema:
 
 
 class ItemError(UsageError):
-    """One wrong item of a list or a table, so that the error can give that item's own line."""
+    """One item of a list or a table is wrong.
+
+    The error names it, so that the item's own line can be shown.
+    """
 
     def __init__(self, item: object, cause: str, hint: str) -> None:
         super().__init__(cause, hint)
@@ -55,7 +61,7 @@ class ItemError(UsageError):
 
 
 def describe(value: object) -> str:
-    """A TOML value, in the words of an error."""
+    """Describe a TOML value for an error message."""
     match value:
         case bool():
             return str(value).lower()
@@ -87,7 +93,7 @@ def text(value: object) -> str:
 
 @takes(one_or_many(text.schema))
 def texts(value: object) -> tuple[str, ...]:
-    """A list of strings, or one."""
+    """Parse a list of strings, or a single string."""
     if isinstance(value, str):
         return (text(value),)
     if not isinstance(value, list):
@@ -142,7 +148,7 @@ def table(value: object) -> dict[str, object]:
 
 @takes({"type": ["string", "number"], "pattern": r"^\d", "exclusiveMinimum": 0, "examples": ["90s", "20m"]})
 def duration(value: object) -> float:
-    """Seconds, from `90`, `"90s"`, `"20m"` or `"1h30m"`."""
+    """Parse `90`, `"90s"`, `"20m"` or `"1h30m"` into seconds."""
     seconds = math.nan
     if isinstance(value, int | float) and not isinstance(value, bool):
         seconds = value
@@ -159,7 +165,7 @@ def duration(value: object) -> float:
 
 @takes({"type": ["string", "integer"], "pattern": r"^\s*\d", "minimum": 1, "examples": ["512M", "4G"]})
 def mebibytes(value: object) -> int:
-    """From `"512M"`, `"4G"`, `"1.5GiB"` or a number of MiB."""
+    """Parse `"512M"`, `"4G"`, `"1.5GiB"` or a plain number of MiB into MiB."""
     if isinstance(value, int) and not isinstance(value, bool) and value > 0:
         return value
     if isinstance(value, str) and (size := _SIZE.fullmatch(value)) and float(size[1]) > 0:
@@ -178,7 +184,7 @@ def cores(value: object) -> float:
 
 @takes(texts.schema)
 def globs(value: object) -> tuple[str, ...]:
-    """Globs that stay inside the workspace."""
+    """Parse globs, which must stay inside the workspace."""
     found = texts(value)
     for glob in found:
         path = PurePosixPath(glob.removeprefix("!"))
