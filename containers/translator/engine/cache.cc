@@ -288,9 +288,11 @@ u8 *link_indirect(u64 pc)
 // Later translations lead back to the oldest, and that leads on, so no way grows longer with each rewrite.
 void kill(Block *block)
 {
-    if (std::exchange(block->is_dead, true))
+    if (block->is_dead)
         return;
+    // This may fill the buckets anew, which must still take the block: it is unlinked below.
     make_room();
+    block->is_dead = true;
     u8 *gate = block->oldest->body;
     Emitter::overwrite_with_jump(gate, link_stub(block->pc, gate + Emitter::JUMP_SIZE));
     if (block == block->oldest)
