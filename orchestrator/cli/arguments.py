@@ -16,7 +16,7 @@ _SELECTORS = (
 )
 _FOLDERS = "results folders, or folders that hold them (default: --results)"
 _GITHUB_ACTIONS = {
-    "matrix": "print the jobs, for fromJSON",
+    "matrix": "print the job matrix as JSON, for a workflow's fromJSON",
     "workflow": "write the whole workflow",
     "ignore-leftovers": "have git ignore the files that a job's earlier steps left in the checkout",
     "cache-key": "name the cache of a job's images",
@@ -79,9 +79,13 @@ class _Commands:
     def add(self, name: str, job: str, *, module: str | None = None) -> _Parser:
         parser = self._subparsers.add_parser(name, help=job, description=f"{job[0].upper()}{job[1:]}.")
         parser.set_defaults(module=module or name)
-        parser.add_argument("-f", "--file", help="the matrix (default: the nearest matrix.toml upwards)")
         parser.add_argument(
-            "--results", metavar="DIR", help="the results (default: matrix-results/ beside it)"
+            "-f", "--file", help="the matrix file (default: the nearest matrix.toml, here or above)"
+        )
+        parser.add_argument(
+            "--results",
+            metavar="DIR",
+            help="the results folder (default: matrix-results/ beside the matrix file)",
         )
         parser.add_argument(
             "-v", "--verbose", action="store_true", help="log each step, command and engine call"
@@ -93,14 +97,22 @@ class _Commands:
 def _add_list(commands: _Commands) -> None:
     parser = commands.add("list", "show the cells", module="listing")
     parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
-    parser.add_argument("--json", action="store_true", help="a list of objects with id, suite and axes")
+    parser.add_argument(
+        "--json", action="store_true", help="print JSON: a list of objects with id, suite and axes"
+    )
 
 
 def _add_run(commands: _Commands) -> None:
     parser = commands.add("run", "run cells and write the reports")
     parser.epilog = 'Arguments after -- reach each cell\'s run as "$@". Such a run leaves the records alone.'
     parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
-    parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="work at once (default: the cores)")
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=_positive,
+        metavar="N",
+        help="how many tasks to run at once (default: the number of cores)",
+    )
     _add_runtime(parser)
     parser.add_argument("--resume", action="store_true", help="run only cells without a fresh passing record")
     parser.add_argument("--clean", action="store_true", help="build from nothing, and reuse no earlier build")
@@ -110,7 +122,9 @@ def _add_run(commands: _Commands) -> None:
 
 
 def _add_runtime(parser: _Parser) -> None:
-    parser.add_argument("--runtime", choices=RUNTIMES, help="host runs without containers (default: docker)")
+    parser.add_argument(
+        "--runtime", choices=RUNTIMES, help="where cells run; host uses no containers (default: docker)"
+    )
 
 
 def _add_learn(commands: _Commands) -> None:
@@ -130,7 +144,7 @@ def _add_scan(commands: _Commands, *, in_full: bool) -> None:
 
         add_arguments_of_axes(parser)
     _add_runtime(parser)
-    parser.add_argument("--json", action="store_true", help="one object, for programs")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
 
 def _add_coverage(commands: _Commands) -> None:
@@ -153,7 +167,9 @@ def _add_report(commands: _Commands) -> None:
 def _add_gate(commands: _Commands) -> None:
     parser = commands.add("gate", "decide whether a release may go")
     parser.add_argument("folders", nargs="*", metavar="DIR", help=_FOLDERS)
-    parser.add_argument("--json", action="store_true", help="the decision, with fingerprints and evidence")
+    parser.add_argument(
+        "--json", action="store_true", help="print the decision as JSON, with fingerprints and evidence"
+    )
 
 
 def _add_tools(commands: _Commands) -> None:
@@ -169,9 +185,11 @@ def _add_tools(commands: _Commands) -> None:
 
 
 def _add_machine_commands(commands: _Commands) -> None:
-    doctor = commands.add("doctor", "say what this machine can give, and which cells it cannot")
+    doctor = commands.add("doctor", "say what this machine provides, and which cells it cannot run")
     doctor.add_argument("selectors", nargs="*", metavar="SELECTOR", help=_SELECTORS)
-    doctor.add_argument("--build", action="store_true", help="build missing images, to ask them too")
+    doctor.add_argument(
+        "--build", action="store_true", help="build missing images, so that they can be checked too"
+    )
     _add_runtime(doctor)
     shell = commands.add("shell", "open a cell's container, with its workspace, variables and launcher")
     shell.add_argument("cell", metavar="CELL", help="a selector that matches one cell")
@@ -192,25 +210,30 @@ def _add_remote_flags(parser: _Parser) -> None:
     parser.add_argument("--job", type=_part, metavar="I/N", help="run only that job of `github matrix`")
     parser.add_argument("--on", choices=("slurm",), help="submit the cells as a job array, and wait for it")
     parser.add_argument(
-        "--tasks", type=_positive, metavar="N", help="the array's size at most (default: 100)"
+        "--tasks", type=_positive, metavar="N", help="the largest number of tasks in the array (default: 100)"
     )
     parser.add_argument(
-        "--sbatch", action="append", metavar="OPTIONS", help="for sbatch, after an =: --sbatch='-p gpu -t 90'"
+        "--sbatch",
+        action="append",
+        metavar="OPTIONS",
+        help="options to pass to sbatch, written after an =: --sbatch='-p gpu -t 90'",
     )
 
 
 def _add_github(parser: _Parser) -> None:
     jobs = "; ".join(f"{name}: {job}" for name, job in _GITHUB_ACTIONS.items())
     parser.add_argument("what", choices=_GITHUB_ACTIONS, metavar="ACTION", help=jobs)
-    parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help="the cells (default: all)")
+    parser.add_argument("selectors", nargs="*", metavar="SELECTOR", help="the cells to select (default: all)")
     further = parser.add_mutually_exclusive_group()
     further.add_argument(
         "--shards", type=_positive, metavar="N", help="split the longest jobs until there are N"
     )
-    further.add_argument("--per-cell", action="store_true", help="one job for each cell, up to 256")
+    further.add_argument("--per-cell", action="store_true", help="make one job for each cell, up to 256")
     parser.add_argument("--check", action="store_true", help="exit 1 if the workflow file is out of date")
-    parser.add_argument("--job", type=_part, metavar="I/N", help="only the cells of that job")
-    parser.add_argument("--folder", metavar="DIR", help="the files of images, or the jobs' results")
+    parser.add_argument("--job", type=_part, metavar="I/N", help="select only the cells of that job")
+    parser.add_argument(
+        "--folder", metavar="DIR", help="the folder that holds the saved images, or the jobs' results"
+    )
 
 
 def _part(text: str) -> tuple[int, int]:

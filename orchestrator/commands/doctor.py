@@ -56,13 +56,13 @@ class Doctor:
                 yield "  " + ", ".join(ids[:_CELLS_NAMED]) + (", ..." if len(ids) > _CELLS_NAMED else "")
         yield from unbuilt_dockerfiles(cells, self._runtime)
         if _UNBUILT in groups:
-            yield "`proofmatrix doctor --build` builds the images, and asks them too"
+            yield "`proofmatrix doctor --build` builds the images, and checks them too"
 
     def _outlook(self, cell: Cell, project: Project) -> str:
         try:
             plan = plan_cell(cell, self._runtime, (), project)
             if self._fault:
-                return "error: they need the engine"
+                return "error: they need the container engine"
             if (image := self._image(plan.image)) is None:
                 return _UNBUILT
             for probe in plan.probes:

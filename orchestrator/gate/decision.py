@@ -168,5 +168,8 @@ class Gate:
             yield Blocker(subject=" ".join(waiver.cells), kind="expired", reason=reason, remedy=remedy)
         if not self._gated:
             yield Blocker(
-                subject="gate", kind="empty", reason="no cell is planned", remedy="name some in gate.cells"
+                subject="gate",
+                kind="empty",
+                reason="no cell is planned",
+                remedy="select at least one cell in gate.cells",
             )

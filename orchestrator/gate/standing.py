@@ -169,7 +169,9 @@ def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: 
     if not (fresh := [record for record in records if is_fresh(record, cell, project)]):
         now = fingerprint(cell, project.inputs_of(cell))
         changed = "its keys" if latest.fingerprint.keys != now.keys else "its inputs"
-        return replace(standing, reason=f"{changed} changed since its last run, which was {latest.verdict}")
+        return replace(
+            standing, reason=f"{changed} changed since its last run, whose verdict was {latest.verdict}"
+        )
     best = min((record.verdict for record in fresh), key=_BEST_FIRST.index)
     equals = [record for record in fresh if record.verdict is best]
     record = _latest([record for record in equals if not lacks_clean_build(record, cell)] or equals)

@@ -54,7 +54,7 @@ def _read_values(source: Source, axis: str, written: object) -> tuple[str, ...]:
                 raise UsageError(f"{value} is listed twice (here as {item!r})", "remove one of them")
             if key in seen:
                 cause = f"nox cannot tell {axis}({seen[key]}) from {axis}({value}), and would run both"
-                raise UsageError(cause, f"spell one of them otherwise, such as 'v{value}'")
+                raise UsageError(cause, f"spell one of them differently, such as 'v{value}'")
             seen[key] = value
     return tuple(seen.values())
 

@@ -42,7 +42,7 @@ def _verdicts(value: object) -> tuple[str, ...]:
 @values.takes({"type": "array"})
 def _waivers(value: object) -> list[object]:
     if not isinstance(value, list):
-        raise UsageError("expected a list of waivers", "head each with [[gate.waiver]]")
+        raise UsageError("expected a list of waivers", "start each waiver with [[gate.waiver]]")
     return value
 
 

@@ -125,7 +125,7 @@ def _triggers(value: object) -> tuple[str, ...]:
 def _install(value: object) -> str:
     command = values.text(value).strip()
     if _REQUIREMENT.match(command):
-        raise UsageError(f"{command!r} is no command", f"write install = \"pip install '{command}'\"")
+        raise UsageError(f"{command!r} is not a command", f"write install = \"pip install '{command}'\"")
     return command
 
 
@@ -153,7 +153,7 @@ def _labels(value: object) -> Labels:
         raise UsageError("a runner needs a label", 'write "ubuntu-latest" or ["self-hosted", "gpu"]')
     for label in labels:
         if "${{" in label or not label.isprintable():
-            raise values.ItemError(label, f"{label!r} is no runner label", "write the label as plain text")
+            raise values.ItemError(label, f"{label!r} is not a runner label", "write the label as plain text")
     return labels
 
 

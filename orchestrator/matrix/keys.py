@@ -22,7 +22,7 @@ def _image(value: object) -> str:
     name = values.text(value)
     if not _IMAGE.fullmatch(name):
         raise UsageError(
-            f"{name!r} is no image name", "write it as docker does, in lower case: debian:trixie-slim"
+            f"{name!r} is not an image name", "write it as docker does, in lower case: debian:trixie-slim"
         )
     return name
 
@@ -62,7 +62,9 @@ def _packages(value: object) -> tuple[str, ...]:
     for package in packages:
         if not _PACKAGE.fullmatch(package):
             raise ItemError(
-                package, f"{package!r} is no package name", 'give one to a string: ["gcc", "make"]'
+                package,
+                f"{package!r} is not a package name",
+                'put each package in a string of its own: ["gcc", "make"]',
             )
     return packages
 

@@ -103,7 +103,9 @@ class Expander:
         if not points:
             path = (exclude or only)[0].path
             raise self._source.error(
-                path, f"no cell of {suite} is left", "widen only or exclude, or remove the suite"
+                path,
+                f"no cell of {suite} is left",
+                "make `only` keep more or `exclude` drop less, or remove the suite",
             )
         return points
 
@@ -150,7 +152,11 @@ def _check_settings(cell: Cell) -> None:
     if settings.run is None and not axes_of(cell):
         raise SettingError("run", f"{cell.id} has nothing to run", 'add run = "COMMAND"')
     if settings.xfail and not settings.junit:
-        raise SettingError("xfail", "xfail needs junit, to know the cases", 'add junit = "REPORT.xml"')
+        raise SettingError(
+            "xfail",
+            "xfail needs junit, because the names of the cases come from the report",
+            'add junit = "REPORT.xml"',
+        )
     ours = {"MATRIX_CELL", "MATRIX_SUITE", "MATRIX_LAUNCHER", *map(names.variable, cell.axes)}
     for key, given in (
         ("env", settings.env),

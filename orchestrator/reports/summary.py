@@ -81,7 +81,9 @@ def _section(title: str, entries: Iterable[str], total: int, noun: str, room: in
             break
         kept.append(entry)
     if left_out := total - len(kept):
-        kept.append(f"\nLeft out for want of room: {counted(left_out, noun)}. `report.html` has all.\n")
+        kept.append(
+            f"\nLeft out to fit GitHub's size limit: {counted(left_out, noun)}. `report.html` has all.\n"
+        )
     return f"\n## {title}\n\n{''.join(kept).strip()}\n" if kept else ""
 
 

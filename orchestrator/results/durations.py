@@ -36,7 +36,9 @@ def read_durations(root: Path) -> Mapping[str, float]:
         raise UsageError(f"{name}: expected an object of cell ids and seconds", _HINT)
     for cell_id, seconds in found.items():
         if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 <= seconds <= _LONGEST:
-            raise UsageError(f"{name}: {cell_id!r} has {seconds!r:.40}, which is no number of seconds", _HINT)
+            raise UsageError(
+                f"{name}: {cell_id!r} has {seconds!r:.40}, which is not a number of seconds", _HINT
+            )
     return {cell_id: float(seconds) for cell_id, seconds in found.items()}
 
 

@@ -213,7 +213,7 @@ def variables(value: object) -> dict[str, str]:
 def _variable_name(name: str) -> str:
     if not _VARIABLE.fullmatch(name):
         raise ItemError(
-            name, f"{name!r} is no variable name", "use letters, digits and _, and no digit first"
+            name, f"{name!r} is not a variable name", "use letters, digits and _, and no digit first"
         )
     return name
 

@@ -14,6 +14,16 @@ from orchestrator.support.text import visible
 
 #: These parts of a cell's evidence can be very long.
 _LEFT_OUT = ("cases", "counts", "needs", "coverage")
+#: The singular and plural wording of the kinds of blocker for which "1 cell is KIND" would not do.
+_BLOCKER_WORDS = {
+    "failed": ("1 cell failed", "{} cells failed"),
+    "error": ("1 cell ended in an error", "{} cells ended in an error"),
+    "damaged": ("1 cell has a damaged record", "{} cells have a damaged record"),
+    "incremental": ("1 cell lacks a clean build", "{} cells lack a clean build"),
+    "uncovered": ("1 suite has code that never ran", "{} suites have code that never ran"),
+    "expired": ("1 waiver has expired", "{} waivers have expired"),
+    "empty": ("no cell is planned", "no cell is planned"),
+}
 
 
 def without_cases(standing: Standing) -> Standing:
@@ -34,10 +44,7 @@ def as_text(decision: Decision, gated: Sequence[Standing]) -> str:
         lines.append(f"  to clear: {blocker.remedy}")
     lines += [_waiver_line(use) for use in decision.waivers if not use.expired]
     lines += [*_notes(gated), *(f"note: {note}" for note in decision.notes)]
-    states = Counter(f"{s.state} and waived" if s.waiver else s.state for s in gated)
-    tally = ", ".join(f"{count} {state}" for state, count in states.most_common()) or "no cells"
-    verdict = "passes" if decision.passes else f"is blocked by {len(decision.blockers)}"
-    return visible("\n".join([*lines, f"the gate {verdict}: {tally}"]))
+    return visible("\n".join([*lines, _closing_line(decision, gated)]))
 
 
 def as_json(decision: Decision, gated: Sequence[Standing]) -> dict[str, Any]:
@@ -49,6 +56,21 @@ def as_json(decision: Decision, gated: Sequence[Standing]) -> dict[str, Any]:
         "notes": decision.notes,
         "cells": [_cell_object(standing) for standing in gated],
     }
+
+
+def _closing_line(decision: Decision, gated: Sequence[Standing]) -> str:
+    if decision.passes:
+        states = Counter(f"{s.state} and waived" if s.waiver else s.state for s in gated)
+        return "the gate passes: " + ", ".join(f"{count} {state}" for state, count in states.most_common())
+    # A suite may have several blockers of one kind, and still counts once.
+    subjects = dict.fromkeys((blocker.kind, blocker.subject) for blocker in decision.blockers)
+    kinds = Counter(kind for kind, _ in subjects)
+    return "the gate is blocked: " + ", ".join(_in_words(kind, count) for kind, count in kinds.most_common())
+
+
+def _in_words(kind: str, count: int) -> str:
+    one, several = _BLOCKER_WORDS.get(kind, (f"1 cell is {kind}", f"{{}} cells are {kind}"))
+    return one if count == 1 else several.format(count)
 
 
 def _waiver_line(use: WaiverUse) -> str:

@@ -141,4 +141,4 @@ def test_a_shell_for_another_processor_is_the_bases_fault(docker_project, base_f
     (shell := tmp_path / "sh").write_bytes(b"\x7fELF\2\1\1" + bytes(9) + b"\2\0\xff\xfe" + bytes(108))
     shell.chmod(0o755)
     docker_project.matrix(f"suite.s = {{ image = '{base_from(only(shell, 'bin/sh'))}', run = 'true' }}")
-    assert "/bin/sh cannot start: it is no program for this processor" in docker_project.run(expect=3)
+    assert "/bin/sh cannot start: it is not a program for this processor" in docker_project.run(expect=3)

@@ -42,7 +42,7 @@ def test_a_chip_has_one_spelling(value, flag):
         (["neoverse-v2"], "witness = 'AVX2'", "AVX2 belongs to x86-64"),
         (["hsw"], "witness = 'vfmacc.vf'", "belongs to RISC-V"),
         (["neoverse-v2"], "sysroot = ['python3:arm64']", "no architecture after it"),
-        (["neoverse-v2"], "apt = ['libz-dev:{cpu}']", "is no package name"),
+        (["neoverse-v2"], "apt = ['libz-dev:{cpu}']", "is not a package name"),
     ],
 )
 def test_a_mistake_is_refused_with_its_fix(load, chips, keys, words):

@@ -190,7 +190,7 @@ def test_a_file_of_the_users_is_not_overwritten(host_project):
         ("on = []", "one or more"),
         ('runs-on = "x"', "did you mean runs_on"),
         ("runs_on = []", "needs a label"),
-        ('runs_on = "${{ vars.X }}"', "no runner label"),
+        ('runs_on = "${{ vars.X }}"', "not a runner label"),
         ('runs_on.t = "x"', "no suite is named"),
         ('install = "git+https://example.org/p"', "pip install"),
         ('steps = [{ name = "x" }]', "either uses or run"),

@@ -114,9 +114,9 @@ def test_an_empty_shard_exits_0_and_a_wrong_one_2(host_project):
     [
         ('{\n<<<<<<< HEAD\n"a": 1}', "json:2: not valid JSON"),
         ("[1]", "expected an object"),
-        ('{"a": "1"}', "no number of seconds"),
-        ('{"a": NaN}', "no number of seconds"),
-        ('{"a": -1}', "no number of seconds"),
+        ('{"a": "1"}', "not a number of seconds"),
+        ('{"a": NaN}', "not a number of seconds"),
+        ('{"a": -1}', "not a number of seconds"),
         pytest.param("[" * 100_000, "not valid JSON", id="deep"),
     ],
 )

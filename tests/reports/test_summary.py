@@ -118,4 +118,4 @@ def test_a_huge_matrix_fits_and_keeps_its_failures(tmp_path):
     text = written.decode()
     assert text.partition("### ")[2].startswith("last(0, ")
     assert text.partition("| --- |\n")[2].startswith("| last (")
-    assert text.count("Left out for want of room") == 3
+    assert text.count("Left out to fit GitHub's size limit") == 3

@@ -86,7 +86,7 @@ def test_a_fallback_is_named(launch, judge):
     launch(AVX2)
     assert judge("spr", TDPBUSD).reason.startswith(
         "no TDPBUSD ran; spr ran AVX2 32768, SSE2 300 (VPMADDUBSW 32768, PXOR 300), "
-        "and none of what sets it apart: AMX_BF16, AMX_INT8"
+        "but none of the sets that distinguish this chip: AMX_BF16, AMX_INT8"
     )
 
 

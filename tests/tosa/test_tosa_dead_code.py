@@ -75,5 +75,5 @@ def test_a_witness_that_only_dead_code_meets_is_unproven(docker_project):
     docker_project.run(expect=1)
     assert docker_project.verdict("s-1.0+FP+bf16") == (
         "unproven",
-        "sought bf16, and 0 models need it in live code",
+        "the witness bf16 does not hold: 0 models need it in live code",
     )

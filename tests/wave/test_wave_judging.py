@@ -196,9 +196,9 @@ def test_a_value_has_one_spelling(written, value):
     ("wave", "keys", "words"),
     [
         ("32..8", "", "runs backwards"),
-        ("8..48", "", "no subgroup size"),
-        ("8..", "", "no subgroup size"),
-        ("8..16..32", "", "no subgroup size"),
+        ("8..48", "", "not a subgroup size"),
+        ("8..", "", "not a subgroup size"),
+        ("8..16..32", "", "not a subgroup size"),
         ("8..32", 'witness = "size_64"', "size_64 can never hold"),
         ("32", 'witness = "size_32 == 0"', "forbid every size"),
         ("32", 'witness = "dispatches == 0"', "no dispatch"),

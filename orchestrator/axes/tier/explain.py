@@ -34,5 +34,6 @@ def what_ran(chip: Chip, seen: Histogram) -> str:
     if mnemonics:
         text += f" ({counted(mnemonics.items())})"
     if chip.own_sets.isdisjoint(sets):
-        text += f", and none of what sets it apart: {listed(sorted(chip.own_sets), 'or', most=6)}"
+        own_sets = listed(sorted(chip.own_sets), "or", most=6)
+        text += f", but none of the sets that distinguish this chip: {own_sets}"
     return text

@@ -49,7 +49,7 @@ def _fault_of_the_validator(blank: Evidence, report: Report) -> Evidence | None:
         return replace(
             blank,
             verdict=verdict if report.toolchain.is_the_users else Verdict.ERROR,
-            reason=f"{name} is no TOSA validator: asked for its extensions, it said {error}",
+            reason=f"{name} is not a TOSA validator: asked for its extensions, it said {error}",
             summary="no validator",
         )
     if report.unknown:
@@ -102,9 +102,8 @@ def _verdict(cell: Cell, report: Report, cases: Sequence[Case]) -> tuple[Verdict
     doubts = [f"{case.name}: {case.message}" for case in unchecked[:_MOST_CASES_IN_A_REASON]]
     for witness in cell.settings.witness.get(AXIS, ()):
         if not witness.holds(count := report.needing.get(witness.name, 0)):
-            doubts.append(
-                f"sought {witness}, and {count} model{' needs' if count == 1 else 's need'} it in live code"
-            )
+            models = "1 model needs" if count == 1 else f"{count} models need"
+            doubts.append(f"the witness {witness} does not hold: {models} it in live code")
     return Verdict.UNPROVEN if doubts else Verdict.PASSED, "; ".join(doubts)
 
 

@@ -29,7 +29,7 @@ def scan(files: Sequence[Path], context: ScanContext) -> Findings:
     except NoValidator as error:
         elsewhere = error.missing and context.site.in_container
         hint = "for a program of this machine, add --runtime host" if elsewhere else "name an mlir-opt"
-        raise UsageError(f"{toolchain.name} is no TOSA validator: it said {error}", hint) from None
+        raise UsageError(f"{toolchain.name} is not a TOSA validator: it said {error}", hint) from None
     least, errors = {}, []
     for model in models:
         try:

@@ -93,7 +93,7 @@ def parse(text: str) -> Target:
         raise UsageError(f"{text!r} must name one version, and at most one level", _FORM)
     target = Target(versions.pop(), frozenset(profiles), frozenset(extensions), any(levels))
     if fault := target.broken_rule() or (not profiles and "it names no profile, INT or FP"):
-        raise UsageError(f"{text} is no legal target: {fault}", f"write {target.completed()}")
+        raise UsageError(f"{text} is not a legal target: {fault}", f"write {target.completed()}")
     return target
 
 

@@ -53,10 +53,10 @@ def choose(answer: str, wanted: str, sizes: Sequence[int]) -> Device:
 def describe_gpus(answer: str | None) -> str:
     """Describe for `doctor` what the probe found. There is no answer where its image is not yet built."""
     if answer is None:
-        return "a device is there; `proofmatrix doctor --build` asks it for its sizes"
+        return "a GPU is present; `proofmatrix doctor --build` checks its subgroup sizes"
     gpus = [device for device in read_devices(answer) if device.type == GPU]
     found = (f"{gpu.name}: sizes {', '.join(map(str, gpu.sizes))}" for gpu in gpus)
-    return "\n".join(found) or "a device is there, and Vulkan finds no GPU: check its driver"
+    return "\n".join(found) or "a GPU device is present, but Vulkan finds no GPU: check its driver"
 
 
 def read_devices(answer: str) -> list[Device]:

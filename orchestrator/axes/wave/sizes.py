@@ -17,7 +17,7 @@ def parse(value: str) -> str:
     ends = [end.strip().removeprefix("wave").lstrip("0") for end in value.lower().split("..")]
     if len(ends) > 2 or not set(ends) <= set(map(str, ALL)):
         hint = f'choose from {", ".join(map(str, ALL))}, or give a range of them, such as "8..32"'
-        raise UsageError(f"{value!r} is no subgroup size", hint)
+        raise UsageError(f"{value!r} is not a subgroup size", hint)
     least, greatest = int(ends[0]), int(ends[-1])
     if least > greatest:
         raise UsageError(f"the range {value!r} runs backwards", f'write "{greatest}..{least}"')

@@ -8,7 +8,9 @@ import tarfile
 from orchestrator.errors import BrokenError
 from orchestrator.runtimes import archive
 
-_HINT = "name an `image` with a shell that runs on this engine, such as debian:trixie-slim; busybox's will do"
+_HINT = (
+    "name an `image` with a shell that this container engine can run, such as debian:trixie-slim or busybox"
+)
 # The pattern matches the messages of runc and crun.
 _ABSENT = re.compile(r"exec: \W+/bin/sh\W+ stat |executable file `/bin/sh` not found")
 _NOT_STARTED = re.compile(
@@ -17,7 +19,7 @@ _NOT_STARTED = re.compile(
 )
 _MEANINGS = {
     "no such file or directory": "its loader is missing",
-    "exec format error": "it is no program for this processor",
+    "exec format error": "it is not a program for this processor",
 }
 
 

@@ -91,7 +91,7 @@ class Engine:
             cause = f"the container engine refused: {error.explanation or error}"
             if "no space left" in cause.lower():
                 raise BrokenError(cause, "free some space: `proofmatrix clean` may help") from error
-            raise BrokenError(cause, "see the engine's log") from error
+            raise BrokenError(cause, "see the container engine's log") from error
         except (
             DockerException,
             requests.RequestException,

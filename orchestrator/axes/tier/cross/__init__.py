@@ -17,5 +17,5 @@ def sysroot_packages(value: object) -> tuple[str, ...]:
     for package in packages:
         if not _PACKAGE.fullmatch(package):
             hint = 'give one to a string, with no architecture after it: ["python3", "python3-numpy"]'
-            raise ItemError(package, f"{package!r} is no package name", hint)
+            raise ItemError(package, f"{package!r} is not a package name", hint)
     return packages

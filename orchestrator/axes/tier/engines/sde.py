@@ -46,14 +46,16 @@ def _version_range(value: object) -> str:
     try:
         return str(SpecifierSet(f"=={text}.*" if text[0].isdigit() else text))
     except InvalidSpecifier:
-        raise UsageError(f"{text!r} is no range of versions", 'write it as pip does: ">=9.58"') from None
+        raise UsageError(f"{text!r} is not a range of versions", 'write it as pip does: ">=9.58"') from None
 
 
 @values.takes({"type": "string", "pattern": r"^\s*[0-9a-fA-F]{64}\s*$"})
 def _sha256(value: object) -> str:
     text = values.text(value).strip().lower()
     if not re.fullmatch(r"[0-9a-f]{64}", text):
-        raise UsageError(f"{text!r} is no sha256", "give the 64 digits that `sha256sum TARBALL` prints")
+        raise UsageError(
+            f"{text!r} is not a sha256 digest", "give the 64 digits that `sha256sum TARBALL` prints"
+        )
     return text
 
 
@@ -132,8 +134,8 @@ def own_failure(output: str) -> BrokenError | None:
     """Return SDE's own failure, which only its output tells from a failure of the test."""
     if _ATTACH_REFUSED.search(output):
         hint = (
-            "set kernel.yama.ptrace_scope=0 on the engine's machine, or use --runtime host in a container "
-            "of your own with --cap-add SYS_PTRACE"
+            "set kernel.yama.ptrace_scope=0 on the container engine's machine, or use --runtime host "
+            "in a container of your own with --cap-add SYS_PTRACE"
         )
         return BrokenError("Intel SDE was refused ptrace", hint)
     if crash := _PIN_CRASH.search(output):
