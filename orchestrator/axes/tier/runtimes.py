@@ -99,8 +99,10 @@ def _joined(found: Sequence[Mapping[str, Any]], addresses: Mapping[str, int]) ->
         return [item for linked in found for item in linked.get(key, ())]
 
     symbols = _any_of([*every("symbols"), *(f"{package}[./]*" for package in every("packages"))])
+    lookalikes = "".join(f"(?!{pattern})" for pattern in every("lookalikes"))
+    matches = re.compile(f"{lookalikes}(?:{symbols.pattern})").match
     name = " or ".join(linked["name"] for linked in found)
-    return LinkedRuntime(name, symbols.match, _span(addresses, every("bounds")))
+    return LinkedRuntime(name, matches, _span(addresses, every("bounds")))
 
 
 def _span(addresses: Mapping[str, int], bounds: Sequence[str]) -> range:
