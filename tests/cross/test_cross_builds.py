@@ -48,6 +48,13 @@ only = "tier=neoverse-v2"
 build = "cd rust && cargo test --offline --no-run"
 run = "cd rust && cargo test --offline"
 
+[suite.harness]
+over = "tier"
+only = "tier=neoverse-v2"
+build = "cd rust && cargo test --offline --no-run"
+run = "cd rust && cargo test --offline"
+witness = "NEON"
+
 # Without our wrapper on PATH, the native go command starts the Arm test itself, from a goroutine's stack.
 [suite.go]
 over = "tier"
@@ -144,3 +151,9 @@ def test_the_cell_builds_and_is_proven(project, slug):
 def test_a_go_programs_children_are_counted_exactly(project):
     (evidence,) = project.record("go-neoverse-v2")["evidence"]
     assert list(evidence["witnesses"].values()) == [9]
+
+
+def test_rusts_own_library_does_not_prove_neon(project):
+    verdict, reason = project.verdict("harness-neoverse-v2")
+    assert verdict == "unproven"
+    assert "(Rust's standard library)" in reason

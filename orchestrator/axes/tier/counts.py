@@ -179,7 +179,7 @@ def _writer(generated: RanFile, files: Iterable[RanFile], scope: Scope) -> str:
 def _sites(file: CodeFile, architecture: Architecture) -> Iterator[Site]:
     for (place, (mnemonic, joined)), reached in file.ran.sites.items():
         sets, linked = _split(joined), ""
-        if file.linked_runtime.name and file.linked_runtime(file.function_at(place)):
+        if file.linked_runtime.name and file.linked_runtime(file.function_at(place), sets):
             linked = file.linked_runtime.name
         elif file.hides_its_c_library and all(map(architecture.c_library_may_run, sets)):
             linked = HIDDEN_LIBC

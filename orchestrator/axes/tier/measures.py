@@ -112,7 +112,7 @@ def _counts_of(name: str, histograms: dict[str, Histogram]) -> Counter[str]:
 
 def _asks_for_runtime(witness: Witness, site: Site) -> bool:
     """`in crypto/sha256.*` asks for a runtime by name, and `in *` does not."""
-    return bool(site.file.linked_runtime.matches(witness.scope))
+    return site.file.linked_runtime.is_named_by(witness.scope)
 
 
 def _matches_a_function(glob: str, counts: CodeCounts) -> bool:

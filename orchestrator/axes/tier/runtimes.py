@@ -16,6 +16,10 @@ from orchestrator.model import Plan
 if TYPE_CHECKING:
     from orchestrator.axes.tier.scan.names import Function, Names
 
+#: C++ has a namespace `std` too, so the symbol must be in one of Rust's two manglings.
+_RUST_SYMBOL = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
+_CRATE = re.compile(r"(?<![\w:])(\w+)::")
+
 
 @cache
 def _table() -> Mapping[str, Any]:
@@ -70,9 +74,23 @@ class LinkedRuntime:
     name: str = ""
     matches: Callable[[str], object] = lambda symbol: False
     addresses: range = range(0)
+    crates: frozenset[str] = frozenset()
+    crate_sets: frozenset[str] = frozenset()
+    is_callers_code: Callable[[str], object] = lambda name: False
 
-    def __call__(self, function: Function) -> bool:
-        return function.start in self.addresses or any(map(self.matches, function.symbols))
+    def __call__(self, function: Function, sets: Iterable[str]) -> bool:
+        if function.start in self.addresses or any(map(self.matches, function.symbols)):
+            return True
+        is_rust = bool(self.crates and _RUST_SYMBOL.match(function.symbol))
+        return is_rust and self.crate_sets.issuperset(sets) and self._is_in_its_crates(function.name)
+
+    def is_named_by(self, glob: str) -> bool:
+        return bool(self.matches(glob)) or self._is_in_its_crates(glob)
+
+    def _is_in_its_crates(self, name: str) -> bool:
+        """`<Vec<f32> as ours::Dot>::dot` starts in the library, and is the project's all the same."""
+        crates = _CRATE.findall(name)
+        return bool(crates) and self.crates.issuperset(crates) and not self.is_callers_code(name)
 
 
 def linked_in(names: Names) -> LinkedRuntime:
@@ -101,8 +119,14 @@ def _joined(found: Sequence[Mapping[str, Any]], addresses: Mapping[str, int]) ->
     symbols = _any_of([*every("symbols"), *(f"{package}[./]*" for package in every("packages"))])
     lookalikes = "".join(f"(?!{pattern})" for pattern in every("lookalikes"))
     matches = re.compile(f"{lookalikes}(?:{symbols.pattern})").match
-    name = " or ".join(linked["name"] for linked in found)
-    return LinkedRuntime(name, matches, _span(addresses, every("bounds")))
+    return LinkedRuntime(
+        name=" or ".join(linked["name"] for linked in found),
+        matches=matches,
+        addresses=_span(addresses, every("bounds")),
+        crates=frozenset(every("crates")),
+        crate_sets=frozenset(every("crate_sets")),
+        is_callers_code=_any_of(every("callers_code")).match,
+    )
 
 
 def _span(addresses: Mapping[str, int], bounds: Sequence[str]) -> range:

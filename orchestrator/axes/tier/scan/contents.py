@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from orchestrator.axes.tier import isa, runtimes
@@ -129,8 +128,10 @@ class _Scan:
             functions[names.at_address(address)][address] = sets
         _join_cold_parts(functions)
         is_runtime, kernels = runtimes.linked_in(names), []
-        for function in sorted(filterfalse(is_runtime, functions), key=lambda function: function.start):
+        for function in sorted(functions, key=lambda function: function.start):
             counts = Counter(isa_set for sets in functions[function].values() for isa_set in sets)
+            if is_runtime(function, counts):
+                continue
             for isa_set, count in counts.items():
                 self.sets[isa_set][function.name if function.symbols else ""] += count
             if not counts.keys() <= self._architecture.ordinary_sets:
