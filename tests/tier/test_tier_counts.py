@@ -207,6 +207,14 @@ def test_a_program_whose_names_are_lost_cannot_prove_what_a_c_library_runs(launc
         assert judge(witness, chip="clx").verdict is verdict
 
 
+def test_a_program_of_which_no_copy_was_kept_cannot_prove_what_a_c_library_runs(launch, judge):
+    rows = launch(("/project/t", *WIDE[1:])) / "code.tsv"
+    rows.write_text(rows.read_text().replace("../kept/copy.elf", ""))
+    evidence = judge("AVX512F")
+    assert evidence.verdict is Verdict.UNPROVEN
+    assert "no copy of t could be kept" in evidence.facts["nameless"]
+
+
 def test_a_crash_explains_a_failed_run_and_does_not_fail_a_death_test(launch, judge, library):
     crash = f"crash\t0\t11\t0\t{library[1]['hash_tail']:x}\tc5fc2807\tVMOVAPS\t7ff0\t32\n"
     launch(WIDE, more=crash)

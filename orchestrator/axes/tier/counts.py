@@ -43,6 +43,12 @@ class CodeFile:
     def label(self) -> str:
         return "generated code" if self.path == GENERATED else self.path.rpartition("/")[2]
 
+    @property
+    def needs_a_copy(self) -> bool:
+        """Whether the emulator should have kept one. It cannot where the file is unreadable."""
+        has_offsets = any(isinstance(place, int) for place, _ in self.ran.sites)
+        return bool(self.kept) or (has_offsets and not self.path.startswith("<"))
+
     @cached_property
     def names(self) -> Names:
         # The ELF reader is slow to import, and a cell may have nothing to name.
@@ -62,7 +68,7 @@ class CodeFile:
 
     @cached_property
     def hides_its_c_library(self) -> bool:
-        if self.runtime or not self.kept:
+        if self.runtime or not self.needs_a_copy:
             return False
         # Any program may hold a runtime, and only its names would show that.
         if self.names.problem and ".so" not in self.label:

@@ -174,7 +174,7 @@ class _Run:
 
     def _facts(self) -> dict[str, str]:
         files = self.counts.files if self.counts else ()
-        problems = (file.names.problem for file in files if file.is_evidence and file.kept)
+        problems = (file.names.problem for file in files if file.is_evidence and file.needs_a_copy)
         return {
             "engine": self.choice.engine.name,
             "engine_version": self.everything.version,
