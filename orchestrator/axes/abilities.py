@@ -12,7 +12,9 @@ from orchestrator.model import Ask, Cell, Evidence, Image, Record, Site, Witness
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lesson:
+class LearnedWitnesses:
+    """The witnesses that one axis proposes for one cell, or the reason why it has none."""
+
     witnesses: tuple[Witness, ...] = ()
     #: Other suite keys to write beside them, where the user has not set those.
     keys: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -34,7 +36,7 @@ class Learns(Protocol):
 
     name: str
 
-    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson: ...
+    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses: ...
 
 
 @runtime_checkable

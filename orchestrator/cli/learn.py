@@ -21,16 +21,16 @@ def main(arguments: Namespace) -> ExitCode:
     results = matrix.results_folder(arguments.results)
     store = Store(results)
     fresh = fresh_records(cells, Project(matrix.root, matrix.path, results), store)
-    learnt = learn(matrix, cells, fresh, store, replace=arguments.replace)
-    for cell_id, note in learnt.notes.items():
+    result = learn(matrix, cells, fresh, store, replace=arguments.replace)
+    for cell_id, note in result.notes.items():
         print(f"{cell_id}: {note}")
     name = shown(matrix.path)
-    if learnt.text == matrix.text:
+    if result.text == matrix.text:
         print(f"{name} is unchanged")
-        return ExitCode.NOT_GREEN if learnt.incomplete else ExitCode.OK
-    save(matrix.path, learnt.text)
+        return ExitCode.NOT_GREEN if result.incomplete else ExitCode.OK
+    save(matrix.path, result.text)
     lines = difflib.unified_diff(
-        matrix.text.splitlines(), learnt.text.splitlines(), name, name, n=2, lineterm=""
+        matrix.text.splitlines(), result.text.splitlines(), name, name, n=2, lineterm=""
     )
     print(*lines, "", "Check that these are the paths you mean to test, then: proofmatrix run", sep="\n")
     return ExitCode.OK

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.axes import axes_of
-from orchestrator.axes.abilities import Learns, Lesson
+from orchestrator.axes.abilities import LearnedWitnesses, Learns
 from orchestrator.errors import UsageError
 from orchestrator.matrix import Matrix, load_matrix
 from orchestrator.matrix.edit import with_key
@@ -18,7 +18,9 @@ from orchestrator.results.store import Store
 
 
 @dataclass
-class Learnt:
+class LearnResult:
+    """The new text of the matrix file, and what could not be learned."""
+
     text: str
     #: This says, by cell id, why nothing was written for a cell.
     notes: dict[str, str] = field(default_factory=dict)
@@ -37,47 +39,49 @@ class _Changes:
 
 def learn(
     matrix: Matrix, cells: Sequence[Cell], fresh: Mapping[Cell, Record], store: Store, *, replace: bool
-) -> Learnt:
-    learnt = Learnt(matrix.text)
+) -> LearnResult:
+    result = LearnResult(matrix.text)
     suites = defaultdict(list)
     for cell in matrix.cells:
         suites[cell.suite].append(cell)
     changes: dict[Cell, _Changes] = defaultdict(_Changes)
     for cell in cells:
         for axis in (axis for axis in axes_of(cell) if isinstance(axis, Learns)):
-            lesson = _lesson(axis, cell, fresh.get(cell), suites[cell.suite], store, replace=replace)
-            if lesson.witnesses:
-                changes[cell].witnesses[axis.name] = lesson.witnesses
-                unset = lesson.keys.keys() - cell.settings.options.keys()
-                changes[cell].keys.update((key, list(lesson.keys[key])) for key in sorted(unset))
+            learned = _learn_from(axis, cell, fresh.get(cell), suites[cell.suite], store, replace=replace)
+            if learned.witnesses:
+                changes[cell].witnesses[axis.name] = learned.witnesses
+                unset = learned.keys.keys() - cell.settings.options.keys()
+                changes[cell].keys.update((key, list(learned.keys[key])) for key in sorted(unset))
             else:
-                learnt.notes[cell.id] = lesson.note
-                learnt.incomplete |= not lesson.settled
+                result.notes[cell.id] = learned.note
+                result.incomplete |= not learned.settled
     if changes:
-        learnt.text = _edited(matrix, dict(changes), suites)
-    return learnt
+        result.text = _edited(matrix, dict(changes), suites)
+    return result
 
 
-def _lesson(
+def _learn_from(
     axis: Learns, cell: Cell, record: Record | None, suite: Sequence[Cell], store: Store, *, replace: bool
-) -> Lesson:
+) -> LearnedWitnesses:
     if record is None:
-        return Lesson(note="it has no fresh record; run it first")
+        return LearnedWitnesses(note="it has no fresh record; run it first")
     evidence = next((each for each in record.evidence if each.axis == axis.name), None)
     if evidence is None or record.verdict not in (Verdict.PASSED, Verdict.UNPROVEN):
-        return Lesson(note=f"its last run was {record.verdict}; mend that first")
+        return LearnedWitnesses(note=f"its last run was {record.verdict}; mend that first")
     stated = cell.settings.witness.get(axis.name, ())
     bans = [each for each in stated if not each.is_positive and not evidence.witnesses.get(each.subject)]
     if len(bans) < len(stated) and not replace:
         holds = evidence.verdict is Verdict.PASSED
         state = "hold" if holds else "do not hold: mend the code, or weaken them with --replace"
-        return Lesson(note=f"it keeps its witnesses, which {state}", settled=holds)
+        return LearnedWitnesses(note=f"it keeps its witnesses, which {state}", settled=holds)
     try:
         coverage = evidence.coverage and details.load(evidence.coverage, store.cell_folder(cell.slug))
     except UsageError as error:
-        return Lesson(note=f"{error.cause}; run it again")
-    lesson = axis.learn(cell, dataclasses.replace(evidence, coverage=coverage), suite)
-    return dataclasses.replace(lesson, witnesses=(*lesson.witnesses, *bans)) if lesson.witnesses else lesson
+        return LearnedWitnesses(note=f"{error.cause}; run it again")
+    learned = axis.learn(cell, dataclasses.replace(evidence, coverage=coverage), suite)
+    return (
+        dataclasses.replace(learned, witnesses=(*learned.witnesses, *bans)) if learned.witnesses else learned
+    )
 
 
 def _edited(matrix: Matrix, changes: Mapping[Cell, _Changes], suites: Mapping[str, Sequence[Cell]]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from orchestrator.axes.abilities import AskMachine, Findings, Lesson, ScanContext, ScanHelp
+from orchestrator.axes.abilities import AskMachine, Findings, LearnedWitnesses, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tier import engines, isa, keys, witnesses
 from orchestrator.axes.tier.constants import AXIS
@@ -47,7 +47,7 @@ class TierAxis:
 
         return judge(cell, plan, outcome)
 
-    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson:
+    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
         from orchestrator.axes.tier.learning import learn
 
         return learn(self._chip(cell), evidence, dict.fromkeys(map(self._chip, suite)))

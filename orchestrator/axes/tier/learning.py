@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from glob import escape
 
-from orchestrator.axes.abilities import Lesson, floor_of
+from orchestrator.axes.abilities import LearnedWitnesses, floor_of
 from orchestrator.axes.tier import scope
 from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.engines import libc
@@ -41,7 +41,7 @@ class _Sighting:
     count: int
 
 
-def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Lesson:
+def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> LearnedWitnesses:
     architecture = architecture_of(chip)
     units = evidence.coverage.units if evidence.coverage else ()
     useless = architecture.ordinary_sets | architecture.preparing_sets
@@ -59,9 +59,9 @@ def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Lesson
     wanted = chip.vector_sets if kernels and not unreached else own
     incidental = _incidental(seen)
     if chosen := _best(chip, [each for each in seen if each.isa_set in wanted - incidental.keys()]):
-        return _lesson(chosen)
+        return _as_witnesses(chosen)
     strays = {name: count for name, count in incidental.items() if name in own}
-    return Lesson(note=_why_nothing(chip, lower, evidence, unreached, strays))
+    return LearnedWitnesses(note=_why_nothing(chip, lower, evidence, unreached, strays))
 
 
 def _can_be_asked_for(architecture: Architecture, isa_set: str) -> bool:
@@ -145,10 +145,10 @@ def _best(chip: Chip, seen: Sequence[_Sighting]) -> list[_Sighting]:
     return [each for each in peers if each.count * 100 >= most[each.isa_set]][:_MOST]
 
 
-def _lesson(chosen: Sequence[_Sighting]) -> Lesson:
+def _as_witnesses(chosen: Sequence[_Sighting]) -> LearnedWitnesses:
     files = sorted({_file_glob(path) for each in chosen for path in each.files})
     witnesses = tuple(Witness(each.witness, floor_of(each.count), each.function) for each in chosen)
-    return Lesson(witnesses=witnesses, keys={scope.KEY: files} if files else {})
+    return LearnedWitnesses(witnesses=witnesses, keys={scope.KEY: files} if files else {})
 
 
 def _file_glob(path: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.axes.abilities import AskMachine, Findings, Lesson, ScanContext, ScanHelp
+from orchestrator.axes.abilities import AskMachine, Findings, LearnedWitnesses, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tosa import targets, toolchains
 from orchestrator.axes.tosa.keys import KEYS, check_keys, executes
@@ -55,13 +55,13 @@ class TosaAxis:
 
         return judge(cell, self._target(cell), outcome)
 
-    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson:
+    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
         """Propose each extension that the models exercise, with a tenth of their number as its floor."""
         if not self._target(cell).extensions:
-            return Lesson(note="its target has no extension, so it needs no witness", settled=True)
+            return LearnedWitnesses(note="its target has no extension, so it needs no witness", settled=True)
         witnesses = (Witness(name, max(1, evidence.counts[name] // 10)) for name in evidence.covered)
         note = "no model needs an extension of its target; add a model that does, or use a smaller target"
-        return Lesson(witnesses=tuple(witnesses), note="" if evidence.covered else note)
+        return LearnedWitnesses(witnesses=tuple(witnesses), note="" if evidence.covered else note)
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
         return {"TOSA toolchains": toolchains.at_hand(site)}

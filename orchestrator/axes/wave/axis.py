@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from orchestrator.axes.abilities import AskMachine, Lesson
+from orchestrator.axes.abilities import AskMachine, LearnedWitnesses
 from orchestrator.axes.wave import devices, judge, learning, planning, sizes, witnesses
 from orchestrator.axes.wave.planning import DRIVER, LAYER, SOFTWARE_SIZES
 from orchestrator.errors import SettingError, UsageError
@@ -54,7 +54,7 @@ class WaveAxis:
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         return judge.judge(cell, plan, outcome)
 
-    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> Lesson:
+    def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
         return learning.learn(cell, evidence)
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import glob
 
-from orchestrator.axes.abilities import Lesson, floor_of
+from orchestrator.axes.abilities import LearnedWitnesses, floor_of
 from orchestrator.axes.wave import sizes, witnesses
 from orchestrator.axes.wave.witnesses import DEFAULT, KINDS, SIZES
 from orchestrator.model import Cell, Evidence, Witness
 
 
-def learn(cell: Cell, evidence: Evidence) -> Lesson:
+def learn(cell: Cell, evidence: Evidence) -> LearnedWitnesses:
     """Learn nothing from a run that the default would not pass, so that learning never lowers the bar."""
     to_prove = witnesses.sizes_to_prove(cell)
 
@@ -19,9 +19,9 @@ def learn(cell: Cell, evidence: Evidence) -> Lesson:
         return evidence.counts.get(witnesses.at_size(name, size) if is_range else name, 0)
 
     if DEFAULT not in evidence.counts:
-        return Lesson(note="its record has no evidence for each shader; run it again")
+        return LearnedWitnesses(note="its record has no evidence for each shader; run it again")
     if short := [size for size in to_prove if not seen(DEFAULT, size)]:
-        return Lesson(
+        return LearnedWitnesses(
             note=f"at {sizes.in_words(short)}, no shader used subgroups in more than half of the wave; "
             "make run reach one that does"
         )
@@ -30,4 +30,4 @@ def learn(cell: Cell, evidence: Evidence) -> Lesson:
     learnt += [w for w in witnesses.stated_by(cell) if w.name in SIZES and w.is_positive and not w.scope]
     units = evidence.coverage.units if evidence.coverage else ()
     files = sorted({glob.escape(unit.name) for unit in units if unit.ran_at and unit.name.endswith(".spv")})
-    return Lesson(witnesses=tuple(learnt), keys={"shaders": files} if files else {})
+    return LearnedWitnesses(witnesses=tuple(learnt), keys={"shaders": files} if files else {})
