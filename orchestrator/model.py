@@ -27,7 +27,7 @@ class Verdict(StrEnum):
 
     @property
     def is_failure(self) -> bool:
-        """Whether it fails a run. A cell that this machine cannot give does not: the gate decides on that."""
+        """Say whether this verdict fails a run. `unavailable` does not, since the gate decides on that."""
         return self not in (Verdict.PASSED, Verdict.UNAVAILABLE)
 
 
@@ -75,7 +75,7 @@ class Witness:
 
     @property
     def subject(self) -> str:
-        """What is counted, which is the witness without its bound: `AVX2 in hash_*`."""
+        """Return what is counted, which is the witness without its bound, such as `AVX2 in hash_*`."""
         return f"{self.name} in {self.scope}" if self.scope else self.name
 
     @property

@@ -1,4 +1,4 @@
-"""What an axis may offer to `init`: the values to start with, and the suites to run over them."""
+"""Define what an axis may offer to `init`: the values to start with, and the suites to run over them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`proofmatrix coverage`."""
+"""Implement `proofmatrix coverage`."""
 
 from __future__ import annotations
 

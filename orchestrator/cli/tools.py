@@ -1,4 +1,4 @@
-"""`proofmatrix tools`."""
+"""Implement `proofmatrix tools`."""
 
 from __future__ import annotations
 

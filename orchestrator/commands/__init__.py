@@ -1,1 +1,1 @@
-"""What each command does. The modules of `cli/` only read arguments and print."""
+"""This package does the work of each command. The modules of `cli/` only read arguments and print."""

@@ -1,1 +1,1 @@
-"""Where each cell stands, which waivers apply, and whether a release may go."""
+"""Decide where each cell stands, which waivers apply, and whether a release may go."""

@@ -1,4 +1,4 @@
-"""Kernels or shaders against the values of their axis, merged over a suite's fresh cells."""
+"""Tabulate kernels or shaders against the values of their axis, merged over a suite's fresh cells."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class Row:
 
     @property
     def share(self) -> float | None:
-        """The share of its parts that ran in some cell, where that is known."""
+        """Return the share of its parts that ran in some cell, where that is known."""
         shares = [_share(build.hits) for build in self.builds.values()]
         return max(shares) if shares and (any(shares) or not self.runs) else None
 
@@ -79,7 +79,7 @@ class Table:
 
     @property
     def rows(self) -> list[Row]:
-        """Those that never ran come first, and then those of which the least ran."""
+        """Return the rows. Those that never ran come first, and then those of which the least ran."""
 
         def place(row: Row) -> tuple[object, ...]:
             share = 1 if row.share is None or not row.runs else row.share

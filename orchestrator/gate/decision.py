@@ -31,7 +31,7 @@ class Blocker:
 
     @property
     def is_a_state(self) -> bool:
-        """Whether the state of its cell already shows it."""
+        """Say whether the state of its cell already shows this blocker."""
         return self.kind in tuple(State)
 
 

@@ -1,4 +1,4 @@
-"""What a suite's fresh, passing cells must run between them, and what they have left out."""
+"""Work out what a suite's fresh, passing cells must run between them, and what they have left out."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the gate tells its reader without blocking."""
+"""Collect the notes that the gate shows its reader without blocking."""
 
 from __future__ import annotations
 

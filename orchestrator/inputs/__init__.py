@@ -1,1 +1,1 @@
-"""Which files a cell depends on, and the fingerprints that keep its record fresh."""
+"""Find the files that a cell depends on, and compute the fingerprints that keep its record fresh."""

@@ -1,4 +1,4 @@
-"""Inputs that a clone has not fetched: submodules that are not checked out, and pointers of Git LFS."""
+"""Find inputs that a clone has not fetched: submodules that are not checked out, and Git LFS pointers."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The data of the page's tables of kernels and shaders, which `assets/coverage.js` draws."""
+"""Prepare the data for the page's tables of kernels and shaders, which `assets/coverage.js` draws."""
 
 from __future__ import annotations
 

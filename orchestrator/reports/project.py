@@ -1,4 +1,4 @@
-"""What the page says of the project, beyond what its records hold."""
+"""Gather what the page says about the project, beyond what its records hold."""
 
 from __future__ import annotations
 

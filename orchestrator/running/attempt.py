@@ -1,4 +1,4 @@
-"""One attempt at a cell: carry out its plan, judge the outcome, and keep the files that are results."""
+"""Make one attempt at a cell: carry out its plan, judge the outcome, and keep the files that are results."""
 
 from __future__ import annotations
 

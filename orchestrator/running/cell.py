@@ -1,4 +1,4 @@
-"""One cell of a run: its attempts, and the record that comes of them."""
+"""Run the attempts of one cell, and make its record from them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a record says of the machine, the images and the variables that produced it."""
+"""Gather what a record says about the machine, the images and the variables that produced it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which images and tools some cells need, for the commands that make them ahead of a run."""
+"""Find the images and tools that cells need, for the commands that make them ahead of a run."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a run is asked to do, and the plan that follows from it for each cell."""
+"""Hold what a run is asked to do, and derive each cell's plan from that."""
 
 from __future__ import annotations
 

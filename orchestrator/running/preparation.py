@@ -37,7 +37,7 @@ class Prepared:
 
     @property
     def built(self) -> BuiltWorkspace | None:
-        """The workspace, if the cell has a build and that has succeeded."""
+        """Return the workspace, if the cell has a build and that has succeeded."""
         workspace = self.workspace.result() if self.workspace.succeeded else None
         return workspace if isinstance(workspace, BuiltWorkspace) else None
 

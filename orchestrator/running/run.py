@@ -1,4 +1,4 @@
-"""A selection of cells, run to their records."""
+"""Run a selection of cells, and store their records."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What `-v` shows: each step, each command and each call to the container engine."""
+"""Log what `-v` shows: each step, each command and each call to the container engine."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""What a person sees in the terminal: progress, tables and the gate's decision."""
+"""Print what a person sees in the terminal: progress, tables and the gate's decision."""

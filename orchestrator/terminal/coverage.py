@@ -1,4 +1,4 @@
-"""The coverage tables, for people and as JSON."""
+"""Present the coverage tables as text for people and as JSON."""
 
 from __future__ import annotations
 

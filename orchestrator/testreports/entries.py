@@ -1,4 +1,4 @@
-"""What one `<testcase>` says: the rules that all drivers share, and then each driver's own."""
+"""Read one `<testcase>`, first by the rules that all drivers share, and then by each driver's own."""
 
 from __future__ import annotations
 

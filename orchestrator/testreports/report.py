@@ -1,4 +1,4 @@
-"""What every reader of a test report gives back, and the limits that they share."""
+"""Define what every reader of a test report returns, and the limits that they share."""
 
 from __future__ import annotations
 

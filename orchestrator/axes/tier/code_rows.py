@@ -162,7 +162,10 @@ class _Launch:
             self._files[number] = self._ran.file(_text(path), self._kept(kept), self._kept(debug))
 
     def _kept(self, relative: str) -> Path | None:
-        """The cell's programs could write these rows, so a path must not lead out of the evidence."""
+        """Return the path of a kept file, unless it leads out of the evidence.
+
+        The cell's programs could have written these rows, so the path cannot be trusted.
+        """
         path = (self._folder / relative).resolve()
         return path if relative and path.is_relative_to(self._folder.parent.resolve()) else None
 

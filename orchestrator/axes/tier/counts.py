@@ -1,4 +1,4 @@
-"""A cell's counts by file and function, with what is evidence told from what is not."""
+"""Hold a cell's counts by file and function, and separate those that are evidence from the rest."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The suite keys of the tier axis. Each emulator adds its own."""
+"""Define the suite keys of the tier axis. Each emulator adds its own."""
 
 from __future__ import annotations
 

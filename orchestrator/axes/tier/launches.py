@@ -98,7 +98,7 @@ def kept(evidence: Path) -> list[Path]:
 
 
 def discard_kept(evidence: Path) -> None:
-    """The copies may be large, and nothing reads them once the cell is judged."""
+    """Delete the kept copies. They may be large, and nothing reads them once the cell is judged."""
     shutil.rmtree(evidence / _FOLDER / _KEPT, ignore_errors=True)
 
 

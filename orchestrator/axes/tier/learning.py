@@ -1,4 +1,4 @@
-"""Witnesses for a chip, from what the project's own functions were seen to run on it."""
+"""Propose witnesses for a chip, from what the project's own functions were seen to run on it."""
 
 from __future__ import annotations
 

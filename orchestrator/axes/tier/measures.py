@@ -43,7 +43,7 @@ class Measures:
 
     @cached_property
     def evidence(self) -> Histogram:
-        """The instructions that a witness counts."""
+        """Return the instructions that a witness counts."""
         if self.counts is None:
             return self.everything
         parts = [*self.counts.counted.values(), *([] if self.names_files else [self._in_no_file])]

@@ -1,4 +1,4 @@
-"""The `code` key: which files' instructions are evidence."""
+"""Implement the `code` key, which says which files' instructions count as evidence."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _PRINT = 'printf "%s\\0%s\\0" "$path" "$(command -p readlink -f -- "$path")"'
 
 @values.takes(values.texts.schema)
 def file_globs(value: object) -> tuple[str, ...]:
-    """Globs of files. Relative ones are in the workspace, and absolute ones are in the image."""
+    """Parse globs of files. Relative ones are in the workspace, and absolute ones are in the image."""
     found = values.texts(value)
     for glob in found:
         if ".." in PurePosixPath(glob.removeprefix("!")).parts:

@@ -1,4 +1,4 @@
-"""What `init` writes for the tier axis."""
+"""Propose what `init` writes for the tier axis."""
 
 from __future__ import annotations
 

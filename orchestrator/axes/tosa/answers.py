@@ -1,4 +1,7 @@
-"""What the validator said of one model. Every failure exits with 1, so each kind is known by its text."""
+"""Read the validator's answer for one model.
+
+Every failure exits with 1, so each kind is known by its text.
+"""
 
 from __future__ import annotations
 
@@ -39,13 +42,13 @@ class Diagnostic:
 
     @property
     def subject(self) -> str:
-        """The op or the signature that was refused."""
+        """Return the op or the signature that was refused."""
         found = re.match(r"'([\w.]+)' op |(the signature of @\S+)", self.message)
         return found[1] or found[2] if found else "an op"
 
     @property
     def lacks(self) -> set[str]:
-        """The profiles, extensions, version and level that this refusal asks for, any or all of them."""
+        """Return the profiles, extensions, version and level of which this refusal wants any or all."""
         named = set(re.findall(r"\w+", " ".join(re.findall(r"\[(.*?)]", self.message))))
         phrases = {"compile time resolvable": "dynamic", "version": VERSIONS[-1], "level check": LEVEL}
         profiles = {profile for profile in PROFILES if f"pro_{profile.lower()}" in named}

@@ -1,4 +1,4 @@
-"""The `Axis` protocol, for TOSA targets. Modules that only a run or a scan needs are imported late."""
+"""Implement the `Axis` protocol for TOSA targets. Modules that only runs or scans need are imported late."""
 
 from __future__ import annotations
 

@@ -31,13 +31,13 @@ class Op:
 
     @property
     def symbol(self) -> str | None:
-        """The name that this function or variable declares."""
+        """Return the name that this function or variable declares."""
         found = _SYMBOL.search(self.head)
         return found[1] if found else None
 
     @property
     def referenced_symbol(self) -> str | None:
-        """The function that this op calls, or the variable that it reads or writes."""
+        """Return the function that this op calls, or the variable that it reads or writes."""
         found = _REFERENCE.search(self.head)
         return found[1] or found[2] if found else None
 
@@ -47,13 +47,13 @@ class Op:
 
     @property
     def line(self) -> int | None:
-        """The line in the file that the tool was given, unless the model states locations of its own."""
+        """Return the line in the file that the tool was given, unless the model states its own locations."""
         found = _LINE_IN_OUR_FILE.search(self.tail or self.head)
         return int(found[1]) if found else None
 
     @cached_property
     def signature(self) -> tuple[list[str], list[str]]:
-        """The types of a function's arguments, and those of its results."""
+        """Return the types of a function's arguments, and those of its results."""
         found = _SIGNATURE.search(self.head)
         return (_split_types(found[1]), _split_types(found[2])) if found else ([], [])
 

@@ -1,4 +1,4 @@
-"""Hints for a model that the validator refused or could not read."""
+"""Write hints for a model that the validator refused or could not read."""
 
 from __future__ import annotations
 

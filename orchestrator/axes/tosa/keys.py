@@ -1,4 +1,4 @@
-"""The suite keys of the TOSA axis, and the checks that a cell's keys must pass at load."""
+"""Define the suite keys of the TOSA axis, and the checks that a cell's keys must pass at load."""
 
 from __future__ import annotations
 

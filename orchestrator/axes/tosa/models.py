@@ -33,12 +33,12 @@ class Model:
 
     @property
     def label(self) -> str:
-        """The model as `rejects` names it."""
+        """Return the model's name as `rejects` spells it."""
         return f"{self.file}#{self.chunk}" if self.chunk else self.file
 
     @property
     def name(self) -> str:
-        """The model as people see it. A chunk's number alone would be hard to find in a long file."""
+        """Return the model's name for people. A chunk's number alone would be hard to find in a long file."""
         if not self.chunk:
             return self.file
         if not self.functions:
@@ -48,7 +48,7 @@ class Model:
 
     @cached_property
     def functions(self) -> list[tuple[str, int]]:
-        """The name and the line of each function of a text model."""
+        """Return the name and the line of each function of a text model."""
         functions, line, position = [], self.first_line, 0
         for found in _FUNCTION.finditer(self.content) if self.is_text else ():
             line += self.content.count(b"\n", position, found.start())

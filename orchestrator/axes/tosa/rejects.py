@@ -1,4 +1,4 @@
-"""The `rejects` key: which models the target must refuse, and for the lack of what."""
+"""Implement the `rejects` key, which says which models the target must refuse, and what it must lack."""
 
 from __future__ import annotations
 

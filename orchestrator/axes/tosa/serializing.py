@@ -1,4 +1,4 @@
-"""The commands that turn `$given/N.mlir` into `$given/N.tosa`, which the reference model reads."""
+"""Write the commands that turn `$given/N.mlir` into `$given/N.tosa`, which the reference model reads."""
 
 from __future__ import annotations
 

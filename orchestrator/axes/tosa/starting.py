@@ -1,4 +1,4 @@
-"""What `init` writes for a project's TOSA models."""
+"""Propose what `init` writes for a project's TOSA models."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ class Target:
 
     @property
     def options(self) -> str:
-        """The target as `-tosa-attach-target` takes it."""
+        """Return the target as `-tosa-attach-target` takes it."""
         profiles = [f"pro_{profile.lower()}" for profile in PROFILES if profile in self.profiles]
         lists = {"profiles": profiles, "extensions": sorted(self.extensions)}
         head = f"specification_version={self.version} level={'none' if self.no_level else '8k'}"

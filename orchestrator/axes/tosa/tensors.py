@@ -53,7 +53,7 @@ class Element:
 
     @property
     def limits(self) -> tuple[int, int]:
-        """The least and the greatest value of an integer type. TOSA leaves -8 out of its 4-bit type."""
+        """Return the least and greatest value of an integer type. TOSA leaves -8 out of its 4-bit type."""
         if self.dtype.kind == "b":
             return 0, 1
         if self.bits:

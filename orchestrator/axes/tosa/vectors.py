@@ -1,4 +1,4 @@
-"""The user's test vectors: for each model, a folder of `input-N.npy` and `output-N.npy`."""
+"""Read the user's test vectors. Each model has a folder of `input-N.npy` and `output-N.npy`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""All that was seen of one run, sorted into what counts for its cell and what does not."""
+"""Sort all that was seen of one run into what counts for its cell and what does not."""
 
 from __future__ import annotations
 

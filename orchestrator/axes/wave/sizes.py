@@ -1,4 +1,4 @@
-"""The values of the wave axis: one subgroup size, or a range of them."""
+"""Parse the values of the wave axis. A value is one subgroup size, or a range of them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What each witness of the wave axis counts, and at which of a cell's sizes it must hold."""
+"""Define what each witness of the wave axis counts, and at which of a cell's sizes it must hold."""
 
 from __future__ import annotations
 

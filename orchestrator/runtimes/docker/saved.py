@@ -1,4 +1,4 @@
-"""Images kept as files in a folder, for machines that start bare or have no network."""
+"""Keep images as files in a folder, for machines that start bare or have no network."""
 
 from __future__ import annotations
 

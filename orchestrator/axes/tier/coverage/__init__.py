@@ -1,1 +1,1 @@
-"""`must_cover` and `must_run`: the sets and kernels that a suite's cells must run between them."""
+"""Work out the sets and kernels that `must_cover` and `must_run` ask a suite's cells to run between them."""

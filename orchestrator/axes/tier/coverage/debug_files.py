@@ -69,7 +69,7 @@ def _places(label: str, link: _Link) -> Iterator[str]:
 
 
 def _belongs(data: bytes, link: _Link) -> bool:
-    """The debug file of another build would give the wrong names."""
+    """Say whether the debug file belongs to this build. That of another build would give the wrong names."""
     try:
         return (
             ElfImage(data).build_id() == link.build_id if link.build_id else zlib.crc32(data) == link.checksum

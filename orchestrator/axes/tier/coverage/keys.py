@@ -1,4 +1,4 @@
-"""The keys `must_cover` and `must_run`."""
+"""Define the keys `must_cover` and `must_run`."""
 
 from __future__ import annotations
 

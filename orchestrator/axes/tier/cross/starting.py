@@ -1,4 +1,4 @@
-"""What `init` changes in a suite when the project has Arm or RISC-V kernels."""
+"""Adapt a suite of `init` to a project that has Arm or RISC-V kernels."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The emulators. A new one is a module here that defines `ENGINE`, and its name in `_MODULES`."""
+"""List the emulators. To add one, write a module here that defines `ENGINE`, and name it in `_MODULES`."""
 
 from __future__ import annotations
 

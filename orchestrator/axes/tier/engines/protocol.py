@@ -1,4 +1,4 @@
-"""What the tier axis needs from an emulator."""
+"""Define what the tier axis needs from an emulator."""
 
 from __future__ import annotations
 

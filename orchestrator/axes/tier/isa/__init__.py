@@ -1,4 +1,4 @@
-"""The architectures. A new one is a module here that defines `ARCHITECTURE`, and its name in `_MODULES`."""
+"""List the architectures. To add one, define `ARCHITECTURE` in a module here, and name it in `_MODULES`."""
 
 from __future__ import annotations
 

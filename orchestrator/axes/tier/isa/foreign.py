@@ -1,4 +1,4 @@
-"""What Arm and RISC-V share: their tables, a decoder in the QEMU tool, and a cross toolchain."""
+"""Hold what Arm and RISC-V share: their tables, a decoder in the QEMU tool, and a cross toolchain."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the tier axis needs to know about an architecture and its chips."""
+"""Define what the tier axis needs to know about an architecture and its chips."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Chip:
 
     @property
     def base(self) -> str:
-        """The flag without its modifiers."""
+        """Return the flag without its modifiers."""
         return self.flag.partition("+")[0]
 
     @property
@@ -133,7 +133,7 @@ class Architecture(ABC):
 
     @cached_property
     def isa_sets(self) -> frozenset[str]:
-        """Every set that one of its chips has."""
+        """Return every ISA set that at least one of its chips has."""
         return frozenset().union(*(chip.sets for chip in self.chips().values()))
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What an architecture's decoder is given, and what it finds."""
+"""Define what an architecture's decoder is given, and what it finds."""
 
 from __future__ import annotations
 

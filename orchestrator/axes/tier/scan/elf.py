@@ -1,4 +1,4 @@
-"""The executable parts of an ELF file, with all that the file says of what lies where in them."""
+"""Find the executable parts of an ELF file, and all that the file says about what lies where in them."""
 
 from __future__ import annotations
 

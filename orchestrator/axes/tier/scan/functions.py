@@ -1,4 +1,4 @@
-"""A function's name as people write it, and the globs that select it."""
+"""Spell a function's name as people write it, and match the globs that select it."""
 
 from __future__ import annotations
 
@@ -34,22 +34,22 @@ class Function:
 
     @cached_property
     def name(self) -> str:
-        """The demangled name without parameters, such as `mlas::gemm<16>`, or else `libfoo.so+0x1a40`."""
+        """Return the demangled name without parameters, like `mlas::gemm<16>`, or `libfoo.so+0x1a40`."""
         return _demangled(self.symbol) if self.symbols else f"{self.file}+{self.start:#x}"
 
     @property
     def original_name(self) -> str:
-        """The name of the function that this is a specialised copy of, or else its own."""
+        """Return the name of the function that this is a specialised copy of, or else its own."""
         return _COPY.sub("", self.name)
 
     @cached_property
     def signature(self) -> str:
-        """The name with its parameters, which tells overloads apart."""
+        """Return the name with its parameters, which tells overloads apart."""
         return _demangled(self.symbol, with_parameters=True) if self.symbols else self.name
 
     @cached_property
     def spellings(self) -> tuple[str, ...]:
-        """All the names that a glob is tried on. `gemm` also selects the copy `gemm.constprop.0`."""
+        """Return all the names that a glob is tried on. `gemm` also selects the copy `gemm.constprop.0`."""
         names = [self.name, *map(_demangled, self.symbols[1:])]
         return tuple(
             dict.fromkeys([*names, *(_COPY.sub("", n) for n in names), self.signature, *self.symbols])

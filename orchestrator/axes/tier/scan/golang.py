@@ -1,4 +1,4 @@
-"""Go's table of functions, which a Go program keeps even when it is stripped, as `go test` programs are."""
+"""Read Go's table of functions, which a Go program keeps even when it is stripped, as test programs are."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""An ELF file's headers, symbols and unwind entries, for any architecture."""
+"""Read an ELF file's headers, symbols and unwind entries, for any architecture."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a file holds: its kernels, and the ISA sets of all its vector code."""
+"""Describe what a file holds: its kernels, and the ISA sets of all its vector code."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Contents:
 
     @property
     def required_sets(self) -> list[str]:
-        """The sets that `must_cover` asks for."""
+        """Return the sets that `must_cover` asks for."""
         return sorted({isa_set for kernel in self.kernels for isa_set in kernel.sets})
 
 

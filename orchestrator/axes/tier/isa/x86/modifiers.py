@@ -1,4 +1,4 @@
-"""Chips with something taken away: `skx+no-avx512bw`, or `spr+os-no-amx`."""
+"""Make chips with something taken away, such as `skx+no-avx512bw` or `spr+os-no-amx`."""
 
 from __future__ import annotations
 
