@@ -42,11 +42,17 @@ def kill_marked(marks: Collection[int]) -> int:
     for _ in range(_MOST_ROUNDS):
         if not (found := _marked_trees(marks) - ended):
             break
-        for pid in found:
-            with suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL)
+        _send(signal.SIGSTOP, found)
         ended |= found
+    # All are stopped first, or a shell could outlive its child, and go on to its next command.
+    _send(signal.SIGKILL, ended)
     return len(ended)
+
+
+def _send(number: signal.Signals, pids: Collection[int]) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
 
 
 def oom_kills() -> int:

@@ -168,4 +168,5 @@ def test_the_report_is_valid_and_keeps_every_case(shared_data, tmp_path):
     cases += tuple(Case(name="x", status=status) for status in CaseStatus)
     write(tmp_path, [cell(v, cases=cases, evidence=evidence(v), seconds=12345.6789) for v in Verdict])
     schema.assertValid(etree.parse(tmp_path / "junit.xml"))
-    assert len(read_report(tmp_path / "junit.xml").cases) == 5 * (len(cases) + 1)
+    # Each cell has a case for its evidence, but for the failed one, in which a real case already fails.
+    assert len(read_report(tmp_path / "junit.xml").cases) == 5 * len(cases) + 4

@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 from orchestrator.axes.tosa import toolchains
@@ -32,6 +33,7 @@ from tests.tosa.samples import (
     SHIFT,
     declaring,
     function,
+    npy,
     passing,
 )
 
@@ -294,6 +296,21 @@ def test_a_flatbuffer_that_run_made_is_validated(docker_project):
     """)
     assert "requires any of [bf16]" in docker_project.run(expect=1)
     assert [cell["verdict"] for cell in docker_project.junit().values()] == ["failed", "passed"]
+
+
+def test_a_cell_on_a_chip_does_not_take_outputs_that_it_did_not_compute(tier_project):
+    tier_project.write("m.mlir", F32)
+    for name in ("vectors/m/input-0.npy", "vectors/m/output-0.npy"):
+        tier_project.write(name, "").write_bytes(npy(np.ones(4, np.float32)))
+    tier_project.matrix("""
+        axes = { tier = "hsw", tosa = "1.0+FP" }
+        defaults = { over = ["tosa", "tier"], models = "m.mlir", vectors = "vectors", witness = [] }
+        suite.computes.run = "cp vectors/m/input-0.npy vectors/m/output-0.npy"
+        suite.idles.run = "true"
+    """)
+    tier_project.run(expect=1)
+    assert [cell["verdict"] for cell in tier_project.junit().values()] == ["passed", "failed"]
+    assert "output-0.npy" in str(tier_project.record("idles-1.0+FP-hsw")["evidence"])
 
 
 def test_a_cell_over_tier_and_tosa_needs_the_evidence_of_both(tier_project):

@@ -36,6 +36,8 @@ class TosaAxis:
         options, target = cell.settings.options, self._target(cell)
         toolchain = toolchains.find(options.get("toolchain"), site, executes=executes(cell))
         vectors = [f"./{glob.escape(str(options['vectors']))}/*/*.npy"] if "vectors" in options else []
+        # A cell on a chip vouches for the answers that were computed there, so older ones must not be found.
+        old_outputs = [each.removesuffix("*.npy") + "output-*.npy" for each in vectors if "tier" in cell.axes]
 
         def inspection(outcome: Outcome, ask: Ask) -> object:
             from orchestrator.axes.tosa.inspection import inspect
@@ -47,6 +49,7 @@ class TosaAxis:
             image=replace(plan.image, tools=(*plan.image.tools, *toolchain.tools)),
             env={**plan.env, "MATRIX_TOSA_OPTIONS": target.options},
             collect=(*plan.collect, options["models"], tuple(vectors)),
+            remove=(*plan.remove, *old_outputs),
             inspections={**plan.inspections, self.name: inspection},
         )
 
