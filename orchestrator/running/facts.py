@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import hmac
-import json
-import os
 import platform
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,9 +12,7 @@ from pathlib import Path
 from orchestrator import __version__
 from orchestrator.model import Image
 from orchestrator.runtimes.base import Runtime
-from orchestrator.support.cache import cache_folder, lock_file
-from orchestrator.support.files import replacing
-from orchestrator.support.locks import locked
+from orchestrator.support.seals import seal_of
 
 BASE_IMAGE_ID = "base_image_id"
 
@@ -48,31 +42,10 @@ def image_stages(image: Image) -> dict[str, Image]:
 
 
 def passed_env_facts(passed_env: Mapping[str, str]) -> dict[str, str]:
-    """Name the passed variables, and add a seal that changes with their values.
-
-    A plain hash would let a reader of the record test guesses at a secret. The seal is keyed with random
-    bytes that never leave this machine's cache.
-    """
+    """Name the passed variables, and add a seal that changes with their values."""
     if not passed_env:
         return {}
-    values = json.dumps(passed_env, sort_keys=True).encode()
-    seal = hmac.new(_private_key(), values, hashlib.sha256).hexdigest()[:24]
-    return {"passed_env": " ".join(sorted(passed_env)), "passed_env_seal": seal}
-
-
-def _private_key() -> bytes:
-    path = cache_folder("private") / "seal.key"
-    if not path.exists():
-        with locked(lock_file("seal")):
-            if not path.exists():
-                with replacing(path) as stream:
-                    os.fchmod(stream.fileno(), 0o600)
-                    stream.write(os.urandom(32))
-    try:
-        return path.read_bytes()
-    except PermissionError:
-        # The key of another user of this cache. No seal will match, so `--resume` reruns the cell.
-        return os.urandom(32)
+    return {"passed_env": " ".join(sorted(passed_env)), "passed_env_seal": seal_of(passed_env)}
 
 
 @cache

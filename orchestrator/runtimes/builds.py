@@ -21,6 +21,7 @@ from orchestrator.runtimes.workspace import BuiltWorkspace, Workspace
 from orchestrator.support.cache import cache_folder, content_key, only_maker
 from orchestrator.support.files import copy_file, replace_file
 from orchestrator.support.progress import Listener, Progress
+from orchestrator.support.seals import seal_of
 
 
 class BuildFailed(Exception):
@@ -67,7 +68,9 @@ class Builder:
         env = {**passed_env, **build.env}
         # With no image, PATH is all that we know of the compilers.
         toolchain = image or runtime.environ.get("PATH")
-        self._key = content_key("build", sources.identity, toolchain, build.command, env, *build.keep)
+        # On the host the key is part of the build's path, which compilers print into logs and records.
+        variables = [build.env, seal_of(passed_env)] if passed_env else build.env
+        self._key = content_key("build", sources.identity, toolchain, build.command, variables, *build.keep)
         folder = cache_folder("builds") / self._key
         self._path = BuildPath(self._key)
         self._job = Job(image=image, env=env, network=True, lasting_root=self._path.root)

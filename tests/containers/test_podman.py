@@ -8,7 +8,7 @@ import pytest
 from orchestrator.axes.tier.engines.translator import ENGINE
 from orchestrator.model import Image, Tool
 from orchestrator.runtimes import open_runtime
-from orchestrator.runtimes.docker import images
+from orchestrator.support import tools
 from orchestrator.support.progress import Progress
 from tests.containers.podman_service import private_podman
 from tests.containers.three_axes import TIER, compile_kernel, write_cells
@@ -122,7 +122,7 @@ def test_a_tool_is_built_in_stages_and_clean_leaves_only_what_is_not_ours(
         f"FROM {BASE} AS tool\nARG WORD\nCOPY . /recipe/\nRUN ls /recipe > /list && echo $WORD >> /list\n"
         "FROM scratch\nCOPY --from=tool /list /opt/proofmatrix/tiny/list\n"
     )
-    monkeypatch.setattr(images, "tools_folder", lambda: tmp_path)
+    monkeypatch.setattr(tools, "tools_folder", lambda: tmp_path)
     monkeypatch.setenv("DOCKER_HOST", host)
     wanted = Image(base=BASE, tools=(Tool(name="tiny", build_args=(("WORD", "given"),)),))
     made = open_runtime("docker").build_image(wanted, Progress())

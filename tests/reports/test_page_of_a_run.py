@@ -128,7 +128,7 @@ def test_the_filter_says_when_nothing_matches(opened):
     opened.fill("#filter", "forgotten")
     assert "it has no record" in opened.inner_text("main")
     opened.fill("#filter", "zebra")
-    assert opened.inner_text("main") == "No cell, case or message matches the filter."
+    assert opened.inner_text(".nothing") == "No cell, case or message matches the filter."
 
 
 def test_a_cell_names_its_chip(page, host_project):

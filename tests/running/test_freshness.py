@@ -92,3 +92,12 @@ def test_resume_reruns_a_cell_whose_image_changed(docker_project, engine):
     finally:
         container.remove()
         engine.images.remove(name)
+
+
+def test_the_path_of_a_host_build_gives_no_way_to_guess_a_passed_value(host_project, tmp_path):
+    host_project.matrix('suite.s = { build = "pwd >where", run = "cat where", pass_env = "PIN" }')
+    keys = set()
+    for cache in ("one", "another"):
+        host_project.run(env={"PIN": "123456", "PROOFMATRIX_CACHE": str(tmp_path / cache)})
+        keys.add(host_project.log("s").partition(f"/{cache}/")[2])
+    assert len(keys) == 2
