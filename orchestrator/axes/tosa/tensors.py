@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import io
 import math
 import re
@@ -47,9 +46,13 @@ class Element:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        # ml_dtypes takes most of a second to import, and few models need it.
-        kind = getattr(importlib.import_module("ml_dtypes"), self.name) if self.is_raw else self.name
-        return np.dtype(kind)
+        if not self.is_raw:
+            return np.dtype(self.name)
+        # It takes most of a second to import, and few models need it.
+        import ml_dtypes
+
+        raw: np.dtype[Any] = np.dtype(getattr(ml_dtypes, self.name))
+        return raw
 
     @property
     def limits(self) -> tuple[int, int]:

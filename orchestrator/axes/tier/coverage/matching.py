@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from orchestrator.axes.tier.counts import CodeFile, Site
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.scan.functions import Function
-from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage, address_in
 from orchestrator.axes.tier.scan.kernels import Contents, Kernel
 
 SitesByFile = Mapping[CodeFile, Sequence[Site]]
@@ -42,6 +41,8 @@ class KernelRun:
 
 def copies_of(label: str, contents: Contents, files: Iterable[CodeFile]) -> list[CodeFile]:
     """Return the executed files that are the named one, under whatever path or link they were loaded."""
+    # The ELF reader is slow to import, and a cell with no `must_cover` may not need it.
+    from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage
 
     def is_copy(file: CodeFile) -> bool:
         if file.kept is None:
@@ -56,6 +57,8 @@ def copies_of(label: str, contents: Contents, files: Iterable[CodeFile]) -> list
 
 def runs_in_copies(contents: Contents, copies: SitesByFile, architecture: Architecture) -> list[KernelRun]:
     """Match the kernels of a program or shared library by their addresses."""
+    from orchestrator.axes.tier.scan.image import address_in
+
     by_address: dict[int | None, list[Site]] = defaultdict(list)
     for site in (site for sites in copies.values() for site in sites):
         by_address[None if site.offset is None else address_in(contents.layout, site.offset)].append(site)
