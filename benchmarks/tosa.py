@@ -5,6 +5,7 @@ Run as `./dev python -m benchmarks.tosa`.
 
 from __future__ import annotations
 
+import argparse
 import sys
 import tempfile
 import time
@@ -69,6 +70,9 @@ def command(folder: Path, values: Sequence[str], *, execute: bool) -> float:
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3, help="default: 3")
+    rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, content in MODELS.items():
@@ -83,7 +87,7 @@ def main() -> int:
             partial(shell_loop, EXECUTING, MODELS | inputs()),
         ]
         validate_ten, validating, validate_one, execute_one, execute_ten, executing = medians(
-            trials, rounds=3
+            trials, rounds=rounds
         )
     executed = partial(Ratio, baseline=executing)
     return report(
