@@ -52,6 +52,7 @@ def report(
         cells=cells,
         outside_the_gate=cells.keys() - {cell.id for cell in matrix.gate.cells},
         results=Store(results).folder,
+        is_merged=bool(folders),
     )
     write_reports(Store(results), standings, gate.decide, facts, with_missing=with_missing)
 
