@@ -23,9 +23,15 @@ if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
     signal.signal(signal.SIGHUP, lambda number, frame: None)
 
 
+#: A test with one of these starts Chromium, or runs whole commands, which take half a second each.
+SLOW_FIXTURES = {"browser", "host_project", "any_project"}
+
+
 def pytest_itemcollected(item):
     if "engine" in item.fixturenames:
         item.add_marker(pytest.mark.engine)
+    elif not SLOW_FIXTURES.isdisjoint(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

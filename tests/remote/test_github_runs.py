@@ -19,6 +19,8 @@ from orchestrator.support.progress import Progress
 from tests.remote.actions_runner import Runner, commands_in, commit_all, git
 from tests.support import UserProject, clean_environment
 
+pytestmark = pytest.mark.slow
+
 INSTALL = f"""install = 'echo "{Path(sys.executable).parent}" >>"$GITHUB_PATH"'"""
 FILE = "sub $(dir)/matrix.toml"
 MATRIX = f"""
