@@ -1,4 +1,4 @@
-"""Read users' text files, and make other programs' text safe to show."""
+"""Read users' text files, make other programs' text safe to show, and word lists for messages."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import io
 import json
 import re
 import sys
+from collections.abc import Sequence
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 #: Python uses this range for the bytes of a name or a log that were not UTF-8.
@@ -21,6 +22,19 @@ def encoding_of(saved: bytes) -> str:
 def text_of(saved: bytes, errors: str = "replace") -> str:
     """Return the text of a user's file, without its byte-order mark and with Unix line ends."""
     return io.TextIOWrapper(io.BytesIO(saved), encoding_of(saved), errors).read()
+
+
+def listed(words: Sequence[str], conjunction: str = "and", *, most: int | None = None) -> str:
+    """Join words as a sentence does: `a, b and c`.
+
+    A longer list is cut after `most` words: `a, b and 5 more`. A single extra word is shown, since
+    `1 more` would take as much room.
+    """
+    if most is not None and len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} more"]
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
 
 
 def visible(text: str) -> str:
