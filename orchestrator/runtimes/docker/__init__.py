@@ -62,8 +62,8 @@ class DockerRuntime:
         return cell_container(self._engine, job)
 
     def facts(self) -> Mapping[str, str]:
-        # The runtime is called `docker` for any container engine with that API, so the version names the
-        # engine.
+        # The runtime is called `docker` for any container engine with Docker's API, so the version says when
+        # it is Podman.
         maker = "Podman " if "Podman" in self._engine.name else ""
         return {"runtime_version": maker + self._engine.version} if self._engine.version else {}
 

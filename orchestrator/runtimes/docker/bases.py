@@ -34,8 +34,8 @@ def refuse_broken_shell(first_output: bytes) -> None:
     The container engine reports this fault as if it were the container's own output and exit status.
     """
     if found := _NOT_STARTED.match(first_output):
-        said = found[1].decode().lower()
-        raise BrokenError(f"the base image's /bin/sh cannot start: {_MEANINGS.get(said, said)}", _HINT)
+        reason = found[1].decode().lower()
+        raise BrokenError(f"the base image's /bin/sh cannot start: {_MEANINGS.get(reason, reason)}", _HINT)
 
 
 def temporary_folder() -> archive.Member:

@@ -87,7 +87,7 @@ class Container:
             if isinstance(error, NotFound) or any(words in str(error) for words in _NO_SUCH_PATH):
                 return
             raise
-        # The engine names members from the last part of the path.
+        # The container engine names members relative to the path's parent, and we name them from the root.
         parent = PurePosixPath(path).parent
         for info, content in archive.unpack(chunks):
             info.name = str(parent / info.name)
@@ -113,8 +113,9 @@ class Container:
     def _refuse_machine_faults(self, *, failed: bool) -> None:
         """Raise an error if the machine, and not the command, caused the failure.
 
-        A container engine that is shutting down kills its containers. Asking it tells that apart from a
-        crash.
+        A container engine that is shutting down kills its containers, which looks like a crash of the
+        command. In that case the request below fails too, and the fault is reported as the container
+        engine's.
         """
         if self._api.inspect_container(self.id)["State"].get("OOMKilled"):
             raise OutOfMemory
@@ -139,7 +140,8 @@ def container(
             command=["/bin/sh", f"/{SCRIPT}"],
             labels={LABEL: "container", OWNER_LABEL: engine.owner},
             healthcheck={"test": ["NONE"]},
-            # The client's own proxy settings would reach cells without network, and stay in images.
+            # Otherwise the proxy settings of Docker's configuration would reach cells that have no network,
+            # and would be stored in images.
             use_config_proxy=False,
             host_config=engine.api.create_host_config(
                 network_mode=engine.open_network if network else "none",

@@ -1,4 +1,4 @@
-"""The user's logins to registries. A broken credential helper must not stop work that needs no login."""
+"""Find the user's logins to registries. A broken credential helper must not stop work that needs no login."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ def for_image(name: str) -> tuple[dict[str, Any], str]:
             warnings.simplefilter("ignore")
             return dict(auth.load_config().resolve_authconfig(registry) or {}), ""
     except InvalidRepository as error:
-        raise BrokenError(str(error), "write it as `docker pull` takes it, with no https://") from error
+        raise BrokenError(
+            str(error), "write the image's name as you would for `docker pull`, without https://"
+        ) from error
     except (StoreError, DockerException, OSError, ValueError) as error:
         return {}, f"no login was sent, since Docker's credential helper failed ({error})"

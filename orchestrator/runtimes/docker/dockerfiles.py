@@ -1,4 +1,7 @@
-"""Build the base that a user's Dockerfile describes. It is tagged by its parents and by what it copies."""
+"""Build the base image that a user's Dockerfile describes.
+
+Its tag depends on the images that it starts from and on the files that it copies.
+"""
 
 from __future__ import annotations
 
@@ -15,13 +18,16 @@ from orchestrator.support.files import change_time
 from orchestrator.support.progress import Progress
 
 _HINT = (
-    "read the build's output in the cell's log; COPY starts at the folder of matrix.toml, "
-    "and what only BuildKit knows, such as RUN --mount or a here-document, cannot be used"
+    "read the build's output in the cell's log; COPY paths are relative to the folder of matrix.toml, "
+    "and BuildKit features, such as RUN --mount or here-documents, are not supported"
 )
 
 
 def pull_parents(maker: Maker, dockerfile: Dockerfile, platform: str | None, progress: Progress) -> list[str]:
-    """Return the ids of the images that it starts from. The build has no login to pull them with."""
+    """Pull the images that the Dockerfile starts from, and return their ids.
+
+    We pull them first because the build itself gets no registry login.
+    """
     try:
         return [maker.base(name, platform, progress) for name in dockerfile.parents]
     except BrokenError as error:
@@ -39,7 +45,7 @@ def build_base(
         with activity(title, progress) as output:
             context, args = _context(dockerfile), network.proxy_variables()
             try:
-                # A line added to each stage would shift the line numbers in the engine's errors.
+                # A line added to each stage would shift the line numbers in the build's errors.
                 maker.build(context, args, platform, tag, output, _HINT, label_stages=False)
             except APIError as error:
                 raise BrokenError(str(error.explanation or error), _HINT) from error
@@ -48,13 +54,13 @@ def build_base(
 
 
 def _context(dockerfile: Dockerfile) -> Iterator[Member]:
-    """Yield the files, and break off if one is no longer what the tag and the records vouch for."""
+    """Yield the build context. Raise an error if a file has changed since the tag was computed from it."""
     yield archive.file("Dockerfile", dockerfile.text.encode())
     for name in dockerfile.files:
         _require_unchanged(dockerfile, name)
         if name != "Dockerfile" and (member := archive.from_disk(dockerfile.root / name, name)):
             info, content = member
-            # Git keeps only the run bit, and cells run as another user than the owner.
+            # Git stores only the executable bit, and cells do not run as the user who owns the file.
             info.mode = 0o755 if info.mode & 0o100 else 0o644
             yield info, content
             _require_unchanged(dockerfile, name)

@@ -28,7 +28,7 @@ LABEL = "proofmatrix"
 #: Every container has this label, which names the run that made it.
 OWNER_LABEL = "proofmatrix.owner"
 # Copying or committing gigabytes on a busy disk takes far longer than the SDK's one minute.
-_PATIENCE_SECONDS = 1800
+_REQUEST_TIMEOUT_SECONDS = 1800
 
 
 class Engine:
@@ -51,14 +51,14 @@ class Engine:
 
     @cached_property
     def open_network(self) -> str:
-        """Return the mode that gives a container network. With no bridge, that is the host's own network."""
+        """Return the network mode for a container that needs network: the bridge, or else the host's own."""
         # We use no filter, since Podman lists its default network as `bridge`, but filters by another name.
         has_bridge = any(network["Name"] == network["Driver"] == "bridge" for network in self.api.networks())
         return "bridge" if has_bridge else "host"
 
     @cached_property
     def proxies(self) -> dict[str, str]:
-        """Return the proxy variables of Docker's own configuration, less those that the user's shell sets."""
+        """Return the proxy variables of Docker's own configuration, except those that the shell sets."""
         in_shell = {name.lower() for name in os.environ}
         return {
             name: url for name, url in self.api.configured_proxies.items() if name.lower() not in in_shell
@@ -74,7 +74,7 @@ class Engine:
 
     @cached_property
     def data_folder(self) -> Path | None:
-        """Return the folder in which the engine keeps images and containers, if it is on this machine."""
+        """Return the folder in which images and containers are stored, if it is on this machine."""
         folder = Path(self.api.info().get("DockerRootDir", ""))
         is_local = (
             self.api.base_url == "http+docker://localhost" and not self._tunnel and folder.is_absolute()
@@ -88,7 +88,7 @@ class Engine:
         except APIError as error:
             if known := gpus.refusal(str(error.explanation)) or bases.absent_shell(str(error.explanation)):
                 raise known from error
-            cause = f"the container engine refused: {error.explanation or error}"
+            cause = f"the container engine refused a request: {error.explanation or error}"
             if "no space left" in cause.lower():
                 raise BrokenError(cause, "free some space: `proofmatrix clean` may help") from error
             raise BrokenError(cause, "see the container engine's log") from error
@@ -99,7 +99,7 @@ class Engine:
             tarfile.TarError,
         ) as error:
             cause = f"the container engine stopped answering: {_innermost(error)}"
-            raise BrokenError(cause, "start it again (`docker info` must answer), then rerun") from error
+            raise BrokenError(cause, "restart it, check that `docker info` works, and run again") from error
 
     def _connect(self) -> _Client:
         where = "the default socket"
@@ -115,7 +115,7 @@ class Engine:
             about = api.version()
         except (DockerException, requests.RequestException) as error:
             raise self._unreachable(where, _innermost(error)) from error
-        api.timeout = _PATIENCE_SECONDS
+        api.timeout = _REQUEST_TIMEOUT_SECONDS
         api.hooks["response"].append(_log_call)
         self.version, self.architecture = about["Version"], about["Arch"]
         self.name = (about.get("Components") or [{"Name": "Engine"}])[0]["Name"]
@@ -126,7 +126,9 @@ class Engine:
         hint = "start Docker or set DOCKER_HOST; if you are inside a container already, use --runtime host"
         if self._tunnel:
             why = self._tunnel.last_message or why
-            hint = "check that ssh logs in there without asking anything, and that `docker info` then works"
+            hint = (
+                "check that ssh can log in to that host without a prompt, and that `docker info` works there"
+            )
         elif isinstance(error, PermissionError):
             hint = "join the group that owns the socket, usually `docker`, and log in again"
         return BrokenError(f"no container engine answers at {where}: {why}", hint)
@@ -142,7 +144,7 @@ class _Client(docker.APIClient):
 
 
 def _log_call(response: requests.Response, **_: object) -> None:
-    # The query is left out, since that of a build holds the proxies and any passwords in them.
+    # The query string is left out, since a build's query holds the proxy URLs, which may contain passwords.
     path = response.request.path_url.partition("?")[0]
     log.debug("container engine: %s %s -> %d", response.request.method, path, response.status_code)
 

@@ -18,7 +18,7 @@ def gpu_access(oci_runtimes: Collection[str] = ()) -> dict[str, Any]:
     config: dict[str, Any] = {}
     if nodes := sorted(DEVICES.glob("dri/renderD*")):
         config["devices"] = [f"{node}:{node}:rw" for node in nodes]
-        # Cells run as nobody, and the nodes belong to the `render` group.
+        # Cells run as the user `nobody`, and the device nodes belong to the `render` group.
         config["group_add"] = sorted({str(node.stat().st_gid) for node in nodes})
     has_nvidia = (DEVICES / "nvidiactl").exists()
     if has_nvidia and "nvidia" in oci_runtimes:
@@ -29,7 +29,7 @@ def gpu_access(oci_runtimes: Collection[str] = ()) -> dict[str, Any]:
     return config
 
 
-#: Without `graphics`, NVIDIA's toolkit brings no Vulkan driver.
+#: Without `graphics`, NVIDIA's toolkit does not mount the Vulkan driver.
 GPU_VARIABLES = {"NVIDIA_DRIVER_CAPABILITIES": "compute,utility,graphics", "NVIDIA_VISIBLE_DEVICES": "all"}
 _NO_TOOLKIT = ("could not select device driver", "failed to discover GPU vendor from CDI")
 
@@ -38,5 +38,5 @@ def refusal(explanation: str) -> UnavailableError | None:
     if not any(words in explanation for words in _NO_TOOLKIT):
         return None
     return UnavailableError(
-        "the container engine cannot pass the NVIDIA GPU on", "install the NVIDIA container toolkit"
+        "the container engine cannot give containers the NVIDIA GPU", "install the NVIDIA container toolkit"
     )

@@ -1,4 +1,7 @@
-"""A cell's image, made once and tagged by what goes into it: the base, then `apt`, `setup` and the tools."""
+"""Make a cell's image from the base, then `apt`, `setup` and the tools.
+
+Each step is tagged by what goes into it, so that it is made only once.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ from orchestrator.runtimes.base import CONTROL
 from orchestrator.runtimes.docker.containers import container
 from orchestrator.runtimes.docker.dockerfiles import build_base, pull_parents
 from orchestrator.runtimes.docker.engine import LABEL
-from orchestrator.runtimes.docker.maker import Absent, Maker, activity, tag_for
+from orchestrator.runtimes.docker.maker import ImageMissing, Maker, activity, tag_for
 from orchestrator.runtimes.docker.tools import ToolImages
 from orchestrator.support.progress import Listener, Progress
 
@@ -34,7 +37,7 @@ class Images:
         """Return the id of the image, or None if something would have to be made or pulled for it."""
         try:
             return Images(Maker(self._engine, may_make=False)).image(image, Progress())
-        except Absent:
+        except ImageMissing:
             return None
 
     def image(self, image: Image, progress: Progress) -> str:
@@ -102,7 +105,10 @@ class Images:
     def _run_and_commit(
         self, parent: str, foreign: str | None, command: str, tag: str, output: Listener
     ) -> None:
-        """A Dockerfile would not do, since it has no way to lend a command certificates and not keep them."""
+        """Run a command in a container of `parent`, and store the result as the image `tag`.
+
+        A Dockerfile would not do, because the certificates that the command needs would stay in the image.
+        """
         proxies = [f"export {name}={shlex.quote(value)}" for name, value in self._engine.proxies.items()]
         lines = [*proxies, script.shell_command(command), "status=$?", f"rm -rf /{CONTROL}", 'exit "$status"']
         with container(
@@ -112,6 +118,8 @@ class Images:
             status = made.run(output, _LAYER_SECONDS)
             if status != 0:
                 cause = "it timed out" if status is None else f"it exited with status {status}"
-                raise BrokenError(cause, "read its output; check `apt` and `setup`, and the network")
+                raise BrokenError(
+                    cause, "read its output in the cell's log, and check `apt`, `setup` and the network"
+                )
             repository, _, key = tag.partition(":")
             self._engine.api.commit(made.id, repository, key, changes=f'LABEL {LABEL}=image\nCMD ["/bin/sh"]')

@@ -1,4 +1,4 @@
-"""The container engine's ways to make an image: pull it, or build it from a Dockerfile. Each is done once."""
+"""Make an image by pulling it or by building a Dockerfile, unless the container engine already has it."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ _SECONDS_BETWEEN_NOTES = 30
 _BUILD_STEP = re.compile(rb"^STEP (\d+)/(\d+) ?: ", re.IGNORECASE | re.MULTILINE)
 
 
-class Absent(Exception):
-    """An image would have to be made, and the caller only wanted to know."""
+class ImageMissing(Exception):
+    """The image does not exist, and the caller asked only to find it, not to make it."""
 
 
 def tag_for(kind: str, parts: list[Any]) -> str:
@@ -41,7 +41,7 @@ class Maker:
     def once(self, tag: str, title: str, make: Callable[[], None], progress: Progress) -> str:
         """Return the id of the image with this tag. `make` is called only if no run has made it yet."""
         if not (found := self.inspect(tag)):
-            self._require_leave_to_make()
+            self._require_may_make()
             with only_maker(tag.partition(":")[2], title, progress):
                 if not self.inspect(tag):
                     make()
@@ -49,10 +49,10 @@ class Maker:
         return str(found["Id"])
 
     def base(self, name: str, platform: str | None, progress: Progress) -> str:
-        """Return the id of an image that a registry has. It is pulled only if the engine lacks it."""
+        """Return the id of an image from a registry. It is pulled only if the container engine lacks it."""
         found = self.inspect(name)
         if not found or (platform and found["Architecture"] != self.architecture(platform)):
-            self._require_leave_to_make()
+            self._require_may_make()
             with activity(f"pulling {name}", progress) as output:
                 self.pull(name, platform, output)
             found = self._describe(name)
@@ -73,11 +73,14 @@ class Maker:
         return platform.split("/")[1] if platform else self.engine.architecture
 
     def foreign(self, platform: str | None) -> str | None:
-        """Return the platform if it is not the engine's own."""
+        """Return the platform if it is not the container engine's own."""
         return platform if platform and self.architecture(platform) != self.engine.architecture else None
 
     def pull(self, name: str, platform: str | None, output: Listener) -> None:
-        hint = "check the name in `image`, and `docker login`; with no registry at hand, `docker load` it"
+        hint = (
+            "check the name in `image`, and run `docker login` if the registry needs it; "
+            "if no registry can be reached, bring the image in with `docker load`"
+        )
         self._transfer(partial(self.engine.api.pull, name, platform=platform), name, output, hint)
 
     def push(self, name: str, output: Listener) -> None:
@@ -120,17 +123,17 @@ class Maker:
     def _follow(self, events: Iterable[dict[str, Any]], output: Listener, hint: str) -> None:
         for event in events:
             self.engine.running.check()
-            # Newer engines give only `errorDetail`, and older ones may give only `error`.
+            # Newer versions of Docker give only `errorDetail`, and older ones may give only `error`.
             if "errorDetail" in event or "error" in event:
                 message = (
-                    event.get("errorDetail", {}).get("message") or event.get("error") or "no reason given"
+                    event.get("errorDetail", {}).get("message") or event.get("error") or "it gave no reason"
                 )
                 raise BrokenError(" ".join(message.split())[-300:], hint)
             output(event.get("stream", f"{event['status']}\n" if "status" in event else "").encode())
 
-    def _require_leave_to_make(self) -> None:
+    def _require_may_make(self) -> None:
         if not self._may_make:
-            raise Absent
+            raise ImageMissing
 
     def _describe(self, name: str) -> dict[str, Any]:
         return dict(self.engine.api.inspect_image(name))  # type: ignore[no-untyped-call]
@@ -138,11 +141,14 @@ class Maker:
 
 @contextmanager
 def activity(title: str, progress: Progress) -> Iterator[Listener]:
-    """Show some slow work on an image. If it fails, the error names it and carries the end of its output."""
+    """Show the progress of slow work on an image.
+
+    If the work fails, the error names it and carries the end of its output.
+    """
     recent: deque[bytes] = deque(maxlen=2000)
     step, has_ended = "", threading.Event()
 
-    def keep_telling() -> None:
+    def report_progress() -> None:
         while not has_ended.wait(_SECONDS_BETWEEN_NOTES):
             last_line = b"".join(list(recent)[-20:]).strip().rpartition(b"\n")[2]
             progress.still_doing(f"{title}{step}", last_line)
@@ -156,7 +162,7 @@ def activity(title: str, progress: Progress) -> Iterator[Listener]:
             recent.append(chunk)
             listener(chunk)
 
-        threading.Thread(target=keep_telling, daemon=True).start()
+        threading.Thread(target=report_progress, daemon=True).start()
         try:
             yield output
         except BrokenError as error:
@@ -168,9 +174,10 @@ def activity(title: str, progress: Progress) -> Iterator[Listener]:
 
 
 def _with_labels(member: Member, label_stages: bool) -> Member:
-    """Label a Dockerfile's stages for `clean`. The engine keeps them, nameless and far larger than a tool.
+    """Add labels to a Dockerfile's stages, so that `clean` can find them.
 
-    The labels go into the Dockerfile, since Podman puts those of a build request on every stage.
+    The container engine keeps each stage as an unnamed image, which is far larger than the tool. The labels
+    go into the Dockerfile because Podman would put those of a build request on every stage.
     """
     info, content = member
     if info.name != "Dockerfile":

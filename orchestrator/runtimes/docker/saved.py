@@ -1,4 +1,4 @@
-"""Keep images as files in a folder, for machines that start bare or have no network."""
+"""Store images as files in a folder, for machines that start with no images or have no network."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class SavedImages:
         return self.file_of(tag)
 
     def load(self, path: Path) -> bool:
-        """Return whether the engine took the file."""
+        """Load a saved image, and return whether the container engine accepted the file."""
         with self._progress.doing(f"loading {path.stem}"), self._engine.errors(), path.open("rb") as file:
             with suppress(DockerException):
                 events = list(self._engine.api.load_image(file))  # type: ignore[no-untyped-call]

@@ -34,7 +34,7 @@ class Tunnel:
     @property
     def last_message(self) -> str:
         """Return the last line that ssh printed, which says why a connection failed."""
-        return self._messages.read_text(errors="replace").strip().rpartition("\n")[2]
+        return self._messages.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
 
     def _serve(self) -> None:
         while True:
@@ -45,7 +45,7 @@ class Tunnel:
                     "stdout": connection.fileno(),
                     "stderr": messages.fileno(),
                 }
-                # In its own session it outlives Ctrl-C, so that the run can still remove its containers.
+                # In its own session ssh survives Ctrl-C, so that the run can still remove its containers.
                 ssh = subprocess.Popen(self._command, start_new_session=True, **ends)  # type: ignore[call-overload]
             threading.Thread(target=ssh.wait, daemon=True).start()
 

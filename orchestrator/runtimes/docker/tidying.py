@@ -12,7 +12,8 @@ from orchestrator.runtimes.docker.engine import LABEL, OWNER_LABEL, Engine
 
 #: The value of `LABEL` on the stages in which tools are built.
 STAGE = "stage"
-# A live run's container stands still only while files are copied.
+# A container that has been stopped for this long is abandoned. In a live run, a container is stopped only
+# while files are copied.
 _IDLE_SECONDS = 24 * 3600
 
 

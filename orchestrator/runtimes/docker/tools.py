@@ -1,4 +1,4 @@
-"""The images of tools. Each is tagged by its sources, so a registry can hold it for a whole team."""
+"""Provide the images of tools. Each is tagged by its sources, so a registry can hold it for a whole team."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from orchestrator.runtimes.docker.maker import Maker, activity, tag_for
 from orchestrator.support.progress import Progress
 from orchestrator.support.tools import tool_sources
 
-#: It names a registry prefix, such as `registry.example.com/team/proofmatrix`.
+#: This variable names a registry prefix, such as `registry.example.com/team/proofmatrix`.
 REGISTRY_VARIABLE = "PROOFMATRIX_TOOLS"
-#: The names of stages have no colon, and each base of a tool has a tag.
+#: This matches a FROM line that names an image. An image has a tag, and the name of a stage has no colon.
 _BASE = re.compile(r"^FROM (\S+:\S+)", re.MULTILINE)
 
 
@@ -33,14 +33,14 @@ class ToolImages:
         self._tags: dict[tuple[Tool, str | None], str] = {}
 
     def tag(self, tool: Tool, platform: str | None) -> str:
-        # It is remembered, since finding it reads the whole context, and a supplied kit is large.
+        # The tag is cached, since computing it reads the whole build context, and a supplied kit is large.
         if (tool, platform) not in self._tags:
             parts = [_digest(tool), tool.build_args, self._maker.architecture(platform)]
             self._tags[tool, platform] = tag_for(f"tool-{tool.name}", parts)
         return self._tags[tool, platform]
 
     def get(self, tool: Tool, platform: str | None, progress: Progress) -> str:
-        """Return the id of the tool's image. It is the engine's, or else the registry's, or else compiled."""
+        """Return the id of the tool's image. If it is not on this machine, pull it, or else compile it."""
         make = partial(self._make, tool, platform, progress)
         return self._maker.once(self.tag(tool, platform), f"building the {tool.name} tool", make, progress)
 
@@ -56,7 +56,7 @@ class ToolImages:
         return shared
 
     def _make(self, tool: Tool, platform: str | None, progress: Progress) -> None:
-        # What the user supplied is never in a registry, since it may not be theirs to pass on.
+        # A tool that the user supplied is never in a registry, since its licence may forbid sharing it.
         if registry_prefix() and not tool.supplied:
             try:
                 return self._pull(tool, platform, progress)
@@ -68,7 +68,7 @@ class ToolImages:
         shared = self._shared_name(tool, platform)
         with activity(f"pulling the {tool.name} tool from {registry_prefix()}", progress) as output:
             self._maker.pull(shared, platform, output)
-        # It keeps only our own name, under which `clean` finds it.
+        # The image keeps only our own tag, under which `clean` finds it.
         self._maker.name(shared, self.tag(tool, platform))
         self._maker.engine.api.remove_image(shared)
 
@@ -76,7 +76,8 @@ class ToolImages:
         dockerfile = tool_sources(tool.name)["Dockerfile"].read_text(encoding="utf-8")
         for base in dict.fromkeys(_BASE.findall(dockerfile)):
             self._maker.base(base, platform, progress)
-        # The certificates are for downloads in the build stages. Neither the tag nor the last stage has them.
+        # The certificates are for downloads in the build stages. They affect neither the tag nor the final
+        # image.
         context = [*_context(tool), archive.file("ca-bundle.pem", network.certificates())]
         args = {**network.proxy_variables(), **dict(tool.build_args)}
         with activity(f"building the {tool.name} tool", progress) as output:
@@ -99,11 +100,11 @@ def _context(tool: Tool) -> Iterator[Member]:
     for name, path in tool_sources(tool.name).items():
         for info, content in archive.walk(path, name):
             if "__pycache__" not in PurePosixPath(info.name).parts:
-                # An installer may drop run bits and a umask may drop read bits: neither may change a tool.
+                # An installer or a umask may change the modes of these files, which must not change the tag.
                 info.mode = 0o755
                 yield info, content
     if tool.supplied:
         for info, content in archive.walk(tool.supplied.resolve(), "supplied"):
-            # Cells run as another user than the one who owns it.
+            # Cells do not run as the user who owns the file.
             info.mode = 0o755 if info.mode & 0o100 else 0o644
             yield info, content
