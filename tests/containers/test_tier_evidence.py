@@ -14,13 +14,13 @@ JUNIT = {"junit": "r.xml"}
 #: Suite -> its chip, its command, its witnesses, its other keys, its verdict, and words of its evidence.
 CELLS = {
     "libc": ("hsw", "./t libc", "AVX2", {}, UNPROVEN, "in libc.so.6 (the C library)"),
-    "libc-512": ("skx", "env -i ./t libc", "AVX512F", {}, UNPROVEN, "no AVX512F ran"),
+    "libc-512": ("skx", "env -i ./t libc", "AVX512F", {}, UNPROVEN, "no AVX512F instruction ran"),
     "libc-named": ("hsw", "./t libc", "AVX2", {"code": "/lib/*/libc.so.6"}, PASSED, "from libc.so.6"),
     "static-libc": ("hsw", "./static libc", "AVX2", {}, UNPROVEN, "static (the static C library)"),
     "static": ("hsw", "./static libc avx2", "AVX2", {}, PASSED, "AVX2 1 from static"),
     "stripped-libc": ("hsw", "./stripped libc", "AVX2", {"code": "stripped"}, UNPROVEN, "no symbols"),
     "stripped": ("hsw", "./stripped libc avx2", "AVX2", {}, PASSED, "AVX2 1 (run again on the Bochs"),
-    "narrow": ("skx", "./t narrow libc", "AVX512F_512", {}, UNPROVEN, "no AVX512F_512 ran"),
+    "narrow": ("skx", "./t narrow libc", "AVX512F_512", {}, UNPROVEN, "no AVX512F_512 instruction ran"),
     "wide": ("skx", "./t narrow wide", "AVX512F_512 in kernel_w*", {}, PASSED, "kernel_w* 1 from t"),
     "other-kernel": ("skx", "./t narrow", "AVX512F in kernel_wide", {}, UNPROVEN, "1 in kernel_narrow"),
     "debug-link": ("hsw", "./split avx2", "AVX2 in kernel_avx2", {}, PASSED, "1 from split"),

@@ -102,10 +102,10 @@ def test_the_summary_names_the_files_and_the_runtimes_are_left_out(launch, judge
 @pytest.mark.parametrize(
     ("witness", "options", "words"),
     [
-        ("AVX512F_512", {}, "no AVX512F_512 ran, apart from 90000 in libc.so.6 (the C library)"),
-        ("AVX512F in hash_*", {}, "no AVX512F in hash_* ran, apart from 7 in other"),
-        ("AVX512F_512 in *", {}, "no AVX512F_512 in * ran"),
-        ("AVX512F >= 8", {}, "only 7 ran of AVX512F >= 8"),
+        ("AVX512F_512", {}, "on skx (Skylake Server), apart from 90000 in libc.so.6 (the C library)"),
+        ("AVX512F in hash_*", {}, "ran in hash_* on skx (Skylake Server), apart from 7 in other"),
+        ("AVX512F_512 in *", {}, "no AVX512F_512 instruction ran in * on skx"),
+        ("AVX512F >= 8", {}, "only 7 AVX512F instructions ran on skx"),
         ("AVX512F", {"code": ("<generated>",)}, "libhash.so (not in `code`)"),
         ("AVX512F", {"code": ("!build",)}, "libhash.so (not in `code`)"),
         ("AVX512F_512", {"code": ("**/*.so*",)}, "libc.so.6 (the C library)"),
@@ -169,7 +169,7 @@ def test_a_zero_that_may_be_too_low_is_unproven(launch, judge, zero, end, words)
     launch(WIDE, (OURS, None, "IMUL", "I86", 5), end=f"end\t{end}\n")
     evidence = judge("AVX512F", zero)
     assert evidence.verdict is Verdict.UNPROVEN
-    assert evidence.reason.startswith(f"{zero} cannot be proven, since")
+    assert evidence.reason.startswith(f"the witness `{zero}` cannot be proven, because")
     assert words in evidence.reason
     assert judge("AVX512F").verdict is Verdict.PASSED
 

@@ -8,6 +8,7 @@ from orchestrator.model import Outcome, Verdict, Witness
 BASE = [("MOV", "I86", 9000), ("PXOR", "SSE2", 300)]
 AVX2 = [*BASE, ("VPMADDUBSW", "AVX2", 32768)]
 AMX = [*AVX2, ("TDPBUSD", "AMX_INT8", 64), ("TILELOADD", "AMX_TILE", 80), ("VPADDD", "AVX512F_512", 5000)]
+SPR = "spr (Sapphire Rapids)"
 TDPBUSD = [Witness("TDPBUSD")]
 
 
@@ -70,9 +71,15 @@ def test_launches_add_up(launch, judge):
 @pytest.mark.parametrize(
     ("witness", "reason"),
     [
-        (Witness("TDPBUSD", 65), "only 64 ran of TDPBUSD >= 65; spr ran AMX_INT8 64,"),
-        (Witness("AMX_BF16"), "no AMX_BF16 ran; "),
-        (Witness("VPMADDUBSW", 0), "VPMADDUBSW == 0 does not hold: 32768 ran; "),
+        (
+            Witness("TDPBUSD", 65),
+            f"only 64 TDPBUSD instructions ran on {SPR}, and the witness asks for at least 65\n",
+        ),
+        (Witness("AMX_BF16"), f"no AMX_BF16 instruction ran on {SPR}\n"),
+        (
+            Witness("VPMADDUBSW", 0),
+            f"32768 VPMADDUBSW instructions ran on {SPR}, which the witness `VPMADDUBSW == 0` forbids\n",
+        ),
     ],
 )
 def test_one_witness_that_falls_short_is_unproven(launch, judge, witness, reason):
@@ -84,10 +91,14 @@ def test_one_witness_that_falls_short_is_unproven(launch, judge, witness, reason
 
 def test_a_fallback_is_named(launch, judge):
     launch(AVX2)
-    assert judge("spr", TDPBUSD).reason.startswith(
-        "no TDPBUSD ran; spr ran AVX2 32768, SSE2 300 (VPMADDUBSW 32768, PXOR 300), "
-        "but none of the sets that distinguish this chip: AMX_BF16, AMX_INT8"
-    )
+    assert judge("spr", TDPBUSD).reason.splitlines() == [
+        "no TDPBUSD instruction ran on spr (Sapphire Rapids)",
+        "the code under test ran AVX2 (32768 times) and SSE2 (300 times)",
+        "its instructions included VPMADDUBSW (32768 times) and PXOR (300 times)",
+        "it ran none of the sets that spr adds to older chips: "
+        "AMX_BF16, AMX_INT8, AMX_TILE, AVX512_BF16, AVX512_FP16 or AVX_VNNI",
+        "hint: check that `run` reaches the TDPBUSD kernel, and that the dispatcher picks it on this chip",
+    ]
 
 
 def test_no_witness_is_unproven_and_lists_the_tiers_own_instructions_first(launch, judge):
@@ -95,9 +106,12 @@ def test_no_witness_is_unproven_and_lists_the_tiers_own_instructions_first(launc
     evidence = judge("spr", None)
     assert (evidence.verdict, evidence.summary) == (Verdict.UNPROVEN, "no witness")
     assert evidence.reason == (
-        "no witness is stated; spr ran AMX_INT8 64, AMX_TILE 80, AVX512F 5000, AVX2 32768 "
-        "(TDPBUSD 64, TILELOADD 80, VPADDD 5000, VPMADDUBSW 32768)\n"
-        "hint: if AMX_INT8 is the path under test, run `proofmatrix learn`, or "
+        "the cell has no witness, so nothing says what must run on spr (Sapphire Rapids)\n"
+        "the code under test ran AMX_INT8 (64 times), AMX_TILE (80 times), AVX512F (5000 times) "
+        "and AVX2 (32768 times)\n"
+        "its instructions included TDPBUSD (64 times), TILELOADD (80 times), VPADDD (5000 times) "
+        "and VPMADDUBSW (32768 times)\n"
+        "hint: if AMX_INT8 is what you mean to test, run `proofmatrix learn`, or "
         'add under [suite.gemm.when."tier=spr"]: witness = ["AMX_INT8"]'
     )
 
@@ -120,7 +134,7 @@ def test_scalar_and_baseline_code_gets_no_witness_to_paste(launch, judge, rows):
     launch(rows)
     reason = judge("hsw", None).reason
     assert "witness = " not in reason
-    assert ("hsw ran no vector instruction" in reason) == (rows != BASE)
+    assert ("ran no vector instruction at all" in reason) == (rows != BASE)
 
 
 def test_an_empty_list_asks_no_evidence(launch, judge):

@@ -166,7 +166,7 @@ def test_functions_and_files_are_read_from_the_sum_of_the_threads(host_project, 
         ("witness = 'AVX512F_512'", "apart from 900 in libc.so.6 (the C library)"),
         ("witness = 'AVX2'\ncode = '/opt/libmm.so'", "does not say in which file or function 3 of them ran"),
         ("witness = 'AVX'\ncode = '/opt/go.test'", "apart from 4 in go.test (Go's runtime"),
-        ("witness = ['TDPBUSD', 'AVX2 in mm::* == 0']", "AVX2 in mm::* == 0 cannot be proven"),
+        ("witness = ['TDPBUSD', 'AVX2 in mm::* == 0']", "`AVX2 in mm::* == 0` cannot be proven"),
     ],
 )
 def test_what_sde_does_not_place_in_our_code_proves_nothing(host_project, cell, by_function, keys, words):

@@ -11,9 +11,9 @@ from orchestrator.axes.tier.code_rows import Crash
 from orchestrator.axes.tier.counts import CodeCounts
 from orchestrator.axes.tier.engines.protocol import Finding, Observation
 from orchestrator.axes.tier.isa import Chip, architecture_of
-from orchestrator.axes.tier.launches import text_of
-from orchestrator.axes.tier.wording import listed
+from orchestrator.axes.tier.launches import read_note
 from orchestrator.model import Cell, Outcome, Verdict
+from orchestrator.support.text import listed
 
 _FAULTS: dict[int, str] = {
     signal.SIGSEGV: "segmentation fault",
@@ -78,7 +78,7 @@ def _is_expected(death: Death, cell: Cell, outcome: Outcome) -> bool:
     # A report would show the death of a test. A program that `run` starts and that exits 0 had forked.
     if cell.settings.junit or (death.program in re.split(r"[\s/]", run) and not _HIDES_A_STATUS.search(run)):
         return True
-    log = text_of(outcome.log) or ""
+    log = read_note(outcome.log) or ""
     return 0 < log.count("[==========] Running") == log.count("[  PASSED  ]")
 
 

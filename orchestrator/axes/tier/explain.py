@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from orchestrator.axes.tier.histogram import Histogram
 from orchestrator.axes.tier.isa import Chip
-from orchestrator.axes.tier.wording import counted, listed
+from orchestrator.support.text import listed
 
 _SETS_SHOWN = 4
 _MNEMONICS_PER_SET = 3
@@ -23,17 +25,23 @@ def distinctive_sets(chip: Chip, seen: Histogram) -> list[str]:
 
 
 def what_ran(chip: Chip, seen: Histogram) -> str:
+    """Return lines that list the chip's most telling vector sets and instructions among those counted."""
     sets = distinctive_sets(chip, seen)[:_SETS_SHOWN]
     if not sets:
-        return f"{chip.flag} ran no vector instruction"
+        return "the code under test ran no vector instruction at all"
     mnemonics: dict[str, int] = {}
     for isa_set in sets:
         members = [row for row in seen.mnemonics.most_common() if seen.architecture.shows(row[0], isa_set)]
         mnemonics.update([row for row in members if row[0] not in mnemonics][:_MNEMONICS_PER_SET])
-    text = f"{chip.flag} ran {counted((isa_set, seen.sets[isa_set]) for isa_set in sets)}"
+    lines = [f"the code under test ran {_with_counts({name: seen.sets[name] for name in sets})}"]
     if mnemonics:
-        text += f" ({counted(mnemonics.items())})"
+        lines.append(f"its instructions included {_with_counts(mnemonics)}")
     if chip.own_sets.isdisjoint(sets):
         own_sets = listed(sorted(chip.own_sets), "or", most=6)
-        text += f", but none of the sets that distinguish this chip: {own_sets}"
-    return text
+        lines.append(f"it ran none of the sets that {chip.flag} adds to older chips: {own_sets}")
+    return "\n".join(lines)
+
+
+def _with_counts(counts: Mapping[str, int]) -> str:
+    """Return text such as `AVX2 (64 times) and FMA (once)`."""
+    return listed([f"{name} ({'once' if n == 1 else f'{n} times'})" for name, n in counts.items()])

@@ -19,9 +19,9 @@ from orchestrator.axes.tier.coverage.needs import assess
 from orchestrator.axes.tier.engines.protocol import ChosenEngine, Finding, LooseRuntime
 from orchestrator.axes.tier.isa import architecture_of, find_chip
 from orchestrator.axes.tier.measures import Measures
-from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import UsageError
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
+from orchestrator.support.text import listed
 
 
 def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:

@@ -105,7 +105,7 @@ def discard_kept(evidence: Path) -> None:
 def unsupported(evidence: Path) -> str:
     """Return what the emulator met that it cannot do, if anything."""
     for folder in folders(evidence):
-        if (text := text_of(folder / _UNSUPPORTED)) is not None:
+        if (text := read_note(folder / _UNSUPPORTED)) is not None:
             return text.partition("\n")[0] or "it met something that it cannot do"
     return ""
 
@@ -127,13 +127,13 @@ def illegal_instructions(messages: str) -> tuple[IllegalInstruction, ...]:
 
 
 def _read(folder: Path, architecture: Architecture) -> Launch:
-    chip_errors = text_of(folder / _CHIP_ERRORS)
+    chip_errors = read_note(folder / _CHIP_ERRORS)
     illegal = illegal_instructions(chip_errors or "")
     counts, flaw = _sum_of_processes(folder, architecture)
     return Launch(
         histogram=counts,
         flaw=flaw,
-        fault=_fault(text_of(folder / _EMULATOR_ERROR), None if illegal else chip_errors),
+        fault=_fault(read_note(folder / _EMULATOR_ERROR), None if illegal else chip_errors),
         illegal=illegal,
     )
 
@@ -161,8 +161,8 @@ def _fault(emulator_error: str | None, other_error: str | None) -> str:
     return (other_error or "").partition("\n")[0]
 
 
-def text_of(path: Path) -> str | None:
-    """Return the text of a file that an emulator wrote, or None where there is no such file."""
+def read_note(path: Path) -> str | None:
+    """Return the stripped text of a file that the run left behind, or None if there is no such file."""
     try:
         return path.read_text(encoding="utf-8", errors="replace").strip()
     except FileNotFoundError:

@@ -15,8 +15,8 @@ from orchestrator.axes.tier.engines import libc
 from orchestrator.axes.tier.histogram import from_counts
 from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
 from orchestrator.axes.tier.scan.levels import rank
-from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Evidence, Witness
+from orchestrator.support.text import listed
 from orchestrator.units import Unit
 
 _MOST = 3

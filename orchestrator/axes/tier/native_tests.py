@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from orchestrator.axes.tier import launches
 from orchestrator.axes.tier.engines.protocol import Finding
-from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Plan, Verdict
+from orchestrator.support.text import listed
 
 _CTEST_LOG, _MESON_LOG = "Testing/Temporary/LastTest[._]*log", "meson-logs/testlog.json"
 #: In the evidence folder: the lines of those logs that say what ran, and the launcher's path.
@@ -68,10 +68,10 @@ def add_to(plan: Plan) -> Plan:
 
 def finding(evidence: Path) -> Finding | None:
     passed = [*_ctest_tests(evidence), *_meson_tests(evidence)]
-    if not (launcher := launches.text_of(evidence / _LAUNCHER)) or not passed:
+    if not (launcher := launches.read_note(evidence / _LAUNCHER)) or not passed:
         return None
     lines = [
-        (launches.text_of(folder / _ANCESTORS) or "").splitlines() for folder in launches.folders(evidence)
+        (launches.read_note(folder / _ANCESTORS) or "").splitlines() for folder in launches.folders(evidence)
     ]
     suspects, count = _missed(passed, launcher, lines)
     if count <= 0:
@@ -108,12 +108,12 @@ def _missed(
 
 
 def _ctest_tests(evidence: Path) -> Iterator[_Test]:
-    for name, command in _CTEST_TEST.findall(launches.text_of(evidence / _CTEST_LINES) or ""):
+    for name, command in _CTEST_TEST.findall(launches.read_note(evidence / _CTEST_LINES) or ""):
         yield _Test(name, command.removeprefix('"').removesuffix('"').replace('" "', ""))
 
 
 def _meson_tests(evidence: Path) -> Iterator[_Test]:
-    for line in (launches.text_of(evidence / _MESON_LINES) or "").split("\n"):
+    for line in (launches.read_note(evidence / _MESON_LINES) or "").split("\n"):
         try:
             test = json.loads(line)
             if test["result"] == "OK":

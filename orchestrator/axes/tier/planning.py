@@ -13,9 +13,9 @@ from orchestrator.axes.tier.engines import Engine
 from orchestrator.axes.tier.engines.protocol import ChosenEngine
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.scan import static_programs
-from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Cell, Outcome, Plan, Site
+from orchestrator.support.text import listed
 
 # Every emulator is an x86-64 program, whatever chip it emulates.
 _PLATFORM = "linux/amd64"

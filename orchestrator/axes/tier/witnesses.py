@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from orchestrator.axes.tier import engines, isa
 from orchestrator.axes.tier.isa import Chip
-from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import SettingError
 from orchestrator.model import Witness
+from orchestrator.support.text import listed
 
 
 def check(chip: Chip, witnesses: Sequence[Witness]) -> None:

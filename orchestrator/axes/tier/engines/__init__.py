@@ -9,9 +9,9 @@ from importlib import import_module
 from orchestrator.axes.tier import isa
 from orchestrator.axes.tier.engines.protocol import Engine
 from orchestrator.axes.tier.isa import Chip
-from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Site
+from orchestrator.support.text import listed
 
 __all__ = ["AUTO", "Engine", "by_name", "choose", "free_flags", "next_after", "survey"]
 

@@ -11,10 +11,10 @@ from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.engines import libc
 from orchestrator.axes.tier.engines.protocol import BuiltEngine, Observation
 from orchestrator.axes.tier.isa import Chip
-from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import UnavailableError, UsageError
 from orchestrator.model import Cell, Key, Outcome, Plan, Site
 from orchestrator.support import values
+from orchestrator.support.text import listed
 from orchestrator.support.tools import read_table
 
 _GUEST_MIB = range(256, 65536 + 1)

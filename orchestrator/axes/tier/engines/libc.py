@@ -55,9 +55,9 @@ def observed(observation: Observation, plan: Plan, evidence: Path) -> Observatio
 def _loose(plan: Plan, evidence: Path) -> LooseRuntime | None:
     """Say whether some process ran with another value than ours, as far as the emulator saw."""
     folders = launches.folders(evidence)
-    at_launch = [launches.text_of(folder / _AT_LAUNCH) for folder in folders]
+    at_launch = [launches.read_note(folder / _AT_LAUNCH) for folder in folders]
     lines = [
-        line for folder in folders for line in (launches.text_of(folder / _EXCEPTIONS) or "").splitlines()
+        line for folder in folders for line in (launches.read_note(folder / _EXCEPTIONS) or "").splitlines()
     ]
     exceptions = [line.partition(" ") for line in lines]
     is_chosen = any(value not in (BASELINE, None) for value in (tunables(plan), *at_launch)) or any(

@@ -10,9 +10,9 @@ from orchestrator.axes.tier.engines.protocol import BuiltEngine, Finding, Observ
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.axes.tier.isa.words import TOOL
-from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Outcome, Plan, Verdict
 from orchestrator.support import globs
+from orchestrator.support.text import listed
 
 #: In each launch's folder: the programs that were started and are not of the chip's architecture.
 _OTHER_PROGRAMS = "other-programs.tsv"
@@ -53,7 +53,7 @@ class Qemu(BuiltEngine):
 
 
 def _other_programs(outcome: Outcome) -> list[_Program]:
-    tables = (launches.text_of(folder / _OTHER_PROGRAMS) for folder in launches.folders(outcome.evidence))
+    tables = (launches.read_note(folder / _OTHER_PROGRAMS) for folder in launches.folders(outcome.evidence))
     rows = (line.split("\t", 2) for table in tables for line in (table or "").splitlines())
     return [
         _Program(row[0] == "refused", row[1], row[2].removeprefix(f"{outcome.workspace}/"))

@@ -15,10 +15,10 @@ from orchestrator.axes.tier.engines import kit, libc, sde_functions
 from orchestrator.axes.tier.engines.protocol import Engine, Finding, Observation
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.axes.tier.isa.x86 import ARCHITECTURE as X86
-from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import BrokenError, UnavailableError, UsageError
 from orchestrator.model import Cell, Key, Outcome, Plan, Probe, Site, Tool, Verdict
 from orchestrator.support import values
+from orchestrator.support.text import listed
 
 #: This lies beside the launches, and holds what Intel SDE wrote into the workspace.
 _STRAY_ERRORS = "sde-errors.txt"
@@ -108,7 +108,7 @@ class Sde(Engine):
     def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
         # SDE has no option that puts its messages beside its histogram.
         said = "\n".join(
-            launches.text_of(path) or "" for path in (outcome.evidence / _STRAY_ERRORS, outcome.log)
+            launches.read_note(path) or "" for path in (outcome.evidence / _STRAY_ERRORS, outcome.log)
         )
         failure = own_failure(said)
         observation = replace(

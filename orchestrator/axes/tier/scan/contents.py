@@ -21,9 +21,9 @@ from orchestrator.axes.tier.scan.levels import rank
 from orchestrator.axes.tier.scan.lines import source_lines
 from orchestrator.axes.tier.scan.names import Mark, Names, code_symbols, names_in, symbol_marks
 from orchestrator.axes.tier.scan.static_programs import hides_its_c_library
-from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import UsageError
 from orchestrator.model import Ask
+from orchestrator.support.text import listed
 
 #: Gives the way into a container, for an architecture whose decoder lives in one.
 AskFor = Callable[[Architecture], Ask | None]

@@ -13,8 +13,8 @@ from orchestrator.axes.tier import engines, isa
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.scan.kernels import Contents
 from orchestrator.axes.tier.scan.levels import best_chip
-from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Evidence, Record, Verdict
+from orchestrator.support.text import listed
 
 _EXAMPLES = 3
 _EXAMPLES_WIDTH = 60

@@ -9,7 +9,7 @@ from pathlib import Path
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.axes.tier.isa.protocol import Chip
 from orchestrator.axes.tier.isa.words import Step
-from orchestrator.axes.tier.wording import listed
+from orchestrator.support.text import listed
 
 _SCALAR_SETS = frozenset({"A64", "FP", "CRC32", "LSE", "RCPC", "JSCVT", "FRINTTS"})
 _SVE_BITS = {"neoverse-v1": 256, "neoverse-n2": 128, "neoverse-v2": 128, "a64fx": 512}

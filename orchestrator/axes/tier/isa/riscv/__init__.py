@@ -9,8 +9,8 @@ from pathlib import Path
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.axes.tier.isa.protocol import Chip
 from orchestrator.axes.tier.isa.words import Step
-from orchestrator.axes.tier.wording import listed
 from orchestrator.errors import UsageError
+from orchestrator.support.text import listed
 
 #: The first is what a chip with vectors has where the value names no length.
 _LENGTHS = ("vlen128", "vlen256", "vlen512", "vlen1024")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from orchestrator.axes.tier.isa.protocol import Architecture, Chip
 from orchestrator.axes.tier.isa.x86 import chips, mnemonics
 from orchestrator.axes.tier.isa.x86.modifiers import with_modifiers
-from orchestrator.axes.tier.wording import listed
 from orchestrator.model import Ask
+from orchestrator.support.text import listed
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.isa.regions import Found, Region
