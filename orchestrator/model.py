@@ -318,6 +318,8 @@ class Outcome:
     files: Path
     #: These paths were to be collected, but are links that lead to no file of the workspace.
     links: tuple[str, ...] = ()
+    #: These collected paths were in the workspace when `run` started. It may have rewritten them since.
+    already_there: frozenset[str] = frozenset()
     evidence: Path
     #: The path of the workspace, as the programs in the sandbox saw it.
     workspace: str = "/project"

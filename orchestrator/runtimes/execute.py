@@ -14,7 +14,7 @@ from orchestrator.errors import BrokenError
 from orchestrator.model import Outcome, Plan
 from orchestrator.runtimes import archive, script
 from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, OutOfMemory, Runtime, Sandbox
-from orchestrator.runtimes.collect import Collected, collect, save
+from orchestrator.runtimes.collect import Collected, collect, resolve, save
 from orchestrator.runtimes.log import logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
 from orchestrator.support import globs
@@ -38,6 +38,7 @@ def execute(
     job = _job(plan, image)
     status: int | None = 0
     root = ""
+    removed: set[str] = set()
     with workspace.in_place():
         if plan.run is None and not script.leaves_evidence(plan):
             # Nothing would run, so no sandbox is worth starting.
@@ -61,7 +62,17 @@ def execute(
             evidence=evidence,
             workspace=f"{root}/{WORKSPACE}",
         )
+        outcome = replace(outcome, already_there=_already_there(outcome.paths(), workspace, removed))
         return _inspected(outcome, plan, Asker(runtime, replace(job, network=False), plan.timeout, workspace))
+
+
+def _already_there(paths: Collection[str], workspace: Workspace, removed: Collection[str]) -> frozenset[str]:
+    """Return those of the paths that led to a file of the workspace when `run` started."""
+    given = workspace.headers.keys() - removed if paths else set()
+    names = {path: f"{WORKSPACE}/{path}" for path in paths}
+    return frozenset(
+        path for path, name in names.items() if name not in removed and resolve(workspace, name) in given
+    )
 
 
 def _drop_old_files(

@@ -58,6 +58,9 @@ def test_any_order_and_case_give_one_id(extensions, no_level, random):
         ('"1.0+INT"', "models = 'm'\ntolerance.atoll = 1", ":6: .*\nhint: did you mean atol"),
         ('"1.0+INT"', "models = 'm'\ntolerance.rtol = inf", ":6: .*finite number"),
         ('"1.0+INT"', "models = 'm'\ntolerance = 0.1", ":6: .*a table of rtol and atol"),
+        ('"1.0+INT"', "models = 'm'\nrun_writes = 'models'", ":6: .*has no `run` command"),
+        ('"1.0+INT"', "models = 'm'\nrun_writes = 'outputs'\nrun = ':'", ":6: .*has no `vectors` folder"),
+        ('"1.0+INT"', "models = 'm'\nrun_writes = 'model'", ":6: .*\nhint: did you mean models"),
     ],
 )
 def test_faults_are_refused_at_load(tmp_path, values, keys, words):

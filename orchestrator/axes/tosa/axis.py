@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import glob
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.axes.abilities import AskMachine, Findings, LearnedWitnesses, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
-from orchestrator.axes.tosa import targets, toolchains
+from orchestrator.axes.tosa import run_writes, targets, toolchains
 from orchestrator.axes.tosa.keys import KEYS, check_keys, executes
 from orchestrator.model import Ask, Cell, Evidence, Key, Outcome, Plan, Site, Witness
 
@@ -35,9 +34,6 @@ class TosaAxis:
     def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
         options, target = cell.settings.options, self._target(cell)
         toolchain = toolchains.find(options.get("toolchain"), site, executes=executes(cell))
-        vectors = [f"./{glob.escape(str(options['vectors']))}/*/*.npy"] if "vectors" in options else []
-        # A cell on a chip vouches for the answers that were computed there, so older ones must not be found.
-        old_outputs = [each.removesuffix("*.npy") + "output-*.npy" for each in vectors if "tier" in cell.axes]
 
         def inspection(outcome: Outcome, ask: Ask) -> object:
             from orchestrator.axes.tosa.inspection import inspect
@@ -48,8 +44,8 @@ class TosaAxis:
             plan,
             image=replace(plan.image, tools=(*plan.image.tools, *toolchain.tools)),
             env={**plan.env, "MATRIX_TOSA_OPTIONS": target.options},
-            collect=(*plan.collect, options["models"], tuple(vectors)),
-            remove=(*plan.remove, *old_outputs),
+            collect=(*plan.collect, options["models"], run_writes.vector_globs(cell, "*.npy")),
+            remove=run_writes.to_remove(cell, plan.remove),
             inspections={**plan.inspections, self.name: inspection},
         )
 

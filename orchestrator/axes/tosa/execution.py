@@ -72,12 +72,7 @@ def execute(
     outcome: Outcome,
     ask: Ask,
 ) -> dict[Model, Case]:
-    options = cell.settings.options
-    vectors = (
-        Vectors(options["vectors"], options.get("tolerance"), outcome, accepted)
-        if "vectors" in options
-        else None
-    )
+    vectors = Vectors(cell, outcome, accepted) if "vectors" in cell.settings.options else None
     reference = ReferenceModel(
         toolchain=toolchain,
         ask=ask,

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from orchestrator.axes.tosa import rejects, toolchains
+from orchestrator.axes.tosa import rejects, run_writes, toolchains
 from orchestrator.axes.tosa.cases import validation_case
 from orchestrator.axes.tosa.inspection import Report
 from orchestrator.axes.tosa.targets import Target
@@ -23,20 +23,22 @@ def judge(cell: Cell, target: Target, outcome: Outcome) -> Evidence:
     facts = {"toolchain": report.toolchain.name}
     if reference := report.toolchain.reference:
         facts["reference_model"] = reference.name
-    blank = Evidence(axis=AXIS, verdict=Verdict.UNPROVEN, facts=facts)
+    blank = Evidence(axis=AXIS, verdict=Verdict.UNPROVEN, facts=facts | run_writes.facts(cell, outcome))
     if outcome.timed_out:
         return replace(blank, reason="no model was validated, since run did not end")
     if fault := next(_unmatched(cell, report, outcome), None):
         return replace(blank, verdict=Verdict.FAILED, reason=fault, summary="no models")
+    blank = replace(blank, notes=tuple(run_writes.notes(cell, outcome)))
     return _fault_of_the_validator(blank, report) or _weigh(blank, cell, target, report)
 
 
 def _unmatched(cell: Cell, report: Report, outcome: Outcome) -> Iterator[str]:
     settings = cell.settings
+    must_be_new = run_writes.MODELS in run_writes.kinds_of(cell)
     for link in filter(globs.matcher(settings.options["models"]), outcome.links):
-        yield f"the model {link} is a link to no file of the workspace"
+        yield run_writes.describe_bad_link(f"the model {link}", must_be_new=must_be_new)
     for glob in globs.unmatched(settings.options["models"], [model.file for model in report.models]):
-        yield f"{settings.place('models', glob)}: {glob!r} matches no file"
+        yield f"{settings.place('models', glob)}: {glob!r} matches no file{' that `run` wrote' * must_be_new}"
     for each in rejects.unmatched(settings.options.get("rejects", ()), report.models):
         what = "chunk or function of a model" if each.names_a_part else "model"
         yield f"{settings.place('rejects', each.glob)}: {each.glob!r} matches no {what}"

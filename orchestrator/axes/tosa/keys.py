@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from orchestrator.axes.tosa import rejects, toolchains
+from orchestrator.axes.tosa import rejects, run_writes, toolchains
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.errors import SettingError, UsageError, suggest
 from orchestrator.model import Cell, Key
@@ -73,6 +73,12 @@ KEYS = (
         doc="A folder of MODEL/input-N.npy and MODEL/output-N.npy to compare with the reference model.",
     ),
     Key(name="tolerance", parse=_tolerance, doc="How far an output may be from the reference model's."),
+    Key(
+        name=run_writes.KEY,
+        parse=run_writes.parse,
+        doc='What `run` must write: "models", "outputs", both or []. Older files of those kinds are removed '
+        'before it starts. The default is "outputs" in a suite that has both `run` and `vectors`.',
+    ),
 )
 
 
@@ -103,3 +109,4 @@ def check_keys(cell: Cell, target: Target) -> None:
     if "tolerance" in options and "vectors" not in options:
         cause = f"{cell.id} has a tolerance, but no outputs to compare"
         raise SettingError("tolerance", cause, 'add vectors = "FOLDER", or remove tolerance')
+    run_writes.check(cell)

@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from orchestrator.axes.tosa import run_writes
 from orchestrator.axes.tosa.comparing import difference
 from orchestrator.axes.tosa.keys import Tolerance
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.programs import Program
 from orchestrator.axes.tosa.tensors import Array, TensorType, WrongArray
-from orchestrator.model import Outcome
+from orchestrator.model import Cell, Outcome
+from orchestrator.support.text import listed
 
 
 class WrongVectors(Exception):
@@ -20,10 +22,11 @@ class WrongVectors(Exception):
 
 
 class Vectors:
-    def __init__(
-        self, folder: PurePosixPath, tolerance: Tolerance | None, outcome: Outcome, models: Iterable[Model]
-    ) -> None:
-        self._folder, self._tolerance, self._outcome = folder, tolerance, outcome
+    def __init__(self, cell: Cell, outcome: Outcome, models: Iterable[Model]) -> None:
+        self._folder: PurePosixPath = cell.settings.options["vectors"]
+        self._tolerance: Tolerance | None = cell.settings.options.get("tolerance")
+        self._run_writes_outputs = run_writes.OUTPUTS in run_writes.kinds_of(cell)
+        self._outcome = outcome
         self._names: dict[PurePosixPath, list[str]] = defaultdict(list)
         for path in map(PurePosixPath, [*outcome.paths(), *outcome.links]):
             self._names[path.parent].append(path.name)
@@ -91,17 +94,25 @@ class Vectors:
         return arrays
 
     def _read(self, path: PurePosixPath, tensor: TensorType) -> Array:
+        must_be_new = self._run_writes_outputs and path.name.startswith("output")
         if str(path) in self._outcome.links:
-            raise WrongVectors(f"{path} is a link to no file of the workspace")
+            raise WrongVectors(run_writes.describe_bad_link(str(path), must_be_new=must_be_new))
         if path.name not in self._names[path.parent]:
-            present = ", ".join(self._names[path.parent][:6])
-            hint = (
-                f"the folder has {present}, and files count from 0"
-                if present
-                else ("have run write it, or check that `inputs` includes it and git does not ignore it")
-            )
-            raise WrongVectors(f"{path} is missing\nhint: {hint}")
+            raise WrongVectors(self._describe_missing(path, must_be_new=must_be_new))
         try:
             return tensor.from_user((self._outcome.files / path).read_bytes())
         except WrongArray as error:
             raise WrongVectors(f"{path} {error}") from None
+
+    def _describe_missing(self, path: PurePosixPath, *, must_be_new: bool) -> str:
+        present = listed(self._names[path.parent], most=6)
+        hints = [f"the folder has {present}, and the files are numbered from 0"] if present else []
+        if must_be_new:
+            hints.append(
+                "old outputs are removed before `run` starts. If yours are expected answers that you commit, "
+                'set run_writes = [], or run_writes = "models" if `run` writes the models'
+            )
+        elif not present:
+            hints.append("check that `inputs` includes it and that git does not ignore it")
+        cause = f"`run` did not write {path}" if must_be_new else f"{path} is missing"
+        return f"{cause}\nhint: {'; '.join(hints)}"
