@@ -1,4 +1,4 @@
-"""proofmatrix: a cell is green only with evidence that it exercised what it names."""
+"""proofmatrix runs test suites across hardware, and passes a cell only with evidence of what it ran."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ __all__ = ["__version__", "register_sessions"]
 def register_sessions(
     file: str | os.PathLike[str] | None = None, *, results: str | os.PathLike[str] | None = None
 ) -> None:
-    """Give nox a session for each cell and each axis value of `file`, by default the nearest matrix.toml."""
+    """Register a nox session for each cell and for each axis value of a matrix.
+
+    `file` is the matrix file, by default the nearest `matrix.toml`. `results` is the results folder, by
+    default `matrix-results/` beside that file.
+    """
     from orchestrator.errors import UsageError, require_posix
 
     try:

@@ -78,11 +78,11 @@ def suggest(wrong: str, known: Iterable[str], otherwise: str | None = None) -> s
 
 @contextmanager
 def faults_of_the_machine(work: str) -> Iterator[None]:
-    """Turn a full disk or a folder that cannot be written into a message, not a traceback."""
+    """Turn an OSError, such as a full disk, into a message. `work` is a noun, such as `the run`."""
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        hint = "check the free space and permissions"
-        raise BrokenError(f"this machine failed {work}: {error}", hint) from error
+        hint = "check the free disk space and the file permissions"
+        raise BrokenError(f"an operation on this machine failed during {work}: {error}", hint) from error

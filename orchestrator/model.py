@@ -66,7 +66,7 @@ class Case:
 
 @dataclass(frozen=True, slots=True)
 class Witness:
-    """Something that must be exercised at least `least` times. If `least` is 0, it must never be."""
+    """This names what a cell must run at least `least` times. If `least` is 0, it must never run it."""
 
     name: str
     least: int = 1
@@ -108,7 +108,7 @@ class Settings:
     """
 
     image: str = "debian:trixie-slim"
-    #: A path from the folder of the matrix. Where it is set, `image` is not used.
+    #: This path is relative to the folder of the matrix file. Where it is set, `image` is not used.
     dockerfile: str | None = None
     apt: tuple[str, ...] = ()
     setup: str | None = None
@@ -124,8 +124,8 @@ class Settings:
     junit: tuple[str, ...] = ()
     min_cases: int = 1
     artifacts: tuple[str, ...] = ()
-    #: The witnesses are listed by axis. An axis is absent if none was stated, and has `()` after `witness =
-    #: []`.
+    #: The witnesses are listed by axis. An axis is absent if the user stated none for it.
+    #: After `witness = []`, it has an empty tuple.
     witness: Mapping[str, tuple[Witness, ...]] = field(default_factory=dict)
     xfail: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 3600.0
@@ -173,7 +173,7 @@ class Tool:
 
 @dataclass(frozen=True, kw_only=True)
 class ImageLayer:
-    """A root command with network that an axis adds to an image, such as one that installs a compiler."""
+    """An axis adds this command to an image, to install a compiler, say. It runs as root, with network."""
 
     #: What it does, as in `installing a compiler`.
     title: str
@@ -186,12 +186,12 @@ class Dockerfile:
 
     root: Path
     path: str
-    #: It changes with the text, and with any of the files.
+    #: This hash changes whenever the text or one of the files does.
     digest: str
     text: str = field(compare=False, repr=False)
     #: The names of the images that it starts from or copies from.
     parents: tuple[str, ...] = field(compare=False)
-    #: The path of each file, and the time of its last change.
+    #: This maps the path of each file to the time of its last change.
     files: Mapping[str, int | None] = field(compare=False, repr=False)
 
 
@@ -224,7 +224,7 @@ class Build:
 
 @dataclass(frozen=True, kw_only=True)
 class Probe:
-    """A script that questions a cell's image.
+    """This script checks what a cell's image provides, so that the plan can be completed or refused.
 
     It runs once for all the cells that share the script and the image, before they start.
     """
@@ -249,7 +249,8 @@ class Plan:
     launcher: str | None = None
     wrap: bool = True
     run: str | None = None
-    #: Whether a `run` of several lines ends at the first that fails, or only at one that crashes.
+    #: If this is true, a `run` of several lines ends at the first line that fails. Otherwise it ends only at
+    #: a line that crashes.
     stop_at_failure: bool = True
     args: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
@@ -263,15 +264,15 @@ class Plan:
     cpus: float | None = None
     #: The unit is MiB.
     memory: int | None = None
-    #: Globs of files that `run` must not find in its workspace.
+    #: The files that match these globs are removed from the workspace before `run` starts.
     remove: tuple[str, ...] = ()
     #: These lists of globs name the files to bring back. A `!glob` applies only within its own list.
     collect: tuple[tuple[str, ...], ...] = ()
-    #: By axis: work that depends on what `run` made. It is done after `run`, under the same limits.
+    #: An axis may inspect what `run` made. That happens after `run`, under the same limits.
     inspections: Mapping[str, Inspection] = field(default_factory=dict)
     #: Given this plan and its outcome, it may return another plan, which then runs and is judged instead.
     second_try: Callable[[Plan, Outcome], Plan | None] | None = None
-    #: What the axes chose while planning, for their own `judge`. Each choice is of a class of its own.
+    #: These are the decisions that the axes made while planning, kept by class for their own `judge`.
     choices: Mapping[type, Any] = field(default_factory=dict)
 
     def choosing(self, choice: object) -> Plan:
@@ -284,7 +285,7 @@ class Plan:
 
 
 class Ask(Protocol):
-    """Run a short `sh` script in a new sandbox of an image, and give what it printed.
+    """Run a short `sh` script in a new sandbox of an image, and return what it printed.
 
     It finds `files` in the folder `$given`, and starts in an empty workspace, or in a copy of the built one.
     With `fetch`, the files that it leaves in the folder `$made` are copied to that folder of this machine.
@@ -310,7 +311,7 @@ class Inspection(Protocol):
 class Outcome:
     """The result of running a plan, before it is judged."""
 
-    #: The exit status of `run`, as a shell gives it. None where it timed out.
+    #: The exit status of `run`, as a shell gives it. It is None if `run` timed out.
     status: int | None
     timed_out: bool = False
     log: Path
@@ -323,7 +324,7 @@ class Outcome:
     evidence: Path
     #: The path of the workspace, as the programs in the sandbox saw it.
     workspace: str = "/project"
-    #: By axis: what each of `Plan.inspections` returned.
+    #: This holds, by axis, what each of `Plan.inspections` returned.
     inspected: Mapping[str, object] = field(default_factory=dict)
 
     def paths(self) -> list[str]:
@@ -350,9 +351,10 @@ class Evidence:
     #: The features of the axis value that were exercised, and those that were not.
     covered: tuple[str, ...] = ()
     uncovered: tuple[str, ...] = ()
-    #: Features that the suite's passing cells must cover between them.
+    #: Each of these features must be covered by at least one of the suite's passing cells.
     required: tuple[str, ...] = ()
-    #: The same, by file and with single units. Where there are any, the gate reads these and not `required`.
+    #: These say the same for each file, and can name single units. If there are any, the gate reads them
+    #: instead of `required`.
     needs: tuple[Need, ...] = ()
     #: The kernels or shaders that the axis saw, and what this cell ran of each.
     coverage: Coverage | None = None
@@ -397,7 +399,7 @@ class Record:
     #: These say what produced the record: runtime, versions, image, host CPU and names of passed variables.
     facts: Mapping[str, str] = field(default_factory=dict)
     log_tail: str = ""
-    #: False while the cell runs, and for good if its run dies. The verdict is then `error`.
+    #: This is false while the cell runs, and stays false if the run dies. The verdict is then `error`.
     finished: bool = True
     #: What the gate should tell its reader about this cell, without blocking.
     notes: tuple[str, ...] = ()
@@ -418,7 +420,7 @@ class Waiver:
 
 
 class Site(Protocol):
-    """What an axis may ask, while planning, about the place where a cell will run."""
+    """This tells an axis, while it plans, about the place where a cell will run."""
 
     @property
     def in_container(self) -> bool:

@@ -20,10 +20,10 @@ from orchestrator.matrix import Matrix, find_matrix, load_matrix
 from orchestrator.model import Cell
 from orchestrator.runtimes import default_runtime
 from orchestrator.support import verbose
-from orchestrator.support.text import inert, tolerate_any_character
+from orchestrator.support.text import inert, listed, tolerate_any_character
 
 _FEW_CELLS = 200
-_OTHER_CHOICE = re.compile(r"-\w*[lktse]|--(l|k|t|se)")
+_OTHER_WAY_TO_SELECT = re.compile(r"-\w*[lktse]|--(l|k|t|se)")
 
 
 def register(file: str | os.PathLike[str] | None, results: str | os.PathLike[str] | None) -> None:
@@ -34,7 +34,7 @@ def register(file: str | os.PathLike[str] | None, results: str | os.PathLike[str
         raise SystemExit(error.exit_code) from None
     by_suite: dict[str, dict[str, list[Cell]]] = defaultdict(dict)
     by_axis: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
-    for cell in _worth_a_session(matrix):
+    for cell in _cells_to_register(matrix):
         by_suite[cell.suite][", ".join(cell.axes.values())] = [cell]
     for cell in matrix.cells:
         for axis, value in cell.axes.items():
@@ -48,12 +48,15 @@ def register(file: str | os.PathLike[str] | None, results: str | os.PathLike[str
 
     @nox.session(venv_backend="none", default=False)
     def gate(session: nox.Session) -> None:
-        """Decide whether a release may go. Arguments after -- are results folders."""
+        """Decide whether the project may be released. Arguments after -- are results folders."""
         _gate(session, matrix, folder)
 
 
-def _worth_a_session(matrix: Matrix) -> Sequence[Cell]:
-    """Return only the cells that `-s` names if we can, since nox slows with the square of its sessions."""
+def _cells_to_register(matrix: Matrix) -> Sequence[Cell]:
+    """Return the cells that get a session of their own.
+
+    nox's time grows with the square of its sessions, so a large matrix registers only those that `-s` names.
+    """
     if len(matrix.cells) <= _FEW_CELLS or not (named := _sessions_named(sys.argv[1:])):
         return matrix.cells
     values = {f"{axis}({value})" for axis, values in matrix.vocabulary.axes.items() for value in values}
@@ -66,7 +69,7 @@ def _sessions_named(argv: Sequence[str]) -> set[str]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("-s", "-e", "--session", "--sessions", nargs="*", default=[])
     known, others = parser.parse_known_args(list(itertools.takewhile("--".__ne__, argv)))
-    return set() if any(map(_OTHER_CHOICE.match, others)) else set(known.session)
+    return set() if any(map(_OTHER_WAY_TO_SELECT.match, others)) else set(known.session)
 
 
 def _gate(session: nox.Session, matrix: Matrix, results: Path) -> None:
@@ -111,25 +114,24 @@ def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: P
         end = session.error if _is_missing_an_error(session) else session.skip
         end(inert("; ".join(reasons)))
     if summary.exit_code is not ExitCode.OK:
-        red = [r for r in summary.records if r.verdict.is_failure]
-        listed = ", ".join(f"{r.id}: {r.verdict}" for r in red[:5])
-        session.error(inert(listed + (", ..." if len(red) > 5 else "")))
+        failures = [f"{r.id}: {r.verdict}" for r in summary.records if r.verdict.is_failure]
+        session.error(inert(listed(failures, most=5)))
 
 
 def _is_missing_an_error(session: nox.Session) -> bool:
-    """nox sets this under CI and with --error-on-missing-interpreters. It has no public way to ask."""
+    """Say whether nox fails a session that cannot run, as it does in CI. It has no public way to ask."""
     return bool(session._runner.global_config.error_on_missing_interpreters)
 
 
 @contextmanager
 def _as_session(session: nox.Session) -> Iterator[None]:
-    # nox honours this flag only in `session.run`, and has no public way to ask for it.
+    # nox honours --install-only only in `session.run`, and has no public way to ask for it.
     if session._runner.global_config.install_only:
         session.skip("--install-only: nothing was run")
     tolerate_any_character()
     if session._runner.global_config.verbose:
         verbose.turn_on()
-    # nox prints every logger's debug lines.
+    # nox prints the debug lines of every logger, and these libraries log each request.
     for library in ("docker", "urllib3"):
         logging.getLogger(library).setLevel(logging.WARNING)
     try:

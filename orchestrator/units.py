@@ -1,4 +1,4 @@
-"""Units of code, such as kernels and shaders, and what a cell ran of each. Any axis can fill these in."""
+"""Describe units of code, such as kernels and shaders, and what a cell ran of each. Any axis may use them."""
 
 from __future__ import annotations
 
@@ -8,24 +8,27 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Unit:
-    """One kernel or shader in one cell. Units of two cells are the same if `file`, `name` and `sets` are."""
+    """This is one kernel or shader, as one cell saw it.
+
+    Two cells saw the same unit if `file`, `name` and `sets` are equal.
+    """
 
     #: The file that holds it. It may be empty.
     file: str = ""
     name: str
-    #: The features that it needs, with the one that decides whether it ran first.
+    #: The features that it needs. The unit counts as having run when the first of them ran in it.
     sets: tuple[str, ...] = ()
     #: The axis values at which it ran in this cell. It is empty if the unit never ran.
     ran_at: tuple[str, ...] = ()
     #: Its name in the file, where that differs from `name`.
     symbol: str = ""
-    #: False where `name` only says where it lies, and so changes with each build.
+    #: This is false if the unit has no symbol. `name` is then an address, which changes with each build.
     is_named: bool = True
-    #: Axis values that could run it, the most fitting first.
+    #: The axis values that could run it, starting with the best fit.
     could_run_at: tuple[str, ...] = ()
-    #: How often things happened in it, by witness name.
+    #: How often each instruction or event was counted in it, by witness name.
     counts: Mapping[str, int] = field(default_factory=dict)
-    #: The files in which those were counted. An archive's code runs in the programs that link it.
+    #: The files in which they were counted. For a static library, these are the programs that link it.
     counted_in: tuple[str, ...] = ()
     #: The number of its parts, such as vector instructions, or 0 where that is not known.
     size: int = 0
@@ -36,13 +39,13 @@ class Unit:
     #: The command line and the test that first ran it.
     command: str = ""
     test: str = ""
-    #: A few words for its place in the table, such as `12 dispatches, 32 of 64 lanes`.
+    #: A short text to show beside it in the coverage table, such as `12 dispatches, 32 of 64 lanes`.
     remark: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Coverage:
-    """The units that one axis saw in one cell. `results.details.keep` moves them out of the record."""
+    """These are the units that one axis saw in one cell. They are stored in a file beside the record."""
 
     #: What the units are called, in the singular: `kernel` or `shader`.
     noun: str
@@ -51,7 +54,7 @@ class Coverage:
     units: tuple[Unit, ...] = ()
     #: Whether each unit should run at every value of its suite. The gate then notes those that did not.
     everywhere: bool = False
-    #: File -> the features that ran in it.
+    #: This maps each file to the features that ran in it.
     ran_by_file: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     sources: tuple[str, ...] = ()
     #: The file in the cell's `evidence` folder that holds the units in full. It is empty if they are here.
@@ -60,13 +63,14 @@ class Coverage:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Need:
-    """A set or a unit of one file, which the suite's fresh, passing cells must run between them."""
+    """This is a feature or a unit of one file, which at least one fresh, passing cell of a suite must run."""
 
     file: str
     name: str
     #: For a unit, the feature that it needs. It is empty where `name` is itself a feature.
     needs: str = ""
-    #: What the file was built for. Builds for different machines hold different code under one name.
+    #: The architecture that the file was built for. Builds for two of them hold different code under one
+    #: name.
     machine: str = ""
     #: Whether this cell ran it.
     met: bool = False

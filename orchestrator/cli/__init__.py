@@ -49,7 +49,10 @@ def _explained(error: Exception) -> ProofmatrixError:
     if isinstance(error, ProofmatrixError):
         return error
     if isinstance(error, OSError):
-        return BrokenError(f"this machine failed: {error}", "check the free space and permissions")
+        return BrokenError(
+            f"an operation on this machine failed: {error}",
+            "check the free disk space and the file permissions",
+        )
     hint = (
         "this is a bug in proofmatrix; run the command again with -v, and report the traceback that it shows"
     )

@@ -8,7 +8,7 @@ from orchestrator.commands.clean import clean
 from orchestrator.errors import ExitCode, faults_of_the_machine
 
 
-@faults_of_the_machine("the cleaning")
+@faults_of_the_machine("the clean-up")
 def main(arguments: Namespace) -> ExitCode:
     verb = "would remove" if arguments.dry_run else "removed"
     count = 0
@@ -16,5 +16,5 @@ def main(arguments: Namespace) -> ExitCode:
         count += 1
         print(f"{verb} {thing}", flush=True)
     if not count:
-        print("nothing to remove")
+        print("there is nothing to remove")
     return ExitCode.OK

@@ -11,13 +11,14 @@ from pathlib import Path
 from orchestrator.errors import ExitCode, UsageError
 from orchestrator.gate.coverage import Tables
 from orchestrator.gate.decision import Gate
-from orchestrator.gate.notes import listed
 from orchestrator.gate.standing import find_stores
 from orchestrator.matrix import find_matrix, load_matrix
 from orchestrator.reports.lcov import tracefile
 from orchestrator.support.files import replace_file
-from orchestrator.support.text import inert
+from orchestrator.support.text import inert, listed
 from orchestrator.terminal.coverage import as_json, as_text
+
+_MOST_LISTED = 10
 
 
 def main(arguments: Namespace) -> ExitCode:
@@ -31,7 +32,10 @@ def main(arguments: Namespace) -> ExitCode:
             if not standing.fresh_record:
                 not_fresh.append(standing.id)
     if not_fresh:
-        _tell(f"note: these cells have no fresh record, and are left out: {listed(not_fresh)}")
+        _tell(
+            "note: these cells have no fresh record, and are left out: "
+            f"{listed(not_fresh, most=_MOST_LISTED)}"
+        )
     for cell, error in tables.unreadable.items():
         _tell(f"warning: {cell} is left out: {error}")
     if arguments.json:
@@ -49,10 +53,17 @@ def main(arguments: Namespace) -> ExitCode:
 def _write_lcov(tables: Tables, root: Path, path: Path) -> None:
     lines = tracefile(tables, root)
     if lines.left_out:
-        _tell(f"note: these sources are not on this machine, and are left out: {listed(lines.left_out)}")
+        _tell(
+            "note: these sources are not on this machine, and are left out: "
+            f"{listed(lines.left_out, most=_MOST_LISTED)}"
+        )
     if not lines.files:
         hint = "build with -g, name the program or shared library in `must_cover`, and run the cells again"
-        raise UsageError(f"{path} was not written, since no kernel has lines in a source file here", hint)
+        raise UsageError(
+            f"{path} was not written, "
+            "because no kernel's debug information names a source file on this machine",
+            hint,
+        )
     try:
         replace_file(path, os.fsencode(lines.text))
     except OSError as error:
@@ -63,5 +74,5 @@ def _write_lcov(tables: Tables, root: Path, path: Path) -> None:
 
 
 def _tell(message: str) -> None:
-    """Remarks go to stderr, so that the JSON can be piped."""
+    """Print a remark to stderr, so that the JSON on stdout can be piped."""
     print(inert(message), file=sys.stderr)

@@ -24,7 +24,7 @@ def main(arguments: Namespace) -> ExitCode:
     doctor = Doctor(runtime, PlainProgress(sys.stderr, 0), may_build=arguments.build)
     for name, text in doctor.machine():
         print(name.ljust(_WIDTH) + inert(text).replace("\n", "\n" + " " * _WIDTH), flush=True)
-    lines = ["no matrix.toml is here or above: `proofmatrix init` writes one"]
+    lines = ["there is no matrix.toml in this folder or its parents; `proofmatrix init` writes one"]
     if matrix:
         project = Project(matrix.root, matrix.path, matrix.results_folder(arguments.results))
         lines = list(doctor.cells(cells, project))

@@ -19,15 +19,15 @@ from orchestrator.remote.github.leftovers import ignore_leftovers
 from orchestrator.reports import release
 from orchestrator.results.store import Store
 from orchestrator.runtimes import default_runtime
-from orchestrator.support.text import inert
+from orchestrator.support.text import inert, listed
 from orchestrator.terminal.decision import as_json, as_text
 from orchestrator.terminal.plain import PlainProgress
 
 if TYPE_CHECKING:
     from orchestrator.remote.github.image_cache import ImageCache
 
-#: Each argument, as it is typed, and the actions that take it.
-_TAKERS = {
+#: For each argument, this gives its name in messages and the actions that accept it.
+_ACCEPTED_BY = {
     "selectors": ("a selector", ("matrix", "cache-key", "images")),
     "shards": ("--shards", ("matrix", "workflow")),
     "per_cell": ("--per-cell", ("matrix", "workflow")),
@@ -38,10 +38,10 @@ _TAKERS = {
 
 
 def main(arguments: Namespace) -> ExitCode:
-    for name, (typed, takers) in _TAKERS.items():
-        if getattr(arguments, name) and arguments.what not in takers:
+    for name, (typed, accepting) in _ACCEPTED_BY.items():
+        if getattr(arguments, name) and arguments.what not in accepting:
             cause = f"github {arguments.what} does not take {typed}"
-            raise UsageError(cause, f"it is for github {' and '.join(takers)}")
+            raise UsageError(cause, f"remove it; it belongs to github {listed(accepting)}")
     act = {
         "matrix": _matrix,
         "workflow": _workflow,
@@ -71,7 +71,10 @@ def _workflow(matrix: Matrix, arguments: Namespace) -> ExitCode:
     elif difference := workflow.difference():
         print(inert("\n".join([*difference, ""])) if workflow.path.exists() else "", end="")
         print(f"{name} is {'out of date' if workflow.path.exists() else 'missing'}")
-        print("hint: run this without --check, with any --shards or --per-cell that you use, and commit it")
+        print(
+            "hint: run this command without --check, with any --shards or --per-cell that you use, "
+            "and commit the file"
+        )
         return ExitCode.NOT_GREEN
     else:
         print(f"{name} is up to date")
@@ -92,7 +95,9 @@ def _cache_key(matrix: Matrix, arguments: Namespace) -> ExitCode:
 
 def _images(matrix: Matrix, arguments: Namespace) -> ExitCode:
     if not arguments.folder:
-        raise UsageError("github images needs a place for its files", "name one with --folder DIR")
+        raise UsageError(
+            "github images needs a folder in which to keep the images", "name one with --folder DIR"
+        )
     _image_cache(matrix, arguments, sys.stdout).fill(Path(arguments.folder))
     return ExitCode.OK
 

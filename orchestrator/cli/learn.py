@@ -12,6 +12,7 @@ from orchestrator.inputs.project import Project
 from orchestrator.matrix import find_matrix, load_matrix
 from orchestrator.matrix.edit import save
 from orchestrator.results.store import Store
+from orchestrator.support.text import inert
 from orchestrator.terminal.plain import shown
 
 
@@ -23,7 +24,7 @@ def main(arguments: Namespace) -> ExitCode:
     fresh = fresh_records(cells, Project(matrix.root, matrix.path, results), store)
     result = learn(matrix, cells, fresh, store, replace=arguments.replace)
     for cell_id, note in result.notes.items():
-        print(f"{cell_id}: {note}")
+        print(inert(f"{cell_id}: {note}"))
     name = shown(matrix.path)
     if result.text == matrix.text:
         print(f"{name} is unchanged")
@@ -32,5 +33,6 @@ def main(arguments: Namespace) -> ExitCode:
     lines = difflib.unified_diff(
         matrix.text.splitlines(), result.text.splitlines(), name, name, n=2, lineterm=""
     )
-    print(*lines, "", "Check that these are the paths you mean to test, then: proofmatrix run", sep="\n")
+    print(inert("\n".join(lines)))
+    print("\nCheck that these are the paths you mean to test, then: proofmatrix run")
     return ExitCode.OK

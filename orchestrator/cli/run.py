@@ -17,7 +17,7 @@ from orchestrator.terminal.plain import PlainProgress
 
 
 def main(arguments: Namespace) -> ExitCode:
-    _refuse_clashes(arguments)
+    _refuse_conflicting_flags(arguments)
     matrix = load_matrix(find_matrix(arguments.file))
     options = Options(
         results=matrix.results_folder(arguments.results),
@@ -28,7 +28,7 @@ def main(arguments: Namespace) -> ExitCode:
         clean=arguments.clean,
         fail_fast=arguments.fail_fast,
     )
-    cells = _share(matrix, arguments)
+    cells = _cells_for_this_machine(matrix, arguments)
     if not cells:
         print(f"shard {'/'.join(map(str, arguments.shard))} is empty: there are fewer cells than shards")
         return ExitCode.OK
@@ -42,11 +42,11 @@ def main(arguments: Namespace) -> ExitCode:
     return run_and_show(matrix, cells, options).exit_code
 
 
-def _refuse_clashes(arguments: Namespace) -> None:
+def _refuse_conflicting_flags(arguments: Namespace) -> None:
     if not arguments.on and (arguments.sbatch or arguments.tasks):
-        raise UsageError("--sbatch and --tasks are for a run on Slurm", "add --on slurm")
+        raise UsageError("--sbatch and --tasks apply only to a run on Slurm", "add --on slurm")
     if arguments.on and arguments.args:
-        hint = "debug on a node: srun proofmatrix run CELL -- ARGUMENTS"
+        hint = "to debug one cell on a node, use `srun proofmatrix run CELL -- ARGUMENTS`"
         raise UsageError("a run on Slurm takes no arguments after --", hint)
 
 
@@ -65,7 +65,7 @@ def _run_on_slurm(matrix: Matrix, cells: list[Cell], options: Options, arguments
     return summary.exit_code
 
 
-def _share(matrix: Matrix, arguments: Namespace) -> list[Cell]:
+def _cells_for_this_machine(matrix: Matrix, arguments: Namespace) -> list[Cell]:
     """Return this machine's part of the selection.
 
     The split is made before `--resume` is applied, since each machine has different records.

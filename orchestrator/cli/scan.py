@@ -55,13 +55,15 @@ def _scanner_for(path: Path) -> Scans:
     if not path.is_file():
         raise UsageError(
             f"{path}: {'is a folder' if path.is_dir() else 'no such file'}",
-            "name the files to scan; one that `build` makes is in the results if `artifacts` names it",
+            "name the files to scan; to scan a file that `build` makes, list it in `artifacts`, "
+            "run a cell, and take it from that cell's results",
         )
     for axis in _SCANNERS:
         if axis.can_scan(path):
             return axis
     raise UsageError(
-        f"{path}: scan does not read this kind of file", "`proofmatrix scan --help` lists the kinds"
+        f"{path}: scan does not read this kind of file",
+        "`proofmatrix scan --help` lists the kinds that it reads",
     )
 
 

@@ -17,10 +17,12 @@ _LINES_OF_A_FAILED_BUILD = 30
 
 
 def main(arguments: Namespace) -> ExitCode:
-    if bool(arguments.folder) != (arguments.what in ("save", "load")):
-        raise UsageError(
-            "--folder goes with tools save and tools load, and both need it", "see `proofmatrix tools --help`"
-        )
+    needs_folder = arguments.what in ("save", "load")
+    if needs_folder and not arguments.folder:
+        raise UsageError(f"tools {arguments.what} needs a folder", "name one with --folder DIR")
+    if arguments.folder and not needs_folder:
+        hint = "remove it; it belongs to tools save and tools load"
+        raise UsageError(f"tools {arguments.what} does not take --folder", hint)
     did_anything = False
     try:
         for line in _act(arguments):

@@ -17,6 +17,7 @@ from orchestrator.runtimes.base import Job, Runtime
 from orchestrator.runtimes.execute import Asker
 from orchestrator.support.cache import cache_root
 from orchestrator.support.progress import Progress
+from orchestrator.support.text import listed
 
 _READY, _UNBUILT = "ready", "ready, as far as can be told before their images are built"
 _CELLS_NAMED = 5
@@ -46,19 +47,19 @@ class Doctor:
                     yield axis.name, str(error)
 
     def cells(self, cells: Sequence[Cell], project: Project) -> Iterator[str]:
-        """Yield lines that group the cells by what stands in their way."""
+        """Yield lines that count the cells that are ready, and group the others by what stops them."""
         groups: dict[str, list[str]] = defaultdict(list)
         for cell in cells:
-            groups[self._outlook(cell, project)].append(cell.id)
-        for outlook, ids in sorted(groups.items(), key=lambda group: not group[0].startswith(_READY)):
-            yield f"{len(ids)} of {len(cells)} cells: {outlook}"
-            if not outlook.startswith(_READY):
-                yield "  " + ", ".join(ids[:_CELLS_NAMED]) + (", ..." if len(ids) > _CELLS_NAMED else "")
+            groups[self._readiness(cell, project)].append(cell.id)
+        for readiness, ids in sorted(groups.items(), key=lambda group: not group[0].startswith(_READY)):
+            yield f"{len(ids)} of {len(cells)} cells: {readiness}"
+            if not readiness.startswith(_READY):
+                yield f"  {listed(ids, most=_CELLS_NAMED)}"
         yield from unbuilt_dockerfiles(cells, self._runtime)
         if _UNBUILT in groups:
             yield "`proofmatrix doctor --build` builds the images, and checks them too"
 
-    def _outlook(self, cell: Cell, project: Project) -> str:
+    def _readiness(self, cell: Cell, project: Project) -> str:
         try:
             plan = plan_cell(cell, self._runtime, (), project)
             if self._fault:

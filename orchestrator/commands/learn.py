@@ -1,4 +1,4 @@
-"""`learn`: turn the last records into a new text of `matrix.toml`."""
+"""Write the witnesses that the last run saw into the text of `matrix.toml`, for `proofmatrix learn`."""
 
 from __future__ import annotations
 
@@ -19,18 +19,18 @@ from orchestrator.results.store import Store
 
 @dataclass
 class LearnResult:
-    """The new text of the matrix file, and what could not be learned."""
+    """This holds the new text of the matrix file, and says what could not be learned."""
 
     text: str
     #: This says, by cell id, why nothing was written for a cell.
     notes: dict[str, str] = field(default_factory=dict)
-    #: Whether some selected cell is left without witnesses that hold.
+    #: This is true if some selected cell is left without witnesses that its last run met.
     incomplete: bool = False
 
 
 @dataclass
 class _Changes:
-    """What is to be written for one cell."""
+    """This holds the witnesses and the other keys to write for one cell."""
 
     #: The witnesses are listed by axis.
     witnesses: dict[str, tuple[Witness, ...]] = field(default_factory=dict)
@@ -67,26 +67,38 @@ def _learn_from(
         return LearnedWitnesses(note="it has no fresh record; run it first")
     evidence = next((each for each in record.evidence if each.axis == axis.name), None)
     if evidence is None or record.verdict not in (Verdict.PASSED, Verdict.UNPROVEN):
-        return LearnedWitnesses(note=f"its last run was {record.verdict}; mend that first")
+        return LearnedWitnesses(note=f"its last run was {record.verdict}; fix that and run it again")
     stated = cell.settings.witness.get(axis.name, ())
-    bans = [each for each in stated if not each.is_positive and not evidence.witnesses.get(each.subject)]
-    if len(bans) < len(stated) and not replace:
+    prohibitions = [
+        each for each in stated if not each.is_positive and not evidence.witnesses.get(each.subject)
+    ]
+    if len(prohibitions) < len(stated) and not replace:
         holds = evidence.verdict is Verdict.PASSED
-        state = "hold" if holds else "do not hold: mend the code, or weaken them with --replace"
-        return LearnedWitnesses(note=f"it keeps its witnesses, which {state}", settled=holds)
+        note = "it keeps its witnesses, which hold"
+        if not holds:
+            note = (
+                "it keeps its witnesses, which do not hold; fix the code, or use --replace to accept what ran"
+            )
+        return LearnedWitnesses(note=note, settled=holds)
     try:
         coverage = evidence.coverage and details.load(evidence.coverage, store.cell_folder(cell.slug))
     except UsageError as error:
         return LearnedWitnesses(note=f"{error.cause}; run it again")
     learned = axis.learn(cell, dataclasses.replace(evidence, coverage=coverage), suite)
     return (
-        dataclasses.replace(learned, witnesses=(*learned.witnesses, *bans)) if learned.witnesses else learned
+        dataclasses.replace(learned, witnesses=(*learned.witnesses, *prohibitions))
+        if learned.witnesses
+        else learned
     )
 
 
 def _edited(matrix: Matrix, changes: Mapping[Cell, _Changes], suites: Mapping[str, Sequence[Cell]]) -> str:
-    """Write one rule for each axis value where its cells agree and no later rule wins, or else one a cell."""
-    wanted = {cell.id: _after(cell, changes.get(cell, _Changes())) for cell in matrix.cells}
+    """Return the text of the matrix with the changes in it.
+
+    The first try writes one `when` entry for each axis value whose cells agree. If a later entry of the
+    user's would override one of those, the second try writes an entry for each cell.
+    """
+    wanted = {cell.id: _after_change(cell, changes.get(cell, _Changes())) for cell in matrix.cells}
     for by_value in (True, False):
         text, rules = matrix.text, dict(_rules(changes, suites, wanted, by_value=by_value))
         # The keys of a whole suite go first, so that they stand above its rules.
@@ -96,11 +108,11 @@ def _edited(matrix: Matrix, changes: Mapping[Cell, _Changes], suites: Mapping[st
             cell_id: after.witnesses for cell_id, after in wanted.items()
         }:
             return text
-    hint = "remove its witness, and learn again"
-    raise UsageError("a later `when` would override the learnt witnesses", hint)
+    hint = "remove the witness key from that entry, and run learn again"
+    raise UsageError("a later `when` entry would override the learned witnesses", hint)
 
 
-def _after(cell: Cell, change: _Changes) -> _Changes:
+def _after_change(cell: Cell, change: _Changes) -> _Changes:
     return _Changes({**cell.settings.witness, **change.witnesses}, change.keys)
 
 

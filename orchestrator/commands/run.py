@@ -12,7 +12,7 @@ from orchestrator.reports import release
 from orchestrator.running import Options, Summary, run_cells
 from orchestrator.runtimes.log import LOG
 from orchestrator.support.progress import Progress
-from orchestrator.support.text import inert
+from orchestrator.support.text import inert, listed
 from orchestrator.terminal.plain import PlainProgress, is_terminal, print_results, reports_line, shown
 
 _EDITS_NAMED = 5
@@ -36,11 +36,14 @@ def show_summary(summary: Summary, options: Options) -> None:
     elif options.fail_fast and len(summary.records) < to_run:
         print(f"--fail-fast: {to_run - len(summary.records)} of {to_run} cells did not run")
     if summary.edited:
-        named = ", ".join(summary.edited[:_EDITS_NAMED]) + (", ..." if summary.edited[_EDITS_NAMED:] else "")
+        named = listed(summary.edited, most=_EDITS_NAMED)
         print(inert(f"note: inputs changed during the run, which makes records stale: {named}"))
-        print("hint: keep logs and the like out of the project, or have git ignore them")
+        print("hint: write logs and other output outside the project, or list them in .gitignore")
     if summary.partial:
-        print(f"a partial run: the records are unchanged, and the logs are in {shown(summary.store.folder)}")
+        print(
+            "this was a partial run, so the stored results are unchanged; "
+            f"its logs are in {shown(summary.store.folder)}"
+        )
     else:
         print(reports_line(summary.store.folder))
     sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""`shell`: prepare one cell as a run would, and open a shell in its place."""
+"""Prepare one cell as a run would, and open a shell instead of running its tests."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ from orchestrator.support.text import inert
 from orchestrator.terminal.plain import PlainProgress
 
 
-@faults_of_the_machine("the shell")
+@faults_of_the_machine("the shell session")
 def enter(matrix: Matrix, selector: str, results: Path, runtime: Runtime) -> int:
-    """Return the exit status of the shell."""
+    """Open a shell in the one cell that the selector matches, and return the shell's exit status."""
     cell = _one_cell(matrix, selector)
     project = Project(matrix.root, matrix.path, results)
     inputs = require_inputs(cell, project)
@@ -42,7 +42,10 @@ def enter(matrix: Matrix, selector: str, results: Path, runtime: Runtime) -> int
 def _one_cell(matrix: Matrix, selector: str) -> Cell:
     first, *others = matrix.select([selector])
     if others:
-        raise UsageError(f"{selector!r} matches {len(others) + 1} cells", f"name one, such as {first.id!r}")
+        raise UsageError(
+            f"{selector!r} matches {len(others) + 1} cells, and a shell needs exactly one",
+            f"name one cell, such as {first.id!r}",
+        )
     return first
 
 
@@ -57,9 +60,12 @@ def _workspace(prepared: Prepared) -> Workspace:
 
 
 def _welcome(cell: Cell, plan: Plan) -> str:
-    lines = [f"{cell.id}: a copy of its workspace, which is gone when you exit"]
+    lines = [f"This shell is in a copy of the workspace of {cell.id}. The copy is deleted when you exit."]
     if plan.run:
-        lines.append(f"its run is: {plan.run.strip()}")
+        lines.append(f"The cell's `run` command is: {plan.run.strip()}")
     if plan.launcher:
-        lines.append('this shell is native; to run a program as the cell does: "$MATRIX_LAUNCHER" PROGRAM')
+        lines.append(
+            "The shell itself runs natively. To run a program as the cell does, type: "
+            '"$MATRIX_LAUNCHER" PROGRAM'
+        )
     return "\n".join(lines)

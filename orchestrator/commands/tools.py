@@ -1,4 +1,4 @@
-"""`tools`: build the tools that some cells need ahead of time, and share them."""
+"""Build the tools that some cells need ahead of time, and share them, for `proofmatrix tools`."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class SharedTools:
     def push(self) -> Iterator[str]:
         if not registry_prefix():
             hint = f"set {REGISTRY_VARIABLE} to a prefix such as registry.example.com/team/proofmatrix"
-            raise UsageError("no registry is named to push the tools to", hint)
+            raise UsageError("there is no registry to push the tools to", hint)
         for tool, platform in self._tools:
             yield f"pushed {self._runtime.push_tool(tool, platform, self._progress)}"
 
@@ -49,6 +49,6 @@ def load(folder: Path, progress: Progress) -> Iterator[str]:
     for path in saved.files():
         if not saved.load(path):
             raise BrokenError(
-                f"the container engine refused {path}", "it may be cut short; save or copy it again"
+                f"the container engine refused {path}", "the file may be incomplete; save or copy it again"
             )
         yield f"loaded {path}"

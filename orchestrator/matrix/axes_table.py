@@ -11,7 +11,7 @@ from orchestrator.support import values
 AxisValues = dict[str, tuple[str, ...]]
 
 # These mean something else in a selector, as a session, or as a MATRIX_ variable.
-_TAKEN = ("suite", "gate", "cell", "launcher")
+_RESERVED = ("suite", "gate", "cell", "launcher")
 
 
 def read_axes(source: Source) -> AxisValues:
@@ -31,9 +31,13 @@ def _check_axis_name(name: str, earlier: AxisValues) -> None:
     names.check_name(name)
     folded = name.lower()
     if folded in BUILT_IN and name != folded:
-        raise UsageError(f"{name!r} would be your own axis, which proves nothing", f"write {folded}")
-    if folded in _TAKEN:
-        raise UsageError(f"{name!r} cannot name an axis", "choose another name")
+        raise UsageError(
+            f"{name!r} differs in case from the built-in axis {folded}, "
+            "so it would be an axis of your own, which proves nothing",
+            f"write {folded}, in lower case",
+        )
+    if folded in _RESERVED:
+        raise UsageError(f"{name!r} is a reserved word, so it cannot name an axis", "choose another name")
     for other in (*earlier, *BUILT_IN):
         if other != name and names.variable(other) == names.variable(name):
             raise UsageError(

@@ -18,7 +18,10 @@ from orchestrator.support.text import encoding_of
 
 
 def with_key(text: str, suite: str, selector: str, key: str, items: Sequence[str]) -> str:
-    """Return the text with a list set under a selector of the suite's `when`, or else in the suite."""
+    """Return the text with `key` set to `items`, in the suite's `when` entry for `selector`.
+
+    If the selector is empty, the key is set in the suite itself.
+    """
     path = ["suite", suite, *(["when", selector] if selector else []), key]
     wanted = tomllib.loads(text)
     table = wanted
@@ -32,7 +35,10 @@ def with_key(text: str, suite: str, selector: str, key: str, items: Sequence[str
             if tomllib.loads(edited) == wanted:
                 return edited
     line = f"{tomlkit.key(path[2:]).as_string()} = {tomlkit.item(list(items)).as_string()}"
-    raise UsageError(f"cannot edit suite.{suite} as it is laid out", f"add this to it: {line}")
+    raise UsageError(
+        f"learn cannot edit [suite.{suite}] in the form in which it is written",
+        f"add this line to it yourself: {line}",
+    )
 
 
 def save(path: Path, text: str) -> None:

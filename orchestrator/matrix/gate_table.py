@@ -13,13 +13,14 @@ from orchestrator.matrix.selectors import Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.model import Cell, Key, Waiver
 from orchestrator.support import values
+from orchestrator.support.text import listed
 
 _WAIVED_BY_DEFAULT = ("failed", "unproven", "unavailable")
 _UNCOVERED = "uncovered"
 _WAIVABLE = values.one_of(
     *_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky", "incremental", _UNCOVERED
 )
-#: What each waiver needs, with an example.
+#: Each waiver must have these keys. The values are examples for the error message.
 REQUIRED = {"cells": '"tier=spr"', "reason": '"why this may ship"', "until": "2030-01-31"}
 
 
@@ -31,7 +32,7 @@ def _day(value: object) -> date:
             return date.fromisoformat(value)
     if isinstance(value, date):
         return value.date() if isinstance(value, datetime) else value
-    raise values.wrong_type(value, "a date", "write year, month and day: 2030-01-31")
+    raise values.wrong_type(value, "a date", "write the year, month and day, as in 2030-01-31")
 
 
 @values.takes(values.one_or_many(_WAIVABLE.schema))
@@ -47,17 +48,48 @@ def _waivers(value: object) -> list[object]:
 
 
 GATE_KEYS = (
-    Key(name="cells", parse=values.texts, doc="Selectors of the cells that a release needs; default all."),
-    Key(name="flaky", parse=values.one_of("allow", "block"), doc="Whether a pass after a retry blocks."),
-    Key(name="builds", parse=values.one_of("any", "clean"), doc="Whether a build may reuse earlier output."),
-    Key(name="waiver", parse=_waivers, doc="Cells that may ship without being green, until a date."),
+    Key(
+        name="cells",
+        parse=values.texts,
+        doc="Selectors of the cells that must pass before a release. The default is all cells.",
+    ),
+    Key(
+        name="flaky",
+        parse=values.one_of("allow", "block"),
+        doc='With "block", a flaky cell, such as one that passed only after a retry, blocks the gate. '
+        'The default is "allow".',
+    ),
+    Key(
+        name="builds",
+        parse=values.one_of("any", "clean"),
+        doc='With "clean", a cell whose build reused the output of an earlier build blocks the gate. '
+        'The default is "any".',
+    ),
+    Key(
+        name="waiver",
+        parse=_waivers,
+        doc="Exceptions that let cells through the gate without passing, each until a date.",
+    ),
 )
 WAIVER_KEYS = (
-    Key(name="cells", parse=values.texts, doc="Selectors of the cells that it excuses."),
-    Key(name="reason", parse=values.text, doc="Why they may ship."),
-    Key(name="until", parse=_day, doc="The last day on which it holds."),
-    Key(name="verdicts", parse=_verdicts, doc=f"What it excuses; default {', '.join(_WAIVED_BY_DEFAULT)}."),
-    Key(name="features", parse=values.texts, doc="Globs of the uncovered sets and kernels that it excuses."),
+    Key(name="cells", parse=values.texts, doc="Selectors of the cells that the waiver applies to."),
+    Key(
+        name="reason",
+        parse=values.text,
+        doc="The reason why a release is acceptable although these cells do not pass.",
+    ),
+    Key(name="until", parse=_day, doc="The last day on which the waiver applies."),
+    Key(
+        name="verdicts",
+        parse=_verdicts,
+        doc=f"The kinds of blocker that the waiver excuses. The default is {listed(_WAIVED_BY_DEFAULT)}, "
+        f"or {_UNCOVERED} if features is set.",
+    ),
+    Key(
+        name="features",
+        parse=values.texts,
+        doc="Globs of the instruction sets and kernels that the waiver excuses for never having run.",
+    ),
 )
 
 
@@ -96,12 +128,14 @@ def _waiver(source: Source, path: KeyPath, vocabulary: Vocabulary, cells: Sequen
     table = source.read(path, WAIVER_KEYS)
     for key, example in REQUIRED.items():
         if key not in table:
-            raise source.error(path, f"a waiver needs {key}", f"add {key} = {example}")
+            raise source.error(path, f"a waiver needs the key {key}", f"add {key} = {example}")
     verdicts = table.get("verdicts", (_UNCOVERED,) if "features" in table else _WAIVED_BY_DEFAULT)
     if "features" in table and not table["features"]:
-        raise source.error((*path, "features"), "it names nothing", "name the sets or kernels to excuse")
+        raise source.error(
+            (*path, "features"), "the list is empty", "name the instruction sets or kernels to excuse"
+        )
     if "features" in table and _UNCOVERED not in verdicts:
-        cause = f'features belong to a waiver of "{_UNCOVERED}"'
+        cause = f'features applies only to a waiver whose verdicts include "{_UNCOVERED}"'
         raise source.error((*path, "features"), cause, f'add "{_UNCOVERED}" to verdicts, or remove verdicts')
     return Waiver(
         cells=table["cells"],

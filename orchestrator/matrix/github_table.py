@@ -20,9 +20,11 @@ Step = Mapping[str, Scalar | Mapping[str, Scalar]]
 INSTALL_HINT = 'under [github], write a command such as install = "pip install git+https://HOST/PATH@COMMIT"'
 _HOSTED = ("ubuntu-latest",)
 _EVERY_CELL = "*"
-#: These need no settings, and they run a branch's code with only that branch's rights.
+#: These triggers need no settings, and they run a branch's code with only that branch's permissions.
 TRIGGERS = ("push", "pull_request", "merge_group", "release", "workflow_dispatch", "workflow_call")
-_OWN_FILTERS = 'for filters and other events, write on = "workflow_call", and call it from your own workflow'
+_OWN_FILTERS = (
+    'for filters and other events, write on = "workflow_call", and call this workflow from one of your own'
+)
 STEP_TEXTS = ("name", "id", "uses", "run", "shell", "working-directory")
 STEP_TABLES = ("with", "env")
 STEP_KEYS = (*STEP_TEXTS, *STEP_TABLES, "if", "continue-on-error", "timeout-minutes")
@@ -42,7 +44,7 @@ class GitHubRules:
     #: The shell command that installs proofmatrix.
     install: str | None
     steps: tuple[Step, ...]
-    #: It runs the jobs that have no cell, and the cells that `runners` lacks.
+    #: This runner gets the plan and gate jobs, and the cells that `runners` does not list.
     default_runner: Labels
     runners: Mapping[Cell, Labels]
 
@@ -99,7 +101,11 @@ def _submodules(value: object) -> Scalar:
     if isinstance(value, bool):
         return value
     if value != "recursive":
-        raise values.wrong_type(value, 'true, false or "recursive"', "true leaves out nested submodules")
+        raise values.wrong_type(
+            value,
+            'true, false or "recursive"',
+            'write "recursive" for all submodules, true to leave out nested ones, or false for none',
+        )
     return "recursive"
 
 
@@ -107,7 +113,7 @@ def _token(value: object) -> str:
     # The message does not quote the value, which may be the token itself.
     if not isinstance(value, str) or not EXPRESSION.fullmatch(value):
         hint = 'store it as a secret of the repository, and write token = "${{ secrets.NAME }}"'
-        raise UsageError("a token must not stand in a file that you commit", hint)
+        raise UsageError("a token must not be written into a file that you commit", hint)
     return value
 
 
@@ -118,14 +124,21 @@ def _triggers(value: object) -> tuple[str, ...]:
     for name in names:
         if name not in TRIGGERS:
             hint = f"choose from {', '.join(TRIGGERS)}; {_OWN_FILTERS}"
-            raise values.ItemError(name, f"{name!r} cannot be a trigger here", suggest(name, TRIGGERS, hint))
+            raise values.ItemError(
+                name,
+                f"{name!r} is not a trigger that the generated workflow supports",
+                suggest(name, TRIGGERS, hint),
+            )
     return tuple(dict.fromkeys(names))
 
 
 def _install(value: object) -> str:
     command = values.text(value).strip()
     if _REQUIREMENT.match(command):
-        raise UsageError(f"{command!r} is not a command", f"write install = \"pip install '{command}'\"")
+        raise UsageError(
+            f"{command!r} names a package, and is not a command that installs it",
+            f"write install = \"pip install '{command}'\"",
+        )
     return command
 
 

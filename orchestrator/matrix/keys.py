@@ -22,7 +22,8 @@ def _image(value: object) -> str:
     name = values.text(value)
     if not _IMAGE.fullmatch(name):
         raise UsageError(
-            f"{name!r} is not an image name", "write it as docker does, in lower case: debian:trixie-slim"
+            f"{name!r} is not an image name",
+            "write it as you would for `docker pull`, in lower case, such as debian:trixie-slim",
         )
     return name
 
@@ -41,7 +42,8 @@ def _reports(value: object) -> tuple[str, ...]:
     found = values.globs(value)
     if found and all(glob.startswith("!") for glob in found):
         raise UsageError(
-            "these globs only exclude, so no report can match", 'name the reports first: "*.xml"'
+            "these globs only exclude, so no report can match",
+            'name the reports first, with a glob such as "*.xml"',
         )
     return found
 
@@ -51,7 +53,10 @@ def _folders(value: object) -> tuple[str, ...]:
     found = values.globs(value)
     for folder in found:
         if not globs.parts(folder) or folder.startswith("!") or set(folder) & set("*?[$~"):
-            hint = 'name a folder below the workspace, with no glob or variable: ".ccache" (HOME is ".home")'
+            hint = (
+                'name a folder in the workspace without a glob or a variable, such as ".ccache"; '
+                '$HOME is the folder ".home"'
+            )
             raise ItemError(folder, f"{folder!r} is not the plain name of a folder in the workspace", hint)
     return tuple("/".join(globs.parts(folder)) for folder in found)
 
@@ -80,38 +85,133 @@ def _expected_failures(value: object) -> dict[str, str]:
     return value
 
 
-_SHAPE = (
-    Key(name="over", parse=values.texts, doc="The axes to cross."),
-    Key(name="only", parse=values.texts, doc="Selectors of the cells to keep."),
+_SHAPING = (
+    Key(
+        name="over",
+        parse=values.texts,
+        doc="The axes that the suite runs over. It has one cell for each combination of their values.",
+    ),
+    Key(
+        name="only",
+        parse=values.texts,
+        doc="Selectors of the cells to keep. All other cells of the suite are left out.",
+    ),
     Key(name="exclude", parse=values.texts, doc="Selectors of the cells to leave out."),
-    Key(name="when", parse=values.table, doc="Selector -> keys for the cells that it matches."),
+    Key(
+        name="when",
+        parse=values.table,
+        doc="A table that maps a selector to keys, which apply only to the cells that it matches.",
+    ),
 )
-#: These keys decide which cells exist, so they cannot stand under `when`.
-SHAPE_KEYS: Mapping[str, Key] = {key.name: key for key in _SHAPE}
+#: These keys decide which cells exist, so they are not allowed under `when`.
+SHAPE_KEYS: Mapping[str, Key] = {key.name: key for key in _SHAPING}
 
 _COMMON = (
-    Key(name="image", parse=_image, doc="The base image."),
-    Key(name="dockerfile", parse=_dockerfile, doc="A Dockerfile that makes the base, in place of image."),
-    Key(name="apt", parse=_packages, doc="Debian packages to add to the image."),
-    Key(name="setup", parse=values.text, doc="A root command, cached as an image layer."),
-    Key(name="inputs", parse=values.globs, doc="Globs that make the workspace; !glob excludes."),
-    Key(name="build", parse=values.text, doc="A native shell command, with network."),
-    Key(name="build_env", parse=values.variables, doc="The variables of build."),
-    Key(name="build_per", parse=values.texts, doc="The axes that build depends on and sees."),
-    Key(name="keep", parse=_folders, doc="Folders of the workspace that survive a clean build."),
-    Key(name="run", parse=values.text, doc="The shell command that tests, under the axis's tool."),
-    Key(name="env", parse=values.variables, doc="The variables of run."),
-    Key(name="network", parse=values.flag, doc="Whether run has network."),
-    Key(name="pass_env", parse=values.variable_names, doc="Host variables to let through."),
-    Key(name="junit", parse=_reports, doc="Globs of the reports that run must write."),
-    Key(name="min_cases", parse=values.whole_number(1), doc="How many cases must pass."),
-    Key(name="artifacts", parse=values.globs, doc="Globs of files to keep with the results."),
-    Key(name="witness", parse=witnesses.parse, doc="What must have been exercised."),
-    Key(name="xfail", parse=_expected_failures, doc="Test-case glob -> why it is expected to fail."),
-    Key(name="timeout", parse=values.duration, doc="The time limit of build, and of run."),
-    Key(name="retries", parse=values.whole_number(0), doc="How often to run again a cell that failed."),
-    Key(name="cpus", parse=values.cores, doc="The most cores that the cell's container may use."),
-    Key(name="memory", parse=values.mebibytes, doc="The most memory that the cell's container may use."),
+    Key(
+        name="image",
+        parse=_image,
+        doc="The container image that cells start from. The default is debian:trixie-slim.",
+    ),
+    Key(
+        name="dockerfile",
+        parse=_dockerfile,
+        doc="The path of a Dockerfile that builds the base image. Use it instead of `image`.",
+    ),
+    Key(
+        name="apt",
+        parse=_packages,
+        doc="Debian packages to install in the image. In a name, "
+        "{arch} stands for the architecture that the cell builds for.",
+    ),
+    Key(
+        name="setup",
+        parse=values.text,
+        doc="A shell command that prepares the image. It runs as root with network access, "
+        "does not see your sources, and is cached as an image layer.",
+    ),
+    Key(
+        name="inputs",
+        parse=values.globs,
+        doc="Globs of the project's files that are copied into the workspace. "
+        "A glob that starts with ! excludes files. The default is every file that git does not ignore.",
+    ),
+    Key(
+        name="build",
+        parse=values.text,
+        doc="The shell command that builds the tests. It runs natively, with network access.",
+    ),
+    Key(name="build_env", parse=values.variables, doc="Environment variables for `build`."),
+    Key(
+        name="build_per",
+        parse=values.texts,
+        doc="The axes that `build` depends on. It runs once for each combination of their values, "
+        "which it gets as MATRIX_* variables. The default is the axes that you defined yourself.",
+    ),
+    Key(
+        name="keep",
+        parse=_folders,
+        doc="Folders of the workspace that survive a clean build, such as .ccache.",
+    ),
+    Key(
+        name="run",
+        parse=values.text,
+        doc="The shell command that runs the tests, on the emulator or driver that the cell's axes provide.",
+    ),
+    Key(name="env", parse=values.variables, doc="Environment variables for `run`."),
+    Key(name="network", parse=values.flag, doc="Set this to true to give `run` network access."),
+    Key(
+        name="pass_env",
+        parse=values.variable_names,
+        doc="The names of variables in your own environment to pass on to `build` and `run`.",
+    ),
+    Key(
+        name="junit",
+        parse=_reports,
+        doc="Globs of the test reports that `run` must write, as JUnit XML, TAP, "
+        "or the output of `cargo test` or `go test -json`.",
+    ),
+    Key(
+        name="min_cases",
+        parse=values.whole_number(1),
+        doc="The least number of test cases that must pass. The default is 1.",
+    ),
+    Key(
+        name="artifacts",
+        parse=values.globs,
+        doc="Globs of files in the workspace to keep with the cell's results.",
+    ),
+    Key(
+        name="witness",
+        parse=witnesses.parse,
+        doc="What the cell must be seen to run in order to pass. Each item is NAME, NAME >= N or NAME == 0, "
+        "and `in GLOB` after the name limits it to some functions or shaders.",
+    ),
+    Key(
+        name="xfail",
+        parse=_expected_failures,
+        doc="A table that maps a glob of test cases to the reason why they are expected to fail.",
+    ),
+    Key(
+        name="timeout",
+        parse=values.duration,
+        doc='The time limit, which applies to `build` and to `run` separately, such as "20m". '
+        "The default is one hour.",
+    ),
+    Key(
+        name="retries",
+        parse=values.whole_number(0),
+        doc="How many times to run a cell again after it failed or had an error. The default is 0.",
+    ),
+    Key(
+        name="cpus",
+        parse=values.cores,
+        doc="The number of cores that the cell's container may use, such as 2 or 0.5.",
+    ),
+    Key(
+        name="memory",
+        parse=values.mebibytes,
+        doc='The amount of memory that the container of a cell may use, such as "4G".',
+    ),
 )
 
 #: This maps each key of an axis to that axis.
@@ -119,7 +219,7 @@ OWNERS: Mapping[str, str] = {key.name: axis.name for axis in BUILT_IN.values() f
 
 
 def keys_with(axes: Iterable[Axis]) -> dict[str, Key]:
-    """Return the common keys and those of the axes. A key that had two owners would reach only one."""
+    """Return the common keys and those of the axes. A key with two owners would reach only one of them."""
     keys = {key.name: key for key in _COMMON}
     owners = dict.fromkeys(keys, "every suite")
     for axis in axes:

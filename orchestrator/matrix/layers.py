@@ -16,13 +16,13 @@ from orchestrator.matrix.selectors import Selector, Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.model import Settings
 
-#: Each of these keys names the base, so a later table that sets one of them drops the other.
-_RIVALS = {"image": "dockerfile", "dockerfile": "image"}
+#: Each of these keys gives the base image, so a later table that sets one of them drops the other.
+_ALTERNATIVES = {"image": "dockerfile", "dockerfile": "image"}
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """One table of settings: `[defaults]`, a suite, or a `when` entry of either."""
+    """This is one table of settings: `[defaults]`, a suite, or a `when` entry of either."""
 
     path: KeyPath
     values: Mapping[str, Any]
@@ -42,7 +42,11 @@ def read_layers(source: Source, path: KeyPath, vocabulary: Vocabulary) -> list[L
             selector = vocabulary.parse(text)
         for key in source.table(rule):
             if key in SHAPE_KEYS:
-                raise source.error((*rule, key), f"{key} cannot stand under when", "move it up to the suite")
+                raise source.error(
+                    (*rule, key),
+                    f"{key} is not allowed under when, because it decides which cells exist",
+                    "move it up to the suite",
+                )
         source.table(rule, KEYS)
         layers.append(Layer(rule, _read_keys(source, rule), selector))
     return layers
@@ -54,9 +58,13 @@ def _read_keys(source: Source, path: KeyPath) -> dict[str, Any]:
         if key not in SHAPE_KEYS:
             with source.at((*path, key)):
                 parsed[key] = KEYS[key].parse(value)
-    if parsed.keys() >= _RIVALS.keys():
+    if parsed.keys() >= _ALTERNATIVES.keys():
         hint = "remove image, and name that image in the Dockerfile's FROM line"
-        raise source.error((*path, "dockerfile"), "image and dockerfile cannot both make the base", hint)
+        raise source.error(
+            (*path, "dockerfile"),
+            "image and dockerfile cannot both be set, because each gives the base image",
+            hint,
+        )
     return parsed
 
 
@@ -69,8 +77,8 @@ def merge(source: Source, layers: Sequence[Layer], over: Sequence[str], axes: Ax
     setters: dict[str, list[Layer]] = {}
     for layer in layers:
         for key, value in _usable(source, layer, over, axes).items():
-            if key in _RIVALS:
-                merged.pop(_RIVALS[key], None)
+            if key in _ALTERNATIVES:
+                merged.pop(_ALTERNATIVES[key], None)
             is_table = isinstance(value, dict)
             merged[key] = {**merged.get(key, {}), **value} if is_table else value
             setters.setdefault(key, []).append(layer)
@@ -85,7 +93,7 @@ def merge(source: Source, layers: Sequence[Layer], over: Sequence[str], axes: Ax
 
 
 def _usable(source: Source, layer: Layer, over: Sequence[str], axes: AxisValues) -> dict[str, Any]:
-    """Return the layer's keys, less those of axes that the suite is not over."""
+    """Return the layer's keys, without those that belong to axes that the suite does not run over."""
     usable = dict(layer.values)
     if "witness" in usable:
         named = witnesses.by_axis(usable["witness"], over, axes)
@@ -108,9 +116,9 @@ def _usable(source: Source, layer: Layer, over: Sequence[str], axes: AxisValues)
 
 def _refuse_unless_default(source: Source, layer: Layer, key: str, item: str, axis: str) -> None:
     if not layer.is_default or (axis not in BUILT_IN and axis not in source.table(("axes",))):
-        cause = f"{item} needs the {axis} axis" if item != axis else f"the suite is not over {axis}"
+        cause = f"{item} needs the {axis} axis" if item != axis else f"the suite does not run over {axis}"
         raise source.error(
-            (*layer.path, key), cause, f'add "{axis}" to the suite\'s over, or remove {item}', item
+            (*layer.path, key), cause, f'add "{axis}" to the suite\'s `over` list, or remove {item}', item
         )
 
 

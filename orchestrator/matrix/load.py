@@ -52,7 +52,8 @@ def find_matrix(given: str | os.PathLike[str] | None = None) -> Path:
     if nearest := nearest_matrix():
         return nearest
     raise UsageError(
-        f"no matrix.toml in {Path.cwd()} or above it", "write one, or name the file with -f FILE"
+        f"there is no matrix.toml in {Path.cwd()} or its parents",
+        "run `proofmatrix init` to write one, or name the file with -f FILE",
     )
 
 
@@ -70,7 +71,7 @@ def load_matrix(path: Path, text: str | None = None) -> Matrix:
     vocabulary = Vocabulary(axes, _read_suites(source, axes))
     expander = Expander(source, vocabulary)
     cells = tuple(cell for suite in vocabulary.suites for cell in expander.cells(suite))
-    expander.refuse_idle_selectors()
+    expander.refuse_unmatched_selectors()
     _refuse_shared_folders(source, cells)
     return Matrix(
         path=path,
@@ -99,12 +100,16 @@ def _read_suites(source: Source, axes: AxisValues) -> dict[str, tuple[str, ...]]
         suites[name] = read_over(source, name, axes)
         size += math.prod(len(axes[axis]) for axis in suites[name])
         if size > MOST_CELLS:
-            cause = f"the axes cross to {size:,} cells, and a matrix may have {MOST_CELLS:,}"
+            cause = f"the axes combine into {size:,} cells, and a matrix may have at most {MOST_CELLS:,}"
             raise source.error(
-                (*path, "over"), cause, "cross fewer axes, or split the matrix into several files"
+                (*path, "over"),
+                cause,
+                "run over fewer axes or values, or split the matrix into several files",
             )
     if not suites:
-        raise source.error(("suite",), "there is no suite", 'add [suite.NAME], with run = "COMMAND"')
+        raise source.error(
+            ("suite",), "there is no suite in this file", 'add [suite.NAME], with run = "COMMAND"'
+        )
     return suites
 
 

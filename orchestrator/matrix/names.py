@@ -21,7 +21,8 @@ _LONGEST_SLUG = 160
 def check_name(name: str) -> None:
     if not _NAME.fullmatch(name):
         raise UsageError(
-            f"{name!r} cannot be used in a selector", "use letters, digits, _, -, + and . in a name"
+            f"{name!r} cannot be used in a selector",
+            "use only letters, digits and the characters _ - + . in a name",
         )
 
 

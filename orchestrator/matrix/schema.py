@@ -18,21 +18,27 @@ def matrix_schema() -> Schema:
     suite = {"$ref": "#/definitions/suite"}
     tables = {
         "axes": _axes(),
-        "defaults": {"description": "Keys for every suite.", "allOf": [suite]},
+        "defaults": {
+            "description": "Keys that apply to every suite that does not set them itself.",
+            "allOf": [suite],
+        },
         "suite": {
-            "description": "Name -> a command, and the axes to cross it with.",
+            "description": "The test suites, by name. Each has a command, and the axes to run it over.",
             "type": "object",
             "minProperties": 1,
             "additionalProperties": suite,
         },
-        "gate": {"description": "What a release needs.", **_gate()},
-        "github": {"description": "The workflow of GitHub Actions.", **_github()},
+        "gate": {"description": "The rules by which `proofmatrix gate` decides on a release.", **_gate()},
+        "github": {
+            "description": "Settings of the workflow that `proofmatrix github workflow` writes.",
+            **_github(),
+        },
     }
     return {
         # This is the newest draft that all the TOML plug-ins of editors can read.
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "matrix.toml of proofmatrix",
-        **_closed(tables),
+        **_table_of(tables),
         "required": ["suite"],
         "definitions": {"suite": _suite(), **{name: _property(key) for name, key in KEYS.items()}},
     }
@@ -41,9 +47,11 @@ def matrix_schema() -> Schema:
 def _axes() -> Schema:
     listed = {"anyOf": [read_value.schema, {"type": "array", "items": read_value.schema, "minItems": 1}]}
     return {
-        "description": "Each axis and its values.",
+        "description": "The axes that suites can run over, each with the list of its values.",
         "type": "object",
-        "properties": {name: {"description": "A built-in axis.", **listed} for name in BUILT_IN},
+        "properties": {
+            name: {"description": f"The values of the built-in {name} axis.", **listed} for name in BUILT_IN
+        },
         "additionalProperties": listed,
     }
 
@@ -51,15 +59,15 @@ def _axes() -> Schema:
 def _suite() -> Schema:
     settings = {name: {"$ref": f"#/definitions/{name}"} for name in KEYS}
     shape = _properties(SHAPE_KEYS.values())
-    shape["when"]["additionalProperties"] = _closed(settings)
-    return _closed(shape | settings)
+    shape["when"]["additionalProperties"] = _table_of(settings)
+    return _table_of(shape | settings)
 
 
 def _gate() -> Schema:
     gate = _properties(gate_table.GATE_KEYS)
-    waiver = _closed(_properties(gate_table.WAIVER_KEYS))
+    waiver = _table_of(_properties(gate_table.WAIVER_KEYS))
     gate["waiver"]["items"] = {**waiver, "required": list(gate_table.REQUIRED)}
-    return _closed(gate)
+    return _table_of(gate)
 
 
 def _github() -> Schema:
@@ -72,14 +80,33 @@ def _github() -> Schema:
     }
     python = {"anyOf": [values.matching(github_table.PYTHON_VERSION), {"const": False}]}
     steps = values.one_or_many({"anyOf": [values.text.schema, _step()]})
-    return _closed(
+    return _table_of(
         {
-            "on": {"description": "The events that start it.", **triggers},
-            "runs_on": {"description": "A runner's labels, or selector -> labels.", **runner},
-            "install": {"description": "The command that installs proofmatrix.", **values.text.schema},
-            "checkout": {"description": "Inputs of the checkout step.", **_closed(checkout)},
-            "python": {"description": "A Python version, or false for the runner's own.", **python},
-            "steps": {"description": "Commands or steps of your own, before the cells run.", **steps},
+            "on": {
+                "description": "The events that start the workflow. The default is push and pull_request.",
+                **triggers,
+            },
+            "runs_on": {
+                "description": "The labels of the runner, "
+                "or a table that maps a selector to the labels for its cells. "
+                "The default is ubuntu-latest.",
+                **runner,
+            },
+            "install": {
+                "description": "The shell command that installs proofmatrix in each job.",
+                **values.text.schema,
+            },
+            "checkout": {"description": "Inputs for actions/checkout in each job.", **_table_of(checkout)},
+            "python": {
+                "description": "The Python version that each job sets up, "
+                "or false to use the runner's own Python.",
+                **python,
+            },
+            "steps": {
+                "description": "Your own steps or shell commands, "
+                "which run after the checkout in each job that runs cells.",
+                **steps,
+            },
         }
     )
 
@@ -90,10 +117,10 @@ def _step() -> Schema:
     keys: dict[str, Schema] = dict.fromkeys(github_table.STEP_KEYS, scalar)
     keys |= dict.fromkeys(github_table.STEP_TEXTS, values.text.schema)
     keys |= dict.fromkeys(github_table.STEP_TABLES, table)
-    return {**_closed(keys), "oneOf": [{"required": ["uses"]}, {"required": ["run"]}]}
+    return {**_table_of(keys), "oneOf": [{"required": ["uses"]}, {"required": ["run"]}]}
 
 
-def _closed(properties: Schema) -> Schema:
+def _table_of(properties: Schema) -> Schema:
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
@@ -104,5 +131,7 @@ def _properties(keys: Iterable[Key]) -> dict[str, dict[str, Any]]:
 def _property(key: Key) -> dict[str, Any]:
     if not isinstance(key.parse, Parser):
         raise TypeError(f"the parser of {key.name} has no schema: decorate it with values.takes")
-    owner = f" For suites over {OWNERS[key.name]}." if key.name in OWNERS else ""
+    owner = (
+        f" This key applies only to suites that run over {OWNERS[key.name]}." if key.name in OWNERS else ""
+    )
     return {"description": key.doc + owner, **key.parse.schema}

@@ -20,16 +20,14 @@ from orchestrator.model import Cell
 _CALL = re.compile(r"([^=(]+?)\s*\((.*)\)")
 _END_OF_TERM = re.compile(r",(?=\s*[\w.+-]+\s*=)")
 _FORMS = (
-    "a selector is a suite, a cell such as gemm(spr, gcc), tier(spr), or terms such as suite=gemm,tier=s*"
+    "a selector is a suite's name, a cell such as gemm(spr, gcc), a value such as tier(spr), "
+    "or conditions such as suite=gemm,tier=s*"
 )
 
 
 @dataclass(frozen=True)
 class Selector:
-    """A selector that is resolved against a matrix.
-
-    It holds the suites and axis values that a cell may have.
-    """
+    """This is a parsed selector. It holds the suites and the axis values that a matching cell may have."""
 
     text: str
     suites: frozenset[str]
@@ -40,13 +38,13 @@ class Selector:
 
 
 class SelectorIndex:
-    """Finds which of many selectors match a cell of one suite, without trying each of them.
+    """This finds which of many selectors match a cell of one suite, without trying each of them.
 
     A set of selectors is an integer with one bit for each, so an axis narrows it down with one `&`.
     """
 
     def __init__(self, selectors: Sequence[Selector | None], suite: str, over: Sequence[str]) -> None:
-        """None stands for a selector that matches every cell."""
+        """Index the selectors. None stands for a selector that matches every cell."""
         self._possible = 0
         self._naming: dict[str, int] = dict.fromkeys(over, 0)
         self._allowing: dict[tuple[str, str], int] = defaultdict(int)
@@ -76,7 +74,7 @@ class SelectorIndex:
 
 
 class _CellIndex:
-    """Finds the cells that one selector matches, without trying every cell."""
+    """This finds the cells that one selector matches, without trying every cell."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:
         self.cells = cells
@@ -95,7 +93,7 @@ class _CellIndex:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The names and values of a matrix that its selectors can use."""
+    """This holds the suites, axes and values of a matrix, and resolves selectors against them."""
 
     axes: AxisValues
     #: This maps each suite to the axes that it runs over.
@@ -162,7 +160,9 @@ class Vocabulary:
         parts = self._split_values(inside, over)
         if len(parts) != len(over):
             form = f"{suite}({', '.join(axis.upper() for axis in over)})" if over else suite
-            hint = f"write {form}" + (f", or terms such as suite={suite},{over[0]}=VALUE" if over else "")
+            hint = f"write {form}" + (
+                f", or conditions such as suite={suite},{over[0]}=VALUE" if over else ""
+            )
             raise UsageError(f"a cell of {suite} has {len(over)} values, not {len(parts)}", hint)
         return [("suite", suite), *zip(over, parts, strict=True)]
 
@@ -188,7 +188,7 @@ class Vocabulary:
             candidates = self._starting_with(name, pattern[: wildcard.start()])
             found = set(filter(re.compile(translate(pattern)).match, candidates))
         if not found:
-            raise self._nothing_like(
+            raise self._unknown_name_error(
                 name, pattern, tuple(self.suites) if name == "suite" else self.axes[name]
             )
         return frozenset(found)
@@ -197,7 +197,7 @@ class Vocabulary:
         known = self._sorted[name]
         return known[bisect_left(known, prefix) : bisect_left(known, prefix + chr(sys.maxunicode))]
 
-    def _nothing_like(self, name: str, pattern: str, known: Sequence[str]) -> UsageError:
+    def _unknown_name_error(self, name: str, pattern: str, known: Sequence[str]) -> UsageError:
         listed = ", ".join(known[:20]) + (", ..." if len(known) > 20 else "")
         if name != "suite":
             return UsageError(
@@ -207,5 +207,5 @@ class Vocabulary:
             if pattern in axis_values:
                 return UsageError(f"no suite is named {pattern!r}", f"did you mean {axis}={pattern}?")
         return UsageError(
-            f"no suite is named {pattern!r}", suggest(pattern, known, f"there are {listed}; {_FORMS}")
+            f"no suite is named {pattern!r}", suggest(pattern, known, f"the suites are {listed}; {_FORMS}")
         )

@@ -22,7 +22,7 @@ from orchestrator.support.text import text_of
 MOST_BYTES = 8 << 20
 MOST_KEY_PARTS = 32
 _KEY_PART = r"""[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'"""
-#: tomllib needs time and memory in the square of a key's parts, so a long key is looked for beforehand.
+#: tomllib's time and memory grow with the square of a key's dotted parts, so long keys are refused first.
 _LONG_KEY = re.compile(rf"(?m)(?:^|[\[{{,])(?:[ \t]*+(?:{_KEY_PART})[ \t]*+\.){{{MOST_KEY_PARTS}}}")
 
 
@@ -100,7 +100,7 @@ class Source:
         except OSError as error:
             raise UsageError(f"{self.name}: {error.strerror}", "name the matrix file with -f FILE") from None
         if len(raw) > MOST_BYTES:
-            cause = f"{self.name}: it is larger than {MOST_BYTES >> 20} MiB"
+            cause = f"{self.name}: the file is larger than {MOST_BYTES >> 20} MiB"
             raise UsageError(cause, "if this is the matrix, split it into several files")
         try:
             return text_of(raw, "strict")
@@ -120,19 +120,22 @@ class Source:
             found = re.search(r"line (\d+)", where)
             line = found[1] if found else len(self.text.rstrip().split("\n"))
         except (RecursionError, ValueError):
-            cause, line = "a value is too deep or too long", 1
+            cause, line = "a value is nested too deeply, or is too long", 1
         raise UsageError(f"{self.name}:{line}: not valid TOML: {cause}", _syntax_hint(self.text, int(line)))
 
 
 def _syntax_hint(text: str, line: int) -> str:
     written = text.split("\n")[line - 1]
     if written.startswith("```"):
-        return "remove the Markdown fence"
+        return "remove the Markdown fence (```), which is not part of the file"
     if odd := re.search(r"[^\x20-\x7e\t]", written):
         return (
             f"the line holds {unicodedata.name(odd[0], repr(odd[0]))}: use plain spaces and straight quotes"
         )
-    return "strings, and keys that hold = or a dot, need quotes; each key and table may stand once"
+    return (
+        "put quotes around strings, and around keys that contain = or a dot; "
+        "define each key and table only once"
+    )
 
 
 def _quoted(key: str) -> str:

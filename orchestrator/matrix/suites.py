@@ -57,7 +57,7 @@ class Expander:
     def cells(self, suite: str) -> list[Cell]:
         over = self._vocabulary.suites[suite]
         layers = [*self._defaults, *read_layers(self._source, ("suite", suite), self._vocabulary)]
-        proven = [axis for axis in over if axis in BUILT_IN]
+        built_in = [axis for axis in over if axis in BUILT_IN]
         shared: dict[tuple[int, ...], Settings] = {}
         index = SelectorIndex([layer.selector for layer in layers], suite, over)
         checked: set[tuple[object, ...]] = set()
@@ -76,7 +76,7 @@ class Expander:
                 axes=axes,
                 settings=shared[applied],
             )
-            if (kind := (applied, *(axes[axis] for axis in proven))) not in checked:
+            if (kind := (applied, *(axes[axis] for axis in built_in))) not in checked:
                 checked.add(kind)
                 self._check(cell)
             cells.append(cell)
@@ -86,10 +86,10 @@ class Expander:
                 self._note(layer.path, layer.selector, number in used)
         return cells
 
-    def refuse_idle_selectors(self) -> None:
+    def refuse_unmatched_selectors(self) -> None:
         for (path, text), matched in self._matched.items():
             if not matched:
-                hint = "correct or remove it; it must match a cell of the suite that it stands in"
+                hint = "correct or remove it; a selector in a suite must match one of that suite's cells"
                 raise self._source.error(path, f"selector {text!r} matches no cell", hint, text)
 
     def _points(self, suite: str, over: Sequence[str]) -> list[dict[str, str]]:
@@ -104,7 +104,7 @@ class Expander:
             path = (exclude or only)[0].path
             raise self._source.error(
                 path,
-                f"no cell of {suite} is left",
+                f"no cell of {suite} is left after `only` and `exclude`",
                 "make `only` keep more or `exclude` drop less, or remove the suite",
             )
         return points
@@ -164,4 +164,9 @@ def _check_settings(cell: Cell) -> None:
         ("pass_env", settings.pass_env),
     ):
         for name in ours.intersection(given):
-            raise SettingError(key, f"{name} is set by the matrix itself", "choose another name", item=name)
+            raise SettingError(
+                key,
+                f"{name} is set by the matrix itself, so it cannot be set here",
+                "choose another name",
+                item=name,
+            )

@@ -20,11 +20,11 @@ _MISTYPED_COMPARISON = re.compile(r"(?:[<>=]=|\s[<>=]|[>=])\s*(?:-?[0-9][0-9a-z_
 
 @dataclass(frozen=True)
 class Written:
-    """A witness as the user wrote it, before the suite's axes say whose it is."""
+    """This is a witness as the user wrote it, before it is assigned to one of the suite's axes."""
 
     text: str
     name: str
-    #: Each axis that knows the name, with the witness in that axis's spelling.
+    #: This maps each axis that knows the name to the witness in that axis's spelling.
     readings: Mapping[str, Witness]
 
 
@@ -53,7 +53,11 @@ def by_axis(
 
 
 def _owner(written: Written, over: Sequence[str], axes: Mapping[str, Sequence[str]]) -> str:
-    """Arm's BF16 meets TOSA's bf16. The suite's own axes come first, and then the exact spelling."""
+    """Return the axis that a witness belongs to.
+
+    Two axes may know one name, as with Arm's BF16 and TOSA's bf16. An axis that the suite runs over is
+    preferred, and after that the one that spells the name exactly as the user did.
+    """
 
     def rank(name: str) -> tuple[bool, bool, bool]:
         axis, spelling = BUILT_IN[name], written.readings[name].name
@@ -66,8 +70,11 @@ def _owner(written: Written, over: Sequence[str], axes: Mapping[str, Sequence[st
 def _read(text: str) -> Written:
     match = _WITNESS.fullmatch(text)
     if not match or _MISTYPED_COMPARISON.search(match[2] or ""):
-        hint = "write NAME, NAME >= N or NAME == 0, one to a string; `in GLOB` may follow the name"
-        raise ItemError(text, f"cannot read {text!r}", hint)
+        hint = (
+            "write each witness as a string of its own: NAME, NAME >= N or NAME == 0; "
+            "to count only in some functions or shaders, put `in GLOB` after the name"
+        )
+        raise ItemError(text, f"cannot read the witness {text!r}", hint)
     name, scope, count, never = match.groups()
     witness = Witness(name, 0 if never else int((count or "1").replace("_", "")), scope or "")
     if count and not witness.is_positive:
@@ -81,6 +88,8 @@ def _read(text: str) -> Written:
             readings[axis.name] = replace(witness, name=spellings[0])
     if not readings:
         every = [other for axis in BUILT_IN.values() for other in axis.witness_names()]
-        hint = suggest(name, every, "run the cell with no witness key, and it lists what it exercised")
+        hint = suggest(
+            name, every, "remove the witness and run the cell; its result then lists the names of what ran"
+        )
         raise ItemError(text, f"unknown witness {name!r}", hint)
     return Written(text, name, readings)

@@ -1,1 +1,1 @@
-"""Spreading a run over machines: shards, GitHub Actions and Slurm."""
+"""Spread a run over several machines, as shards, as jobs of GitHub Actions, or on Slurm."""

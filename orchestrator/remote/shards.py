@@ -76,7 +76,7 @@ def _groups(cells: Iterable[Cell]) -> list[list[Cell]]:
 def _fill_shards(
     groups: list[list[Cell]], rooms: Sequence[int], slack: int, weights: Weights
 ) -> list[list[Cell]]:
-    """Each group goes into the shard with most room, and only what does not fit goes on to the next."""
+    """Put each group into the shard with the most room, and only what does not fit into the next one."""
     shards: list[list[Cell]] = [[] for _ in rooms]
     roomiest = sorted((-room, index) for index, room in enumerate(rooms))
     for group in sorted(groups, key=lambda group: -load(group, weights)):

@@ -1,1 +1,1 @@
-"""Small utilities that know nothing of cells: the cache, locks, globs and text."""
+"""These utilities deal with the cache, files, locks, globs, text and TOML values, and know no axis."""

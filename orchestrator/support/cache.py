@@ -34,8 +34,8 @@ def cache_folder(section: Section, *parts: str) -> Path:
 def kept_in(section: Section) -> list[Path]:
     """List our entries in a section of the cache.
 
-    Others are left out, since `PROOFMATRIX_CACHE` may name a folder with the user's own `projects` or
-    `builds`.
+    Only entries that are named by a hash are ours. `PROOFMATRIX_CACHE` may name a folder in which the user
+    keeps `projects` or `builds` of their own.
     """
     folder = cache_root() / section
     found = folder.iterdir() if folder.is_dir() else ()

@@ -1,4 +1,4 @@
-"""Replacing a file so that nobody sees half of it, and removing a tree of any depth."""
+"""Replace files atomically, and remove folder trees of any depth."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def change_time(path: Path) -> int | None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a draft that takes the place of `path` once the block has ended without an error.
+    """Open a temporary file that replaces `path` once the block has ended without an error.
 
     Until then, readers see the old file. The new one keeps the old one's mode, and a link stays a link.
     """
@@ -70,10 +70,11 @@ def remove_tree(root: Path) -> None:
 
 
 def _remove_files_in(folder: str, root: Path) -> list[str]:
-    """Return the folders that are left in it. Paths are text, since `pathlib` is slower than the disk."""
+    """Remove the files in a folder, and return its subfolders. Paths are strings, since `pathlib` is slow."""
     # Some tools, such as Go, leave folders that cannot be written.
     with suppress(PermissionError):
         os.chmod(folder, stat.S_IRWXU)  # noqa: PTH101
+    # A folder whose path is nearly too long moves to the top, where it can be emptied.
     if len(folder) - len(str(root)) > _LONG_PATH:
         return [str(Path(folder).rename(root / os.urandom(8).hex()))]
     folders = []

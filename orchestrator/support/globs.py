@@ -89,5 +89,5 @@ def _wildcard(token: str) -> str:
         return "[^/]*" if token == "*" else ".*"
     if token.startswith("[^"):
         token = "[!" + token[2:]
-    # fnmatch knows the corners of ranges. Its pattern ends in a two-character anchor.
+    # fnmatch handles the edge cases of character ranges. The two-character anchor at its end is cut off.
     return "(?!/)" + fnmatch.translate(token)[:-2]

@@ -17,7 +17,10 @@ step_aside: ContextVar[Waiting] = ContextVar("step_aside", default=nullcontext)
 
 @contextmanager
 def locked(path: Path, waiting: Waiting = nullcontext, *, shared: bool = False) -> Iterator[None]:
-    """Wait for the lock, inside `waiting` if someone else has it. Many may hold a `shared` one."""
+    """Hold the lock for the length of the block. Many may hold a `shared` lock at once.
+
+    If someone else has it, the wait happens inside the context that `waiting` returns.
+    """
     kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     with _opened(path) as descriptor:
         if not _take(descriptor, kind):

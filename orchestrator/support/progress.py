@@ -26,10 +26,10 @@ class Progress:
         yield lambda output: None
 
     def still_doing(self, what: str, last_line: bytes) -> None:
-        """A slow activity is still at work, and this is the last line of its output."""
+        """Show that a slow activity is still running, with the last line of its output."""
 
     def note(self, text: str) -> None:
-        """Something happened that the user should hear of now."""
+        """Tell the user something now, without waiting for the end of the run."""
 
     def finished(self, record: Record) -> None:
         """Announce that a cell has its verdict."""

@@ -36,5 +36,5 @@ def _private_key() -> bytes:
     try:
         return path.read_bytes()
     except PermissionError:
-        # The key of another user of this cache. No seal will match, so `--resume` reruns the cell.
+        # The key belongs to another user of this cache. No seal will match, so `--resume` reruns the cell.
         return os.urandom(32)

@@ -58,10 +58,11 @@ def inert(text: str) -> str:
 
 
 def without_commands(text: str) -> str:
+    """Escape the sequences that GitHub's runner would obey as commands, and change nothing else."""
     return _LEADING_COLONS.sub(r"\1\\u003a", text).replace("##[", r"##\u005b")
 
 
 def tolerate_any_character() -> None:
-    """Let our output streams take any character, since a value or a log may hold any, whatever the locale."""
+    """Have stdout escape the characters that the locale cannot encode, since a log may hold any of them."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

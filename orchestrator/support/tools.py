@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orchestrator.errors import BrokenError
 
-#: Lists the paths below `containers/` that a tool shares with another, one on each line.
+#: This file lists the paths below `containers/` that a tool shares with another, one on each line.
 _BORROWED = "borrowed.txt"
 
 

@@ -118,7 +118,9 @@ def whole_number(least: int) -> Parser[int]:
     def parse(value: object) -> int:
         if not isinstance(value, int) or isinstance(value, bool) or value < least:
             raise wrong_type(
-                value, f"a whole number from {least} up", f"write, say, {least + 1}, without quotes"
+                value,
+                f"a whole number from {least} up",
+                f"write a number such as {least + 1}, without quotes",
             )
         return value
 
@@ -126,7 +128,7 @@ def whole_number(least: int) -> Parser[int]:
 
 
 def one_of(*choices: str) -> Parser[str]:
-    # Editors complete from the first form. JSON Schema has no flag to ignore case.
+    # Editors offer completions from the enum. The pattern allows any case, for which JSON Schema has no flag.
     any_case = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", "|".join(choices))
 
     @takes({"anyOf": [{"enum": list(choices)}, {"type": "string", "pattern": rf"^\s*(?:{any_case})\s*$"}]})
@@ -213,7 +215,9 @@ def variables(value: object) -> dict[str, str]:
 def _variable_name(name: str) -> str:
     if not _VARIABLE.fullmatch(name):
         raise ItemError(
-            name, f"{name!r} is not a variable name", "use letters, digits and _, and no digit first"
+            name,
+            f"{name!r} is not a variable name",
+            "use only letters, digits and _, and do not start with a digit",
         )
     return name
 

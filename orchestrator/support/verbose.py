@@ -10,7 +10,7 @@ from typing import Any
 
 from orchestrator.support.text import inert
 
-#: It is silent until `turn_on` is called. No value of a passed variable may be given to it.
+#: This logger is silent until `turn_on` is called. Never log the value of a `pass_env` variable.
 log = logging.getLogger("proofmatrix")
 log.setLevel(logging.WARNING)
 

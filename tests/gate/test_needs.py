@@ -100,7 +100,7 @@ def test_a_waiver_of_features_excuses_no_failure(project):
     give(project, 8, verdict=Verdict.FAILED)
     assert len(reasons(project)) == 1
     project.matrix(MATRIX + waiver("features = '*'\nverdicts = 'failed'"))
-    assert ":10: gate.waiver.features: features belong to" in project.call("gate", expect=2)
+    assert ":10: gate.waiver.features: features applies only to" in project.call("gate", expect=2)
 
 
 def test_the_gate_notes_units_that_ran_at_only_some_values(project):
@@ -149,7 +149,7 @@ def test_coverage_leaves_out_stale_cells_and_says_when_detail_is_lost(covered):
     assert "s(16) is left out" in covered.call("coverage", expect=1)
     covered.call("report", expect=0)
     covered.write("k.c", "changed")
-    assert "no fresh record, and are left out: s(16), s(8)" in covered.call("coverage", expect=0)
+    assert "no fresh record, and are left out: s(16) and s(8)" in covered.call("coverage", expect=0)
 
 
 def test_the_page_finds_the_detail_in_the_folders_of_other_jobs(covered, tmp_path):

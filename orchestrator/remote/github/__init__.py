@@ -1,1 +1,1 @@
-"""The job matrix and the workflow of GitHub Actions."""
+"""Generate the list of jobs and the workflow for GitHub Actions, and support the workflow's steps."""

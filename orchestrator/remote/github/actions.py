@@ -1,4 +1,4 @@
-"""What a step tells the runner of GitHub Actions: outputs, a summary and annotations."""
+"""Pass a step's outputs, summary and annotations to the runner of GitHub Actions."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def add_to_summary(markdown: Path) -> None:
 
 
 def error_lines(blockers: Sequence[Blocker]) -> Iterator[str]:
-    # A failure says more than the cells that a lost job left missing.
+    # Failures come first, since they tell the reader more than the cells that a lost job left missing.
     ordered = sorted(blockers, key=lambda blocker: blocker.kind in ("missing", "stale"))
     shown = ordered if len(ordered) <= _MOST_ANNOTATIONS else ordered[: _MOST_ANNOTATIONS - 1]
     for blocker in shown:

@@ -1,4 +1,4 @@
-"""Images kept as files between the runs of a CI whose machines start bare.
+"""Keep images as files between the runs of a CI whose machines start with no images.
 
 Only what is slow to make is kept: the tools, a base from a Dockerfile, and the `apt` and `setup` layers.
 A tool that the user supplied may not be ours to pass on, so it is left out, and so is every image that has
@@ -30,7 +30,7 @@ class ImageCache:
         self._layers = {layer: base for image, base in bases.items() for layer in _layers(image)}
 
     def keys(self) -> dict[str, str]:
-        """Return `key`, which names all that is kept, and `tools`, a prefix that names only the tools."""
+        """Return the step's outputs: the cache's `key`, and its prefix `tools`, which covers the tools."""
         if not self._tools and not self._layers:
             return {}
         tools = sorted(self._runtime.tool_tag(tool, platform) for tool, platform in self._tools)
@@ -43,7 +43,7 @@ class ImageCache:
         saved = self._runtime.saved_images(folder, self._progress)
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            # A file that the engine refuses is replaced, like one that is no longer wanted.
+            # A file that the container engine refuses is saved again, and one that is not wanted is removed.
             loaded = set(filter(saved.load, saved.files()))
             wanted = {saved.file_of(tag): tag for tag in self._build()}
             for path in set(saved.files()) - wanted.keys():
@@ -51,7 +51,9 @@ class ImageCache:
             for path in sorted(wanted.keys() - loaded):
                 saved.save(wanted[path])
         except OSError as error:
-            raise BrokenError(f"cannot keep images in {folder}: {error}", "check the free space") from error
+            raise BrokenError(
+                f"cannot keep images in {folder}: {error}", "check the free disk space"
+            ) from error
 
     def _usable(self, cells: Sequence[Cell], project: Project) -> Iterator[tuple[Image, str]]:
         """Yield each image that this machine can run, with a text that changes with its base."""
@@ -60,7 +62,7 @@ class ImageCache:
                 yield image, self._identity_of_base(image)
 
     def _identity_of_base(self, image: Image) -> str:
-        """A Dockerfile is not built for this, since the cache may hold its image."""
+        """Return a text that changes with the base. It builds no Dockerfile, as the cache may hold that."""
         names = image.dockerfile.parents if image.dockerfile else (image.base,)
         ids = [
             self._runtime.build_image(Image(base=n, platform=image.platform), self._progress) for n in names

@@ -67,8 +67,11 @@ def plan_jobs(matrix: Matrix, cells: Sequence[Cell], least: int = 1) -> list[Job
 def cells_of_job(matrix: Matrix, cells: Sequence[Cell], number: int, count: int) -> list[Cell]:
     jobs = plan_jobs(matrix, cells, count)
     if len(jobs) != count:
-        cause = f"--job {number}/{count}: these cells make {len(jobs)} jobs, not {count}"
-        raise UsageError(cause, "take job and jobs from `proofmatrix github matrix`, with the same selectors")
+        cause = f"--job {number}/{count}: the selected cells make {len(jobs)} jobs, not {count}"
+        raise UsageError(
+            cause,
+            "use the values of job and jobs that `proofmatrix github matrix` prints for the same selectors",
+        )
     chosen = set(jobs[number - 1].cells)
     return [cell for cell in cells if cell in chosen]
 
@@ -84,9 +87,10 @@ def job_matrix(jobs: Sequence[Job]) -> dict[str, list[dict[str, object]]]:
 
 
 def _share_out(demands: Sequence[tuple[int, int]], wanted: int) -> list[int]:
-    """Return how many jobs each demand gets. A demand is a load, and the most parts that it can be cut into.
+    """Return how many of the `wanted` jobs each group of cells gets.
 
-    Each gets one job, and every further job goes to the demand whose parts are then the longest.
+    A demand is a group's total weight, and the largest number of parts that it can be split into. Each group
+    gets one job, and every further job goes to the group whose parts are then the longest.
     """
     shares = [1] * len(demands)
     longest = sorted((Fraction(-weight), index) for index, (weight, most) in enumerate(demands) if most > 1)

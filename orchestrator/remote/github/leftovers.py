@@ -24,23 +24,29 @@ def ignore_leftovers(folder: Path) -> Iterator[str]:
     """
     if os.environ.get("GITHUB_ACTIONS") != "true":
         cause = "github ignore-leftovers runs only in a job of GitHub Actions"
-        raise UsageError(cause, "here it would hide your new files from git; list them in .gitignore instead")
+        raise UsageError(
+            cause,
+            "on your own machine it would hide your new files from git; list them in .gitignore instead",
+        )
     if not (checkout := Checkout.open(folder.resolve())):
         return
     if new := checkout.untracked():
-        with faults_of_the_machine("to update git's list of ignored files"):
+        with faults_of_the_machine("the update of git's list of ignored files"):
             _append(checkout.exclude_file(), [_pattern(path) for path in new])
         yield from (f"{path} is not in the commit, so git now ignores it" for path in new)
     if changed := checkout.changed():
         yield from (f"warning: an earlier step changed {path}" for path in changed)
-        yield "hint: records with such an input will be stale at the gate; make the change in `build`"
+        yield (
+            "hint: the gate checks out the unchanged commit, "
+            "so it will find the records of these cells stale; make the change in `build` instead"
+        )
     for submodule in checkout.submodules:
         if os.path.lexists(folder / submodule / ".git"):
             yield from ignore_leftovers(folder / submodule)
 
 
 def _pattern(path: str) -> str:
-    """Return a line that matches the path. A line cannot hold a line break, so `?` stands for one."""
+    """Return a gitignore line for the path. A line cannot hold a line break, so `?` stands for one."""
     return "/" + re.sub(r"[\r\n]", "?", _SPECIAL_IN_PATTERN.sub(r"\\\g<0>", path))
 
 

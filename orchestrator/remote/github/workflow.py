@@ -1,4 +1,4 @@
-"""The workflow file of GitHub Actions: where it lies, and what it says."""
+"""Write the workflow file of GitHub Actions, or compare it with what it should be."""
 
 from __future__ import annotations
 
@@ -18,16 +18,16 @@ from orchestrator.support.files import replace_file
 from orchestrator.support.text import text_of
 
 _TEMPLATE = Path(__file__).with_name("workflow.yml.jinja")
-_OURS = "# Written by `proofmatrix github workflow"
-#: What JSON lets stand in a string, and YAML refuses or takes for a line break.
+_FIRST_WORDS = "# Written by `proofmatrix github workflow"
+#: JSON allows these characters in a string, but YAML refuses them or reads them as line breaks.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-#: Keys that no YAML reader takes for anything but text.
+#: Every YAML reader takes these keys as text, so they need no quotes.
 _PLAIN_KEY = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_][\w-]*", re.IGNORECASE | re.ASCII)
 
 
 class Workflow:
     def __init__(self, matrix: Matrix, flags: str) -> None:
-        """`flags` are the options that the workflow passes to `github matrix`."""
+        """Find the workflow's path. `flags` are the options that the workflow passes to `github matrix`."""
         self._matrix, self._flags = matrix, flags
         folders = (matrix.root, *matrix.root.parents)
         top = next((folder for folder in folders if (folder / ".git").exists()), matrix.root)
@@ -44,7 +44,8 @@ class Workflow:
             raise UsageError(
                 f"a workflow cannot name the path {self._file!r}", "rename the file or its folder"
             )
-        # Jinja's own braces are GitHub's too. YAML has its own escaping, in `yaml`.
+        # GitHub uses Jinja's usual braces, so the template has other delimiters. The `yaml` filter escapes
+        # values.
         environment = jinja2.Environment(
             "<%",
             "%>",
@@ -54,7 +55,7 @@ class Workflow:
             keep_trailing_newline=True,
             undefined=jinja2.StrictUndefined,
         )
-        environment.filters |= {"yaml": _flow, "step": _step}
+        environment.filters |= {"yaml": _as_yaml, "step": _step}
         return environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
             name=self._name,
             file=self._file,
@@ -66,7 +67,7 @@ class Workflow:
 
     def write(self) -> None:
         text, present = self.text(), self._present()
-        if present and not present.startswith(_OURS):
+        if present and not present.startswith(_FIRST_WORDS):
             cause = f"{os.path.relpath(self.path)} was not written by proofmatrix, so it is left alone"
             raise UsageError(cause, "rename that file, and run this command again")
         try:
@@ -99,7 +100,7 @@ def _name(file: str) -> str:
     return "-".join(["proofmatrix", *re.findall(r"[A-Za-z0-9_]+", rest)])
 
 
-def _flow(value: object) -> str:
+def _as_yaml(value: object) -> str:
     """Write a value as JSON, which is valid YAML, and whose quotes keep `1.10`, `no` and `a: b` as text."""
     return _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
@@ -108,8 +109,10 @@ def _step(step: Step) -> str:
     lines = []
     for key, value in step.items():
         if isinstance(value, str | int):
-            lines.append(f"{key}: {_flow(value)}")
+            lines.append(f"{key}: {_as_yaml(value)}")
         else:
             lines.append(f"{key}:")
-            lines += (f"  {k if _PLAIN_KEY.fullmatch(k) else _flow(k)}: {_flow(v)}" for k, v in value.items())
+            lines += (
+                f"  {k if _PLAIN_KEY.fullmatch(k) else _as_yaml(k)}: {_as_yaml(v)}" for k, v in value.items()
+            )
     return "- " + "\n        ".join(lines)

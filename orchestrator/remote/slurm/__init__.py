@@ -1,1 +1,1 @@
-"""A run as a Slurm job array, over a folder that the nodes share."""
+"""Run cells as a Slurm job array, whose tasks write to a results folder that the nodes share."""

@@ -17,16 +17,16 @@ RUNNING, PENDING, COMPLETED = "RUNNING", "PENDING", "COMPLETED"
 GONE = "CANCELLED or forgotten"
 _ENDED = {COMPLETED, GONE, "BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL"}
 _ENDED |= {"OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
-_OURS = re.compile(r"(--(?:array|wait|wrap|requeue|test-only))(?:=|$)|(-a)|(-W)$")
+_RESERVED_OPTIONS = re.compile(r"(--(?:array|wait|wrap|requeue|test-only))(?:=|$)|(-a)|(-W)$")
 # The user's defaults for these commands could hide our tasks, or make a command wait.
 _HIDDEN_VARIABLES = ("SQUEUE_", "SCANCEL_", "SBATCH_WAIT")
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class State:
     name: str
-    #: It says why a task is waiting.
+    #: This says why a task is waiting.
     reason: str = ""
 
     @property
@@ -41,8 +41,11 @@ def read_options(given: Sequence[str]) -> list[str]:
     except ValueError as error:
         raise UsageError(f"--sbatch: {error}", "quote the options as a shell would") from None
     for word in words:
-        if found := _OURS.match(word):
-            hint = "leave it out: proofmatrix makes the array and waits for it, and --tasks N sets its size"
+        if found := _RESERVED_OPTIONS.match(word):
+            hint = (
+                "leave it out, because proofmatrix makes the job array and waits for it; "
+                "--tasks N sets its size"
+            )
             raise UsageError(f"--sbatch cannot take {found[found.lastindex or 0]}", hint)
     return words
 
@@ -67,11 +70,11 @@ class Array:
         ):
             raise _no_answer(done)
         hint = "check the options in --sbatch; if the array is too large, make it smaller with --tasks N"
-        raise UsageError(f"Slurm refused the job: {_said(done)}", hint)
+        raise UsageError(f"Slurm refused the job: {_error_text(done)}", hint)
 
     def states(self) -> dict[int, State]:
         flags = ["--noheader", "--all", "--array", "--states=all", "--format=%K %T %r", f"--jobs={self.id}"]
-        done = _call(["squeue", *self._where, *flags])
+        done = _call(["squeue", *self._cluster_flags, *flags])
         if done.returncode and "Invalid job id" not in done.stderr:
             raise _no_answer(done)
         lines = re.findall(r"^(\d+) (\S+) (.*)$", done.stdout, re.MULTILINE)
@@ -79,11 +82,11 @@ class Array:
         return {number: listed.get(number, State(GONE)) for number in range(1, self.size + 1)}
 
     def cancel(self) -> None:
-        if (done := _call(["scancel", *self._where, "--quiet", self.id])).returncode:
-            raise BrokenError(f"cannot cancel the array: {_said(done)}", f"run `scancel {self.id}`")
+        if (done := _call(["scancel", *self._cluster_flags, "--quiet", self.id])).returncode:
+            raise BrokenError(f"cannot cancel the array: {_error_text(done)}", f"run `scancel {self.id}`")
 
     @property
-    def _where(self) -> list[str]:
+    def _cluster_flags(self) -> list[str]:
         return [f"--clusters={self.cluster}"] if self.cluster else []
 
 
@@ -96,7 +99,7 @@ def _call(command: Sequence[str], script: str = "") -> subprocess.CompletedProce
             text=True,
             errors="surrogateescape",
             env={name: value for name, value in os.environ.items() if not name.startswith(_HIDDEN_VARIABLES)},
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             # Ctrl-C must not cut sbatch short, or it could leave an array whose id we never learn.
             start_new_session=True,
         )
@@ -108,8 +111,8 @@ def _call(command: Sequence[str], script: str = "") -> subprocess.CompletedProce
 
 
 def _no_answer(done: subprocess.CompletedProcess[str]) -> BrokenError:
-    return BrokenError(f"Slurm does not answer: {_said(done)}", "check that `sinfo` answers")
+    return BrokenError(f"Slurm does not answer: {_error_text(done)}", "check that `sinfo` answers")
 
 
-def _said(done: subprocess.CompletedProcess[str]) -> str:
+def _error_text(done: subprocess.CompletedProcess[str]) -> str:
     return "; ".join(done.stderr.strip().splitlines()[-5:]) or f"it exited with status {done.returncode}"

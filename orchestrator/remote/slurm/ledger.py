@@ -1,4 +1,4 @@
-"""The records of submitted cells, which Slurm may never let a task write."""
+"""Keep the records of submitted cells correct, even if Slurm never lets their task write them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from orchestrator.runtimes.log import LOG, tail_of
 
 class Ledger:
     def __init__(self, cells: Sequence[Cell], project: Project, store: Store, folder: Path) -> None:
-        """`folder` holds the cells' earlier results for as long as the array lasts."""
+        """Fingerprint the cells. `folder` will hold their earlier results for as long as the array lasts."""
         # A glob that matches nothing is refused here, and not after hours in the queue.
         fingerprints = {cell: fingerprint(cell, require_inputs(cell, project)) for cell in cells}
         self._lives = {
@@ -25,7 +25,7 @@ class Ledger:
         self._submitted: dict[Cell, Record] = {}
 
     def withdraw(self) -> None:
-        """Call this before submitting, since an earlier pass must not outlive a task that never starts."""
+        """Mark each cell as unfinished before the submission, so that no old pass outlives a lost task."""
         for cell, life in self._lives.items():
             with life.lock():
                 self._submitted[cell] = life.begin()
@@ -50,13 +50,15 @@ class Ledger:
         return record
 
     def lose(self, cell: Cell, why: str, task_log: Path) -> Record:
-        """Record a cell that Slurm lost. Its log gains the end of what its task printed."""
+        """Record an error for a cell whose task was lost, and add the task's last output to its log."""
         life = self._lives[cell]
         log = life.folder / LOG
         with life.lock():
             with log.open("a", encoding="utf-8", errors="replace") as stream:
                 if tail := tail_of(task_log, 10):
-                    stream.write(f"\nproofmatrix: the task's own output ends:\n{tail}\n")
+                    stream.write(
+                        f"\nproofmatrix: these are the last lines that the Slurm task printed:\n{tail}\n"
+                    )
             record = replace(life.unfinished(why), log_tail=tail_of(log))
             life.finish(record)
         return record

@@ -41,15 +41,17 @@ class SlurmRun:
         results = self.options.results
         project, store = Project(self.matrix.root, self.matrix.path, results), Store(results)
         cells = pending(selected, project, self.options, runs_here=False)
+        # Taking the lock shows, before anything is submitted, that the results folder can be used.
         with store.lock_reports():
             pass
         self.progress.planned(len(cells))
         warn_of_unmasked_values(cells, self.progress)
         interrupts: list[None] = []
-        # Signals are only counted, since an exception just after the submission would leave it running.
+        # Signals are only counted, since an exception just after the submission would leave the array
+        # running.
         with faults_of_the_machine("the run"), on_signals(lambda: interrupts.append(None)):
             try:
-                records = self._perform(cells, project, store, interrupts.__len__) if cells else {}
+                records = self._submit_and_follow(cells, project, store, interrupts.__len__) if cells else {}
             finally:
                 now = project.anew()
                 release.after_run(self.matrix, results)(now)
@@ -63,7 +65,7 @@ class SlurmRun:
             edited=project.edited_by(now),
         )
 
-    def _perform(
+    def _submit_and_follow(
         self, cells: Sequence[Cell], project: Project, store: Store, interrupts: Callable[[], int]
     ) -> dict[Cell, Record]:
         shards = split(cells, self.tasks, weigh(cells, read_durations(self.matrix.root)))
@@ -81,6 +83,6 @@ class SlurmRun:
         self.progress.say(f"slurm: submitted the array {array.id}: cells: {len(cells)}, tasks: {array.size}")
         watch = Watch(array, shards, ledger, folder, self.progress)
         watch.follow(interrupts, fail_fast=self.options.fail_fast)
-        # This is not done after a fault of ours, since the tasks that still wait need their order.
+        # After an exception the folder stays, since the tasks that are still queued need its order.json.
         remove_tree(folder)
         return watch.records

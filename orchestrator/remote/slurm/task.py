@@ -1,4 +1,4 @@
-"""What one task of the array runs, on its node."""
+"""Run the cells of one task of the job array, on its node."""
 
 from __future__ import annotations
 
@@ -36,8 +36,8 @@ def write_order(path: Path, matrix: Matrix, shards: Sequence[Sequence[Cell]], op
 
 
 def main(path: Path) -> ExitCode:
-    """Succeed once each cell has a verdict, so that Slurm's state tells only of the task itself."""
-    order = json.loads(path.read_text())
+    """Run this task's cells. The status is 0 whatever their verdicts, so Slurm's state is about the task."""
+    order = json.loads(path.read_bytes())
     number = int(os.environ["SLURM_ARRAY_TASK_ID"])
     ours = set(order["shards"][number - 1])
     # Some clusters do not bind a task to its cores, and it would see all of the node's.

@@ -1,4 +1,4 @@
-"""Follow an array until each of its cells has a record that can be believed."""
+"""Poll a job array until each of its cells has a final record."""
 
 from __future__ import annotations
 
@@ -23,9 +23,10 @@ _SILENCE_SECONDS = 600
 #: Slurm gives a cancelled task 30 s by default.
 _CANCEL_SECONDS = 60
 _HINTS = {
-    "TIMEOUT": "ask for more time with --sbatch=--time=LIMIT, or for more --tasks, and add --resume",
-    "OUT_OF_MEMORY": "ask for more memory with --sbatch=--mem=SIZE, and add --resume",
-    "FAILED": "the nodes must see the project, the results and this Python at the same paths; see the log",
+    "TIMEOUT": "run this again with --resume, and either more time (--sbatch=--time=LIMIT) or more --tasks",
+    "OUT_OF_MEMORY": "run this again with --resume and more memory (--sbatch=--mem=SIZE)",
+    "FAILED": "read the cell's log; the nodes must see the project, "
+    "the results and this Python at the same paths",
 }
 
 
@@ -39,45 +40,46 @@ class Watch:
         progress: PlainProgress,
     ) -> None:
         self._array, self._ledger, self._logs, self._progress = array, ledger, logs, progress
-        #: It holds, for each task, the cells that have no record yet.
-        self._open = {number: list(shard) for number, shard in enumerate(shards, 1)}
-        self._states = dict.fromkeys(self._open, State(PENDING))
+        #: This holds, for each task, the cells that have no record yet.
+        self._pending = {number: list(shard) for number, shard in enumerate(shards, 1)}
+        self._states = dict.fromkeys(self._pending, State(PENDING))
         self._completed_at: dict[int, float] = {}
         self._answered_at = time.monotonic()
         self._said = ""
         self._cancelled = False
-        #: It leaves out the cells that were lost because we cancelled them.
+        #: These records leave out the cells that were lost because we cancelled them.
         self.records: dict[Cell, Record] = {}
 
     def follow(self, interrupts: Callable[[], int], *, fail_fast: bool) -> None:
-        """The first interrupt cancels the array, and the second stops waiting for that."""
+        """Wait for the array to end. One interrupt cancels it, and a second stops the wait for that."""
         pause = _FIRST_PAUSE
-        while self._is_going() and not interrupts() and not (fail_fast and self._has_failure()):
+        while self._is_unfinished() and not interrupts() and not (fail_fast and self._has_failure()):
             _sleep(pause, interrupts)
             pause = min(pause * 1.1, _LONGEST_PAUSE)
-            self._look()
-        if not self._is_going():
+            self._poll()
+        if not self._is_unfinished():
             return
         self._say(f"cancelling the array {self._array.id}")
         self._cancelled = True
         self._array.cancel()
         until = time.monotonic() + _CANCEL_SECONDS
-        while self._is_going() and interrupts() < 2 and time.monotonic() < until:
+        while self._is_unfinished() and interrupts() < 2 and time.monotonic() < until:
             time.sleep(2 * _FIRST_PAUSE)
-            self._look()
+            self._poll()
 
-    def _is_going(self) -> bool:
-        return any(self._open.values()) or not all(state.has_ended for state in self._states.values())
+    def _is_unfinished(self) -> bool:
+        return any(self._pending.values()) or not all(state.has_ended for state in self._states.values())
 
     def _has_failure(self) -> bool:
         return any(record.verdict.is_failure for record in self.records.values())
 
-    def _look(self) -> None:
-        # Slurm signals a test along with its task, which may then write the test down as failed. But it
-        # changes the state first, so a record read before a state of RUNNING is the test's own doing.
+    def _poll(self) -> None:
+        # When Slurm kills a task, the test gets the signal too, and the task may record it as failed. But
+        # Slurm changes the task's state first. So the records are read before the states, and are accepted
+        # only if the task was still RUNNING afterwards.
         seen = {n: self._finished(n) for n, state in self._states.items() if state.name == RUNNING}
         try:
-            self._states = {n: self._recalled(n, state) for n, state in self._array.states().items()}
+            self._states = {n: self._state_after_purge(n, state) for n, state in self._array.states().items()}
         except BrokenError as error:
             self._wait_for_controller(error)
             return
@@ -86,11 +88,11 @@ class Watch:
         for number, state in self._states.items():
             if state.name == RUNNING:
                 self._accept(number, seen.get(number, {}))
-            elif state.has_ended and self._open[number]:
-                self._close(number, state)
+            elif state.has_ended and self._pending[number]:
+                self._finish_task(number, state)
 
-    def _recalled(self, number: int, state: State) -> State:
-        """Slurm purges a task some time after its end, which may be between two of our polls."""
+    def _state_after_purge(self, number: int, state: State) -> State:
+        """Return COMPLETED for a task that ran to its end, and that Slurm purged between two polls."""
         is_purged = state.name == GONE and completion_mark(self._logs, number).exists()
         return State(COMPLETED) if is_purged else state
 
@@ -98,18 +100,21 @@ class Watch:
         """Keep trying for a while, since a controller that restarts keeps its jobs."""
         self._say(f"{error.cause}; trying again")
         if time.monotonic() - self._answered_at > _SILENCE_SECONDS:
-            hint = f"the array {self._array.id} may go on: once it has ended, run this again with --resume"
+            hint = (
+                f"the array {self._array.id} may still be running; once it has ended, "
+                "run this again with --resume"
+            )
             raise BrokenError(error.cause, hint) from error
 
     def _finished(self, number: int) -> dict[Cell, Record]:
-        return {cell: record for cell in self._open[number] if (record := self._ledger.finished(cell))}
+        return {cell: record for cell in self._pending[number] if (record := self._ledger.finished(cell))}
 
     def _accept(self, number: int, records: Mapping[Cell, Record]) -> None:
         for cell, record in records.items():
             self._count(cell, self._ledger.accept(cell, record))
-        self._open[number] = [cell for cell in self._open[number] if cell not in records]
+        self._pending[number] = [cell for cell in self._pending[number] if cell not in records]
 
-    def _close(self, number: int, state: State) -> None:
+    def _finish_task(self, number: int, state: State) -> None:
         records = self._finished(number)
         if state.name == COMPLETED:
             self._accept(number, records)
@@ -119,11 +124,11 @@ class Watch:
             self._accept(number, {cell: r for cell, r in records.items() if r.verdict is Verdict.PASSED})
         hint = _HINTS.get(state.name, "run this again with --resume")
         why = f"Slurm's task {self._array.id}_{number} is {state.name}\nhint: {hint}"
-        for cell in self._open[number]:
+        for cell in self._pending[number]:
             record = self._ledger.lose(cell, why, self._logs / f"{number}.log")
             if not self._cancelled:
                 self._count(cell, record)
-        self._open[number] = []
+        self._pending[number] = []
 
     def _count(self, cell: Cell, record: Record) -> None:
         self.records[cell] = record
