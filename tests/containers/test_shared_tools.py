@@ -1,7 +1,6 @@
 """Tools are compiled once, and reach other machines through a real registry or through files."""
 
 import io
-import json
 import uuid
 
 import pytest
@@ -14,9 +13,9 @@ from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.docker import maker
 from orchestrator.support import tools
 from orchestrator.terminal.plain import PlainProgress
+from tests.containers.loopback_registry import loopback_registry
 from tests.containers.own_engine import BASE, engine_with_only_the_base
-from tests.needs import require_program
-from tests.support import REPOSITORY, loopback_server
+from tests.support import REPOSITORY
 
 MATRIX = """
     axes.tosa = ["1.0+INT"]
@@ -27,19 +26,8 @@ MATRIX = """
 
 @pytest.fixture(scope="module")
 def registry(tmp_path_factory):
-    program, folder = (
-        require_program("docker-registry", "docker-registry"),
-        tmp_path_factory.mktemp("registry"),
-    )
-
-    def command(port):
-        storage = {"filesystem": {"rootdirectory": str(folder)}}
-        settings = {"version": "0.1", "storage": storage, "http": {"addr": f"127.0.0.1:{port}"}}
-        (folder / "config.yml").write_text(json.dumps(settings))
-        return [program, "serve", folder / "config.yml"]
-
-    with loopback_server(command) as port:
-        yield {"PROOFMATRIX_TOOLS": f"127.0.0.1:{port}/team/"}
+    with loopback_registry(tmp_path_factory.mktemp("registry")) as address:
+        yield {"PROOFMATRIX_TOOLS": f"{address}/team/"}
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,7 @@ from orchestrator.model import Dockerfile
 from orchestrator.runtimes import archive, network
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.docker.maker import Maker, activity, tag_for
+from orchestrator.runtimes.docker.platforms import with_base_ids
 from orchestrator.support.files import change_time
 from orchestrator.support.progress import Progress
 
@@ -44,6 +45,8 @@ def build_base(
     def make() -> None:
         with activity(title, progress) as output:
             context, args = _context(dockerfile), network.proxy_variables()
+            if maker.foreign(platform):
+                context = with_base_ids(context, dict(zip(dockerfile.parents, parents, strict=True)))
             try:
                 # A line added to each stage would shift the line numbers in the build's errors.
                 maker.build(context, args, platform, tag, output, _HINT, label_stages=False)

@@ -70,8 +70,7 @@ class Images:
     def _with_layer(
         self, parent: str, kind: str, command: str, title: str, foreign: str | None, progress: Progress
     ) -> str:
-        # With the containerd image store, one id names every platform of the parent.
-        tag = tag_for(kind, [parent, command, *filter(None, [foreign])])
+        tag = tag_for(kind, [parent, command])
 
         def make() -> None:
             with activity(title, progress) as output:

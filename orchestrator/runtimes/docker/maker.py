@@ -17,6 +17,7 @@ from orchestrator.runtimes import archive
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.docker import credentials
 from orchestrator.runtimes.docker.engine import LABEL, Engine
+from orchestrator.runtimes.docker.platforms import copy_one_platform
 from orchestrator.runtimes.docker.tidying import STAGE
 from orchestrator.support.cache import content_key, only_maker
 from orchestrator.support.progress import Listener, Progress
@@ -49,7 +50,21 @@ class Maker:
         return str(found["Id"])
 
     def base(self, name: str, platform: str | None, progress: Progress) -> str:
-        """Return the id of an image from a registry. It is pulled only if the container engine lacks it."""
+        """Return the id of an image from a registry. It is pulled only if the container engine lacks it.
+
+        For a platform that is not the container engine's own, the id names that platform alone.
+        """
+        if not (foreign := self.foreign(platform)):
+            return self._pulled(name, platform, progress)
+        # Where the container engine also has its own platform of the image, it describes only that one.
+        if (found := self.inspect(name)) and (copy := self.inspect(tag_for("base", [found["Id"], foreign]))):
+            return str(copy["Id"])
+        pulled = self._pulled(name, foreign, progress)
+        tag = tag_for("base", [pulled, foreign])
+        make = partial(copy_one_platform, self.engine, pulled, foreign, tag)
+        return self.once(tag, f"preparing {name} for {foreign}", make, progress)
+
+    def _pulled(self, name: str, platform: str | None, progress: Progress) -> str:
         found = self.inspect(name)
         if not found or (platform and found["Architecture"] != self.architecture(platform)):
             self._require_may_make()

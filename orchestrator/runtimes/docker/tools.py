@@ -14,6 +14,7 @@ from orchestrator.model import Tool
 from orchestrator.runtimes import archive, network
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.docker.maker import Maker, activity, tag_for
+from orchestrator.runtimes.docker.platforms import with_base_ids
 from orchestrator.support.progress import Progress
 from orchestrator.support.tools import tool_sources
 
@@ -74,11 +75,12 @@ class ToolImages:
 
     def _compile(self, tool: Tool, platform: str | None, progress: Progress) -> None:
         dockerfile = tool_sources(tool.name)["Dockerfile"].read_text(encoding="utf-8")
-        for base in dict.fromkeys(_BASE.findall(dockerfile)):
-            self._maker.base(base, platform, progress)
+        bases = {name: self._maker.base(name, platform, progress) for name in _BASE.findall(dockerfile)}
         # The certificates are for downloads in the build stages. They affect neither the tag nor the final
         # image.
         context = [*_context(tool), archive.file("ca-bundle.pem", network.certificates())]
+        if self._maker.foreign(platform):
+            context = list(with_base_ids(context, bases))
         args = {**network.proxy_variables(), **dict(tool.build_args)}
         with activity(f"building the {tool.name} tool", progress) as output:
             self._maker.build(context, args, platform, self.tag(tool, platform), output)
