@@ -52,7 +52,7 @@ def start_of_a_cell(rounds: int) -> list[Ratio]:
 
 @contextmanager
 def workshop() -> Iterator[str]:
-    """A container with the emulator and the work."""
+    """Start a container that has the emulator and the work."""
     wanted = Image(
         base=BASE, apt=("gcc", "libc6-dev", "python3"), tools=(bochs.TOOL,), platform="linux/amd64"
     )
@@ -86,7 +86,7 @@ def build_without_counter(folder: Path) -> None:
 
 
 def cpu_time(container: str, launcher: str, command: list[str]) -> Trial:
-    """The emulator's CPU time, which others' load disturbs less than it does the clock."""
+    """Measure the emulator's CPU time, which the machine's load disturbs less than it does the clock."""
     timed = 'TIMEFORMAT=%U; { time "$@" >/dev/null; } 2>&1'
     return work_time(container, ["bash", "-c", timed, "-", launcher, "-spr", "-mix", "--", *command])
 

@@ -70,7 +70,7 @@ def start_of_a_cell(rounds: int) -> list[Ratio]:
 
 @contextmanager
 def workshop(setting: Setting) -> Iterator[str]:
-    """A container with both emulators, and the work for the chip and for x86."""
+    """Start a container that has both emulators, and the work for the chip and for x86."""
     architecture = setting.architecture
     wanted = Image(
         base="debian:trixie-slim",
@@ -100,7 +100,7 @@ def workshop(setting: Setting) -> Iterator[str]:
 
 
 def cpu_time(container: str, command: str) -> Trial:
-    """The CPU time of all its processes, which the machine's load disturbs less than it does the clock."""
+    """Measure the CPU time of all the command's processes, which load disturbs less than the clock."""
     timed = f'cd "$(mktemp -d)"; TIMEFORMAT="%U %S"; {{ time {command} >/dev/null; }} 2>&1'
     return lambda: sum(map(float, output_of(["docker", "exec", container, "bash", "-c", timed]).split()))
 

@@ -59,7 +59,7 @@ class Process:
 
 
 def some_cases(count: int, chance: random.Random) -> tuple[Case, ...]:
-    """One in a hundred fails."""
+    """Return test cases, of which one in a hundred fails."""
     return tuple(
         Case(
             name=f"multiplies_{n}x{chance.randrange(4096)}",
@@ -74,7 +74,7 @@ def some_cases(count: int, chance: random.Random) -> tuple[Case, ...]:
 
 
 def some_evidence(chance: random.Random) -> Evidence:
-    """Of the size that a chip gives."""
+    """Return as much evidence as a chip gives."""
     features = [f"FEATURE_{n}" for n in range(20)]
     names = [*(f"INSTRUCTION_{n}" for n in range(300)), *features[:12]]
     return Evidence(
@@ -88,7 +88,7 @@ def some_evidence(chance: random.Random) -> Evidence:
 
 
 def make_project(folder: Path, rows: int, columns: int, cases: int) -> Store:
-    """A matrix, and a fresh record for each of its cells."""
+    """Write a matrix, and a fresh record for each of its cells."""
     folder.mkdir()
     axes = f"[axes]\nrow = {list(range(rows))}\ncolumn = {list(range(columns))}\n"
     (folder / "matrix.toml").write_text(f'{axes}[suite.s]\nover = ["row", "column"]\nrun = "true"\n')
@@ -113,7 +113,7 @@ def make_project(folder: Path, rows: int, columns: int, cases: int) -> Store:
 
 
 def write_peers_files(store: Store, folder: Path) -> None:
-    """The same cases, as a test driver writes them."""
+    """Write the same cases as JUnit files, as a test driver would."""
     folder.mkdir()
     for slug in store.slugs():
         record = store.read(slug)

@@ -1,4 +1,4 @@
-"""Large matrices, beside the tools that people use for them today. Needs the `bench` extra and `docker`."""
+"""Time large matrices beside the tools that people use today. It needs the `bench` extra and `docker`."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def matrix(*sizes: int, run: str = "true") -> dict[str, str]:
 
 
 def compare(what: str, ours: Trial, peer: Trial, at_most: float) -> Ratio:
-    # Once each first, for caches and compiled modules.
+    # Each runs once beforehand, to fill the caches and compile the modules.
     ours(), peer()
     seconds, baseline = medians([ours, peer], ROUNDS)
     return Ratio(what=what, seconds=seconds, baseline=baseline, at_most=at_most)
@@ -123,7 +123,7 @@ MEASURES: dict[str, Callable[[Path], Iterator[Ratio]]] = {
 
 
 def main(names: list[str]) -> int:
-    """With names of `MEASURES`, only those."""
+    """Take the measures with these names, or all of them if none is named."""
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         os.environ |= {"PROOFMATRIX_CACHE": f"{work}/cache", "HATCH_DATA_DIR": f"{work}/hatch"}

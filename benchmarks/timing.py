@@ -13,7 +13,7 @@ from pathlib import Path
 # The peers come compiled from pip, and a checkout's modules are compiled by their first run.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-#: Does the work once, and returns the seconds that it took.
+#: A trial does the work once, and returns the seconds that it took.
 Trial = Callable[[], float]
 
 
@@ -40,7 +40,7 @@ class Ratio:
 
 
 def output_of(command: Sequence[str | Path], folder: Path | None = None) -> str:
-    """A command that fails measures nothing, so it ends the benchmark."""
+    """Run a command and return its output. One that fails measures nothing, so it ends the benchmark."""
     done = subprocess.run(
         command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )
@@ -59,7 +59,7 @@ def wall_time(command: Sequence[str | Path], folder: Path | None = None) -> Tria
 
 
 def medians(trials: Sequence[Trial], rounds: int) -> list[float]:
-    """The trials take turns, so that a change in the machine's load falls on all of them."""
+    """Return each trial's median time. They take turns, so that a change of load falls on all of them."""
     times = [[trial() for trial in trials] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 

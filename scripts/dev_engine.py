@@ -91,7 +91,10 @@ def set_up() -> bool:
 
 
 def is_our_dockerd(pid: int) -> bool:
-    """A pid file outlives a killed daemon, and its number may since have gone to any process."""
+    """Return whether the process is our daemon.
+
+    A pid file outlives a killed daemon, and its number may since have gone to any process.
+    """
     try:
         name, arguments = (Path(f"/proc/{pid}/{part}").read_bytes() for part in ("comm", "cmdline"))
     except OSError:
@@ -189,7 +192,10 @@ def get_base() -> None:
 
 
 def bootstrap_command(target: str) -> list[str]:
-    """Like the published slim image, the result has no manuals or translations, and starts no daemons."""
+    """Return the command that makes a base like the published slim image.
+
+    That base has no manuals or translations, and starts no daemons.
+    """
     # mmdebstrap gives its hooks the new root as $1.
     policy = '"$1/usr/sbin/policy-rc.d"'
     return [
@@ -216,6 +222,9 @@ def stop() -> None:
         if time.monotonic() > deadline:
             sys.exit(f"error: the engine (pid {pid}) has not stopped\nhint: see {LOG}")
         time.sleep(0.1)
+    # The engine leaves the machine's network mounted here, and the folder could then not be removed.
+    if (network := STATE / "exec/netns/default").exists():
+        subprocess.run(["umount", network], capture_output=True)
     say(f"stopped the private engine; its images stay in {STATE}")
 
 

@@ -217,7 +217,9 @@ def test_a_killed_engine_comes_back_with_its_image(engine, bystander, no_registr
 
 
 @needs_private_engine
-def test_stop_ends_the_engine(engine):
+def test_stop_ends_the_engine_and_leaves_no_mount(engine):
+    client = docker.DockerClient(engine.host)
+    client.containers.run("debian:trixie-slim", "true", network_mode="host", remove=True)
     assert engine.with_engine("--stop").returncode == 0
     assert engine.with_engine("--running").returncode == 1
     assert str(engine.state) not in Path("/proc/mounts").read_text()
