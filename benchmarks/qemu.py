@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.timing import Ratio, Trial, medians, output_of, report, wall_time
+from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.axes.tier.cross import building
 from orchestrator.axes.tier.isa import arm, riscv
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
-from orchestrator.axes.tier.isa.words import TOOL
 from orchestrator.model import Image
 from orchestrator.runtimes import open_runtime
 from orchestrator.support.progress import Progress
@@ -76,7 +76,7 @@ def workshop(setting: Setting) -> Iterator[str]:
         base="debian:trixie-slim",
         layers=(building.toolchain(architecture), building.sysroot(architecture, ("python3-minimal",))),
         apt=("gcc", "libc6-dev", "python3-minimal", "qemu-user"),
-        tools=(TOOL,),
+        tools=(FOREIGN_TOOL,),
         platform="linux/amd64",
     )
     image = open_runtime("docker").build_image(wanted, Progress())
@@ -107,7 +107,7 @@ def cpu_time(container: str, command: str) -> Trial:
 
 def speeds(setting: Setting, rounds: int) -> Iterator[Ratio]:
     """Our time includes the launcher's, with its decoding and the files that it writes."""
-    ours = f"{TOOL.folder}/launch -{setting.chip} -mix --"
+    ours = f"{FOREIGN_TOOL.folder}/launch -{setting.chip} -mix --"
     peer = f"{setting.peer} -L {building.SYSROOT}"
     works = {
         "scalar C": ("/foreign sort", "/native sort", 1),

@@ -12,9 +12,9 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 
+from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.axes.tier.isa import arm, riscv
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
-from orchestrator.axes.tier.isa.words import TOOL
 from orchestrator.model import Ask
 from orchestrator.runtimes.base import Job
 from orchestrator.runtimes.docker import DockerRuntime
@@ -64,7 +64,7 @@ def riscv_words() -> Iterator[tuple[int, int]]:
 
 def table(architecture: ForeignArchitecture, words: Iterator[tuple[int, int]], ask: Ask) -> str:
     given = {"words": "".join(f"{word:x} {mode}\n" for word, mode in words).encode()}
-    decode = f'{TOOL.folder}/launch -name_instructions {architecture.name} <"$given/words"'
+    decode = f'{FOREIGN_TOOL.folder}/launch -name_instructions {architecture.name} <"$given/words"'
     command = f"{decode} | awk '!seen[$0]++'"
     names = defaultdict(set)
     for line in ask(command, given).splitlines():

@@ -10,6 +10,7 @@ import pytest
 PASSED, FAILED, UNPROVEN = "passed", "failed", "unproven"
 RIGHT = "LD_LIBRARY_PATH=right ./t"
 MISALIGNED = "paths.c:38): it needs an address that is aligned to 32 bytes"
+DEATHS = "./deaths --gtest_output=xml:r.xml"
 JUNIT = {"junit": "r.xml"}
 #: Suite -> its chip, its command, its witnesses, its other keys, its verdict, and words of its evidence.
 CELLS = {
@@ -22,7 +23,7 @@ CELLS = {
     "stripped": ("hsw", "./stripped libc avx2", "AVX2", {}, PASSED, "AVX2 1 (run again on the Bochs"),
     "narrow": ("skx", "./t narrow libc", "AVX512F_512", {}, UNPROVEN, "no AVX512F_512 instruction ran"),
     "wide": ("skx", "./t narrow wide", "AVX512F_512 in kernel_w*", {}, PASSED, "kernel_w* 1 from t"),
-    "other-kernel": ("skx", "./t narrow", "AVX512F in kernel_wide", {}, UNPROVEN, "1 in kernel_narrow"),
+    "other-kernel": ("skx", "./t narrow", "AVX512F in kernel_wide", {}, UNPROVEN, ", in kernel_narrow"),
     "debug-link": ("hsw", "./split avx2", "AVX2 in kernel_avx2", {}, PASSED, "1 from split"),
     "generated": ("hsw", "./t generate", "AVX2 in jit add", {"code": "<generated>"}, PASSED, "generated"),
     "not-in-code": ("hsw", "./t avx2 library", "AVX2", {"code": "libsquares.so"}, UNPROVEN, "t (not in"),
@@ -33,7 +34,11 @@ CELLS = {
     "misaligned": ("hsw", "./t misaligned", "AVX", {}, FAILED, MISALIGNED),
     "probe": ("hsw", "./t probe", ["AVX2", "AVX512F == 0"], {}, PASSED, "AVX2 1, AVX512F 0"),
     "hidden-trap": ("hsw", "./t avx2 trap | cat", "AVX2", {}, FAILED, "the program's own trap"),
-    "death-test": ("hsw", "./deaths --gtest_output=xml:r.xml", "AVX2", JUNIT, PASSED, "AVX2 1 from deaths"),
+    "trap-outside-the-report": ("hsw", f"{DEATHS} && ./t trap | cat", "AVX2", JUNIT, FAILED, "t crashed"),
+    "hidden-fault": ("hsw", "./t avx2 misaligned | tee log", "AVX2", {}, FAILED, MISALIGNED),
+    "fault-on-purpose": ("hsw", "! ./t avx2 misaligned", "AVX2", {}, PASSED, "AVX2 1 from t"),
+    "death-test-quiet": ("hsw", f"{DEATHS} | wc -l", "AVX2", JUNIT, PASSED, "AVX2 1 from deaths"),
+    "death-test": ("hsw", DEATHS, "AVX2", JUNIT, PASSED, "AVX2 1 from deaths"),
     "death-test-piped": ("hsw", "./deaths | cat", "AVX2", {}, PASSED, "AVX2 1 from deaths"),
     "cpus": ("hsw", "./t cpus", [], {"network": True, "guest_memory": "256M"}, PASSED, ""),
     "topology": ("spr", "./t topology", [], {}, PASSED, ""),

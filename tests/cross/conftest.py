@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from orchestrator.axes.tier import isa
+from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.axes.tier.cross.building import toolchain
-from orchestrator.axes.tier.isa.words import TOOL
 from orchestrator.model import Image
 from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.base import Job
@@ -13,7 +13,7 @@ from orchestrator.runtimes.execute import Asker
 from orchestrator.support.progress import Progress
 
 PROGRAMS = Path(__file__).with_name("programs")
-LAUNCH = f"{TOOL.folder}/launch"
+LAUNCH = f"{FOREIGN_TOOL.folder}/launch"
 
 
 @dataclass
@@ -40,7 +40,7 @@ def machine_of(engine):
         image = Image(
             base="debian:trixie-slim",
             layers=(toolchain(architecture),),
-            tools=(TOOL,),
+            tools=(FOREIGN_TOOL,),
             platform="linux/amd64",
         )
         job = Job(image=runtime.build_image(image, Progress()), env={}, network=False)

@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 
-from orchestrator.axes.tier.isa.words import TOOL
+from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.runtimes import open_runtime
 from orchestrator.support.progress import Progress
 
@@ -32,10 +32,10 @@ def test_a_binfmt_misc_rule_never_gets_the_program(engine, tmp_path):
     if subprocess.run([*UNSHARED, MOUNT], cwd=tmp_path, capture_output=True, check=False).returncode:
         pytest.skip("this optional test needs a private binfmt_misc, which Linux has since 6.7")
     holder = engine.containers.create(
-        open_runtime("docker").build_tool(TOOL, "linux/amd64", Progress()), "none"
+        open_runtime("docker").build_tool(FOREIGN_TOOL, "linux/amd64", Progress()), "none"
     )
     try:
-        chunks, _ = holder.get_archive(TOOL.folder)
+        chunks, _ = holder.get_archive(FOREIGN_TOOL.folder)
         with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as archive:
             archive.extractall(tmp_path, filter="data")
     finally:

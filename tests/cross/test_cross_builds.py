@@ -55,6 +55,28 @@ build = "cd rust && cargo test --offline --no-run"
 run = "cd rust && cargo test --offline"
 witness = "NEON"
 
+# The same tests, optimised so that the HashMap's NEON is inlined into them.
+[suite.inlined]
+over = "tier"
+only = "tier=neoverse-v2"
+build = "cd rust && cargo test --offline --release --no-run"
+run = "cd rust && cargo test --offline --release"
+witness = "NEON"
+
+[suite.stripped]
+over = "tier"
+only = "tier=neoverse-v2"
+build = "cd rust && cargo test --offline --profile stripped --no-run"
+run = "cd rust && cargo test --offline --profile stripped"
+witness = "NEON"
+
+[suite.named]
+over = "tier"
+only = "tier=neoverse-v2"
+build = "cd rust && cargo test --offline --no-run"
+run = "cd rust && cargo test --offline -- --include-ignored"
+witness = "NEON in kernels::neon_kernel"
+
 # Without our wrapper on PATH, the native go command starts the Arm test itself, from a goroutine's stack.
 [suite.go]
 over = "tier"
@@ -89,12 +111,28 @@ FILES = {
 
         [lib]
         doctest = false
+
+        [profile.stripped]
+        inherits = "release"
+        strip = true
     """,
     "rust/build.rs": "fn main() {}",
     "rust/src/lib.rs": """
         #[test]
         fn adds() {
             unsafe { std::arch::asm!(".arch_extension sve", "add z0.s, z0.s, z0.s", out("v0") _) }
+        }
+
+        #[test]
+        fn only_uses_a_hash_map() {
+            let squares: std::collections::HashMap<_, _> = (0..99).map(|n| (n, n * n)).collect();
+            assert_eq!(squares[&7], 49);
+        }
+
+        #[test]
+        #[ignore]
+        fn neon_kernel() {
+            unsafe { std::arch::asm!("add v0.4s, v0.4s, v0.4s", out("v0") _) }
         }
     """,
     "go/go.mod": "module example.com/kernels\n\ngo 1.21\n",
@@ -130,7 +168,7 @@ FILES = {
 }
 SLUGS = [
     *(f"portable-{chip}" for chip in ("hsw", "neoverse-v2", "rva23+vlen128")),
-    *(f"{suite}-neoverse-v2" for suite in ("cmake", "unwrapped", "meson", "cargo", "go")),
+    *(f"{suite}-neoverse-v2" for suite in ("cmake", "unwrapped", "meson", "cargo", "named", "go")),
 ]
 
 
@@ -153,7 +191,13 @@ def test_a_go_programs_children_are_counted_exactly(project):
     assert list(evidence["witnesses"].values()) == [9]
 
 
-def test_rusts_own_library_does_not_prove_neon(project):
-    verdict, reason = project.verdict("harness-neoverse-v2")
+@pytest.mark.parametrize(
+    ("suite", "hint"),
+    [("harness", "NEON ran in "), ("inlined", "NEON ran in "), ("stripped", "strip = false")],
+)
+def test_rusts_own_library_does_not_prove_neon(project, suite, hint):
+    verdict, reason = project.verdict(f"{suite}-neoverse-v2")
     assert verdict == "unproven"
-    assert "(Rust's standard library)" in reason
+    assert "that may be inlined from Rust's standard library" in reason
+    assert 'witness = ["NEON in FUNCTION"]' in reason
+    assert hint in reason

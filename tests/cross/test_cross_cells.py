@@ -95,6 +95,18 @@ only = "tier=neoverse-v2"
 run = "./kernels add && ./foreign | cat"
 witness = "SVE"
 
+[suite.own-qemu]
+over = "tier"
+only = "tier=neoverse-v2"
+run = 'cp native "$TMPDIR/qemu-aarch64" && "$TMPDIR/qemu-aarch64" ./kernels sme && ./kernels add'
+witness = "SVE"
+
+[suite.piped-crash]
+over = "tier"
+only = "tier=neoverse-v2"
+run = "./kernels add && ./kernels null | tee log"
+witness = "SVE"
+
 [suite.nothing]
 over = "tier"
 only = "tier=neoverse-v2"
@@ -149,6 +161,7 @@ def test_an_sme_kernel_is_proven(project):
         ("width-rv64gc", "illegal instruction VSETVLI in add_one"),
         ("crash-neoverse-v2", "segmentation fault at LD1W in add_one"),
         ("crash-neoverse-v2", "kernels.c:"),
+        ("piped-crash-neoverse-v2", "kernels crashed, and `run` loses the exit status of `./kernels null`"),
     ],
 )
 def test_a_crash_fails_with_its_instruction_and_function(project, slug, words):
@@ -183,6 +196,7 @@ def test_after_a_sigkill_counts_are_lower_bounds(project):
     [
         ("native", "unproven", "native is built for x86-64, so it ran natively"),
         ("foreign", "failed", "foreign is built for 32-bit Arm, but neoverse-v2"),
+        ("own-qemu", "unproven", "`run` started its own emulator"),
         ("nothing", "unproven", "no AArch64 program ran"),
     ],
 )

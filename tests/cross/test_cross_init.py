@@ -2,6 +2,8 @@
 
 import tomllib
 
+import pytest
+
 from orchestrator.matrix import load_matrix
 
 KERNELS = "#include <arm_sve.h>\n#include <riscv_vector.h>\nint has_avx2;\n"
@@ -34,3 +36,13 @@ def test_debians_pytest_comes_from_a_sysroot(host_project):
 def test_a_suite_that_pip_installs_stays_on_x86(host_project):
     _, _, chips = init(host_project, {"test_it.py": "", "requirements.txt": "numpy\n"})
     assert chips == ["hsw"]
+
+
+@pytest.mark.parametrize(
+    ("source", "chips"),
+    [("vaddq_u8(a, b)", ["cortex-a53"]), ("vdotq_u32(a, b, c)", ["cortex-a53", "neoverse-n1"])],
+)
+def test_plain_neon_gets_a_chip_on_which_no_better_kernel_can_hide_it(host_project, source, chips):
+    files = {"kernels.c": f"#include <arm_neon.h>\n{source}\n", "test_it.py": ""}
+    assert init(host_project, files)[2] == chips
+    assert "# cortex-a53 (Cortex-A53) tests NEON.\n" in (host_project.root / "matrix.toml").read_text()

@@ -82,7 +82,7 @@ def test_a_suite_for_x86_alone_gets_nothing_added(load):
 
 def test_an_x86_emulator_cannot_be_an_arm_chip(load):
     (cell,) = load(["neoverse-v2"], "engine = 'bochs'")
-    with pytest.raises(UnavailableError, match="cannot be neoverse-v2"):
+    with pytest.raises(UnavailableError, match="cannot emulate neoverse-v2"):
         plan_cell(cell, SITE)
 
 
@@ -93,6 +93,7 @@ def test_a_failed_decoder_is_our_fault_and_never_an_empty_scan():
 
 
 ARM_ADD, ARM_RET, ARM_FMOPA, NO_INSTRUCTION = "0000a004", "c0035fd6", "00008080", "ffffff25"
+ARM_CRC, ARM_CSEL = "005cc09a", "0000819a"
 RVV_HALVES, RVV_WORDS, RVV_FADD, SHORT_RET = "577082cc", "577002cd", "57148402", "8280"
 
 
@@ -104,6 +105,7 @@ RVV_HALVES, RVV_WORDS, RVV_FADD, SHORT_RET = "577082cc", "577002cd", "57148402",
         ("arm64", [ARM_RET, ARM_ADD], {0: 8}, {}),
         ("arm64", [ARM_ADD, NO_INSTRUCTION, ARM_RET], {}, {}),
         ("arm64", [ARM_ADD, NO_INSTRUCTION, ARM_RET], {0: 12}, {0: ("SVE",)}),
+        ("arm64", [ARM_CRC, ARM_CSEL, ARM_RET], {}, {0: ("CRC32",)}),
         ("arm64", [ARM_FMOPA, ARM_ADD, ARM_RET], {0: 12}, {0: ("SME",), 4: ("SSVE",)}),
         (
             "riscv64",

@@ -77,7 +77,7 @@ def test_doctor_names_what_is_unavailable_with_the_fix(docker_project):
     output = docker_project.call("doctor", expect=0)
     for words in ("Engine", "GB free", "SDE_PATH", "4, 8, 16, 32, 64", "tosa-tools", "GPUs"):
         assert words in output.partition("\n\n")[0]
-    for words in ("1 of 4 cells: ready\n", "before their images are built", "can be knl", "  lanes(2)"):
+    for words in ("1 of 4 cells: ready\n", "before their images are built", "can emulate knl", "  lanes(2)"):
         assert words in output
 
 

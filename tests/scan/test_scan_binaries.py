@@ -212,7 +212,7 @@ def test_another_machine_is_refused(built):
     data = bytearray((built / "compiled.o").read_bytes())
     struct.pack_into("<H", data, 18, 21)
     (built / "power.o").write_bytes(data)
-    with pytest.raises(UsageError, match="64-bit PowerPC, which no chip of ours runs"):
+    with pytest.raises(UsageError, match="64-bit PowerPC, which proofmatrix has no chip for"):
         isa_sets_in(built / "power.o")
 
 

@@ -103,7 +103,9 @@ def test_one_chip_is_advised_for_each_level_of_dispatch():
 def test_what_cannot_be_run_is_said():
     found = findings({Path("lib.so"): library("XOP", "AVX512ER")}, [])
     assert (found.data["on_no_chip"], found.data["need_sde"]) == (["XOP"], ["knl"])
-    assert "no chip of ours has XOP, so must_cover needs a waiver\nonly Intel SDE can be knl" in found.text
+    assert (
+        "no chip of ours has XOP, so must_cover needs a waiver\nonly Intel SDE can emulate knl" in found.text
+    )
 
 
 def test_a_symbol_cannot_add_a_line():

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from orchestrator.axes.tier.cross.building import SYSROOT
 from orchestrator.errors import UnavailableError
 from orchestrator.matrix import witnesses
 from orchestrator.model import Outcome, Verdict
@@ -103,7 +104,7 @@ def test_the_summary_names_the_files_and_the_runtimes_are_left_out(launch, judge
     ("witness", "options", "words"),
     [
         ("AVX512F_512", {}, "on skx (Skylake Server), apart from 90000 in libc.so.6 (the C library)"),
-        ("AVX512F in hash_*", {}, "ran in hash_* on skx (Skylake Server), apart from 7 in other"),
+        ("AVX512F in hash_*", {}, "ran in hash_* on skx (Skylake Server); 7 ran elsewhere, in other"),
         ("AVX512F_512 in *", {}, "no AVX512F_512 instruction ran in * on skx"),
         ("AVX512F >= 8", {}, "only 7 AVX512F instructions ran on skx"),
         ("AVX512F", {"code": ("<generated>",)}, "libhash.so (not in `code`)"),
@@ -127,7 +128,6 @@ def test_instructions_elsewhere_prove_nothing(launch, judge, witness, options, w
     ("path", "how", "counts"),
     [
         (LIBC, {"code": ("/usr/lib/*/libc.so.6",)}, True),
-        ("/root/lib/libk.so", {"code": ("/lib/libk.so",), "env": {"MATRIX_SYSROOT": "/root"}}, True),
         ("/project/install/libc.so.6", {}, True),
         ("/usr/lib/libcrypto.so.3", {}, False),
         ("/usr/lib/libcrypto.so.3", {"env": {"OPENSSL_ia32cap": "~0"}}, True),
@@ -143,6 +143,13 @@ def test_instructions_elsewhere_prove_nothing(launch, judge, witness, options, w
 def test_which_files_are_runtimes(launch, judge, path, how, counts):
     launch((path, *WIDE[1:]))
     assert (judge("AVX512F", **how).verdict is Verdict.PASSED) == counts
+
+
+def test_an_absolute_glob_of_code_also_looks_in_the_sysroot(launch, judge):
+    launch((f"{SYSROOT}/lib/libk.so", "hash_wide", "PTRUE", "SVE", 9))
+    keys = {"chip": "a64fx", "code": ("/lib/libk.so",)}
+    assert judge("SVE", sysroot=("libk1",), **keys).verdict is Verdict.PASSED
+    assert judge("SVE", **keys).verdict is Verdict.UNPROVEN
 
 
 def test_generated_code_is_named_by_its_own_process_and_a_virtual_machines_is_left_out(launch, judge):
@@ -234,6 +241,9 @@ def test_a_crash_explains_a_failed_run_and_does_not_fail_a_death_test(launch, ju
     [
         ("UD2", {"run": "./t --all"}, Verdict.PASSED),
         ("UD2", {"run": "./t | tee log", "junit": ("r.xml",)}, Verdict.PASSED),
+        ("UD2", {"run": "./u -o r.xml && ./t | tee log", "junit": ("r.xml",)}, Verdict.FAILED),
+        ("UD2", {"run": "./u && ./t | tee log", "junit": ("r.xml",)}, Verdict.FAILED),
+        ("UD2", {"run": "./t | tap2junit >r.xml", "junit": ("r.xml",)}, Verdict.FAILED),
         ("UD2", {"run": "./t | tee log"}, Verdict.FAILED),
         ("UD2", {"run": "sh all.sh"}, Verdict.FAILED),
         ("UD2", {"run": "./t", "status": 132}, Verdict.FAILED),
@@ -243,6 +253,37 @@ def test_a_crash_explains_a_failed_run_and_does_not_fail_a_death_test(launch, ju
 def test_only_a_trap_that_a_test_expected_is_excused(launch, judge, mnemonic, how, verdict):
     launch(WIDE, more=f"crash\t0\t4\t0\t1100\t0f0b\t{mnemonic}\t0\t0\n")
     assert judge("AVX512F", **how).verdict is verdict
+
+
+GOOGLETEST_PASSED = "[==========] Running 1 test\n[  PASSED  ] 1 test.\n"
+
+
+@pytest.mark.parametrize(
+    ("run", "junit", "log", "verdict"),
+    [
+        ("./t | tee log", (), "Segmentation fault\n", Verdict.FAILED),
+        ("./t | tee log", (), "", Verdict.UNPROVEN),
+        ("./t -o r.xml | tee log", ("r.xml",), "Segmentation fault (core dumped)\n", Verdict.FAILED),
+        ("./t -o r.xml | tee log", ("r.xml",), "", Verdict.PASSED),
+        ("ctest | tee log", (), "", Verdict.UNPROVEN),
+        ("ctest --output-junit r.xml | tee log", ("build/r.xml",), "", Verdict.PASSED),
+        ("./t && ./u | tee log", (), "", Verdict.PASSED),
+        ("./generate; pytest", (), "", Verdict.PASSED),
+        ("./t | cat", (), GOOGLETEST_PASSED, Verdict.PASSED),
+    ],
+)
+def test_a_fault_whose_status_is_lost_is_not_green(launch, judge, outcome, run, junit, log, verdict):
+    launch(WIDE, more="crash\t0\t11\t0\t1100\tc5fc2807\tVMOVAPS\t0\t0\n")
+    outcome.log.write_text(log)
+    assert judge("AVX512F", run=run, junit=junit).verdict is verdict
+
+
+def test_one_programs_death_test_does_not_excuse_the_same_trap_in_another(launch, judge):
+    for program in ("./deaths", "./t"):
+        launch(WIDE, more="crash\t0\t4\t0\t1100\t0f0b\tUD2\t0\t0\n", program=program)
+    evidence = judge("AVX512F", run="./deaths -o r.xml && ./t | cat", junit=("r.xml",))
+    assert evidence.verdict is Verdict.FAILED
+    assert evidence.reason.startswith("t crashed, and `run` loses the exit status of `./t`\n")
 
 
 def test_what_the_translator_cannot_do_goes_to_bochs(launch, planned, outcome):

@@ -96,7 +96,7 @@ def test_a_fallback_is_named(launch, judge):
         "the code under test ran AVX2 (32768 times) and SSE2 (300 times)",
         "its instructions included VPMADDUBSW (32768 times) and PXOR (300 times)",
         "it ran none of the sets that spr adds to older chips: "
-        "AMX_BF16, AMX_INT8, AMX_TILE, AVX512_BF16, AVX512_FP16 or AVX_VNNI",
+        "AMX_BF16, AMX_INT8, AVX512_BF16, AVX512_FP16 or AVX_VNNI",
         "hint: check that `run` reaches the TDPBUSD kernel, and that the dispatcher picks it on this chip",
     ]
 
@@ -220,7 +220,8 @@ def test_each_illegal_instruction_is_named_once_even_without_counts(launch, judg
     evidence = judge("hsw", [])
     assert (evidence.verdict, evidence.summary) == (Verdict.FAILED, "illegal KMOVW")
     assert evidence.reason == (
-        "illegal instruction KMOVW at 0x1: it needs AVX512F, which hsw (Haswell) lacks; also illegal VPERMB"
+        "illegal instruction KMOVW at 0x1: it needs AVX512F, which hsw (Haswell) lacks; "
+        "other processes died of illegal VPERMB"
     )
 
 

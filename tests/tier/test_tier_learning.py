@@ -72,7 +72,7 @@ def test_each_chip_learns_what_the_lower_ones_lack(learn_from):
 def test_a_chip_that_ran_nothing_of_its_own_gets_nothing(learn_from, chips, sets):
     stated, notes = learn_from(chips, {"s(spr)": sets})
     assert stated == {}
-    assert "spr ran nothing of its own" in notes["s(spr)"]
+    assert f"spr ran no vector code that {chips[0]} cannot run too" in notes["s(spr)"]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_chip_with_none_below_it_learns_the_best_that_it_really_ran(learn_from
 def test_a_stray_set_does_not_set_a_chip_apart(learn_from):
     stated, notes = learn_from(["skx", "spr"], {"s(spr)": {"AVX512F": 250_882, "AVX512_VBMI2": 43}})
     assert stated == {}
-    assert "apart from a stray 43 AVX512_VBMI2" in notes["s(spr)"]
+    assert "apart from 43 AVX512_VBMI2, which is too few" in notes["s(spr)"]
 
 
 def unit(name, counts, file="build/libk.so.1.2", **fields):
@@ -141,6 +141,24 @@ def test_a_chip_learns_a_lower_kernel_only_if_the_library_has_no_better_one_for_
     stated, notes = learn_from(["skx", "spr"], {"s(spr)": [*ran, unit("gemm_amx", {"AMX_INT8": 0}, size=9)]})
     assert stated == {}
     assert "check that a test reaches gemm_amx" in notes["s(spr)"]
+
+
+def test_a_fallback_is_not_learnt_while_the_chips_own_kernel_is_dead(learn_from):
+    neon = unit("l2_neon", {"NEON": 900}, size=9, ran_at=("a64fx",))
+    sve = unit("l2_sve", {"SVE": 0}, size=9, could_run_at=("a64fx",))
+    stated, notes = learn_from(["neoverse-n1", "a64fx"], {"s(a64fx)": [neon, sve]})
+    assert stated == {}
+    assert "although it can run SVE; check that a test reaches l2_sve" in notes["s(a64fx)"]
+
+
+def test_a_kernel_for_another_line_of_chips_is_no_better_kernel(learn_from):
+    ran = [unit("wide", {"AVX512F_512": 900}, size=9, ran_at=("spr",)), unit("vnni", {"AVX_VNNI": 0}, size=9)]
+    assert learn_from(["spr"], {"s(spr)": ran})[0] == {"s(spr)": ["AVX512F_512 in wide >= 90"]}
+
+
+def test_a_kernel_that_ran_outside_code_is_not_called_unreached(learn_from):
+    _, notes = learn_from(["hsw"], {"s(hsw)": [unit("dot", {"AVX2": 0}, size=9, ran_at=("hsw",))]})
+    assert "dot ran on hsw, but in no file that `code` names" in notes["s(hsw)"]
 
 
 def test_what_an_unbridled_libc_can_run_is_not_learnt(learn_from):

@@ -27,7 +27,7 @@ def test_the_plan_gains_the_emulator_and_keeps_the_rest(axis, make_cell, bare_pl
 
 def test_a_chip_that_the_emulator_cannot_be_is_unavailable(axis, make_cell, bare_plan, container):
     with pytest.raises(
-        UnavailableError, match=r"only Intel SDE can be dmr \(Diamond Rapids\)\nhint: .*SDE_PATH"
+        UnavailableError, match=r"only Intel SDE can emulate dmr \(Diamond Rapids\)\nhint: .*SDE_PATH"
     ):
         axis.plan(make_cell("dmr"), bare_plan, container)
 

@@ -67,7 +67,7 @@ class Toy(Engine):
     def serves(self, chip):
         return chip.architecture == "toy"
 
-    def is_at_hand(self, site):
+    def is_available(self, site):
         return True
 
     def add_to(self, plan, cell, chip, site):

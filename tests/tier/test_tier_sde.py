@@ -173,6 +173,22 @@ def test_what_sde_does_not_place_in_our_code_proves_nothing(host_project, cell, 
     assert words in cell(host_project, keys, expect=1)["reason"]
 
 
+@pytest.mark.parametrize(
+    ("witness", "words"),
+    [
+        ("AMX_BF16", "apart from 2 in generated code (Java)"),
+        ("AVX2", "3 of them ran, and they may be Java's"),
+    ],
+)
+def test_the_code_that_a_jvm_generates_is_not_the_users(host_project, cell, by_function, witness, words):
+    """The JVM is in SDE's table of loaded files, even where none of its functions is busy enough to list."""
+    first, second, rest = (host_project.root / "replay/mix.txt").read_text().split("\n", 2)
+    jvm = "/usr/lib/jvm/java-21/lib/server/libjvm.so      7f5d0b5d9000  7f5d0c606407"
+    table = ["# EMIT_IMAGE_ADDRESSES", jvm, "# END_IMAGE_ADDRESSES"]
+    host_project.write("replay/mix.txt", "\n".join([first, second, *table, rest]))
+    assert words in cell(host_project, f"witness = ['TDPBUSD', '{witness}']", expect=1)["reason"]
+
+
 def test_a_real_histogram_names_its_kernel(host_project, cell, shared_data):
     real = gzip.decompress((shared_data / "mix/9.14-linux-iform-skx-avx512.txt.gz").read_bytes())
     host_project.write("replay/mix.txt", real.decode())

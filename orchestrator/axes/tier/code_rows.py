@@ -1,4 +1,4 @@
-"""Read `code.tsv`, in which an emulator says where each instruction lay. docs/counts.md defines it."""
+"""Read `code.tsv`, which gives the file and offset of each counted instruction (see docs/counts.md)."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ class DamagedRows(Exception):
 
 @dataclass(slots=True)
 class Reached:
+    """How often one instruction ran, and what first reached it."""
+
     count: int
     #: The command line and the test that first reached it.
     command: str = ""
@@ -36,8 +38,9 @@ class Reached:
 class RanFile:
     """What ran in one file, summed over the launches."""
 
-    #: As the process saw it, or `<vdso>` or `<generated>`.
+    #: The path as the process saw it, or `<vdso>`, or `<generated>`.
     path: str
+    #: The copies that the emulator kept of the file and of its separate debug file. They give the names.
     kept: Path | None = None
     debug: Path | None = None
     #: The address, size and name of each function of generated code.
@@ -47,6 +50,8 @@ class RanFile:
     sites: dict[tuple[int | tuple[str, ...], Kind], Reached] = field(default_factory=dict)
     #: The programs whose processes ran it, as their command lines name them.
     programs: set[str] = field(default_factory=set)
+    #: For generated code, the runtime that wrote it, if the emulator's files say so.
+    writer: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,9 +65,9 @@ class Crash:
     mnemonic: str
     #: The instruction's bytes, in hexadecimal.
     encoding: str
-    #: The memory that it touched.
+    #: The address of the memory that it touched.
     address: int
-    #: The alignment that it needed, where the lack of that is the cause.
+    #: The alignment that it needed, if a misaligned address is the cause, and otherwise 0.
     alignment: int
 
 
@@ -76,6 +81,8 @@ class RanCode:
     exact: bool = True
     #: Whether the files hold every instruction of the histogram. Intel SDE lists only its busiest functions.
     is_whole: bool = True
+    #: A runtime, such as Java, whose generated code may be among the instructions that no file holds.
+    unplaced_runtime: str = ""
     #: Why the rows of some launch are missing.
     flaw: str = ""
 
@@ -116,7 +123,7 @@ def _count(digits: str) -> int:
 
 
 class _Launch:
-    """Adds one launch's rows to those of the others. Its ids mean nothing outside it."""
+    """A reader that adds one launch's rows to the others. The ids in the rows are local to the launch."""
 
     def __init__(self, ran: RanCode, folder: Path) -> None:
         self._ran, self._folder = ran, folder

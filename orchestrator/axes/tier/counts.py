@@ -14,7 +14,7 @@ from orchestrator.axes.tier.code_rows import Kind, RanCode, RanFile
 from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.histogram import Histogram
 from orchestrator.axes.tier.isa import Architecture
-from orchestrator.axes.tier.scan import static_programs
+from orchestrator.axes.tier.scan import stripped
 from orchestrator.axes.tier.scope import Scope
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class CodeFile:
     path: str
     #: The runtime that the whole file belongs to, if any.
     runtime: str
-    #: Whether `code` takes it. A runtime that is linked into it is still left out.
+    #: Whether `code` selects it. A runtime that is linked into it is still left out.
     is_evidence: bool
     ran: RanFile
 
@@ -45,7 +45,7 @@ class CodeFile:
 
     @property
     def needs_a_copy(self) -> bool:
-        """Whether the emulator should have kept one. It cannot where the file is unreadable."""
+        """Say whether the emulator should have kept a copy. It cannot keep one of an unreadable file."""
         has_offsets = any(isinstance(place, int) for place, _ in self.ran.sites)
         return bool(self.kept) or (has_offsets and not self.path.startswith("<"))
 
@@ -68,12 +68,21 @@ class CodeFile:
 
     @cached_property
     def hides_its_c_library(self) -> bool:
+        """Say whether the file may hold a static C library that no symbols tell from its own code."""
         if self.runtime or not self.needs_a_copy:
             return False
         # Any program may hold a runtime, and only its names would show that.
         if self.names.problem and ".so" not in self.label:
             return True
-        return not self.debug and static_programs.hides_its_c_library(self.kept)
+        return not self.debug and stripped.hides_its_c_library(self.kept)
+
+    @cached_property
+    def holds_rust(self) -> bool:
+        """Say whether the file has Rust code, or is stripped and seems to."""
+        if self.runtime or not self.kept:
+            return False
+        has_symbols = any(map(runtimes.is_rust, self.names.symbols()))
+        return has_symbols or (not self.debug and stripped.may_hold_rust(self.kept))
 
     def function_at(self, place: int | tuple[str, ...]) -> Function:
         from orchestrator.axes.tier.scan.names import Function
@@ -88,7 +97,7 @@ class Site:
     file: CodeFile
     place: int | tuple[str, ...]
     mnemonic: str
-    #: With their widths.
+    #: Its sets, with their widths.
     sets: tuple[str, ...]
     count: int
     #: The command line and the test that first reached it.
@@ -120,19 +129,22 @@ class CodeCounts:
     sites: tuple[Site, ...]
     #: False where a process was killed before it could be counted.
     exact: bool
+    #: A runtime whose generated code may be among the instructions that no file holds.
+    unplaced_runtime: str = ""
     #: Turns a path of the sandbox into the one that the user writes.
     shown: Callable[[str], str] = str
     #: The evidence, by the label of its file.
     counted: dict[str, Histogram] = field(default_factory=dict)
-    #: The rest, by words that say whose it is: `libc.so.6 (the C library)`.
+    #: The counts that are not evidence, by a label that says whose they are: `libc.so.6 (the C library)`.
     left_out: dict[str, Histogram] = field(default_factory=dict)
 
 
 #: Stands for the runtime of an instruction that may be the program's own or its C library's.
-HIDDEN_LIBC = "it has no symbols to tell a static C library by"
+HIDDEN_LIBC = "static with no symbols, so this may be its C library"
 
 
-def named(ran: RanCode, scope: Scope, architecture: Architecture) -> CodeCounts:
+def attribute(ran: RanCode, scope: Scope, architecture: Architecture) -> CodeCounts:
+    """Decide for each file and instruction whether it is evidence, a runtime's, or outside `code`."""
     files = tuple(_code_file(file, ran, scope) for file in ran.files.values())
     counted: dict[str, Histogram] = defaultdict(lambda: Histogram(architecture=architecture))
     left_out: dict[str, Histogram] = defaultdict(lambda: Histogram(architecture=architecture))
@@ -154,6 +166,7 @@ def named(ran: RanCode, scope: Scope, architecture: Architecture) -> CodeCounts:
         files=files,
         sites=tuple(sites),
         exact=ran.exact,
+        unplaced_runtime=ran.unplaced_runtime,
         shown=scope.shown,
         counted=dict(counted),
         left_out=dict(left_out),
@@ -177,6 +190,8 @@ def _code_file(file: RanFile, ran: RanCode, scope: Scope) -> CodeFile:
 
 def _writer(generated: RanFile, files: Iterable[RanFile], scope: Scope) -> str:
     """Return the runtime that wrote some generated code, if the process that ran it was that runtime's."""
+    if generated.writer:
+        return generated.writer
     paths = ["/" + program.rpartition("/")[2] for program in generated.programs]
     paths += [scope.shown(file.path) for file in files if file.programs & generated.programs]
     return next(filter(runtimes.writes_code, map(runtimes.by_file, paths)), "")

@@ -31,13 +31,15 @@ def what_ran(chip: Chip, seen: Histogram) -> str:
         return "the code under test ran no vector instruction at all"
     mnemonics: dict[str, int] = {}
     for isa_set in sets:
-        members = [row for row in seen.mnemonics.most_common() if seen.architecture.shows(row[0], isa_set)]
+        # A mnemonic that ran more often than the set did mostly ran in its scalar form.
+        fitting = (row for row in seen.mnemonics.most_common() if row[1] <= seen.sets[isa_set])
+        members = [row for row in fitting if seen.architecture.shows(row[0], isa_set)]
         mnemonics.update([row for row in members if row[0] not in mnemonics][:_MNEMONICS_PER_SET])
     lines = [f"the code under test ran {_with_counts({name: seen.sets[name] for name in sets})}"]
     if mnemonics:
         lines.append(f"its instructions included {_with_counts(mnemonics)}")
     if chip.own_sets.isdisjoint(sets):
-        own_sets = listed(sorted(chip.own_sets), "or", most=6)
+        own_sets = listed(sorted(chip.own_sets - seen.architecture.preparing_sets), "or", most=6)
         lines.append(f"it ran none of the sets that {chip.flag} adds to older chips: {own_sets}")
     return "\n".join(lines)
 

@@ -35,7 +35,7 @@ class NoCounts(HistogramError):
 class Histogram:
     architecture: Architecture
     mnemonics: Counter[str] = field(default_factory=Counter)
-    #: Without their widths.
+    #: The sets are named without their widths here.
     sets: Counter[str] = field(default_factory=Counter)
     #: The same instructions again, for the sets that have widths: `AVX512F_512`.
     widths: Counter[str] = field(default_factory=Counter)
@@ -87,7 +87,7 @@ def combine(histograms: Sequence[Histogram], architecture: Architecture) -> Hist
 
 
 def from_counts(counts: Mapping[str, int], architecture: Architecture) -> Histogram:
-    """Undo `Histogram.as_counts`, for the counts that a record holds."""
+    """Return the histogram that `Histogram.as_counts` stored in a record."""
     histogram = Histogram(architecture=architecture)
     for key, count in counts.items():
         name = key.removeprefix(SET_PREFIX)

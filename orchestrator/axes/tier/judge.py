@@ -16,7 +16,7 @@ from orchestrator.axes.tier import (
 )
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage.needs import assess
-from orchestrator.axes.tier.engines.protocol import ChosenEngine, Finding, LooseRuntime
+from orchestrator.axes.tier.engines.protocol import ChosenEngine, Finding, UnrestrictedRuntime
 from orchestrator.axes.tier.isa import architecture_of, find_chip
 from orchestrator.axes.tier.measures import Measures
 from orchestrator.errors import UsageError
@@ -32,9 +32,9 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
 
 
 def hidden_by_c_library(cell: Cell, plan: Plan, outcome: Outcome) -> str:
-    """Return the program whose hidden C library is all that stands between the cell and its evidence."""
+    """Return the path of a static, stripped program if that alone keeps the cell from being proven."""
     run = _Run(cell, plan, outcome)
-    if outcome.timed_out or not run.counts or run.broken():
+    if outcome.timed_out or not run.counts or run.fault():
         return ""
     is_unproven = AXIS not in cell.settings.witness or any(not m.holds and m.doubt for m in run.measured)
     is_unproven |= bool(cell.settings.options.get("must_cover"))
@@ -53,19 +53,19 @@ class _Run:
         histograms = [launch.histogram for launch in self.observed.launches if launch.histogram]
         self.everything = histogram.combine(histograms, architecture)
         self.scope = scope.of(cell, plan, outcome)
-        self.counts = counts.named(code, self.scope, architecture) if code else None
+        self.counts = counts.attribute(code, self.scope, architecture) if code else None
         self.measures = Measures(
             everything=self.everything, counts=self.counts, names_files=bool(scope.named_globs(cell))
         )
         self.measured = [self.measures.of(witness) for witness in cell.settings.witness.get(AXIS, ())]
 
     def evidence(self) -> Evidence:
-        broken = self.broken()
-        finding, seen = broken or self._weighed(), self.measures.evidence
+        fault = self.fault()
+        finding, seen = fault or self._witness_finding(), self.measures.evidence
         covered = {isa_set for isa_set in self.chip.vector_sets if seen.sets[isa_set]}
-        if loose := self.observed.loose_runtime:
-            finding = self._doubting(finding, loose)
-            covered -= loose.sets
+        if unrestricted := self.observed.unrestricted_runtime:
+            finding = self._allowing_for_the_c_library(finding, unrestricted)
+            covered -= unrestricted.sets
         evidence = Evidence(
             axis=AXIS,
             verdict=finding.verdict,
@@ -81,14 +81,14 @@ class _Run:
             return assess(self.cell, self.chip, self.plan, self.outcome, self.counts, evidence)
         except UsageError as error:
             failed = replace(evidence, verdict=Verdict.FAILED, summary="coverage unknown", reason=str(error))
-            return evidence if broken else failed
+            return evidence if fault else failed
 
-    def broken(self) -> Finding | None:
-        """Return what keeps the counts from being weighed at all, the worst first."""
+    def fault(self) -> Finding | None:
+        """Return the worst fault that makes the counts unusable as evidence, if there is one."""
         return (
             self.observed.finding
             or self._emulator_fault()
-            or crashes.finding(self._deaths, self.cell, self.outcome)
+            or crashes.finding(self._deaths, self.cell, self.outcome, self.counts)
             or self._missing_counts()
             or self._wrong_chip()
         )
@@ -106,24 +106,24 @@ class _Run:
         return None
 
     def _missing_counts(self) -> Finding | None:
-        """One launch without counts spoils the rest, since it may have run what a witness forbids."""
-        flaw = self._flaw()
+        """Report a launch without counts. It spoils the rest, as it may have run what a witness forbids."""
+        flaw = self._why_counts_are_incomplete()
         if self.observed.launches and not flaw:
             return None
         verdict = Verdict.UNPROVEN
         if self.outcome.timed_out:
             reason = "the run timed out before the emulator wrote its counts"
         elif self.outcome.status is None:
-            reason = "nothing ran to its end under the emulator"
+            reason = "the run was stopped before the emulator wrote its counts"
         elif flaw:
             verdict, reason = Verdict.ERROR, f"the emulator ended without a complete histogram: {flaw}"
         elif self.plan.wrap:
             verdict, reason = Verdict.ERROR, "the emulator did not start\nhint: it needs mkdir in the image"
         else:
-            reason = 'nothing ran under the emulator\nhint: put "$MATRIX_LAUNCHER" before each test'
+            reason = 'nothing ran under the emulator\nhint: put "$MATRIX_LAUNCHER" before each test program'
         return Finding(verdict, "no histogram", reason)
 
-    def _flaw(self) -> str:
+    def _why_counts_are_incomplete(self) -> str:
         for launch in self.observed.launches:
             if launch.histogram is None:
                 return launch.flaw
@@ -142,7 +142,7 @@ class _Run:
             return Finding(Verdict.ERROR, "wrong chip emulated", reason)
         return None
 
-    def _weighed(self) -> Finding:
+    def _witness_finding(self) -> Finding:
         if not self.everything.total:
             return Finding(Verdict.UNPROVEN, "nothing ran", "the emulator counted no instruction at all")
         if self.counts and (unmatched := self.scope.unmatched(file.path for file in self.counts.files)):
@@ -154,19 +154,21 @@ class _Run:
             return native_tests.finding(self.outcome.evidence) or finding
         return finding
 
-    def _doubting(self, finding: Finding, loose: LooseRuntime) -> Finding:
-        """What the suite chose stands. What a driver lost must not let a runtime pass for the kernel."""
-        summary = f"{finding.summary} ({loose.cause})"
+    def _allowing_for_the_c_library(self, finding: Finding, unrestricted: UnrestrictedRuntime) -> Finding:
+        """Withdraw a pass that the C library alone could have earned, unless the suite asked for that."""
+        summary = f"{finding.summary} ({unrestricted.cause})"
         plain = self.everything.architecture.without_width
         witnesses = (measure.witness for measure in self.measured)
-        doubted = [w.name for w in witnesses if w.is_positive and not w.scope and plain(w.name) in loose.sets]
-        if loose.is_chosen or not doubted or finding.verdict is not Verdict.PASSED:
+        doubted = [
+            w.name for w in witnesses if w.is_positive and not w.scope and plain(w.name) in unrestricted.sets
+        ]
+        if unrestricted.is_chosen or not doubted or finding.verdict is not Verdict.PASSED:
             return finding._replace(summary=summary)
-        reason = f"{loose.cause}, so its C library alone could satisfy {listed(doubted)}"
-        return Finding(Verdict.UNPROVEN, summary, f"{reason}\nhint: {loose.hint}")
+        reason = f"{unrestricted.cause}, so its C library alone could satisfy {listed(doubted)}"
+        return Finding(Verdict.UNPROVEN, summary, f"{reason}\nhint: {unrestricted.hint}")
 
     def _remarks(self) -> str:
-        """Beside the number of cases, the number of launches shows a driver that runs some tests natively."""
+        """Return the notes for the summary. Fewer launches than cases show that some tests ran natively."""
         count = len(self.observed.launches)
         remarks = [] if self.plan.wrap or not count else [f"{count} launch{'es' * (count != 1)}"]
         remarks += [f"run again on {self.choice.engine.title}"] * bool(self.choice.reason)
@@ -175,15 +177,14 @@ class _Run:
     def _facts(self) -> dict[str, str]:
         files = self.counts.files if self.counts else ()
         problems = (file.names.problem for file in files if file.is_evidence and file.needs_a_copy)
+        is_exact = not self.counts or self.counts.exact
         return {
             "engine": self.choice.engine.name,
             "engine_version": self.everything.version,
             "engine_reason": self.choice.reason,
             "launches": "" if self.plan.wrap else str(len(self.observed.launches)),
             "crashes": "; ".join(death.reason for death in self._deaths),
-            "lower_bounds": ""
-            if not self.counts or self.counts.exact
-            else "a killed process was not counted",
+            "lower_bounds": "" if is_exact else "a killed process was not counted",
             "nameless": "; ".join(filter(None, problems)),
             **self.observed.facts,
         }

@@ -11,15 +11,23 @@ KEYS = (
     Key(
         name="engine",
         parse=values.one_of(engines.AUTO, *engines.by_name()),
-        doc="The emulator. auto takes the first one that is at hand and can be the chip.",
+        doc='The emulator that runs the chip. "auto" takes the first available one that can emulate it.',
     ),
-    Key(name="wrap", parse=values.flag, doc="false keeps run native, and gives it $MATRIX_LAUNCHER."),
-    Key(name=scope.KEY, parse=scope.file_globs, doc="Globs of the files whose instructions are evidence."),
+    Key(
+        name="wrap",
+        parse=values.flag,
+        doc="If false, `run` itself is not emulated, and must put $MATRIX_LAUNCHER before each test program.",
+    ),
+    Key(
+        name=scope.KEY,
+        parse=scope.file_globs,
+        doc="Globs of the files whose instructions count. The default is all but runtimes such as libc.",
+    ),
     *coverage_keys.KEYS,
     Key(
         name=cross.SYSROOT_KEY,
         parse=cross.sysroot_packages,
-        doc="Debian packages of the chip's architecture, such as Python, which are only unpacked.",
+        doc="Debian packages of the chip's architecture, such as Python, to unpack without installing them.",
     ),
     *(key for engine in engines.by_name().values() for key in engine.keys),
 )

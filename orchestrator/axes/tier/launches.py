@@ -20,9 +20,9 @@ _FOLDER = "tier"
 _HISTOGRAM = "mix.txt"
 _CHIP_ERRORS = "sde-error.txt"
 _EMULATOR_ERROR = "emulator-error.txt"
-#: Its first line says what the emulator met that it cannot do.
+#: The first line of this file names a feature that the program needed and the emulator lacks.
 _UNSUPPORTED = "unsupported.txt"
-#: Beside the launches, which share it: copies of the parts of ELF files that give names.
+#: All launches share this folder, which holds copies of the parts of ELF files that give function names.
 _KEPT = "kept"
 #: In the launcher, this shell variable holds the launch's folder.
 FOLDER_VARIABLE = "proofmatrix_launch"
@@ -103,10 +103,10 @@ def discard_kept(evidence: Path) -> None:
 
 
 def unsupported(evidence: Path) -> str:
-    """Return what the emulator met that it cannot do, if anything."""
+    """Return the reason why the emulator could not run a program, or "" if it could run them all."""
     for folder in folders(evidence):
         if (text := read_note(folder / _UNSUPPORTED)) is not None:
-            return text.partition("\n")[0] or "it met something that it cannot do"
+            return text.partition("\n")[0] or "a program needed a feature that it lacks"
     return ""
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from glob import escape
 
@@ -25,14 +25,14 @@ _FEW, _TINY_SHARE = 100, 0.001
 _LONGEST_NAME = 80
 #: A library's version, and the hash that Cargo gives a program. Both change while the code stays the same.
 _VERSION, _HASH = re.compile(r"(?<=\.so)(\.\d+)+$"), re.compile(r"(?<=-)[0-9a-f]{16}$")
-_LASTING_FOLDERS = ("/usr/", "/lib", "/opt/")
+_IMAGE_FOLDERS = ("/usr/", "/lib", "/opt/")
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Sighting:
-    """A set that ran in one function, or in code that has no name."""
+class _Candidate:
+    """A possible witness: a set that ran in one function, or in code that has no name."""
 
-    #: With its width, where it has one.
+    #: The set with its width, where it has one.
     witness: str
     isa_set: str
     #: A glob of the function. It is empty for code that has no name.
@@ -41,7 +41,7 @@ class _Sighting:
     count: int
 
 
-def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> LearnedWitnesses:
+def learn(chip: Chip, evidence: Evidence, suite_chips: Collection[Chip]) -> LearnedWitnesses:
     architecture = architecture_of(chip)
     units = evidence.coverage.units if evidence.coverage else ()
     useless = architecture.ordinary_sets | architecture.preparing_sets
@@ -54,52 +54,93 @@ def learn(chip: Chip, evidence: Evidence, suite_chips: Iterable[Chip]) -> Learne
     lower = [other for other in suite_chips if _is_below(other, chip)]
     own = chip.vector_sets.difference(*(other.sets for other in lower))
     kernels = [unit for unit in units if unit.size]
-    unreached = [unit for unit in kernels if unit.sets[0] in own and chip.sets.issuperset(unit.sets)]
+    own_kernels = [unit for unit in kernels if unit.sets[0] in own and chip.sets.issuperset(unit.sets)]
     # Where the files hold nothing that only this chip can run, the best that it ran is all there is to prove.
-    wanted = chip.vector_sets if kernels and not unreached else own
+    wanted = chip.vector_sets if kernels and not own_kernels else own
     incidental = _incidental(seen)
     if chosen := _best(chip, [each for each in seen if each.isa_set in wanted - incidental.keys()]):
+        if better := _passed_over(chip, chosen, own_kernels, suite_chips):
+            return LearnedWitnesses(note=_why_not_a_fallback(chip, chosen, better))
         return _as_witnesses(chosen)
-    strays = {name: count for name, count in incidental.items() if name in own}
-    return LearnedWitnesses(note=_why_nothing(chip, lower, evidence, unreached, strays))
+    if uncounted := [unit.name for unit in own_kernels if unit.ran_at and not unit.counts]:
+        names = listed(uncounted, most=_MOST)
+        return LearnedWitnesses(
+            note=f"{names} ran on {chip.flag}, but in no file that `code` names; widen or remove `code`"
+        )
+    rare = {name: count for name, count in incidental.items() if name in own}
+    return LearnedWitnesses(note=_why_nothing(chip, lower, evidence, own_kernels, rare))
+
+
+def _passed_over(
+    chip: Chip, chosen: Sequence[_Candidate], kernels: Sequence[Unit], suite_chips: Collection[Chip]
+) -> list[Unit]:
+    """Return the kernels that did not run, although a dispatcher should prefer them to all that did.
+
+    That is so where fewer chips have a kernel's set, and each of those also has the sets that ran. A kernel
+    that suits another chip of the suite is left to that chip.
+    """
+    having = architecture_of(chip).having
+    others = {other.flag for other in suite_chips} - {chip.flag}
+    return [
+        unit
+        for unit in kernels
+        if not unit.ran_at
+        and others.isdisjoint(unit.could_run_at)
+        and all(set(having(unit.sets[0])) < set(having(each.isa_set)) for each in chosen)
+    ]
+
+
+def _why_not_a_fallback(chip: Chip, chosen: Sequence[_Candidate], better: Sequence[Unit]) -> str:
+    names = listed([unit.name for unit in better], most=_MOST)
+    return (
+        f"{chip.flag} ran nothing better than {chosen[0].isa_set}, although it can run {better[0].sets[0]}; "
+        f"check that a test reaches {names}, and that the dispatcher picks it. "
+        "If this fallback is what you mean to test, write its witness by hand"
+    )
 
 
 def _can_be_asked_for(architecture: Architecture, isa_set: str) -> bool:
-    """A witness that is also a mnemonic means the mnemonic, which will do only if the set has no other."""
+    """Say whether a witness can name this set.
+
+    A name that is also a mnemonic means the mnemonic, which will do only if the set has no other instruction.
+    """
     if not architecture.is_mnemonic(isa_set):
         return True
     return [name for name, sets in architecture.sets_by_mnemonic().items() if isa_set in sets] == [isa_set]
 
 
 def _is_below(other: Chip, chip: Chip) -> bool:
-    """A chip with a modifier is there for what it lacks, so nothing is expected to set it apart."""
+    """Say whether `chip` should have a better kernel than `other`.
+
+    A chip with a modifier is tested for what it lacks, so no better kernel is expected of it.
+    """
     is_comparable = other.architecture == chip.architecture and other.vector_sets != chip.vector_sets
     return is_comparable and not chip.modifiers and architecture_of(chip).is_lower(other, chip)
 
 
-def _in_totals(chip: Chip, evidence: Evidence) -> list[_Sighting]:
+def _in_totals(chip: Chip, evidence: Evidence) -> list[_Candidate]:
     sets = from_counts(evidence.counts, architecture_of(chip)).sets
     return [
-        _Sighting(witness=name, isa_set=name, count=sets[name]) for name in chip.vector_sets if sets[name]
+        _Candidate(witness=name, isa_set=name, count=sets[name]) for name in chip.vector_sets if sets[name]
     ]
 
 
-def _in_functions(chip: Chip, units: Sequence[Unit]) -> list[_Sighting]:
+def _in_functions(chip: Chip, units: Sequence[Unit]) -> list[_Candidate]:
     counts: Counter[tuple[str, str, tuple[str, ...]]] = Counter()
     for unit in _own(units):
         for name, count in unit.counts.items():
             counts[name, _function_glob(unit), unit.counted_in] += count
     plain = architecture_of(chip).without_width
     return [
-        _Sighting(witness=name, isa_set=plain(name), function=function, files=files, count=count)
+        _Candidate(witness=name, isa_set=plain(name), function=function, files=files, count=count)
         for (name, function, files), count in counts.items()
     ]
 
 
 def _own(units: Sequence[Unit]) -> Sequence[Unit]:
-    """A dependency's kernel must not stand in for the project's, unless the project has none."""
+    """Return the project's own functions. A dependency's are taken only if the project has no kernel."""
     in_must_cover = [unit for unit in units if unit.size]
-    in_workspace = [unit for unit in units if not unit.file.startswith(_LASTING_FOLDERS)]
+    in_workspace = [unit for unit in units if not unit.file.startswith(_IMAGE_FOLDERS)]
     if in_must_cover:
         return in_must_cover + [unit for unit in units if unit.file == GENERATED]
     # A test's own odd vector instruction does not make it the code under test.
@@ -108,7 +149,7 @@ def _own(units: Sequence[Unit]) -> Sequence[Unit]:
 
 
 def _function_glob(unit: Unit) -> str:
-    """The name of a stripped function changes with each build, so it is of no use in a witness."""
+    """Return the glob for a witness's `in`. It is empty for a stripped function, whose name changes."""
     # Imported here, since it loads the demangler.
     from orchestrator.axes.tier.scan.functions import function_named
 
@@ -119,17 +160,18 @@ def _function_glob(unit: Unit) -> str:
     return name if name.isprintable() and name == name.strip() and "=" not in name else ""
 
 
-def _incidental(seen: Sequence[_Sighting]) -> dict[str, int]:
+def _incidental(seen: Sequence[_Candidate]) -> dict[str, int]:
+    """Return the sets that ran too rarely to come from a kernel, with their counts."""
     totals: Counter[str] = Counter()
     for each in seen:
         totals[each.isa_set] += each.count
     return {name: count for name, count in totals.items() if count < min(_FEW, totals.total() * _TINY_SHARE)}
 
 
-def _best(chip: Chip, seen: Sequence[_Sighting]) -> list[_Sighting]:
+def _best(chip: Chip, seen: Sequence[_Candidate]) -> list[_Candidate]:
     """Return the busiest functions of the chip's highest level, each with its highest set."""
     architecture = architecture_of(chip)
-    by_function: dict[str, _Sighting] = {}
+    by_function: dict[str, _Candidate] = {}
     for each in sorted(seen, key=lambda s: (rank(architecture, s.isa_set), s.count, s.witness), reverse=True):
         is_first_of_its_set = all(other.isa_set != each.isa_set for other in by_function.values())
         if each.function or is_first_of_its_set:
@@ -145,14 +187,15 @@ def _best(chip: Chip, seen: Sequence[_Sighting]) -> list[_Sighting]:
     return [each for each in peers if each.count * 100 >= most[each.isa_set]][:_MOST]
 
 
-def _as_witnesses(chosen: Sequence[_Sighting]) -> LearnedWitnesses:
+def _as_witnesses(chosen: Sequence[_Candidate]) -> LearnedWitnesses:
     files = sorted({_file_glob(path) for each in chosen for path in each.files})
     witnesses = tuple(Witness(each.witness, floor_of(each.count), each.function) for each in chosen)
     return LearnedWitnesses(witnesses=witnesses, keys={scope.KEY: files} if files else {})
 
 
 def _file_glob(path: str) -> str:
-    if path.startswith("/") and not path.startswith(_LASTING_FOLDERS):
+    """Return a glob for `code` that still matches this file after the next build."""
+    if path.startswith("/") and not path.startswith(_IMAGE_FOLDERS):
         # `go test` and its like run programs from folders whose names are random.
         path = (
             f"/{path.split('/')[1]}/**/{escape(path.rpartition('/')[2])}"
@@ -168,20 +211,20 @@ def _why_nothing(
     chip: Chip,
     lower: Sequence[Chip],
     evidence: Evidence,
-    unreached: Sequence[Unit],
+    own_kernels: Sequence[Unit],
     incidental: dict[str, int],
 ) -> str:
     flags = listed([other.flag for other in lower], "or")
     note = (
-        f"{chip.flag} ran nothing of its own that {flags} cannot"
+        f"{chip.flag} ran no vector code that {flags} cannot run too"
         if lower
         else f"{chip.flag} ran no vector code"
     )
-    if strays := [f"{count} {name}" for name, count in sorted(incidental.items())]:
-        note += f", apart from a stray {listed(strays)}"
+    if rare := [f"{count} {name}" for name, count in sorted(incidental.items())]:
+        note += f", apart from {listed(rare)}, which is too few to be a kernel"
     if libc.FACT in evidence.facts:
-        note += f" ({libc.VARIABLE} was not ours, so what glibc can run does not count)"
-    if unreached:
-        names = listed([unit.name for unit in unreached], most=_MOST)
+        note += f" (the sets that glibc uses do not count, because {libc.VARIABLE} was changed or dropped)"
+    if own_kernels:
+        names = listed([unit.name for unit in own_kernels], most=_MOST)
         return f"{note}; check that a test reaches {names}, and that the dispatcher picks it"
     return f"{note}; check the dispatcher, or take the chip off the suite if your code has no path for it"

@@ -4,36 +4,44 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from orchestrator.axes.tier import histogram
+from orchestrator.axes.tier import histogram, runtimes
 from orchestrator.axes.tier.counts import CodeCounts, Site
 from orchestrator.axes.tier.histogram import Histogram
 from orchestrator.model import Witness
 
+if TYPE_CHECKING:
+    from orchestrator.axes.tier.scan.functions import Function
+
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
-    """What one witness came to."""
+    """The count of one witness, and where it came from."""
 
     witness: Witness
     count: int
     #: The files that the count came from.
     files: Counter[str] = field(default_factory=Counter)
-    #: Where else the same instructions ran, to no credit.
+    #: The places where the same instructions ran but do not count.
     elsewhere: Counter[str] = field(default_factory=Counter)
     #: Why the true count may be higher.
     doubt: str = ""
+    #: The functions of Rust programs in which the set ran, but did not count because the witness names none.
+    in_rust: Counter[Function] = field(default_factory=Counter)
 
     @property
     def holds(self) -> bool:
-        """A count that may be too low can prove that something ran, but not that it never did."""
+        """Say whether the witness holds. A count that may be too low cannot prove that nothing ran."""
         return self.witness.holds(self.count) and (self.witness.is_positive or not self.doubt)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Measures:
+    """The counts of one run, from which each witness is measured."""
+
     #: All that the emulator counted, the runtimes included.
     everything: Histogram
     #: It is None for an emulator that cannot count by file.
@@ -46,20 +54,34 @@ class Measures:
         """Return the instructions that a witness counts."""
         if self.counts is None:
             return self.everything
-        parts = [*self.counts.counted.values(), *([] if self.names_files else [self._in_no_file])]
+        parts = [*self.counts.counted.values(), *([self._in_no_file] if self._counts_unplaced else [])]
         return histogram.combine(parts, self.everything.architecture)
 
     def of(self, witness: Witness) -> Measure:
         if self.counts is None:
             return Measure(witness=witness, count=self.everything.count(witness.name))
-        elsewhere = _counts_of(witness.name, self.counts.left_out)
-        doubt = self._doubt(witness, self.counts)
+        measure = self._by_file(witness, self.counts)
+        for site in self._sites_in_rust(witness, self.counts):
+            measure.files[site.file.label] -= site.count
+            measure.in_rust[site.function] += site.count
+        return replace(measure, count=measure.count - measure.in_rust.total(), files=+measure.files)
+
+    def _sites_in_rust(self, witness: Witness, counts: CodeCounts) -> Iterator[Site]:
+        """Yield the instructions that may have been inlined from Rust's library, and so prove no kernel."""
+        if witness.is_positive and not witness.scope.strip("*") and runtimes.is_inlined_by_rust(witness.name):
+            for site in counts.sites:
+                if site.sets == (witness.name,) and site.is_evidence and site.file.holds_rust:
+                    yield site
+
+    def _by_file(self, witness: Witness, counts: CodeCounts) -> Measure:
+        elsewhere = _counts_of(witness.name, counts.left_out)
+        doubt = self._doubt(witness, counts)
         if not witness.scope:
-            files = _counts_of(witness.name, self.counts.counted)
+            files = _counts_of(witness.name, counts.counted)
             count = self.evidence.count(witness.name)
             return Measure(witness=witness, count=count, files=files, elsewhere=elsewhere, doubt=doubt)
         files, others = Counter[str](), Counter[str]()
-        for site in self._sites_of(witness.name, self.counts):
+        for site in self._sites_of(witness.name, counts):
             if site.function.matches(witness.scope) and (
                 site.is_evidence or _asks_for_runtime(witness, site)
             ):
@@ -69,6 +91,11 @@ class Measures:
         return Measure(
             witness=witness, count=files.total(), files=files, elsewhere=others or elsewhere, doubt=doubt
         )
+
+    @property
+    def _counts_unplaced(self) -> bool:
+        """Say whether the instructions that the emulator places in no file are evidence."""
+        return not self.names_files and not (self.counts and self.counts.unplaced_runtime)
 
     @cached_property
     def _in_no_file(self) -> Histogram:
@@ -87,10 +114,12 @@ class Measures:
                 yield from sites
 
     def _doubt(self, witness: Witness, counts: CodeCounts) -> str:
+        """Return the reason why the witness's count may be too low, or "" if it is exact."""
         if not counts.exact:
             return "a process was killed before it could be counted"
-        if (witness.scope or self.names_files) and (count := self._in_no_file.count(witness.name)):
-            return f"the emulator does not say in which file or function {count} of them ran"
+        if (witness.scope or not self._counts_unplaced) and (count := self._in_no_file.count(witness.name)):
+            whose = f", and they may be {counts.unplaced_runtime}'s own" if counts.unplaced_runtime else ""
+            return f"the emulator does not say in which file or function {count} of them ran{whose}"
         hidden = (site for site in counts.sites if site.file.is_evidence and site.file.hides_its_c_library)
         if next(hidden, None) and any(
             site.file.hides_its_c_library for site in self._sites_of(witness.name, counts)
@@ -111,7 +140,7 @@ def _counts_of(name: str, histograms: dict[str, Histogram]) -> Counter[str]:
 
 
 def _asks_for_runtime(witness: Witness, site: Site) -> bool:
-    """`in crypto/sha256.*` asks for a runtime by name, and `in *` does not."""
+    """Say whether a witness names a runtime's functions, as `in crypto/sha256.*` does and `in *` does not."""
     return site.file.linked_runtime.is_named_by(witness.scope)
 
 

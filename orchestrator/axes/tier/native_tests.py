@@ -16,9 +16,9 @@ from orchestrator.model import Plan, Verdict
 from orchestrator.support.text import listed
 
 _CTEST_LOG, _MESON_LOG = "Testing/Temporary/LastTest[._]*log", "meson-logs/testlog.json"
-#: In the evidence folder: the lines of those logs that say what ran, and the launcher's path.
+#: These files of the evidence folder hold the lines of those logs that say what ran, and the launcher's path.
 _CTEST_LINES, _MESON_LINES, _LAUNCHER = "ctest-commands.txt", "meson-tests.json", "launcher-path.txt"
-#: In each launch's folder: its own command line, and then that of each process above it, the nearest first.
+#: This file of each launch holds its command line, and then that of each parent process, the nearest first.
 _ANCESTORS = "ancestors.txt"
 
 _GATHER = f"""\
@@ -88,7 +88,7 @@ def finding(evidence: Path) -> Finding | None:
 def _missed(
     passed: Sequence[_Test], launcher: str, launched: Sequence[Sequence[str]]
 ) -> tuple[list[str], int]:
-    """Return the tests that neither name the launcher nor led to a known launch, and how many missed it."""
+    """Return the tests that may have run without the launcher, and how many of them surely did."""
     ancestors = {line for lines in launched for line in lines[1:]}
     # These launches replaced the very process that the driver started, so no trace of it is left above them.
     direct = Counter(lines[0] for lines in launched if lines[1:] and _DRIVER.match(lines[1]))

@@ -12,7 +12,7 @@ from orchestrator.axes.tier.cross import building
 from orchestrator.axes.tier.engines import Engine
 from orchestrator.axes.tier.engines.protocol import ChosenEngine
 from orchestrator.axes.tier.isa import Chip, architecture_of
-from orchestrator.axes.tier.scan import static_programs
+from orchestrator.axes.tier.scan import stripped
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Cell, Outcome, Plan, Site
 from orchestrator.support.text import listed
@@ -31,7 +31,7 @@ class _Request:
     def wanted(self) -> str:
         return str(self.cell.settings.options.get("engine", engines.AUTO))
 
-    def needs_of_files(self) -> list[str]:
+    def settings_that_need_files(self) -> list[str]:
         """Return what the cell asks for that only counts by file can answer."""
         settings = self.cell.settings
         keys = [f"`{key}`" for key in (scope.KEY, "must_run") if settings.options.get(key)]
@@ -39,9 +39,11 @@ class _Request:
 
     def on(self, choice: ChosenEngine, plan: Plan) -> Plan:
         engine = choice.engine
-        if not engine.counts_by_file and (needs := self.needs_of_files()):
+        if not engine.counts_by_file and (needs := self.settings_that_need_files()):
             cause = f"{engine.title} cannot count by file or function, which {listed(needs, most=3)} needs"
-            raise UnavailableError(cause, f"keep what needs {engine.title} in a suite without {needs[0]}")
+            raise UnavailableError(
+                cause, f"remove {needs[0]}, or move the tests that need {engine.title} to a suite without it"
+            )
         return native_tests.add_to(engine.add_to(plan, self.cell, self.chip, self.site)).choosing(choice)
 
 
@@ -57,7 +59,7 @@ def plan_chip(cell: Cell, chip: Chip, plan: Plan, site: Site) -> Plan:
 
 
 def _second_try(request: _Request, plan: Plan, outcome: Outcome) -> Plan | None:
-    """Return the plan on the next emulator, if this one met something that it cannot do."""
+    """Return a plan for the next emulator, if this one could not run or prove the cell."""
     first = plan.chosen(ChosenEngine).engine
     second = engines.next_after(first, request.chip) if request.wanted == engines.AUTO else None
     cause = launches.unsupported(outcome.evidence) or (second and _hidden_c_library(request, plan, outcome))
@@ -65,7 +67,7 @@ def _second_try(request: _Request, plan: Plan, outcome: Outcome) -> Plan | None:
         return None
     reason = f"{first.title} cannot run this cell, because {cause}"
     if second is None:
-        raise UnavailableError(reason, _without_second(first, request))
+        raise UnavailableError(reason, _hint_without_fallback(first, request))
     others = tuple(tool for tool in plan.image.tools if tool.name != first.name)
     try:
         return request.on(
@@ -76,18 +78,21 @@ def _second_try(request: _Request, plan: Plan, outcome: Outcome) -> Plan | None:
         raise UnavailableError(f"{reason}, and {error.cause}", error.hint) from None
 
 
-def _without_second(first: Engine, request: _Request) -> str:
+def _hint_without_fallback(first: Engine, request: _Request) -> str:
     if other := engines.next_after(first, request.chip):
         return f'remove `engine`, or set it to "{other.name}"'
     return "leave that program out of this suite"
 
 
 def _hidden_c_library(request: _Request, plan: Plan, outcome: Outcome) -> str:
-    """An emulator that holds the C library back can still prove a static program that has no symbols."""
+    """Return a reason to run the cell again if a static, stripped program left it unproven.
+
+    An emulator that keeps the C library on its baseline routines can still prove such a program.
+    """
     from orchestrator.axes.tier.judge import hidden_by_c_library
 
-    if request.needs_of_files() or not any(
-        map(static_programs.hides_its_c_library, launches.kept(outcome.evidence))
+    if request.settings_that_need_files() or not any(
+        map(stripped.hides_its_c_library, launches.kept(outcome.evidence))
     ):
         return ""
     program = hidden_by_c_library(request.cell, plan, outcome)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from orchestrator.axes.tier.scan.names import Function, Names
 
 #: C++ has a namespace `std` too, so the symbol must be in one of Rust's two manglings.
-_RUST_SYMBOL = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
+_RUST_SYMBOL = re.compile(r"_R[NIC][\w$]*C|_ZN.*17h[0-9a-f]{16}E")
 _CRATE = re.compile(r"(?<![\w:])(\w+)::")
 
 
@@ -57,8 +57,22 @@ def writes_code(runtime: str) -> bool:
     return runtime in _table()["generated"]["written_by"]
 
 
+def is_virtual_machine(runtime: str) -> bool:
+    """Say whether a runtime generates vector code in every process, as Java and Node do."""
+    return runtime in _table()["generated"]["virtual_machines"]
+
+
+def is_rust(symbol: str) -> bool:
+    return bool(_RUST_SYMBOL.match(symbol))
+
+
+def is_inlined_by_rust(isa_set: str) -> bool:
+    """Say whether Rust's standard library brings this set into the functions that use the library."""
+    return isa_set in _table()["inlined"]["rust"]
+
+
 def under_test(plan: Plan) -> frozenset[str]:
-    """Return the runtimes whose dispatch the suite steers, and which it must therefore be testing."""
+    """Return the runtimes that the suite is testing, which shows in a variable that steers their dispatch."""
     commands = re.sub(r"(?m)(^|\s)#.*", "", plan.run or "")
     return frozenset(
         runtime
@@ -81,14 +95,14 @@ class LinkedRuntime:
     def __call__(self, function: Function, sets: Iterable[str]) -> bool:
         if function.start in self.addresses or any(map(self.matches, function.symbols)):
             return True
-        is_rust = bool(self.crates and _RUST_SYMBOL.match(function.symbol))
-        return is_rust and self.crate_sets.issuperset(sets) and self._is_in_its_crates(function.name)
+        may_be_rusts = bool(self.crates) and is_rust(function.symbol)
+        return may_be_rusts and self.crate_sets.issuperset(sets) and self._is_in_its_crates(function.name)
 
     def is_named_by(self, glob: str) -> bool:
         return bool(self.matches(glob)) or self._is_in_its_crates(glob)
 
     def _is_in_its_crates(self, name: str) -> bool:
-        """`<Vec<f32> as ours::Dot>::dot` starts in the library, and is the project's all the same."""
+        """Say whether a name mentions only the library's crates, unlike `<Vec<f32> as ours::Dot>::dot`."""
         crates = _CRATE.findall(name)
         return bool(crates) and self.crates.issuperset(crates) and not self.is_callers_code(name)
 

@@ -8,15 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from orchestrator.axes.tier import runtimes
+from orchestrator.axes.tier.cross import Sysroot
 from orchestrator.model import Cell, Outcome, Plan
 from orchestrator.support import globs, values
 from orchestrator.support.values import ItemError
 
 KEY = "code"
-#: In the evidence folder: each path that a glob matches, and the path that its links lead to.
+#: This file of the evidence folder lists each path that a glob matches, and where its links lead.
 _MATCHES = "code-paths"
-#: The image's files for a foreign chip may lie below the folder that this variable names.
-_SYSROOT = "MATRIX_SYSROOT"
 _PRINT = 'printf "%s\\0%s\\0" "$path" "$(command -p readlink -f -- "$path")"'
 
 
@@ -27,7 +26,7 @@ def file_globs(value: object) -> tuple[str, ...]:
     for glob in found:
         if ".." in PurePosixPath(glob.removeprefix("!")).parts:
             hint = "give a path below the folder of matrix.toml, or an absolute path in the image"
-            raise ItemError(glob, f"{glob!r} leaves its folder with ..", hint)
+            raise ItemError(glob, f"{glob!r} uses .., which a glob of files may not", hint)
     return found
 
 
@@ -37,9 +36,12 @@ def named_globs(cell: Cell) -> list[str]:
 
 
 def add_to(plan: Plan, cell: Cell) -> Plan:
-    """An emulator sees `libfoo.so.1.2` where the user writes `libfoo.so`, so links must be followed."""
+    """Add a step that records where the links among the `code` files lead.
+
+    An emulator sees `libfoo.so.1.2` where the user writes `libfoo.so`.
+    """
     wanted = [glob.removeprefix("!") for glob in cell.settings.options.get(KEY, ())]
-    if sysroot := plan.env.get(_SYSROOT):
+    if sysroot := plan.chosen(Sysroot).folder:
         wanted += [sysroot + glob for glob in wanted if glob.startswith("/")]
     if not (lists := [_listing(glob) for glob in wanted if not glob.startswith("<")]):
         return plan
@@ -60,6 +62,8 @@ def _listing(glob: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Scope:
+    """The files whose instructions are evidence in one cell."""
+
     globs: tuple[str, ...]
     workspace: str
     sysroot: str
@@ -107,7 +111,7 @@ def of(cell: Cell, plan: Plan, outcome: Outcome) -> Scope:
     scope = Scope(
         globs=cell.settings.options.get(KEY, ()),
         workspace=outcome.workspace,
-        sysroot=plan.env.get(_SYSROOT, ""),
+        sysroot=plan.chosen(Sysroot).folder,
         links=(),
         runtimes_under_test=runtimes.under_test(plan),
     )

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from orchestrator.axes.tier import runtimes
 from orchestrator.axes.tier.constants import AXIS, GENERATED
 from orchestrator.axes.tier.counts import HIDDEN_LIBC
 from orchestrator.axes.tier.engines.protocol import Finding
@@ -49,8 +50,12 @@ def _shortfall(measure: Measure, chip: Chip) -> str:
     text = f"{instructions} ran{f' in {witness.scope}' if witness.scope else ''} on {chip}"
     if count:
         text = f"only {text}, and the witness asks for at least {witness.least}"
-    if measure.elsewhere:
-        lead = ", not counting" if count else ", apart from"
+    lead = ", not counting" if count else ", apart from"
+    if measure.in_rust:
+        text += f"{lead} {measure.in_rust.total()} that may be inlined from Rust's standard library"
+    elif measure.elsewhere and witness.scope:
+        text += f"; {measure.elsewhere.total()} ran elsewhere{_places(', in ', measure.elsewhere)}"
+    elif measure.elsewhere:
         text += f"{lead} {measure.elsewhere.total()}{_places(' in ', measure.elsewhere)}"
     return f"{text}; note that {measure.doubt}" if measure.doubt else text
 
@@ -65,15 +70,27 @@ def _hint(unmet: Measure) -> str:
         return "check which kernel the dispatcher picks on this chip"
     if not witness.is_positive:
         return "remove that cause, or remove the witness"
+    if unmet.in_rust:
+        return _name_the_rust_kernel(unmet)
     kernel = witness.scope or f"the {witness.name} kernel"
     hint = f"check that `run` reaches {kernel}, and that the dispatcher picks it on this chip"
     if any(place.startswith("generated code") for place in unmet.elsewhere):
         return f'{hint}; if the generated code is what you test, add "{GENERATED}" to `code`'
     if any(HIDDEN_LIBC in place for place in unmet.elsewhere):
         return "do not strip the program, or link it dynamically"
+    if witness.scope and not unmet.doubt:
+        return f"{hint}; if another kernel is meant to run now, use `proofmatrix learn --replace`"
     if unmet.elsewhere and not witness.scope:
         return f"{hint}; if a file that was not counted is what you test, name it in `code`"
     return hint
+
+
+def _name_the_rust_kernel(unmet: Measure) -> str:
+    name = unmet.witness.name
+    hint = f'a HashMap alone runs {name}, so name your kernel: witness = ["{name} in FUNCTION"]'
+    if named := [function.name for function, _ in unmet.in_rust.most_common() if function.symbols]:
+        return f"{hint}; {name} ran in {listed(named, most=_PLACES_SHOWN)}"
+    return f"{hint}, and build the tests with their symbols (strip = false)"
 
 
 def _no_witness(suite: str, chip: Chip, stated: Sequence[Witness], seen: Histogram) -> str:
@@ -96,6 +113,9 @@ def _how_to_get_a_witness(suite: str, chip: Chip, stated: Sequence[Witness], see
         return (
             f"check that the dispatcher picks the best kernel for {chip.flag}, then run `proofmatrix learn`"
         )
+    # The set alone may prove nothing, and `learn` knows the functions in which it ran.
+    if runtimes.is_inlined_by_rust(sets[0]):
+        return f"if {sets[0]} is what you mean to test, run `proofmatrix learn`"
     key = suite if re.fullmatch(r"[A-Za-z0-9_-]+", suite) else json.dumps(suite)
     line = f"witness = {json.dumps([sets[0], *map(str, stated)])}"
     table = f'[suite.{key}.when."tier={chip.flag}"]'

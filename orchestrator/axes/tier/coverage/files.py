@@ -105,7 +105,10 @@ def _inspect(wanted: Sequence[str], architecture: Architecture, outcome: Outcome
 
 
 def _binaries(wanted: Sequence[str], architecture: Architecture, outcome: Outcome) -> dict[str, Path]:
-    """Raises `UsageError` where a glob names no binary, since it would ask for nothing and always hold."""
+    """Return the binaries that the globs match.
+
+    A glob that matches none raises `UsageError`, since it would ask for nothing and so always hold.
+    """
     from orchestrator.axes.tier.scan.machines import architecture_in
 
     for link in filter(_matcher(wanted), outcome.links):
@@ -135,14 +138,14 @@ def _collected(outcome: Outcome) -> Iterator[tuple[str, Path]]:
 
 
 def _matcher(wanted: Sequence[str]) -> Callable[[str], bool]:
-    """Absolute globs take only absolute paths, and relative globs only relative ones."""
+    """Return a matcher in which absolute globs take only absolute paths, and relative ones only relative."""
     relative = globs.matcher([glob for glob in wanted if not _is_absolute(glob)])
     absolute = globs.matcher([glob.replace("/", "", 1) for glob in wanted if _is_absolute(glob)])
     return lambda path: absolute(path[1:]) if path.startswith("/") else relative(path)
 
 
 def _distinct(files: Mapping[str, Path]) -> dict[str, Path]:
-    """`libfoo.so*` matches a library and its links. It is listed once, under its shortest name."""
+    """Keep each file once, under its shortest name, since `libfoo.so*` matches a library and its links."""
     from orchestrator.axes.tier.scan.cached import digest_of
 
     first: dict[str, str] = {}

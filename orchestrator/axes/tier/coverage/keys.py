@@ -19,8 +19,16 @@ def _kernel_globs(value: object) -> tuple[str, ...]:
 
 
 KEYS = (
-    Key(name=MUST_COVER, parse=file_globs, doc="Binaries whose every vector ISA set some cell must run."),
-    Key(name=MUST_RUN, parse=_kernel_globs, doc="Globs of the must_cover kernels that some cell must run."),
+    Key(
+        name=MUST_COVER,
+        parse=file_globs,
+        doc="Globs of binaries. The gate blocks unless each vector set in them runs in some passing cell.",
+    ),
+    Key(
+        name=MUST_RUN,
+        parse=_kernel_globs,
+        doc="Globs of the kernels in the must_cover files that must each run in some passing cell.",
+    ),
 )
 
 

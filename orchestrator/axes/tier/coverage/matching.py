@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from orchestrator.axes.tier import runtimes
 from orchestrator.axes.tier.counts import CodeFile, Site
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.scan.functions import Function
@@ -82,11 +83,26 @@ def runs_by_symbol(contents: Contents, files: SitesByFile, architecture: Archite
     for file, function, sites in functions_of(files):
         numbers = sorted({number for symbol in function.symbols for number in by_symbol.get(symbol, ())})
         namesakes = [(contents.kernels[number], runs[number]) for number in numbers]
-        if not namesakes or _credit_by_layout(namesakes, file, function, sites, architecture):
+        if not namesakes and len(twins := _rust_twins(function, by_symbol)) == 1:
+            twin = [(contents.kernels[number], runs[number]) for number in twins]
+            if not _credit_by_layout(twin, file, function, sites, architecture):
+                _credit_by_set(twin, sites, architecture)
+        same_symbol = [
+            (kernel, run) for kernel, run in namesakes if kernel.function.symbol in function.symbols
+        ]
+        if not namesakes or _credit_by_layout(same_symbol, file, function, sites, architecture):
             continue
         if sites[0].offset is None or contents.code_may_move:
             _credit_by_set(namesakes, sites, architecture)
     return runs
+
+
+def _rust_twins(function: Function, by_symbol: Mapping[str, set[int]]) -> set[int]:
+    """Return the kernels that have this Rust function's path.
+
+    Cargo compiles a crate again for its unit tests, which gives every symbol another hash.
+    """
+    return by_symbol.get(function.name, set()) if runtimes.is_rust(function.symbol) else set()
 
 
 def functions_of(files: SitesByFile) -> Iterator[tuple[CodeFile, Function, list[Site]]]:
@@ -104,13 +120,16 @@ def _credit_by_layout(
     sites: Sequence[Site],
     architecture: Architecture,
 ) -> bool:
-    """Credit the one kernel whose instructions lie where the function's do. A name alone may be another's."""
+    """Credit the kernel whose instructions lie at the function's offsets, and say whether there is one.
+
+    The name alone is not enough, since another object file may have a static function of that name.
+    """
     addresses = [None if site.offset is None else file.names.address_of(site.offset) for site in sites]
     placed = [
         (at - function.start, site) for at, site in zip(addresses, sites, strict=True) if at is not None
     ]
     for kernel, run in namesakes if placed else ():
-        if kernel.function.symbol not in function.symbols or any(site.file is file for site in run.sites):
+        if any(site.file is file for site in run.sites):
             continue
         index_at = {offset: index for index, offset in enumerate(kernel.offsets)}
         if all(_fits(kernel, index_at.get(at), site, architecture) for at, site in placed):
@@ -129,7 +148,7 @@ def _fits(kernel: Kernel, index: int | None, site: Site, architecture: Architect
 def _credit_by_set(
     namesakes: Sequence[tuple[Kernel, KernelRun]], sites: Sequence[Site], architecture: Architecture
 ) -> None:
-    """Where several kernels of this name need a set that ran, nobody can say which it was."""
+    """Credit the kernel of this name whose highest set ran, unless several kernels fit."""
     ran = {architecture.without_width(name) for site in sites for name in site.sets}
     if len(fitting := [run for kernel, run in namesakes if kernel.sets[0] in ran]) == 1:
         fitting[0].add_unplaced(sites, architecture)

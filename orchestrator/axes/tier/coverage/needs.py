@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from orchestrator.axes.tier.coverage.runs import Survey
     from orchestrator.axes.tier.scan.kernels import Contents, Kernel
 
+_MAY_BE_INLINED = (
+    "if the compiler inlined the kernel into its caller, "
+    "mark it #[inline(never)] in Rust, or __attribute__((noinline)) in C and C++"
+)
+
 
 def assess(
     cell: Cell, chip: Chip, plan: Plan, outcome: Outcome, counts: CodeCounts | None, evidence: Evidence
@@ -55,7 +60,7 @@ def _spellings(kernel: Kernel) -> tuple[str, ...]:
 
 
 def _check_must_run(must_run: Sequence[str], files: Mapping[str, Contents]) -> None:
-    """A glob that matches nothing would always hold, so a renamed kernel would silently go untested."""
+    """Refuse a glob that matches nothing. Otherwise a renamed kernel would silently go untested."""
     kernels = [kernel for contents in files.values() for kernel in contents.kernels]
     for glob in must_run:
         if not glob.startswith("!") and not any(selects([glob], _spellings(each)) for each in kernels):
@@ -68,7 +73,10 @@ def _hint_for(glob: str, kernels: Sequence[Kernel]) -> str:
         return "no function there has vector instructions above the baseline; check the build's options"
     if not (names := [kernel.name for kernel in kernels if kernel.function.symbols]):
         return "the kernels have no names; keep the symbols, or install the debug file"
-    return suggest(glob, names) if len(names) < 10 or "*" not in glob else f"one kernel is named {names[0]}"
+    nearest = (
+        suggest(glob, names) if len(names) < 10 or "*" not in glob else f"one kernel is named {names[0]}"
+    )
+    return f"{nearest}\nhint: {_MAY_BE_INLINED}"
 
 
 def _needs(

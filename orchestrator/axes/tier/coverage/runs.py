@@ -28,9 +28,9 @@ class Survey:
                 self._sites[site.file].append(site)
         self._sources: list[str] = []
         self._in_a_kernel: set[int] = set()
-        #: File -> the sets above the baseline that its own code ran.
+        #: For each file, these are the sets above the baseline that its own code ran.
         self.sets_by_file: dict[str, set[str]] = defaultdict(set)
-        #: `must_cover` file -> a unit for each of its kernels, in their order.
+        #: For each `must_cover` file, this has one unit for each of its kernels, in their order.
         self.kernels = {label: self._kernels_of(label, contents) for label, contents in files.items()}
         for file, sites in self._sites.items():
             # A program that was replaced while the cell ran must not speak for the one that is named.
@@ -75,7 +75,7 @@ class Survey:
         )
 
     def _other_functions(self) -> Iterator[Unit]:
-        """Only what ran of these files is known, which is enough for `learn`."""
+        """Yield the counted functions that ran vector code and are no `must_cover` kernels, for `learn`."""
         unlisted = {
             file: [site for site in sites if site.is_evidence and id(site) not in self._in_a_kernel]
             for file, sites in self._sites.items()

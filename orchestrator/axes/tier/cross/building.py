@@ -7,14 +7,14 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.axes.tier.cross import SYSROOT_KEY
+from orchestrator.axes.tier.constants import FOREIGN_TOOL
+from orchestrator.axes.tier.cross import SYSROOT_KEY, Sysroot
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
-from orchestrator.axes.tier.isa.words import TOOL
 from orchestrator.model import Cell, ImageLayer, Plan
 
 SYSROOT = "/opt/proofmatrix/sysroot"
-_HELPERS = f"{TOOL.folder}/cross"
+_HELPERS = f"{FOREIGN_TOOL.folder}/cross"
 #: The compilers link programs with these. A loader from packages does not look among the compilers' copies.
 _COMPILER_LIBRARIES = ("libatomic1", "libgomp1", "libstdc++6")
 _GNU_TOOLS = {
@@ -33,7 +33,7 @@ _COMPILER_PACKAGE = re.compile(r"(gcc|g\+\+|clang|build-essential)(-\d+)?")
 def add_to(plan: Plan, cell: Cell, architecture: Architecture) -> Plan:
     if isinstance(architecture, ForeignArchitecture):
         return _cross_compiling(plan, cell, architecture)
-    return _native(plan, cell)
+    return _native(plan, cell).choosing(Sysroot())
 
 
 def _native(plan: Plan, cell: Cell) -> Plan:
@@ -54,7 +54,10 @@ def _native(plan: Plan, cell: Cell) -> Plan:
 
 
 def _cross_compiling(plan: Plan, cell: Cell, architecture: ForeignArchitecture) -> Plan:
-    """The layers come before `apt`, so that every suite of an architecture shares the large first one."""
+    """Add the cross compilers, the sysroot and their variables.
+
+    These image layers come before `apt`, so that every suite of an architecture shares the large first one.
+    """
     packages = cell.settings.options.get(SYSROOT_KEY, ())
     layers, apt = [], plan.image.apt
     variables: dict[str, str] = {}
@@ -71,9 +74,10 @@ def _cross_compiling(plan: Plan, cell: Cell, architecture: ForeignArchitecture) 
     variables = {name: value for name, value in variables.items() if name not in plan.passed_env}
     if build := plan.build:
         env = {**variables, "MATRIX_BUILD_CHIP": architecture.build_chip, **build.env}
-        build = replace(build, env=env, tools=(TOOL,))
+        build = replace(build, env=env, tools=(FOREIGN_TOOL,))
     image = replace(plan.image, apt=apt, layers=(*plan.image.layers, *layers))
-    return replace(plan, image=image, build=build, env={**variables, **plan.env})
+    plan = replace(plan, image=image, build=build, env={**variables, **plan.env})
+    return plan.choosing(Sysroot(SYSROOT if packages else ""))
 
 
 def _toolchain_variables(architecture: ForeignArchitecture) -> dict[str, str]:

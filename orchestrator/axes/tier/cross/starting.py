@@ -10,25 +10,13 @@ from orchestrator.axes.starting import Suite
 from orchestrator.axes.tier.isa import architecture_of, find_chip
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 
-_SVE = re.compile(r"arm_sve\.h|\bptrue\s+p\d")
-_RVV = re.compile(r"riscv_vector\.h|\bvseti?vli\b")
-#: The words, in lower case, that show a kernel for each chip. Scalable code is tested at two lengths.
-SIGNS = {
-    "neoverse-n1": re.compile(r"arm_neon\.h|arch::aarch64|\bv\d+\.(16b|4s|b16|s4)\b"),
-    "neoverse-v1": re.compile(r"vmmlaq_|vbf(dot|mmla)q_|\b[su]mmla\b"),
-    "neoverse-v2": _SVE,
-    "a64fx": _SVE,
-    "sme2": re.compile(r"arm_sme\.h|\bsmstart\b"),
-    "rva23+vlen128": _RVV,
-    "rva23+vlen256": _RVV,
-}
-COMMENT = "neoverse-n1: NEON, neoverse-v1: I8MM, neoverse-v2: SVE2, a64fx: 512-bit SVE, sme2: SME, rva23: RVV"
-
 _FIXED_COMPILER = re.compile(r"(?m)^(CC|CXX)\s*:?=\s*(gcc|g\+\+|cc|c\+\+|clang)")
 _OVERRIDE = "The Makefile sets CC or CXX. Change its `=` to `?=`, so that a cell can use a cross compiler."
 _WITHOUT_PIP = (
-    "pip builds for this machine, so this suite leaves out the Arm and RISC-V chips. `sysroot` can add them."
+    "pip builds for this machine, so this suite leaves out the Arm and RISC-V chips. "
+    "To add them, take Python and its packages from `sysroot`."
 )
+_USE_SYSROOT = "pip builds for this machine and not for these chips, so take the packages from `sysroot`."
 
 
 def adapted(suite: Suite, flags: Sequence[str]) -> Suite:
@@ -39,7 +27,7 @@ def adapted(suite: Suite, flags: Sequence[str]) -> Suite:
         return suite
     if "python3-venv" in packages:
         if len(foreign) == len(flags):
-            return replace(suite, notes=[*suite.notes, "pip builds for this machine: use `sysroot` instead."])
+            return replace(suite, notes=[*suite.notes, _USE_SYSROOT])
         keys = {"exclude": [f"tier={flag}" for flag in foreign], **suite.keys}
         return replace(suite, keys=keys, notes=[*suite.notes, _WITHOUT_PIP])
     if "python3-pytest" in packages:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import import_module
 
@@ -13,7 +13,7 @@ from orchestrator.errors import UnavailableError
 from orchestrator.model import Site
 from orchestrator.support.text import listed
 
-__all__ = ["AUTO", "Engine", "by_name", "choose", "free_flags", "next_after", "survey"]
+__all__ = ["AUTO", "Engine", "by_name", "choose", "free_flags", "next_after", "supplied_for", "survey"]
 
 AUTO = "auto"
 #: In the order in which `auto` tries them.
@@ -38,18 +38,20 @@ def choose(wanted: str, chip: Chip, site: Site) -> Engine:
         if (engine := by_name()[wanted]) not in able:
             others = listed([f'"{other.name}"' for other in able], "or")
             hint = f"set engine to {others}, or remove the key" if able else "choose another chip"
-            raise UnavailableError(f"{engine.title} cannot be {chip}", hint)
+            raise UnavailableError(f"{engine.title} cannot emulate {chip}", hint)
         return engine
     # One of ours is chosen even where it is missing, since it then says how to get it.
-    if usable := [e for e in able if e.is_at_hand(site)] or [e for e in able if not e.how_to_get]:
+    if usable := [e for e in able if e.is_available(site)] or [e for e in able if not e.how_to_get]:
         return usable[0]
     if able:
-        raise UnavailableError(f"only {able[0].title} can be {chip}", able[0].how_to_get)
-    raise UnavailableError(f"no emulator can be {chip}", "`proofmatrix doctor` lists the chips that can run")
+        raise UnavailableError(f"only {able[0].title} can emulate {chip}", able[0].how_to_get)
+    raise UnavailableError(
+        f"no emulator supports {chip}", "`proofmatrix doctor` lists the chips that can run"
+    )
 
 
 def next_after(engine: Engine, chip: Chip) -> Engine | None:
-    """Return the emulator that `auto` turns to when `engine` meets something that it cannot do."""
+    """Return the emulator that `auto` turns to when `engine` cannot run a cell."""
     able = _serving(chip)
     return next(iter(able[able.index(engine) + 1 :]), None)
 
@@ -60,12 +62,20 @@ def free_flags() -> tuple[str, ...]:
     return tuple(chip.flag for chip in isa.all_chips() if not all(e.how_to_get for e in _serving(chip)))
 
 
+def supplied_for(flags: Iterable[str]) -> list[str]:
+    """Return the titles of the emulators that can emulate these chips, and that the user must supply."""
+    able = (engine for flag in flags for engine in _serving(isa.find_chip(flag)))
+    return list(dict.fromkeys(engine.title for engine in able if engine.how_to_get))
+
+
 def survey(site: Site) -> dict[str, str]:
-    """Return the lines in which `doctor` says which chips this machine can give."""
+    """Return the lines in which `doctor` says which chips this machine can emulate."""
     lines = {name: text for engine in by_name().values() for name, text in engine.survey(site).items()}
-    ours = [engine for engine in by_name().values() if not engine.how_to_get and engine.is_at_hand(site)]
+    ours = [engine for engine in by_name().values() if not engine.how_to_get and engine.is_available(site)]
     ready = [chip for chip in isa.all_chips() if any(engine.serves(chip) for engine in ours)]
-    lines["chips"] = " ".join(chip.flag for chip in ready) or "none: our emulators need --runtime docker"
+    lines["chips"] = (
+        " ".join(chip.flag for chip in ready) or "none, because our emulators need --runtime docker"
+    )
     for engine in by_name().values():
         if engine.how_to_get:
             flags = [chip.flag for chip in isa.all_chips() if engine.serves(chip) and chip not in ready]

@@ -1,4 +1,4 @@
-"""Bochs, which emulates a whole PC. It is slow, but it runs any x86 program on any host."""
+"""Run cells on Bochs, which emulates a whole PC. It is slow, but it runs any x86 program on any host."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from orchestrator.support.text import listed
 from orchestrator.support.tools import read_table
 
 _GUEST_MIB = range(256, 65536 + 1)
-#: What its decoder counts under a plainer name. Their count is always 0, which must not pass for evidence.
+#: Bochs's decoder counts these under a plainer mnemonic. Their count is always 0, which is not evidence.
 _NOT_TOLD_APART = re.compile(
     r"\w+_LOCK|REP(N?E)?_\w+|(F?X(SAVE|RSTOR)\w*|V?PCMPESTR[IM])64|CLDEMOTE|FAT_NOP|PREFETCH_EXCLUSIVE"
 )
@@ -28,7 +28,9 @@ _NOT_TOLD_APART = re.compile(
 def _guest_mib(value: object) -> int:
     mib = values.mebibytes(value)
     if mib not in _GUEST_MIB:
-        raise UsageError(f"the guest cannot have {mib} MiB", 'give from "256M" to "64G"')
+        raise UsageError(
+            f"the emulated PC cannot have {mib} MiB of memory", 'give a size from "256M" to "64G"'
+        )
     return mib
 
 
@@ -44,13 +46,13 @@ class Bochs(BuiltEngine):
     def launcher(self, plan: Plan, cell: Cell, chip: Chip) -> str:
         mib = cell.settings.options.get("guest_memory")
         command = [self.program, f"-{chip.flag}", *(["-guest_memory", str(mib)] if mib else [])]
-        return launches.script(command, first=libc.holding_back(plan))
+        return launches.script(command, first=libc.restricting_lines(plan))
 
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
         require_names_told_apart(self.title, cell)
         if plan.network and plan.wrap:
             raise UnavailableError(
-                "network = true cannot be given: the emulated machine has only a loopback interface",
+                "network = true does not work on Bochs, whose emulated PC has only a loopback interface",
                 "fetch what the tests need in `build`, which has the network, and remove `network`",
             )
         plan = super().add_to(plan, cell, chip, site)
@@ -76,5 +78,5 @@ def require_names_told_apart(title: str, cell: Cell) -> None:
     if blurred := [witness.name for witness in witnesses if _NOT_TOLD_APART.fullmatch(witness.name)]:
         raise UnavailableError(
             f"{title} does not count {listed(blurred, 'or')} apart from the plain instruction",
-            "name that one, such as ADD for ADD_LOCK or MOVSB for REP_MOVSB",
+            "name the plain instruction, such as ADD for ADD_LOCK or MOVSB for REP_MOVSB",
         )

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.axes.tier import launches
-from orchestrator.axes.tier.engines.protocol import LooseRuntime, Observation
+from orchestrator.axes.tier.engines.protocol import Observation, UnrestrictedRuntime
 from orchestrator.axes.tier.isa.x86 import GLIBC_SETS
 from orchestrator.model import Plan
 
@@ -23,7 +23,7 @@ BASELINE = "glibc.cpu.hwcaps=" + ",".join(
     )
 )
 OWN_SETS = GLIBC_SETS
-#: In the evidence's facts, where glibc was not held back.
+#: In the evidence's facts, this key says that glibc was not restricted.
 FACT = "glibc_tunables"
 
 _AT_LAUNCH = "glibc-tunables.txt"
@@ -35,7 +35,7 @@ def tunables(plan: Plan) -> str:
     return {VARIABLE: BASELINE, **plan.passed_env, **plan.env}[VARIABLE]
 
 
-def holding_back(plan: Plan) -> str:
+def restricting_lines(plan: Plan) -> str:
     """Return the lines of the launcher that set both variables, unless the suite has set them."""
     return (
         f'[ -n "${{{VARIABLE}+set}}" ] || export {VARIABLE}={shlex.quote(tunables(plan))}\n'
@@ -45,15 +45,15 @@ def holding_back(plan: Plan) -> str:
 
 
 def observed(observation: Observation, plan: Plan, evidence: Path) -> Observation:
-    """Add to an observation whether glibc got loose."""
-    if not (loose := _loose(plan, evidence)):
+    """Note in an observation if some process ran glibc without our restriction."""
+    if not (unrestricted := _unrestricted(plan, evidence)):
         return observation
-    fact = f"{loose.cause}, so the counts may include glibc's own vector code"
-    return replace(observation, loose_runtime=loose, facts={**observation.facts, FACT: fact})
+    fact = f"{unrestricted.cause}, so the counts may include glibc's own vector code"
+    return replace(observation, unrestricted_runtime=unrestricted, facts={**observation.facts, FACT: fact})
 
 
-def _loose(plan: Plan, evidence: Path) -> LooseRuntime | None:
-    """Say whether some process ran with another value than ours, as far as the emulator saw."""
+def _unrestricted(plan: Plan, evidence: Path) -> UnrestrictedRuntime | None:
+    """Return the cause if the emulator saw a process run without our value of the variable."""
     folders = launches.folders(evidence)
     at_launch = [launches.read_note(folder / _AT_LAUNCH) for folder in folders]
     lines = [
@@ -69,5 +69,5 @@ def _loose(plan: Plan, evidence: Path) -> LooseRuntime | None:
         cause = f"{exceptions[0][2].rpartition('/')[2] or 'a program'} started without {VARIABLE}"
     else:
         return None
-    hint = "have the driver forward the variable, or name a mnemonic that only your kernel runs"
-    return LooseRuntime(cause=cause, sets=OWN_SETS, is_chosen=is_chosen, hint=hint)
+    hint = "have the test driver pass the variable on, or name a mnemonic that only your kernel runs"
+    return UnrestrictedRuntime(cause=cause, sets=OWN_SETS, is_chosen=is_chosen, hint=hint)

@@ -26,10 +26,10 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LooseRuntime:
+class UnrestrictedRuntime:
     """An emulator that cannot count by file could not keep a runtime's vector code out of its counts."""
 
-    #: What let the runtime loose: `t started without GLIBC_TUNABLES`.
+    #: Why the runtime was not restricted: `t started without GLIBC_TUNABLES`.
     cause: str
     #: The sets that the runtime executes by itself.
     sets: frozenset[str]
@@ -40,16 +40,16 @@ class LooseRuntime:
 
 @dataclass(frozen=True, kw_only=True)
 class Observation:
-    """All that an emulator tells of one run."""
+    """Everything that an emulator reports about one run."""
 
     launches: Sequence[Launch]
     #: Where each instruction lay. It is None for an emulator that cannot count by file.
     code: RanCode | None = None
     #: A verdict that only this emulator's own messages or files can give. It comes before all others.
     finding: Finding | None = None
-    #: Illegal instructions that it tells of outside a launch's folder.
+    #: Illegal instructions that it reports outside a launch's folder.
     illegal: tuple[IllegalInstruction, ...] = ()
-    loose_runtime: LooseRuntime | None = None
+    unrestricted_runtime: UnrestrictedRuntime | None = None
     #: Facts for the record, which replace those of the histogram.
     facts: Mapping[str, str] = field(default_factory=dict)
 
@@ -70,10 +70,10 @@ class Engine(ABC):
 
     @abstractmethod
     def serves(self, chip: Chip) -> bool:
-        """Say whether it can be this chip, with its modifiers."""
+        """Say whether it can emulate this chip, with its modifiers."""
 
     @abstractmethod
-    def is_at_hand(self, site: Site) -> bool:
+    def is_available(self, site: Site) -> bool:
         """Say whether `engine = "auto"` may take it here."""
 
     @abstractmethod
@@ -97,7 +97,7 @@ class Engine(ABC):
 @dataclass(frozen=True)
 class ChosenEngine:
     engine: Engine
-    #: Why the emulator that was tried first would not do.
+    #: Why the emulator that was tried first could not run the cell.
     reason: str = ""
 
 
@@ -112,14 +112,14 @@ class BuiltEngine(Engine):
     def program(self) -> str:
         return f"{self.tool.folder}/launch"
 
-    def is_at_hand(self, site: Site) -> bool:
+    def is_available(self, site: Site) -> bool:
         return site.in_container or os.access(self.program, os.X_OK)
 
     def launcher(self, plan: Plan, cell: Cell, chip: Chip) -> str:
         return launches.script([self.program, f"-{chip.flag}"])
 
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
-        if not self.is_at_hand(site):
+        if not self.is_available(site):
             raise UnavailableError(
                 f"{self.title} is not at {self.program}, and the host runtime builds no tools",
                 "use --runtime docker, which builds it",

@@ -1,20 +1,21 @@
-"""User-mode QEMU, which runs a cell's Arm and RISC-V programs. Its shell and test drivers stay native."""
+"""Run a cell's Arm and RISC-V programs under user-mode QEMU. The shell and the test drivers stay native."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
 from orchestrator.axes.tier import launches
+from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.axes.tier.engines.protocol import BuiltEngine, Finding, Observation
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
-from orchestrator.axes.tier.isa.words import TOOL
 from orchestrator.model import Outcome, Plan, Verdict
 from orchestrator.support import globs
 from orchestrator.support.text import listed
 
-#: In each launch's folder: the programs that were started and are not of the chip's architecture.
+#: This file of each launch lists the programs that were started and are not of the chip's architecture.
 _OTHER_PROGRAMS = "other-programs.tsv"
 #: Native programs that build tools put in the workspace for their own use.
 _BUILD_HELPERS = (
@@ -23,6 +24,7 @@ _BUILD_HELPERS = (
     "**/site-packages/**",
     "**/node_modules/**",
 )
+_OTHER_QEMU = re.compile(r"qemu-(aarch64|riscv64|arm)(-static)?")
 
 
 class _Program(NamedTuple):
@@ -35,9 +37,14 @@ class _Program(NamedTuple):
     def is_the_projects(self) -> bool:
         return not self.path.startswith("/") and not globs.matcher(_BUILD_HELPERS)(self.path)
 
+    @property
+    def is_an_emulator(self) -> bool:
+        """Say whether it is another QEMU, which picks its own chip and counts nothing."""
+        return bool(_OTHER_QEMU.fullmatch(self.path.rpartition("/")[2]))
+
 
 class Qemu(BuiltEngine):
-    name = TOOL.name
+    name = FOREIGN_TOOL.name
     title = "QEMU"
 
     def serves(self, chip: Chip) -> bool:
@@ -72,6 +79,10 @@ def _wrong_architecture(chip: Chip, programs: list[_Program], ran_nothing: bool)
         reason = f"{native.path} is built for {native.architecture}, so it ran natively and not on {chip}"
         hint = f"{how_to_build}; if it only helps the tests, copy it to $TMPDIR and run it from there"
         return Finding(Verdict.UNPROVEN, "wrong architecture", f"{reason}\nhint: {hint}")
+    if other := next((program for program in programs if program.is_an_emulator), None):
+        reason = f"`run` started its own emulator, {other.path}, so those tests did not run on {chip}"
+        hint = "start the test programs directly, or put $MATRIX_LAUNCHER in place of that emulator"
+        return Finding(Verdict.UNPROVEN, "another emulator ran", f"{reason}\nhint: {hint}")
     if ran_nothing:
         names = list(dict.fromkeys(program.path.rpartition("/")[2] for program in programs))
         reason = f"no {title} program ran on {chip}"

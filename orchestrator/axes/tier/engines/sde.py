@@ -68,16 +68,20 @@ class Sde(Engine):
     name = "sde"
     title = "Intel SDE"
     keys = (
-        Key(name="sde_version", parse=_version_range, doc="The versions of Intel SDE that will do."),
-        Key(name="sde_sha256", parse=_sha256, doc="The sha256 of Intel SDE's tarball."),
+        Key(
+            name="sde_version",
+            parse=_version_range,
+            doc='The accepted versions of Intel SDE, such as ">=9.58".',
+        ),
+        Key(name="sde_sha256", parse=_sha256, doc="The sha256 that Intel SDE's tarball must have."),
     )
     how_to_get = kit.HOW_TO_GET
 
     def serves(self, chip: Chip) -> bool:
-        """The kit's own list is asked later. No kit has AMD's chips or our modifiers."""
+        """Accept any Intel chip without modifiers. The kit's own list of chips is checked later."""
         return chip.architecture == X86.name and not chip.modifiers and not chip.name.startswith("AMD")
 
-    def is_at_hand(self, site: Site) -> bool:
+    def is_available(self, site: Site) -> bool:
         return bool(site.environ.get(kit.VARIABLE))
 
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
@@ -92,14 +96,14 @@ class Sde(Engine):
         questions = [f"{shlex.quote(program)} {flag}" for flag in ("--version", "-help")]
         probe = Probe(
             script="\n".join([*questions, f"{shlex.join(command)} -- /bin/sh -c : && echo {_STARTED}"]),
-            admit=partial(_admit, chip, cell.settings.options.get("sde_version")),
+            admit=partial(_check_kit, chip, cell.settings.options.get("sde_version")),
         )
         return replace(
             plan,
             image=replace(plan.image, tools=(*plan.image.tools, tool)),
             probes=(*plan.probes, probe),
-            # SDE leaves quiet and stripped functions unnamed, so glibc cannot simply be left out.
-            launcher=launches.script(command, first=libc.holding_back(plan)),
+            # SDE leaves quiet and stripped functions unnamed, so glibc must be restricted instead.
+            launcher=launches.script(command, first=libc.restricting_lines(plan)),
             env={**plan.env, libc.VARIABLE: libc.tunables(plan)},
             remove=(*plan.remove, "**/sde-error.txt"),
             after=(*plan.after, _GATHER_ERRORS),
@@ -131,13 +135,13 @@ ENGINE = Sde()
 
 
 def own_failure(output: str) -> BrokenError | None:
-    """Return SDE's own failure, which only its output tells from a failure of the test."""
+    """Return the error if SDE itself failed. Only its output tells that from a failure of the test."""
     if _ATTACH_REFUSED.search(output):
         hint = (
             "set kernel.yama.ptrace_scope=0 on the container engine's machine, or use --runtime host "
             "in a container of your own with --cap-add SYS_PTRACE"
         )
-        return BrokenError("Intel SDE was refused ptrace", hint)
+        return BrokenError("Intel SDE needs ptrace, which this machine does not allow", hint)
     if crash := _PIN_CRASH.search(output):
         return BrokenError(f"Intel SDE crashed: {crash[1].strip()}", "try another version, or unset SDE_PATH")
     return None
@@ -158,7 +162,7 @@ def _find_kit(cell: Cell, site: Site) -> kit.Kit:
     return found
 
 
-def _admit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
+def _check_kit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
     from packaging.specifiers import SpecifierSet
 
     if not (version := _VERSION.search(answer)):

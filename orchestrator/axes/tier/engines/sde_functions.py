@@ -11,13 +11,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from orchestrator.axes.tier.code_rows import Kind, RanCode, Reached
+from orchestrator.axes.tier import runtimes
+from orchestrator.axes.tier.code_rows import Kind, RanCode, RanFile, Reached
 from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.histogram import ROW, SET_ROW
 from orchestrator.axes.tier.isa import Architecture
 
 _START, _END = "#GLOBAL FUNCTION TOTALS", "# END_PER_FUNCTION_STATS"
 _FUNCTION = re.compile(r"# \$dynamic-counts-for-function: (?P<name>.*?)(?: +IMG: (?P<image>.*))? at \[0x")
+#: A row of the table of the files that a process loaded, which has the path and two addresses.
+_LOADED_FILE = re.compile(r"(/.*?)\s+[0-9a-f]+\s+[0-9a-f]+\s*")
 _CLONE = re.compile(r" \((\.[\w.]+)\)$")
 
 
@@ -25,12 +28,36 @@ def read_all(folders: Iterable[Path], architecture: Architecture) -> RanCode:
     ran = RanCode(is_whole=False)
     for path in (path for folder in folders for path in sorted(folder.glob("mix*"))):
         # The histogram's own reader has already said what is wrong with a file that cannot be read.
-        with suppress(OSError), path.open(encoding="utf-8", errors="replace") as lines:
-            for image, name, kind, count in _rows(lines, architecture):
-                file = ran.file(image)
-                file.totals[kind] += count
-                file.sites.setdefault((spellings(name), kind), Reached(0)).count += count
+        with suppress(OSError):
+            _add_process(ran, path, architecture)
     return ran
+
+
+def _add_process(ran: RanCode, path: Path, architecture: Architecture) -> None:
+    with path.open(encoding="utf-8", errors="replace") as lines:
+        writer = _writer_of_code(lines)
+        lines.seek(0)
+        rows = list(_rows(lines, architecture))
+    if runtimes.is_virtual_machine(writer):
+        ran.unplaced_runtime = writer
+    for image, name, kind, count in rows:
+        if image == GENERATED:
+            file = ran.files.setdefault((GENERATED, writer), RanFile(path=GENERATED, writer=writer))
+        else:
+            file = ran.file(image)
+        file.totals[kind] += count
+        file.sites.setdefault((spellings(name), kind), Reached(0)).count += count
+
+
+def _writer_of_code(lines: Iterable[str]) -> str:
+    """Return the runtime among a process's files that generates code of its own, or "" if there is none."""
+    for line in lines:
+        loaded = _LOADED_FILE.fullmatch(line) if line.startswith("/") else None
+        function = _FUNCTION.match(line)
+        runtime = runtimes.by_file(loaded[1] if loaded else (function and function["image"]) or "")
+        if runtimes.writes_code(runtime):
+            return runtime
+    return ""
 
 
 def _rows(lines: Iterator[str], architecture: Architecture) -> Iterator[tuple[str, str, Kind, int]]:
@@ -52,7 +79,7 @@ def _rows(lines: Iterator[str], architecture: Architecture) -> Iterator[tuple[st
 
 
 def spellings(signature: str) -> tuple[str, ...]:
-    """SDE demangles `void ns::gemm<8>(float*)` whole. A glob is also tried on `ns::gemm<8>`, as elsewhere."""
+    """Return the names that a glob is tried on: `ns::gemm<8>`, and SDE's `void ns::gemm<8>(float*)`."""
     name = _CLONE.sub("", signature).removesuffix(" const")
     if name.endswith(")"):
         name = name[: _outermost(name, "(")]

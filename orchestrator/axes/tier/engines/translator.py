@@ -1,4 +1,4 @@
-"""The translator, which runs natively what the host can, and emulates only the rest."""
+"""Run cells on the translator, which emulates only the instructions that the host's processor lacks."""
 
 from __future__ import annotations
 

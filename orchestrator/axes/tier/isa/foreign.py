@@ -1,4 +1,4 @@
-"""Hold what Arm and RISC-V share: their tables, a decoder in the QEMU tool, and a cross toolchain."""
+"""Hold what Arm and RISC-V share: their tables, a decoder that runs in a container, and a cross toolchain."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.axes.tier.isa.protocol import Architecture, Chip
 from orchestrator.axes.tier.isa.regions import Found, Region
-from orchestrator.axes.tier.isa.words import TOOL, Step, vector_instructions
+from orchestrator.axes.tier.isa.words import Step, vector_instructions
 from orchestrator.model import Ask, Image, Settings
 
 
@@ -27,7 +28,7 @@ class ForeignArchitecture(Architecture):
     #: The chip on which `build` runs what it has compiled, as CMake's try_run does.
     build_chip: str
 
-    decoder_image = Image(base=Settings.image, tools=(TOOL,), platform="linux/amd64")
+    decoder_image = Image(base=Settings.image, tools=(FOREIGN_TOOL,), platform="linux/amd64")
 
     @abstractmethod
     def steps(self, data: bytes, start: int, end: int) -> Iterator[Step]:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from orchestrator.errors import UsageError
 from orchestrator.model import Ask, Cell, Image, Plan, Site
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Chip:
-    #: The one spelling of the axis value, with its modifiers: `skx+os-no-avx512`.
+    #: The canonical spelling of the axis value, with its modifiers: `skx+os-no-avx512`.
     flag: str
     name: str
     #: The `name` of its architecture.
@@ -41,6 +41,15 @@ class Chip:
         return f"{self.flag} ({self.name})"
 
 
+class SourceSign(NamedTuple):
+    """How `init` sees that a project has kernels for one chip."""
+
+    #: What the chip is there to test, such as `AVX2`.
+    purpose: str
+    #: A regular expression that finds such a kernel in source code that was put into lower case.
+    pattern: str
+
+
 class Architecture(ABC):
     """A family of chips. A subclass gives its tables, and overrides only the defaults that do not fit it."""
 
@@ -62,6 +71,10 @@ class Architecture(ABC):
     decoder_image: Image | None = None
     #: Other names under which people know a chip, each with its flag. Only hints use them.
     nicknames: Mapping[str, str] = {}
+    #: The chips that `init` can propose, each with the sign of its kernels.
+    source_signs: Mapping[str, SourceSign] = {}
+    #: Those of them that `init` proposes when the sources show no kernel at all.
+    usual_chips: tuple[str, ...] = ()
 
     @abstractmethod
     def chips(self) -> Mapping[str, Chip]:
@@ -80,7 +93,7 @@ class Architecture(ABC):
         """Decode each region. `ask` reaches the cell's image, for a decoder that lives in a tool."""
 
     def modified(self, chip: Chip, modifiers: Sequence[str]) -> Chip:
-        """Apply the lower-case words that follow `+`, if any. The result's flag is their one spelling."""
+        """Apply the lower-case words that follow `+`, if any. The result's flag is canonical."""
         if modifiers:
             raise UsageError(f"{chip} does not take +{modifiers[0]}", f"write {chip.flag} alone")
         return chip

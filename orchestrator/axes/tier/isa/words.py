@@ -1,7 +1,7 @@
 """Find the vector instructions in Arm and RISC-V code.
 
-The words are picked out here, and the decoder in the QEMU tool names each different one. It is the decoder
-that names what a cell ran, so a scan and a run always agree.
+This module picks out the instruction words, and asks the emulator's decoder for the name of each different
+one. The same decoder names what a cell ran, so a scan and a run always agree.
 """
 
 from __future__ import annotations
@@ -10,18 +10,18 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.axes.tier.isa.regions import Found, Region
 from orchestrator.errors import BrokenError, UnavailableError
-from orchestrator.model import Ask, Tool
+from orchestrator.model import Ask
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 
-TOOL = Tool(name="qemu")
 _UNKNOWN = "UNKNOWN"
 _END = "end of the names"
 
-#: A word and its mode.
+#: An instruction word and its mode, about which the decoder is asked.
 Question = tuple[int, int]
 
 
@@ -36,6 +36,8 @@ class Step(NamedTuple):
 
 
 class Named(NamedTuple):
+    """The decoder's answer for one instruction word."""
+
     mnemonic: str
     sets: tuple[str, ...]
 
@@ -68,7 +70,8 @@ def name_words(
             "use --runtime docker",
         )
     words = "".join(f"{word:x} {mode}\n" for word, mode in asked)
-    command = f'{TOOL.folder}/launch -name_instructions {architecture.name} <"$given/words" && echo {_END}'
+    program = f"{FOREIGN_TOOL.folder}/launch"
+    command = f'{program} -name_instructions {architecture.name} <"$given/words" && echo {_END}'
     *lines, last = ask(command, {"words": words.encode()}).splitlines() or [""]
     if last != _END or len(lines) != len(asked):
         raise BrokenError(f"the decoder of {architecture.title} code failed: {last}", "use --runtime docker")

@@ -1,4 +1,4 @@
-"""What a binary holds: its kernels and their ISA sets, the chips that reach them, and those that never ran.
+"""Find a binary's kernels and their ISA sets, the chips that can run them, and the sets that never ran.
 
 The decoder and the ELF reader are imported only when a file is scanned.
 """

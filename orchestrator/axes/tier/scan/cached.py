@@ -47,7 +47,7 @@ def cached_contents(path: Path, label: str, debug: Path | None, ask: Ask) -> Con
 
 @cache
 def _version() -> list[str]:
-    """A scan depends on the code and tables of this axis, so any change to them makes a new one."""
+    """Return the digests of this axis's code and tables, so that any change to them makes a new scan."""
     files = (path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".toml"))
     return sorted(map(digest_of, files))
 

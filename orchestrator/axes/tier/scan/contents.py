@@ -20,7 +20,7 @@ from orchestrator.axes.tier.scan.kernels import Contents, Kernel, named_apart
 from orchestrator.axes.tier.scan.levels import rank
 from orchestrator.axes.tier.scan.lines import source_lines
 from orchestrator.axes.tier.scan.names import Mark, Names, code_symbols, names_in, symbol_marks
-from orchestrator.axes.tier.scan.static_programs import hides_its_c_library
+from orchestrator.axes.tier.scan.stripped import hides_its_c_library
 from orchestrator.errors import UsageError
 from orchestrator.model import Ask
 from orchestrator.support.text import listed
@@ -30,7 +30,7 @@ AskFor = Callable[[Architecture], Ask | None]
 #: Address -> the sets that the instruction there needs.
 _Instructions = dict[int, tuple[str, ...]]
 _RELAXING_MACHINES = ("EM_RISCV",)
-_HIDDEN_LIBC = "{} is static and stripped, so the kernels of its C library are asked for too"
+_HIDDEN_LIBC = "{} is static and stripped, so must_cover also asks for the kernels of its C library"
 _COLD_PART = re.compile(r"\.cold(\.\d+)?$")
 
 
@@ -94,13 +94,15 @@ def _open(member: Member) -> _Object:
         architecture = isa.for_elf_machine(image.elf["e_machine"]) if image.elf.little_endian else None
         if architecture is None:
             known = listed([each.title for each in isa.architectures().values()], "or")
-            cause = f"{member.label}: built for {image.elf.get_machine_arch()}, which no chip of ours runs"
+            cause = (
+                f"{member.label}: built for {image.elf.get_machine_arch()}, which proofmatrix has no chip for"
+            )
             raise UsageError(cause, f"scan a build for {known}")
         return _Object(member, image, architecture, regions_of(image, member.label))
 
 
 class _Scan:
-    """Gathers the decoded instructions of a file's objects into functions."""
+    """A scan in progress, which gathers the decoded instructions of a file's objects into functions."""
 
     def __init__(self, architecture: Architecture) -> None:
         self._architecture = architecture
@@ -171,7 +173,7 @@ class _Scan:
 def _sections_of_an_object(
     source: _Object, decoded: Mapping[int, Found]
 ) -> Iterator[tuple[Names, _Instructions]]:
-    """Each section of an object file has addresses of its own, which start at 0."""
+    """Yield the names and instructions of each section, since the addresses of each start at 0."""
     symbols = defaultdict(list)
     for symbol in code_symbols(source.image):
         symbols[symbol.section].append(symbol)
@@ -185,7 +187,7 @@ def _sections_of_an_object(
 
 
 def _join_cold_parts(functions: dict[Function, _Instructions]) -> None:
-    """The compiler moves a function's unlikely paths into `name.cold`, which is no kernel of its own."""
+    """Join each `name.cold`, where the compiler moved a function's unlikely paths, to its function."""
     by_symbol = defaultdict(list)
     for function in functions:
         by_symbol[function.symbol].append(function)

@@ -72,7 +72,7 @@ def _never_executed(files: Mapping[Path, Contents], records: Sequence[Record]) -
 
 
 def _executed(path: Path, evidence: Evidence) -> Iterator[str]:
-    """Yield the sets that a cell executed in the file. The cell knew it by another path, so names must do."""
+    """Yield the sets that a cell executed in a file of this name. The cell knew it by another path."""
     if evidence.coverage is None:
         yield from evidence.covered
         return
@@ -82,7 +82,7 @@ def _executed(path: Path, evidence: Evidence) -> Iterator[str]:
 
 
 def _without_version(name: str) -> str:
-    """`libz.so` and `libz.so.1.3` are usually links to one file."""
+    """Turn `libz.so.1.3` into `libz.so`, since the two are usually links to one file."""
     return name.rstrip(".0123456789") if ".so." in name else name
 
 
@@ -108,8 +108,8 @@ def _lines(data: Mapping[str, Any]) -> Iterator[str]:
         yield f"never executed: {', '.join(data['never_executed']) or 'none'}"
     if data["on_no_chip"]:
         yield f"no chip of ours has {listed(data['on_no_chip'], 'or')}, so must_cover needs a waiver"
-    if data["need_sde"]:
-        yield f"only Intel SDE can be {listed(data['need_sde'], 'or')}"
+    if licensed := [flag for flag in data["chips"] if flag not in engines.free_flags()]:
+        yield f"only {listed(engines.supplied_for(licensed), 'or')} can emulate {listed(licensed)}"
     if any(data["kernels"].values()):
         counts = ", ".join(f"{flag} {count}" for flag, count in data["kernels"].items())
         yield f"kernels by the oldest chip that can run them: {counts}"

@@ -26,7 +26,7 @@ DAMAGE = (
 )
 _NOTE_HEADER_BYTES = 16
 #: In a file without a build id, these tell one build from another.
-_TELLING_SECTIONS = (".note.go.buildid", ".dynsym", ".dynstr", ".symtab", ".strtab", ".eh_frame")
+_IDENTIFYING_SECTIONS = (".note.go.buildid", ".dynsym", ".dynstr", ".symtab", ".strtab", ".eh_frame")
 
 Layout = tuple[tuple[int, int, int], ...]
 
@@ -48,7 +48,7 @@ class Symbol(NamedTuple):
 
 class _Reader(ELFFile):
     def _get_section_header(self, n: int) -> Any:
-        """A kept copy empties compressed sections too, and pyelftools would still read their first bytes."""
+        """Clear the "compressed" flag of a section that a kept copy has emptied, or pyelftools reads it."""
         header: Any = super()._get_section_header(n)
         if header and header["sh_type"] == "SHT_NOBITS":
             header["sh_flags"] &= ~SH_FLAGS.SHF_COMPRESSED
@@ -90,7 +90,7 @@ class ElfImage:
         """Return a digest that a file shares with its copies, and with the copy that an emulator keeps."""
         digest = hashlib.sha256(f"{self.layout} {self.build_id()}".encode())
         for section in () if self.build_id() else self.sections:
-            if section.name in _TELLING_SECTIONS:
+            if section.name in _IDENTIFYING_SECTIONS:
                 digest.update(self.section_bytes(section))
         return digest.hexdigest()
 

@@ -20,7 +20,7 @@ class Kernel:
     sets: tuple[str, ...]
     #: The distance of each vector instruction from the function's start.
     offsets: tuple[int, ...]
-    #: Set -> the indexes in `offsets` of the instructions that need it.
+    #: For each set, these are the indexes in `offsets` of the instructions that need it.
     members: Mapping[str, tuple[int, ...]]
     #: The source of each instruction, as an index into `Contents.sources` and a line. It may be empty.
     lines: tuple[tuple[int, int], ...] = ()
@@ -37,7 +37,7 @@ class Contents:
     #: Whether the linker may still shorten the code of these objects, as it does on RISC-V.
     code_may_move: bool = False
     kernels: tuple[Kernel, ...] = ()
-    #: ISA set -> function -> instructions. Code that has no name is under "".
+    #: The number of instructions, by ISA set and then by function. Code that has no name is under "".
     sets: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     sources: tuple[str, ...] = ()
     #: The number of places in known code where the decoder gave up.

@@ -1,4 +1,4 @@
-"""The order of an architecture's ISA sets, and the chip that suits a kernel. Both follow from its chips."""
+"""Rank an architecture's ISA sets, and find the chip that suits a kernel. Both follow from its chips."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from orchestrator.axes.tier import engines
-from orchestrator.axes.tier.isa import Architecture, Chip
+from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
 
 _ON_NO_CHIP = 1000
 
@@ -39,6 +39,10 @@ def _oldest_with(architecture: Architecture, sets: frozenset[str]) -> str:
     return min(able, key=_preference).flag if able else ""
 
 
-def _preference(chip: Chip) -> tuple[bool, int]:
-    """A chip that needs a licence is of no use to someone without one. Of equals, the table's first wins."""
-    return chip.flag not in engines.free_flags(), len(chip.vector_sets)
+def _preference(chip: Chip) -> tuple[bool, int, bool]:
+    """Return a sort key that puts chips which need no licensed emulator first, and then the older ones.
+
+    Of chips with the same sets, the one that `init` proposes wins, since a matrix most likely has that one.
+    """
+    is_proposed = chip.flag in architecture_of(chip).source_signs
+    return chip.flag not in engines.free_flags(), len(chip.vector_sets), not is_proposed

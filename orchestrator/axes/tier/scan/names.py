@@ -158,7 +158,7 @@ def names_in(data: bytes, file: str, debug: bytes = b"", entries: Collection[int
 
 
 def _section_marks(image: ElfImage) -> Iterator[Mark]:
-    """A function without a size never runs on into the next section."""
+    """Yield the start of each code section, which ends any function before it that has no size."""
     for section in image.sections:
         if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
             yield Mark(section["sh_addr"])

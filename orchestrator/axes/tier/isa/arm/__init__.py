@@ -1,4 +1,4 @@
-"""The 64-bit Arm architecture."""
+"""Describe the 64-bit Arm architecture."""
 
 from __future__ import annotations
 
@@ -7,27 +7,31 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
-from orchestrator.axes.tier.isa.protocol import Chip
+from orchestrator.axes.tier.isa.protocol import Chip, SourceSign
 from orchestrator.axes.tier.isa.words import Step
 from orchestrator.support.text import listed
 
-_SCALAR_SETS = frozenset({"A64", "FP", "CRC32", "LSE", "RCPC", "JSCVT", "FRINTTS"})
+#: CRC32 is not among these. Programs dispatch on it as they do on a vector set, and on x86 it is in SSE4.2.
+_SCALAR_SETS = frozenset({"A64", "FP", "LSE", "RCPC", "JSCVT", "FRINTTS"})
 _SVE_BITS = {"neoverse-v1": 256, "neoverse-n2": 128, "neoverse-v2": 128, "a64fx": 512}
 _GLIBC_SETS = frozenset({"A64", "FP", "LSE", "RCPC", "NEON", "SVE", "SVE_LENGTH", "SME_STATE"})
 #: Each is a mask and a value for the top byte of an instruction: SVE, SME, SIMD, and SIMD's loads and stores.
 _VECTOR_BYTES = ((0x1E, 0x04), (0x9E, 0x80), (0x0E, 0x0E), (0xBE, 0x0C))
 #: B and BL, and then the returns and other jumps to a register.
 _DIRECT_JUMP, _INDIRECT_JUMP = (0x7C, 0x14), (0xFF, 0xD6)
+#: The CRC32 instructions share their top bytes with plain integer ones, so their mask covers the whole word.
+_CRC_BYTE, _CRC_MASK, _CRC_VALUE = (0x7F, 0x1A), 0x7FE0E000, 0x1AC04000
 _JUMP_BITS = 26
 _WORD = 4
+_SVE_SOURCE = r"arm_sve\.h|\bptrue\s+p\d"
 
 
 def _top_bytes(*patterns: tuple[int, int]) -> bytes:
     return bytes(byte for byte in range(256) if any(byte & mask == value for mask, value in patterns))
 
 
-_VECTOR, _DIRECT = _top_bytes(*_VECTOR_BYTES), _top_bytes(_DIRECT_JUMP)
-_OF_INTEREST = re.compile(b"[%s]" % re.escape(_VECTOR + _DIRECT + _top_bytes(_INDIRECT_JUMP)))
+_VECTOR, _DIRECT, _MAYBE_CRC = _top_bytes(*_VECTOR_BYTES), _top_bytes(_DIRECT_JUMP), _top_bytes(_CRC_BYTE)
+_OF_INTEREST = re.compile(b"[%s]" % re.escape(_VECTOR + _DIRECT + _MAYBE_CRC + _top_bytes(_INDIRECT_JUMP)))
 
 
 class Arm(ForeignArchitecture):
@@ -38,7 +42,7 @@ class Arm(ForeignArchitecture):
     triplet = "aarch64-linux-gnu"
     rust_target = "aarch64-unknown-linux-gnu"
     build_chip = "neoverse-v2"
-    preparing_sets = frozenset({"SVE_LENGTH", "SME_STATE"})
+    ordinary_sets = preparing_sets = frozenset({"SVE_LENGTH", "SME_STATE"})
     traps = frozenset({"UDF", "BRK"})
     nicknames: Mapping[str, str] = {
         "graviton2": "neoverse-n1",
@@ -48,6 +52,17 @@ class Arm(ForeignArchitecture):
         "apple-m4": "sme2",
         "arm64": "cortex-a53",
         "aarch64": "cortex-a53",
+    }
+    source_signs: Mapping[str, SourceSign] = {
+        "cortex-a53": SourceSign("NEON", r"arm_neon\.h|arch::aarch64|\bv\d+\.(16b|4s|b16|s4)\b"),
+        "neoverse-n1": SourceSign(
+            "DOTPROD and FP16", r"dotprod|asimddp|asimdhp|vdotq?_|\b[su]dot\s+[v{]|fmaq_f16"
+        ),
+        "neoverse-v1": SourceSign("I8MM and BF16", r"i8mm|vmmlaq_|vbf(dot|mmla)q_|\b[su]mmla\b"),
+        # SVE code is worth testing at two vector lengths.
+        "neoverse-v2": SourceSign("SVE2 with 128-bit vectors", _SVE_SOURCE),
+        "a64fx": SourceSign("SVE with 512-bit vectors", _SVE_SOURCE),
+        "sme2": SourceSign("SME", r"arm_sme\.h|\bsmstart\b"),
     }
 
     def is_vector(self, isa_set: str) -> bool:
@@ -66,13 +81,15 @@ class Arm(ForeignArchitecture):
         for found in _OF_INTEREST.finditer(data[start + _WORD - 1 : end : _WORD]):
             position = start + found.start() * _WORD
             word = int.from_bytes(data[position : position + _WORD], "little")
-            if found[0] in _VECTOR:
+            if found[0] in _VECTOR or word & _CRC_MASK == _CRC_VALUE:
                 yield Step(position, word)
+            elif found[0] in _MAYBE_CRC:
+                continue
             elif found[0] not in _DIRECT or 0 <= position + _distance(word) <= len(data):
                 yield Step(position, None)
 
     def in_context(self, function: dict[int, tuple[str, ...]]) -> dict[int, tuple[str, ...]]:
-        """A function that uses SME is in streaming mode, where SVE's instructions are those of SSVE."""
+        """Count SVE instructions as SSVE in a function that uses SME, since it runs in streaming mode."""
         if not any(name.startswith("SME") for sets in function.values() for name in sets):
             return function
         streaming = {"SVE": "SSVE", "SVE_LENGTH": "SME_STATE"}

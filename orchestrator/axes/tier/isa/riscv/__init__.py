@@ -1,4 +1,4 @@
-"""The 64-bit RISC-V architecture."""
+"""Describe the 64-bit RISC-V architecture."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
-from orchestrator.axes.tier.isa.protocol import Chip
+from orchestrator.axes.tier.isa.protocol import Chip, SourceSign
 from orchestrator.axes.tier.isa.words import Step
 from orchestrator.errors import UsageError
 from orchestrator.support.text import listed
 
-#: The first is what a chip with vectors has where the value names no length.
+#: The first vector length is the default.
 _LENGTHS = ("vlen128", "vlen256", "vlen512", "vlen1024")
 
 _OPCODE = 0x7F
@@ -31,9 +31,13 @@ class RiscV(ForeignArchitecture):
     triplet = "riscv64-linux-gnu"
     rust_target = "riscv64gc-unknown-linux-gnu"
     build_chip = "rva23+vlen128"
-    preparing_sets = frozenset({"RVV_CONFIG"})
+    ordinary_sets = preparing_sets = frozenset({"RVV_CONFIG"})
     traps = frozenset({"UNIMP", "C.UNIMP", "EBREAK"})
     nicknames: Mapping[str, str] = {"rv64gcv": "rva23", "rva23u64": "rva23", "riscv64": "rv64gc"}
+    # RVV code is worth testing at two vector lengths.
+    source_signs: Mapping[str, SourceSign] = {
+        f"rva23+vlen{bits}": SourceSign("RVV", r"riscv_vector\.h|\bvseti?vli\b") for bits in (128, 256)
+    }
 
     def is_vector(self, isa_set: str) -> bool:
         return isa_set.startswith(("RVV", "ZV"))
@@ -49,7 +53,7 @@ class RiscV(ForeignArchitecture):
         return replace(chip, flag=f"{chip.flag}+{length}", name=name)
 
     def steps(self, data: bytes, start: int, end: int) -> Iterator[Step]:
-        """The element width of an instruction is taken from the VSETVLI that lies before it."""
+        """Yield the vector words and the jumps. Each word gets the element width of the VSETVLI before it."""
         position, element_bits = start, 0
         while position + 2 <= end:
             size = 4 if data[position] & 3 == 3 else 2
@@ -75,7 +79,7 @@ class RiscV(ForeignArchitecture):
 
 
 def _element_bits(configuration: int) -> int:
-    """VSETVL takes the width from a register, so that it is not known."""
+    """Return the element width that an instruction sets. It is 0 for VSETVL, which reads a register."""
     return 0 if configuration >> 30 == 0b10 else 8 << (configuration >> 23 & 7)
 
 

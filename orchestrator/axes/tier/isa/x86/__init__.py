@@ -1,4 +1,4 @@
-"""The x86-64 architecture."""
+"""Describe the x86-64 architecture."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from orchestrator.axes.tier.isa.protocol import Architecture, Chip
+from orchestrator.axes.tier.isa.protocol import Architecture, Chip, SourceSign
 from orchestrator.axes.tier.isa.x86 import chips, mnemonics
 from orchestrator.axes.tier.isa.x86.modifiers import with_modifiers
 from orchestrator.model import Ask
@@ -27,6 +27,7 @@ _GENERAL_SETS = "AMX_TILE AVX512F AVX2 AVX SSE42 SSE4 SSSE3 SSE3 SSE2"
 GLIBC_SETS = frozenset(
     {"SSSE3", "SSE4", "SSE42", "AVX", "AVX2", "FMA", "AVX512F", "AVX512BW", "AVX512DQ", "AVX512CD"}
 )
+_GLIBC_SCALAR_SETS = frozenset({"BMI1", "BMI2", "LZCNT", "POPCNT"})
 _WIDTHS = ("128", "256", "512")
 _ALSO_SCALAR = {"AVX512F", "AVX512DQ", "AVX512ER", "AVX512_FP16", "AVX10_2_BF16", "AVX512_MINMAX"}
 _ALSO_MASKS = {"AVX512F", "AVX512BW", "AVX512DQ"}
@@ -52,6 +53,17 @@ class X86(Architecture):
         "znver4": "zen4",
         "znver5": "zen5",
     }
+    # A dispatcher has to name the feature that it tests for.
+    source_signs: Mapping[str, SourceSign] = {
+        "nhm": SourceSign("SSSE3 to SSE4.2", r"ssse3|sse4"),
+        "hsw": SourceSign("AVX2", r"avx2"),
+        "skx": SourceSign("AVX-512", r"avx[-_]?512|_mm512_|zmm\d"),
+        "clx": SourceSign("AVX-512 VNNI", r"avx[-_]?512[-_]?vnni"),
+        "spr": SourceSign("AMX and AVX-512 FP16", r"amx[-_]?(int8|bf16|tile)|avx[-_]?512[-_]?fp16"),
+        "adl": SourceSign("AVX-VNNI", r"avx[-_]?vnni(?![-_]?int)"),
+        "srf": SourceSign("AVX-VNNI-INT8", r"avx[-_]?vnni[-_]?int8"),
+    }
+    usual_chips = ("hsw", "skx", "spr", "srf")
 
     def chips(self) -> Mapping[str, Chip]:
         return chips.by_flag()
@@ -87,12 +99,7 @@ class X86(Architecture):
         return mnemonics.mnemonic_of(counted_name)
 
     def c_library_may_run(self, counted_set: str) -> bool:
-        return self.without_width(counted_set) in GLIBC_SETS | self.ordinary_sets | {
-            "BMI1",
-            "BMI2",
-            "LZCNT",
-            "POPCNT",
-        }
+        return self.without_width(counted_set) in GLIBC_SETS | _GLIBC_SCALAR_SETS | self.ordinary_sets
 
     def is_lower(self, other: Chip, chip: Chip) -> bool:
         # A set that Intel dropped again, such as VP2INTERSECT, does not lift a chip above later ones.

@@ -38,7 +38,7 @@ def with_modifiers(chip: Chip, words: Sequence[str]) -> Chip:
 
 
 def _parse(word: str, chip: Chip) -> tuple[str, str]:
-    """Return a modifier's one spelling, and the set that it takes away."""
+    """Return a modifier's canonical spelling, and the set that it takes away."""
     spelling, isa_set = _spellings().get(_letters(word), ("", ""))
     if not spelling:
         known = (spelling for spelling, isa_set in _spellings().values() if isa_set in chip.sets)
@@ -69,7 +69,7 @@ def _nearest_whole_chip(vector_sets: frozenset[str]) -> Chip:
 
 @cache
 def _spellings() -> Mapping[str, tuple[str, str]]:
-    """Map the letters of each accepted modifier to its one spelling and its set. Linux's names do too."""
+    """Map the letters of each accepted modifier to its canonical spelling and its set."""
     found = {_letters(word): (word, isa_set) for word, isa_set in _SET_BY_STATE.items()}
     for isa_set, feature in _features().items():
         for name in (feature.linux_name, isa_set) if feature.linux_name else ():
@@ -79,7 +79,7 @@ def _spellings() -> Mapping[str, tuple[str, str]]:
 
 @cache
 def _features() -> Mapping[str, _Feature]:
-    """The emulator takes sets away by the same table, so the two cannot disagree."""
+    """Read the table by which the emulator takes sets away, so that the two cannot disagree."""
     return {
         row["set"]: _Feature(row["flag"].strip("-"), frozenset(row["needs"].split()))
         for row in read_table("translator/chip/features.tsv")
