@@ -50,7 +50,8 @@ class TierAxis:
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
         from orchestrator.axes.tier.learning import learn
 
-        return learn(self._chip(cell), evidence, dict.fromkeys(map(self._chip, suite)))
+        must_run = cell.settings.options.get(coverage_keys.MUST_RUN, ())
+        return learn(self._chip(cell), evidence, dict.fromkeys(map(self._chip, suite)), must_run)
 
     def title_of(self, value: str) -> str:
         return isa.find_chip(value).name

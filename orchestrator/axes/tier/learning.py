@@ -16,6 +16,7 @@ from orchestrator.axes.tier.histogram import from_counts
 from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
 from orchestrator.axes.tier.scan.levels import rank
 from orchestrator.model import Evidence, Witness
+from orchestrator.support.names import selects
 from orchestrator.support.text import listed
 from orchestrator.units import Unit
 
@@ -41,9 +42,16 @@ class _Candidate:
     count: int
 
 
-def learn(chip: Chip, evidence: Evidence, suite_chips: Collection[Chip]) -> LearnedWitnesses:
+def learn(
+    chip: Chip, evidence: Evidence, suite_chips: Collection[Chip], must_run: Sequence[str]
+) -> LearnedWitnesses:
     architecture = architecture_of(chip)
-    units = evidence.coverage.units if evidence.coverage else ()
+    # What `must_run` excludes, such as a test's own vectorised loop, is not what the user means to test.
+    units = [
+        unit
+        for unit in (evidence.coverage.units if evidence.coverage else ())
+        if selects(["*", *must_run], filter(None, (unit.name, unit.symbol)))
+    ]
     useless = architecture.ordinary_sets | architecture.preparing_sets
     useless |= libc.OWN_SETS if libc.FACT in evidence.facts else frozenset()
     seen = [
@@ -218,7 +226,7 @@ def _why_nothing(
     note = (
         f"{chip.flag} ran no vector code that {flags} cannot run too"
         if lower
-        else f"{chip.flag} ran no vector code"
+        else f"{chip.flag} ran no vector code that could be a witness"
     )
     if rare := [f"{count} {name}" for name, count in sorted(incidental.items())]:
         note += f", apart from {listed(rare)}, which is too few to be a kernel"
