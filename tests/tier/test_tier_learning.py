@@ -163,7 +163,7 @@ def test_a_kernel_that_ran_outside_code_is_not_called_unreached(learn_from):
 
 def test_a_function_that_must_run_excludes_is_not_learnt(learn_from):
     ran = [unit("k::tests::check", {"NEON": 90_000}, size=9), unit("k::dot", {"NEON": 500}, size=9)]
-    keys = 'must_cover = "k"\nmust_run = ["*", "!k::tests::*"]'
+    keys = 'over = "tier"\nmust_cover = "k"\nmust_run = ["*", "!k::tests::*"]'
     stated, _ = learn_from(["cortex-a53"], {"s(cortex-a53)": ran}, keys)
     assert stated == {"s(cortex-a53)": ["NEON in k::dot >= 50"]}
 
