@@ -1,4 +1,4 @@
-# Build the layer, the probe and list-shaders, so that glibc is all that they ask of a base.
+# Build the layer, the probe and list-shaders, so that they need only glibc from the base image.
 OUT ?= /opt/proofmatrix/wave
 SOURCE := $(dir $(lastword $(MAKEFILE_LIST)))
 VPATH := $(SOURCE) $(SOURCE)layer $(SOURCE)probe $(SOURCE)list-shaders
@@ -23,7 +23,7 @@ lanes.inc: lanes.comp
 	glslangValidator --quiet --target-env vulkan1.1 -x -o $@ $<
 
 # Never unloaded, so that a process keeps its tallies from one instance to the next. The driver asks for it
-# by its soname, to learn whether a program has come around it.
+# by its soname, to learn whether a program has bypassed the layer.
 $(OUT)/layer/libproofmatrix_wave.so: $(call objects,layer) exports.map
 	mkdir -p $(@D)
 	$(CXX) -shared $(LDFLAGS) -Wl,-z,nodelete,-soname,$(@F),--version-script=$(filter %.map,$^) -o $@ $(filter %.o,$^)

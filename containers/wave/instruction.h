@@ -30,8 +30,8 @@ struct Instruction {
   }
 };
 
-// Empty where the code is not SPIR-V.
+// Returns an empty list where the code is not SPIR-V.
 std::vector<Instruction> instructions_of(std::span<const uint32_t> code);
 
-// The code's XXH64 in hexadecimal, by which the layer, the driver and list-shaders all know a shader.
+// Returns the code's XXH64 in hexadecimal. The layer, the driver and list-shaders all identify a shader by it.
 std::string hash_of(std::span<const uint32_t> code);

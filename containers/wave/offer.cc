@@ -22,7 +22,7 @@ std::string hex(const uint8_t (&uuid)[VK_UUID_SIZE]) {
   return text;
 }
 
-// A power of two, or else 0.
+// Returns 0 unless the text is a power of two.
 uint32_t parse_size(std::string_view text) {
   uint32_t size = 0;
   const char *end = text.data() + text.size();

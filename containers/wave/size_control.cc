@@ -9,7 +9,7 @@
 
 namespace {
 
-// 0 for a structure newer than our headers.
+// Returns 0 for a structure that is newer than our headers.
 size_t size_of(VkStructureType type) {
   switch (type) {
 #include "structure_sizes.inc"
@@ -46,7 +46,7 @@ template <class Features> bool DeviceRequest::enable_in(const Features *asked) {
   }
 }
 
-// Only one structure of a chain may speak of the feature.
+// Only one structure of a chain may contain the feature.
 bool DeviceRequest::enable_feature() {
   if (auto *asked = find_in_chain<VkPhysicalDeviceVulkan13Features>(
           info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES))

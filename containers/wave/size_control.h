@@ -13,7 +13,7 @@ public:
   explicit DeviceRequest(const VkDeviceCreateInfo &asked) : info(asked) {}
   DeviceRequest(const DeviceRequest &) = delete;
 
-  // False where the device has no such control, or the chain cannot be copied. The request then asks for no more.
+  // Returns false, and adds nothing to the request, if the device has no such control or the chain cannot be copied.
   bool enable_size_control(const Offer &offer);
 
   VkDeviceCreateInfo info;
@@ -28,5 +28,5 @@ private:
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES, nullptr, VK_TRUE};
 };
 
-// `names` with `name` among them once.
+// Returns `names`, with `name` added if it is missing.
 std::vector<const char *> with_extension(const char *const *names, uint32_t count, const char *name);

@@ -36,7 +36,10 @@ EDGE_COUNTS = (*range(18), 31, 32, 33, 63, 64, 65, 127, 128, 255)
 
 @dataclass
 class Case:
-    """`values` has 64 bytes for each operand. `place` is a word, or a source that is the destination."""
+    """One run of a form, with 64 bytes in `values` for each operand.
+
+    `place` is a word for where the operands lie, or the source that shares the destination's register.
+    """
 
     form: Form
     values: list
@@ -92,7 +95,7 @@ class Case:
         return made
 
     def address(self, made, operand):
-        """A short displacement, which EVEX scales by a factor that differs from form to form."""
+        """Use a short displacement, since EVEX scales it by a factor that differs from form to form."""
         made.memory_base, made.memory_displ_size = iced.Register.RDI, 1
         made.memory_displacement = DISPLACEMENT + (INDEX_ORIGIN if self.form.index_size else 0)
         made.is_broadcast = self.place == "broadcast"
@@ -179,7 +182,7 @@ def some_case(rng, form, place, masking, flush):
 
 
 def edge_count_cases(rng, form):
-    """On random bits and on their complement, so that even a single surviving bit is once set."""
+    """Try edge counts on random bits and on their complement, so that each surviving bit is set once."""
     for count, masking in product(EDGE_COUNTS, maskings(form, "registers")):
         if masking != "zero":
             values = [rng.randbytes(64) for _ in form.operands]
@@ -189,7 +192,10 @@ def edge_count_cases(rng, form):
 
 
 def cases_of(form, rounds, flush):
-    """`flush` lets MXCSR flush denormals. Forms without masks get more rounds, having fewer variants."""
+    """Yield the cases of a form, in which MXCSR may flush denormals if `flush` is set.
+
+    A form without masks has fewer variants, so it gets more rounds.
+    """
     rng = random.Random(form.name)
     rounds *= 1 if form.info.can_use_op_mask_register else 3
     for place, _ in product(places(form), range(rounds)):

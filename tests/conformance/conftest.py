@@ -31,7 +31,7 @@ LINUX_FLAGS = {"SSE3": "pni", "SHA": "sha_ni", "AVX512_VBMI": "avx512vbmi", "AVX
 
 
 class Machines:
-    """A chip is one of the launcher's flags, or None for the host's CPU."""
+    """Runs programs on a chip, which is one of the launcher's flags, or None for the host's CPU."""
 
     def __init__(self, container):
         self.container, self.emulator, self.options = container, None, ()

@@ -81,7 +81,7 @@ def operand_of(kind):
 
 
 def element_sizes(mnemonic, operands):
-    """Of the source, and of the destination."""
+    """Return the element size of the source, and that of the destination."""
     if match := CONVERSION.fullmatch(mnemonic):
         return CONVERTED.get(match[3], operands[-1].size), CONVERTED.get(match[5], operands[0].size)
     if match := RESIZE.fullmatch(mnemonic):

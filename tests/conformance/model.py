@@ -1,4 +1,4 @@
-"""The register of scalar models, and the view that they have of a case."""
+"""The registry of scalar models, and the operands that a model gets from a case."""
 
 import re
 from functools import cache

@@ -12,7 +12,7 @@ HALF, SINGLE = FORMATS[2], FORMATS[4]
 
 
 def on_numbers(unit, function):
-    """From a function of floats to one of bit patterns, in which the first NaN wins."""
+    """Turn a function of floats into one of bit patterns, in which the first NaN wins."""
     return lambda *operands: unit.first_nan(*operands) or function(*map(unit.format.value, operands))
 
 
@@ -71,7 +71,7 @@ def complex_product(o, conjugate, name):
 
 
 def relation(unit, a, b, signalling):
-    """0 for less, 1 for equal, 2 for greater, 3 for unordered."""
+    """Return 0 for less, 1 for equal, 2 for greater, and 3 for unordered."""
     if unit.first_nan(a, b):
         unit.flags |= INVALID if signalling else 0
         return 3

@@ -1,4 +1,4 @@
-"""What each case must leave, by one of three methods, and how an outcome is compared with that."""
+"""Work out the expected result of each case by one of three methods, and compare an outcome with it."""
 
 import re
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ def signature(form):
 
 @cache
 def twin_of(form):
-    """The widest VEX form that does the same, on the whole vector or on each part of it."""
+    """Return the widest VEX form that does the same, on the whole vector or on each part of it."""
     crosses_halves = form.info.l == 2 and form.mnemonic in ("VPERMD", "VPERMPS")
     twins = [twin for twin in vex_forms().get(signature(form), []) if twin.info.l <= form.info.l]
     return None if crosses_halves else max(twins, key=lambda twin: twin.info.l, default=None)
@@ -175,7 +175,7 @@ def tolerance(form):
 
 
 def differences(case, expected, outcome, guest_is_wide):
-    """Lines that name each field that is wrong."""
+    """Return a line for each field that is wrong."""
     if outcome == expected.state:
         return []
     if outcome.number("signal"):

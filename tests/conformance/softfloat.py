@@ -52,7 +52,7 @@ class Unit:
         return self.format.indefinite
 
     def first_nan(self, *operands):
-        """The result when an operand is a NaN; otherwise None."""
+        """Return the result if an operand is a NaN, and otherwise None."""
         nans = [bits for bits in operands if self.format.is_nan(bits)]
         if any(map(self.format.is_signalling, nans)):
             self.flags |= INVALID
@@ -84,7 +84,7 @@ class Unit:
         return self.round(product(x, y))
 
     def fused(self, x, y, z):
-        """x * y + z, rounded once."""
+        """Return x * y + z, rounded once."""
         term = product(x, y)
         if isinstance(term, float) and (term != 0 or z == 0):
             return self.round(-(-term - z) if self.mode == DOWN else term + z)

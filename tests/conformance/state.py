@@ -34,6 +34,6 @@ class State(bytearray):
         return number(self.read(name))
 
     def write(self, name, value):
-        """Bytes replace the start of the field, and a number all of it."""
+        """Replace the start of the field with bytes, or all of it with a number."""
         data = join([value], SIZES[name]) if isinstance(value, int) else value[: SIZES[name]]
         self[OFFSETS[name] : OFFSETS[name] + len(data)] = data

@@ -34,7 +34,7 @@ class Trial:
         self.results = list(zip(cases, machines.step(chip, cases), strict=True))
 
     def against_host(self):
-        """Every form that the host has, whatever other method it has too."""
+        """Compare every form that the host has with the host, even if it has another reference too."""
         results = [
             (case, got) for case, got in self.results if case.form.features <= self.machines.host_features
         ]
@@ -59,7 +59,7 @@ class Trial:
                 yield case, from_model(case), got
 
     def faults(self, comparisons):
-        """The first wrong case of each form; and the forms that were compared."""
+        """Return the first wrong case of each form, and the forms that were compared."""
         wrong, compared = {}, set()
         for case, expected, got in comparisons:
             compared.add(case.form)

@@ -18,7 +18,7 @@ WITH_AND_WITHOUT = ((), ("-no_fast_paths",))
 
 
 def is_emulated(form):
-    """Whether the translator emulates the form on some host."""
+    """Return whether the translator emulates the form on some host."""
     is_approximate = any(re.fullmatch(pattern, form.mnemonic) for pattern in APPROXIMATE)
     is_tile = any(feature.startswith("AMX") for feature in form.features)
     return (is_approximate or not form.features <= BASELINE) and not is_tile

@@ -1,4 +1,4 @@
-// The way in, and what a program learns of its devices before it opens one.
+// The layer's entry points, and the calls by which a program learns about its devices before it opens one.
 #include <pthread.h>
 
 #include <cstdlib>
@@ -72,7 +72,7 @@ void DestroyInstance(VkInstance handle, const VkAllocationCallbacks *allocator) 
   destroy(handle, allocator);
 }
 
-// The device that the cell names, or null where it names none that this instance has.
+// Returns the device that the cell names, or null if it names none that this instance has.
 VkPhysicalDevice chosen_device(Instance &instance) {
   const char *identity = getenv("PROOFMATRIX_WAVE_DEVICE");
   if (!identity || !*identity) return nullptr;

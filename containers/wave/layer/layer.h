@@ -1,4 +1,4 @@
-// What the layer remembers of a program's objects, and the calls that it takes.
+// What the layer remembers of a program's objects, and the calls that it intercepts.
 #pragma once
 
 #include <vulkan/vk_layer.h>
@@ -16,7 +16,7 @@ struct Lock : std::lock_guard<std::mutex> {
   Lock();
 };
 
-// The loader gives an instance and its physical devices one key; so too a device, its queues and its buffers.
+// The loader gives an instance and its physical devices one key, and likewise a device, its queues and its buffers.
 inline void *key_of(const void *handle) { return *static_cast<void *const *>(handle); }
 
 struct Instance {
@@ -35,12 +35,12 @@ struct Instance {
 // What a command buffer holds.
 struct Recording {
   VkCommandPool pool;
-  // Null where the bound shader is not one that the layer saw being made.
+  // This is null where the bound shader is not one that the layer saw being made.
   Tally *bound;
   Dispatches dispatches;
 };
 
-// `CALL(name)` for each call of a device that the layer takes; `ALIASED` where it has a KHR name too.
+// `CALL(name)` for each call of a device that the layer intercepts, or `ALIASED` if it has a KHR name too.
 #define DEVICE_CALLS(CALL, ALIASED)                                                                          \
   CALL(DestroyDevice) CALL(CreateShaderModule) CALL(DestroyShaderModule) CALL(CreateComputePipelines)        \
   CALL(DestroyPipeline) CALL(CreateShadersEXT) CALL(DestroyShaderEXT) CALL(AllocateCommandBuffers)           \
@@ -68,10 +68,10 @@ struct Device {
 Instance &instance_of(const void *handle);
 Device &device_of(const void *handle);
 
-// The cell's sizes.
+// Returns the subgroup sizes that the cell asks for in PROOFMATRIX_WAVE.
 Sizes wanted_sizes();
 
-// The loader's note of what lies below this layer.
+// Returns the structure in which the loader says which layer or driver comes after this one.
 template <class LoaderInfo> LoaderInfo *find_link(const void *chain, VkStructureType type) {
   auto *info = static_cast<const LoaderInfo *>(chain);
   while (info && (info->sType != type || info->function != VK_LAYER_LINK_INFO))

@@ -37,9 +37,10 @@ bool may_require(const Offer &offer, uint32_t size, const Shader &shader, bool f
   return !(full || shader.matrix_ops) || (shader.width && shader.width % size == 0);
 }
 
-// Links `required` into `stage`, which is our own copy, where the size is to be required.
+// Works out the size at which a shader will run. If the layer is to require that size, it links `required` into
+// `stage`, which is our own copy.
 template <class Stage>
-Made settle(const Device &device, const Source &source, Stage &stage, SizeFlags flags, RequiredSize &required) {
+Made choose_size(const Device &device, const Source &source, Stage &stage, SizeFlags flags, RequiredSize &required) {
   const Offer &offer = device.offer;
   Made made{source, read_shader(source, 0), offer.only_size()};
   if (auto *asked = find_in_chain<RequiredSize>(stage.pNext, REQUIRED_SIZE)) {
@@ -124,7 +125,7 @@ VkResult hook::CreateComputePipelines(VkDevice handle, VkPipelineCache cache, ui
   std::vector<Tally *> tallies(count);
   for (uint32_t index = 0; index < count; index++) {
     auto &stage = infos[index].stage;
-    Made made = settle(device, source_of(device, stage), stage, PIPELINE_FLAGS, required[index]);
+    Made made = choose_size(device, source_of(device, stage), stage, PIPELINE_FLAGS, required[index]);
     if (is_from_binaries(infos[index])) made.size = device.offer.only_size();
     tallies[index] = start_tally(device, made);
   }
@@ -145,7 +146,7 @@ VkResult hook::CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderC
     Made made{.size = device.offer.only_size()};
     if (info.codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT) {
       Source source{words(info.pCode, info.codeSize), info.pName, info.pSpecializationInfo};
-      made = settle(device, source, info, OBJECT_FLAGS, required[index]);
+      made = choose_size(device, source, info, OBJECT_FLAGS, required[index]);
     }
     tallies[index] = start_tally(device, made);
   }

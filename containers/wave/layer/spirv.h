@@ -18,7 +18,7 @@ struct Shader {
   bool subgroup_index = false;
   // Whether it declares gl_SubgroupSize, so that what it can reach may depend on the size.
   bool sees_size = false;
-  // The workgroup's size along x, and in all. 0 where it is unknown.
+  // The workgroup's size along x, and its total size. Each is 0 where it is unknown.
   uint32_t width = 0;
   uint64_t invocations = 0;
 };

@@ -24,7 +24,7 @@ constexpr uint64_t GREATEST_COUNT = 99'999'999;
 struct Count {
   std::atomic<uint64_t> digits;
 
-  // False, with nothing changed, where the sum would not fit.
+  // Returns false, and changes nothing, if the sum would not fit.
   bool add(uint64_t count) {
     for (uint64_t seen = digits;;) {
       auto text = std::bit_cast<std::array<char, 8>>(seen);
@@ -47,9 +47,9 @@ std::string empty_line(const std::string &fields) {
   return text + std::string(-(text.size() + 1) % alignof(Count), ' ') + '\n';
 }
 
-// Null on failure, with errno set.
+// Returns null on failure, and sets errno.
 Count *append_and_map(int file, const std::string &text) {
-  errno = ENOSPC; // What a short write means, whether it is this one or an earlier one.
+  errno = ENOSPC; // This is the cause of a short write, whether it is this one or an earlier one.
   if (write(file, text.data(), text.size()) != ssize_t(text.size())) return nullptr;
   off_t start = lseek(file, 0, SEEK_CUR) - text.size();
   if (start % alignof(Count)) return nullptr;

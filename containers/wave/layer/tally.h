@@ -5,11 +5,11 @@
 #include <map>
 #include <string>
 
-// The dispatches of one shader that are alike in all that its line of the file says.
+// Counts the dispatches that share one line of the file: the same shader, device and subgroup size.
 class Tally;
 
-// The tally whose line has these fields, which is written with a count of 0 if it is new. It lives as long
-// as the process does. The callers of both functions hold the lock.
+// Returns the tally whose line has these fields, and writes that line with a count of 0 if it is new. The tally
+// lives as long as the process does. The callers of both functions must hold the lock.
 Tally *tally_for(const std::string &fields);
 void add_dispatches(Tally *tally, uint64_t count);
 

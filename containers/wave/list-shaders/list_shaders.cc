@@ -11,7 +11,7 @@ namespace {
 
 bool reads_all;
 
-// Empty where the file cannot be read or does not start as SPIR-V does.
+// Returns nothing where the file cannot be read or does not start as SPIR-V does.
 std::vector<uint32_t> read_code(const char *path, size_t bytes) {
   std::vector<uint32_t> code;
   FILE *file = fopen(path, "rb");
@@ -26,7 +26,7 @@ std::vector<uint32_t> read_code(const char *path, size_t bytes) {
   return code;
 }
 
-// Shaders of other stages can never be dispatched. A damaged file is listed, so that it is missed.
+// Shaders of other stages can never be dispatched. A damaged file is listed, so that it shows as never run.
 bool may_be_compute(std::span<const uint32_t> code) {
   auto module = instructions_of(code);
   return module.empty() || std::ranges::any_of(module, [](const Instruction &instruction) {

@@ -20,14 +20,14 @@ std::string own_folder() {
   return program.substr(0, program.rfind('/'));
 }
 
-// The base's loader comes first, since it is the one that the cell's programs will use.
+// The base image's loader comes first, since it is the one that the cell's programs will use.
 PFN_vkGetInstanceProcAddr open_loader() {
   void *loader = dlopen("libvulkan.so.1", RTLD_NOW);
   if (!loader) loader = dlopen((own_folder() + "/loader/libvulkan.so.1").c_str(), RTLD_NOW);
   return loader ? PFN_vkGetInstanceProcAddr(dlsym(loader, "vkGetInstanceProcAddr")) : nullptr;
 }
 
-// Null where no driver loads.
+// Returns null where no driver loads.
 VkInstance open_instance(PFN_vkGetInstanceProcAddr find) {
   VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = API_VERSION};
   VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};

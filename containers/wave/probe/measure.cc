@@ -13,7 +13,7 @@ constexpr uint32_t SHADER[] = {
 #include "lanes.inc"
 };
 
-// Every device allows this many, and no subgroup has more: so one wider than was asked for shows too.
+// Every device allows this many invocations and no subgroup has more, so a subgroup that is too wide shows too.
 constexpr uint32_t WORKGROUP = 128;
 constexpr VkSubgroupFeatureFlags OPERATIONS =
     VK_SUBGROUP_FEATURE_ARITHMETIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;

@@ -23,5 +23,5 @@
 VULKAN_CALLS(DEFINE)
 #undef DEFINE
 
-// The lanes that run when `size` is asked for. 0, with the reason on stderr, where they cannot be counted.
+// Returns how many lanes run when `size` is asked for. If they cannot be counted, it prints why and returns 0.
 uint32_t measure_lanes(VkPhysicalDevice device, const Offer &offer, uint32_t size);
