@@ -2,16 +2,20 @@
 BOCHS ?= /bochs
 OUT ?= /opt/proofmatrix/bochs
 SOURCE := $(dir $(lastword $(MAKEFILE_LIST)))
+# A build context holds shared files in borrowed/. In a checkout they are beside this folder.
+BORROWED := $(or $(wildcard $(SOURCE)borrowed),$(SOURCE)..)
 VPATH := $(SOURCE) $(SOURCE)host $(SOURCE)guest
 
 WARNINGS := -Wall -Wextra -Werror
 CFLAGS := -O2 $(WARNINGS)
-CXXFLAGS := -std=c++20 -O1 -fno-pie $(WARNINGS) -isystem $(BOCHS) -isystem $(BOCHS)/instrument/stubs
+CXXFLAGS := -std=c++20 -O1 -fno-pie $(WARNINGS) -I$(BORROWED) -isystem $(BOCHS) -isystem $(BOCHS)/instrument/stubs
 OBJECTS := $(patsubst %.cc,%.o,$(notdir $(wildcard $(SOURCE)host/*.cc)))
 
 all: $(addprefix $(OUT)/,launch rom initramfs chips.tsv names.tsv) trim-kernel
 
-$(OBJECTS): $(wildcard $(SOURCE)host/*.h) protocol.h
+$(OBJECTS): %.o: %.cc $(wildcard $(SOURCE)host/*.h $(BORROWED)/launchers/*.h) protocol.h
+	@echo compiling host/$*.cc
+	$(CXX) $(CXXFLAGS) -c -o $@ $<
 
 $(OUT)/launch: $(OBJECTS) $(BOCHS)/libbochs.a
 	$(CXX) -static -no-pie -s -Wl,--wrap=main -o $@ $^

@@ -13,8 +13,6 @@
 #include <cstring>
 #include <initializer_list>
 
-#include "kept_files.h"
-
 namespace counts {
 namespace {
 
@@ -61,6 +59,14 @@ int open_for_reading(const std::string& path) {
   return open(path.c_str(), kFlags);
 }
 
+// The time of the inode's last change is no guide here, since a rename or a deletion moves it too.
+bool was_rewritten(int descriptor, const struct stat& before) {
+  struct stat now = {};
+  fstat(descriptor, &now);
+  return now.st_size != before.st_size || now.st_mtim.tv_sec != before.st_mtim.tv_sec ||
+         now.st_mtim.tv_nsec != before.st_mtim.tv_nsec;
+}
+
 }  // namespace
 
 Report::Report(std::string folder) : folder_(std::move(folder)) {}
@@ -76,14 +82,20 @@ Id Report::test(const std::string& name) { return name.empty() ? kNone : intern(
 Id Report::file(const std::string& path, const std::string& readable) {
   File file;
   file.path = path;
-  file.descriptor = open_for_reading(readable.empty() ? path : readable);
-  struct stat status = {};
-  fstat(file.descriptor, &status);
-  const int64_t changed = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-  const auto [known, is_new] = known_files_.try_emplace({path, status.st_dev, status.st_ino, changed}, files_.size());
-  if (is_new) return add_file(std::move(file));
-  if (file.descriptor >= 0) close(file.descriptor);
-  return known->second;
+  const std::string& place = readable.empty() ? path : readable;
+  file.descriptor = open_for_reading(place);
+  fstat(file.descriptor, &file.status);
+  const auto [known, is_new] = known_files_.try_emplace({path, version_of(file.status)}, files_.size());
+  if (!is_new) {
+    if (file.descriptor >= 0) close(file.descriptor);
+    return known->second;
+  }
+  // The descriptor outlives a deletion. But `cp` writes into the same inode, and the counts would then get the
+  // function names of the next program.
+  if (!folder_.empty() && access(place.c_str(), W_OK) == 0) {
+    file.kept_in_advance = keep(folder_, path, file.descriptor, version_of(file.status), false);
+  }
+  return add_file(std::move(file));
 }
 
 Id Report::generated(pid_t pid) {
@@ -148,10 +160,16 @@ int Report::kind_of(const Executed& executed) {
   return known->second;
 }
 
+KeptFiles Report::kept_files_of(const File& file) const {
+  if (file.descriptor < 0 || (!file.has_crash && file.sites.empty())) return {};
+  const bool is_enough = !file.kept_in_advance.file.empty() && !file.has_crash;
+  if (is_enough || was_rewritten(file.descriptor, file.status)) return file.kept_in_advance;
+  return keep(folder_, file.path, file.descriptor, version_of(file.status), file.has_crash);
+}
+
 std::string Report::file_row(Id id) const {
   const File& file = files_[id];
-  const bool needs_names = file.descriptor >= 0 && (file.has_crash || !file.sites.empty());
-  const KeptFiles kept = needs_names ? keep(folder_, file.path, file.descriptor, file.has_crash) : KeptFiles{};
+  const KeptFiles kept = kept_files_of(file);
   return row({"file", to_string(id), escaped(file.path), kept.file, kept.debug_file});
 }
 

@@ -10,9 +10,10 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <unordered_map>
 #include <vector>
+
+#include "kept_files.h"
 
 namespace counts {
 
@@ -53,7 +54,7 @@ struct Crash {
 
 class Report {
  public:
-  // `folder` is the one that holds the histogram.
+  // `folder` is the one that holds the histogram. It is empty for a launch that writes no files.
   explicit Report(std::string folder);
 
   Id process(const std::vector<std::string>& arguments);
@@ -88,6 +89,10 @@ class Report {
   struct File {
     std::string path;
     int descriptor = -1;
+    // This is the status when the file was opened.
+    struct stat status = {};
+    // A file that the command could overwrite is kept before it runs.
+    KeptFiles kept_in_advance;
     bool has_crash = false;
     std::vector<GeneratedName> names;
     // Both are keyed by an index into `kinds_`, and sites by their offset too.
@@ -97,6 +102,7 @@ class Report {
 
   Id add_file(File file);
   int kind_of(const Executed& executed);
+  KeptFiles kept_files_of(const File& file) const;
   std::string file_row(Id id) const;
   std::string count_rows(Id id) const;
   static std::vector<GeneratedName> read_perf_map(pid_t pid);
@@ -104,7 +110,8 @@ class Report {
   std::string folder_;
   std::map<std::string, Id> processes_;
   std::map<std::string, Id> tests_;
-  std::map<std::tuple<std::string, dev_t, ino_t, int64_t>, Id> known_files_;
+  // The key is the path and the version.
+  std::map<std::pair<std::string, std::string>, Id> known_files_;
   std::vector<File> files_;
   Id vdso_ = kNone;
   // Each kind is a mnemonic and its sets, with a tab between them.

@@ -25,18 +25,10 @@ std::string kept_folder(const std::string& folder) {
   return "kept";
 }
 
-// The name changes whenever the file does, so a copy that is already there is the right one.
-std::string unique_name(int descriptor, bool with_debug_sections) {
-  struct stat status = {};
-  fstat(descriptor, &status);
-  char name[128];
-  snprintf(name, sizeof name, "%lx-%lx-%lx-%lx.%lx%s.elf", status.st_dev, status.st_ino, status.st_size,
-           status.st_mtim.tv_sec, status.st_mtim.tv_nsec, with_debug_sections ? "-debug" : "");
-  return name;
-}
-
-std::string keep_skeleton(const std::string& folder, const ElfFile& file, int descriptor, bool with_debug_sections) {
-  const std::string kept = kept_folder(folder) + "/" + unique_name(descriptor, with_debug_sections);
+// The name holds the file's version, so a copy that is already there is the right one.
+std::string keep_skeleton(const std::string& folder, const ElfFile& file, const std::string& version,
+                          bool with_debug_sections) {
+  const std::string kept = kept_folder(folder) + "/" + version + (with_debug_sections ? "-debug.elf" : ".elf");
   const std::string path = folder + "/" + kept;
   return exists(path) || replace_file(path, file.skeleton(with_debug_sections)) ? kept : "";
 }
@@ -60,9 +52,11 @@ std::string keep_debug_file(const std::string& folder, const std::string& path, 
     const int descriptor = place == path ? -1 : open(place.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) continue;
     const auto debug_file = ElfFile::read(descriptor);
-    // One that is left from an earlier build would put the wrong names on the code.
+    struct stat status = {};
+    fstat(descriptor, &status);
+    // A debug file that is left from an earlier build would put the wrong names on the code.
     const bool belongs = debug_file && debug_file->build_id() == file.build_id();
-    const std::string kept = belongs ? keep_skeleton(folder, *debug_file, descriptor, with_debug_sections) : "";
+    const std::string kept = belongs ? keep_skeleton(folder, *debug_file, version_of(status), with_debug_sections) : "";
     close(descriptor);
     if (!kept.empty()) return kept;
   }
@@ -71,10 +65,19 @@ std::string keep_debug_file(const std::string& folder, const std::string& path, 
 
 }  // namespace
 
-KeptFiles keep(const std::string& folder, const std::string& path, int descriptor, bool with_debug_sections) {
+// `cp -p` sets the time of modification back, but nothing can set back the time of the inode's last change.
+std::string version_of(const struct stat& status) {
+  char text[128];
+  snprintf(text, sizeof text, "%lx-%lx-%lx-%lx.%lx-%lx.%lx", status.st_dev, status.st_ino, status.st_size,
+           status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  return text;
+}
+
+KeptFiles keep(const std::string& folder, const std::string& path, int descriptor, const std::string& version,
+               bool with_debug_sections) {
   const auto file = ElfFile::read(descriptor);
   if (!file) return {};
-  return {keep_skeleton(folder, *file, descriptor, with_debug_sections),
+  return {keep_skeleton(folder, *file, version, with_debug_sections),
           keep_debug_file(folder, path, *file, with_debug_sections)};
 }
 

@@ -1,6 +1,8 @@
 // Keeps the parts of an executed file that give names to its code. See "Kept files" in docs/counts.md.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <string>
 
 namespace counts {
@@ -11,7 +13,12 @@ struct KeptFiles {
   std::string debug_file;
 };
 
-KeptFiles keep(const std::string& folder, const std::string& path, int descriptor, bool with_debug_sections);
+// Returns a text that differs for each file, and that changes whenever the file does.
+std::string version_of(const struct stat& status);
+
+// `version` is the one that the file had when it was opened.
+KeptFiles keep(const std::string& folder, const std::string& path, int descriptor, const std::string& version,
+               bool with_debug_sections);
 
 // Writes the file under another name first, so that no reader sees a part of it. Sets errno on failure.
 bool replace_file(const std::string& path, const std::string& contents);

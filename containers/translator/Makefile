@@ -40,10 +40,12 @@ $(OUT)/launch: $(LAUNCHER) decoder-alone.o
 
 $(ENGINE): %.o: %.cc engine.h.gch
 	@mkdir -p $(@D)
+	@echo compiling $*.cc
 	$(CXX) $(ENGINE_FLAGS) -include engine.h -c -o $@ $<
 
 $(LAUNCHER): %.o: %.cc launcher.h.gch
 	@mkdir -p $(@D)
+	@echo compiling $*.cc
 	$(CXX) $(LAUNCHER_FLAGS) -include launcher.h -c -o $@ $<
 
 # Most of the time of each file would go into reading the same headers.

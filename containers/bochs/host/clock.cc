@@ -18,7 +18,7 @@ static const Ticks GUEST_SILENCE_LIMIT = 10s;
 static const time_t BOCHS_SILENCE_LIMIT_CPU_SECONDS = 120;
 
 static Bit64u last_heartbeat;
-static bool follows_host;  // Not while the kernel boots: its waits are skipped.
+static bool follows_host;  // This is false while the kernel boots, so that its waits are skipped.
 
 static Ticks guest_lag()
 {
@@ -37,7 +37,7 @@ void catch_up_clock()
 static void check_clock(void *)
 {
     if (Ticks(bx_pc_system.time_ticks() - last_heartbeat) > GUEST_SILENCE_LIMIT)
-        fail("the guest hung, and the watchdog ended it");
+        fail("the guest hung, so the launcher stopped it");
     if (!follows_host)
         return;
     Ticks lead = -guest_lag();

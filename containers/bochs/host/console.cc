@@ -1,4 +1,4 @@
-// Read the guest kernel's messages for deaths: its own, and those of the command's processes.
+// Watch the guest kernel's messages for a panic, a lack of memory, and processes that a signal has killed.
 #include "machine.h"
 
 static void read_line(const std::string &line)
@@ -7,9 +7,12 @@ static void read_line(const std::string &line)
         write_all(caller_streams[STDERR_FILENO], line + "\n");
 
     if (line.ends_with("potentially unexpected fatal signal 4."))
-        report_illegal_instruction(line.substr(0, line.find(": ")));
+        on_death_by_sigill(line.substr(0, line.find(": ")));
+    else if (line.ends_with("potentially unexpected fatal signal 6."))
+        on_death_by_abort(line.substr(0, line.find(": ")));
     else if (line.starts_with("Out of memory"))
-        fail("the guest ran out of its " + std::to_string(options.memory_mib) + " MiB; raise guest_memory");
+        fail("the command needed more than the " + std::to_string(options.memory_mib) +
+             " MiB of memory that Bochs's guest has; raise guest_memory");
     else if (line.starts_with("Kernel panic"))
         fail("the guest panicked: " + line);
 }

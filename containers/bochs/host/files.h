@@ -11,8 +11,8 @@ std::string serve_file_request(const std::string &request);
 
 // nodes.cc
 struct Node {
-    int descriptor;    // O_PATH, so that the node outlives a rename or an unlink. -1 while it is put away.
-    std::string path;  // Where to find it again while it is put away.
+    int descriptor;    // It is O_PATH, so the node outlives a rename or an unlink. It is -1 while it is closed.
+    std::string path;  // Where to open it again, if it was closed to save descriptors.
     dev_t device;
     ino_t inode;
     mode_t type;

@@ -1,4 +1,4 @@
-// The launcher: run Bochs in a child, and answer for it if it dies.
+// The launcher runs Bochs in a child process, and reports the reason if that process dies.
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -15,7 +15,7 @@ static void set_aside_caller_streams()
 {
     for (int number = 0; number < 3; number++) {
         if (fcntl(number, F_GETFD) < 0)
-            open("/dev/null", O_RDWR);  // Lands on the closed descriptor.
+            open("/dev/null", O_RDWR);  // It takes the number of the closed descriptor.
     }
     for (int number = 0; number < 3; number++)
         caller_streams[number] = dup(number);
@@ -33,7 +33,7 @@ static void set_aside_caller_streams()
     run_machine();
 }
 
-static std::string last_words(int log)
+static std::string end_of_log(int log)
 {
     std::string text(300, '\0');
     off_t start = std::max<off_t>(0, lseek(log, 0, SEEK_END) - text.size());
@@ -46,9 +46,9 @@ static std::string last_words(int log)
 static std::string explain_death(int status, int log)
 {
     if (!WIFSIGNALED(status))
-        return "Bochs stopped: " + last_words(log);
+        return "Bochs stopped: " + end_of_log(log);
     if (WTERMSIG(status) == SIGVTALRM)
-        return "Bochs hung, and the watchdog ended it";
+        return "Bochs hung, so the launcher stopped it";
     if (WTERMSIG(status) == SIGKILL)
         return "Bochs was killed, probably because the container has less memory than guest_memory";
     return std::string("Bochs crashed: ") + strsignal(WTERMSIG(status));

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+constexpr char EMULATOR_NAME[] = "bochs", EMULATOR_VERSION[] = "3.0";
+
 struct Chip {
     std::string flag, model, added, excluded, name;
     std::string signature;  // Family, model and stepping, as in CPUID leaf 1, in hex.

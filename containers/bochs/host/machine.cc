@@ -91,12 +91,11 @@ void on_system_call()
 {
     count_system_call();
     Bit64u number = BX_CPU(0)->get_reg64(BX_64BIT_REG_RAX);
-    if (number == SYS_exit_group)
-        forget_illegal_instructions();
+    auto argument = [](unsigned index) { return BX_CPU(0)->get_reg64(index); };
+    follow_fault_handler(number, argument(BX_64BIT_REG_RDI));
     if (in_init())
         return;
     commands_system_call = number;
-    auto argument = [](unsigned index) { return BX_CPU(0)->get_reg64(index); };
     if (number == SYS_execve)
         check_tunables(argument(BX_64BIT_REG_RDI), argument(BX_64BIT_REG_RDX));
     else if (number == SYS_execveat)

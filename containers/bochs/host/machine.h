@@ -41,8 +41,9 @@ void count_system_call();
 std::string histogram();
 
 // illegal.cc
-void forget_illegal_instructions();
-void report_illegal_instruction(const std::string &program);
+void follow_fault_handler(Bit64u system_call, int first_argument);
+void on_death_by_sigill(const std::string &program);
+void on_death_by_abort(const std::string &program);
 
 // tunables.cc
 void check_tunables(Bit64u program, Bit64u variables);

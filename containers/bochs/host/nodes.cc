@@ -39,7 +39,7 @@ static uint64_t remember(int descriptor, bool is_system)
     struct stat status = {};
     fstat(descriptor, &status);
     uint64_t &id = ids[{status.st_dev, status.st_ino}];
-    // The inode number of a file that was put away may since have gone to one of another type.
+    // The inode number of a file whose descriptor was closed may since have gone to one of another type.
     if (!id || nodes.at(id).type != (status.st_mode & S_IFMT)) {
         id = next_id++;
         nodes[id] = {-1, "", status.st_dev, status.st_ino, status.st_mode & S_IFMT, is_system, 0};

@@ -1,10 +1,11 @@
-// The part of SDE's command line that the launcher takes.
+// The options that only Bochs's launcher takes, and its table of chips.
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "launch.h"
+#include "launchers/command_line.h"
 
 Options options;
 
@@ -34,31 +35,14 @@ static std::vector<Chip> read_chips()
     return chips;
 }
 
-static void print_help()
+static void print_own_help()
 {
-    puts("Usage: launch -CHIP [options] -- command [arguments]\n");
     for (const Chip &chip : read_chips())
         printf("     -%-19s Set chip-check and CPUID for Intel(R) %s CPU\n", chip.flag.c_str(), chip.name.c_str());
     puts("\n"
-         "     -mix                 Count the command's instructions\n"
-         "     -omix FILE           Where to write the counts (default sde-mix-out.txt)\n"
-         "     -guest_memory MIB    The guest's memory (default 2048)\n"
-         "     -guest_console       Show the guest kernel's messages on standard error\n"
-         "     -name_instructions   Print the mnemonic and ISA set of each line of hex on standard input\n"
-         "     --version            Print the version");
-}
-
-static void answer_question(const std::string &option)
-{
-    if (option == "-help" || option == "--help")
-        print_help();
-    else if (option == "-version" || option == "--version")
-        puts("proofmatrix-bochs emulator.  Version:  3.0");
-    else if (option == "-name_instructions")
-        name_instructions();
-    else
-        return;
-    exit(0);
+         "     -guest_memory MIB        Give the guest this much memory (default 2048)\n"
+         "     -guest_console           Show the guest kernel's messages on standard error\n"
+         "     -name_instructions       Print the mnemonic and ISA set of each line of hex on standard input");
 }
 
 static unsigned parse_memory(const std::string &text)
@@ -71,50 +55,39 @@ static unsigned parse_memory(const std::string &text)
     return mib;
 }
 
-static Chip find_chip(const std::string &option)
+static Chip find_chip(const std::string &flag)
 {
     for (const Chip &chip : read_chips())
-        if (option == "-" + chip.flag)
+        if (flag == chip.flag)
             return chip;
-    fail("unknown chip or option '" + option + "'; -help lists them");
+    fail_on_unknown_option("-" + flag);
 }
 
-static std::string take_value(char **&argument)
+static bool take_own_option(char **&argument, std::string &memory)
 {
-    if (!argument[1] || argument[1] == std::string("--"))
-        fail(std::string(*argument) + " needs a value");
-    return *++argument;
-}
-
-void parse_options(char **argument)
-{
-    // Judged last, when it is known in which folder a complaint belongs.
-    std::string memory = std::to_string(options.memory_mib);
-    std::vector<std::string> chips;
-
-    for (; *argument && *argument != std::string("--"); argument++) {
-        std::string option = *argument;
-        answer_question(option);
-        if (option == "-omix")
-            options.histogram = take_value(argument);
-        else if (option == "-mix")
-            options.histogram = options.histogram.empty() ? "sde-mix-out.txt" : options.histogram;
-        else if (option == "-guest_memory")
-            memory = take_value(argument);
-        else if (option == "-guest_console")
-            options.show_console = true;
-        else if (option.starts_with("-mix_disable_") && option.ends_with("_stats"))
-            take_value(argument);
-        else
-            chips.push_back(option);
+    std::string option = *argument;
+    if (option == "-name_instructions") {
+        name_instructions();
+        exit(0);
     }
-    if (!*argument || !argument[1])
-        fail("no command; put it after --");
-    while (*++argument)
-        options.command.push_back(*argument);
+    if (option == "-guest_memory")
+        memory = take_value(argument);
+    else if (option == "-guest_console")
+        options.show_console = true;
+    else
+        return false;
+    return true;
+}
+
+void parse_options(char **arguments)
+{
+    // The size is checked last, since an error is written beside the histogram.
+    std::string memory = std::to_string(options.memory_mib);
+    Launcher launcher = {EMULATOR_NAME, EMULATOR_VERSION, print_own_help,
+                         [&](char **&argument) { return take_own_option(argument, memory); }};
+    CommandLine line = parse_command_line(arguments, launcher, options.histogram);
+    for (char **word = line.command; *word; word++)
+        options.command.push_back(*word);
     options.memory_mib = parse_memory(memory);
-    for (const std::string &chip : chips)
-        options.chip = find_chip(chip);
-    if (chips.size() != 1)
-        fail("name one chip, such as -spr; -help lists them");
+    options.chip = find_chip(line.chip);
 }

@@ -4,7 +4,7 @@
 
 #include "launch.h"
 
-// The first of them, since the rest may follow from it.
+// Only the first shortage is remembered, since later ones may follow from it.
 static std::string shortage;
 
 static std::string full_disk(const std::string &path)

@@ -6,7 +6,7 @@
 
 static const std::string PREFIX = "GLIBC_TUNABLES=";
 
-// Empty where the guest has not paged it in yet.
+// Returns nothing where the guest has not paged the memory in yet.
 static std::optional<Bit64u> read_pointer(Bit64u address)
 {
     std::string bytes = read_virtual(address, sizeof(Bit64u));
@@ -17,7 +17,7 @@ static std::optional<Bit64u> read_pointer(Bit64u address)
     return pointer;
 }
 
-// "dropped", "changed", or nothing.
+// Returns "dropped" or "changed", or null if the new program gets the setting as it is.
 static const char *fate_of(const std::string &setting, Bit64u variables)
 {
     for (Bit64u entry = variables; variables; entry += sizeof entry) {

@@ -26,7 +26,7 @@
 #define MODE(env) (8 << FIELD_EX64((env)->vtype, VTYPE, VSEW))
 #endif
 
-enum { EMULATOR_FAULT = 125, LEAST_SIGNAL_FRAME = 512 };
+enum { EMULATOR_FAULT = 125, KILLED_BY_SIGNAL = 128, LEAST_SIGNAL_FRAME = 512 };
 
 typedef struct {
     vaddr start, end;
@@ -68,7 +68,7 @@ static long call(LedgerCall request, long a, long b)
     long answer = syscall(SYS_ioctl, LEDGER_CALL, request, a, b);
 
     if (answer < 0) {
-        fail("the launcher does not answer");
+        fail("QEMU cannot reach the launcher that collects its counts");
     }
     errno = saved;
     return answer;
@@ -317,11 +317,16 @@ static bool is_in_fault_handler(CPUState *cpu)
            (on_sig_stack(now) || now + LEAST_SIGNAL_FRAME < last_fault.stack_pointer);
 }
 
-/* Go and the sanitizers report a fault from its handler and exit. A probe that exits from there says nothing. */
+/*
+ * A fault is a crash if its handler aborts, or if it prints a report and exits with a failure, as Go and the
+ * sanitizers do. A probe that exits from its handler prints nothing.
+ */
 void counter_exiting(CPUState *cpu, int status)
 {
+    bool has_failed = status == KILLED_BY_SIGNAL + SIGABRT || (status && last_fault.has_complained);
+
     ledger->has_ended = true;
-    if (status && last_fault.has_complained && is_in_fault_handler(cpu)) {
+    if (has_failed && is_in_fault_handler(cpu)) {
         call(CALL_GIVE_UP, ledger_number, last_fault.signal);
     }
 }

@@ -33,6 +33,7 @@ struct Options {
   Words command;
 };
 
+constexpr char kName[] = "qemu";
 constexpr char kVersion[] = "11.1.4";
 constexpr int kEmulatorFault = 125;
 

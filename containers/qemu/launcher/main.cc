@@ -13,6 +13,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "borrowed/launchers/command_line.h"
 #include "counter/ledger.h"
 #include "decoder.h"
 #include "launch.h"
@@ -30,18 +31,15 @@ constexpr Architecture kArchitectures[] = {
     {"riscv64", EM_RISCV, "qemu-riscv64", "/lib/ld-linux-riscv64-lp64d.so.1", "/usr/riscv64-linux-gnu"},
 };
 
-constexpr char kHelp[] = R"(
-     -mix                      Count the command's instructions
-     -omix FILE                Where to write the counts (default sde-mix-out.txt)
-     -name_instructions ARCH   Print the mnemonic and sets of each "HEX MODE" line on standard input
-     -is_active                Succeed only under another launch
-     --version                 Print the version)";
+constexpr char kOwnHelp[] = R"(
+     -name_instructions ARCH  Print the mnemonic and sets of each "HEX MODE" line on standard input
+     -is_active               Exit with 0 if this process already runs under a launch, and otherwise with 1)";
 
 const Architecture& find_architecture(const std::string& name) {
   for (const Architecture& architecture : kArchitectures) {
     if (name == architecture.name) return architecture;
   }
-  fail("unknown architecture '" + name + "'");
+  fail("unknown architecture '" + name + "'; the known ones are arm64 and riscv64");
 }
 
 std::vector<Chip> read_chips() {
@@ -55,25 +53,19 @@ std::vector<Chip> read_chips() {
   return chips;
 }
 
-Chip find_chip(const std::string& option) {
+Chip find_chip(const std::string& flag) {
   for (const Chip& chip : read_chips()) {
-    if (option == "-" + chip.flag) return chip;
+    if (flag == chip.flag) return chip;
   }
-  fail("unknown chip or option '" + option + "'; -help lists them");
+  fail_on_unknown_option("-" + flag);
 }
 
 // Returns the number of the chip of a launch that this process already runs under, or -1.
 long outer_chip() { return syscall(SYS_ioctl, LEDGER_CALL, CALL_CHIP, 0L, 0L); }
 
-std::string take_value(char**& argument) {
-  if (!argument[1] || argument[1] == std::string("--")) fail(std::string(*argument) + " needs a value");
-  return *++argument;
-}
-
-void print_help() {
-  std::cout << "Usage: launch -CHIP [options] -- command [arguments]\n\n";
-  for (const Chip& chip : read_chips()) std::cout << "     -" << chip.flag << "\n";
-  std::cout << kHelp << "\n";
+void print_own_help() {
+  for (const Chip& chip : read_chips()) printf("     -%s\n", chip.flag.c_str());
+  puts(kOwnHelp);
 }
 
 void name_instructions(const Architecture& architecture) {
@@ -88,41 +80,21 @@ void name_instructions(const Architecture& architecture) {
   }
 }
 
-// Exits if the option asks a question.
-void answer_question(char** argument) {
+// Both of the launcher's own options only ask a question, so it exits once it has answered.
+bool take_own_option(char**& argument) {
   const std::string option = *argument;
-  if (option == "-help" || option == "--help") {
-    print_help();
-  } else if (option == "-version" || option == "--version") {
-    std::cout << "proofmatrix-qemu emulator.  Version:  " << kVersion << "\n";
-  } else if (option == "-name_instructions") {
-    name_instructions(find_architecture(take_value(argument)));
-  } else if (option == "-is_active") {
-    exit(outer_chip() < 0);
-  } else {
-    return;
-  }
+  if (option == "-is_active") exit(outer_chip() < 0);
+  if (option != "-name_instructions") return false;
+  name_instructions(find_architecture(take_value(argument)));
   exit(0);
 }
 
-void parse_options(char** argument) {
-  // They are judged last, when it is known in which folder a complaint belongs.
-  Words chips;
-  for (; *argument && *argument != std::string("--"); argument++) {
-    answer_question(argument);
-    const std::string option = *argument;
-    if (option == "-omix") {
-      options.histogram = fs::absolute(take_value(argument));
-    } else if (option == "-mix") {
-      if (options.histogram.empty()) options.histogram = fs::absolute("sde-mix-out.txt");
-    } else {
-      chips.push_back(option);
-    }
-  }
-  if (!*argument || !argument[1]) fail("no command; put it after --");
-  while (*++argument) options.command.push_back(*argument);
-  for (const std::string& chip : chips) options.chip = find_chip(chip);
-  if (chips.size() != 1) fail("name one chip, such as -neoverse-v2; -help lists them");
+void parse_options(char** arguments) {
+  const Launcher launcher = {kName, kVersion, print_own_help, take_own_option};
+  const CommandLine line = parse_command_line(arguments, launcher, options.histogram);
+  if (!options.histogram.empty()) options.histogram = fs::absolute(options.histogram);
+  for (char** word = line.command; *word; word++) options.command.push_back(*word);
+  options.chip = find_chip(line.chip);
 }
 
 // A test driver tells a crash from a failure by how its child ended, so end as the command did.
@@ -170,7 +142,9 @@ int main(int, char** arguments) {
   Tally tally;
   if (const long outer = outer_chip(); outer >= 0) {
     // A process has one tracer at most, and the outer launch counts this command too.
-    if (outer != options.chip.number) fail("a launch on " + options.chip.flag + " is inside one on another chip");
+    if (outer != options.chip.number) {
+      fail("cannot run a command on " + options.chip.flag + " from a program that already runs on another chip");
+    }
     tally.write();
     become_command();
   }

@@ -5,9 +5,11 @@
 
 #include "launch.h"
 
+constexpr char kOverwritten[] = "a program has overwritten the emulator's counts, probably through a stray pointer";
+
 Blocks::Blocks(int descriptor, std::shared_ptr<const Blocks> parent) : parent_(std::move(parent)) {
   void* memory = mmap(nullptr, sizeof(Ledger), PROT_READ, MAP_SHARED | MAP_NORESERVE, descriptor, 0);
-  if (memory == MAP_FAILED) fail_with_errno("cannot map a process's ledger");
+  if (memory == MAP_FAILED) fail_with_errno("cannot map the memory that holds a process's counts");
   ledger_ = static_cast<const Ledger*>(memory);
   close(descriptor);
 }
@@ -17,9 +19,9 @@ Blocks::~Blocks() { munmap(const_cast<Ledger*>(ledger_), sizeof(Ledger)); }
 Blocks::Block Blocks::operator[](uint32_t number) const {
   if (number < ledger_->first_block && parent_) return (*parent_)[number];
   // The program shares QEMU's memory, so a stray store of its can land in the ledger.
-  if (number < ledger_->first_block || number >= end()) fail("a process has overwritten its own counts");
+  if (number < ledger_->first_block || number >= end()) fail(kOverwritten);
   const LedgerBlock& block = ledger_->blocks[number - ledger_->first_block];
-  if (block.code > LEDGER_MOST_CODE - block.size) fail("a process has overwritten its own counts");
+  if (block.code > LEDGER_MOST_CODE - block.size) fail(kOverwritten);
   return {block, {ledger_->code + block.code, block.size}};
 }
 

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "borrowed/launchers/histogram.h"
 #include "memory.h"
 #include "symbols.h"
 
@@ -202,18 +203,9 @@ void Tally::other_program(const std::string& path, const std::string& architectu
 }
 
 std::string Tally::histogram() const {
-  // The sets sort first, as in SDE's files.
-  std::map<std::string, uint64_t> rows;
-  uint64_t total = 0;
-  for (const auto& [instruction, count] : totals_) {
-    rows["*isa-set-" + instruction->sets] += count;
-    rows[instruction->mnemonic] += count;
-    total += count;
-  }
-  std::string text = std::format("# Mix output version 10\n# proofmatrix-qemu version: {}\n", kVersion);
-  text += "# EMIT_GLOBAL_DYNAMIC_STATS   EMIT# 1\n#\n# $global-dynamic-counts\n#\n";
-  for (const auto& [name, count] : rows) text += std::format("{:<50} {:>21}\n", name, count);
-  return text + std::format("{:<50} {:>21}\n\n# END_GLOBAL_DYNAMIC_STATS\n", "*total", total);
+  Histogram histogram;
+  for (const auto& [instruction, count] : totals_) histogram.add(instruction->mnemonic, instruction->sets, count);
+  return histogram.text(kName, kVersion);
 }
 
 void Tally::write() {

@@ -155,7 +155,7 @@ class Tracer {
       }
       threads_.erase(pid);
       waiting_.erase(pid);
-      // What the launcher kills is not held against the counts: nothing of it runs afterwards.
+      // A process that the launcher kills after the command has ended does not make the counts lower bounds.
       tally_.process_ended(pid, WIFSIGNALED(status) && command_pid ? WTERMSIG(status) : 0);
       if (pid == command_pid) {
         command_status = status;

@@ -1,6 +1,6 @@
 // The memory that the launcher shares with every process of the program.
 //
-// Counts are made here in the first place, so exec, a crash and SIGKILL lose nothing and need no flush. It is a
+// Threads count directly in this memory, so exec, a crash and SIGKILL lose nothing and need no flush. It is a
 // System V segment, because that takes no descriptor and no file, and so survives a program that closes everything.
 // Only the pages in use take memory. Nothing here is locked, since a process may be killed at any point.
 #pragma once
@@ -80,8 +80,9 @@ struct ThreadRecord {
 // A file that a process maps as code. The process waits until the launcher has opened it, so it may then be deleted.
 struct FileRecord {
     enum State : u32 { UNUSED, ASKED, OPENED };
+    // `changed` is the time of the last change to the inode, which `cp -p` cannot set back.
     struct Identity {
-        u64 device, inode, size, modified;
+        u64 device, inode, size, modified, changed;
         bool operator==(const Identity &) const = default;
     };
 
@@ -114,7 +115,7 @@ struct Ledger {
     ThreadRecord threads[MAX_THREADS];
     FileRecord files[MAX_FILES];
     char paths[MAX_FILES][PATH_MAX];
-    // A crash stands while its flag is set. A handler that recovers after all clears it.
+    // A crash is reported only if its flag is still set at the end. A handler that recovers after all clears it.
     std::atomic<bool> crash_stands[MAX_CRASHES];
     CrashRecord crashes[MAX_CRASHES];
     char cpuinfo[4 << 20];

@@ -311,7 +311,7 @@ void start_cache()
     long start =
         sys(SYS_mmap, 0, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (is_error(start))
-        give_up(Text() << "this host does not let the translator map memory for code (error " << -start << ")");
+        give_up(Text() << "this host does not let the translator map memory for code (errno " << -start << ")");
     sys(SYS_madvise, start, SIZE, MADV_DONTDUMP);
     hot.at = cache = (u8 *)start;
     cold.at = cache + HOT_SIZE;

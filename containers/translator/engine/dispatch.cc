@@ -101,10 +101,10 @@ static u8 *after_native_fault(Thread *t)
 {
     Instruction one;
     with_lock([&] { decode_at(one, pc); });
-    Text deed;
-    deed << "runs the instruction " << one.mnemonic()
-         << (one.bx.seg() == BX_SEG_REG_GS ? " on its own GS segment" : "");
-    refuse(deed.view());
+    Text reason;
+    reason << "runs the instruction " << one.mnemonic()
+           << (one.bx.seg() == BX_SEG_REG_GS ? " on its own GS segment" : "");
+    refuse(reason.view());
 }
 
 // Returns where to go on in the cache, or null to go on at the thread's pc.

@@ -136,8 +136,8 @@ bool bx_cpuid_t::support_avx10_512() const { return true; }
 void logfunctions::error(const char *, ...) {}
 void logfunctions::info(const char *, ...) {}
 void logfunctions::ldebug(const char *, ...) {}
-void logfunctions::panic(const char *why, ...) { die(Text() << "a handler of Bochs's stopped: " << why); }
-void logfunctions::fatal1(const char *why, ...) { die(Text() << "Bochs's decoder stopped: " << why); }
+void logfunctions::panic(const char *why, ...) { die(Text() << "one of Bochs's instruction handlers failed: " << why); }
+void logfunctions::fatal1(const char *why, ...) { die(Text() << "Bochs's instruction decoder failed: " << why); }
 logfunctions *genlog;
 
 // Some handlers fill in a static table when they first run. Two threads that race write the same values.

@@ -13,7 +13,7 @@ void attach_ledger(int id)
 {
     long start = sys(SYS_shmat, id, take_addresses(sizeof(Ledger)), 0);
     if (is_error(start))
-        die(Text() << "the translator cannot reach its launcher (error " << -start << ")");
+        die(Text() << "the translator cannot attach its launcher's shared memory (errno " << -start << ")");
     sys(SYS_madvise, start, sizeof(Ledger), MADV_DONTDUMP);
     segment = id;
     ledger = (Ledger *)start;
@@ -22,32 +22,39 @@ void attach_ledger(int id)
 
 const char *program_path() { return image == NO_IMAGE ? "the program" : ledger->paths[ledger->images[image].program]; }
 
-static void name_file(int descriptor, char *path)
+// Returns the path under which the file was opened, which it writes to `path`.
+static std::string_view name_file(int descriptor, char (&path)[PATH_MAX])
 {
     constexpr std::string_view DELETED = " (deleted)";
     long size = sys(SYS_readlink, (Text() << "/proc/thread-self/fd/" << descriptor).c_str(), path, PATH_MAX - 1);
     if (is_error(size))
-        refuse("loads code where /proc is not mounted");
-    if (std::string_view(path, size).ends_with(DELETED))
-        path[size - DELETED.size()] = 0;
+        refuse("loads code while /proc is not mounted");
+    return {path, size - (std::string_view(path, size).ends_with(DELETED) ? DELETED.size() : 0)};
 }
+
+static u64 nanoseconds(timespec time) { return time.tv_sec * 1'000'000'000ul + time.tv_nsec; }
 
 int register_file(int descriptor)
 {
     struct stat status;
     if (is_error(sys(SYS_fstat, descriptor, &status)) || !S_ISREG(status.st_mode))
         return GENERATED_CODE;
-    FileRecord::Identity identity = {status.st_dev, status.st_ino, u64(status.st_size),
-                                     status.st_mtim.tv_sec * 1'000'000'000ul + status.st_mtim.tv_nsec};
-    for (u32 index = 0, count = std::min(ledger->file_count.load(), MAX_FILES); index < count; index++)
-        if (ledger->files[index].state == FileRecord::OPENED && ledger->files[index].identity == identity)
+    FileRecord::Identity identity = {status.st_dev, status.st_ino, u64(status.st_size), nanoseconds(status.st_mtim),
+                                     nanoseconds(status.st_ctim)};
+    // Each hard link gets a record of its own, since the path is what /proc/self/exe and the counts give.
+    char buffer[PATH_MAX];
+    std::string_view path = name_file(descriptor, buffer);
+    for (u32 index = 0, count = std::min(ledger->file_count.load(), MAX_FILES); index < count; index++) {
+        const FileRecord &known = ledger->files[index];
+        if (known.state == FileRecord::OPENED && known.identity == identity && ledger->paths[index] == path)
             return index;
+    }
 
     u32 index = ledger->file_count++;
     if (index >= MAX_FILES)
         give_up(Text() << "the command runs code from more than " << MAX_FILES << " files");
     FileRecord &file = ledger->files[index];
-    name_file(descriptor, ledger->paths[index]);
+    std::ranges::copy(path, ledger->paths[index]);
     file.identity = identity;
     file.thread_id = sys(SYS_gettid);
     file.descriptor = descriptor;
@@ -113,7 +120,7 @@ void map_counters(Thread *t)
     // An old size of 0 asks for a second mapping of the same pages.
     long mapped = sys(SYS_mremap, t->counters, 0, COUNTER_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, (u8 *)t + COUNTERS);
     if (is_error(mapped))
-        give_up(Text() << "this kernel cannot map shared memory twice (error " << -mapped << ")");
+        give_up(Text() << "this kernel cannot map shared memory twice (errno " << -mapped << ")");
 }
 
 // The entry becomes visible to the launcher only when it is whole.

@@ -1,4 +1,5 @@
-// The engine's own footing. It has no C library, because the program owns FS and with it errno and malloc.
+// System calls, text, the lock and errors for the engine. It has no C library, because the program owns FS, and with
+// it errno and malloc.
 #pragma once
 
 #include "common/ledger.h"
@@ -60,10 +61,10 @@ auto with_lock(auto action)
 
 // Writes to standard error.
 void complain(const Text &lines);
-// Both end the whole launch. The first is for a fault of the engine, and the second for a program that needs Bochs.
+// Both end the whole launch. `die` reports a fault of the engine, and `give_up` a program that needs Bochs.
 [[noreturn]] void die(const Text &reason);
 [[noreturn]] void give_up(const Text &reason);
-// Gives up with a sentence whose subject is the program.
+// Gives up with a reason that starts with the program's path, as in `refuse("installs a seccomp filter")`.
 [[noreturn]] void refuse(std::string_view what_it_does);
 
 void ring_launcher();

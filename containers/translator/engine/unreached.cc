@@ -3,7 +3,7 @@
 #include "cpu/softfloat3e/include/softfloat.h"
 #include "engine/system.h"
 
-#define UNREACHED { die(Text() << "a handler of Bochs's called " << __func__ << ", which the translator lacks"); }
+#define UNREACHED { die(Text() << "an instruction handler called " << __func__ << ", which the translator lacks"); }
 
 void BX_CPU_C::FPU_check_pending_exceptions() UNREACHED
 unsigned BX_CPU_C::FPU_exception(bxInstruction_c *, unsigned, bool) UNREACHED

@@ -6,6 +6,8 @@
 
 #include "common/ledger.h"
 
+constexpr char EMULATOR_NAME[] = "translator", EMULATOR_VERSION[] = "1.0";
+
 struct Options {
     std::string chip_flag;
     std::string histogram;  // This is empty without -mix.
@@ -27,9 +29,9 @@ void prepare_reports();
 std::string beside_histogram(const std::string &name);
 // Writes to standard error, and to a file beside the histogram.
 void report(const std::string &file_name, const std::string &lines);
-// The file appears whole or not at all.
+// Writes a file so that it appears whole or not at all.
 void save(const std::string &path, const std::string &text);
-// Both end the launch. The first is for a fault of the emulator, and the second for a command that needs Bochs.
+// Both end the launch. `fail` reports a fault of the emulator, and `give_up` a command that needs Bochs.
 [[noreturn]] void fail(const std::string &reason);
 [[noreturn]] void give_up(const std::string &reason);
 

@@ -1,4 +1,4 @@
-// Starts the command under the engine, and answers for the engine if that stops.
+// Starts the command under the engine, waits for it, and reports the reason if the engine has to stop.
 #include <asm/hwcap2.h>
 #include <linux/futex.h>
 #include <sys/auxv.h>
@@ -8,10 +8,14 @@
 #include <sys/wait.h>
 
 #include <chrono>
+#include <fstream>
+#include <iterator>
 #include <optional>
+#include <set>
 
 #include "chip/describe.h"
 #include "launcher/collector.h"
+#include "launchers/command_line.h"
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
@@ -43,7 +47,7 @@ static int create_ledger()
     ledger->has_fast_paths = options.has_fast_paths;
     tool_file("engine").copy(ledger->engine_path, sizeof ledger->engine_path - 1);
     if (!describe_chip(options.chip_flag, ledger->chip))
-        fail("unknown chip or option '-" + options.chip_flag + "'; -help lists them");
+        fail_on_unknown_option("-" + options.chip_flag);
     cpuinfo_of(options.chip_flag, ledger->chip).copy(ledger->cpuinfo, sizeof ledger->cpuinfo - 1);
     return segment;
 }
@@ -73,13 +77,13 @@ static void on_signal(int number, siginfo_t *info, void *)
         kill(command_pid, number);
 }
 
-// This follows the fork, so that the command inherits none of it.
+// This runs after the fork, so that the command inherits neither the handlers nor the limit.
 static void prepare_to_supervise()
 {
     struct sigaction action = {};
     action.sa_sigaction = on_signal;
     action.sa_flags = SA_SIGINFO | SA_RESTART;
-    for (int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM})
+    for (int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
         sigaction(number, &action, nullptr);
     signal(SIGPIPE, SIG_IGN);
     // Each file of code stays open until the end.
@@ -115,7 +119,8 @@ static std::optional<int> supervise(Collector &collector)
     return {};
 }
 
-// Only a child's id is sure not to have passed to a stranger. Every survivor becomes a child once its parent is dead.
+// Only children are killed, since any other pid may belong to an unrelated process by now. The launcher is a
+// subreaper, so each remaining process becomes its child once its own parent is dead.
 static void kill_children()
 {
     for (u32 index = 0; index < ledger->image_count; index++) {
@@ -125,17 +130,23 @@ static void kill_children()
     }
 }
 
-// Returns whether they are all gone.
-static bool end_survivors(Collector &collector)
+static std::set<pid_t> list_children()
+{
+    std::ifstream list("/proc/thread-self/children");
+    return {std::istream_iterator<pid_t>(list), {}};
+}
+
+// Kills the processes that have outlived the command, and returns whether they are all gone.
+static bool end_survivors(Collector &collector, const std::set<pid_t> &callers_jobs)
 {
     command_pid = 0;
     for (auto deadline = Clock::now() + 10s; Clock::now() < deadline;) {
         u32 seen = ledger->doorbell;
         pid_t ended = waitpid(-1, nullptr, WNOHANG | __WALL);
-        if (ended < 0)
-            return true;
         if (ended > 0)
             continue;
+        if (ended < 0 || (!callers_jobs.empty() && std::ranges::includes(callers_jobs, list_children())))
+            return true;
         collector.open_new_files();
         kill_children();
         wait_for_doorbell(seen, 10ms);
@@ -143,7 +154,7 @@ static bool end_survivors(Collector &collector)
     return false;
 }
 
-static void answer_for_engine()
+static void stop_if_engine_failed()
 {
     if (ledger->ending.kind == Ending::UNSUPPORTED)
         give_up(ledger->ending.reason);
@@ -160,6 +171,8 @@ int main(int, char **arguments)
     int segment = create_ledger();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGCHLD, SIG_DFL);
+    // A shell that execs the launcher hands it its own background jobs, such as the tee of `> >(tee log)`.
+    std::set<pid_t> callers_jobs = list_children();
     command_pid = fork();
     if (command_pid == 0)
         become_engine(segment);
@@ -170,8 +183,8 @@ int main(int, char **arguments)
     Tally tally;
     Collector collector(tally);
     int status = supervise(collector).value_or(0);
-    bool is_exact = end_survivors(collector);
-    answer_for_engine();
+    bool is_exact = end_survivors(collector, callers_jobs);
+    stop_if_engine_failed();
     collector.collect(true);
     tally.write(is_exact);
     _exit(WIFEXITED(status) ? WEXITSTATUS(status) : KILLED_BY_SIGNAL + WTERMSIG(status));

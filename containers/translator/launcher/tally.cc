@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "launchers/histogram.h"
+
 constexpr int VECTOR_LENGTHS = 8, KIND_SHIFT = 48;
 
 static bool is_plain_integer(const std::string &isa_set)
@@ -11,7 +13,10 @@ static bool is_plain_integer(const std::string &isa_set)
     return PLAIN.contains(isa_set);
 }
 
-Tally::Tally() : report_(beside_histogram(".")), kind_numbers_(BX_IA_LAST * VECTOR_LENGTHS) {}
+Tally::Tally()
+    : report_(options.histogram.empty() ? "" : beside_histogram(".")), kind_numbers_(BX_IA_LAST * VECTOR_LENGTHS)
+{
+}
 
 void Tally::open_file(int index, const std::string &path, const std::string &readable)
 {
@@ -21,7 +26,7 @@ void Tally::open_file(int index, const std::string &path, const std::string &rea
 u32 Tally::kind_of(const LoggedInstruction &one)
 {
     if (one.opcode >= BX_IA_LAST)
-        fail("the program has overwritten the translator's log");
+        fail("a program has overwritten the translator's own memory, probably through a stray pointer");
     u16 &number = kind_numbers_[one.opcode * VECTOR_LENGTHS + one.vector_length];
     if (!number) {
         InstructionName name = name_of(one.opcode, one.vector_length);
@@ -111,27 +116,11 @@ void Tally::report_crash(const CrashRecord &crash, const Origin &origin)
 
 std::string Tally::histogram() const
 {
-    std::map<std::string, long> rows;  // The groups sort first, as in SDE's files.
-    long total = 0;
-    for (const Kind &kind : kinds_) {
-        if (kind.total <= 0)
-            continue;
-        rows["*isa-set-" + kind.name.isa_set] += kind.total;
-        rows[kind.name.mnemonic] += kind.total;
-        total += kind.total;
-    }
-    constexpr const char *ROW = "%-50s %21ld\n";
-    std::string text = "# Mix output version 10\n"
-                       "# proofmatrix-translator version: 1.0\n"
-                       "# EMIT_GLOBAL_DYNAMIC_STATS   EMIT# 1\n"
-                       "#\n"
-                       "# $global-dynamic-counts\n"
-                       "#\n"
-                       "#       opcode                 count\n"
-                       "#\n";
-    for (const auto &[key, count] : rows)
-        text += formatted(ROW, key.c_str(), count);
-    return text + formatted(ROW, "*total", total) + "\n# END_GLOBAL_DYNAMIC_STATS\n";
+    Histogram histogram;
+    for (const Kind &kind : kinds_)
+        if (kind.total > 0)
+            histogram.add(kind.name.mnemonic, kind.name.isa_set, kind.total);
+    return histogram.text(EMULATOR_NAME, EMULATOR_VERSION);
 }
 
 std::string Tally::slow_instructions() const
@@ -149,7 +138,7 @@ std::string Tally::slow_instructions() const
     return text;
 }
 
-// A launch that has a histogram has all its files.
+// The histogram stays only if every other file was written, since readers take it to mean a complete launch.
 void Tally::write(bool is_exact)
 {
     for (const auto &[time, crash] : crashes_)

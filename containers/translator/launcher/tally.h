@@ -8,7 +8,7 @@
 #include "counts/counts.h"
 #include "launcher/launcher.h"
 
-// Who first reached a block.
+// The process and the test that first reached a block.
 struct Origin {
     counts::Id process = counts::kNone, test = counts::kNone;
     // The generated code of each process is a file of its own.

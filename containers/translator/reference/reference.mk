@@ -12,6 +12,7 @@ HANDLERS := $(filter-out cpu/avx/xop.cc cpu/avx/tbm%,$(wildcard cpu/avx/*.cc cpu
 all: decoder.o handlers.o softfloat.a
 
 config.h:
+	@echo configuring Bochs
 	CXXFLAGS='-O2 -w -fno-pie -fno-stack-protector -fcf-protection=none' ./configure --quiet \
 		--with-nogui --enable-x86-64 --enable-cpu-level=6 --enable-avx --enable-evex --enable-amx \
 		--enable-cet --enable-protection-keys --enable-all-optimizations --enable-long-phy-address \
@@ -24,9 +25,11 @@ common.h.gch: config.h
 	$(CXX) $(FLAGS) -DNEED_CPU_REG_SHORTCUTS=1 -x c++-header -o $@ common.h
 
 $(HANDLERS:.cc=.o): %.o: %.cc common.h.gch
+	@echo compiling $<
 	$(CXX) $(FLAGS) -DNEED_CPU_REG_SHORTCUTS=1 -include common.h -c -o $@ $<
 
 $(DECODER:.cc=.o): %.o: %.cc config.h
+	@echo compiling $<
 	$(CXX) $(FLAGS) -include $(HERE)thread-cpu.h -c -o $@ $<
 
 # The table of opcodes names the handler of every instruction. Those that always run natively are left null, and
@@ -39,6 +42,7 @@ handlers.o: $(HANDLERS:.cc=.o)
 	$(LD) -r -o $@ $^
 
 softfloat.a: config.h
+	@echo compiling cpu/softfloat3e
 	$(MAKE) -C cpu/softfloat3e >/dev/null
 	cp cpu/softfloat3e/libsoftfloat.a $@
 

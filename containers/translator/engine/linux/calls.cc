@@ -60,6 +60,10 @@ static long allow_tiles(u64 component)
     if (component != TILE_DATA || !(chip->xcr0 & state_bit(TILE_DATA)))
         return -EOPNOTSUPP;
     Locked locked;
+    // Linux refuses if the signal stack of any thread has no room for the tiles.
+    for (Thread *each = threads; each; each = each->next)
+        if (each->is_busy && each->altstack.ss_size && each->altstack.ss_size < least_signal_stack())
+            return -ENOSPC;
     may_use_tiles = true;
     for (Thread *each = threads; each; each = each->next)
         each->amx.xfd = 0;
@@ -93,7 +97,7 @@ static void refuse_address_limit(int resource, const rlimit *wanted)
     if ((resource == RLIMIT_AS || resource == RLIMIT_DATA) && wanted)
         guarded([&] { limit = wanted->rlim_cur; });
     if (limit < 2 * sizeof(Ledger))
-        refuse("limits its address space, of which the translator needs much");
+        refuse("limits its address space, as `ulimit -v` does, to less than the translator reserves");
 }
 
 static void refuse_what_needs_a_kernel(long number, const Arguments &a)
@@ -113,7 +117,7 @@ static long leave_namespaces(u64 flags)
 {
     long result = sys(SYS_unshare, flags);
     if (result == 0 && flags & (CLONE_NEWPID | CLONE_NEWIPC))
-        refuse("makes a namespace of its own");
+        refuse("creates a PID or IPC namespace");
     return result;
 }
 

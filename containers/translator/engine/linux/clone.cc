@@ -98,7 +98,7 @@ static bool block_all_signals()
 long clone_thread_or_process(Thread *t, const CloneRequest &request)
 {
     if (request.flags & (CLONE_NEWPID | CLONE_NEWIPC))
-        refuse("makes a namespace of its own");
+        refuse("creates a PID or IPC namespace");
     if (!block_all_signals())
         return RESTART;
     long result = request.flags & CLONE_VM ? share_memory(t, request) : fork_process(t, request);

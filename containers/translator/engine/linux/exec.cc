@@ -1,5 +1,5 @@
-// Every exec becomes one of the engine, with the program's own arguments. The checks that the kernel would make
-// of the program come first, while a failure can still be returned.
+// Every exec becomes an exec of the engine, with the program's own arguments. The checks that the kernel would
+// make of the program come first, while a failure can still be returned.
 #include <alloca.h>
 #include <sys/ipc.h>
 #include <sys/prctl.h>
@@ -49,7 +49,7 @@ long open_program(const char *path)
         give_up(Text() << path << " is a set-user-ID or set-group-ID program");
     long file = sys(SYS_open, path, O_RDONLY);
     if (file == -EACCES)
-        give_up(Text() << path << " may be run but not read");
+        give_up(Text() << path << " is executable but not readable");
     return file;
 }
 
@@ -70,7 +70,7 @@ long hand_over(Thread *t, int file, const Command &command)
 {
     shmid_ds status;
     if (is_error(sys(SYS_shmctl, segment, IPC_STAT, &status)) || is_error(sys(SYS_access, ledger->engine_path, X_OK)))
-        refuse("runs another program after it has changed its user or its root folder");
+        refuse("runs another program after it has changed its user or its root directory");
     Text variable;
     variable << HANDOVER << segment << " " << file << " " << (t->is_vfork_child ? NO_IMAGE : image) << " ";
     with_lock([&] { variable << long(current_test().size()) << " " << current_test() << command.path; });

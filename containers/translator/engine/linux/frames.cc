@@ -43,10 +43,17 @@ u8 *push_state(Thread *t, u64 top)
     return (u8 *)area;
 }
 
-Frame *push_frame(Thread *t, const Action &action, const Fault &cause)
+// Our frames hold only the registers that are in use. Linux's have room for all, except for tiles that the thread
+// does not use, so they decide whether a signal stack is large enough.
+bool fits_on_altstack(Thread *t)
 {
-    bool switches = action.flags & SA_ONSTACK && t->altstack.ss_size && !is_on_altstack(t);
-    u8 *area = push_state(t, switches ? (u64)t->altstack.ss_sp + t->altstack.ss_size : t->reg(rsp) - RED_ZONE);
+    u64 components = (chip->xcr0 & ~state_bit(TILE_DATA)) | states_in_use(t);
+    return t->altstack.ss_size > state_size(components) + FP_XSTATE_MAGIC2_SIZE + sizeof(Frame);
+}
+
+Frame *push_frame(Thread *t, const Action &action, const Fault &cause, u64 top)
+{
+    u8 *area = push_state(t, top);
     auto *frame = (Frame *)(round_down((u64)area - sizeof(Frame), STACK_ALIGNMENT) - sizeof(u64));
     *frame = {.restorer = action.restorer,
               .flags = HAS_XSTATE_AND_SS,
@@ -70,11 +77,21 @@ void reset_state(Thread *t)
 
 bool is_on_altstack(Thread *t) { return t->reg(rsp) - (u64)t->altstack.ss_sp - 1 < t->altstack.ss_size; }
 
+u64 least_signal_stack()
+{
+    constexpr u64 ROOM_FOR_FRAME = 1024;
+    return state_size(chip->xcr0) + ROOM_FOR_FRAME;
+}
+
 bool enter_handler(Thread *t, const Fault &cause)
 {
     Action action = t->actions[cause.info.si_signo];
+    bool switches = action.flags & SA_ONSTACK && t->altstack.ss_size && !is_on_altstack(t);
+    u64 top = switches ? (u64)t->altstack.ss_sp + t->altstack.ss_size : t->reg(rsp) - RED_ZONE;
+    if (switches && !fits_on_altstack(t))
+        return false;
     Frame *frame;
-    if (!guarded([&] { frame = push_frame(t, action, cause); }))
+    if (!guarded([&] { frame = push_frame(t, action, cause, top); }))
         return false;
     reset_state(t);
     t->pc = action.handler;

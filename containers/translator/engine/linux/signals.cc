@@ -165,7 +165,7 @@ long set_altstack(Thread *t, const stack_t *wanted, stack_t *old)
             return -EPERM;
         if (after.ss_flags & INT_MAX & ~(SS_DISABLE | SS_ONSTACK))
             return -EINVAL;
-        if (!(after.ss_flags & SS_DISABLE) && after.ss_size < LEAST_SIZE)
+        if (!(after.ss_flags & SS_DISABLE) && after.ss_size < (may_use_tiles ? least_signal_stack() : LEAST_SIZE))
             return -ENOMEM;
         t->altstack =
             after.ss_flags & SS_DISABLE ? stack_t{.ss_flags = SS_DISABLE} : stack_t{after.ss_sp, 0, after.ss_size};

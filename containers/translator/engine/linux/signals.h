@@ -24,6 +24,8 @@ long set_altstack(Thread *t, const stack_t *wanted, stack_t *old);
 // --- frames.cc
 
 bool is_on_altstack(Thread *t);
+// Returns the size of a signal stack that holds every register of the chip, which is AT_MINSIGSTKSZ.
+u64 least_signal_stack();
 // Returns false if the frame does not fit.
 bool enter_handler(Thread *t, const Fault &cause);
 long return_from_handler(Thread *t);
@@ -38,5 +40,5 @@ void report_crash(Thread *t);
 // The thread has just entered the handler of that fault.
 void watch_handler(Thread *t);
 void note_recovery(Thread *t);
-// Is called before each system call of a thread that may still be in that handler.
+// This is called before each system call of a thread that may still be in that handler.
 void follow_handler(Thread *t);

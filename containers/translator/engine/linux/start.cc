@@ -32,7 +32,7 @@ Stack read_stack(u64 *start)
     while (*end)
         end++;
     if (end == stack.environment || !std::string_view(end[-1]).starts_with(HANDOVER))
-        die(Text() << "the engine is not to be run by hand; run the program 'launch' beside it");
+        die(Text() << "this program cannot be run directly; run `launch`, which is in the same folder");
     stack.handover = end - 1;
     stack.auxiliary = (Elf64_auxv_t *)(end + 1);
     return stack;
@@ -65,7 +65,7 @@ void note_vdso(const Elf64_Ehdr *vdso)
 // Returns the end of the vector.
 Elf64_auxv_t *edit_auxiliary(Elf64_auxv_t *entry, const ElfFile &program, u64 interpreter, const char *path)
 {
-    constexpr u64 ROOM_FOR_FRAME = 1024, HAS_FSGSBASE = 2;
+    constexpr u64 HAS_FSGSBASE = 2;
     for (; entry->a_type != AT_NULL; entry++) {
         u64 &value = entry->a_un.a_val;
         switch (entry->a_type) {
@@ -76,7 +76,7 @@ Elf64_auxv_t *edit_auxiliary(Elf64_auxv_t *entry, const ElfFile &program, u64 in
         case AT_EXECFN: value = (u64)path; break;
         case AT_HWCAP: value = chip->cpuid(1, 0)[3]; break;
         case AT_HWCAP2: value = chip->has[BX_ISA_FSGSBASE] ? HAS_FSGSBASE : 0; break;
-        case AT_MINSIGSTKSZ: value = state_size(chip->xcr0) + ROOM_FOR_FRAME; break;
+        case AT_MINSIGSTKSZ: value = least_signal_stack(); break;
         case AT_SYSINFO_EHDR: note_vdso((const Elf64_Ehdr *)value); break;
         }
     }
@@ -108,7 +108,7 @@ void tell_kernel(const Stack &stack, const ElfFile &program, Elf64_auxv_t *auxil
 void load(ElfFile &elf, long descriptor)
 {
     if (is_error(descriptor) || !elf.read(descriptor))
-        refuse("has a loader that the translator cannot read");
+        refuse("has a dynamic loader that the translator cannot read");
     elf.load();
     sys(SYS_close, descriptor);
 }
