@@ -1,4 +1,4 @@
-// oneDNN against the oracle. A case is named FUNCTION.RANGE_ZEROPOINTS_SCENARIO, such as
+// Compares oneDNN with the reference in oracle.hpp. A case is named FUNCTION.RANGE_ZEROPOINTS_SCENARIO, such as
 // u8s8s32.full_nozp_size_64x64x256, because those three decide which kernels get it right.
 #include <dnnl.h>
 #include <gtest/gtest.h>
@@ -38,7 +38,7 @@ Gemm with_leading_dimensions(const Scenario &s) {
     return g;
 }
 
-// Scaling rounds up to three times where the oracle rounds once, which is worth 2. A kernel that
+// Scaling rounds up to three times where the oracle rounds once, so results may differ by 2. A kernel that
 // scales in float keeps 24 bits, and so saturates at 2147483520.
 double tolerance(const Gemm &g, int32_t expected) {
     if (g.alpha == 1 && (g.beta == 0 || g.beta == 1)) return 0;

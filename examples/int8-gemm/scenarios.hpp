@@ -1,4 +1,4 @@
-// What is asked of oneDNN. Each scenario runs for both functions.
+// Lists the products that oneDNN must compute. Each scenario runs for both u8s8s32 and s8s8s32.
 #pragma once
 
 #include <string>
@@ -13,7 +13,7 @@ struct Scenario {
     // Unused elements after each row, and before the first, of A, B and C.
     struct { int64_t a = 0, b = 0, c = 0; } padding = {}, start = {};
     bool with_offsets = false;
-    // Full range is left out where a 16-bit overflow cannot show, so that each such case tells tiers apart.
+    // Full-range values are used only where a 16-bit overflow can show, so each such case tells chips apart.
     bool in_7bit = true, in_full = true;
 };
 

@@ -1,6 +1,6 @@
 // A small quantised network: a 3x3 convolution with a ReLU, and then a dense layer for each pixel.
 // Its weights are random. The scales spread the results over the whole range of 8 bits.
-// Ops with attributes are in MLIR's generic form, since IREE and the default toolchain differ in the short one.
+// Ops with attributes are in MLIR's generic form, since IREE and the default toolchain read different short forms.
 func.func @main(%image: tensor<1x16x16x4xi8>) -> tensor<1x256x16xi8> {
   %zero8 = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
   %zero32 = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32>

@@ -1,4 +1,4 @@
-"""Runs one ONNX operator. The model is encoded here because the onnx package is slow to import."""
+"""Run one ONNX operator. The model is encoded here because the onnx package is slow to import."""
 
 import numpy as np
 import onnxruntime
@@ -19,7 +19,7 @@ def varint(number):
 
 
 def field(number, value):
-    """One protobuf field: an integer, a string, or an encoded message."""
+    """Encode one protobuf field, whose value is an integer, a string, or an encoded message."""
     if isinstance(value, int):
         return varint(number << 3) + varint(value)
     payload = value.encode() if isinstance(value, str) else value
@@ -57,9 +57,9 @@ def model(operator, inputs, result_type, constants, attributes):
 
 
 def run(operator, inputs, result_type, *, constants=(), **attributes):
-    """The operator's result for `inputs`, by name and in order. Those in `constants` go in the model."""
+    """Return the operator's result for the named inputs. Those in `constants` are stored in the model."""
     options = onnxruntime.SessionOptions()
-    # Idle workers spin, which an emulator pays for instruction by instruction.
+    # Idle workers spin, and the emulator would have to run every instruction of that.
     options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     encoded = model(operator, inputs, result_type, constants, attributes)

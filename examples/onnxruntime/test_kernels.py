@@ -1,4 +1,4 @@
-"""onnxruntime's int8 products and f16 casts, against numpy."""
+"""Compare onnxruntime's int8 matrix products and f16 casts with numpy's."""
 
 import random
 
@@ -73,14 +73,14 @@ def test_matmul_with_zero_points(signedness, span, per):
 
 
 def test_matmul_has_no_s8u8_kernel():
-    """The day this fails, VPDPBSUD can join the witnesses of srf."""
+    """If this fails, onnxruntime has gained that kernel, and VPDPBSUD can be added to srf's witnesses."""
     inputs = {"a": seeded(1, (2, 4), np.int8), "b": seeded(2, (4, 3), np.uint8)}
     with pytest.raises(NoKernel, match="MatMulInteger"):
         one_node.run("MatMulInteger", inputs, np.int32)
 
 
 def check_cast(values, dtype):
-    """Compares bits, so that the sign of zero counts. A NaN need only stay a NaN."""
+    """Compare bits, so that the sign of zero counts. A NaN need only stay a NaN."""
     actual = one_node.run("Cast", {"x": values}, dtype, to=one_node.element_type(dtype))
     with np.errstate(over="ignore", invalid="ignore"):
         expected = values.astype(dtype)

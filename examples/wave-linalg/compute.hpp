@@ -148,7 +148,7 @@ private:
         vkGetBufferMemoryRequirements(device.handle, handle, &needs);
         VkPhysicalDeviceMemoryProperties kinds;
         vkGetPhysicalDeviceMemoryProperties(device.physical, &kinds);
-        // Vulkan promises every buffer a type with both.
+        // Vulkan guarantees that every buffer can use a memory type with both of these flags.
         const uint32_t mappable = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
         uint32_t type = 0;
         while (!(needs.memoryTypeBits >> type & 1) || (kinds.memoryTypes[type].propertyFlags & mappable) != mappable)

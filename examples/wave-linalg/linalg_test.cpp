@@ -1,4 +1,4 @@
-// Subgroup and cooperative matrix operations against a CPU oracle, at the size in MATRIX_WAVE.
+// Compares subgroup and cooperative matrix operations with the CPU's results, at each size of the cell.
 // Arguments are globs that select cases. Writes report.xml.
 #include <algorithm>
 #include <filesystem>
@@ -61,7 +61,7 @@ struct Swapped {
     Values read, stored;
 };
 
-// What the lanes read as m[i], by slot, and the tile once they have written `written` there.
+// Holds what each lane read as m[i], and the tile after the lanes have written `written` there.
 Swapped swap_elements(Wave &wave, const Tile &tile, const Matrix &matrix, Values written = {}) {
     // Room for each lane to hold the whole tile.
     written.resize(matrix.cells.size() * wave.lanes, UNTOUCHED);
@@ -73,8 +73,9 @@ Swapped swap_elements(Wave &wave, const Tile &tile, const Matrix &matrix, Values
     return {read, tile.type.decode(cells.read<uint8_t>())};
 }
 
-// The cell behind each slot. Vulkan does not tell, so load tiles that hold their own coordinates: one for rows and one
-// for columns, since a cell's number may not fit in 8 bits. Any map will do, aliases included, that names every cell.
+// Returns the matrix entry that each m[i] of each lane stands for. Vulkan does not specify this, so we load tiles that
+// hold their own coordinates: one for rows and one for columns, since an entry's number may not fit in 8 bits. Any
+// layout passes if it covers every entry, even one in which several lanes hold the same entry.
 Words learn_map(Wave &wave, const Tile &tile) {
     Matrix row_numbers{tile.rows, tile.columns}, column_numbers = row_numbers;
     for (uint32_t cell = 0; cell < tile.rows * tile.columns; cell++) {
@@ -128,7 +129,7 @@ struct Product {
 };
 
 Product multiply(Wave &wave, const Shape &shape, bool accumulate) {
-    // All the range of 8 bits, where the accumulator holds the sums exactly. An f16 does so up to 2048.
+    // Use the whole 8-bit range if the accumulator holds the sums exactly. An f16 is exact only up to 2048.
     int limit = std::min(shape.c.type.size, shape.d.type.size) >= 4 ? 127 : 4;
     Matrix a = shape.a.sample(limit, 3), b = shape.b.sample(limit, 4), c = shape.c.sample(limit, 5);
     Buffer a_values(wave.device, shape.a.type.encode(a.cells)), b_values(wave.device, shape.b.type.encode(b.cells));

@@ -1,4 +1,4 @@
-// The device at one subgroup size at a time, with shaders compiled as they are needed.
+// Runs shaders on the device at one subgroup size at a time, and compiles them as they are needed.
 #pragma once
 
 #include <spawn.h>
@@ -41,7 +41,7 @@ private:
     std::string compile(std::vector<std::string> words) const {
         std::string path = scratch + "/" + std::to_string(compiled.size()) + ".spv", name = words[0];
         words[0] = shaders + "/" + name;
-        // With -g, a shader carries the name of its source, by which the evidence then knows it.
+        // With -g, a shader carries the name of its source, which the reports then show.
         words.insert(words.begin(), {"glslangValidator", "--quiet", "-g", "--target-env", "vulkan1.3", "-o", path});
         std::vector<char *> arguments;
         for (auto &word : words) arguments.push_back(word.data());

@@ -1,10 +1,10 @@
-"""Two WGSL shaders that use subgroups, against numpy. Nothing here knows the subgroup size."""
+"""Compare two WGSL shaders that use subgroups with numpy. Nothing here knows the subgroup size."""
 
 import numpy as np
 import pytest
 from gpu import Gpu
 
-# Shorter than a subgroup, one past a subgroup of 64, and several workgroups with a tail.
+# These are shorter than any subgroup, one longer than a subgroup of 64, and several workgroups and a part.
 LENGTHS = [3, 65, 1000]
 
 

@@ -1,4 +1,4 @@
-"""List the built-in axes. To add one, give it a folder here and a line in `BUILT_IN`."""
+"""List the built-in axes. To add one, give it a folder here and an entry in `_AXES`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Define what an axis may offer to `learn`, `doctor` and `scan`, beyond `model.Axis`."""
+"""Define the optional protocols through which an axis serves `learn`, `doctor`, `scan` and the reports."""
 
 from __future__ import annotations
 
@@ -16,16 +16,19 @@ class LearnedWitnesses:
     """The witnesses that one axis proposes for one cell, or the reason why it has none."""
 
     witnesses: tuple[Witness, ...] = ()
-    #: Other suite keys to write beside them, where the user has not set those.
+    #: Other suite keys that `learn` writes beside the witnesses, unless the user has already set them.
     keys: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: This says why there are no witnesses.
     note: str = ""
-    #: The cell needs no witness, so having none leaves nothing to be done.
+    #: This is true if the cell needs no witness, so that the user has nothing left to do.
     settled: bool = False
 
 
 def floor_of(count: int) -> int:
-    """Return about a tenth of a count, to one significant digit. A witness of that shows a collapse."""
+    """Return about a tenth of a count, rounded down to one significant digit.
+
+    A witness with this minimum survives small changes to the tests, and fails if most of the work disappears.
+    """
     tenth = str(max(count // 10, 1))
     return int(tenth[0].ljust(len(tenth), "0"))
 
@@ -41,7 +44,7 @@ class Learns(Protocol):
 
 @runtime_checkable
 class NarrowsWitnesses(Protocol):
-    """An axis some of whose witnesses mean something only for some of its values."""
+    """An axis that has witnesses which apply to only some of its values."""
 
     def applies_to(self, witness: str, values: Sequence[str]) -> bool: ...
 
@@ -52,7 +55,7 @@ class Findings:
 
     text: str
     data: Mapping[str, Any]
-    #: Why some files have no findings. They are printed after the others, and decide the exit status.
+    #: The errors of the files that could not be scanned. They are printed last, and decide the exit status.
     errors: Sequence[ProofmatrixError] = ()
 
 
@@ -69,13 +72,13 @@ class ScanContext(Protocol):
     def asker(self, image: Image) -> Ask: ...
 
 
-#: This runs a script in an image, with this machine's GPUs. It gives None if the image is not built yet.
+#: This runs a script in an image, with this machine's GPUs. It returns None if the image is not built yet.
 AskMachine = Callable[[Image, str], str | None]
 
 
 @runtime_checkable
 class Describes(Protocol):
-    """An axis that has more to tell the reader of a report than its records hold."""
+    """An axis that can give the reports readable names for its values, and counts for its features."""
 
     def title_of(self, value: str) -> str:
         """Return the name under which people know a value."""
@@ -95,7 +98,7 @@ class Surveys(Protocol):
 class ScanHelp:
     """An axis's part of `proofmatrix scan --help`."""
 
-    #: The kinds of file that it reads, and what it says of them.
+    #: The kinds of file that the axis reads, and what `scan` reports about them.
     files: str
     answer: str
     #: The suite keys that `scan` takes as flags, each with its help.
@@ -104,7 +107,7 @@ class ScanHelp:
 
 @runtime_checkable
 class Scans(Protocol):
-    """An axis that can tell what some kind of file needs."""
+    """An axis that can read some kind of file and say which of its values the file needs."""
 
     scan_help: ScanHelp
 

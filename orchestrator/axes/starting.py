@@ -15,7 +15,7 @@ class ProjectFiles(Protocol):
         """Return the files, in any folder, whose names match one of the globs."""
 
     def text(self, path: str | PurePosixPath) -> str:
-        """Return the text of a file, or an empty one if it cannot be read."""
+        """Return the text of a file, or an empty string if it cannot be read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,21 +23,21 @@ class Suite:
     """A guess at one suite of the first matrix."""
 
     name: str
-    #: What in the project the guess rests on, such as "CMake, ctest".
+    #: What `init` found in the project that led to this guess, such as "CMake, ctest".
     found: str
     #: The suite's keys. Those whose value is empty are left out of the matrix.
     keys: Mapping[str, str | bool | Sequence[str]] = field(default_factory=dict)
-    #: This is what the user should know about the guess.
+    #: Warnings and advice about the guess, which `init` shows to the user.
     notes: Sequence[str] = ()
     #: The text of the files that describe the build.
     build_text: str = ""
-    #: Globs of the libraries and programs that the build makes, where its files tell.
+    #: Globs of the libraries and programs that the build makes, if the build files name them.
     libraries: Sequence[str] = ()
     programs: Sequence[str] = ()
 
     @property
     def is_complete(self) -> bool:
-        """A suite that needs a command is incomplete if none was found."""
+        """Return False if the suite needs a `run` command and none was found."""
         return self.keys.get("run") != ""
 
 
@@ -63,6 +63,6 @@ class Starts(Protocol):
     def start(self, files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
         """Return the suites to run over this axis, which may be none.
 
-        `test_suites` are those that the project's build system suggests. An axis may take them over, and
-        it may find suites of its own among `files`.
+        `test_suites` are those that the project's build system suggests. An axis may use them, and
+        it may also find suites of its own among `files`.
         """

@@ -89,7 +89,7 @@ def test_bookworm_runs_tier_and_tosa_and_is_too_old_for_the_software_driver(dock
     write_cells(docker_project, kernel, bookworm)
     docker_project.run()
     assert_tier_and_tosa_pass_and_wave_says(
-        docker_project, "needs glibc 2.38 or newer, and the base has glibc 2.36"
+        docker_project, "needs glibc 2.38 or newer, and its image has glibc 2.36"
     )
 
 
@@ -100,7 +100,7 @@ def test_busybox_runs_tier_and_tosa_and_has_no_glibc_and_no_apt(docker_project, 
     """
     write_cells(docker_project, kernel, busybox, more)
     docker_project.run(expect=3)
-    assert_tier_and_tosa_pass_and_wave_says(docker_project, "needs glibc 2.38 or newer, and the base has no")
+    assert_tier_and_tosa_pass_and_wave_says(docker_project, "needs glibc 2.38 or newer, and its image has no")
     assert docker_project.verdict("scratch") == ("passed", "")
     assert docker_project.verdict("packages")[0] == "error"
     assert "this base has no apt-get" in docker_project.log("packages")

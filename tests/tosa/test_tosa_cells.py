@@ -64,7 +64,7 @@ ROWS = {
         f"{F32}// -----\n{function()}",
         "",
         "unproven",
-        r"#2 \(@main, line 6\): it has no TOSA op",
+        r"#2 \(@main, line 6\): the model has no TOSA op",
     ),
     "custom": (function(CUSTOM), "", "unproven", "only with tosa.custom"),
     "leftover": (function(ABS, "math.exp %x : T"), MLIR, "unproven", "ignores math.exp"),
@@ -80,7 +80,7 @@ ROWS = {
     "idle-extension": (F32, 'witness = "fft"', "unproven", "the witness fft does not hold: 0 models"),
     "rejected": (BF16, REJECT, "passed", "1 refused"),
     "not-rejected": (F32, REJECT, "failed", "accepts it"),
-    "rejected-for-syntax": (function("tosa.bogus %x"), REJECT, "failed", "cannot read it"),
+    "rejected-for-syntax": (function("tosa.bogus %x"), REJECT, "failed", "cannot read the model"),
     "rejected-and-empty": ("", REJECT, "unproven", "no TOSA op"),
     "no-model": (F32, 'when."tosa=*".models = ["*/*.mlir", "*.tosa"]', "failed", "matches no file"),
     "no-reject": (F32, 'rejects = "x*"', "failed", "matches no model"),
@@ -134,7 +134,7 @@ ROWS = {
     "no-such-function": (BF16, 'rejects = ["*/*", "!*/*#@x"]', "failed", "matches no chunk or function"),
     "one-of-two-functions": (F32 + HALF, 'rejects = "*/*#@half"', "passed", "1 refused"),
     "the-other-function": (F32 + HALF, 'rejects = "*/*#@main"', "failed", r"m.mlir:6: .*\[bf16\]"),
-    "both-functions": (F32 + HALF, 'rejects = ["*/*#@half", "*/*#@main"]', "failed", "@main is in rejects"),
+    "both-functions": (F32 + HALF, 'rejects = ["*/*#@half", "*/*#@main"]', "failed", "@main is in `rejects`"),
     "foreign-dialect": (function(ABS, '"tfl.abs"(%x) : (T) -> T'), "", "failed", "still uses the tfl dial"),
     "only-a-shell": (F32, "setup = 'rm /usr/bin/cat'", "passed", "1 accepted"),
 }
@@ -161,6 +161,8 @@ def test_verdict(ran, name):
     record = ran.record(f"{name}-1.0+FP+fft")
     assert record["verdict"] == ROWS[name][2], record
     assert re.search(ROWS[name][3], json.dumps(record))
+    for evidence in record["evidence"]:
+        assert evidence["verdict"] != "unproven" or evidence["reason"].count("\nhint: ") == 1
 
 
 @pytest.mark.parametrize(

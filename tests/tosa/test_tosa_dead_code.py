@@ -75,5 +75,6 @@ def test_a_witness_that_only_dead_code_meets_is_unproven(docker_project):
     docker_project.run(expect=1)
     assert docker_project.verdict("s-1.0+FP+bf16") == (
         "unproven",
-        "the witness bf16 does not hold: 0 models need it in live code",
+        "the witness bf16 does not hold: 0 models need that extension to compute a result\n"
+        "hint: add a model that needs bf16; `proofmatrix scan` shows what each model needs",
     )

@@ -117,7 +117,7 @@ EXECUTED = {
         "not executed: the serializer .*\nhint: .*mlir-22",
     ),
     "two-functions": (F32 + HALF, "notrun", "not executed: .*one function, not 2"),
-    "huge": (F32.replace("<4x", "<30000000x"), "notrun", "too much to seed"),
+    "huge": (F32.replace("<4x", "<30000000x"), "notrun", "too much to generate"),
 }
 
 X = np.array([1, -2, 3, -4], np.int32)
@@ -148,7 +148,7 @@ COMPARED = {
     "no-folder": (INT_ABS, [], [], "failed", "v/no-folder/output-0.npy is missing"),
     "no-output": (INT_ABS, [X], [], "failed", "v/no-output/output-0.npy is missing"),
     "one-input-of-two": (model("%a: T, %b: T", DIVIDE, "T"), [X], [X], "failed", "input-1.npy is missing"),
-    "extra-output": (INT_ABS, [X], [abs(X), X], "failed", "output-1.npy is one too many"),
+    "extra-output": (INT_ABS, [X], [abs(X), X], "failed", "output-1.npy should not exist"),
     "misshapen": (INT_ABS, [X], [abs(X)[None]], "failed", r"output-0.npy has the shape \(1, 4\)"),
     "mistyped": (INT_ABS, [X.astype("i8")], [X], "failed", "input-0.npy holds int64"),
     "pickled": (INT_ABS, [X], [X.astype(object)], "failed", "output-0.npy holds pickled objects"),

@@ -34,8 +34,8 @@ def test_scan_goes_on_past_the_models_that_have_no_target(docker_project):
     files = [docker_project.write(f"{name}.mlir", text).name for name, text in texts.items()]
     output = docker_project.call("scan", *files, expect=2)
     for words in (
-        "error: empty.mlir: it has no TOSA op",
-        "error: no target accepts it: f64.mlir:2",
+        "error: empty.mlir: the model has no TOSA op",
+        "error: no target accepts the model: f64.mlir:2",
         "batch.mlir: 1.0+FP+nolevel",
         "  hint: pin the dynamic dimension",
         "chunks.mlir#2 (@main, line 6): 1.0+FP+bf16\n  tosa.abs at chunks.mlir:7 needs bf16\n",

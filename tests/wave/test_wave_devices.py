@@ -1,4 +1,4 @@
-"""Choosing a device from what the probe prints."""
+"""Test how a device is chosen from what the probe prints."""
 
 import json
 from types import SimpleNamespace
@@ -36,11 +36,11 @@ def test_the_device_is_the_first_named_that_runs_the_size(wanted, name):
     ("text", "wanted", "error", "words"),
     [
         (answer(OURS, INTEL, RADEON), "intel", UnavailableError, "Intel Arc has 8, 16"),
-        (answer(OURS), "gpu", UnavailableError, "no GPU is here"),
+        (answer(OURS), "gpu", UnavailableError, "this machine has no GPU"),
         (answer(RADEON | {"lanes": [16]}), "gpu", UnavailableError, "measured 16"),
         (answer(OURS | {"lanes": [16]}), "software", BrokenError, "measured 16"),
         (answer(RADEON), "software", BrokenError, "did not load"),
-        (answer(libc="glibc 2.36"), "software", UnavailableError, "the base has glibc 2.36"),
+        (answer(libc="glibc 2.36"), "software", UnavailableError, "its image has glibc 2.36"),
         (answer(RADEON, libc="glibc 2.34"), "gpu", UnavailableError, "needs glibc 2.35"),
         (answer(), "gpu", UnavailableError, r"no device \(a driver's warning\)"),
     ],
@@ -52,7 +52,7 @@ def test_there_is_no_fallback(text, wanted, error, words):
 
 def test_a_range_needs_every_size_to_be_true():
     assert devices.choose(answer(RADEON | {"lanes": [32, 64]}), "gpu", [32, 64]).name == RADEON["name"]
-    with pytest.raises(UnavailableError, match="claims 64 lanes, and the probe measured 32"):
+    with pytest.raises(UnavailableError, match="claims 64 lanes, but a test shader measured 32"):
         devices.choose(answer(RADEON | {"lanes": [32, 32]}), "gpu", [32, 64])
 
 

@@ -1,4 +1,4 @@
-"""Judging a cell, and learning from it, given what the layer, the driver and list-shaders wrote."""
+"""Test how a cell is judged and learned from, given what the layer, the driver and list-shaders wrote."""
 
 import json
 from dataclasses import replace
@@ -63,11 +63,16 @@ def judge(tmp_path):
             [line(count=2, uses="")],
             "",
             "unproven",
-            "no shader used subgroups or cooperative matrices (2 disp",
+            "no shader used subgroups or cooperative matrices in 2 disp",
         ),
         ([line(uses="")], 'witness = "dispatches"', "passed", ""),
         ([line(uses="")], 'witness = "cooperative_matrix == 0"', "unproven", "no shader used subgroups"),
-        ([line(uses="m")], 'witness = "cooperative_matrix == 0"', "unproven", "counted 1 dispatch"),
+        (
+            [line(uses="m")],
+            'witness = "cooperative_matrix == 0"',
+            "unproven",
+            "1 dispatch with cooperative matrix op",
+        ),
         ([line(), line(16, 5)], 'witness = "subgroup_ops >= 2"', "unproven", "5 dispatches at size 16"),
         ([line(), line()], 'witness = "subgroup_ops >= 2"', "passed", ""),
         ([line(0)], "", "unproven", "of the driver's choice"),
@@ -89,9 +94,9 @@ def judge(tmp_path):
         ([line()], 'witness = "subgroup_ops in a*"', "unproven", "no shader that matches"),
         ([line()], f'witness = "subgroup_ops in {A}"', "passed", ""),
         ([line()], 'witness = "subgroup_ops in *a.spv"', "passed", ""),
-        ([line()], 'witness = "subgroup_ops in *b.spv"', "unproven", "those that were are build/a.spv"),
-        ([line(), line(uses="", shader=B)], 'witness = "subgroup_ops in *b.spv"', "unproven", "counted 0"),
-        ([line(), line(shader=B)], 'witness = "dispatches in *b.spv == 0"', "unproven", "counted 1"),
+        ([line()], 'witness = "subgroup_ops in *b.spv"', "unproven", "tests dispatched build/a.spv"),
+        ([line(), line(uses="", shader=B)], 'witness = "subgroup_ops in *b.spv"', "unproven", "submitted 0"),
+        ([line(), line(shader=B)], 'witness = "dispatches in *b.spv == 0"', "unproven", "submitted 1"),
         ([line(), line(shader=B)], 'shaders = "build/*.spv"', "passed", ""),
         ([line(), line(count=0, shader=B)], 'shaders = "build/*.spv"', "unproven", "build/b.spv was never"),
         ([line(), line(16, shader=B)], 'shaders = "build"', "unproven", "build/b.spv was never"),
@@ -104,6 +109,7 @@ def judge(tmp_path):
 def test_verdict_at_one_size(judge, lines, keys, verdict, words):
     evidence = judge(lines, keys)
     assert (evidence.verdict, words in evidence.reason) == (verdict, True), evidence.reason
+    assert verdict != "unproven" or "\nhint: " in evidence.reason
 
 
 @pytest.mark.parametrize(
@@ -118,12 +124,13 @@ def test_verdict_at_one_size(judge, lines, keys, verdict, words):
         ([line(8), line(32)], ["size_8", "size_16"], "unproven", "at size 16"),
         ([line(8), line(32)], ["size_16 == 0"], "passed", ""),
         ([line(8), line(16), line(32)], ["size_16 == 0"], "unproven", "size_16 == 0 does not hold"),
-        ([line(8), line(16, uses="m")], ["size_8", "cooperative_matrix == 0"], "unproven", "counted 1"),
+        ([line(8), line(16, uses="m")], ["size_8", "cooperative_matrix == 0"], "unproven", "submitted 1"),
     ],
 )
 def test_verdict_on_a_range(judge, lines, witness, verdict, words):
     evidence = judge(lines, f"witness = {json.dumps(witness)}" if witness else "", wave="8..32")
     assert (evidence.verdict, words in evidence.reason) == (verdict, True), evidence.reason
+    assert verdict != "unproven" or "\nhint: " in evidence.reason
 
 
 def test_each_shader_is_a_unit_with_its_sizes_dispatches_and_lanes(judge):
@@ -155,8 +162,11 @@ def test_a_divergent_barrier_is_named_and_blocks_nothing(judge):
 
 
 def test_a_program_that_went_around_the_layer_is_named(judge):
-    assert "tool reached the driver around our layer" in judge([], notes="unobserved\ttool\n").reason
-    assert "tool reached the driver" in judge([line()], notes="unobserved\ttool\n").notes[0]
+    assert (
+        "tool used the driver without proofmatrix's Vulkan layer"
+        in judge([], notes="unobserved\ttool\n").reason
+    )
+    assert "tool used the driver without" in judge([line()], notes="unobserved\ttool\n").notes[0]
 
 
 def learnt(judge, *arguments, **options):
@@ -165,26 +175,26 @@ def learnt(judge, *arguments, **options):
 
 
 def test_learning_gives_a_tenth_of_each_count_and_the_files_that_ran(judge):
-    lesson = learnt(
+    learned = learnt(
         judge, [line(count=2345), line(count=3, uses="m", shader="c" * 16), line(count=0, shader=B)]
     )
-    assert list(map(str, lesson.witnesses)) == [
+    assert list(map(str, learned.witnesses)) == [
         "subgroup_ops >= 200",
         "cooperative_matrix",
         "upper_lanes >= 200",
     ]
-    assert lesson.keys == {"shaders": ["build/a.spv"]}
+    assert learned.keys == {"shaders": ["build/a.spv"]}
 
 
 def test_learning_on_a_range_goes_by_the_size_that_ran_least(judge):
-    lesson = learnt(judge, [line(8, 500), line(16, 30), line(16, uses="m")], wave="8..16")
-    assert list(map(str, lesson.witnesses)) == ["subgroup_ops >= 3", "upper_lanes >= 3"]
+    learned = learnt(judge, [line(8, 500), line(16, 30), line(16, uses="m")], wave="8..16")
+    assert list(map(str, learned.witnesses)) == ["subgroup_ops >= 3", "upper_lanes >= 3"]
 
 
 @pytest.mark.parametrize(("lines", "wave"), [([line(workgroup=16)], "32"), ([line(16)], "16..32")])
 def test_learning_does_not_turn_an_unproven_cell_green(judge, lines, wave):
-    lesson = learnt(judge, lines, wave=wave)
-    assert (lesson.witnesses, "at size 32" in lesson.note) == ((), True)
+    learned = learnt(judge, lines, wave=wave)
+    assert (learned.witnesses, "at size 32" in learned.note) == ((), True)
 
 
 @pytest.mark.parametrize(("written", "value"), [("Wave32", "32"), ("8 .. 032", "8..32"), ("16..16", "16")])
@@ -201,7 +211,7 @@ def test_a_value_has_one_spelling(written, value):
         ("8..16..32", "", "not a subgroup size"),
         ("8..32", 'witness = "size_64"', "size_64 can never hold"),
         ("32", 'witness = "size_32 == 0"', "forbid every size"),
-        ("32", 'witness = "dispatches == 0"', "no dispatch"),
+        ("32", 'witness = "dispatches == 0"', "forbids every dispatch"),
         ("32", 'shaders = "!a.spv"', "only exclude"),
     ],
 )

@@ -37,7 +37,10 @@ def test_a_range_is_reported_with_its_greatest_size_as_the_default(shell):
 def test_a_required_size_that_the_device_lacks_is_noted_and_counts_at_no_size(shell):
     run = shell(f"work describe open shader=subgroup pipeline {ONCE} size=32 pipeline {ONCE}", wave=32)
     assert run.said("sizes") == ["8 8, 8-8 8-8"]
-    assert [(tally.size, tally.lacking, tally.dispatches) for tally in run.tallies] == [(8, 0, 1), (0, 32, 1)]
+    assert [(tally.size, tally.unsupported_size, tally.dispatches) for tally in run.tallies] == [
+        (8, 0, 1),
+        (0, 32, 1),
+    ]
 
 
 @pytest.mark.parametrize("options", ["", "chain=none", "chain=off", "api=1 chain=none", "api=0 chain=none"])

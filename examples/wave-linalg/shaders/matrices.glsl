@@ -6,7 +6,7 @@
 // One subgroup, which holds the whole tile between its lanes.
 layout(local_size_x_id = 0) in;
 
-// Where the host finds m[i] of this lane. Every shader numbers them alike.
+// A slot is the index at which the host finds m[i] of this lane. Every shader numbers them alike.
 uint slot(uint i) {
     return i * gl_SubgroupSize + gl_SubgroupInvocationID;
 }

@@ -20,7 +20,7 @@ void main() {
     own = 0;
     for (uint i = gl_SubgroupInvocationID; i < gl_NumSubgroups; i += gl_SubgroupSize) own += partial_sums[i];
     uint total = subgroupAdd(own);
-    // Counted, since gl_SubgroupSize is only what the driver says.
+    // The lanes are counted, since gl_SubgroupSize is only what the driver claims.
     uint present = subgroupAdd(1u);
     if (subgroupElect()) {
         sum = total;

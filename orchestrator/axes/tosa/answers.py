@@ -1,6 +1,6 @@
 """Read the validator's answer for one model.
 
-Every failure exits with 1, so each kind is known by its text.
+The validator exits with 1 on every failure, so only the text of an error shows which kind it is.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from functools import cached_property
 
 from orchestrator.axes.tosa.graph import Op, parse, walk
 from orchestrator.axes.tosa.targets import LEVEL, PROFILES, VERSIONS, Target, rules
+from orchestrator.support.text import listed
 
 _FOR_THE_TARGET = re.compile(
     r"op illegal: |level check: |failed attribute check|requires specification version"
@@ -48,7 +49,7 @@ class Diagnostic:
 
     @property
     def lacks(self) -> set[str]:
-        """Return the profiles, extensions, version and level of which this refusal wants any or all."""
+        """Return the profiles, extensions, version and level that this refusal names as missing."""
         named = set(re.findall(r"\w+", " ".join(re.findall(r"\[(.*?)]", self.message))))
         phrases = {"compile time resolvable": "dynamic", "version": VERSIONS[-1], "level check": LEVEL}
         profiles = {profile for profile in PROFILES if f"pro_{profile.lower()}" in named}
@@ -79,7 +80,10 @@ class Answer:
 
     @property
     def refused_for_target(self) -> bool:
-        """The parser stops at its first fault, so the first error tells whether the passes ran."""
+        """Return whether the model could be read, and was refused for something that the target lacks.
+
+        The parser stops at its first fault, so the first error shows whether validation ran at all.
+        """
         if not self.errors or self.crash:
             return False
         first = self.errors[0]
@@ -101,23 +105,31 @@ class Answer:
         return op.line + self.line_offset if op.line else None
 
     def doubt(self, target: Target) -> str | None:
-        """Say why an answer with no error may still have checked nothing, if it may."""
+        """Return why the validator may have skipped a model that it gave no error for, or else None."""
         attached = [(found["indent"], _as_target(found)) for found in _TARGET.finditer(self.printed)]
         if ("", target) not in attached:
-            return f"the tool's output does not carry the target {target}"
+            cause = f"the validator's output does not carry the target {target}, so it may have used another"
+            return f"{cause}\nhint: check that `toolchain` passes its arguments on to the validator unchanged"
         if other := next((found for _, found in attached if found != target), None):
-            return f"a nested module names the target {other}; remove its tosa.target_env"
+            cause = f"a nested module names the target {other}, so it was not validated against {target}"
+            return f"{cause}\nhint: remove that module's tosa.target_env attribute"
         return self._unchecked()
 
     def _unchecked(self) -> str | None:
         foreign = {op for op in self.ops if op.partition(".")[0] not in ("tosa", "func", "builtin")}
         if leftover := sorted(foreign - _CONSTANTS | _IGNORED & self.ops.keys()):
-            return f"the validator ignores {', '.join(leftover)}, which is not TOSA; lower it first"
+            cause = f"the validator ignores {listed(leftover)}, so part of the model was not checked"
+            return f"{cause}\nhint: convert the whole model to the ops of the TOSA specification"
         if "func.call" in self.ops and not all(function.body for function in self.functions):
-            return "it declares a function with no body, which the validator cannot check"
+            cause = "the model declares a function with no body, which the validator cannot check"
+            return f"{cause}\nhint: define the function in the model, or remove its declaration"
         if "tosa.custom" in self.ops and self.checked_ops.keys() <= _CONSTANTS:
-            return "it computes only with tosa.custom, which the validator does not check"
-        return None if self.checked_ops else "it has no TOSA op"
+            cause = "the model computes only with tosa.custom, which the validator does not check"
+            return f"{cause}\nhint: leave it out of `models`"
+        if not self.checked_ops:
+            cause = "the model has no TOSA op, so the validator had nothing to check"
+            return f"{cause}\nhint: check the step that exports the model, or leave it out of `models`"
+        return None
 
     @property
     def checked_ops(self) -> Counter[str]:

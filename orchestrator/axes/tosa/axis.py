@@ -18,8 +18,8 @@ class TosaAxis:
     keys: tuple[Key, ...] = KEYS
     scan_help = ScanHelp(
         files=".mlir, .mlirbc and .tosa models",
-        answer="the least target that accepts a TOSA model",
-        options={"toolchain": "the validator of models, as in matrix.toml"},
+        answer="the smallest target that accepts a TOSA model",
+        options={"toolchain": "the program that validates the models, as in matrix.toml"},
     )
 
     def parse(self, value: str) -> str:
@@ -55,7 +55,7 @@ class TosaAxis:
         return judge(cell, self._target(cell), outcome)
 
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
-        """Propose each extension that the models exercise, with a tenth of their number as its floor."""
+        """Propose each extension that the models exercise, with a tenth of their number as the minimum."""
         if not self._target(cell).extensions:
             return LearnedWitnesses(note="its target has no extension, so it needs no witness", settled=True)
         witnesses = (Witness(name, max(1, evidence.counts[name] // 10)) for name in evidence.covered)
@@ -63,7 +63,7 @@ class TosaAxis:
         return LearnedWitnesses(witnesses=tuple(witnesses), note="" if evidence.covered else note)
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
-        return {"TOSA toolchains": toolchains.at_hand(site)}
+        return {"TOSA toolchains": toolchains.describe_available(site)}
 
     def start(self, files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
         from orchestrator.axes.tosa.starting import start

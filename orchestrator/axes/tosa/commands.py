@@ -11,19 +11,18 @@ from orchestrator.errors import BrokenError
 
 @dataclass(frozen=True)
 class Reply:
-    #: Standard output, and standard error.
-    printed: str
-    said: str
+    stdout: str
+    stderr: str
     status: int
 
     @property
     def first_line(self) -> str:
-        return (self.said + self.printed).strip().partition("\n")[0][:200]
+        return (self.stderr + self.stdout).strip().partition("\n")[0][:200]
 
 
 def run_each(commands: Sequence[str], run_script: Callable[[str], str]) -> list[Reply]:
     """Run the commands in order, each in a subshell of its own."""
-    # No model can hold this mark, so none can forge the reply of another command.
+    # The mark is random, so no text in a model can be mistaken for the end of a reply.
     mark = f"\nproofmatrix_{os.urandom(8).hex()}\n"
     script = "\n".join(
         f"""{{ said=$({{ {command}; }} 2>&1 >&3); }} 3>&1; printf '{mark}%s{mark}%s{mark}' "$said" $?"""
@@ -31,6 +30,6 @@ def run_each(commands: Sequence[str], run_script: Callable[[str], str]) -> list[
     )
     *parts, rest = run_script(f"ulimit -c 0\n{script}").split(mark)
     if len(parts) != 3 * len(commands):
-        cause = f"the answers of the TOSA tools were cut short: {rest.strip()[-200:] or 'they were killed'}"
+        cause = f"the output of the TOSA tools was cut short: {rest.strip()[-200:] or 'they were killed'}"
         raise BrokenError(cause, "check that the container engine has memory and disk space to spare")
     return list(map(Reply, parts[::3], parts[1::3], map(int, parts[2::3])))

@@ -47,7 +47,7 @@ def _distance(actual: Array, expected: Array) -> Array:
 
 
 def _default_tolerance(expected: Array, element: Element) -> Tolerance:
-    """The absolute part shrinks with the tensor's values, so that zeros cannot pass for small numbers."""
+    """Return the type's tolerance. `atol` shrinks with the values, so that zeros cannot match small ones."""
     if not element.rtol:
         return _EXACT
     sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from orchestrator.axes.tosa.hints import split_hint
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.validator import Answers
@@ -17,9 +18,9 @@ def _model(op: str, operands: int, element: str) -> Model:
 class Controls:
     def __init__(self, target: Target) -> None:
         self._target = target
-        # Both profiles have it. It proves the target where every model of the user's is refused.
+        # Every target accepts this model. It shows which target was used even if all the user's are refused.
         self._inside = _model("add", 2, "i32")
-        # This one lies just outside the target, so only a strict check against this very target refuses it.
+        # The second model lies just outside the target, so only a strict check of this target refuses it.
         lacks = {"f32": "FP" not in target.profiles, "i32": "INT" not in target.profiles}
         lacks["bf16"] = "bf16" not in target.extensions
         nearest = next(filter(lacks.get, lacks), None)
@@ -34,12 +35,13 @@ class Controls:
         )
 
     def fault(self, answers: Answers) -> str | None:
-        """Say what the tool got wrong, in words that follow its name."""
+        """Return what the validator got wrong as the rest of a sentence that starts with its name, if any."""
         for model, target in self._outside.items():
             if not answers[model, target].refused_for_target:
-                said = next(iter(answers[model, target].errors), "no error")
-                return f"did not refuse a model that is outside {target} as such ({said})"
+                errors = answers[model, target].errors
+                said = f"another error: {errors[0]}" if errors else "no error"
+                return f"did not refuse our test model that lies outside {target} (it gave {said})"
         inside = answers[self._inside, self._target]
         if problem := next(iter(inside.errors), None) or inside.doubt(self._target):
-            return f"did not pass a model that is inside {self._target} ({problem})"
+            return f"did not accept our test model that fits {self._target} ({split_hint(str(problem))[0]})"
         return None

@@ -1,4 +1,4 @@
-"""Take the ops that no result depends on out of a model, so that they exercise no extension."""
+"""Remove the ops that no result depends on, so that they do not count as using an extension."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _USERS_OF_SYMBOLS = {"func.call", "tosa.variable_read", "tosa.variable_write"}
 
 
 def without_dead_code(ops: Sequence[Op]) -> str | None:
-    """Return the text of the model less its dead code, or None if it has none."""
+    """Return the text of the model without its dead code, or None if it has none."""
     everything = list(walk(ops))
     effects = set(_SIDE_EFFECTS)
     if any(op.name in effects for op in everything):

@@ -1,7 +1,7 @@
 """Execute a cell's accepted models, and give each its test case.
 
-The reference model knows of a target only its level. So the cells of one process share its results, and a
-model that fits many targets runs once for each level.
+The only part of a target that the reference model uses is its level. The cells of one process therefore share
+its results, and a model that fits many targets runs only once for each level.
 """
 
 from __future__ import annotations
@@ -24,13 +24,13 @@ from orchestrator.axes.tosa.toolchains import Toolchain
 from orchestrator.axes.tosa.vectors import Vectors, WrongVectors
 from orchestrator.model import Ask, Case, CaseStatus, Cell, Outcome
 
-# Seeded inputs are made in our own process, which no limit of the cell holds.
+# Seeded inputs are made in our own process, where the cell's `memory` limit does not apply.
 _MOST_SEEDED_BYTES = 64 << 20
 
 
 @dataclass
 class _Shared:
-    """The runs of one model on one set of inputs. The cell that holds the lock makes them."""
+    """The runs of one model on one set of inputs. Only the cell that holds the lock runs it."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     runs: list[Run] = field(default_factory=list)
@@ -84,7 +84,7 @@ def execute(
         try:
             jobs.append(_job(Program.of(model, answer), vectors))
         except NotExecutable as error:
-            cases[model] = Case(name=model.name, status=CaseStatus.NOT_RUN, message=f"not executed: {error}")
+            cases[model] = _not_executed(model, str(error))
         except WrongVectors as error:
             cases[model] = Case(name=model.name, status=CaseStatus.FAILED, message=str(error))
     for job, runs in zip(jobs, _run_once(reference, jobs), strict=True):
@@ -92,11 +92,17 @@ def execute(
     return cases
 
 
+def _not_executed(model: Model, why: str) -> Case:
+    cause, hint = hints.split_hint(why)
+    message = f"the model was not executed: {cause}\nhint: {hint or hints.NOT_EXECUTABLE}"
+    return Case(name=model.name, status=CaseStatus.NOT_RUN, message=message)
+
+
 def _job(program: Program, vectors: Vectors | None) -> _Job:
     inputs = vectors.inputs(program) if vectors else None
     if inputs is None and sum(tensor.size_in_bytes for tensor in program.inputs) > _MOST_SEEDED_BYTES:
-        cause = f"its inputs take more than {_MOST_SEEDED_BYTES >> 20} MiB, which is too much to seed"
-        raise NotExecutable(f"{cause}\nhint: give it inputs of its own with `vectors`")
+        cause = f"its inputs take more than {_MOST_SEEDED_BYTES >> 20} MiB, which is too much to generate"
+        raise NotExecutable(f"{cause}\nhint: give the model your own inputs with `vectors`")
     return _Job(program, inputs)
 
 
@@ -123,7 +129,7 @@ def _run_once(reference: ReferenceModel, jobs: Sequence[_Job]) -> list[list[Run]
 
 
 def _run(reference: ReferenceModel, jobs: Sequence[_Job]) -> dict[Program, list[Run]]:
-    """Most models run on their first inputs, so the other kinds are made only for those that do not."""
+    """Run each job on its first inputs, and on the other kinds only if that has no defined result."""
     first = reference.run({job.program: job.attempts[:1] for job in jobs})
     undefined = (job for job in jobs if first[job.program][0].ending is Ending.UNDEFINED)
     later = reference.run({job.program: job.attempts[1:] for job in undefined if job.attempts[1:]})
@@ -142,21 +148,21 @@ def _case(job: _Job, runs: Sequence[Run], vectors: Vectors | None) -> Case:
             inputs = f"any of {len(runs)} kinds of seeded input" if len(runs) > 1 else attempt.name
             hint = "\nhint: if the model needs special inputs, give them with `vectors`" * (len(runs) > 1)
             return replace(
-                case, message=f"it has no defined result on {inputs}: {_undefined(job, last)}{hint}"
+                case, message=f"the model has no defined result on {inputs}: {_undefined(job, last)}{hint}"
             )
         case Ending.UNSUPPORTED:
-            return replace(case, status=CaseStatus.NOT_RUN, message=f"not executed: {last.said}")
+            return replace(_not_executed(job.program.model, last.said), detail=case.detail)
         case Ending.CRASHED:
             message = f"a tool crashed on {case.name}: {last.said}\nhint: {hints.CRASH}"
             return replace(case, status=CaseStatus.ERROR, message=message, crashed=True)
     if vectors and (mismatch := _mismatch(job, attempt, last, vectors)):
         return replace(case, message=mismatch)
-    remark = f"it ran on {attempt.name}; {undefined[0]}" if undefined else ""
+    remark = f"the model ran on {attempt.name}; {undefined[0]}" if undefined else ""
     return replace(case, status=CaseStatus.PASSED, message=remark)
 
 
 def _mismatch(job: _Job, attempt: Attempt, run: Run, vectors: Vectors) -> str:
-    """Say how the user's outputs differ from the reference model's, and keep ours if they do."""
+    """Say how the user's outputs differ from the reference model's, and if they do, save the latter."""
     lines = list(vectors.differences(job.program, run.outputs))
     if not lines:
         return ""
@@ -164,7 +170,9 @@ def _mismatch(job: _Job, attempt: Attempt, run: Run, vectors: Vectors) -> str:
     if inputs and job.inputs is None:
         lines.append(f"the model has no input files, so it ran on seeded {attempt.name}")
     kept = vectors.keep(job.program, inputs, run.outputs)
-    return "\n".join([*lines, f"the inputs and the reference model's outputs are in the cell's {kept}"])
+    return "\n".join(
+        [*lines, f"the inputs and the reference model's outputs are saved in the cell's folder, in {kept}"]
+    )
 
 
 def _undefined(job: _Job, run: Run) -> str:

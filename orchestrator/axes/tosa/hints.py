@@ -8,7 +8,8 @@ from orchestrator.axes.tosa.answers import Answer
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.toolchains import DEFAULT, MLIR, NEWER
 
-CRASH = "try another toolchain; if the status is 137, allow more memory"
+CRASH = "try another `toolchain`; if the exit status is 137, the tool was killed, so raise `memory`"
+NOT_EXECUTABLE = "move the model to a suite without `execute` and `vectors`, which only validates it"
 DYNAMIC_SHAPE = (
     "pin the dynamic dimension, such as the batch size, when you export the model, or use a nolevel target"
 )
@@ -24,13 +25,19 @@ _NEWER_SYNTAX = re.compile(rb"tosa\.\w+ [^\n{]*\b(?:axis|pad|stride|perms|roundi
 _OLDER_SYNTAX = re.compile(rb'"tosa\.const"\(\) *<?\{value =|quantization_info|new_shape =|double_round =')
 
 
+def split_hint(message: str) -> tuple[str, str]:
+    """Return the cause and the hint of a message. The hint may be empty."""
+    cause, _, hint = message.partition("\nhint: ")
+    return cause, hint
+
+
 def for_refusal(answer: Answer) -> str | None:
     dynamic = any("dimension cannot be dynamic" in error.message for error in answer.errors)
     return DYNAMIC_SHAPE if dynamic else None
 
 
 def for_unreadable(toolchain: str, model: Model, message: str) -> str:
-    """Name another toolchain only where it may well read the model."""
+    """Return the hint for a model that cannot be read. It names another toolchain only if that may help."""
     if model.is_flatbuffer:
         if not toolchain.startswith("tosa-tools"):
             return f'only tosa-tools reads flatbuffers; try toolchain = "{DEFAULT}"'

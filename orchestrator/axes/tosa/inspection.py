@@ -20,7 +20,7 @@ from orchestrator.support import globs
 
 @dataclass
 class Report:
-    """What the tools said. The work stops at the first fault of the validator, and leaves the rest empty."""
+    """The results of the tools. If the validator itself is faulty, the later fields stay empty."""
 
     toolchain: Toolchain
     models: Sequence[Model] = ()
@@ -35,7 +35,7 @@ class Report:
     accepted: Mapping[Model, Answer] = field(default_factory=dict)
     #: How many accepted models need each extension.
     needing: Mapping[str, int] = field(default_factory=dict)
-    #: What came of running each accepted model, if the cell asks for that.
+    #: The result of running each accepted model on the reference model, if the cell asks for that.
     executed: Mapping[Model, Case] = field(default_factory=dict)
 
 

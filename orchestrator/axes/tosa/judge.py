@@ -1,4 +1,4 @@
-"""Decide from the tools' report whether a cell's models were really checked, and what came of it."""
+"""Decide from the tools' report whether a cell's models were really checked, and give the verdict."""
 
 from __future__ import annotations
 
@@ -8,13 +8,19 @@ from dataclasses import replace
 
 from orchestrator.axes.tosa import rejects, run_writes, toolchains
 from orchestrator.axes.tosa.cases import validation_case
+from orchestrator.axes.tosa.hints import split_hint
 from orchestrator.axes.tosa.inspection import Report
 from orchestrator.axes.tosa.targets import Target
-from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict
+from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict, Witness
 from orchestrator.support import globs
+from orchestrator.support.text import listed
 
 AXIS = "tosa"
 _MOST_CASES_IN_A_REASON = 3
+_CHECK_THE_TOOLCHAIN = (
+    "check that `toolchain` names an mlir-opt or tosa-opt that has the TOSA passes, or remove the key to use "
+    "the default"
+)
 
 
 def judge(cell: Cell, target: Target, outcome: Outcome) -> Evidence:
@@ -25,11 +31,11 @@ def judge(cell: Cell, target: Target, outcome: Outcome) -> Evidence:
         facts["reference_model"] = reference.name
     blank = Evidence(axis=AXIS, verdict=Verdict.UNPROVEN, facts=facts | run_writes.facts(cell, outcome))
     if outcome.timed_out:
-        return replace(blank, reason="no model was validated, since run did not end")
+        return replace(blank, reason="no model was validated, since `run` timed out")
     if fault := next(_unmatched(cell, report, outcome), None):
         return replace(blank, verdict=Verdict.FAILED, reason=fault, summary="no models")
     blank = replace(blank, notes=tuple(run_writes.notes(cell, outcome)))
-    return _fault_of_the_validator(blank, report) or _weigh(blank, cell, target, report)
+    return _fault_of_the_validator(blank, report) or _judge_models(blank, cell, target, report)
 
 
 def _unmatched(cell: Cell, report: Report, outcome: Outcome) -> Iterator[str]:
@@ -46,31 +52,33 @@ def _unmatched(cell: Cell, report: Report, outcome: Outcome) -> Iterator[str]:
 
 def _fault_of_the_validator(blank: Evidence, report: Report) -> Evidence | None:
     name = report.toolchain.name
+    hint = f"\nhint: {_CHECK_THE_TOOLCHAIN}"
     if error := report.no_validator:
         verdict = Verdict.FAILED if error.missing else Verdict.UNPROVEN
         return replace(
             blank,
             verdict=verdict if report.toolchain.is_the_users else Verdict.ERROR,
-            reason=f"{name} is not a TOSA validator: asked for its extensions, it said {error}",
+            reason=f"{name} is not a TOSA validator: when asked for its extensions, it said {error}{hint}",
             summary="no validator",
         )
     if report.unknown:
-        reason = f'{name} does not know {", ".join(report.unknown)}\nhint: "{toolchains.DEFAULT}" does'
+        reason = (
+            f'{name} does not know {listed(report.unknown)}\nhint: use toolchain = "{toolchains.DEFAULT}"'
+        )
         return replace(blank, verdict=Verdict.UNAVAILABLE, reason=reason)
     if report.control_fault:
         verdict = _verdict_of_a_crash(report) if report.control_crashed else Verdict.UNPROVEN
-        return replace(
-            blank, verdict=verdict, reason=f"{name} {report.control_fault}", summary="nothing checked"
-        )
+        reason = f"{name} {report.control_fault}, so its results for your models cannot be trusted{hint}"
+        return replace(blank, verdict=verdict, reason=reason, summary="nothing checked")
     return None
 
 
 def _verdict_of_a_crash(report: Report) -> Verdict:
-    """Our validator is no part of what the user tests, but their own compiler is."""
+    """Return `failed` if the user's own compiler crashed, and `error` if the validator that we built did."""
     return Verdict.FAILED if report.toolchain.is_the_users else Verdict.ERROR
 
 
-def _weigh(blank: Evidence, cell: Cell, target: Target, report: Report) -> Evidence:
+def _judge_models(blank: Evidence, cell: Cell, target: Target, report: Report) -> Evidence:
     rejections = cell.settings.options.get("rejects", ())
     cases = [
         report.executed.get(model)
@@ -86,7 +94,7 @@ def _weigh(blank: Evidence, cell: Cell, target: Target, report: Report) -> Evide
         blank,
         verdict=verdict,
         reason=reason,
-        summary=", ".join(_tally(cell, report)),
+        summary=", ".join(_summary_parts(cell, report)),
         witnesses={witness.name: needing.get(witness.name, 0) for witness in witnesses},
         counts={**needing, **dict(sorted(ops.items()))},
         cases=tuple(cases),
@@ -96,20 +104,33 @@ def _weigh(blank: Evidence, cell: Cell, target: Target, report: Report) -> Evide
 
 
 def _verdict(cell: Cell, report: Report, cases: Sequence[Case]) -> tuple[Verdict, str]:
-    """Failed cases are left to the cell's own verdict, which lists them."""
+    """Return the verdict and its reason. Failed cases are left out, since the cell's verdict lists them."""
     if crashes := [case for case in cases if case.status is CaseStatus.ERROR]:
         in_the_reference = any(case.status is CaseStatus.ERROR for case in report.executed.values())
         return Verdict.ERROR if in_the_reference else _verdict_of_a_crash(report), crashes[0].message
     unchecked = [case for case in cases if case.status is CaseStatus.NOT_RUN]
-    doubts = [f"{case.name}: {case.message}" for case in unchecked[:_MOST_CASES_IN_A_REASON]]
+    doubts = [split_hint(f"{case.name}: {case.message}") for case in unchecked[:_MOST_CASES_IN_A_REASON]]
+    if others := unchecked[_MOST_CASES_IN_A_REASON:]:
+        doubts.append((f"{len(others)} more of the models could not be checked", ""))
     for witness in cell.settings.witness.get(AXIS, ()):
         if not witness.holds(count := report.needing.get(witness.name, 0)):
-            models = "1 model needs" if count == 1 else f"{count} models need"
-            doubts.append(f"the witness {witness} does not hold: {models} it in live code")
-    return Verdict.UNPROVEN if doubts else Verdict.PASSED, "; ".join(doubts)
+            doubts.append(_unmet_witness(witness, count))
+    if not doubts:
+        return Verdict.PASSED, ""
+    causes, hints = ("; ".join(dict.fromkeys(filter(None, column))) for column in zip(*doubts, strict=True))
+    return Verdict.UNPROVEN, f"{causes}\nhint: {hints}" if hints else causes
 
 
-def _tally(cell: Cell, report: Report) -> Iterator[str]:
+def _unmet_witness(witness: Witness, count: int) -> tuple[str, str]:
+    """Return the cause and the hint for a witness that does not hold."""
+    models = "1 model needs" if count == 1 else f"{count} models need"
+    cause = f"the witness {witness} does not hold: {models} that extension to compute a result"
+    if witness.is_positive:
+        return cause, f"add a model that needs {witness.name}; `proofmatrix scan` shows what each model needs"
+    return cause, f"`proofmatrix scan` shows which ops of a model need {witness.name}"
+
+
+def _summary_parts(cell: Cell, report: Report) -> Iterator[str]:
     yield f"{len(report.accepted)} accepted"
     yield f"{sum(answer.refused_for_target for answer in report.answers.values())} refused"
     if report.toolchain.reference:

@@ -21,7 +21,7 @@ class Tolerance:
     atol: float = 0
 
     def __str__(self) -> str:
-        """Fingerprints hold this text."""
+        """Return the text that fingerprints hold, which must therefore never change."""
         return f"rtol = {float(self.rtol)}, atol = {float(self.atol)}"
 
 
@@ -35,7 +35,7 @@ class Tolerance:
     }
 )
 def _tolerance(value: object) -> Tolerance:
-    example = "write, say, { rtol = 1e-3, atol = 1e-5 }"
+    example = "write, for example, { rtol = 1e-3, atol = 1e-5 }"
     if not isinstance(value, dict):
         raise values.wrong_type(value, "a table of rtol and atol", example)
     if not value:
@@ -44,7 +44,7 @@ def _tolerance(value: object) -> Tolerance:
         if name not in _BOUNDS:
             raise values.ItemError(name, f"unknown key {name!r}", suggest(name, _BOUNDS))
         if isinstance(bound, bool) or not isinstance(bound, int | float) or not 0 <= bound < math.inf:
-            cause = f"{name} must be a finite number from 0 up, found {values.describe(bound)}"
+            cause = f"{name} must be a finite number of 0 or more, but it is {values.describe(bound)}"
             raise values.ItemError(name, cause, example)
     return Tolerance(**value)
 
@@ -59,12 +59,16 @@ def _folder(value: object) -> PurePosixPath:
 
 
 KEYS = (
-    Key(name="toolchain", parse=toolchains.parse, doc="A release of tosa-tools, mlir-22, or a path."),
+    Key(
+        name="toolchain",
+        parse=toolchains.parse,
+        doc='The validator: a release of tosa-tools, "mlir-22", or the path of your own mlir-opt.',
+    ),
     Key(name="models", parse=values.globs, doc="Globs of the models to validate."),
     Key(
         name="rejects",
         parse=rejects.parse,
-        doc="Globs of the models that the target must refuse, or a table of glob = what it must lack.",
+        doc="Globs of the models that the target must refuse, or a table of the feature that each needs.",
     ),
     Key(name="execute", parse=values.flag, doc="Also run each accepted model on the TOSA reference model."),
     Key(
@@ -72,7 +76,11 @@ KEYS = (
         parse=_folder,
         doc="A folder of MODEL/input-N.npy and MODEL/output-N.npy to compare with the reference model.",
     ),
-    Key(name="tolerance", parse=_tolerance, doc="How far an output may be from the reference model's."),
+    Key(
+        name="tolerance",
+        parse=_tolerance,
+        doc="How far an output may differ from the reference model's: { rtol = ..., atol = ... }.",
+    ),
     Key(
         name=run_writes.KEY,
         parse=run_writes.parse,
@@ -96,11 +104,12 @@ def check_keys(cell: Cell, target: Target) -> None:
             cause = f"{witness} names a function, but TOSA witnesses count whole models"
             raise SettingError("witness", cause, f"write {witness.name}", item=witness.name)
         if witness.is_positive and witness.name not in target.extensions:
-            hint = f'ask for it only where it is: when."tosa=*{witness.name}*".witness'
-            raise SettingError("witness", f"{target} has no {witness.name}", hint, item=witness.name)
+            hint = f'ask for it only on the targets that have it, with when."tosa=*{witness.name}*".witness'
+            cause = f"the target {target} has no {witness.name}, so this witness can never hold"
+            raise SettingError("witness", cause, hint, item=witness.name)
     for rejection in options.get("rejects", ()):
         if rejection.lack in {*target.profiles, *target.extensions, target.version}:
-            cause = f"{target} has {rejection.lack}, so it cannot refuse {rejection.glob} for the lack of it"
+            cause = f"{target} has {rejection.lack}, so it cannot refuse {rejection.glob} for lacking it"
             hint = 'set rejects only for the targets that lack it, under when."tosa=..."'
             raise SettingError("rejects", cause, hint, item=rejection.glob)
     if "vectors" in options and options.get("execute") is False:

@@ -1,4 +1,4 @@
-"""Find the least targets that accept models, by adding what the tool's refusals name until it accepts."""
+"""Find the smallest targets that accept some models, by adding what the refusals name until none is left."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ from orchestrator.axes.tosa.validator import Questions, Validator
 from orchestrator.errors import BrokenError, UsageError
 
 _SMALLEST = [Target(VERSIONS[0], frozenset([profile])) for profile in PROFILES]
+_SCAN_ONLY_TOSA = "scan a model that has only TOSA ops, and names no target in a nested module"
 
 
 class Search:
-    """Each target that one model calls for is tried on all, since starting the tool is what takes time."""
+    """A search that tries each candidate on all the models at once, since the tool is slow to start."""
 
     def __init__(self, validator: Validator, toolchain: str, models: Sequence[Model]) -> None:
         self._validator, self._toolchain, self._models = validator, toolchain, list(models)
@@ -36,7 +37,7 @@ class Search:
         return [answer for (each, _), answer in self._answers.items() if each is model and answer.errors]
 
     def least(self, models: Sequence[Model]) -> list[Target]:
-        """Return every accepting target from which nothing can be taken, the plainest first."""
+        """Return every target that accepts the models and has nothing to spare, the simplest first."""
         accepting: list[Target] = []
         tried, candidates = set(_SMALLEST), _SMALLEST
         while candidates:
@@ -57,9 +58,9 @@ class Search:
             hint = (
                 "pin the model's dynamic dimensions, such as the batch size, when you export it"
                 if any(hints.for_refusal(answer) for model in models for answer in self.refusals(model))
-                else "lower it to types and shapes that TOSA has"
+                else "convert the model to types and shapes that TOSA supports"
             )
-            raise UsageError(f"no target accepts it: {last.errors[0]}", hint)
+            raise UsageError(f"no target accepts the model: {last.errors[0]}", hint)
         least = [t for t in accepting if not any(other != t and _within(other, t) for other in accepting)]
         return sorted(least, key=_size)
 
@@ -78,7 +79,7 @@ class Search:
                 cause = f"{self._toolchain} cannot read {answer.errors[0]}"
                 raise UsageError(cause, hint.replace("toolchain = ", "--toolchain "))
             if doubt := answer.doubt(target):
-                raise UsageError(f"{model.name}: {doubt}", "scan a model that is wholly TOSA")
+                raise UsageError(f"{model.name}: {hints.split_hint(doubt)[0]}", _SCAN_ONLY_TOSA)
         return None
 
     def _grown(self, target: Target, refusal: Answer) -> Iterator[Target]:

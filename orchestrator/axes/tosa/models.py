@@ -58,7 +58,7 @@ class Model:
 
     @cached_property
     def digest(self) -> bytes:
-        # The same bytes are read in another way under another suffix.
+        # The same bytes are read as a flatbuffer or as text, depending on the file's suffix.
         return hashlib.sha256(self.content).digest() + bytes([self.is_flatbuffer])
 
     def function_at(self, line: int | None) -> str | None:
@@ -81,7 +81,7 @@ def models_in(path: Path, name: str) -> list[Model]:
     if not whole.is_text:
         return [whole]
     text = text_of(whole.content).encode()
-    # The tool reads these comments as orders, and may then print an error and still exit 0.
+    # The tool treats `expected-error` comments as test directives, and may then print an error and exit 0.
     text = re.sub(rb"expected-(?=error|warning|note|remark)", b"expected ", text)
     chunks, line = [], 1
     for chunk in _SPLIT.split(text):

@@ -1,7 +1,7 @@
 """Find the models that need each of a target's extensions: those whose live code is refused without it.
 
-That takes a validation for each extension, which would cost more than the cell's own. But a target less one
-extension is often another cell's target, or less another's, so the answers are kept for the process's life.
+That takes one more validation for each extension, which would cost more than all the cell's other work. But
+other cells often ask about the same model and the same smaller target, so the process keeps the answers.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
 from orchestrator.axes.tosa.validator import Answers, Validator
 
-# Whether a model was refused: by toolchain, and then by the model's digest and a target.
+# For each toolchain, this says whether it refused a model (given by its digest) on a target.
 _REFUSED: dict[Toolchain, dict[tuple[bytes, Target], bool]] = {}
 
 
@@ -34,7 +34,7 @@ class Needs:
         }
 
     def learn(self, answers: Answers) -> None:
-        """Remember the answers of a validator that has passed its controls."""
+        """Remember the answers of a validator that has passed the checks of `Controls`."""
         for (model, target), answer in answers.items():
             if not answer.crash:
                 self._refused[model.digest, target] = bool(answer.errors)
@@ -60,4 +60,4 @@ class Needs:
 
 def _live_part(model: Model, answer: Answer) -> Model:
     text = without_dead_code(answer.graph)
-    return model if text is None else Model(f"{model.label} less its dead code", text.encode())
+    return model if text is None else Model(f"{model.label} without its dead code", text.encode())

@@ -1,4 +1,4 @@
-"""A model as the reference model sees it: one function, with named inputs and outputs."""
+"""Describe a model as the reference model sees it: as one function with named inputs and outputs."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Program:
     @classmethod
     def of(cls, model: Model, answer: Answer) -> Program:
         if "tosa.custom" in answer.ops:
-            raise NotExecutable("the reference model has no implementation of tosa.custom")
+            raise NotExecutable("the reference model cannot run tosa.custom")
         if "func.call" in answer.ops:
             raise NotExecutable("the reference model cannot call functions\nhint: inline the calls")
         if len(answer.functions) != 1:
@@ -35,7 +35,7 @@ class Program:
                 f"the reference model runs one function, not {len(answer.functions)}\nhint: {hint}"
             )
         if answer.ops["builtin.module"] > 1:
-            raise NotExecutable("the reference model cannot run a nested module\nhint: keep one module")
+            raise NotExecutable("the reference model cannot run a nested module\nhint: keep only one module")
         (function,) = answer.functions
         try:
             inputs, outputs = ([*map(TensorType.parse, types)] for types in function.signature)
@@ -51,7 +51,7 @@ class Program:
 
     @property
     def output_names(self) -> list[str]:
-        """The serializer names each value once, so a returned argument keeps its name as an input."""
+        """Return the name of each result. An argument that is returned keeps its name as an input."""
         names = dict(zip(self.function.regions[0].arguments, self.input_names, strict=True))
         returned = self.function.body[-1].operands
         computed = dict.fromkeys(value for value in returned if value not in names)
@@ -59,7 +59,7 @@ class Program:
         return [names[value] for value in returned]
 
     def describe_op(self, number: int, name: str) -> str:
-        """Name the op that the reference model logged, with its line if the number is certain to fit."""
+        """Name the op that the reference model logged, with its line if the logged number identifies it."""
         name, ops = f"tosa.{name.lower()}", self.function.body
         # The numbers start again in each branch and loop.
         is_certain = not any(op.regions for op in ops) and number < len(ops) and ops[number].name == name

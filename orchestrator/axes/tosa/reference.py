@@ -1,4 +1,4 @@
-"""Run models on the TOSA reference model, many in one sandbox, and read what it says."""
+"""Run models on the TOSA reference model, many in one sandbox, and interpret its output."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _GAVE_UP = re.compile(
     r"|invalid_argument'\n +what\(\): +)(.+)",
     re.MULTILINE,
 )
-# It reports what it has not implemented in the same way as a rule of the specification that a model breaks.
+# The reference model reports an unimplemented feature in the same way as a broken rule of the specification.
 _ITS_OWN_LIMIT = re.compile(r"unsupported|not supported|not implemented|only support", re.IGNORECASE)
 _UNPREDICTABLE, _ILLEGAL = 1, 2
 _MOST_ITERATIONS = 10_000
@@ -49,13 +49,13 @@ class Attempt:
     """One set of inputs for a model."""
 
     name: str
-    #: Gives the input with a number. Inputs can be large, so each is made only when it is needed.
+    #: This returns input number N. Inputs can be large, so each is made only when it is needed.
     make_input: Callable[[int], Array]
 
 
 @dataclass(frozen=True)
 class Run:
-    """What came of one attempt."""
+    """The result of one attempt."""
 
     ending: Ending
     said: str = ""
@@ -72,7 +72,7 @@ class ReferenceModel:
     wants_outputs: bool
 
     def run(self, work: Mapping[Program, Sequence[Attempt]]) -> dict[Program, list[Run]]:
-        """Make each program's attempts in order, up to the first that runs to its end."""
+        """Run each program on its sets of inputs in order, until one of them gives a defined result."""
         if not work:
             return {}
         batch_command, batch = serializing.for_small_models(list(work), self.toolchain)
@@ -98,7 +98,7 @@ class ReferenceModel:
     def _evaluate(self, program: Program, number: int, turn: int) -> str:
         assert self.toolchain.reference
         last_output = f'"$made/{number}-{len(program.outputs) - 1}.npy"'
-        # On a fatal error it attaches gdb to itself if PATH has one.
+        # On a fatal error, the reference model attaches gdb to itself if it finds one on PATH.
         command = (
             f"PATH=/nonexistent {shlex.quote(self.toolchain.reference.program)} --terminate_early "
             f'--tosa_level {self.level} --test_desc "$given/{number}-{turn}.json" --output_dir "$made"'
@@ -108,7 +108,7 @@ class ReferenceModel:
         steps = [
             f'[ -s "$given/{number}.tosa" ] && [ ! -e "$given/{number}.ended" ] || exit 0',
             f"{command}{log_of_blocks}; status=$?",
-            # Only the full log names the op, and that is too large to take every time.
+            # Only the full log names the op, and that is too large to write on every run.
             f"case $status in {undefined}) {command} -d GT -l INFO; exit;; esac",
             f': >"$given/{number}.ended"',
             f"[ ! -s {last_output} ] || printf written",
@@ -120,7 +120,7 @@ class ReferenceModel:
         if serialized.status:
             is_crash = serialized.status > 128 or serialized.status in _NOT_STARTED
             said = f"the serializer stopped with status {serialized.status}: {serialized.first_line}"
-            if "unsupported tosa operator arith.constant" in serialized.said:
+            if "unsupported tosa operator arith.constant" in serialized.stderr:
                 said += f'\nhint: toolchain = "{MLIR}" turns arith.constant into tosa.const'
             return [Run(Ending.CRASHED if is_crash else Ending.UNSUPPORTED, said)]
         runs = []
@@ -138,8 +138,8 @@ class ReferenceModel:
 
 
 def _read(reply: Reply) -> Run:
-    if reply.status == 0 and reply.printed.endswith("written"):
-        if _cut_a_loop_short(reply.said):
+    if reply.status == 0 and reply.stdout.endswith("written"):
+        if _cut_a_loop_short(reply.stderr):
             said = (
                 f"a loop did not end in {_MOST_ITERATIONS:,} iterations, where the reference model stops it"
             )
@@ -147,10 +147,10 @@ def _read(reply: Reply) -> Run:
                 Ending.UNSUPPORTED, f"{said}\nhint: give it inputs on which it ends sooner, with `vectors`"
             )
         return Run(Ending.RAN)
-    rule, gave_up = _BROKEN_RULE.search(reply.said), _GAVE_UP.search(reply.said)
+    rule, gave_up = _BROKEN_RULE.search(reply.stderr), _GAVE_UP.search(reply.stderr)
     breaks_a_rule = reply.status in (_UNPREDICTABLE, _ILLEGAL) and rule and not _ITS_OWN_LIMIT.search(rule[1])
     if breaks_a_rule or reply.status == 128 + signal.SIGFPE:
-        ops = [(int(number), name) for number, name in _EVALUATING.findall(reply.said)]
+        ops = [(int(number), name) for number, name in _EVALUATING.findall(reply.stderr)]
         return Run(Ending.UNDEFINED, rule[1] if rule else "it divides by zero", ops[-1] if ops else None)
     if reply.status in (0, _UNPREDICTABLE, _ILLEGAL) or (reply.status == 128 + signal.SIGABRT and gave_up):
         said = gave_up[1] if gave_up else reply.first_line or "it wrote no output"
@@ -159,9 +159,10 @@ def _read(reply: Reply) -> Run:
 
 
 def _cut_a_loop_short(log: str) -> bool:
-    """The reference model leaves a long loop without a word, and writes outputs as if the loop had ended.
+    """Return whether the reference model abandoned a loop at its limit of iterations.
 
-    Its log of blocks shows this: the loop's body has run that often, and once its condition did not follow.
+    It does so silently, and writes outputs as if the loop had ended. In its log of blocks, the loop's body
+    has then run as often as the limit allows, and the last run is not followed by the loop's condition.
     """
     ended = _BLOCK_ENDED.findall(log)
     counts = Counter(block for block, _ in ended)

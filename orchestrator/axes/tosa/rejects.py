@@ -27,7 +27,7 @@ class Rejection:
     lack: str | None = None
 
     def __str__(self) -> str:
-        """Fingerprints hold this text, so a plain glob must stay as it is."""
+        """Return the text that fingerprints hold. A plain glob must therefore stay as it is."""
         return f"{self.glob} = {self.lack}" if self.lack else self.glob
 
     @property
@@ -35,7 +35,7 @@ class Rejection:
         return bool(_PART.fullmatch(self.glob))
 
     def takes(self, model: Model, function: str | None) -> bool:
-        """Say whether the glob names this function of the model, or with None all of the model."""
+        """Return whether the glob names this function, or the whole model if `function` is None."""
         glob = self.glob.removeprefix("!")
         if globs.matcher([glob])(model.file):
             return True
@@ -59,7 +59,9 @@ def parse(value: object) -> tuple[Rejection, ...]:
 def _with_lack(glob: str, lack: object) -> Rejection:
     if globs.excludes(glob):
         hint = "write globs that match only the models to refuse"
-        raise values.ItemError(glob, f"a table of rejects cannot hold the exclusion {glob!r}", hint)
+        raise values.ItemError(
+            glob, f"`rejects` is a table here, so it cannot hold the exclusion {glob!r}", hint
+        )
     if isinstance(lack, dict):
         hint = 'put the glob in quotes, as in { "m.mlir" = "bf16" }'
         raise values.ItemError(glob, f"{glob!r} holds a table, since TOML splits a bare key at dots", hint)
@@ -88,7 +90,7 @@ def expected_of(model: Model, rejections: Sequence[Rejection]) -> dict[str | Non
 
 
 def unmatched(rejections: Sequence[Rejection], models: Sequence[Model]) -> list[Rejection]:
-    """Return the globs that name nothing. An exclusion of whole files may match none."""
+    """Return the globs that match nothing. An exclusion of whole files is allowed to match nothing."""
 
     def names(each: Rejection, model: Model) -> bool:
         return each.takes(model, None) or any(each.takes(model, name) for name, _ in model.functions)

@@ -1,4 +1,4 @@
-"""`proofmatrix scan` for models: print the least target of each, and the ops that need its extensions."""
+"""Implement `proofmatrix scan` for models: find each one's smallest target, and the ops that need it."""
 
 from __future__ import annotations
 
@@ -28,7 +28,8 @@ def scan(files: Sequence[Path], context: ScanContext) -> Findings:
         search = Search(Validator(toolchain, ask), toolchain.name, models)
     except NoValidator as error:
         elsewhere = error.missing and context.site.in_container
-        hint = "for a program of this machine, add --runtime host" if elsewhere else "name an mlir-opt"
+        hint = "give --toolchain the path of an mlir-opt or a tosa-opt"
+        hint = "to use a program that is installed on this machine, add --runtime host" if elsewhere else hint
         raise UsageError(f"{toolchain.name} is not a TOSA validator: it said {error}", hint) from None
     least, errors = {}, []
     for model in models:

@@ -48,11 +48,11 @@ def _constant(value: int) -> _Maker:
 class Kind:
     name: str
     maker: _Maker
-    #: The number of the one input that is made in another way, and that way.
+    #: The number of the one input that is made differently, and the function that makes it.
     exception: tuple[int, _Maker] | None = None
 
     def make(self, tensor: TensorType, number: int) -> Array:
-        """Return the input with this number. numpy never changes the values that `RandomState` gives."""
+        """Return the input with this number. `RandomState` gives the same values in every numpy release."""
         maker = self.exception[1] if self.exception and self.exception[0] == number else self.maker
         return maker(tensor, np.random.RandomState(number)).astype(tensor.element.dtype)
 

@@ -1,4 +1,4 @@
-"""Check the types in function signatures, which the validator passes over unless an op uses them.
+"""Check the types in function signatures, which the validator ignores unless an op uses them.
 
 Each such type goes through the validator as the operand of a `tosa.identity`. So the tool itself says whether
 the target has the element type, the rank and the shape, in the same words as it uses for any op.
@@ -15,12 +15,12 @@ from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.validator import Answers, Validator
 
-# These hand on values of any type, so the validator's consent to them says nothing of the type.
+# The validator accepts these ops with values of any type, so they do not show that a type is supported.
 _ANY_TYPE = ("tosa.custom", "tosa.yield", "tosa.cond_if", "tosa.while_loop", "tosa.variable")
 
 
 def with_signatures_checked(validator: Validator, answers: Answers) -> Answers:
-    """Return the answers, with a refusal for each accepted model whose signatures the target lacks."""
+    """Return the answers, with a refusal for each accepted model whose signatures do not fit."""
     unchecked = {
         (model, target): list(_unchecked_types(answer))
         for (model, target), answer in answers.items()

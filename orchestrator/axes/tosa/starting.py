@@ -17,8 +17,8 @@ def start(files: ProjectFiles) -> Start:
         axis="tosa",
         values=("1.0+INT+FP",),
         suites=[suite] if suite else [],
-        comment="A version, profiles and extensions, such as 1.0+INT+int16.",
-        advice="Check the target. `proofmatrix scan MODEL...` gives the least one that accepts your models.",
+        comment="A TOSA target is a version, profiles and extensions, such as 1.0+INT+int16.",
+        advice="Check the target. `proofmatrix scan MODEL...` gives the smallest that accepts your models.",
     )
 
 
@@ -27,8 +27,8 @@ def _suite_of_models(sources: ProjectFiles) -> Suite | None:
     models = [path for path in named if _is_tosa(path, sources)]
     if not models:
         return None
-    mixed = set(map(_with_its_like, set(named) - set(models)))
-    globs = [_escaped(path) if _with_its_like(path) in mixed else _with_its_like(path) for path in models]
+    mixed = set(map(_folder_glob, set(named) - set(models)))
+    globs = [_escaped(path) if _folder_glob(path) in mixed else _folder_glob(path) for path in models]
     count = f"{len(models)} TOSA model{'s' * (len(models) > 1)}"
     return Suite(name="models", found=count, keys={"models": sorted(set(globs)), "execute": True})
 
@@ -41,7 +41,7 @@ def _is_tosa(path: PurePosixPath, sources: ProjectFiles) -> bool:
     return path.suffix == ".tosa" or "tosa\0" in text or ("func\0" not in text and text.startswith("ML"))
 
 
-def _with_its_like(path: PurePosixPath) -> str:
+def _folder_glob(path: PurePosixPath) -> str:
     return f"{_escaped(path.parent)}/*{path.suffix}".removeprefix("./")
 
 

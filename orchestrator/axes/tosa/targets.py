@@ -103,7 +103,7 @@ def feature(text: str) -> str:
     features = [*PROFILES, *rules(), LEVEL, VERSIONS[-1]]
     known = {name.lower(): name for name in features} | _ALIASES | {"1.1": VERSIONS[-1], NO_LEVEL: LEVEL}
     if word not in known:
-        raise UsageError(f"{text!r} is nothing that a target can lack", suggest(word, features))
+        raise UsageError(f"{text!r} is not a feature that a target can lack", suggest(word, features))
     return known[word]
 
 
@@ -122,8 +122,8 @@ def _version(word: str) -> str:
 def _extension(word: str, text: str) -> str:
     name = _ALIASES.get(word, word)
     if name == "u55":
-        cause = "u55 is a hardware subset that the validator does not know, so it could not be proven"
-        raise UsageError(cause, "remove it; the rest of the target is what can be checked")
+        cause = "u55 is a hardware subset that the validator does not know, so no cell could prove it"
+        raise UsageError(cause, "remove u55; the rest of the target can still be checked")
     if name not in rules():
         hint = suggest(word, [*PROFILES, *rules(), NO_LEVEL]) if word else _FORM
         raise UsageError(f"unknown profile or extension {word!r} in {text!r}", hint)

@@ -1,4 +1,4 @@
-"""TOSA's tensor types as numpy arrays, and as the `.npy` files that users and the reference model write."""
+"""Convert between TOSA's types, numpy arrays and the `.npy` files of users and the reference model."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class UnsupportedType(Exception):
 
 
 class WrongArray(Exception):
-    """A file does not hold a tensor of the expected type. The text follows the file's name."""
+    """A file does not hold a tensor of the expected type. The message is shown after the file's name."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Element:
 
     @property
     def is_raw(self) -> bool:
-        """numpy has no such type of its own, so files hold its bit patterns."""
+        """Return whether numpy lacks this type, in which case files hold its bit patterns."""
         return self.rtol is not None and self.name not in ("float16", "float32")
 
     @cached_property
@@ -82,7 +82,7 @@ ELEMENTS = {
 
 @dataclass(frozen=True)
 class TensorType:
-    #: As MLIR writes it.
+    #: The type as MLIR writes it, such as `tensor<4xf32>`.
     name: str
     shape: tuple[int, ...]
     element: Element
@@ -91,10 +91,12 @@ class TensorType:
     def parse(cls, name: str) -> TensorType:
         found = _TENSOR.fullmatch(name)
         if not found or not (element := ELEMENTS.get(found["element"])):
-            raise UnsupportedType(f"no .npy file for the reference model can hold {name}")
+            raise UnsupportedType(f"the reference model cannot read or write the type {name} as an .npy file")
         if re.search(r"[?*]", found["shape"]):
             hint = "pin the dynamic dimension, such as the batch size, when you export the model"
-            raise UnsupportedType(f"the reference model needs static shapes, unlike {name}\nhint: {hint}")
+            raise UnsupportedType(
+                f"the reference model needs static shapes, and {name} is dynamic\nhint: {hint}"
+            )
         return cls(name, tuple(map(int, found["shape"].split("x")[:-1])), element)
 
     @property

@@ -86,8 +86,8 @@ def _installed_reference(release: str, site: Site, *, any_release: bool) -> Refe
     )
     if any_release and serializer and program:
         return Reference(program, serializer, program)
-    cause = f"the reference model of {release} is not installed, and the host runtime builds no tools"
-    raise UnavailableError(cause, f"`pip install --no-deps {release}`, or use --runtime docker")
+    cause = f"the reference model of {release} is not installed, and the host runtime cannot build it"
+    raise UnavailableError(cause, f"run `pip install --no-deps {release}`, or use --runtime docker")
 
 
 def _validator(stated: str | None, site: Site) -> Toolchain:
@@ -105,22 +105,24 @@ def _validator(stated: str | None, site: Site) -> Toolchain:
     if not stated and (program := shutil.which("tosa-opt", path=site.environ.get("PATH"))):
         return Toolchain(program, program)
     install = f"apt-get install {name}-tools" if name.startswith("mlir") else f"pip install --no-deps {name}"
-    hint = f"`{install}`, or use --runtime docker"
-    raise UnavailableError(f"{name} is not installed, and the host runtime builds no tools", hint)
+    hint = f"run `{install}`, or use --runtime docker"
+    raise UnavailableError(f"{name} is not installed, and the host runtime cannot build it", hint)
 
 
-def at_hand(site: Site) -> str:
+def describe_available(site: Site) -> str:
+    """Tell `doctor` which toolchains can be used at this site."""
     if site.in_container:
         return f"{DEFAULT}, its other releases and {MLIR}, each built on first use"
     present = [name for name in (DEFAULT, MLIR) if _already_present(name, site)]
-    return ", ".join(present) or f"none: `pip install --no-deps {DEFAULT}`, or use --runtime docker"
+    return ", ".join(present) or f"none; run `pip install --no-deps {DEFAULT}`, or use --runtime docker"
 
 
 def _already_present(name: str, site: Site, program: str = "tosa-opt") -> str | None:
     from importlib import metadata
 
     with suppress(OSError):
-        if Path(_FOLDER, "toolchain").read_text().strip() == name and Path(_FOLDER, program).exists():
+        built = Path(_FOLDER, "toolchain").read_text(encoding="utf-8").strip()
+        if built == name and Path(_FOLDER, program).exists():
             return f"{_FOLDER}/{program}"
     if name.startswith("mlir"):
         return shutil.which(name.replace("mlir", "mlir-opt"), path=site.environ.get("PATH"))

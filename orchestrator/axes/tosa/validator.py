@@ -1,7 +1,7 @@
-"""Ask the real tool about many models and targets at once.
+"""Run the validator on many models and targets at once.
 
-Starting the tool costs far more than a small model does, so text models go through it as chunks of one file.
-Each is followed by a chunk that cannot be parsed, whose error marks the end of that model's errors.
+Starting the tool takes far longer than checking a small model, so text models go through it as chunks of one
+file. Each is followed by a chunk that cannot be parsed, whose error marks the end of that model's errors.
 """
 
 from __future__ import annotations
@@ -55,7 +55,7 @@ class Validator:
     def __init__(self, toolchain: Toolchain, ask: Ask, print_only: Target | None = None) -> None:
         """If `print_only` is given, answers for other targets hold only their errors, which saves time."""
         self._toolchain, self._ask, self._print_only = toolchain, ask, print_only
-        # No model can contain this text, so no model can forge the answer for another.
+        # The mark is random, so no text in a model can be mistaken for the end of its answer.
         self._mark = f"proofmatrix_{os.urandom(8).hex()}"
         self._split = f"// {self._mark}_split"
         #: The extensions that the tool knows, once it has been asked anything.
@@ -88,7 +88,7 @@ class Validator:
         }
 
     def _learn_extensions(self, reply: Reply) -> None:
-        if not (found := _KNOWN.search(reply.said + reply.printed)):
+        if not (found := _KNOWN.search(reply.stderr + reply.stdout)):
             said = reply.first_line or f"nothing, with status {reply.status}"
             raise NoValidator(said, missing=reply.status in (126, 127))
         self.known = frozenset(re.findall(r"\w+", found[1]))
@@ -117,11 +117,11 @@ class Validator:
         if len(call.models) == 1:
             yield call.models[0], _only_answer(call, reply)
             return
-        complaints = re.split(rf"^.*error: .*{self._mark}_end.*$", reply.said, flags=re.MULTILINE)[:-1]
+        complaints = re.split(rf"^.*error: .*{self._mark}_end.*$", reply.stderr, flags=re.MULTILINE)[:-1]
         if len(complaints) != len(call.models) or reply.status != 1:
             return
         lines_before = 0
-        outputs = itertools.chain(reply.printed.split(self._split)[::2], itertools.repeat(""))
+        outputs = itertools.chain(reply.stdout.split(self._split)[::2], itertools.repeat(""))
         for model, output, complaint in zip(call.models, outputs, complaints, strict=False):
             offset = model.first_line - 1 - lines_before
             yield model, Answer(_errors(complaint, model, call.file, offset), output, offset)
@@ -130,11 +130,11 @@ class Validator:
 
 def _only_answer(call: _Call, reply: Reply) -> Answer:
     (model,) = call.models
-    errors = _errors(reply.said, model, call.file, model.first_line - 1)
+    errors = _errors(reply.stderr, model, call.file, model.first_line - 1)
     if reply.status and not errors:
         kind = Crash if reply.status > 128 else Diagnostic
         errors = (kind(model.name, f"the validator stopped with status {reply.status}: {reply.first_line}"),)
-    return Answer(errors, reply.printed, model.first_line - 1)
+    return Answer(errors, reply.stdout, model.first_line - 1)
 
 
 def _errors(said: str, model: Model, file: str, line_offset: int) -> tuple[Diagnostic, ...]:

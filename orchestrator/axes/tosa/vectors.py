@@ -53,7 +53,7 @@ class Vectors:
         return inputs
 
     def differences(self, program: Program, expected: Sequence[Array]) -> Iterator[str]:
-        """Say what is wrong with each of the user's outputs that is not the reference model's."""
+        """Yield a message for each of the user's outputs that differs from the reference model's."""
         folder = self._folder_of(program.model)
         try:
             outputs = self._read_all(folder, "output", program.outputs)
@@ -77,7 +77,7 @@ class Vectors:
         return kept.relative_to(self._outcome.evidence.parent)
 
     def _folder_of(self, model: Model) -> PurePosixPath:
-        """A chunk has a folder named after its function, or else one named after its number."""
+        """Return the model's folder. That of a chunk is named after its function, or else its number."""
         stem = PurePosixPath(model.file).stem
         if not model.chunk:
             return self._folder / stem
@@ -90,7 +90,7 @@ class Vectors:
         for name in self._names[folder]:
             if re.fullmatch(rf"{role}-\d+\.npy", name) and name not in wanted:
                 count = f"{len(tensors)} {role}{'s' * (len(tensors) != 1)}"
-                raise WrongVectors(f"{folder / name} is one too many, since the model has {count}")
+                raise WrongVectors(f"{folder / name} should not exist, since the model has only {count}")
         return arrays
 
     def _read(self, path: PurePosixPath, tensor: TensorType) -> Array:

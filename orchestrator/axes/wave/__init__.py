@@ -1,4 +1,4 @@
-"""The `wave` axis runs a suite at a true subgroup size, and proves that by the dispatches that ran."""
+"""The `wave` axis runs a suite at a chosen subgroup size, and counts its dispatches as the evidence."""
 
 from orchestrator.axes.wave.axis import WaveAxis
 

@@ -21,15 +21,24 @@ _WITH_GPU_DRIVERS = Image(base=Settings.image, apt=("libegl1", "mesa-vulkan-driv
 def _shader_files(value: object) -> tuple[str, ...]:
     found = values.globs(value)
     if found and all(map(globs.excludes, found)):
-        raise UsageError("these globs only exclude, so they ask for no shader", 'name some first: "**/*.spv"')
+        hint = 'start the list with a glob that matches shaders, such as "**/*.spv"'
+        raise UsageError("these globs only exclude files, so they ask for no shader", hint)
     return found
 
 
 class WaveAxis:
     name: str = sizes.AXIS
     keys: tuple[Key, ...] = (
-        Key(name="device", parse=values.text, doc='"software", "gpu", or part of a device\'s name.'),
-        Key(name="shaders", parse=_shader_files, doc="Globs of SPIR-V files that must each be dispatched."),
+        Key(
+            name="device",
+            parse=values.text,
+            doc='The Vulkan device: "software" (the default), "gpu", or part of a device\'s name.',
+        ),
+        Key(
+            name="shaders",
+            parse=_shader_files,
+            doc="Globs of SPIR-V files. Each file must be dispatched, or the cell is unproven.",
+        ),
     )
 
     def parse(self, value: str) -> str:
@@ -40,8 +49,8 @@ class WaveAxis:
 
     def check(self, cell: Cell) -> None:
         if "tier" in cell.axes:
-            cause = "tier cannot be crossed with wave: the driver's own vector code would count as yours"
-            raise SettingError("over", cause, "make two suites, one over each")
+            cause = "tier cannot be crossed with wave, since the Vulkan driver's code would count as yours"
+            raise SettingError("over", cause, "make two suites, one over tier and one over wave")
         if not cell.settings.run:
             raise SettingError(
                 "run", f"{cell.id} has no command to run", 'add one, such as run = "./my_test"'
@@ -60,7 +69,7 @@ class WaveAxis:
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
         software = f"{', '.join(map(str, SOFTWARE_SIZES))} on the software driver"
         if not site.in_container and not os.access(DRIVER.folder, os.X_OK):
-            software = "none: the software driver needs --runtime docker"
+            software = "none, since the software driver needs --runtime docker"
         gpus = "none"
         if any(any(Path("/dev").glob(node)) for node in _GPU_NODES):
             gpus = devices.describe_gpus(ask(_WITH_GPU_DRIVERS, f"{LAYER.folder}/probe 32"))

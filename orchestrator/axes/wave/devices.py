@@ -25,12 +25,12 @@ class Device:
     #: The sizes that it claims to offer.
     sizes: list[int]
     cooperative_matrix: bool
-    #: The lanes that really ran at each of the cell's sizes. It is empty unless the device claims them all.
+    #: How many lanes the probe measured at each of the cell's sizes. It is empty if the device lacks one.
     lanes: list[int]
 
 
 def choose(answer: str, wanted: str, sizes: Sequence[int]) -> Device:
-    """Return the first device that `wanted` names and that truly runs these sizes. There is no fallback."""
+    """Return the first device that `wanted` names and that really runs these sizes, or else raise."""
     _require_glibc(answer, _DRIVER_GLIBC if wanted == SOFTWARE else _LAYER_GLIBC)
     devices = read_devices(answer)
     named = [device for device in devices if _is_named(device, wanted)]
@@ -39,19 +39,21 @@ def choose(answer: str, wanted: str, sizes: Sequence[int]) -> Device:
     for device in named:
         if device.lanes == list(sizes):
             return device
-    if liar := next((device for device in named if device.lanes), None):
-        size, lanes = next(pair for pair in zip(sizes, liar.lanes, strict=True) if pair[0] != pair[1])
-        cause = f"{liar.name} claims {size} lanes, and the probe measured {lanes or 'no single number'}"
+    if misreporting := next((device for device in named if device.lanes), None):
+        measured = zip(sizes, misreporting.lanes, strict=True)
+        size, lanes = next((size, lanes) for size, lanes in measured if size != lanes)
+        found = f"measured {lanes}" if lanes else "could not confirm that number"
+        cause = f"{misreporting.name} claims {size} lanes, but a test shader {found}"
         if wanted == SOFTWARE:
-            raise BrokenError(cause, "our own driver is at fault; please report it, with this machine's CPU")
+            raise BrokenError(cause, "this is a bug in proofmatrix; please report it, and name your CPU")
         raise UnavailableError(cause, 'update its driver, or use device = "software"')
     has = "; ".join(f"{device.name} has {', '.join(map(str, device.sizes))}" for device in named)
-    cause = f"no such device here offers subgroup {in_words(sizes)}: {has}"
+    cause = f"no matching device on this machine offers subgroup {in_words(sizes)}: {has}"
     raise UnavailableError(cause, 'use another GPU, or device = "software"')
 
 
 def describe_gpus(answer: str | None) -> str:
-    """Describe for `doctor` what the probe found. There is no answer where its image is not yet built."""
+    """Describe for `doctor` what the probe found. `answer` is None if its image is not built yet."""
     if answer is None:
         return "a GPU is present; `proofmatrix doctor --build` checks its subgroup sizes"
     gpus = [device for device in read_devices(answer) if device.type == GPU]
@@ -79,8 +81,8 @@ def _require_glibc(answer: str, needed: tuple[int, int]) -> None:
     found = _GLIBC.search(answer)
     if not found or (int(found[1]), int(found[2])) < needed:
         least = ".".join(map(str, needed))
-        has = found[0] if found else "no glibc, or no getconf"
-        cause = f"this cell needs glibc {least} or newer, and the base has {has}"
+        has = found[0] if found else "no glibc, or no getconf command to report its version"
+        cause = f"this cell needs glibc {least} or newer, and its image has {has}"
         raise UnavailableError(cause, "use a newer `image`, such as debian:trixie-slim or ubuntu:24.04")
 
 
@@ -91,7 +93,7 @@ def _no_such_device(answer: str, wanted: str, devices: list[Device]) -> Proofmat
     sought = "no GPU" if wanted == GPU else f"no device named {wanted!r}"
     seen = ", ".join(device.name for device in devices) or "no device" + f" ({said})" * bool(said)
     hint = (
-        "run on a machine with one, with its driver: the NVIDIA container toolkit and libegl1, or "
-        'mesa-vulkan-drivers in `apt`; or use device = "software"'
+        "NVIDIA GPUs need the NVIDIA container toolkit, and libegl1 in `apt`; AMD and Intel GPUs need "
+        'mesa-vulkan-drivers in `apt`. To run without a GPU, use device = "software"'
     )
-    return UnavailableError(f"{sought} is here; Vulkan finds {seen}", hint)
+    return UnavailableError(f"this machine has {sought}; Vulkan finds {seen}", hint)

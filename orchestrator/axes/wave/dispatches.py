@@ -22,7 +22,7 @@ _TALLY = re.compile(
 class Shader:
     """One entry point of one SPIR-V module."""
 
-    #: The module's hash. It is empty where the program gave the driver a binary.
+    #: The module's hash. It is empty if the program gave the driver a compiled binary and no SPIR-V.
     hash: str
     entry: str
     #: The source file that its debug information names, if any.
@@ -33,15 +33,15 @@ class Shader:
 
 @dataclass(frozen=True, kw_only=True)
 class Tally:
-    """The dispatches of one shader that were alike. There are none if it was only created."""
+    """A count of one shader's dispatches with the same settings. It is 0 if the shader never ran."""
 
     shader: Shader
     dispatches: int
     device: str
     #: The subgroup size at which they ran, or 0 where that is not known.
     size: int
-    #: The size that the shader required if the device lacks it, or else 0.
-    lacking: int
+    #: A subgroup size that the shader required and the device does not offer, or else 0.
+    unsupported_size: int
     #: The invocations in each workgroup, or 0 where that is not known.
     workgroup: int
     subgroup_ops: bool
@@ -61,12 +61,12 @@ class Tally:
 class DriverNotes:
     #: The programs that opened the device without the layer.
     unobserved: tuple[str, ...]
-    #: The hash of a module -> the byte offsets of its barriers that only some subgroups reached.
+    #: For each module's hash, the byte offsets of the barriers that only some subgroups reached.
     divergent_barriers: dict[str, set[int]]
 
 
 class DamagedTally(Exception):
-    pass
+    """A line of the layer's file does not have the expected format."""
 
 
 def read(evidence: Path) -> list[Tally]:
@@ -75,7 +75,7 @@ def read(evidence: Path) -> list[Tally]:
         if found := _TALLY.fullmatch(line):
             tallies.append(_tally(*found.groups()))
         elif line:
-            raise DamagedTally(f"{TALLIES}:{number} is not a count of a shader's dispatches")
+            raise DamagedTally(f"{TALLIES}:{number} is not a valid line of dispatch counts")
     return tallies
 
 
@@ -105,14 +105,14 @@ def _text_of(path: Path) -> str:
 
 
 def _tally(*fields: str) -> Tally:
-    count, device, size, lacking, workgroup, subgroup, matrix, index, digits, entry, source, places = fields
+    count, device, size, missing, workgroup, subgroup, matrix, index, digits, entry, source, places = fields
     barriers = tuple((int(offset), int(line)) for offset, line in re.findall(r"(\d+):(\d+)", places))
     return Tally(
         shader=Shader(hash=digits, entry=entry, source=source, barriers=barriers),
         dispatches=int(count),
         device=device,
         size=int(size),
-        lacking=int(lacking),
+        unsupported_size=int(missing),
         workgroup=int(workgroup),
         subgroup_ops=subgroup == "1",
         matrix_ops=matrix == "1",

@@ -13,6 +13,7 @@ from orchestrator.axes.wave.witnesses import KINDS, USES_SUBGROUPS
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict, Witness
 from orchestrator.results import details
 from orchestrator.support import globs
+from orchestrator.support.text import listed
 from orchestrator.units import Coverage
 
 
@@ -22,10 +23,11 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
     try:
         seen = Observed(cell, device, outcome.evidence)
     except DamagedTally as damage:
-        return Evidence(axis=AXIS, verdict=Verdict.ERROR, reason=f"the layer failed: {damage}", facts=facts)
+        reason = f"the Vulkan layer that counts dispatches left a damaged file: {damage}"
+        return Evidence(axis=AXIS, verdict=Verdict.ERROR, reason=reason, facts=facts)
     wanted_files = cell.settings.options.get("shaders", ())
     missed = seen.missed_files(wanted_files)
-    # Even if no witness is asked for, work that is known to have run only elsewhere cannot be green here.
+    # Even with `witness = []`, a cell is not green if all its work ran at other sizes or on other devices.
     needed = witnesses.needed_by(cell) or [Witness("dispatches")] * bool(seen.elsewhere())
     # After a timeout the workspace is not listed again, so the files that `run` made are unknown.
     faults = list(_faults(seen, () if outcome.timed_out else wanted_files))
@@ -49,16 +51,15 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
 
 
 def _faults(seen: Observed, wanted_files: Sequence[str]) -> Iterator[str]:
-    lacking = {(seen.names.of(tally.shader), tally.lacking) for tally in seen.on_device if tally.lacking}
-    for size in sorted({size for _, size in lacking}):
-        names = sorted(name for name, required in lacking if required == size)
+    for size in sorted({tally.unsupported_size for tally in seen.on_device} - {0}):
+        names = sorted({seen.names.of(t.shader) for t in seen.on_device if t.unsupported_size == size})
         yield (
-            f"{shaders.listed(names)} require{'s' * (len(names) == 1)} subgroup size {size}, "
+            f"{listed(names, most=5)} require{'s' * (len(names) == 1)} subgroup size {size}, "
             f"and the device offers only {sizes.in_words(seen.sizes)}"
         )
     for glob in globs.unmatched(wanted_files, list(seen.files)):
-        there = f"the workspace has {shaders.listed(list(seen.files))}" if seen.files else "there are none"
-        yield f"shaders: {glob!r} matches no SPIR-V file of a compute shader ({there})"
+        there = listed(list(seen.files), most=5) or "no such file"
+        yield f"shaders: {glob!r} matches no SPIR-V file of a compute shader; the workspace has {there}"
 
 
 def _summary(cell: Cell, seen: Observed, needed: Sequence[Witness]) -> str:
@@ -67,7 +68,7 @@ def _summary(cell: Cell, seen: Observed, needed: Sequence[Witness]) -> str:
     if not needed:
         parts.append("no evidence asked")
     if elsewhere := seen.elsewhere().total():
-        parts.append(f"{elsewhere} elsewhere")
+        parts.append(f"{elsewhere} at another size or device")
     if seen.barrier_notes():
         parts.append("a divergent barrier")
     return ", ".join(parts)
@@ -85,4 +86,4 @@ def _counts(seen: Observed) -> dict[str, int]:
 def _notes(seen: Observed) -> Iterator[str]:
     yield from seen.barrier_notes()
     if seen.driver_notes.unobserved:
-        yield reasons.around_the_layer(seen)
+        yield reasons.describe_bypass(seen)

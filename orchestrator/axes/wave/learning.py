@@ -11,7 +11,10 @@ from orchestrator.model import Cell, Evidence, Witness
 
 
 def learn(cell: Cell, evidence: Evidence) -> LearnedWitnesses:
-    """Learn nothing from a run that the default would not pass, so that learning never lowers the bar."""
+    """Return the witnesses that a run met.
+
+    A run that fails the default witness gives none, so that `learn` can never turn an unproven cell green.
+    """
     to_prove = witnesses.sizes_to_prove(cell)
 
     def seen(name: str, size: int) -> int:
@@ -19,11 +22,11 @@ def learn(cell: Cell, evidence: Evidence) -> LearnedWitnesses:
         return evidence.counts.get(witnesses.at_size(name, size) if is_range else name, 0)
 
     if DEFAULT not in evidence.counts:
-        return LearnedWitnesses(note="its record has no evidence for each shader; run it again")
+        return LearnedWitnesses(note="its record has no counts for single shaders; run the cell again")
     if short := [size for size in to_prove if not seen(DEFAULT, size)]:
         return LearnedWitnesses(
-            note=f"at {sizes.in_words(short)}, no shader used subgroups in more than half of the wave; "
-            "make run reach one that does"
+            note=f"at {sizes.in_words(short)}, no shader used subgroups with workgroups that fill more than "
+            "half of the wave; make `run` dispatch one that does"
         )
     least = {name: min(seen(name, size) for size in to_prove) for name in KINDS if name != "dispatches"}
     learnt = [Witness(name, floor_of(count)) for name, count in least.items() if count]

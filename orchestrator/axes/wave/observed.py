@@ -1,4 +1,4 @@
-"""Sort all that was seen of one run into what counts for its cell and what does not."""
+"""Sort the dispatches of one run into those that count as evidence for its cell and those that do not."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from orchestrator.support import globs
 
 class Observed:
     def __init__(self, cell: Cell, device: Device, evidence: Path) -> None:
-        """Raises `DamagedTally`."""
+        """Read the cell's evidence folder, or raise `DamagedTally`."""
         self.device = device
         self.sizes = sizes.of_cell(cell)
         self.sizes_to_prove = witnesses.sizes_to_prove(cell)
@@ -24,7 +24,7 @@ class Observed:
         self.driver_notes = dispatches.read_notes(evidence)
         self.everywhere = dispatches.read(evidence)
         self.on_device = [tally for tally in self.everywhere if tally.device == device.identity]
-        #: The dispatches that are evidence: on the probed device, at one of the cell's sizes.
+        #: Only the dispatches on the probed device and at one of the cell's sizes are evidence.
         self.counted = [tally for tally in self.on_device if tally.dispatches and tally.size in self.sizes]
 
     def at(self, size: int) -> list[Tally]:
@@ -35,7 +35,7 @@ class Observed:
         return [t for t in tallies if not witness.scope or self.names.matches(t.shader, witness.scope)]
 
     def count_by_size(self, witness: Witness) -> dict[tuple[int, ...], int]:
-        """Return each count that the witness must hold for, by the sizes that it is taken over."""
+        """Return the counts that must each satisfy the witness, keyed by the sizes that they cover."""
         tallies = self.within(witness, self.counted)
         if witness.name in witnesses.SIZES:
             return {(witnesses.SIZES[witness.name],): witnesses.count(witness.name, tallies)}
@@ -63,7 +63,7 @@ class Observed:
         return list(shaders.barrier_notes(self.driver_notes.divergent_barriers, self.everywhere, self.names))
 
     def missed_files(self, wanted: Sequence[str]) -> list[str]:
-        """Return the shader files that the globs take and that no counted dispatch ran."""
+        """Return the shader files that match the globs and were never dispatched at the cell's sizes."""
         ran = {tally.shader.hash for tally in self.counted}
-        takes = globs.matcher(wanted)
-        return [path for path, hashes in self.files.items() if takes(path) and hashes.isdisjoint(ran)]
+        matches = globs.matcher(wanted)
+        return [path for path, hashes in self.files.items() if matches(path) and hashes.isdisjoint(ran)]

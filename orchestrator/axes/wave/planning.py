@@ -1,4 +1,4 @@
-"""Put `run` on a device with the cell's sizes, under the layer."""
+"""Plan a cell so that `run` gets a device with its subgroup sizes, and our layer counts its dispatches."""
 
 from __future__ import annotations
 
@@ -19,12 +19,13 @@ SOFTWARE_SIZES = (4, 8, 16, 32, 64, 128)
 _SOFTWARE_NAMES = (SOFTWARE, "llvmpipe", "lavapipe")
 _LAYER_NAME = "VK_LAYER_PROOFMATRIX_wave"
 _LAYER_DATA = f"{LAYER.folder}/share"
-# The loader drops a repeated folder in silence, and warns of a layer that it finds in two.
+# This is the folder that XDG_DATA_DIRS leads to. The Vulkan loader ignores a folder that is listed twice, but
+# it warns if it finds the same layer in two different folders.
 _LAYER_PATH = f"{_LAYER_DATA}/vulkan/explicit_layer.d"
-_FIND_A_DRIVER = ("VK_", "LD_LIBRARY_PATH")
-# The lists are joined here, since the image may set them too. The loader ignores VK_ADD_LAYER_PATH where
-# VK_LAYER_PATH is set, and older loaders know only XDG_DATA_DIRS. The layer is named twice, so that `run` may
-# set either variable for its own layers.
+_DRIVER_VARIABLE_PREFIXES = ("VK_", "LD_LIBRARY_PATH")
+# The script adds to each list, since the image may set it too. The loader ignores VK_ADD_LAYER_PATH where
+# VK_LAYER_PATH is set, and older loaders know only XDG_DATA_DIRS. Two variables enable the layer, so `run`
+# may overwrite either of them for its own layers.
 _UNDER_THE_LAYER = f"""\
 export VK_ADD_LAYER_PATH="{_LAYER_PATH}${{VK_ADD_LAYER_PATH:+:$VK_ADD_LAYER_PATH}}"
 [ -z "${{VK_LAYER_PATH+set}}" ] || export VK_LAYER_PATH="{_LAYER_PATH}:$VK_LAYER_PATH"
@@ -44,10 +45,10 @@ def plan_sizes(cell: Cell, plan: Plan, site: Site) -> Plan:
     driver = _software_variables(offered) if wanted == SOFTWARE else {}
     for tool in tools:
         if not site.in_container and not os.access(tool.folder, os.X_OK):
-            cause = f"{tool.folder} is not there, and the host runtime builds no tools"
+            cause = f"this cell needs {tool.folder}, which the host runtime cannot build"
             raise UnavailableError(cause, "use --runtime docker, which builds it")
-    # Our own driver is probed with our settings alone. A GPU's driver may need the suite's to be found.
-    passed = {k: v for k, v in plan.passed_env.items() if k.startswith(_FIND_A_DRIVER)}
+    # Our own driver is probed with only our variables. Finding a GPU's driver may need the suite's variables.
+    passed = {k: v for k, v in plan.passed_env.items() if k.startswith(_DRIVER_VARIABLE_PREFIXES)}
     settings = driver or {**passed, **plan.env}
     probe = shlex.join(["env", *(f"{k}={v}" for k, v in settings.items()), f"{LAYER.folder}/probe", value])
     ours = driver | {"MATRIX_WAVE_MIN": str(offered[0]), "MATRIX_WAVE_MAX": str(offered[-1])}
@@ -71,7 +72,10 @@ def plan_sizes(cell: Cell, plan: Plan, site: Site) -> Plan:
 
 
 def _list_shaders(cell: Cell) -> str:
-    """Only a glob of `shaders` that may take other names than *.spv makes it worth opening every file."""
+    """Return the command that hashes the workspace's shaders.
+
+    It opens only the *.spv files, unless a glob of `shaders` could match a file with another name.
+    """
     by_name = all(glob.endswith(".spv") for glob in cell.settings.options.get("shaders", ()))
     return f'{LAYER.folder}/list-shaders{"" if by_name else " --all"} >>"$evidence/{dispatches.FILES}"'
 
@@ -82,11 +86,11 @@ def _software_variables(offered: Sequence[int]) -> dict[str, str]:
         cause = f"the software driver has no subgroup size {offered[0]}: it has {has}"
         raise UnavailableError(cause, 'use device = "gpu" on a machine whose GPU has it')
     return {
-        # The loader takes a folder too. Given the manifest's own path, ncnn opens the driver with no loader.
+        # This names the folder. If it named the manifest, ncnn would open the driver itself, without layers.
         "VK_DRIVER_FILES": DRIVER.folder,
         "LP_NATIVE_VECTOR_WIDTH": str(32 * offered[-1]),
         **({"LVP_MIN_SUBGROUP_SIZE": str(offered[0])} if len(offered) > 1 else {}),
-        # Some versions of the cache ignore the width.
+        # Some versions of Mesa's cache return shaders that were compiled for another width.
         "MESA_SHADER_CACHE_DISABLE": "true",
     }
 
@@ -96,7 +100,7 @@ def _admit(cell: Cell, wanted: str, plan: Plan, answer: str) -> Plan:
     device = devices.choose(answer, wanted, offered)
     asks_matrix = any(w.name == "cooperative_matrix" and w.is_positive for w in witnesses.stated_by(cell))
     if asks_matrix and not device.cooperative_matrix:
-        cause = f"{device.name} has no cooperative matrix at subgroup {sizes.in_words(offered)}"
+        cause = f"{device.name} does not support cooperative matrices at subgroup {sizes.in_words(offered)}"
         hint = f'ask for other witnesses under when."wave={cell.axes[sizes.AXIS]}", or exclude the cell'
         raise UnavailableError(cause, hint)
     return replace(plan, env={**plan.env, "PROOFMATRIX_WAVE_DEVICE": device.identity}).choosing(device)

@@ -5,54 +5,68 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from orchestrator.axes.wave import shaders, sizes, witnesses
+from orchestrator.axes.wave import sizes, witnesses
 from orchestrator.axes.wave.observed import Observed
 from orchestrator.axes.wave.shaders import dispatches_in_words
 from orchestrator.model import Witness
+from orchestrator.support.text import listed
 
-#: What is missing, and a hint, which may be empty.
+#: What is missing, and a hint. Either may be empty.
 _Gap = tuple[str, str]
 
 _NOTHING_SUBMITTED = (
-    "no compute dispatch was submitted through our layer",
-    "many programs pass over a CPU device unless they are told to use it. Check too that the image has "
-    "libvulkan1, and that a test driver such as lit forwards our variables",
+    "no compute dispatch was submitted through proofmatrix's Vulkan layer, so no shader was seen to run",
+    "many programs ignore a software device unless they are told to use it. Also check that the image has "
+    "libvulkan1, and that a test driver such as lit passes on the VK_ and PROOFMATRIX_ variables",
+)
+_DISPATCH_EACH_SHADER = (
+    "make `run` dispatch every file that `shaders` names, or list fewer for this size in a `when` rule"
+)
+_KEEP_THE_DEVICE = (
+    "only dispatches at the cell's size and on its device count, so check that `run` does not choose another "
+    "driver or device, or set LP_NATIVE_VECTOR_WIDTH"
+)
+_REQUIRE_A_SIZE = (
+    "the size could not be set for that shader, which happens if it is precompiled, or if its workgroup is "
+    "too large or does not divide into whole subgroups; make its pipeline require a size"
 )
 _USE_THE_LOADER = (
-    "the program must load libvulkan.so.1, not the driver's own file, and must keep the VK_ variables"
+    "make the program load libvulkan.so.1 and not the driver's own file, and keep the VK_ variables set"
 )
 
 
 def why_unproven(seen: Observed, needed: Sequence[Witness], missed_files: Sequence[str]) -> str:
-    """Return the reason, which is empty if the cell lacks nothing."""
+    """Return why the cell is unproven, or an empty string if it has all the evidence that it needs."""
     gaps = [gap for witness in needed for gap in _gaps_of(witness, seen)]
     if missed_files:
         verb = "was" if len(missed_files) == 1 else "were"
-        cause = f"{shaders.listed(missed_files)} {verb} never dispatched at this cell's size"
-        gaps.append(
-            (cause, "`shaders` asks for each of its files; a `when` rule can list fewer for one size")
+        cause = (
+            f"{listed(missed_files, most=5)} {verb} never dispatched at {sizes.in_words(seen.sizes, 'or')}"
         )
+        gaps.append((cause, _DISPATCH_EACH_SHADER))
     if not gaps:
         return ""
     elsewhere = seen.elsewhere()
     if not seen.counted and not elsewhere:
         gaps = [] if seen.driver_notes.unobserved else [_NOTHING_SUBMITTED]
-    gaps += [
-        (f"{dispatches_in_words(count)} {where} did not count", "") for where, count in elsewhere.items()
-    ]
+    for where, count in elsewhere.items():
+        gaps.append((f"{dispatches_in_words(count)} {where} did not count", ""))
+    if elsewhere:
+        size_is_unknown = any(tally.dispatches and not tally.size for tally in seen.on_device)
+        gaps.append(("", _REQUIRE_A_SIZE if size_is_unknown else _KEEP_THE_DEVICE))
     if seen.driver_notes.unobserved:
-        gaps.append((around_the_layer(seen), _USE_THE_LOADER))
+        gaps.append((describe_bypass(seen), _USE_THE_LOADER))
     causes, hints = (dict.fromkeys(filter(None, column)) for column in zip(*gaps, strict=True))
     return "; ".join(causes) + (f"\nhint: {'; '.join(hints)}" if hints else "")
 
 
-def around_the_layer(seen: Observed) -> str:
-    programs = shaders.listed(seen.driver_notes.unobserved)
-    return f"{programs} reached the driver around our layer, so its dispatches were not counted"
+def describe_bypass(seen: Observed) -> str:
+    programs = listed(seen.driver_notes.unobserved, most=5)
+    return f"{programs} used the driver without proofmatrix's Vulkan layer, so that work was not counted"
 
 
 def _gaps_of(witness: Witness, seen: Observed) -> Iterator[_Gap]:
-    """Sizes that fall short in the same way are named together."""
+    """Yield what the witness lacks. The sizes that lack the same thing share one message."""
     short: dict[_Gap, list[int]] = defaultdict(list)
     for taken_over, count in seen.count_by_size(witness).items():
         if not witness.holds(count):
@@ -65,15 +79,26 @@ def _gap(witness: Witness, count: int, size: int, seen: Observed) -> _Gap:
     if witness.is_positive and not seen.at(size):
         return "nothing was dispatched", _how_to_reach_each_size(seen)
     if witness.is_positive and not seen.within(witness, seen.at(size)):
-        ran = shaders.listed(sorted({seen.names.of(tally.shader) for tally in seen.at(size)}))
-        return f"no shader that matches {witness.scope!r} was dispatched", f"those that were are {ran}"
+        ran = listed(sorted({seen.names.of(tally.shader) for tally in seen.at(size)}), most=5)
+        hint = f"make `run` dispatch it, or correct the name in the witness; the tests dispatched {ran}"
+        return f"no shader that matches {witness.scope!r} was dispatched", hint
     if witness == Witness(witnesses.DEFAULT):
         return _default_gap(size, seen)
-    return f"the witness {witness} does not hold: it counted {dispatches_in_words(count)}", ""
+    return _count_gap(witness, count)
+
+
+def _count_gap(witness: Witness, count: int) -> _Gap:
+    scope = f"of {witness.scope}" if witness.scope else ""
+    counted = " ".join(filter(None, (dispatches_in_words(count), scope, witnesses.meaning_of(witness.name))))
+    cause = f"the witness {witness} does not hold: the tests submitted {counted}"
+    if not witness.is_positive:
+        return cause, "`proofmatrix coverage` lists the shaders that were dispatched"
+    return cause, "check that `run` reaches such a shader" + ", or lower the witness's minimum" * bool(count)
 
 
 def _how_to_reach_each_size(seen: Observed) -> str:
     if len(seen.sizes) == 1 or not seen.counted:
+        # `why_unproven` adds the hint for a run in which nothing counted.
         return ""
     return (
         "make the tests require each size from MATRIX_WAVE_MIN to MATRIX_WAVE_MAX, or name the sizes that "
@@ -85,17 +110,19 @@ def _default_gap(size: int, seen: Observed) -> _Gap:
     using = [tally for tally in seen.at(size) if tally.uses_subgroups]
     if not using:
         ran = dispatches_in_words(witnesses.count("dispatches", seen.at(size)))
-        hint = 'check that run reaches the subgroup path; witness = ["dispatches"] accepts any shader'
-        return f"no shader used subgroups or cooperative matrices ({ran})", hint
+        hint = (
+            'check that `run` reaches the subgroup code, or accept any shader with witness = ["dispatches"]'
+        )
+        return f"no shader used subgroups or cooperative matrices in {ran}", hint
     fullest = max(using, key=lambda tally: tally.lanes_filled)
     name = seen.names.of(fullest.shader)
     if not fullest.lanes_filled:
         return (
-            f"the size of the workgroups of {name} could not be read",
-            "state a witness, such as subgroup_ops",
+            f"the workgroup size of {name} could not be read, so the upper half of the wave may not have run",
+            'set witness = ["subgroup_ops"], which does not depend on the size of the workgroups',
         )
     return (
         f"the workgroups that use subgroups filled at most {fullest.lanes_filled} lanes ({name}), "
         "so the upper half of the wave never ran",
-        "test with a larger workgroup, or state a witness such as subgroup_ops if they are meant to be small",
+        'test with a larger workgroup, or set witness = ["subgroup_ops"] if yours are meant to be small',
     )

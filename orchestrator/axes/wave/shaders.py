@@ -1,4 +1,4 @@
-"""Name the shaders that a cell created, and say what became of each."""
+"""Name the shaders that a cell created, and say at which sizes each one was dispatched."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from pathlib import PurePosixPath
 
 from orchestrator.axes.wave import witnesses
 from orchestrator.axes.wave.dispatches import Shader, Tally
+from orchestrator.support.text import listed
 from orchestrator.units import Unit
 
-#: Parts the name of an entry point from the start of its module's hash.
+#: This separates the name of an entry point from the start of its module's hash.
 HASH_MARK = "#"
 
 
@@ -27,28 +28,27 @@ class Names:
         return self._paths.get(shader.hash, [])
 
     def of(self, shader: Shader) -> str:
-        """Name it by its file in the workspace, or else by its debug information, or else by its hash."""
+        """Return the shader's file in the workspace, or else the name of its source, or else its hash."""
         entry = _entry_of(shader)
         if file := next(iter(self.paths(shader)), _source_of(shader)):
             return f"{file}:{entry}" if entry else file
         if entry and shader.hash:
             # Unrelated modules often give their entry points the same name.
             return f"{entry}{HASH_MARK}{shader.hash[:8]}"
-        return shader.hash or "(a driver's binary)"
+        return shader.hash or "(a precompiled shader)"
 
     def matches(self, shader: Shader, glob: str) -> bool:
-        """Keep a glob such as `m*` or `add*` from matching `main`, or a named shader's hash, by accident."""
+        """Return whether the glob matches one of the shader's names.
+
+        `main` is not a name, and the hash of a named shader must be given whole. Otherwise a glob such as
+        `m*` or `add*` would match them by accident.
+        """
         names = (self.of(shader), *self.paths(shader), _source_of(shader), _entry_of(shader))
         return glob == shader.hash or any(fnmatchcase(name, glob) for name in names if name)
 
 
 def dispatches_in_words(count: int) -> str:
     return f"{count} dispatch{'' if count == 1 else 'es'}"
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def units(tallies: Sequence[Tally], names: Names, sizes: Sequence[int], missed: Sequence[str]) -> list[Unit]:
@@ -80,7 +80,7 @@ def _entry_of(shader: Shader) -> str:
 
 
 def _source_of(shader: Shader) -> str:
-    """An absolute path is cut to its last part, since a record must be the same on any machine."""
+    """Return the source's path, or only its name if the path is absolute and so differs between machines."""
     path = PurePosixPath(shader.source.replace("\\", "/"))
     return path.name if path.is_absolute() else shader.source
 
@@ -106,4 +106,4 @@ def _barriers_in_words(shader: Shader, offsets: set[int]) -> str:
         for number, (offset, line) in enumerate(shader.barriers, start=1)
         if offset in offsets
     ]
-    return listed(found) or "one of its barriers"
+    return listed(found, most=5) or "one of its barriers"

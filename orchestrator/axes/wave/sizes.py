@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from orchestrator.errors import UsageError
 from orchestrator.model import Cell
+from orchestrator.support.text import listed
 
 AXIS = "wave"
 #: Vulkan allows powers of two up to 128.
@@ -13,7 +14,7 @@ ALL = tuple(2**power for power in range(8))
 
 
 def parse(value: str) -> str:
-    """Return the one spelling of a size or a range, such as `32` or `8..32`."""
+    """Return the canonical spelling of a size or a range, such as `32` or `8..32`."""
     ends = [end.strip().removeprefix("wave").lstrip("0") for end in value.lower().split("..")]
     if len(ends) > 2 or not set(ends) <= set(map(str, ALL)):
         hint = f'choose from {", ".join(map(str, ALL))}, or give a range of them, such as "8..32"'
@@ -25,12 +26,11 @@ def parse(value: str) -> str:
 
 
 def of_cell(cell: Cell) -> tuple[int, ...]:
-    """Return each size that the cell's device offers, from the least."""
+    """Return each size that the cell's device offers, in ascending order."""
     ends = cell.axes[AXIS].split("..")
     return tuple(size for size in ALL if int(ends[0]) <= size <= int(ends[-1]))
 
 
-def in_words(sizes: Iterable[int]) -> str:
+def in_words(sizes: Sequence[int], conjunction: str = "and") -> str:
     """Return `size 8` or `sizes 8, 16 and 32`."""
-    *others, last = map(str, sizes)
-    return f"sizes {', '.join(others)} and {last}" if others else f"size {last}"
+    return f"size{'s' * (len(sizes) > 1)} {listed(list(map(str, sizes)), conjunction)}"

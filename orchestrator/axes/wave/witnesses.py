@@ -9,18 +9,24 @@ from orchestrator.axes.wave.dispatches import Tally
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Witness
 
-#: What a cell needs where it states nothing. A lane in the upper half is what the next size down lacks.
+#: The default witness. A run that uses only the lower half of the lanes would prove only the next size down.
 DEFAULT = "upper_lanes"
-#: A count for the reports, and no witness: the dispatches that use subgroups in any way.
+#: The reports show this count of the dispatches that use subgroups in any way. It is not a witness.
 USES_SUBGROUPS = "subgroup_or_matrix"
 
-#: Name -> whether it counts these dispatches.
+#: For each witness, a function says whether it counts the dispatches of a tally.
 KINDS: dict[str, Callable[[Tally], bool]] = {
     "dispatches": lambda tally: True,
     "subgroup_ops": lambda tally: tally.subgroup_ops,
     "cooperative_matrix": lambda tally: tally.matrix_ops,
     "subgroup_index": lambda tally: tally.subgroup_index,
     DEFAULT: lambda tally: tally.uses_subgroups and 2 * tally.lanes_filled > tally.size,
+}
+_MEANINGS = {
+    "subgroup_ops": "with subgroup operations",
+    "cooperative_matrix": "with cooperative matrix operations",
+    "subgroup_index": "with a use of the subgroup's id, the lane's id or a lane mask",
+    DEFAULT: "with subgroup work in more than half of the lanes",
 }
 #: Witnesses such as `size_32` count the dispatches at one size, and so choose among the sizes of a range.
 SIZES = {f"size_{size}": size for size in sizes.ALL}
@@ -32,12 +38,17 @@ def count(name: str, tallies: Iterable[Tally]) -> int:
     return sum(tally.dispatches for tally in tallies if KINDS[name](tally))
 
 
+def meaning_of(name: str) -> str:
+    """Return the words that follow `3 dispatches` to say which of them the witness counts."""
+    return _MEANINGS.get(name, "")
+
+
 def stated_by(cell: Cell) -> Sequence[Witness]:
     return cell.settings.witness.get(sizes.AXIS, ())
 
 
 def needed_by(cell: Cell) -> list[Witness]:
-    """Return the stated witnesses, after the default one unless they ask for some kind of dispatch."""
+    """Return the cell's witnesses. The default is added unless they already ask for a kind of dispatch."""
     stated = stated_by(cell)
     asks_nothing = sizes.AXIS in cell.settings.witness and not stated
     if asks_nothing or any(witness.is_positive and witness.name in KINDS for witness in stated):
@@ -58,7 +69,7 @@ def check(cell: Cell) -> None:
     offered = sizes.of_cell(cell)
     for witness in stated_by(cell):
         if witness.subject == "dispatches" and not witness.is_positive:
-            cause = "a cell with no dispatch cannot have exercised its size"
+            cause = "this witness forbids every dispatch, so the cell could never exercise its subgroup size"
             raise SettingError("witness", cause, "remove dispatches == 0", item="dispatches")
         if witness.is_positive and witness.name in SIZES and SIZES[witness.name] not in offered:
             cause = f"{cell.id} has only {sizes.in_words(offered)}, so {witness.name} can never hold"
