@@ -88,6 +88,14 @@ class Describes(Protocol):
 
 
 @runtime_checkable
+class HasMachines(Protocol):
+    """An axis whose values run different builds, in which features may share a name by chance."""
+
+    def machine_of(self, value: str) -> str:
+        """Return what the code that runs at this value is built for, as `Need.machine` names it."""
+
+
+@runtime_checkable
 class Surveys(Protocol):
     """An axis that can say which of its values this machine can provide."""
 

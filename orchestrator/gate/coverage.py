@@ -15,12 +15,12 @@ from orchestrator.units import Coverage, Unit
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """A unit's run at one value, in one cell."""
+    """What one cell ran of a kernel or shader, at one axis value."""
 
     cell: str
     slug: str
     passed: bool
-    #: The share of the unit's parts that ran, where that is known.
+    #: The fraction of the unit's parts, such as vector instructions, that ran. It is None if that is unknown.
     share: float | None
     remark: str
 
@@ -37,11 +37,12 @@ class Build:
 @dataclass(kw_only=True)
 class Row:
     unit: Unit
-    #: Whether the gate asks for it.
+    #: Whether the gate requires the unit to run.
     required: bool = False
-    #: Axis value -> the runs there.
+    #: The unit's runs, by axis value.
     runs: dict[str, list[Run]] = field(default_factory=dict)
-    #: By the number of parts. Cells that were built with other flags hold other instructions.
+    #: The unit's builds, by their number of parts. Cells that were built with other flags hold other
+    #: instructions.
     builds: dict[int, Build] = field(default_factory=dict)
     command: str = ""
     test: str = ""
@@ -65,9 +66,9 @@ class Table:
     suite: str
     axis: str
     noun: str
-    #: Each value, with where the matrix lists it.
+    #: The position of each value in the matrix file.
     _ranks: dict[str, tuple[int, int]] = field(default_factory=dict)
-    #: Whether it can hold units that never ran. Otherwise nobody looked for those.
+    #: Whether the table also has the units that never ran. Without `must_cover`, those are not known.
     lists_all: bool = False
     _rows: dict[tuple[str, str, tuple[str, ...]], Row] = field(default_factory=dict)
 
@@ -79,7 +80,7 @@ class Table:
 
     @property
     def rows(self) -> list[Row]:
-        """Return the rows. Those that never ran come first, and then those of which the least ran."""
+        """Return the rows, with the units that never ran first, and then the least covered ones."""
 
         def place(row: Row) -> tuple[object, ...]:
             share = 1 if row.share is None or not row.runs else row.share
@@ -123,11 +124,11 @@ def _add_runs(row: Row, unit: Unit, standing: Standing) -> None:
 
 
 class Tables:
-    """One table for each suite and axis, filled as the cells stream by."""
+    """Builds one table for each suite and axis, from cells that are added one at a time."""
 
     def __init__(self) -> None:
         self._tables: dict[tuple[str, str], Table] = {}
-        #: Cell id -> why its units could not be read.
+        #: The error of each cell whose units could not be read, by the cell's id.
         self.unreadable: dict[str, UsageError] = {}
 
     def add(self, standing: Standing) -> None:

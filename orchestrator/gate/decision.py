@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -18,12 +19,23 @@ from orchestrator.model import Waiver
 from orchestrator.results.store import Store
 from orchestrator.units import Need
 
+#: The singular and plural wording of the kinds of blocker for which "1 cell is KIND" would not do.
+_BLOCKER_WORDS = {
+    "failed": ("1 cell failed", "{} cells failed"),
+    "error": ("1 cell ended in an error", "{} cells ended in an error"),
+    "damaged": ("1 cell has a damaged record", "{} cells have a damaged record"),
+    "incremental": ("1 cell lacks a clean build", "{} cells lack a clean build"),
+    "uncovered": ("1 suite has code that never ran", "{} suites have code that never ran"),
+    "expired": ("1 waiver has expired", "{} waivers have expired"),
+    "empty": ("no cell is planned", "no cell is planned"),
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Blocker:
     #: This is a cell's id, a suite's name, or a waiver's selectors.
     subject: str
-    #: A state, or `flaky`, `incremental`, `uncovered`, `expired` or `empty`.
+    #: This is a cell's state, or `flaky`, `incremental`, `uncovered`, `expired` or `empty`.
     kind: str
     reason: str
     #: This is the command or the edit that clears the blocker.
@@ -34,12 +46,18 @@ class Blocker:
         """Say whether the state of its cell already shows this blocker."""
         return self.kind in tuple(State)
 
+    @property
+    def advice(self) -> str:
+        """Return the words that go before the remedy, where running the cell again is not enough."""
+        needs_a_fix = self.kind in (State.FAILED, State.UNPROVEN, State.UNAVAILABLE, State.ERROR)
+        return "fix the cause, and then run " if needs_a_fix else ""
+
 
 @dataclass(frozen=True, kw_only=True)
 class WaiverUse:
     waiver: Waiver
     expired: bool
-    #: These would block the gate without the waiver.
+    #: The cells, suites and features that would block the gate without the waiver.
     waives: tuple[str, ...]
 
 
@@ -47,7 +65,7 @@ class WaiverUse:
 class Decision:
     blockers: tuple[Blocker, ...]
     waivers: tuple[WaiverUse, ...]
-    #: Suite -> the features and units that it must run, and that none of its fresh, passing cells ran.
+    #: For each suite, the features and units that it must run, but that none of its fresh, passing cells ran.
     uncovered: Mapping[str, tuple[str, ...]]
     #: What the reader should know, although it does not block.
     notes: tuple[str, ...] = ()
@@ -56,9 +74,22 @@ class Decision:
     def passes(self) -> bool:
         return not self.blockers
 
+    @property
+    def blocked_by(self) -> str:
+        """Return the count of each kind of blocker, such as `2 cells are missing, 1 cell failed`."""
+        # A suite may have several blockers of one kind, and still counts once.
+        subjects = dict.fromkeys((blocker.kind, blocker.subject) for blocker in self.blockers)
+        kinds = Counter(kind for kind, _ in subjects)
+        return ", ".join(_in_words(kind, count) for kind, count in kinds.most_common())
+
+
+def _in_words(kind: str, count: int) -> str:
+    one, several = _BLOCKER_WORDS.get(kind, (f"1 cell is {kind}", f"{{}} cells are {kind}"))
+    return one if count == 1 else several.format(f"{count:,}")
+
 
 class Gate:
-    """The gate looks at each cell's standing once, as it streams by, and then decides."""
+    """Looks at each cell's standing once, so that only one record is in memory, and then decides."""
 
     def __init__(self, matrix: Matrix, rerun: Callable[[Standing], str] = attrgetter("command")) -> None:
         """`rerun` returns the command that runs a cell again."""
@@ -76,9 +107,12 @@ class Gate:
     def review(
         self, stores: Sequence[Store], results: Path, project: Project | None = None
     ) -> Iterator[Standing]:
-        """Yield every cell's standing in these stores, against the checkout now or as `project` saw it."""
+        """Yield every cell's standing in these stores.
+
+        Records are compared with the files as `project` saw them, or else with the files as they are now.
+        """
         project = project or Project(self._matrix.root, self._matrix.path, results)
-        return map(self._see, survey(self._matrix.cells, project, stores))
+        return map(self._review_cell, survey(self._matrix.cells, project, stores))
 
     def gates(self, standing: Standing) -> bool:
         return standing.planned and standing.id in self._gated
@@ -95,14 +129,14 @@ class Gate:
                 )
         uses = [WaiverUse(waiver=w, expired=self._has_expired(w), waives=tuple(waived[w])) for w in waived]
         return Decision(
-            blockers=(*blockers, *self._faults_of_the_rules()),
+            blockers=(*blockers, *self._blockers_of_the_settings()),
             waivers=tuple(uses),
             uncovered=uncovered,
             notes=tuple(self._notes.lines()),
         )
 
     def _unexcused(self, suite: str, unmet: list[Need], waived: dict[Waiver, list[str]]) -> list[Need]:
-        """Return the needs that block, and add the others to what their waivers waive."""
+        """Return the needs that no waiver excuses, and list the others in `waived` under their waivers."""
         cells = {cell.id for cell in self._rules.cells if cell.suite == suite}
         left = unmet if cells else []
         for waiver in self._rules.waivers:
@@ -112,29 +146,37 @@ class Gate:
                 left = [need for need in left if need not in taken]
         return left
 
-    def _see(self, standing: Standing) -> Standing:
+    def _review_cell(self, standing: Standing) -> Standing:
         for evidence in standing.fresh_record.evidence if standing.fresh_record else ():
             needs = self._needs.setdefault(standing.suite, SuiteNeeds(standing.suite))
-            needs.add(evidence, passed=standing.state is State.PASSED)
+            needs.add(standing, evidence)
         if self.gates(standing):
             self._notes.add(standing)
         blocker = self._blocker(standing)
-        waiver = self._waiver_for(standing.id, blocker.kind) if blocker else None
-        if waiver:
-            self._waived[waiver].append(standing.id)
-        elif blocker:
-            self._blockers.append(blocker)
+        waiver = self._waive_or_block(blocker)
+        if waiver or not blocker:
+            # A waiver of flakiness says nothing about the build.
+            waiver = self._waive_or_block(self._unclean_build(standing)) or waiver
         names = [("suite", standing.suite), *standing.axes.items()]
         ranks = tuple(self._ranks.get(name, len(self._ranks)) for name in names)
         return replace(standing, waiver=waiver, ranks=ranks)
 
+    def _waive_or_block(self, blocker: Blocker | None) -> Waiver | None:
+        """Add a cell's blocker to the decision, unless a waiver covers it. Return that waiver."""
+        waiver = self._waiver_for(blocker.subject, blocker.kind) if blocker else None
+        if blocker and not waiver:
+            self._blockers.append(blocker)
+        elif blocker and waiver and blocker.subject not in self._waived[waiver][-1:]:
+            self._waived[waiver].append(blocker.subject)
+        return waiver
+
     def _blocker(self, standing: Standing) -> Blocker | None:
         if standing.state is State.PASSED and not (standing.flaky and self._rules.blocks_flaky):
-            return self._unclean_build(standing)
+            return None
         blocker = Blocker(
             subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._remedy(standing)
         )
-        # A new run replaces only the record in its own results folder.
+        # A new run replaces only the record in its own results folder, so a damaged record has to be removed.
         removal = shlex.join(["rm", "-r", "--", *standing.damage])
         if standing.damage and not standing.planned:
             return replace(blocker, remedy=removal)
@@ -145,9 +187,10 @@ class Gate:
         return replace(blocker, kind=FLAKY) if standing.flaky else blocker
 
     def _unclean_build(self, standing: Standing) -> Blocker | None:
-        if not (self._rules.needs_clean_builds and standing.lacks_clean_build and self.gates(standing)):
+        is_unclean_pass = standing.state is State.PASSED and standing.lacks_clean_build
+        if not (self._rules.needs_clean_builds and is_unclean_pass and self.gates(standing)):
             return None
-        reason = 'it passed, but not on a build from nothing, which [gate] builds = "clean" requires'
+        reason = 'it passed, but its build was not a clean one, which [gate] builds = "clean" requires'
         return Blocker(subject=standing.id, kind="incremental", reason=reason, remedy=self._remedy(standing))
 
     def _remedy(self, standing: Standing) -> str:
@@ -161,10 +204,10 @@ class Gate:
     def _has_expired(self, waiver: Waiver) -> bool:
         return waiver.until < self._today
 
-    def _faults_of_the_rules(self) -> Iterator[Blocker]:
+    def _blockers_of_the_settings(self) -> Iterator[Blocker]:
         for waiver in filter(self._has_expired, self._rules.waivers):
-            reason = f"its waiver ended on {waiver.until}: {waiver.reason}"
-            remedy = "remove the waiver, or give it a later `until`"
+            reason = f"its waiver expired after {waiver.until}: {waiver.reason}"
+            remedy = "remove the waiver, or give it a later `until` date"
             yield Blocker(subject=" ".join(waiver.cells), kind="expired", reason=reason, remedy=remedy)
         if not self._gated:
             yield Blocker(

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from orchestrator.model import CaseStatus, Record
+from orchestrator.support.text import listed
 
 _MOST_LISTED = 50
 
 
 class SkippedEverywhere:
-    """Sees each fresh record once. A case that some cell did not list was not run by that cell either."""
+    """Gathers skipped cases from each fresh record. A case that a cell does not list did not run there."""
 
     def __init__(self) -> None:
         self._skipped: dict[str, set[str]] = defaultdict(set)
@@ -26,5 +27,4 @@ class SkippedEverywhere:
         for suite, skipped in sorted(self._skipped.items()):
             if names := sorted(skipped - self._ran[suite]):
                 cases = f"{len(names)} cases were" if names[1:] else "1 case was"
-                more = f", and {len(names) - _MOST_LISTED} more" if names[_MOST_LISTED:] else ""
-                yield f"{suite}: {cases} skipped in every cell: {', '.join(names[:_MOST_LISTED])}{more}"
+                yield f"{suite}: {cases} skipped in every cell: {listed(names, most=_MOST_LISTED)}"

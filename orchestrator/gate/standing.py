@@ -17,7 +17,7 @@ from orchestrator.results.store import MARKER, Store
 
 #: A record has this fact if it passed only after a retry.
 FLAKY = "flaky"
-#: A fact of a record: whether its build was "clean" or "incremental".
+#: This fact of a record says whether its build was "clean" or "incremental".
 BUILD = "build"
 # This ranks the fresh records of one cell. A machine that could not run the cell does not count against one
 # that could.
@@ -39,6 +39,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
+    """The state of one cell, taken from all its records and from whether they are still fresh."""
+
     id: str
     slug: str
     suite: str
@@ -54,7 +56,7 @@ class Standing:
     #: These are the positions in the matrix file of the cell's suite, and then of each of its values.
     ranks: tuple[int, ...] = ()
     flaky: bool = False
-    #: It has a build, and its record does not say that this started from nothing.
+    #: The cell has a build, and its record does not say that the build was a clean one.
     lacks_clean_build: bool = False
     #: These are the paths of the cell's records that cannot be read.
     damage: tuple[str, ...] = ()
@@ -93,7 +95,7 @@ def find_stores(folders: Iterable[Path]) -> list[Store]:
             raise UsageError(f"{folder}: no such folder", "name results folders, or a folder that holds them")
         if _is_partial(folder.resolve()):
             raise UsageError(
-                f"{folder} holds partial runs, which prove nothing", "name the results folder above it"
+                f"{folder} holds only partial runs, which do not count", "name the results folder above it"
             )
         try:
             found.update(_results_in(folder.resolve(), _DEEPEST_SEARCH))
@@ -103,7 +105,7 @@ def find_stores(folders: Iterable[Path]) -> list[Store]:
 
 
 def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> Iterator[Standing]:
-    """Yield how each planned cell and each stray record stands, reading one cell's records at a time."""
+    """Yield the standing of each planned cell, and of each record whose cell is no longer in the matrix."""
     planned = {cell.slug: cell for cell in cells}
     holders: dict[str, list[Store]] = {slug: [] for slug in planned}
     for store in stores:
@@ -120,13 +122,13 @@ def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> 
                     standing = replace(standing, record_folder=store.cell_folder(slug))
             if standing.state is not State.PASSED or standing.flaky or standing.lacks_clean_build:
                 held = zip(holders[slug], loaded, strict=True)
-                against = [store for store, found in held if _speaks_against(found, standing)]
+                against = [store for store, found in held if _would_make_a_pass_flaky(found, standing)]
                 standing = replace(standing, folders=tuple(store.folder for store in against or stores[:1]))
             yield standing
 
 
-def _speaks_against(found: Record | DamagedRecord | None, standing: Standing) -> bool:
-    """Return whether a pass in another folder would still be flaky beside it."""
+def _would_make_a_pass_flaky(found: Record | DamagedRecord | None, standing: Standing) -> bool:
+    """Return whether this record would make a new pass in another results folder count as flaky."""
     if not isinstance(found, Record) or not (fresh := standing.fresh_record):
         return False
     is_doubt = found.verdict in (Verdict.FAILED, Verdict.UNPROVEN) or FLAKY in found.facts
@@ -134,7 +136,7 @@ def _speaks_against(found: Record | DamagedRecord | None, standing: Standing) ->
 
 
 def _results_in(folder: Path, depth: int) -> Iterator[Path]:
-    """Yield the results folders, nested ones too: one that is passed over may hold the only failure."""
+    """Yield the results folders, including nested ones, since any of them may hold the only failure."""
     if (folder / MARKER).exists() or (folder / "cells").is_dir():
         yield folder
     for child in folder.iterdir() if depth else ():
@@ -168,7 +170,7 @@ def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: 
         return replace(standing, state=State.MISSING, reason="it has no record")
     if not (fresh := [record for record in records if is_fresh(record, cell, project)]):
         now = fingerprint(cell, project.inputs_of(cell))
-        changed = "its keys" if latest.fingerprint.keys != now.keys else "its inputs"
+        changed = "its keys in the matrix file" if latest.fingerprint.keys != now.keys else "its inputs"
         return replace(
             standing, reason=f"{changed} changed since its last run, whose verdict was {latest.verdict}"
         )

@@ -32,7 +32,7 @@ def absent_inputs(root: Path, files: Iterable[str], submodules: Iterable[str]) -
         # Asking git takes a process, and one real pointer is enough to say that LFS files were not fetched.
         if _looks_like_pointer(f"{root}/{path}") and (is_confirmed or may_be_in_lfs(root / path)):
             is_confirmed = True
-            yield Absent(path, f"{path} is only a pointer of Git LFS", "git lfs pull")
+            yield Absent(path, f"{path} is only a Git LFS pointer, not the file itself", "git lfs pull")
 
 
 def _looks_like_pointer(path: str) -> bool:

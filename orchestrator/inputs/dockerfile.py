@@ -29,13 +29,13 @@ _NOT_A_FILE = re.compile(r"\w+://|git@|<<")
 
 @dataclass(frozen=True, kw_only=True)
 class Instructions:
-    #: It is empty where the file does not exist.
+    #: The Dockerfile's text, which is empty if the file does not exist.
     text: str
     #: The images that `FROM` and `COPY --from` name, without the Dockerfile's own stages.
     parents: tuple[str, ...]
-    #: They match the Dockerfile itself, and what its `COPY` and `ADD` lines name.
+    #: These globs match the Dockerfile itself, and the files that its `COPY` and `ADD` lines name.
     globs: tuple[str, ...]
-    #: It says whether `.dockerignore` keeps a path out of the build.
+    #: This function says whether `.dockerignore` keeps a path out of the build.
     leaves_out: Callable[[str], bool]
 
 
@@ -103,7 +103,10 @@ def _below_root(path: str) -> str:
 
 
 def _link_targets(root: Path, sources: list[str]) -> Iterator[str]:
-    """Docker follows a link that a line names, so its target is copied too."""
+    """Yield the targets of the links that lines name.
+
+    Docker follows such a link, so its target is copied too.
+    """
     real_root = root.resolve()
     for link in filter(os.path.islink, (root / source for source in sources)):
         if real_root in (target := Path(os.path.realpath(link))).parents:
@@ -111,7 +114,7 @@ def _link_targets(root: Path, sources: list[str]) -> Iterator[str]:
 
 
 def _ignored_globs(root: Path, path: str) -> list[str]:
-    """The lines of `.dockerignore` follow the same rules as our own globs."""
+    """Return the lines of `.dockerignore` as globs. They follow the same rules as our own."""
     lines = (_text(root / f"{path}.dockerignore") or _text(root / ".dockerignore")).splitlines()
     rules = (line.strip() for line in lines if line.strip() and not line.startswith("#"))
     paths = (("!" * rule.startswith("!"), _below_root(rule.removeprefix("!").strip())) for rule in rules)

@@ -13,12 +13,13 @@ from orchestrator.inputs.files import LINK_MODE, identify, mode_of
 
 SUBMODULE_MODE = "160000"
 
-# Settings under which git would overlook a change.
+# These override the user's settings under which git would overlook a change.
 _STRICT = ("core.fileMode=true", "core.fsmonitor=false", "core.trustctime=true", "core.checkStat=default")
 # Hooks export these, and they would point every submodule's commands at the outer repository.
 _HOOK_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}
 _UNCHANGED_TAG = "H"
-#: An entry of `ls-files -z --debug`. Its time of change is taken only if it was modified in another second.
+#: This matches an entry of `ls-files -z --debug`. It captures the ctime only if the mtime lies in another
+#: second.
 _ENTRY = re.compile(r"([^\0]+)\0(?:  ctime: (\d+):(\d+)\n(?!  mtime: \2:))?(?:  .*\n)*")
 
 
@@ -37,7 +38,10 @@ class Checkout:
 
     @classmethod
     def open(cls, folder: Path) -> Checkout | None:
-        """Return None outside git, without git, and in a folder that the repository around it ignores."""
+        """Return the folder's checkout.
+
+        It is None outside git, without git, and in a folder that the repository around it ignores.
+        """
         try:
             found = _run(folder, "rev-parse", "--show-object-format", "--show-toplevel")
         except FileNotFoundError:
@@ -133,9 +137,10 @@ class Checkout:
         self._drop_files_behind_links(doubted)
 
     def _last_changed_at(self, path: str, seconds: str, nanoseconds: str) -> bool:
-        """Git stores nanoseconds but compares whole seconds, so it can miss an edit just after `git add`.
+        """Return whether a file's ctime is exactly the one in git's index.
 
-        It guards against that itself only for a file whose time of modification is in that second too.
+        Git stores nanoseconds but compares whole seconds, so it can miss an edit just after `git add`. It
+        guards against that itself only for a file whose mtime lies in that second too.
         """
         try:
             changed = os.lstat(f"{self.folder}/{path}").st_ctime_ns
@@ -164,7 +169,10 @@ class Checkout:
 
 
 def may_be_in_lfs(path: Path) -> bool:
-    """Return False only where git says that LFS does not manage the file, as with a test's sample pointer."""
+    """Return whether LFS may manage a file.
+
+    It is False only if git says so, as for a test's sample pointer.
+    """
     try:
         found = _run(path.parent, "check-attr", "-z", "filter", "--", path.name)
     except FileNotFoundError:
@@ -185,7 +193,10 @@ def _output(folder: Path, finished: subprocess.CompletedProcess[bytes]) -> str:
     if finished.returncode:
         # Falling back to the whole folder would take ignored files, and change every fingerprint.
         said = finished.stderr.decode(errors="replace").strip()
-        raise UsageError(f"git cannot list the inputs in {folder}: {said}", "make `git status` work there")
+        raise UsageError(
+            f"git cannot list the inputs in {folder}: {said}",
+            "run `git status` in that folder, and fix what it reports",
+        )
     return os.fsdecode(finished.stdout)
 
 

@@ -39,7 +39,7 @@ class Inputs:
     ignored_digest: str | None
     #: The globs that match nothing.
     unmatched: tuple[str, ...]
-    #: Path -> `MODE HASH`, as git would stage it. It also has the files of a cell's Dockerfile.
+    #: The `MODE HASH` of each path, as git would stage it. The files of a cell's Dockerfile are here too.
     identities: Mapping[str, str] = field(repr=False)
     #: The submodules that the globs could take files from, and that are not checked out.
     absent_submodules: tuple[str, ...] = ()
@@ -94,7 +94,10 @@ class Project:
         return self._checkout.head() if self._checkout else ""
 
     def inputs(self, globs: tuple[str, ...] | None) -> Inputs:
-        """Return what `globs` take. None, or only `!` globs, starts from all that git does not ignore."""
+        """Return the inputs that `globs` select.
+
+        With None, or with only `!` globs, the selection starts from all that git does not ignore.
+        """
         with self._lock:
             if globs not in self._inputs:
                 self._inputs[globs] = self._select(globs)
@@ -131,7 +134,7 @@ class Project:
             return self._bases[path]
 
     def anew(self) -> Project:
-        """Return the same folder as it is now."""
+        """Return a new `Project` that reads the same folder as it is now."""
         return Project(self.root, self._matrix_file, self._results)
 
     def edited_by(self, later: Project) -> list[str]:

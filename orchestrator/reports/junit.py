@@ -89,7 +89,7 @@ def _suite(record: Record, statuses: Collection[CaseStatus]) -> _Suite:
 
 
 def _own_cases(record: Record, statuses: Collection[CaseStatus]) -> list[Case]:
-    """Return the cases that show what the suite's own do not."""
+    """Return the cases that we add, so that a viewer shows the verdict even if no case of the suite does."""
     cases = [_evidence_case(record)] if record.evidence or record.verdict is Verdict.UNPROVEN else []
     if record.verdict is Verdict.FAILED and any(status.is_failure for status in statuses):
         # A viewer would count one fault twice. The reason is still in the suite's properties.

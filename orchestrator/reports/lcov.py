@@ -1,4 +1,4 @@
-"""Line coverage of the kernels, merged over all cells, as the tracefile that `genhtml` and Codecov read."""
+"""Write the kernels' line coverage over all cells, as the tracefile that `genhtml` and Codecov read."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def tracefile(tables: Iterable[Table], root: Path) -> Tracefile:
 
 
 def _line_counts(build: Build) -> dict[tuple[str, int], int]:
-    """A line has run as often as the most frequent of its instructions."""
+    """Return how often each source line ran, which is the count of its most frequent instruction."""
     counts: dict[tuple[str, int], int] = {}
     for (source, line), hits in zip(build.lines, build.hits, strict=False):
         if line and 0 <= source < len(build.sources):
@@ -48,7 +48,10 @@ def _line_counts(build: Build) -> dict[tuple[str, int], int]:
 
 
 def _find(source: str, root: Path) -> Path | None:
-    """The build ran in a copy of the checkout, so its paths lead through that copy's folder."""
+    """Return a source file's path on this machine.
+
+    The build ran in a copy of the checkout, so its paths lead through that copy's folder.
+    """
     parts = Path(source).parts
     in_checkout = (root.joinpath(*parts[n + 1 :]) for n, part in enumerate(parts) if part == WORKSPACE)
     # A tracefile has no way to write a line break in a name.

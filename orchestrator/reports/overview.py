@@ -9,10 +9,12 @@ from functools import cached_property
 from operator import attrgetter
 
 from orchestrator.gate.decision import Blocker, Decision, WaiverUse
+from orchestrator.gate.notes import MOST_LISTED
 from orchestrator.gate.standing import FLAKY, Standing, State
 from orchestrator.model import Case, CaseStatus, Record, Waiver
+from orchestrator.support.text import listed
 
-#: These are the ways in which a cell can look, worst first.
+#: A cell's look is how the reports show it: its state, or `flaky`. The worst comes first.
 LOOKS = (
     State.FAILED,
     State.ERROR,
@@ -27,7 +29,6 @@ LOOKS = (
 # The width is in characters. A table whose headings need more is transposed, if that makes it narrower.
 _WIDEST = 100
 _NARROWEST_COLUMN = 10
-_MOST_NAMED = 10
 
 
 def all_cases(record: Record) -> list[Case]:
@@ -47,8 +48,7 @@ def waiver_effect(use: WaiverUse) -> str:
         return "has expired, and blocks"
     if not use.waives:
         return "waives nothing"
-    more = len(use.waives) - _MOST_NAMED
-    return f"waives {', '.join(use.waives[:_MOST_NAMED])}" + (f", and {more:,} more" if more > 0 else "")
+    return f"waives {listed(use.waives, most=MOST_LISTED)}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
@@ -121,12 +121,10 @@ class Overview:
 
     @property
     def gate_line(self) -> str:
-        blockers = self.decision.blockers
-        if not blockers:
+        if self.decision.passes:
             waived = sum(len(use.waives) for use in self.decision.waivers)
             return "The gate passes" + (f", with {waived:,} waived" if waived else "")
-        kinds = Counter(blocker.kind for blocker in blockers)
-        return "The gate is blocked: " + ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+        return f"The gate is blocked: {self.decision.blocked_by}"
 
     @property
     def other_blockers(self) -> list[Blocker]:
@@ -148,8 +146,8 @@ def _table(axis: str, tiles: Sequence[Tile]) -> Table:
     values = sorted(ranks, key=ranks.__getitem__) or ["verdict"]
     placed = list(_placed(axis, tiles))
     suites = list(dict.fromkeys(row for row, _, _ in placed))
-    is_turned = _width(values) > max(_WIDEST, _width([row for row, _ in suites]))
-    if is_turned:
+    is_transposed = _width(values) > max(_WIDEST, _width([row for row, _ in suites]))
+    if is_transposed:
         places = {row: n for n, row in enumerate(suites)}
         by_value: dict[str, dict[int, Tile]] = {value: {} for value in values}
         for row, value, tile in placed:
@@ -167,7 +165,7 @@ def _table(axis: str, tiles: Sequence[Tile]) -> Table:
 def _placed(axis: str, tiles: Sequence[Tile]) -> Iterator[tuple[tuple[str, int], str, Tile]]:
     """Yield each tile with its row and its axis value.
 
-    A stray record may have the same row and value as a cell, and then gets a row of its own.
+    The record of a removed cell may have the same row and value as a cell, and then gets a row of its own.
     """
     taken: Counter[tuple[str, str]] = Counter()
     for tile in tiles:

@@ -1,4 +1,4 @@
-"""Write `report.html`: the files of `assets/`, around data as JSON that their script draws.
+"""Write `report.html`, which holds the files of `assets/` and the JSON data that their script draws.
 
 No record's text ever becomes markup. Each cell's details are a block of their own, parsed when it is opened.
 """
@@ -25,22 +25,22 @@ _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("parts.js", "tables.js", "coverage.js", "details.js", "attention.js", "main.js")
 _STYLES = ("page.css", "coverage.css")
 #: A larger page is slow to open, so once it has this size, the remaining cells get less detail.
-_ROOMY_BYTES = 12 << 20
+_FULL_DETAIL_BYTES = 12 << 20
 _LONGEST_NOTE = 200
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Allowance:
+class _Limits:
     passed_cases: int
     other_cases: int
     log_lines: int
     with_counts: bool
 
 
-_FULL = _Allowance(passed_cases=5000, other_cases=500, log_lines=1000, with_counts=True)
-_LEAN = _Allowance(passed_cases=10, other_cases=10, log_lines=40, with_counts=False)
-_LEAN_AND_GREEN = _Allowance(passed_cases=10, other_cases=3, log_lines=3, with_counts=False)
+_FULL = _Limits(passed_cases=5000, other_cases=500, log_lines=1000, with_counts=True)
+_LEAN = _Limits(passed_cases=10, other_cases=10, log_lines=40, with_counts=False)
+_LEAN_AND_GREEN = _Limits(passed_cases=10, other_cases=3, log_lines=3, with_counts=False)
 
 
 class Page:
@@ -58,7 +58,7 @@ class Page:
         self._coverage.add(standing)
         if standing.record:
             lean = _LEAN_AND_GREEN if standing.state is State.PASSED else _LEAN
-            details = _details(standing.record, _FULL if self._size < _ROOMY_BYTES else lean)
+            details = _details(standing.record, _FULL if self._size < _FULL_DETAIL_BYTES else lean)
             is_here = standing.record_folder.parent.parent == self._project.results
             self._write_data("details", details | {"logIsHere": is_here})
             self._last_run = max(self._last_run, standing.record.started)
@@ -94,7 +94,7 @@ class Page:
     def _blocker(self, blocker: Blocker) -> dict[str, str]:
         if blocker.kind == State.DAMAGED and self._project.is_merged:
             return vars(blocker) | {"remedy": "remove the record whose path `proofmatrix gate` gives"}
-        return vars(blocker)
+        return vars(blocker) | {"advice": blocker.advice}
 
     def _write_data(self, kind: str, data: object) -> None:
         # Without `<`, nothing can end the element or open a comment in it.
@@ -131,7 +131,7 @@ def _brief(standing: Standing, tile: Tile, project: ProjectFacts) -> dict[str, A
 
 
 def _judged(evidence: Evidence) -> dict[str, Any]:
-    """Return what the page lays against the values of the axis."""
+    """Return the part of an evidence that the page tabulates against the values of its axis."""
     return {
         "axis": evidence.axis,
         "covered": {name: count_of(name, evidence) for name in evidence.covered},
@@ -141,45 +141,45 @@ def _judged(evidence: Evidence) -> dict[str, Any]:
     }
 
 
-def _details(record: Record, allowance: _Allowance) -> dict[str, Any]:
+def _details(record: Record, limits: _Limits) -> dict[str, Any]:
     return {
         "verdict": record.verdict,
         "started": record.started,
         "seconds": record.seconds,
         "facts": dict(record.facts),
-        "log": "\n".join(record.log_tail.split("\n")[-allowance.log_lines :]),
-        "evidence": [_evidence(evidence, allowance) for evidence in record.evidence],
-        "lean": allowance is not _FULL,
-        **_cases(all_cases(record), allowance),
+        "log": "\n".join(record.log_tail.split("\n")[-limits.log_lines :]),
+        "evidence": [_evidence(evidence, limits) for evidence in record.evidence],
+        "lean": limits is not _FULL,
+        **_cases(all_cases(record), limits),
     }
 
 
-def _evidence(evidence: Evidence, allowance: _Allowance) -> dict[str, Any]:
+def _evidence(evidence: Evidence, limits: _Limits) -> dict[str, Any]:
     return {
         "axis": evidence.axis,
         "verdict": evidence.verdict,
         "reason": evidence.reason,
         "summary": evidence.summary,
         "witnesses": dict(evidence.witnesses),
-        "counts": dict(evidence.counts) if allowance.with_counts else {},
+        "counts": dict(evidence.counts) if limits.with_counts else {},
         "facts": dict(evidence.facts),
     }
 
 
-def _cases(cases: Sequence[Case], allowance: _Allowance) -> dict[str, Any]:
+def _cases(cases: Sequence[Case], limits: _Limits) -> dict[str, Any]:
     """Encode cases for the page.
 
     Plain passes, the vast majority, go by column, which is smaller and faster.
     """
     passed = CaseStatus.PASSED
-    plain = [case for case in cases if case.status is passed and not case.message][: allowance.passed_cases]
+    plain = [case for case in cases if case.status is passed and not case.message][: limits.passed_cases]
     others = [case for case in cases if case.status is not passed or case.message]
     others.sort(key=lambda case: (not case.status.is_failure, case.status is passed))
     return {
         "total": len(cases),
         "cases": [
             [case.full_name, case.status, round(case.seconds * 1000), case.message, case.detail]
-            for case in others[: allowance.other_cases]
+            for case in others[: limits.other_cases]
         ],
         "passedNames": [f"{case.classname}.{case.name}" if case.classname else case.name for case in plain],
         "passedMs": [int(case.seconds * 1000 + 0.5) for case in plain],

@@ -16,7 +16,7 @@ _DESCRIBERS = {name: axis for name, axis in BUILT_IN.items() if isinstance(axis,
 @dataclass(frozen=True, kw_only=True)
 class ProjectFacts:
     name: str = ""
-    #: It is empty outside a git checkout.
+    #: The commit is empty outside a git checkout.
     commit: str = ""
     cells: Mapping[str, Cell] = field(default_factory=dict)
     #: The ids of the cells that the gate leaves out.

@@ -20,10 +20,10 @@ from orchestrator.reports.overview import (
 from orchestrator.support.text import visible
 
 # GitHub drops a summary of more than 1 MiB. These limits leave room for headings and for notes about cuts.
-_FOR_BLOCKERS = 50_000
-_FOR_WAIVERS = 100_000
-_FOR_TROUBLES = 400_000
-_FOR_ALL = 1_000_000
+_BLOCKERS_BYTES = 50_000
+_WAIVERS_BYTES = 100_000
+_NOT_GREEN_BYTES = 400_000
+_TOTAL_BYTES = 1_000_000
 
 _MOST_CASES = 10
 _MOST_LINES = 20
@@ -47,29 +47,29 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=ww
 class Summary:
     def __init__(self, out: BinaryIO) -> None:
         self._out = out
-        self._troubles: dict[str, list[str]] = {look: [] for look in LOOKS}
+        self._not_green: dict[str, list[str]] = {look: [] for look in LOOKS}
         self._sizes = dict.fromkeys(LOOKS, 0)
-        self._troubled = 0
+        self._not_green_count = 0
 
     def add(self, standing: Standing, tile: Tile) -> None:
         # The grid already says all that is known about a missing cell.
         if tile.look in (State.PASSED, State.MISSING):
             return
-        self._troubled += 1
-        if self._sizes[tile.look] < _FOR_TROUBLES:
-            self._troubles[tile.look].append(entry := _trouble(standing, tile))
+        self._not_green_count += 1
+        if self._sizes[tile.look] < _NOT_GREEN_BYTES:
+            self._not_green[tile.look].append(entry := _cell_entry(standing, tile))
             self._sizes[tile.look] += len(entry)
 
     def finish(self, overview: Overview) -> None:
         blockers, waivers = list(_blockers(overview)), list(_waivers(overview))
-        troubles = (entry for look in LOOKS for entry in self._troubles[look])
+        not_green = (entry for look in LOOKS for entry in self._not_green[look])
         text = f"# {overview.gate_line}\n\n{overview.headline}.\n"
-        text += _section("Not green", troubles, self._troubled, "cell", _FOR_TROUBLES)
-        text += _section("Other blockers", blockers, len(blockers), "blocker", _FOR_BLOCKERS)
-        text += _section("Waivers", waivers, len(waivers), "waiver", _FOR_WAIVERS)
+        text += _section("Not green", not_green, self._not_green_count, "cell", _NOT_GREEN_BYTES)
+        text += _section("Other blockers", blockers, len(blockers), "blocker", _BLOCKERS_BYTES)
+        text += _section("Waivers", waivers, len(waivers), "waiver", _WAIVERS_BYTES)
         tables = sorted(overview.tables, key=lambda table: min(map(_worst, table.rows)))
         rows = (row for table in tables for row in _rows(table))
-        room = _FOR_ALL - len(text.encode())
+        room = _TOTAL_BYTES - len(text.encode())
         text += _section("Cells", rows, sum(len(table.rows) for table in tables), "row", room)
         self._out.write(text.encode())
 
@@ -82,7 +82,7 @@ def _section(title: str, entries: Iterable[str], total: int, noun: str, room: in
         kept.append(entry)
     if left_out := total - len(kept):
         kept.append(
-            f"\nLeft out to fit GitHub's size limit: {counted(left_out, noun)}. `report.html` has all.\n"
+            f"\nLeft out to fit GitHub's size limit: {counted(left_out, noun)}. `report.html` has them all.\n"
         )
     return f"\n## {title}\n\n{''.join(kept).strip()}\n" if kept else ""
 
@@ -99,7 +99,7 @@ def _waivers(overview: Overview) -> Iterator[str]:
         yield f"- For {_inline(words)}\n"
 
 
-def _trouble(standing: Standing, tile: Tile) -> str:
+def _cell_entry(standing: Standing, tile: Tile) -> str:
     text = f"### {_inline(standing.id)}: {_verdict(tile)}\n\n"
     if standing.waiver:
         text += f"Waived {_inline(waiver_terms(standing.waiver))}\n\n"

@@ -1,1 +1,1 @@
-"""The result records, and the folder that stores them."""
+"""Read and write the records of cells, and manage the results folder that stores them."""

@@ -1,4 +1,4 @@
-"""The file beside a record that holds a cell's units in full, so that the record itself stays small."""
+"""Store a cell's kernels or shaders in a file beside its record, so that the record itself stays small."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ def write_durations(root: Path, cells: Iterable[Cell], records: Iterable[Record]
     A cell that did not run keeps its earlier time, and one that is no longer in the matrix is dropped.
     """
     seconds = dict(read_durations(root))
-    # The records that count most come last: the passes, and among them the latest.
+    # Later entries replace earlier ones, so a pass wins over a failure, and the latest pass over the others.
     timed = sorted(
         (r.verdict is Verdict.PASSED, r.started, r.seconds, r.id) for r in records if r.verdict in _TIMED
     )
@@ -59,6 +59,6 @@ def write_durations(root: Path, cells: Iterable[Cell], records: Iterable[Record]
         replace_file(path, json.dumps(kept, indent=2, sort_keys=True) + "\n")
     except OSError as error:
         raise BrokenError(
-            f"cannot write {path}: {error.strerror}", "check the space and permissions"
+            f"cannot write {path}: {error.strerror}", "check the free disk space and the folder's permissions"
         ) from None
     return path

@@ -1,7 +1,8 @@
-"""The life of a cell's record: withdrawn, unfinished while the cell runs, and then final.
+"""Change a cell's record in a safe order: withdraw a stale one, mark it unfinished, and store the result.
 
-Two rules hold wherever a cell runs. An earlier pass never outlives a run that dies. And `unavailable` never
-replaces a fresh result, since another machine may have given what this one cannot.
+Two rules hold wherever a cell runs. If a run dies after it has started a cell, the cell's earlier pass is
+gone. And `unavailable` never replaces a fresh result, since another machine may have run what this one
+cannot.
 """
 
 from __future__ import annotations
@@ -58,11 +59,17 @@ class RecordLife:
         return replace(record, finished=False)
 
     def is_stale(self, record: Record | None) -> bool:
-        """An unfinished record does not count: it may belong to a live run, which holds the lock."""
+        """Return whether a finished record is stale.
+
+        An unfinished one may belong to a live run, so it is left alone.
+        """
         return bool(record and record.finished and not record.fingerprint.still_holds(self._fingerprint))
 
     def withdraw_if_stale(self) -> None:
-        """Call this before slow work, such as a build, in which the run may die."""
+        """Replace a stale record by an unfinished one.
+
+        Call this before slow work, in which the run may die.
+        """
         if self.is_stale(self.current()):
             self._store.write(self.unfinished())
 
@@ -73,8 +80,11 @@ class RecordLife:
         return record
 
     def finish(self, record: Record) -> None:
-        """End what `begin` started, with this record or with the earlier results that it may not replace."""
-        if self._yields_to(record, self._earlier):
+        """Store the cell's final record.
+
+        If it is `unavailable`, fresh earlier results are put back instead.
+        """
+        if self._keeps_earlier_result(record, self._earlier):
             self.restore()
         else:
             self._store.write(record)
@@ -86,7 +96,7 @@ class RecordLife:
 
     def skip(self, record: Record) -> None:
         """Store the record of a cell that never began."""
-        if not self._yields_to(record, self.current):
+        if not self._keeps_earlier_result(record, self.current):
             self._store.write(record)
             self._store.reset(self._cell.slug)
 
@@ -96,7 +106,7 @@ class RecordLife:
         except (FileNotFoundError, DamagedRecord):
             return None
 
-    def _yields_to(self, record: Record, read_earlier: Callable[[], Record | None]) -> bool:
+    def _keeps_earlier_result(self, record: Record, read_earlier: Callable[[], Record | None]) -> bool:
         earlier = read_earlier() if record.verdict is Verdict.UNAVAILABLE else None
         return (
             earlier is not None

@@ -53,12 +53,12 @@ def load_record(path: Path) -> Record:
     except FileNotFoundError:
         raise
     except OSError as error:
-        raise DamagedRecord(path, f"cannot be read: {error.strerror}") from error
+        raise DamagedRecord(path, f"it cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
-        raise DamagedRecord(path, f"not JSON: {error}") from error
+        raise DamagedRecord(path, f"it is not JSON: {error}") from error
     version = data.get("format") if isinstance(data, dict) else None
     if type(version) is not int or version < 1:
-        raise DamagedRecord(path, "not a record: it states no format")
+        raise DamagedRecord(path, "it is not a record, because it states no format")
     if version > FORMAT:
         raise DamagedRecord(path, f"format {version} is newer than {FORMAT}; upgrade proofmatrix to read it")
     try:
@@ -84,11 +84,11 @@ def _default(field: Field[Any]) -> object:
 
 
 def _read_record(data: dict[str, Any]) -> Record:
-    """Unknown keys are passed over, so that a format can gain some."""
+    """Convert parsed JSON to a record. Unknown keys are ignored, so that the format can gain new ones."""
     # Imported here, since listing a matrix reads no record.
     import msgspec
 
-    # The first release said this in the reason alone.
+    # Older records have no `finished` key, and say this only in their reason.
     data.setdefault("finished", not str(data.get("reason")).startswith(UNFINISHED))
     # msgspec's own JSON reader would refuse the lone surrogates that stand for bytes which were not UTF-8.
     record = msgspec.convert(data, Record)

@@ -17,7 +17,7 @@ from orchestrator.support.files import remove_tree, replace_file, replacing
 from orchestrator.support.locks import locked
 
 #: This file marks a results folder of any name, so that the folder never counts as an input.
-#: This is not a dotfile, since CI artifacts leave those out.
+#: It is not a dotfile, since CI artifacts leave those out.
 MARKER = "proofmatrix-results.tag"
 RECORD = "result.json"
 _EXPECTED = {"cells", "junit.xml", "report.html", "summary.md", "lost+found"}
@@ -83,7 +83,7 @@ class Store:
                 path.rename(backup / path.name)
 
     def restore(self, slug: str, backup: Path) -> None:
-        """Undo `back_up`. The record comes back last, when its files are there again."""
+        """Undo `back_up`. The record is restored last, so that it never lacks its files."""
         self.reset(slug)
         folder = self.cell_folder(slug)
         with self._writing():

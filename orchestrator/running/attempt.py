@@ -14,6 +14,7 @@ from orchestrator.results.store import RECORD
 from orchestrator.running.preparation import Preparation, Prepared
 from orchestrator.running.verdict import Judgement, describe_ending, judge
 from orchestrator.runtimes.base import OutOfMemory
+from orchestrator.runtimes.build_path import BuildPathDisturbed
 from orchestrator.runtimes.builds import BuildFailed
 from orchestrator.runtimes.execute import execute
 from orchestrator.runtimes.log import LOG
@@ -25,6 +26,7 @@ from orchestrator.support.progress import Listener
 
 _ATTEMPT = "attempt-"
 _FIRST_TRY = "first-try"
+_DISTURBED = "disturbed"
 
 
 class Attempt:
@@ -40,7 +42,7 @@ class Attempt:
 
     def make(self) -> Judgement:
         try:
-            return self._run_and_judge()
+            return self._run_undisturbed()
         except OutOfMemory:
             # The limit applies only to `run`, and only in a container.
             is_limited = self._prepared.workspace.succeeded and self._preparation.runtime.in_container
@@ -55,11 +57,24 @@ class Attempt:
                 log.write(self._secrets.masked(error.output))
             return Judgement(Verdict.ERROR, str(error))
         except OSError as error:
-            return Judgement(Verdict.ERROR, f"this machine failed the cell: {error}")
+            return Judgement(Verdict.ERROR, f"the cell could not be run on this machine: {error}")
 
     def set_aside(self, number: int) -> None:
         """Move this attempt's files away, so that the next one has only its own."""
         self._move_files_to(f"{_ATTEMPT}{number}")
+
+    def _run_undisturbed(self) -> Judgement:
+        """Run the cell again if it may have seen another cell's files. That is no fault of its tests."""
+        while True:
+            try:
+                return self._run_and_judge()
+            except BuildPathDisturbed:
+                self._preparation.progress.note(
+                    f"{self._cell.id} runs again by itself, because a test wrote into the build folder "
+                    "that host cells share"
+                )
+                self._move_files_to(_DISTURBED)
+                remove_tree(self._folder / _DISTURBED)
 
     def _run_and_judge(self) -> Judgement:
         plan = self._prepared.plan.result()
@@ -69,7 +84,7 @@ class Attempt:
                 other = plan.second_try(plan, outcome) if plan.second_try else None
                 if other is None:
                     return self._judge(plan, outcome)
-            # An axis asked for another plan. That says nothing against the tests, so it is no retry.
+            # An axis asked to run the cell with another plan. The tests did not fail, so this is not a retry.
             self._move_files_to(_FIRST_TRY)
             other, self.image_id = self._preparation.prepare_second_try(other)
             with self._outcome(other, listener) as outcome:
@@ -84,7 +99,7 @@ class Attempt:
         workspace = self._prepared.workspace.result()
         if isinstance(workspace, BuiltWorkspace):
             copy_file(workspace.log, self._folder / workspace.log.name)
-        with self._landing_folder() as folder:
+        with self._folder_for_output() as folder:
             runtime = self._preparation.runtime
             outcome = execute(runtime, plan, self.image_id, workspace, folder, self._log, listener)
             try:
@@ -93,21 +108,24 @@ class Attempt:
                 self._keep_only_results(outcome)
 
     @contextmanager
-    def _landing_folder(self) -> Iterator[Path]:
-        """Give the folder to which files come back. Those that may hold a secret wait outside the results."""
+    def _folder_for_output(self) -> Iterator[Path]:
+        """Yield the folder into which the cell's files are copied.
+
+        If they may hold a secret, that is a scratch folder, and only masked copies reach the results.
+        """
         if not self._secrets:
             yield self._folder
             return
-        landing = Path(tempfile.mkdtemp(dir=self._preparation.scratch))
+        unmasked = Path(tempfile.mkdtemp(dir=self._preparation.scratch))
         try:
-            yield landing
+            yield unmasked
         finally:
-            for path in filter(Path.is_file, landing.rglob("*")):
-                self._secrets.copy_masked(path, self._folder / path.relative_to(landing))
-            remove_tree(landing)
+            for path in filter(Path.is_file, unmasked.rglob("*")):
+                self._secrets.copy_masked(path, self._folder / path.relative_to(unmasked))
+            remove_tree(unmasked)
 
     def _keep_only_results(self, outcome: Outcome) -> None:
-        """Delete what came back only for an axis to judge, such as models and libraries, which are large."""
+        """Delete the files that were fetched only for an axis to judge, such as models and libraries."""
         settings = self._cell.settings
         is_report, is_artifact = globs.matcher(settings.junit), globs.matcher(settings.artifacts)
         for path in outcome.paths():

@@ -1,4 +1,4 @@
-"""Plan the selected cells, and put them through the pool with the longest first."""
+"""Plan the selected cells, and run them in the pool with the longest first."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class Batch:
         self._edited_while_copied: set[Inputs] = set()
         self._absent: dict[Inputs, tuple[Absent, ...]] = {}
         self._abandoned = threading.Event()
-        #: These belong to the cells that have finished so far.
+        #: These are the records of the cells that have finished so far.
         self.records: dict[Cell, Record] = {}
 
     @cached_property
@@ -65,7 +65,7 @@ class Batch:
             preparation = Preparation(
                 self._pool, self._runtime, scratch, self._progress, clean=self._options.clean
             )
-            seconds = {cell: self._take_stock(cell, plan) for cell, plan in plans.items()}
+            seconds = {cell: self._check_earlier_record(cell, plan) for cell, plan in plans.items()}
             self._snapshot([cell for cell, plan in plans.items() if isinstance(plan, Plan)], preparation)
             # We keep this order, so that the images and builds of long cells start first too.
             longest_first = sorted(plans, key=seconds.__getitem__, reverse=True)
@@ -84,13 +84,13 @@ class Batch:
 
         If a file is edited after we hash it and before we copy it, the copy must not pass as what was hashed.
         """
-        takers = {self._inputs(cell): cell for cell in cells}
-        for inputs, cell in takers.items():
+        one_cell_of = {self._inputs(cell): cell for cell in cells}
+        for inputs, cell in one_cell_of.items():
             preparation.snapshot(cell, inputs)
-            # Looked for now, beside the snapshot: the user may fetch them while the cells run.
+            # This is checked together with the snapshot, since the user may fetch them while the cells run.
             self._absent[inputs] = inputs.find_absent()
         now = self._project.anew()
-        for inputs, cell in takers.items():
+        for inputs, cell in one_cell_of.items():
             if not inputs.identities.items() <= now.inputs_of(cell).identities.items():
                 self._edited_while_copied.add(inputs)
                 preparation.distrust(inputs)
@@ -102,7 +102,7 @@ class Batch:
         prune_builds(project, used, {cell.id for cell in self._matrix.cells})
 
     def _plan(self, cell: Cell) -> Plan | UnavailableError:
-        """Plan the cell, and refuse before anything runs what loading the matrix could not know."""
+        """Plan the cell. Mistakes that depend on the project's files or on the arguments are refused here."""
         if self._options.args:
             require_place_for_arguments(cell)
         require_inputs(cell, self._project)
@@ -116,12 +116,12 @@ class Batch:
 
     def _life(self, cell: Cell) -> RecordLife:
         inputs = self._inputs(cell)
-        vouched = fingerprint(cell, inputs)
+        digests = fingerprint(cell, inputs)
         if inputs in self._edited_while_copied:
-            vouched = replace(vouched, inputs=_NO_DIGEST)
-        return RecordLife(self._store, cell, vouched)
+            digests = replace(digests, inputs=_NO_DIGEST)
+        return RecordLife(self._store, cell, digests)
 
-    def _take_stock(self, cell: Cell, plan: Plan | UnavailableError) -> float:
+    def _check_earlier_record(self, cell: Cell, plan: Plan | UnavailableError) -> float:
         """Withdraw the cell's record if it is stale, and return the seconds that the cell last took."""
         if isinstance(plan, UnavailableError):
             return _UNKNOWN_SECONDS

@@ -15,15 +15,15 @@ from orchestrator.testreports import reading
 from orchestrator.testreports.drivers import Run
 from orchestrator.testreports.report import MAX_CASES, UnreadableReport
 
-_TELLING_CHARACTERS = 400
+_COMPARED_CHARACTERS = 400
 
 
 @dataclass
 class Reports:
     cases: list[Case] = field(default_factory=list)
-    #: Reports that are missing or cannot be read.
+    #: There is one reason here for each report that is missing or cannot be read.
     faults: list[str] = field(default_factory=list)
-    #: What the reports show of drivers that ended before their last test.
+    #: These are the signs in the reports that a test driver ended before its last test.
     early_stops: list[str] = field(default_factory=list)
 
 
@@ -76,7 +76,10 @@ def _digest(path: Path) -> bytes:
 
 
 def _new_failures(repeated: Sequence[Case], known: Sequence[Case]) -> list[Case]:
-    """A link or a copy adds nothing. But TAP names cases after the file, and two programs can fail alike."""
+    """Return the failures that a report adds, although it has the same bytes as an earlier one.
+
+    A link or a copy adds nothing. But TAP cases are named after their file, and two programs can fail alike.
+    """
     failures = [case for case in repeated if case.status.is_failure]
     names = {case.full_name for case in known} if failures else set()
     return [case for case in failures if case.full_name not in names]
@@ -88,27 +91,29 @@ def excuse(cases: Sequence[Case], xfail: Mapping[str, str]) -> Excused:
 
     def marked(case: Case) -> Case:
         has_failed = case.status.is_failure or case.status is CaseStatus.XFAILED
-        matching = [glob for glob in xfail if _names(glob, case)] if has_failed else []
+        matching = [glob for glob in xfail if _matches_case(glob, case)] if has_failed else []
         used.update(matching)
         if not matching or case.crashed or not case.status.is_failure:
             return case
-        return replace(case, status=CaseStatus.XFAILED, message=xfail[matching[0]], detail=_all_said(case))
+        return replace(
+            case, status=CaseStatus.XFAILED, message=xfail[matching[0]], detail=_message_and_detail(case)
+        )
 
     excused = tuple(map(marked, cases))
     is_any_excused = any(after is not before for after, before in zip(excused, cases, strict=True))
     return Excused(excused, [glob for glob in xfail if glob not in used], is_any_excused)
 
 
-def _all_said(case: Case) -> str:
+def _message_and_detail(case: Case) -> str:
     """Return a case's message and detail without repeating the message.
 
     googletest and others repeat the message in the detail. A long message has had its middle cut out.
     """
-    is_repeated = case.message[:_TELLING_CHARACTERS] in case.detail
+    is_repeated = case.message[:_COMPARED_CHARACTERS] in case.detail
     return case.detail if is_repeated else f"{case.message}\n{case.detail}".strip()
 
 
-def _names(glob: str, case: Case) -> bool:
+def _matches_case(glob: str, case: Case) -> bool:
     # Brackets are also tried as plain text: pytest puts a case's parameters in them.
     patterns = (glob, glob.replace("[", "[[]"))
     return any(fnmatchcase(name, pattern) for name in (case.name, case.full_name) for pattern in patterns)

@@ -20,7 +20,7 @@ from orchestrator.runtimes.base import Aborted
 from orchestrator.runtimes.log import LOG, tail_of
 from orchestrator.runtimes.secrets import Secrets
 
-_COMPARED = ("covered", "uncovered", "required", "needs", "coverage")
+_UNMASKED_FIELDS = ("covered", "uncovered", "required", "needs", "coverage")
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,13 @@ class CellRun:
 
 
 def _masked(judgement: Judgement, secrets: Secrets) -> Judgement:
-    """Mask all but the names of features, which the gate compares: a passed value may well be `AVX512`."""
+    """Mask secrets in all but the names of features, which the gate compares.
+
+    The value of a passed variable may well be such a name, such as `AVX512`.
+    """
     masked = secrets.mask_in(judgement)
     evidence = (
-        replace(hidden, **{name: getattr(plain, name) for name in _COMPARED})
+        replace(hidden, **{name: getattr(plain, name) for name in _UNMASKED_FIELDS})
         for hidden, plain in zip(masked.evidence, judgement.evidence, strict=True)
     )
     return replace(masked, evidence=tuple(evidence))
@@ -105,7 +108,7 @@ def _plan_facts(plan: Plan, prepared: Prepared, image_id: str) -> dict[str, str]
 
 
 def _retry_facts(judgement: Judgement, earlier_attempts: Sequence[str]) -> dict[str, str]:
-    """Tell of the attempts before the last, and of the cases that the test driver itself tried again."""
+    """Return the facts about earlier attempts, and about the cases that the test driver itself reran."""
     facts = {"attempts": str(len(earlier_attempts) + 1)} if earlier_attempts else {}
     if judgement.verdict is not Verdict.PASSED:
         return facts | ({"earlier_attempts": "; ".join(earlier_attempts)} if earlier_attempts else {})

@@ -27,9 +27,9 @@ def machine_facts(runtime: Runtime) -> dict[str, str]:
 
 
 def image_stages(image: Image) -> dict[str, Image]:
-    """Return the images that this one is built on, each by the fact that holds its id.
+    """Return the images that this one is built on, keyed by the name of the fact that records each id.
 
-    They are the user's base, or those that their Dockerfile names, and then the image without its tools.
+    They are the user's base, or the images that the Dockerfile names, and then the image without its tools.
     """
     names = image.dockerfile.parents if image.dockerfile else (image.base,)
     stages = {
@@ -42,7 +42,7 @@ def image_stages(image: Image) -> dict[str, Image]:
 
 
 def passed_env_facts(passed_env: Mapping[str, str]) -> dict[str, str]:
-    """Name the passed variables, and add a seal that changes with their values."""
+    """Return the names of the passed variables, and a keyed hash of their values, which is called a seal."""
     if not passed_env:
         return {}
     return {"passed_env": " ".join(sorted(passed_env)), "passed_env_seal": seal_of(passed_env)}
@@ -50,7 +50,7 @@ def passed_env_facts(passed_env: Mapping[str, str]) -> dict[str, str]:
 
 @cache
 def _host_cpu() -> str:
-    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+    with suppress(OSError), Path("/proc/cpuinfo").open(encoding="utf-8", errors="replace") as lines:
         for line in lines:
             if line.startswith("model name"):
                 return line.partition(":")[2].strip()

@@ -21,6 +21,9 @@ def planned_images(cells: Iterable[Cell], site: Site, project: Project | None = 
 
 
 def shareable_tools(images: Iterable[Image]) -> list[tuple[Tool, str | None]]:
-    """Return each tool with its platform. One that the user supplied may not be ours to pass on."""
+    """Return each tool with its platform.
+
+    A tool that the user supplied is left out, since its licence may forbid sharing it.
+    """
     tools = ((tool, image.platform) for image in images for tool in image.tools if not tool.supplied)
     return list(dict.fromkeys(tools))

@@ -1,4 +1,4 @@
-"""Hold what a run is asked to do, and derive each cell's plan from that."""
+"""Define the options of a run, and derive each cell's plan."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = (), project: Project
     )
     for axis in axes_of(cell):
         plan = axis.plan(cell, plan, site)
-    # Where no axis has filled it in, the package is the image's own.
+    # If no axis has filled in `{arch}`, the package is for the image's own architecture.
     apt = tuple(package.replace(":{arch}", "") for package in plan.image.apt)
     return replace(plan, image=replace(plan.image, apt=apt))
 
@@ -65,7 +65,7 @@ def _require_dockerfile(cell: Cell, path: str, project: Project) -> Dockerfile:
     dockerfile = project.dockerfile(path)
     if not dockerfile.text:
         fault = "is a folder or an empty file" if (project.root / path).exists() else "does not exist"
-        hint = f"give the path of the Dockerfile from {project.root}"
+        hint = f"give the path of the Dockerfile relative to {project.root}"
         raise UsageError(f"{cell.settings.place('dockerfile')}: {path} {fault}", hint)
     return dockerfile
 
@@ -109,9 +109,9 @@ class Options:
     jobs: int | None = None
     #: These are arguments for `run`. If there are any, the run is partial, and leaves the records alone.
     args: tuple[str, ...] = ()
-    #: Leave out the cells that have a fresh passing record.
+    #: Whether to leave out the cells that have a fresh passing record.
     resume: bool = False
-    #: Build from nothing, whatever was kept from earlier builds.
+    #: Whether to ignore what was kept from earlier builds.
     clean: bool = False
     fail_fast: bool = False
 

@@ -55,7 +55,8 @@ class Pool:
         self._changed = threading.Condition()
         self._ended = threading.Event()
         self._left = 0
-        #: These tasks have got their lock and wait for a place again. They come before new tasks.
+        #: This many tasks have got the lock that they waited for, and need a place again. They come before
+        #: new tasks.
         self._returning = 0
 
     def add(self, work: Callable[[], T], needs: Sequence[Task[Any]] = (), *, weight: float = 0) -> Task[T]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import os
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from orchestrator.axes import machines_of
 from orchestrator.inputs.project import Inputs
 from orchestrator.model import Cell, Image, Plan, Tool
 from orchestrator.running.facts import image_stages
@@ -29,9 +31,9 @@ T = TypeVar("T")
 class Prepared:
     inputs: Workspace
     image: Task[str]
-    #: The images that `image` is built on, by the fact that records their ids.
+    #: The images that `image` is built on, keyed by the name of the fact that records each id.
     image_stages: Mapping[str, Task[str]]
-    #: The plan once its probes have admitted it. It raises what the image or a probe raised.
+    #: The final plan, after its probes have checked the image. It raises what the image or a probe raised.
     plan: Task[Plan]
     workspace: Task[Workspace]
 
@@ -51,6 +53,8 @@ class Preparation:
         self._pool, self._clean = pool, clean
         self._tasks: dict[Hashable, Task[Any]] = {}
         self._sources: dict[Inputs, Sources] = {}
+        #: The machines that each suite is built for in this run.
+        self._machines: dict[str, set[str]] = defaultdict(set)
 
     def prepare(self, cell: Cell, plan: Plan, inputs: Inputs) -> Prepared:
         sources, image = self.snapshot(cell, inputs), self._image(plan.image)
@@ -64,7 +68,7 @@ class Preparation:
         )
 
     def prepare_second_try(self, plan: Plan) -> tuple[Plan, str]:
-        """Return the admitted plan and its image, for a cell that is already running.
+        """Return the final plan and the image for the second try of a cell that is already running.
 
         Most runs never need this image, so it is built only now. The runtime builds it once for all cells.
         """
@@ -83,7 +87,7 @@ class Preparation:
         return self._sources[inputs]
 
     def distrust(self, inputs: Inputs) -> None:
-        """Make the build of these inputs equal no other, since the snapshot may not match the digests."""
+        """Keep the build of these inputs from being reused, since the snapshot may not match the digests."""
         self._sources[inputs] = replace(self._sources[inputs], digest=os.urandom(12).hex())
 
     def _task(self, key: Hashable, work: Callable[[], T], needs: Sequence[Task[Any]] = ()) -> Task[T]:
@@ -127,17 +131,21 @@ class Preparation:
         if not (step := plan.build):
             return self._task(sources, lambda: sources.workspace)
         image = self._image(replace(plan.image, tools=step.tools))
-        per = ", ".join(cell.axes[axis] for axis in cell.settings.build_per)
-        title = f"{cell.suite} for {per}" if per else cell.suite
+        self._machines[cell.suite].update(machines_of(cell.axes).values())
 
         def build() -> Workspace:
             builder = Builder(self.runtime, step, image.result(), plan.passed_env, sources, cell.suite)
-            return builder.workspace(
-                Path(tempfile.mkdtemp(dir=self.scratch)), title, self.progress, clean=self._clean
-            )
+            folder = Path(tempfile.mkdtemp(dir=self.scratch))
+            return builder.workspace(folder, self._build_title(cell), self.progress, clean=self._clean)
 
         key = content_key(step.command, step.env, step.timeout, step.keep, plan.passed_env)
         return self._task((sources, image, key), build, [image])
+
+    def _build_title(self, cell: Cell) -> str:
+        """Name a cell's build by its suite, and by whatever tells it apart from the suite's other builds."""
+        machines = machines_of(cell.axes).values() if len(self._machines[cell.suite]) > 1 else ()
+        per = ", ".join([*(cell.axes[axis] for axis in cell.settings.build_per), *machines])
+        return f"{cell.suite} for {per}" if per else cell.suite
 
 
 def _admit(plan: Plan, answers: Iterable[str]) -> Plan:

@@ -20,7 +20,7 @@ from orchestrator.runtimes.base import Runtime
 def pending(
     cells: Sequence[Cell], project: Project, options: Options, *, runs_here: bool = True
 ) -> list[Cell]:
-    """Return the cells to run: all of them, or with `resume` those that have no pass which still holds."""
+    """Return the cells to run. With `resume`, those whose pass is still valid are left out."""
     if not options.resume:
         return list(cells)
     store, images = Store(options.results), _Images(options.runtime, project, runs_here=runs_here)
@@ -37,7 +37,10 @@ def pending(
 
 
 def _has_same_variables(record: Record, cell: Cell) -> bool:
-    """Values that were sealed on another machine cannot be compared, and so count as changed."""
+    """Return whether the passed variables are unchanged.
+
+    A seal from another machine cannot be compared, and so counts as a change.
+    """
     now = passed_env_facts({name: os.environ[name] for name in cell.settings.pass_env if name in os.environ})
     return now.items() <= record.facts.items() if now else "passed_env" not in record.facts
 
@@ -54,7 +57,10 @@ class _Images:
         return open_runtime(self._runtime_name)
 
     def have_changed(self, record: Record, cell: Cell) -> bool:
-        """An image that is not on this machine counts as unchanged: to know better, we would have to pull."""
+        """Return whether the cell's image has changed since the record was made.
+
+        An image that is not on this machine counts as unchanged, since we would have to pull it to know.
+        """
         if "image_id" not in record.facts or not self._runtime.in_container:
             return False
         try:

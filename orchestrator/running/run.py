@@ -49,7 +49,7 @@ class Summary:
         return ExitCode.UNAVAILABLE if nothing_ran else ExitCode.OK
 
 
-#: Is told that the records are final, and how the project's files stand by then. It writes the reports.
+#: This function writes the reports once the records are final. It gets the project as it is by then.
 Publish = Callable[[Project], None]
 
 

@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# One Ctrl-C often comes twice, from the terminal and from nox or `timeout`. The second must not cut the
-# cleaning short; a later one is a person who will not wait.
-_ECHO_SECONDS = 2.0
+# One Ctrl-C often arrives twice, from the terminal and from nox or `timeout`. The second must not interrupt
+# the clean-up. A later signal comes from a person who does not want to wait.
+_REPEAT_SECONDS = 2.0
 
 
 @contextmanager
@@ -29,7 +29,7 @@ def on_signals(act: Callable[[], None]) -> Iterator[None]:
 
     def handle(number: int, frame: object) -> None:
         nonlocal last
-        if time.monotonic() - last > _ECHO_SECONDS:
+        if time.monotonic() - last > _REPEAT_SECONDS:
             last = time.monotonic()
             act()
 

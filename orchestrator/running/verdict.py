@@ -13,7 +13,9 @@ from orchestrator.running.cases import as_run, excuse, read_reports
 from orchestrator.runtimes.workspace import Workspace
 from orchestrator.testreports import drivers
 
-_CHECK_FILTER = "check the filter and the folder that `run` gives it"
+_HINT = "\nhint: "
+_TESTS_PASSED = "the tests passed, but "
+_CHECK_FILTER = "check the filter and the folder that `run` gives to the test driver"
 _NOT_A_TEST_FAILURE = {124: "a timeout", 126: "a command cannot be executed", 127: "a command was not found"}
 
 
@@ -27,7 +29,7 @@ class Judgement:
 
 @dataclass(frozen=True)
 class _Suite:
-    """What `run` showed by itself, before any axis is asked."""
+    """What the suite's own reports and log show, before any axis judges the outcome."""
 
     cases: tuple[Case, ...] = ()
     #: Why the cell has failed, apart from its cases and its exit status.
@@ -41,7 +43,7 @@ class _Suite:
 def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]) -> Judgement:
     """Return the verdict of the worst finding.
 
-    An axis's own fault comes first, as it may explain the others.
+    An error that an axis reports comes first, since it may explain the other findings.
     """
     suite = _read_suite(cell, plan, outcome) if plan.run else _Suite()
     cases, added = suite.cases, [case for found in evidence for case in found.cases]
@@ -51,6 +53,15 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
     def of_axes(verdict: Verdict) -> list[str]:
         return [found.reason for found in evidence if found.verdict is verdict]
 
+    doubts = [
+        *_no_own_case_passed(cell, cases, all_cases),
+        *_too_few_passes(cell, plan, all_cases),
+        *suite.doubts,
+    ]
+    unproven = of_axes(Verdict.UNPROVEN)
+    if unproven and plan.run and not doubts and not unproven[0].startswith(_TESTS_PASSED):
+        # An axis cannot say this itself, since it does not see the test reports.
+        unproven[0] = _TESTS_PASSED + unproven[0]
     findings = {
         Verdict.ERROR: of_axes(Verdict.ERROR),
         Verdict.UNAVAILABLE: of_axes(Verdict.UNAVAILABLE),
@@ -59,29 +70,37 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
             *_failures(plan, outcome, all_cases, has_excuse=has_excuse),
             *suite.faults,
         ],
-        Verdict.UNPROVEN: [
-            *_nothing_of_its_own(cell, cases, all_cases),
-            *_shortfalls(cell, plan, all_cases),
-            *suite.doubts,
-            *of_axes(Verdict.UNPROVEN),
-        ],
+        Verdict.UNPROVEN: [*doubts, *unproven],
     }
     for verdict, reasons in findings.items():
         if reasons:
             ran = verdict is not Verdict.UNAVAILABLE
-            return Judgement(verdict, "; ".join(reasons), cases if ran else (), tuple(evidence))
+            return Judgement(verdict, _joined(reasons), cases if ran else (), tuple(evidence))
     return Judgement(Verdict.PASSED, "", cases, tuple(evidence))
+
+
+def _joined(reasons: Sequence[str]) -> str:
+    """Join several reasons into one, with all the causes first and then each hint on a line of its own."""
+    parts = [reason.partition(_HINT) for reason in reasons]
+    hints = dict.fromkeys(hint for _, _, hint in parts if hint)
+    return _HINT.join(["; ".join(cause for cause, _, _ in parts), *hints])
 
 
 def with_dangling_links(judgement: Judgement, inputs: Workspace) -> Judgement:
     if judgement.verdict is not Verdict.FAILED or not (links := inputs.links_that_leave()):
         return judgement
-    hint = f"the input {links[0]} links outside the folder of matrix.toml, so in a cell it leads nowhere"
+    hint = (
+        f"the input {links[0]} links outside the folder of matrix.toml, so it is a broken link inside a cell"
+    )
     return replace(judgement, reason=f"{judgement.reason}\nhint: {hint}")
 
 
 def with_absent_inputs(judgement: Judgement, absent: Sequence[Absent]) -> Judgement:
-    """A fingerprint covers a submodule or an LFS file even where it is absent, so such a pass is unproven."""
+    """Make a pass unproven if a submodule or an LFS file among its inputs was not fetched.
+
+    The fingerprint covers such a file even where it is absent, so the record would vouch for code that never
+    ran.
+    """
     if judgement.verdict not in (Verdict.PASSED, Verdict.FAILED) or not absent:
         return judgement
     others = f", like {len(absent) - 1} more of the inputs" if absent[1:] else ""
@@ -89,7 +108,7 @@ def with_absent_inputs(judgement: Judgement, absent: Sequence[Absent]) -> Judgem
     hint = f'run `{absent[0].command}`, or leave it out with "!{absent[0].path}" in `inputs`'
     if judgement.verdict is Verdict.FAILED:
         return replace(judgement, reason=f"{judgement.reason}\nhint: {cause}: {hint}")
-    return replace(judgement, verdict=Verdict.UNPROVEN, reason=f"the tests passed, but {cause}\nhint: {hint}")
+    return replace(judgement, verdict=Verdict.UNPROVEN, reason=f"{_TESTS_PASSED}{cause}\nhint: {hint}")
 
 
 def describe_ending(status: int | None, timeout: float) -> str:
@@ -105,13 +124,15 @@ def describe_status(status: int) -> str:
 
 
 def describe_timeout(seconds: float) -> str:
-    return f"timed out after {seconds:g} s (the key is `timeout`)"
+    return f"timed out after {seconds:g} s (the key `timeout` sets this limit)"
 
 
 def _read_suite(cell: Cell, plan: Plan, outcome: Outcome) -> _Suite:
     settings, run = cell.settings, as_run(plan, outcome)
     if not settings.junit:
-        idle = [f"{name} says that it ran no test: {_CHECK_FILTER}" for name in drivers.idle_drivers(run)]
+        idle = [
+            f"{name} says that it ran no test{_HINT}{_CHECK_FILTER}" for name in drivers.idle_drivers(run)
+        ]
         return _Suite((_command_as_case(plan, outcome),), doubts=idle + _stopped(drivers.early_stops(run)))
     reports = read_reports(settings.junit, outcome, run)
     excused = excuse(reports.cases, settings.xfail)
@@ -127,7 +148,7 @@ def _read_suite(cell: Cell, plan: Plan, outcome: Outcome) -> _Suite:
 
 def _stopped(signs: Sequence[str]) -> list[str]:
     return [
-        f"the suite stopped early ({sign}), so later cases never ran: let it run to its end"
+        f"the suite stopped early ({sign}), so later cases never ran{_HINT}let the test driver run to its end"
         for sign in signs[:1]
     ]
 
@@ -153,23 +174,25 @@ def _failures(plan: Plan, outcome: Outcome, cases: Sequence[Case], *, has_excuse
         yield f"{len(failing)} of {len(cases)} cases failed: {listed}"
 
 
-def _shortfalls(cell: Cell, plan: Plan, cases: Sequence[Case]) -> Iterator[str]:
+def _too_few_passes(cell: Cell, plan: Plan, cases: Sequence[Case]) -> Iterator[str]:
     counts = Counter(case.status for case in cases)
     passed = counts.pop(CaseStatus.PASSED, 0)
     # A partial run asks for a few cases on purpose.
     least = 1 if plan.args else cell.settings.min_cases
     if passed < least:
         others = ", ".join(f"{count} {status}" for status, count in counts.items())
-        yield f"{passed} cases passed{f' ({others})' if others else ''}, and min_cases is {least}"
+        tally = f"{passed} case{'s' * (passed != 1)} passed{f' ({others})' if others else ''}"
+        cause = f"{tally}, and min_cases is {least}"
+        yield f"{cause}{_HINT}{_CHECK_FILTER}{', or lower `min_cases`' if passed else ''}"
 
 
-def _nothing_of_its_own(cell: Cell, own: Sequence[Case], cases: Sequence[Case]) -> Iterator[str]:
+def _no_own_case_passed(cell: Cell, own: Sequence[Case], cases: Sequence[Case]) -> Iterator[str]:
     """Yield a reason if none of the suite's own cases passed.
 
     The cases that an axis adds must not make up for a suite that skipped all of its own.
     """
     if cell.settings.run and cell.settings.junit and not _any_passed(own) and _any_passed(cases):
-        yield "no case of run passed"
+        yield f"none of the cases in the suite's own report passed{_HINT}{_CHECK_FILTER}"
 
 
 def _any_passed(cases: Sequence[Case]) -> bool:

@@ -20,7 +20,7 @@ from orchestrator.runtimes.base import UNPRIVILEGED
 Member = tuple[tarfile.TarInfo, Iterable[bytes]]
 
 _CHUNK = 1 << 20
-#: What lies deeper is left behind: with a sandbox's root before it, no system call would accept its path.
+#: Deeper files are left out, since with a sandbox's root in front no system call would accept their paths.
 _LONGEST_NAME = 3400
 
 
@@ -43,7 +43,7 @@ def file(name: str, content: bytes) -> Member:
 
 
 def from_disk(path: Path, name: str, status: os.stat_result | None = None) -> Member | None:
-    """Return a file, folder or link as it lies on disk, and None for a socket, a fifo or a device."""
+    """Return the member for a file, folder or link on disk, or None for a socket, a fifo or a device."""
     status = status or path.lstat()
     mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):

@@ -41,9 +41,9 @@ class Job:
     cpus: float | None = None
     #: The unit is MiB.
     memory: int | None = None
-    #: Whether it is for `Sandbox.interact`.
+    #: Whether the job will be run with `Sandbox.interact`.
     interactive: bool = False
-    #: A folder for a runtime that cannot otherwise give each run of this job the same paths.
+    #: The host runtime runs the job in this folder, so that each run of it sees the same paths.
     lasting_root: Path | None = None
 
 
@@ -86,7 +86,7 @@ class Runtime(Site, Protocol):
     def sandbox(self, job: Job) -> AbstractContextManager[Sandbox]: ...
 
     def facts(self) -> Mapping[str, str]:
-        """Return what records say about this runtime."""
+        """Return the facts that records hold about this runtime."""
 
     def abort(self) -> None:
         """End everything that is running, and start nothing more. Any thread may call this."""
@@ -101,11 +101,17 @@ class Runtime(Site, Protocol):
         """Remove what we made and no run is using, and yield the name of each thing."""
 
     def check(self) -> Mapping[str, str]:
-        """Return what `doctor` says of it. Raises `BrokenError` where it does not work."""
+        """Return the lines that `doctor` prints about the runtime.
+
+        Raise `BrokenError` if it does not work.
+        """
 
 
 def refuse_full_disk(folder: Path) -> None:
-    """Call this after a command has failed. If the disk is full, the failure says nothing about the tests."""
+    """Raise `BrokenError` if the disk is full.
+
+    Call this after a command has failed, since such a failure says nothing about the tests.
+    """
     try:
         free = shutil.disk_usage(folder).free
     except OSError:

@@ -1,4 +1,4 @@
-"""Which inputs describe a build, as opposed to the sources that it reads.
+"""Find the inputs that describe a build, as opposed to the sources that it reads.
 
 When one of them changes, a target may have been renamed or dropped, and its old output would stay behind.
 """
@@ -43,7 +43,7 @@ _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+([\w., \t]+)", re.MULTILINE)
 def build_files(command: str, paths: Iterable[str], read: Callable[[str], bytes]) -> set[str]:
     """Return the build systems' own files, what those include, and the scripts that `command` runs.
 
-    Files are matched by their last name alone, since a command may change its folder.
+    Files are matched by their base name alone, since a command may change its folder.
     """
     by_name = defaultdict(list)
     for path in paths:
@@ -75,7 +75,7 @@ def _run_by(name: str, text: str) -> Iterable[str]:
 
 
 def _run_by_shell(text: str) -> Iterator[str]:
-    """Yield the last names of the programs and scripts that shell text starts."""
+    """Yield the base names of the programs and scripts that shell text starts."""
     text = re.sub(r"\$\{(\w+)[^}]*\}", r"$\1", text.replace("\\\n", " "))
     text = re.sub(r"[\"']|\$\((?:dirname|pwd)[^()]*\)", "", text)
     yield from map(posixpath.basename, _FILE_OPTION.findall(text))
@@ -91,7 +91,10 @@ def _run_by_shell(text: str) -> Iterator[str]:
 
 
 def _starts_interpreter(words: Sequence[str]) -> bool:
-    """A variable may be `$PYTHON` or `$CC`, and only the word after it tells which."""
+    """Return whether the first word is an interpreter.
+
+    A variable may be `$PYTHON` or `$CC`, and only the word after it tells which.
+    """
     if len(words) < 2:
         return False
     return bool(_SCRIPT_NAME.fullmatch(words[1]) if words[0][:1] == "$" else _INTERPRETER.fullmatch(words[0]))

@@ -1,4 +1,4 @@
-"""Run `build` once for equal builds, in a workspace that is kept for the next time."""
+"""Run `build` once for all cells that share it, and keep the built workspace for the next run."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class _Manifest:
     id: str
     digest: str
     inputs: list[str]
-    #: Path -> digest of each input that describes the build.
+    #: The digest of each input that describes the build, by its path.
     build_files: dict[str, str]
     is_incremental: bool
 
@@ -125,7 +125,7 @@ class Builder:
             status = self._attempt(kept.synced(inputs) if is_incremental else self._clean_start(), output)
             if status and is_incremental:
                 # `mkdir build`, say, fails only because we kept the last build: that is not the user's fault.
-                output(b"\n[proofmatrix: the build failed over its earlier output; trying it clean]\n")
+                output(b"\n[proofmatrix: the incremental build failed, so a clean build follows]\n")
                 status, is_incremental = self._attempt(self._clean_start(), output), False
         if status != 0:
             raise BuildFailed(status, log)
@@ -136,7 +136,7 @@ class Builder:
             build_files=described_by,
             is_incremental=is_incremental,
         )
-        self._vouch_for_kept(manifest, log)
+        self._store_manifest(manifest, log)
         return manifest
 
     def _build_files(self) -> dict[str, str]:
@@ -166,7 +166,7 @@ class Builder:
                 Workspace.save(sandbox.get(WORKSPACE), self._kept)
         return status
 
-    def _vouch_for_kept(self, manifest: _Manifest, log: Path) -> None:
+    def _store_manifest(self, manifest: _Manifest, log: Path) -> None:
         if self._build.keep:
             left = Workspace(self._kept).in_folders(self._build.keep)
             inputs = self._sources.workspace.headers

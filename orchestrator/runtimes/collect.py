@@ -1,6 +1,6 @@
-"""Bring files back from a sandbox.
+"""Copy files out of a sandbox.
 
-Only regular files are written, so no link can point out of their folder.
+Only regular files are written, so that no link can point out of the results.
 """
 
 from __future__ import annotations
@@ -22,9 +22,9 @@ _MOST_FOLDERS = 200
 
 @dataclass
 class Collected:
-    #: The paths that were wanted, and are links to no file of the workspace.
+    #: The matching paths that are links which lead to no file of the workspace.
     dangling: list[str] = field(default_factory=list)
-    #: Path -> the header of the real file, for each path that leads through a symbolic link.
+    #: The header of the real file, for each path that leads through a symbolic link.
     linked: dict[str, tarfile.TarInfo] = field(default_factory=dict)
 
 
@@ -101,7 +101,7 @@ def _leading(name: str) -> Iterator[str]:
 
 def _save_file(sandbox: Files, name: str, folder: Path, path: str) -> tarfile.TarInfo | None:
     saved = None
-    # Read to the end, since the engine holds the container until its stream is done.
+    # Read to the end, since the container engine locks the container until its stream is done.
     for info, content in sandbox.get(name):
         if info.name == name and info.isreg():
             _write((info, content), folder, path)

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 
-# The statuses of `timeout`, of a program that cannot be started, and of a signal. The check hands any other
-# status on, and `&& :` keeps a `set -e` of the user's from acting on it a second time.
+# The check exits on the status of `timeout`, of a program that cannot be started, or of a signal. It returns
+# any other status, and `&& :` keeps the user's own `set -e` from acting on that a second time.
 _DEFINITION = "proofmatrix_check() { case $1 in 12[4679]|1[3-8][0-9]|19[0-2]) exit $1;; esac; return $1; }; "
 _CHECK = "; proofmatrix_check $? && :"
 _OPERATOR = re.compile(r"\(\s*\)|&&|\|\||;;&?|;&|<<<|<<-?|[<>][&|>]?|[;&|()\n]")

@@ -7,6 +7,7 @@ import os
 import shlex
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from orchestrator.errors import BrokenError
 from orchestrator.model import Outcome, Plan
 from orchestrator.runtimes import archive, script
 from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, OutOfMemory, Runtime, Sandbox
+from orchestrator.runtimes.build_path import BuildPathDisturbed
 from orchestrator.runtimes.collect import Collected, collect, resolve, save
 from orchestrator.runtimes.log import logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
@@ -111,7 +113,7 @@ def open_shell(runtime: Runtime, plan: Plan, image: str, workspace: Workspace) -
         plan, run=shell, wrap=False, after=(), env={"TERM": runtime.environ.get("TERM", "dumb"), **plan.env}
     )
     # The build's folder is not held, since a shell that is left open would then block every rebuild.
-    with workspace.in_place():
+    with suppress(BuildPathDisturbed), workspace.in_place():
         pass
     with runtime.sandbox(replace(_job(plan, image), interactive=True)) as sandbox:
         _fill(sandbox, plan, workspace)

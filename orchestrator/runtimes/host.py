@@ -24,7 +24,8 @@ from orchestrator.support.progress import Listener, Progress
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 0.01
 _LAST_OUTPUT_SECONDS = 1.0
-#: The shell waits for its input to close, so that it has its mark before it starts anything.
+#: The shell waits for its input to close, so that `processes.put_mark` has marked it before it starts
+#: anything.
 _START = 'read -r _; exec </dev/null; . "$0"'
 
 
@@ -66,7 +67,7 @@ class HostRuntime:
         return {}
 
     def check(self) -> Mapping[str, str]:
-        return {"runtime": "host: no containers, and no tools are built"}
+        return {"runtime": "host, so cells run without containers and no tools are built"}
 
     def abort(self) -> None:
         self._running.abort()
@@ -142,20 +143,21 @@ class _Folder:
             with self._running.stoppable(kill_tree):
                 drained = False
                 while not drained and process.poll() is None and time.monotonic() < until:
-                    drained = _pump(process.stdout, output, min(_POLL_SECONDS, timeout))
-                drained = drained or _pump(process.stdout, output, _GRACE_SECONDS)
+                    drained = _forward_output(process.stdout, output, min(_POLL_SECONDS, timeout))
+                drained = drained or _forward_output(process.stdout, output, _GRACE_SECONDS)
                 status = process.wait() if drained else process.poll()
-                # Even after a clean end: a daemon has closed its output, and lives on.
+                # This is done after a normal exit too, since a daemon may have closed its output and still be
+                # running.
                 kill_tree()
                 if not drained:
-                    _pump(process.stdout, output, _LAST_OUTPUT_SECONDS)
+                    _forward_output(process.stdout, output, _LAST_OUTPUT_SECONDS)
         finally:
             processes.kill_group(process.pid)
         return status if status is None or status >= 0 else 128 - status
 
 
-def _pump(pipe: IO[bytes], output: Listener, seconds: float) -> bool:
-    """Pass output on for so long, and return whether it has ended."""
+def _forward_output(pipe: IO[bytes], output: Listener, seconds: float) -> bool:
+    """Pass output on for at most `seconds`, and return whether it has ended."""
     until = time.monotonic() + seconds
     poller = select.poll()
     poller.register(pipe, select.POLLIN)

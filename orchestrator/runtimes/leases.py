@@ -21,17 +21,17 @@ from orchestrator.support.locks import locked, locked_if_free
 
 _SUFFIX = ".lease"
 # After this time, a dead run's files are removed even if its machine or container engine never came back.
-_PATIENCE_SECONDS = 7 * 24 * 3600
+_GIVE_UP_SECONDS = 7 * 24 * 3600
 
 
 @contextmanager
 def lease(runtime: Runtime) -> Iterator[Path]:
-    """Give a scratch folder for the life of a run."""
+    """Mark a run as alive, and yield a scratch folder that lasts as long as the run."""
     scratch = cache_folder("runs") / runtime.owner
     draft, path = scratch.with_suffix(".draft"), scratch.with_suffix(_SUFFIX)
     # The file is locked before it gets its name, so that no other run ever sees it unlocked.
     with locked(draft):
-        draft.write_text(json.dumps(_place(runtime.name)))
+        draft.write_text(json.dumps(_place(runtime.name)), encoding="utf-8")
         draft.replace(path)
         try:
             scratch.mkdir()
@@ -71,11 +71,14 @@ def _place(runtime: str) -> list[str]:
 
 
 def _remove_dead_run(path: Path) -> int:
-    """Act only on the machine where it ran: machines may share a cache without sharing its locks."""
-    noted = path.read_text()
+    """Remove what a dead run left, and return the number of its containers and processes.
+
+    This acts only on the machine where it ran, since machines may share a cache without sharing its locks.
+    """
+    noted = path.read_text(encoding="utf-8")
     runtime = next((name for name in RUNTIMES if noted == json.dumps(_place(name))), None)
     # An empty lease means that its run ended as we looked, and that taking the lock made the file again.
-    if not runtime and noted and time.time() - path.stat().st_mtime < _PATIENCE_SECONDS:
+    if not runtime and noted and time.time() - path.stat().st_mtime < _GIVE_UP_SECONDS:
         return 0
     remove_tree(path.with_suffix(""))
     removed = open_runtime(runtime).remove_leftovers(path.stem) if runtime else 0

@@ -29,7 +29,10 @@ def certificates() -> bytes:
 
 
 def network_access(root: str) -> tuple[list[str], list[Member]]:
-    """Return lines for a script, and their files. Unlike a container's variables, no image keeps them."""
+    """Return the script lines and the files that give a command the proxies and the certificates.
+
+    They are set in the script because an image would keep a container's own variables.
+    """
     variables = proxy_variables()
     files = []
     if bundle := certificates():

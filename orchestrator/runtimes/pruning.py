@@ -31,18 +31,18 @@ def prune_builds(project: str, used: Mapping[str, str | None], planned: Collecti
         replace_file(ledger, json.dumps(now))
     superseded = set(earlier.values()) - set(now.values())
     for folder in kept_in("builds"):
-        if folder.name in superseded or _is_forgotten(folder):
+        if folder.name in superseded or _is_long_unused(folder):
             with (
                 locked_if_free(lock_file(folder.name)) as is_free,
                 BuildPath(folder.name).unused() as is_unused,
             ):
                 if is_free and is_unused:
                     remove_tree(folder)
-    for kept_folders in filter(_is_forgotten, kept_in("keep")):
+    for kept_folders in filter(_is_long_unused, kept_in("keep")):
         kept_folders.unlink(missing_ok=True)
 
 
-def _is_forgotten(folder: Path) -> bool:
+def _is_long_unused(folder: Path) -> bool:
     return folder.exists() and time.time() - folder.stat().st_mtime > _KEPT_UNUSED_SECONDS
 
 

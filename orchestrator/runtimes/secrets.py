@@ -18,7 +18,7 @@ T = TypeVar("T")
 MASK = "***"
 #: Masking `1` or `true` would leave no log readable, and hide nothing.
 SHORTEST = 6
-#: This replaces the middle of a test case's long message. The cut may go through a secret value.
+#: This matches the marker that replaces the middle of a long message. The cut may go through a secret value.
 _CUT = re.compile(r"(\n\[\d+ characters left out\]\n)")
 _QUOTES_IN_XML = (('"', "'"), ("&quot;", "'"), ("&quot;", "&apos;"), ("&#34;", "&#39;"))
 _CHUNK_BYTES = 1 << 20
@@ -28,7 +28,7 @@ _SAMPLE_BYTES = 8000
 class Secrets:
     def __init__(self, passed_env: Mapping[str, str]) -> None:
         plain = {line for value in passed_env.values() for line in _maskable_lines(value)}
-        # Twice, since a failed assertion may show the repr of a JSON text.
+        # Values are quoted twice, since a failed assertion may show the repr of a JSON text.
         quoted = plain | {form for text in plain for form in _quoted_forms(text)}
         quoted |= {form for text in quoted for form in _quoted_forms(text)}
         escaped = {_as_xml(text, *quotes) for text in quoted for quotes in _QUOTES_IN_XML}

@@ -90,7 +90,7 @@ class Workspace:
                 yield self._as_file(info)
 
     def with_folders_of(self, other: Workspace) -> Iterator[Member]:
-        """Yield this workspace, and those members of `other` that it leaves room for."""
+        """Yield this workspace, and then those members of `other` that do not conflict with it."""
         yield from self.members()
         folders = {name for name, info in self.headers.items() if info.isdir()}
         for info, content in other.members(without=self.headers):
@@ -121,7 +121,10 @@ class Workspace:
                 yield stamped, inputs._content(info)
 
     def has_room_for(self, inputs: Workspace) -> bool:
-        """Return False where a file has become a folder, or the reverse."""
+        """Return whether `inputs` can be synced in.
+
+        They cannot if a file has become a folder, or the reverse.
+        """
         return all(
             self.headers.get(name, info).isdir() == info.isdir() for name, info in inputs.headers.items()
         )
@@ -172,14 +175,14 @@ class Workspace:
 
 
 class BuiltWorkspace(Workspace):
-    """What `build` made of the inputs."""
+    """A workspace that holds the inputs and all that `build` made from them."""
 
     def __init__(
         self, path: Path, *, log: Path, key: str, id: str, is_incremental: bool, fixed_path: BuildPath | None
     ) -> None:
         super().__init__(path)
         self.log = log
-        #: Names the kept build, which later runs bring up to date. `id` names this one state of it.
+        #: `key` names the kept build, which later runs bring up to date. `id` names this one state of it.
         self.key, self._id = key, id
         self.is_incremental = is_incremental
         self._fixed_path = fixed_path

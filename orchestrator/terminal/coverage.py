@@ -16,7 +16,7 @@ _WIDEST_COMMAND = 60
 
 
 def percent(share: float) -> str:
-    """Round so that only all is 100% and only nothing is 0%."""
+    """Format a fraction as a percentage, which is 100% only if all ran, and 0% only if nothing did."""
     return f"{max(math.floor(share * 100 + 1e-9), share > 0)}%"
 
 

@@ -8,22 +8,13 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from orchestrator.gate.decision import Decision, WaiverUse
-from orchestrator.gate.notes import listed
+from orchestrator.gate.notes import MOST_LISTED
 from orchestrator.gate.standing import Standing
-from orchestrator.support.text import visible
+from orchestrator.support.text import listed, visible
+from orchestrator.terminal.plain import further_line
 
 #: These parts of a cell's evidence can be very long.
 _LEFT_OUT = ("cases", "counts", "needs", "coverage")
-#: The singular and plural wording of the kinds of blocker for which "1 cell is KIND" would not do.
-_BLOCKER_WORDS = {
-    "failed": ("1 cell failed", "{} cells failed"),
-    "error": ("1 cell ended in an error", "{} cells ended in an error"),
-    "damaged": ("1 cell has a damaged record", "{} cells have a damaged record"),
-    "incremental": ("1 cell lacks a clean build", "{} cells lack a clean build"),
-    "uncovered": ("1 suite has code that never ran", "{} suites have code that never ran"),
-    "expired": ("1 waiver has expired", "{} waivers have expired"),
-    "empty": ("no cell is planned", "no cell is planned"),
-}
 
 
 def without_cases(standing: Standing) -> Standing:
@@ -40,8 +31,8 @@ def as_text(decision: Decision, gated: Sequence[Standing]) -> str:
     lines = []
     for blocker in decision.blockers:
         first, *rest = blocker.reason.split("\n")
-        lines += [f"blocks: {blocker.subject}: {blocker.kind}: {first}", *(f"  | {line}" for line in rest)]
-        lines.append(f"  to clear: {blocker.remedy}")
+        lines += [f"blocks: {blocker.subject}: {blocker.kind}: {first}", *map(further_line, rest)]
+        lines.append(f"  to clear: {blocker.advice}{blocker.remedy}")
     lines += [_waiver_line(use) for use in decision.waivers if not use.expired]
     lines += [*_notes(gated), *(f"note: {note}" for note in decision.notes)]
     return visible("\n".join([*lines, _closing_line(decision, gated)]))
@@ -62,20 +53,16 @@ def _closing_line(decision: Decision, gated: Sequence[Standing]) -> str:
     if decision.passes:
         states = Counter(f"{s.state} and waived" if s.waiver else s.state for s in gated)
         return "the gate passes: " + ", ".join(f"{count} {state}" for state, count in states.most_common())
-    # A suite may have several blockers of one kind, and still counts once.
-    subjects = dict.fromkeys((blocker.kind, blocker.subject) for blocker in decision.blockers)
-    kinds = Counter(kind for kind, _ in subjects)
-    return "the gate is blocked: " + ", ".join(_in_words(kind, count) for kind, count in kinds.most_common())
-
-
-def _in_words(kind: str, count: int) -> str:
-    one, several = _BLOCKER_WORDS.get(kind, (f"1 cell is {kind}", f"{{}} cells are {kind}"))
-    return one if count == 1 else several.format(count)
+    return f"the gate is blocked: {decision.blocked_by}"
 
 
 def _waiver_line(use: WaiverUse) -> str:
     waiver = use.waiver
-    effect = f"waives {listed(use.waives)}" if use.waives else "waives nothing, and can be removed"
+    effect = (
+        f"waives {listed(use.waives, most=MOST_LISTED)}"
+        if use.waives
+        else "waives nothing, and can be removed"
+    )
     reason = " ".join(waiver.reason.split())
     return f"waiver: {' '.join(waiver.cells)}, until {waiver.until} ({reason}): {effect}"
 
@@ -89,7 +76,7 @@ def _notes(gated: Sequence[Standing]) -> Iterator[str]:
             f"{n} with {f['passed_env']}" for n, f in facts.items() if "passed_env" in f
         ],
     }
-    return (f"note: {what}: {listed(names)}" for what, names in groups.items() if names)
+    return (f"note: {what}: {listed(names, most=MOST_LISTED)}" for what, names in groups.items() if names)
 
 
 def _waiver_object(use: WaiverUse) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class _Activity:
     started: float = field(default_factory=time.monotonic)
     recent: bytes = b""
 
-    def hear(self, output: bytes) -> None:
+    def add_output(self, output: bytes) -> None:
         self.recent = (self.recent + output[-1000:])[-1000:]
 
     def line(self) -> Text:
@@ -50,7 +50,7 @@ class LiveProgress(PlainProgress):
         log.debug("%s ...", what)
         self._activities.append(activity)
         try:
-            yield activity.hear
+            yield activity.add_output
         finally:
             self._activities.remove(activity)
         if not is_cell:

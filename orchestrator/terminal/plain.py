@@ -53,6 +53,11 @@ def reports_line(results: Path) -> str:
     return f"report: {shown(results / 'report.html')}, with junit.xml and summary.md beside it"
 
 
+def further_line(line: str) -> str:
+    """Indent a line of a reason after the first. A bar marks all but hints as quoted text."""
+    return f"  {line}" if line.startswith("hint: ") else f"  | {line}"
+
+
 class PlainProgress(Progress):
     """Print one line as each activity starts, and one for each verdict."""
 
@@ -73,7 +78,8 @@ class PlainProgress(Progress):
             self.say(f"{visible(what)} took {duration(time.monotonic() - started)}")
 
     def still_doing(self, what: str, last_line: bytes) -> None:
-        self.say(visible(f"still {what}: {plain_line(last_line)[:_LONGEST_OUTPUT_LINE]}"))
+        output = plain_line(last_line)[:_LONGEST_OUTPUT_LINE]
+        self.say(visible(f"still {what}: {output}" if output else f"still {what}"))
 
     def note(self, text: str) -> None:
         self.say(visible(f"note: {text}"))
@@ -82,7 +88,7 @@ class PlainProgress(Progress):
         with self._lock:
             self._done += 1
             count = f"[{self._done}/{self._total}]"
-        verdict = _painted(record.verdict, record.verdict, self._stream)
+        verdict = _coloured(record.verdict, record.verdict, self._stream)
         self.say(f"{count} {visible(record.id)}: {verdict} in {duration(record.seconds)}")
 
     def say(self, line: str) -> None:
@@ -101,10 +107,10 @@ def print_results(records: Sequence[Record], logs: Sequence[Path], stream: TextI
 
 
 def _explanation(record: Record, log: Path, stream: TextIO) -> Iterator[str]:
-    yield f"{visible(record.id)}: {_painted(record.verdict, record.verdict, stream)}"
+    yield f"{visible(record.id)}: {_coloured(record.verdict, record.verdict, stream)}"
     first, *rest = visible(record.reason).split("\n")
     yield f"  reason: {first}"
-    yield from (f"  {line}" if line.startswith("hint: ") else f"  | {line}" for line in rest)
+    yield from map(further_line, rest)
     cases = (*record.cases, *(case for found in record.evidence for case in found.cases))
     # A command with no report is one case, whose message is the reason.
     failing = [case for case in cases if case.status.is_failure and case.message != record.reason]
@@ -118,9 +124,9 @@ def _explanation(record: Record, log: Path, stream: TextIO) -> Iterator[str]:
 
 
 def _case_lines(case: Case) -> Iterator[str]:
-    """Drivers differ in whether the message or the detail says what went wrong."""
-    said = case.detail if case.message in case.detail else f"{case.message}\n{case.detail}"
-    first, *rest = visible(said.strip() or case.status).split("\n")
+    """Yield the first lines of a failure. Drivers differ in whether the message or the detail explains it."""
+    text = case.detail if case.message in case.detail else f"{case.message}\n{case.detail}"
+    first, *rest = visible(text.strip() or case.status).split("\n")
     yield f"  | {visible(case.full_name)}: {first}"
     yield from (f"  |   {line}" for line in rest[: _LINES_OF_A_CASE - 1])
 
@@ -136,7 +142,7 @@ def _table(records: Sequence[Record], stream: TextIO) -> Iterator[str]:
     for row, verdict in zip(rows, [None, *(record.verdict for record in records)], strict=True):
         cells = [*map(str.ljust, row[:-1], widths), row[-1].rjust(widths[-1])]
         if verdict:
-            cells[1] = _painted(cells[1], verdict, stream)
+            cells[1] = _coloured(cells[1], verdict, stream)
         yield "  ".join(cells)
 
 
@@ -152,6 +158,6 @@ def _totals(records: Sequence[Record]) -> str:
     return f"{len(records)} cell{'' if len(records) == 1 else 's'}: {verdicts}"
 
 
-def _painted(text: str, verdict: Verdict, stream: TextIO) -> str:
+def _coloured(text: str, verdict: Verdict, stream: TextIO) -> str:
     coloured = is_terminal(stream) and not os.environ.get("NO_COLOR")
     return f"\x1b[{_COLOURS[verdict]}m{text}\x1b[0m" if coloured else text

@@ -1,1 +1,1 @@
-"""Reading the reports that users' suites write, and what each test driver means by them."""
+"""Read the reports that users' suites write, and work out what each test driver means by them."""

@@ -30,7 +30,8 @@ def xml_text(file: BinaryIO) -> Iterator[str]:
     """Yield the text in pieces, line for line, with what XML forbids spelled out as in `\\x1b`."""
     data = file.read(CHUNK_BYTES)
     decoder = codecs.getincrementaldecoder(encoding_of(data))("backslashreplace")
-    # The declaration has done its work, and a parser would refuse blank lines before it.
+    # The XML declaration is removed, since the text is decoded now and a parser refuses blank lines before
+    # it.
     text = _PROLOGUE.sub(lambda found: "\n" * found[0].count("\n"), decoder.decode(data))
     while data := file.read(CHUNK_BYTES):
         # A character reference may straddle two pieces.

@@ -8,13 +8,13 @@ from orchestrator.model import CaseStatus
 from orchestrator.testreports.drivers import DRIVERS, tells_of_crash
 from orchestrator.testreports.drivers.base import Entry, Reading, Result
 
-#: A case that fails each of its tries has the later ones as `rerun` elements, in Surefire and nextest.
+#: Surefire and nextest write the later tries of a case that failed every time as `rerun` elements.
 RESULT_ELEMENTS = {
     "error": CaseStatus.ERROR,
     "skipped": CaseStatus.SKIPPED,
     **dict.fromkeys(("failure", "rerunfailure", "rerunerror"), CaseStatus.FAILED),
 }
-#: The failed tries of a case that passed in the end.
+#: These elements are the failed tries of a case that passed in the end.
 FLAKY_ELEMENTS = ("flakyfailure", "flakyerror")
 
 #: The values of `status` and `result`. Any other is taken as not run, never as a pass.
@@ -36,7 +36,7 @@ _PASSED = Reading(CaseStatus.PASSED)
 
 
 def interpret(attributes: Mapping[str, str], results: Sequence[Result], output: str) -> Reading:
-    """Return the worst that a case's attributes and children say of it."""
+    """Return the worst status that a case's attributes and child elements give it."""
     words = [attributes.get(name, "").strip().lower() for name in ("status", "result")]
     statuses = [_STATED.get(word, CaseStatus.NOT_RUN) for word in words]
     status = min(statuses + [result.status for result in results], key=_WORST_FIRST.index)

@@ -110,7 +110,8 @@ class _Reader:
         self._parser.EntityDeclHandler = lambda *_: self._refuse(
             "it declares an entity, which no report needs"
         )
-        # A default is copied into every case, and so multiplies as an entity does.
+        # An attribute default is copied into every case, so it can blow up a small file just as an entity
+        # can.
         self._parser.AttlistDeclHandler = lambda *_: self._refuse(
             "it declares attributes, which no report needs"
         )

@@ -60,7 +60,10 @@ def read_report(path: Path, run: Run | None = None) -> Report:
 
 
 def has_too_many_cases(paths: Sequence[Path]) -> bool:
-    """Count ahead, since parsing up to the limit would take many seconds and much memory."""
+    """Return whether the files hold too many cases.
+
+    They are counted without parsing, which would take many seconds and much memory.
+    """
     with _as_unreadable():
         if sum(map(_size, paths)) <= limits.MAX_CASES * _SHORTEST_CASE:
             return False
@@ -101,7 +104,10 @@ def _count_testcases(data: bytes) -> int:
 
 
 def _text_format(path: Path) -> _TextFormat | None:
-    """Return None for XML. In any other file, a compiler's messages may come before the first sign."""
+    """Return the text format of a file, or None for XML.
+
+    A compiler's messages may come before the first line that shows the format.
+    """
     is_blank = True
     for line in islice(_lines(path), _MOST_LINES_BEFORE_SIGN):
         if is_blank and line.lstrip().startswith("<"):

@@ -24,13 +24,13 @@ class Report:
     """The cases of one file as it lists them, and the marks by which its driver can be recognised."""
 
     cases: list[Case]
-    #: The last part of the file's path.
+    #: The file's base name.
     name: str = ""
     #: The names of its suites and of their properties.
     labels: set[str] = field(default_factory=set)
     #: The totals that it states itself, by their names. They never count as cases.
     totals: dict[str, int] = field(default_factory=dict)
-    #: Why the file shows that its driver did not reach the last test.
+    #: The sign in the file that its driver did not reach the last test. It is empty if there is none.
     stopped_early: str = ""
 
 

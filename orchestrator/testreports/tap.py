@@ -1,4 +1,4 @@
-"""Reading the Test Anything Protocol, versions 12 to 14. A file may hold several streams in a row."""
+"""Read the Test Anything Protocol (TAP), versions 12 to 14. A file may hold several streams in a row."""
 
 from __future__ import annotations
 
@@ -144,7 +144,11 @@ class _Reader:
 
 
 def _cases_of(point: _Point) -> list[Case]:
-    """A subtest counts by its own points. Its summary counts too only where it says more than they do."""
+    """Return the cases of a test point.
+
+    A subtest counts by its own points, and its summary line is a case only if it reports a failure or a skip
+    that they do not.
+    """
     case, diagnostics = _case(point), str(point.diagnostics)
     children = [_within(case.name, child) for child in point.subtest.cases] if point.subtest else []
     is_group = point.subtest is not None or "type: 'suite'" in diagnostics

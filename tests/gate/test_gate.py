@@ -49,7 +49,7 @@ def test_missing_then_passed_then_stale(project):
     project.nox("-s", "gate", expect=1)
     project.run("n=2", env={"FAIL": "0"})
     output = project.nox("-s", "gate", env={"PROOFMATRIX_RUNTIME": "docker", "DOCKER_HOST": "unix:///absent"})
-    assert "ran outside a container: s(1), s(2)" in output
+    assert "ran outside a container: s(1) and s(2)" in output
     assert "ran with passed variables: s(2) with FAIL" in output
     project.write("source", "two")
     assert blockers(project) == [("s(1)", "stale"), ("s(2)", "stale")]

@@ -7,8 +7,12 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.axes import BUILT_IN
+from orchestrator.inputs.project import Project, fingerprint
+from orchestrator.matrix import load_matrix
 from orchestrator.model import Evidence, Verdict
 from orchestrator.results import details
+from orchestrator.results.life import RecordLife
 from orchestrator.results.store import Store
 from orchestrator.units import Coverage, Need, Unit
 from tests.needs import require_program
@@ -76,6 +80,30 @@ def test_a_set_that_ran_in_another_file_covers_nothing_unless_the_cell_cannot_te
     assert reasons(project, expect=0) == []
 
 
+def test_a_set_of_one_architecture_does_not_cover_its_namesake_on_another(host_project):
+    """The x86 record has only the fields of the first release, as that of a Bochs cell does."""
+    host_project.matrix("axes.tier = ['hsw', 'cortex-a72']\nsuite.s = { over = 'tier', run = ':' }")
+    matrix = load_matrix(host_project.root / "matrix.toml")
+    inputs = Project(matrix.root, matrix.path, host_project.results).inputs(None)
+
+    def store(*, x86_ran, arm_ran):
+        need = feature("AES", machine=BUILT_IN["tier"].machine_of("cortex-a72"), met=arm_ran)
+        by_file = {"needs": (need,), "coverage": Coverage(noun="kernel", values=("cortex-a72",))}
+        for cell, ran, more in zip(matrix.cells, (x86_ran, arm_ran), ({}, by_file), strict=True):
+            found = Evidence(
+                axis="tier", verdict=Verdict.PASSED, required=("AES",), covered=("AES",) * ran, **more
+            )
+            life = RecordLife(Store(host_project.results), cell, fingerprint(cell, inputs))
+            life.skip(replace(life.new_record(Verdict.PASSED, ""), evidence=(found,)))
+
+    store(x86_ran=True, arm_ran=False)
+    assert reasons(host_project) == [f"no fresh, passing cell executed AES (arm64) in {LIBRARY}"]
+    store(x86_ran=False, arm_ran=True)
+    assert reasons(host_project) == ["no fresh, passing cell executed AES (amd64)"]
+    store(x86_ran=True, arm_ran=True)
+    assert reasons(host_project, expect=0) == []
+
+
 def test_a_waiver_excuses_only_the_features_that_it_names(project):
     alien = [feature("FMA4", could_run_at=""), kernel("old_dot", "FMA4", could_run_at="")]
     give(project, 8, units=(), needs=(*alien, feature("WIDE", met=True), kernel("ns::add<4>"), kernel("sub")))
@@ -86,13 +114,36 @@ def test_a_waiver_excuses_only_the_features_that_it_names(project):
     assert reasons(project) == [
         f"no fresh, passing cell ran a kernel of {LIBRARY}: sub (WIDE; 16 can run it)"
     ]
-    assert "waives FMA4 of s, ns::add<4> of s, old_dot of s" in project.call("gate", expect=1)
+    assert "waives FMA4 of s, ns::add<4> of s and old_dot of s" in project.call("gate", expect=1)
     project.matrix(MATRIX + waiver("features = '*'").replace("2999", "2001"))
     assert len(reasons(project)) == 3
     project.matrix(MATRIX + waiver("verdicts = 'uncovered'", "n=8"))
     assert len(reasons(project)) == 2
     project.matrix(MATRIX + waiver("verdicts = 'uncovered'"))
     assert reasons(project, expect=0) == []
+
+
+def test_the_remedy_fits_why_each_kernel_did_not_run(project):
+    needs = (kernel("dead"), kernel("old", could_run_at="4"), kernel("healthy"))
+    give(project, 8, units=(), needs=needs)
+    give(project, 16, units=(), needs=(kernel("healthy", met=True),), verdict=Verdict.UNPROVEN)
+    cell, unreached, unpassed = json.loads(project.call("gate", "--json", expect=1))["blockers"]
+    assert unreached["remedy"].split("; ") == [
+        "fix the dispatcher or add a test, so that n 16 runs dead",
+        "add 4 to the suite's n values, and check that a test reaches old",
+        'only for code that need not run, put "!NAME" in must_run, '
+        'or add a waiver with features = ["dead", "old"]',
+    ]
+    assert unpassed["reason"].endswith("this code ran only in s(16), which did not pass")
+    assert unpassed["remedy"] == "get s(16) to pass"
+    assert f"to clear: fix the cause, and then run {cell['remedy']}\n" in project.call("gate", expect=1)
+
+
+def test_the_gate_notes_a_suite_that_requires_no_kernel(project):
+    give(project, 8, units=())
+    assert "note: s: no kernel is required to run" in project.call("gate", expect=0)
+    give(project, 16, units=(), needs=(kernel("add", met=True),))
+    assert "required to run" not in project.call("gate", expect=0)
 
 
 def test_a_waiver_of_features_excuses_no_failure(project):
@@ -110,7 +161,7 @@ def test_the_gate_notes_units_that_ran_at_only_some_values(project):
     give(project, 8, units=shaders("8", "scan", "sort"), everywhere=True, notes=("looked odd",))
     give(project, 16, units=shaders("16", "scan")[:1], everywhere=True, notes=("looked odd",))
     assert json.loads(project.call("gate", "--json", expect=0))["notes"] == [
-        "looked odd: s(16), s(8)",
+        "looked odd: s(16) and s(8)",
         "s: the shader idle never ran",
         "s: the shader sort ran only at n 8, not at 16",
     ]

@@ -12,6 +12,6 @@ def test_the_gate_lists_the_cases_that_ran_in_no_cell(host_project):
         "axes.n = [1, 2]\n[suite.s]\nover = 'n'\nrun = 'cp $MATRIX_N.xml r.xml'\njunit = 'r.xml'"
     )
     host_project.run()
-    note = "s: 2 cases were skipped in every cell: C.listed_once, C.never"
+    note = "s: 2 cases were skipped in every cell: C.listed_once and C.never"
     assert json.loads(host_project.call("gate", "--json", expect=0))["notes"] == [note]
     assert note in host_project.call("gate", expect=0)

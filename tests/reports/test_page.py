@@ -68,7 +68,7 @@ def test_a_real_run_from_the_command_to_the_page(page, host_project):
     host_project.run("n=1", "n=2", expect=1)
     page.goto((host_project.results / "report.html").as_uri())
     assert tiles(page) == ["s(1): passed", "s(2): failed"]
-    assert page.inner_text("h1") == "✗ The gate is blocked: 1 failed, 1 missing"
+    assert page.inner_text("h1") == "✗ The gate is blocked: 1 cell failed, 1 cell is missing"
     page.get_by_label("s(2): failed").click()
     assert page.inner_text(".log") == r"<script>alert(1)</script> \x1b[1m \xff"
     assert page.inner_text(".command pre") == "proofmatrix run 's(2)'"

@@ -82,7 +82,7 @@ def test_waivers_and_the_gates_own_blockers_show(tmp_path):
     root = rendered(
         write(tmp_path, [replace(cell("failed"), waiver=WAIVER)], blockers=[blocker], waivers=uses)
     )
-    assert root.findtext("h1") == "The gate is blocked: 1 uncovered"
+    assert root.findtext("h1") == "The gate is blocked: 1 suite has code that never ran"
     assert [item.text_content() for item in root.iter("li")] == [
         "uncovered gemm: AMX_INT8 never ran. To clear: add a cell",
         "For tier=spr, until 2030-01-31: a known fault. It waives gemm(spr).",

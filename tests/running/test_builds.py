@@ -123,6 +123,64 @@ def test_a_host_cell_does_not_find_what_an_earlier_cell_left(host_project):
     host_project.run(expect=1)
 
 
+#: Each cell waits until both have begun, so the first round of the two always overlaps.
+TOGETHER = """
+    axes.n = ["writer", "reader"]
+    [suite.s]
+    over = "n"
+    build_per = []
+    build = 'echo "cd $PWD" > go'
+    run = '''
+    . ./go
+    echo "$MATRIX_N" >> {0}/begun
+    until test "$(sort -u {0}/begun | wc -l)" = 2; do sleep 0.05; done
+    {1}
+    '''
+"""
+
+
+def test_a_host_cell_does_not_pass_on_what_a_cell_beside_it_wrote(host_project, tmp_path):
+    writer = f"touch made {tmp_path}/written"
+    reader = f"until test -e {tmp_path}/written; do sleep 0.05; done; echo looking; test -e made"
+    host_project.matrix(
+        TOGETHER.format(tmp_path, f"if test $MATRIX_N = writer; then {writer}; else {reader}; fi")
+    )
+    assert "s(reader) runs again by itself" in host_project.run("-j2", expect=1)
+    assert host_project.verdict("s-reader") == ("failed", "run exited with status 1")
+    assert host_project.log("s-reader") == "looking\n"
+    assert host_project.verdict("s-writer") == ("passed", "")
+    assert "flaky" not in host_project.record("s-writer")["facts"]
+
+
+def test_host_cells_that_only_read_their_build_run_together_and_once(host_project, tmp_path):
+    host_project.matrix(TOGETHER.format(tmp_path, "cat go") + "timeout = 60")
+    host_project.run("-j2")
+    assert sorted((tmp_path / "begun").read_text().split()) == ["reader", "writer"]
+
+
+def test_a_host_cell_that_writes_into_its_build_alone_runs_once(host_project, tmp_path):
+    host_project.matrix(ABSOLUTE)
+    host_project.write("test.in", f"touch made; echo ran >> {tmp_path}/runs")
+    host_project.write("check", "true")
+    host_project.run()
+    assert (tmp_path / "runs").read_text() == "ran\n"
+
+
+def test_a_waiver_of_flakiness_does_not_excuse_a_reused_build(host_project, tmp_path):
+    host_project.matrix(f"""
+        suite.s = {{ build = "true", run = "rm {tmp_path}/flag || ! touch {tmp_path}/flag", retries = 1 }}
+        [gate]
+        flaky = "block"
+        builds = "clean"
+        waiver = [{{ cells = "s", verdicts = ["flaky"], reason = "known", until = 2999-01-01 }}]
+    """)
+    host_project.run()
+    host_project.call("gate", expect=0)
+    host_project.write("README.md", "new")
+    host_project.run()
+    assert "blocks: s: incremental" in host_project.call("gate", expect=1)
+
+
 def test_another_run_does_not_rebuild_under_a_host_cell(host_project, tmp_path):
     waits = f"touch {tmp_path}/begun; until test -e {tmp_path}/go; do sleep 0.1; done; sh go"
     host_project.matrix(ABSOLUTE.replace("'sh go'", f"'{waits}'"))

@@ -26,6 +26,12 @@ FILES = {
         const { execSync } = require('child_process');
         require('node:test')('known_child', () => execSync('echo dying >&2; kill -SEGV $$'));
     """,
+    "todo.test.js": """
+        const { execSync } = require('child_process');
+        require('node:test')('later', { todo: true }, () => execSync('kill -SEGV $$'));
+        require('node:test')('wrong', { todo: true }, () => { throw 1 });
+        require('node:test')('ok', () => {});
+    """,
     "empty.test.js": "require('node:test').describe('later', () => {})",
     "a.t": 'use Test::More; ok(1, "ok"); subtest group => sub { ok(0, "known"); done_testing }; done_testing',
     "crash.t": 'use Test::More tests => 1; ok(1); kill "SEGV", $$',
@@ -49,6 +55,7 @@ SUITES = {
     "node-plain": (NODE.format("a.test.js"), KNOWN, "passed", ""),
     "node-crash": (NODE.format("a.test.js known.test.js"), KNOWN, "failed", "known.test.js"),
     "node-child": (NODE.format("a.test.js child.test.js"), KNOWN, "failed", "1 of 3 cases failed"),
+    "node-todo": (NODE.format("todo.test.js"), "", "failed", "1 of 3 cases failed: r.later"),
     "node-empty": (NODE.format("empty.test.js"), "", "unproven", "0 cases passed"),
     "pytest-stops": (f"{PYTEST} -x --junitxml=r\nseq 100", KNOWN, "unproven", "stopped early"),
     "pytest-idle": (f"{PYTEST} -k typo || true", "junit = []", "unproven", "pytest says that it ran no test"),

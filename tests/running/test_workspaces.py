@@ -142,7 +142,10 @@ def test_an_input_glob_that_matches_nothing_stops_everything(host_project):
 def test_a_timeout_keeps_the_log(any_project):
     any_project.matrix("[suite.s]\nrun = 'echo begun; sleep 600 & sleep 600'\ntimeout = '2s'")
     any_project.run(expect=1)
-    assert any_project.verdict("s") == ("failed", "run timed out after 2 s (the key is `timeout`)")
+    assert any_project.verdict("s") == (
+        "failed",
+        "run timed out after 2 s (the key `timeout` sets this limit)",
+    )
     assert any_project.log("s") == "begun\n"
 
 

@@ -56,6 +56,9 @@ class TierAxis:
     def title_of(self, value: str) -> str:
         return isa.find_chip(value).name
 
+    def machine_of(self, value: str) -> str:
+        return isa.architecture_of(isa.find_chip(value)).name
+
     def count_of(self, feature: str, evidence: Evidence) -> int | None:
         from orchestrator.axes.tier.histogram import SET_PREFIX
 

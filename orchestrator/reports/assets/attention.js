@@ -1,5 +1,5 @@
 
-// What needs a look: every blocker of the gate, and then the cells that are not green and do not block.
+// These cards list every blocker of the gate, and then the cells that are not green but do not block.
 
 function cellLink(cell) {
   return el("button", { class: "link", type: "button", click: () => openCell(cell) }, cell.id);
@@ -22,13 +22,14 @@ function whatRan(cell) {
   return cell.run && el("p", { class: "quiet" }, names, "It ran ", el("code", {}, cell.run));
 }
 
-function blockerItem({ kind, subject, reason, remedy, cell }) {
+function blockerItem({ kind, subject, reason, advice = "", remedy, cell }) {
+  const isCommand = /^(proofmatrix|rm) /.test(remedy);
   return item(
     badge(kind in SIGNS ? kind : "failed", kind),
     cell ? cellLink(cell) : el("b", {}, subject),
     cause(reason),
     kind === "unproven" && cell && whatRan(cell),
-    el("p", {}, quiet("To clear it: "), el("code", { class: "remedy" }, remedy)),
+    el("p", {}, quiet(`To clear it: ${advice}`), isCommand ? el("code", { class: "remedy" }, remedy) : remedy),
   );
 }
 

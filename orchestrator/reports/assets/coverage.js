@@ -1,5 +1,5 @@
 
-// Kernels or shaders against the values of their axis, with those that never ran first.
+// These tables show kernels or shaders against the values of their axis, with those that never ran first.
 
 const UNITS_AT_ONCE = 25;
 // What was typed into each table's search box. It outlives the table, which the page's filter draws again.

@@ -1,5 +1,5 @@
 
-// One cell, opened beside the grid.
+// This dialog shows one cell in full, beside the grid.
 
 const dialog = document.querySelector("dialog");
 
@@ -71,12 +71,12 @@ function recordParts(cell, record) {
   const facts = { started: record.started, took: duration(record.seconds * 1000), ...record.facts };
   const whole = `cells/${cell.slug}/result.json`;
   return [
-    !cell.fresh && el("h3", {}, "What follows is from a record that does not count"),
-    record.lean && el("p", { class: "quiet" }, `Shortened, to keep this page small. The rest is in ${whole}.`),
+    !cell.fresh && el("h3", {}, "What follows is from a stale or damaged record, which does not count"),
+    record.lean && el("p", { class: "quiet" }, `This cell is shortened to keep the page small. The rest is in ${whole}.`),
     record.evidence.map(evidenceParts),
     record.total > 0 && caseParts(cell, record),
     logParts(cell, record),
-    el("h3", {}, "What produced it"),
+    el("h3", {}, "What produced this record"),
     pairs(Object.entries(facts)),
   ];
 }
@@ -98,7 +98,7 @@ function pairs(entries) {
 function evidenceParts(evidence) {
   const counts = Object.entries(evidence.counts).sort((a, b) => b[1] - a[1]);
   return [
-    el("h3", {}, `Evidence of ${evidence.axis} `, badge(evidence.verdict)),
+    el("h3", {}, `Evidence on the ${evidence.axis} axis `, badge(evidence.verdict)),
     evidence.summary && el("p", {}, evidence.summary),
     evidence.reason && el("pre", {}, evidence.reason),
     pairs([...Object.entries(evidence.witnesses).map(([name, n]) => [`witness ${name}`, n]), ...Object.entries(evidence.facts)]),

@@ -1,5 +1,5 @@
 
-// The page: its data, the filter and the theme.
+// This file reads the page's data, and handles the filter and the theme.
 
 const overview = JSON.parse(document.querySelector("script.overview").textContent);
 const cells = Array.from(document.querySelectorAll("script.cell"), (block) =>
@@ -47,7 +47,7 @@ function draw() {
   ];
   const main = document.querySelector("main");
   main.replaceChildren(el("div", { class: "cards" }, cards));
-  // Of whole suites: what the filter hides must not be called "never ran".
+  // The tables below cover whole suites, so that what the filter hides is not called "never ran".
   const suites = new Set(matching.map((cell) => cell.suite));
   drawCoverage(main, overview.coverage, cells, suites);
   const groups = evidenceGroups(cells.filter((cell) => suites.has(cell.suite)), overview.tables);

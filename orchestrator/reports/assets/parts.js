@@ -1,5 +1,5 @@
 "use strict";
-// The pieces that the rest is built from. Text enters the page only through `el`, and only as text.
+// The rest of the page is built from these helpers. Text enters the page only through `el`, and only as text.
 
 const SIGNS = {
   passed: "✓", failed: "✗", error: "!", damaged: "!", unproven: "?", stale: "↻", missing: "○",
@@ -9,7 +9,8 @@ const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]/gu;
 const wholeNumber = new Intl.NumberFormat("en").format;
 const shortNumber = new Intl.NumberFormat("en", { notation: "compact" }).format;
 
-// As `support.text.visible` does. Python keeps bytes that were not UTF-8 from U+DC80 on.
+// Spells out control characters, as `support.text.visible` does. Python stores bytes that were not UTF-8 from
+// U+DC80 on.
 function visible(text) {
   return text.replace(UNPRINTABLE, (found) => {
     const point = found.charCodeAt(0);

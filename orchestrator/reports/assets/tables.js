@@ -1,5 +1,5 @@
 
-// The grid of cells, and each axis's evidence laid against its values. Nothing here knows an axis by name.
+// These tables show the grid of cells, and each axis's evidence by value. Nothing here knows an axis by name.
 
 const TILES_AT_ONCE = 1000;
 const TABLES_AT_ONCE = 12;
@@ -68,7 +68,8 @@ function gridCard(grid, cells, shown) {
   return rows.length > 0 && el("section", { class: "cells" }, title, table(grid.corner, headings, drawn));
 }
 
-// One group for each suite and axis: the cells with their evidence, and the values in the matrix's order.
+// Returns one group for each suite and axis, with the cells, their evidence, and the values in the matrix's
+// order.
 function evidenceGroups(cells, grids) {
   const groups = new Map();
   for (const cell of cells) {
@@ -89,7 +90,8 @@ function isGreen(cell) {
   return cell.look === "passed" || cell.look === "flaky";
 }
 
-// Feature -> value -> the best that any cell did: 2 ran and passed, 1 ran and did not pass, 0 could have run.
+// Returns the best level of any cell, by feature and then by value: 2 if it ran in a passing cell, 1 if it
+// ran in another cell, and 0 if it could have run.
 function featureMarks(group) {
   const features = new Map();
   for (const [cell, judged] of group.members) {
@@ -128,7 +130,7 @@ function featureCard(group) {
     listed.length > 0 && el("p", { class: `note ${kind}` }, words, el("code", {}, listed.join(", ")));
   const notes = [
     note("required", badge("unproven", "In your binaries, and never ran: "), never.filter((name) => required.has(name))),
-    note("offered", quiet(`On offer at some ${group.axis} value, and never used: `), never.filter((name) => !required.has(name))),
+    note("offered", quiet(`Offered by some ${group.axis} value, but never used: `), never.filter((name) => !required.has(name))),
     !never.length && el("p", { class: "note quiet" }, "Each of these ran in some cell."),
   ];
   const body = rows.length > 0 && table("feature", group.values, rows, "dense");

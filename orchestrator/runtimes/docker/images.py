@@ -17,6 +17,7 @@ from orchestrator.runtimes.docker.engine import LABEL
 from orchestrator.runtimes.docker.maker import ImageMissing, Maker, activity, tag_for
 from orchestrator.runtimes.docker.tools import ToolImages
 from orchestrator.support.progress import Listener, Progress
+from orchestrator.support.text import listed
 
 _LAYER_SECONDS = 6 * 3600
 _APT = """export DEBIAN_FRONTEND=noninteractive
@@ -44,13 +45,14 @@ class Images:
         made, foreign = self._base(image, progress), self._maker.foreign(image.platform)
         for layer in image.layers:
             made = self._with_layer(made, "layer", layer.command, layer.title, foreign, progress)
+        # The same packages may go into several images, which differ only in what an axis added first.
+        after = f" (after {image.layers[0].title})" if image.layers else ""
         if image.apt:
             command = _APT.format(packages=shlex.join(sorted(image.apt)))
-            made = self._with_layer(
-                made, "apt", command, f"installing {' '.join(image.apt)}", foreign, progress
-            )
+            title = f"installing {' '.join(image.apt)}{after}"
+            made = self._with_layer(made, "apt", command, title, foreign, progress)
         if image.setup:
-            title = f"running setup on {image.base}"
+            title = f"running setup on {image.base}{after}"
             made = self._with_layer(made, "setup", image.setup, title, foreign, progress)
         for tool in image.tools:
             made = self._with_tool(made, tool, image, progress)
@@ -81,7 +83,7 @@ class Images:
     def _with_tool(self, parent: str, tool: Tool, image: Image, progress: Progress) -> str:
         source = self.tools.get(tool, image.platform, progress)
         dockerfile = f"FROM {parent}\nCOPY --from={source} {tool.folder} {tool.folder}\n"
-        tag, title = tag_for("cell", [dockerfile]), f"adding {tool.name} to {image.base}"
+        tag, title = tag_for("cell", [dockerfile]), f"adding {tool.name} to {_described(image)}"
 
         def make() -> None:
             with activity(title, progress) as output:
@@ -122,3 +124,9 @@ class Images:
                 )
             repository, _, key = tag.partition(":")
             self._engine.api.commit(made.id, repository, key, changes=f'LABEL {LABEL}=image\nCMD ["/bin/sh"]')
+
+
+def _described(image: Image) -> str:
+    """Name an image by its base and what was added to it, since several images may share one base."""
+    added = [*sorted(image.apt), *(["your setup"] if image.setup else [])]
+    return f"{image.base} with {listed(added, most=4)}" if added else image.base

@@ -24,6 +24,8 @@ from orchestrator.support.progress import Listener, Progress
 
 _SECONDS_BETWEEN_NOTES = 30
 _BUILD_STEP = re.compile(rb"^STEP (\d+)/(\d+) ?: ", re.IGNORECASE | re.MULTILINE)
+_BUILDER_REMARK = re.compile(rb" *-+> |Remov(?:ing|ed) intermediate container ")
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 
 
 class ImageMissing(Exception):
@@ -165,8 +167,7 @@ def activity(title: str, progress: Progress) -> Iterator[Listener]:
 
     def report_progress() -> None:
         while not has_ended.wait(_SECONDS_BETWEEN_NOTES):
-            last_line = b"".join(list(recent)[-20:]).strip().rpartition(b"\n")[2]
-            progress.still_doing(f"{title}{step}", last_line)
+            progress.still_doing(f"{title}{step}", _last_line(b"".join(list(recent)[-20:])))
 
     with progress.doing(title) as listener:
 
@@ -186,6 +187,16 @@ def activity(title: str, progress: Progress) -> Iterator[Listener]:
             raise failure from error
         finally:
             has_ended.set()
+
+
+def _last_line(output: bytes) -> bytes:
+    """Return the last line that the current step's own command printed, without the builder's remarks."""
+    for line in reversed(_COLOUR.sub(b"", output).splitlines()):
+        if _BUILD_STEP.match(line):
+            break
+        if line.strip() and not _BUILDER_REMARK.match(line):
+            return line
+    return b""
 
 
 def _with_labels(member: Member, label_stages: bool) -> Member:

@@ -1,4 +1,4 @@
-"""What each test driver means by its reports and its log. A new driver is one class, listed here."""
+"""Interpret each test driver's reports and log. To support a new driver, add one class and list it here."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ DRIVERS: tuple[Driver, ...] = (
 
 
 def tells_of_crash(failure: Result) -> bool:
-    """Return whether any driver's words for a signal, a timeout or a missing program are in a failure."""
+    """Return whether a failure holds any driver's words for a signal, a timeout or a missing program."""
     return any(driver.tells_of_crash(failure) for driver in DRIVERS)
 
 

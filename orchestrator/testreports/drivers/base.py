@@ -1,4 +1,7 @@
-"""The questions that we ask about a test driver. Each has an answer that changes nothing."""
+"""Define the base class of test drivers.
+
+Its methods change nothing, so a driver overrides only what it needs.
+"""
 
 from __future__ import annotations
 
@@ -54,13 +57,14 @@ class Run:
 
 class Driver:
     name: str
-    #: Its words for a signal, a timeout or a missing program: in a failure's type, its message, or anywhere.
+    #: These match the driver's words for a signal, a timeout or a missing program, in a failure's type, in
+    #: its message, or anywhere in it.
     crash_type: re.Pattern[str] | None = None
     crash_message: re.Pattern[str] | None = None
     crash_text: re.Pattern[str] | None = None
-    #: What it prints when it ends before its last test.
+    #: This matches what the driver prints when it ends before its last test.
     stop_sign: re.Pattern[str] | None = None
-    #: An option that makes it end at the first failure, and print nothing of that.
+    #: This matches an option that makes the driver end at the first failure without saying so.
     stop_option: re.Pattern[str] | None = None
 
     def tells_of_crash(self, failure: Result) -> bool:
@@ -80,7 +84,7 @@ class Driver:
         return report.cases
 
     def stopped_early(self, run: Run) -> str:
-        """Return the sign that it ended before its last test, or nothing."""
+        """Return the sign that the driver ended before its last test, or "" if there is none."""
         if self.stop_sign and (found := self.stop_sign.search(run.log)):
             return found[found.lastindex or 0]
         if self.stop_option and run.has_failure and (found := self.stop_option.search(run.command)):
@@ -88,7 +92,7 @@ class Driver:
         return ""
 
     def ran_nothing(self, log: str) -> bool:
-        """Return whether the log shows this driver at work, and no test that it ran."""
+        """Return whether the log shows that this driver was started and ran no test."""
         return False
 
 

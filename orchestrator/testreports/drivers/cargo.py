@@ -1,4 +1,4 @@
-"""`cargo test`, whose plain output we read, and nextest, which writes JUnit."""
+"""Read the plain output of `cargo test`, and interpret the JUnit reports of nextest."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def read_output(text: Iterable[str], name: str) -> Report:
         if found := _TARGET.match(line):
             target = found[1] or found[2]
         elif START.match(line):
-            _abandon(program, report)
+            _end_without_summary(program, report)
             program = _Program(target)
         elif program and (found := _END.match(line)):
             report.cases += program.cases(
@@ -70,24 +70,27 @@ def read_output(text: Iterable[str], name: str) -> Report:
             program.see(line)
         if "error: " in line:
             errors.add(f"{line}\n")
-    _abandon(program, report)
+    _end_without_summary(program, report)
     report.stopped_early = report.stopped_early or (_FAILED_FAST if _failed_fast(str(errors)) else "")
     return report
 
 
-def _abandon(program: _Program | None, report: Report) -> None:
+def _end_without_summary(program: _Program | None, report: Report) -> None:
     if program:
         report.cases += program.cases_so_far()
         report.stopped_early = "a test program ended without its summary"
 
 
 class _Program:
-    """The output of one test program. Tests may print into its lines, so its summary has the last word."""
+    """The output of one test program.
+
+    Tests may print into its result lines, so the counts of its summary decide.
+    """
 
     def __init__(self, target: str) -> None:
         self._target = target
-        #: Test -> what followed its name.
-        self._said: dict[str, str] = {}
+        #: The text that followed each test's name.
+        self._results: dict[str, str] = {}
         self._captured: dict[str, Excerpt] = {}
         self._capturing: Excerpt | None = None
         self._failures: list[str] | None = None
@@ -102,14 +105,14 @@ class _Program:
         elif self._failures is not None and line.startswith("    "):
             self._failures.append(line.strip())
         elif found := _TEST.match(line):
-            self._said[found[1]] = found[2][:MESSAGE_CHARACTERS]
+            self._results[found[1]] = found[2][:MESSAGE_CHARACTERS]
 
     def cases(self, passed: int, failed: int, ignored: int, *, room: int) -> list[Case]:
         if passed + failed + ignored > room:
             raise UnreadableReport(limits.too_many_cases())
         failing = dict.fromkeys([*(self._failures or ()), *self._ending_in("FAILED")])
         skipped = dict.fromkeys(self._ending_in("ignored"))
-        passing = [test for test in self._said if test not in failing and test not in skipped][:passed]
+        passing = [test for test in self._results if test not in failing and test not in skipped][:passed]
         return [
             *self._cases(passing, CaseStatus.PASSED, passed),
             *self._cases(list(failing), CaseStatus.FAILED, failed),
@@ -123,7 +126,7 @@ class _Program:
         ]
 
     def _ending_in(self, word: str) -> list[str]:
-        return [test for test, said in self._said.items() if said.partition(",")[0] == word]
+        return [test for test, result in self._results.items() if result.partition(",")[0] == word]
 
     def _cases(self, tests: list[str], status: CaseStatus, count: int) -> list[Case]:
         """Make `count` cases, numbering those without a name.
@@ -135,7 +138,7 @@ class _Program:
 
     def _case(self, test: str, status: CaseStatus) -> Case:
         detail = str(self._captured.get(test, "")) if status.is_failure else ""
-        reason = self._said.get(test, "").partition("ignored, ")[2] if status is CaseStatus.SKIPPED else ""
+        reason = self._results.get(test, "").partition("ignored, ")[2] if status is CaseStatus.SKIPPED else ""
         return Case(
             name=test,
             classname=self._target,

@@ -1,4 +1,4 @@
-"""CTest."""
+"""Interpret the reports and the log of CTest."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ _CRASH = re.compile(
     r"Timeout|SEGFAULT|ILLEGAL|INTERRUPT|NUMERICAL|OTHER_FAULT|BAD_COMMAND|Not Run|Bus error"
     r"|(?:Subprocess|Child) \w+|User interrupt|SIG[A-Z0-9]+|Signal \d+"
 )
-# CMake 3.25 gives all three an empty message.
+# CMake 3.25 writes a failure, a crash and a timeout alike, with an empty message.
 _OLD_CTEST = (
-    "failed, crashed or timed out: this CTest does not say which, so no xfail can excuse it; "
-    "that of CMake 3.31 does"
+    "the test failed, crashed or timed out; this CTest does not say which, so no xfail can excuse it; "
+    "the CTest of CMake 3.31 tells them apart"
 )
 _PROGRESS_OR_END = lines(r"^ *(?:(\d{1,12})/(\d{1,12}) +)?Test +#(\d+): (.*)|^\d+% tests passed")
 _DID_NOT_RUN = re.compile(r"\*\*\*(?:Skipped|Not Run)")
@@ -39,7 +39,7 @@ class CTest(Driver):
         return reading
 
     def stopped_early(self, run: Run) -> str:
-        """After --stop-on-failure or --stop-time, only its counter shows that tests are left.
+        """Compare CTest's counter with its total, which is the only sign of --stop-on-failure or --stop-time.
 
         Under --repeat, a test's other tries have no counter, and it can end short although every test ran.
         """

@@ -1,4 +1,4 @@
-"""`go test`, with `-json` or through gotestsum or go-junit-report."""
+"""Read the output of `go test -json`, and interpret the reports of gotestsum and go-junit-report."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from orchestrator.model import Case, CaseStatus
 from orchestrator.testreports.drivers.base import Driver, Run, lines
 from orchestrator.testreports.report import MESSAGE_CHARACTERS, Excerpt, Report, shortened
 
-#: The property by which a JUnit report is known to be of Go's tests.
+#: A JUnit report that has this property comes from Go's tests.
 _LABEL = "go.version"
 _CRASH = lines(
     r"^(?:panic: |fatal error: |SIG[A-Z]+: |\*\*\* Test killed)|\[(?:build|setup) failed\]"
@@ -62,7 +62,10 @@ def _with_crash(case: Case) -> Case:
 
 
 def _as_one(tries: Sequence[Case], *, are_retries: bool) -> Case:
-    """gotestsum lists failures first, whenever they came, and it reruns a test only until it passes."""
+    """Merge the tries of one test into one case.
+
+    gotestsum lists failures first, whenever they came, and it reruns a test only until it passes.
+    """
     failures = [case for case in tries if case.status.is_failure]
     passes = [case for case in tries if case.status is CaseStatus.PASSED]
     if failures and passes and are_retries:
@@ -71,7 +74,7 @@ def _as_one(tries: Sequence[Case], *, are_retries: bool) -> Case:
 
 
 def _without_empty_groups(cases: Sequence[Case]) -> list[Case]:
-    """A test whose subtests were all skipped is written as passed."""
+    """Mark a test as skipped if none of its subtests passed. Go reports such a test as passed."""
     parents = {(case.classname, parent) for case in cases for parent in _parents(case.name)}
     leaves = (c for c in cases if c.status is CaseStatus.PASSED and (c.classname, c.name) not in parents)
     empty = parents - {(case.classname, parent) for case in leaves for parent in _parents(case.name)}

@@ -1,4 +1,7 @@
-"""`meson test`. Its report shows a crash exactly as a failure, and only its log tells them apart."""
+"""Interpret `meson test`.
+
+Its report shows a crash exactly as a failure, and only its log tells them apart.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,10 @@ _RESULT = lines(
     r" +\d+\.\d\ds *(.*)"
 )
 _CRASH = re.compile(rf"signal \d+|exit status {FATAL_STATUS}")
-_NO_LOG = "failed or crashed: meson says which only in its output, so let `run` print that for xfail to apply"
+_NO_LOG = (
+    "the test failed or crashed; meson says which only in its output, "
+    "so xfail applies only if `run` prints that output"
+)
 
 
 class Meson(Driver):
@@ -35,14 +41,17 @@ class Meson(Driver):
         return cases
 
     def stopped_early(self, run: Run) -> str:
-        """After --maxfail, only its counter shows that tests are left."""
+        """Compare meson's counter with its total, which is the only sign of --maxfail."""
         results = _RESULT.findall(run.log) if run.has_failure and "--maxfail" in run.command else []
         done, total = max(((int(done), int(total)) for done, total, *_ in results), default=(0, 0))
         return f"it ran {done} of {total} tests" if done < total else ""
 
 
 def _mark_crash(cases: list[Case], test: str, ending: str) -> None:
-    """A test that speaks TAP is a class of cases, none of which needs to have failed."""
+    """Mark a test's failing cases as crashed.
+
+    A test that prints TAP may crash without any failing case, and then gets one.
+    """
     name = _bare(test)
     own = [n for n, case in enumerate(cases) if case.status.is_failure and _bare(case.name) == name]
     for index in own:

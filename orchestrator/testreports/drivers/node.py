@@ -1,4 +1,4 @@
-"""`node --test`."""
+"""Interpret the TAP and JUnit reports of `node --test`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from orchestrator.model import Case, CaseStatus
-from orchestrator.testreports.drivers.base import FATAL_STATUS, Driver, Run, lines
+from orchestrator.testreports.drivers.base import FATAL_STATUS, Driver, Result, Run, lines
 from orchestrator.testreports.report import Report
 
 _FILTER = re.compile(r"--test-(?:name-pattern|skip-pattern|only)\b")
@@ -14,10 +14,10 @@ _FILE = re.compile(r"\S+\.[cm]?[jt]s")
 #: In its TAP, `exec` and `execFile` say the same for a status of 1 and for a signal.
 _CHILD_FAILED = lines(r"^error: (?:['\"`]|\|-\n)Command failed: ")
 _MAY_BE_A_CRASH = (
-    "a program that the test ran failed or crashed: node's TAP does not say which, "
-    "so no xfail can excuse it; --test-reporter=junit does"
+    "node's TAP does not say whether the program that this test started failed or crashed, "
+    "so neither xfail nor a TODO excuses it; --test-reporter=junit tells the two apart"
 )
-_EMPTY_GROUP = "node does not count all of its passing entries as tests: this or another is an empty group"
+_EMPTY_GROUP = "node counts fewer passed tests than it lists, so this entry or another is an empty group"
 
 
 class Node(Driver):
@@ -29,14 +29,18 @@ class Node(Driver):
         rf"|\bstatus: {FATAL_STATUS},\s+signal:"
     )
 
+    def tells_of_crash(self, failure: Result) -> bool:
+        return super().tells_of_crash(failure) or bool(_CHILD_FAILED.search(failure.text))
+
     def revise(self, report: Report, run: Run) -> list[Case]:
-        """An empty `describe` is written exactly as a test that passed. Only the totals tell."""
+        """Mark empty groups as not run. node writes them as passed tests, and only its totals differ."""
         if not {"pass", "suites", "cancelled"} <= report.totals.keys():
             return report.cases
-        cases = list(map(_with_hidden_crash, report.cases))
+        cases = list(map(_with_hint, report.cases))
         passing = [index for index, case in enumerate(cases) if case.status is CaseStatus.PASSED]
         files = [index for index in passing if _FILE.fullmatch(cases[index].name)]
-        # A file stands in for its tests when it has none. It is a test itself only if no filter emptied it.
+        # node reports a file that has no tests as one passed test. Under a filter, that means that nothing in
+        # it ran.
         for index in files if _FILTER.search(run.command) else ():
             cases[index] = replace(
                 cases[index], status=CaseStatus.NOT_RUN, message="no test in this file ran"
@@ -46,7 +50,7 @@ class Node(Driver):
         return cases
 
 
-def _with_hidden_crash(case: Case) -> Case:
-    if case.status.is_failure and not case.crashed and _CHILD_FAILED.search(case.detail):
-        return replace(case, crashed=True, message=f"{case.message}\nhint: {_MAY_BE_A_CRASH}")
+def _with_hint(case: Case) -> Case:
+    if case.crashed and _CHILD_FAILED.search(case.detail):
+        return replace(case, message=f"{case.message}\nhint: {_MAY_BE_A_CRASH}")
     return case

@@ -1,4 +1,4 @@
-"""The drivers whose rules take only a few lines."""
+"""Interpret the test drivers whose rules take only a few lines."""
 
 from __future__ import annotations
 
@@ -45,7 +45,10 @@ class Catch2(Driver):
     stop_option = re.compile(r"(?<!\S)--abort(?![\w-])")
 
     def reread(self, entry: Entry, reading: Reading) -> Reading:
-        """It tolerates the failures of a test tagged `!mayfail` or `!shouldfail`, and marks both alike."""
+        """Mark a failure as expected if the test is tagged `!mayfail` or `!shouldfail`.
+
+        Catch2 marks both alike.
+        """
         is_tolerated = any(result.message == "TEST_CASE tagged with !mayfail" for result in entry.results)
         if is_tolerated and reading.status.is_failure and not reading.crashed:
             return Reading(CaseStatus.XFAILED, "Catch2 tolerates this failure")

@@ -1,4 +1,4 @@
-"""pytest, with its plugins xdist, timeout, forked and rerunfailures."""
+"""Interpret the reports and the log of pytest, with its plugins xdist, timeout, forked and rerunfailures."""
 
 from __future__ import annotations
 
@@ -26,9 +26,9 @@ class Pytest(Driver):
         r"|died with <Signals\.SIG|^subprocess\.TimeoutExpired"  # a program that a test ran
         rf"|returned non-zero exit status {FATAL_STATUS}"
     )
-    # A program that a test could not start.
+    # This line of a traceback shows that a test could not start a program.
     crash_text = re.compile(r"raise child_exception_type\(")
-    # After -x, --maxfail, Ctrl-C, pytest.exit or an error in collection.
+    # pytest prints this after -x, --maxfail, Ctrl-C, pytest.exit or an error in collection.
     stop_sign = lines(
         r"^!{3,} (?:\S*: )??"
         r"(stopping after \d+ failures?|Interrupted\b.*?|KeyboardInterrupt|\S*Exit: .*?) !{3,}"
@@ -43,7 +43,10 @@ class Pytest(Driver):
         return reading
 
     def revise(self, report: Report, run: Run) -> list[Case]:
-        """rerunfailures writes each failed try as a case that looks passed, but not in the total."""
+        """Merge the tries of each test.
+
+        rerunfailures writes a failed try as a case that looks passed, and leaves it out of the total.
+        """
         is_ours = not report.labels.isdisjoint(("pytest", "pytest tests"))
         says_rerun = " rerun" in run.log and any(" rerun" in line for line in _SUMMARY.findall(run.log))
         if not is_ours or not (says_rerun or report.totals.get("tests") != len(report.cases)):
