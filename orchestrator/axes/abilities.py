@@ -49,6 +49,14 @@ class NarrowsWitnesses(Protocol):
     def applies_to(self, witness: str, values: Sequence[str]) -> bool: ...
 
 
+@runtime_checkable
+class SplitsBuilds(Protocol):
+    """An axis some of whose values need an image and a build of their own, whatever `build_per` says."""
+
+    def build_variant(self, cell: Cell) -> str:
+        """Return a name for the kind of build that a cell needs. It is empty for the usual, native one."""
+
+
 @dataclass(frozen=True)
 class Findings:
     """What `scan` found, both as text for people and as a JSON object."""

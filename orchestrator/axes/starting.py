@@ -34,6 +34,8 @@ class Suite:
     #: Globs of the libraries and programs that the build makes, if the build files name them.
     libraries: Sequence[str] = ()
     programs: Sequence[str] = ()
+    #: This maps a glob of each kernel that the sources declare to its features, as the compiler spells them.
+    kernels: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     @property
     def is_complete(self) -> bool:

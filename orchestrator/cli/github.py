@@ -68,6 +68,9 @@ def _workflow(matrix: Matrix, arguments: Namespace) -> ExitCode:
     if not arguments.check:
         workflow.write()
         print(f"wrote {name}")
+        if "file://" in (matrix.github.install or ""):
+            print("warning: `install` under [github] names a local path, which GitHub's runners cannot reach")
+            print("hint: replace it with a git URL or a wheel's URL, and run this command again")
     elif difference := workflow.difference():
         print(inert("\n".join([*difference, ""])) if workflow.path.exists() else "", end="")
         print(f"{name} is {'out of date' if workflow.path.exists() else 'missing'}")

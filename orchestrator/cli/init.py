@@ -20,7 +20,9 @@ from orchestrator.matrix import find_matrix
 from orchestrator.support.text import visible
 from orchestrator.terminal.plain import shown
 
-_LOCAL_INSTALL = "Before you use GitHub's runners, give github.install an address that they can reach."
+_LOCAL_INSTALL = (
+    "Before you use GitHub Actions, change `install` under [github] to an address that its runners can reach."
+)
 
 
 def main(arguments: Namespace) -> ExitCode:
@@ -30,7 +32,7 @@ def main(arguments: Namespace) -> ExitCode:
         raise UsageError(f"{shown(path)} {fault}", "name the file to write: -f PROJECT/matrix.toml")
     noxfile = Noxfile(path)
     if os.path.lexists(path):
-        print(f"kept {shown(path)}, which exists")
+        print(f"kept {shown(path)}, which already exists")
         advice: Sequence[str] = ()
     else:
         advice = _start_matrix(path, Path(arguments.results or path.with_name(DEFAULT_RESULTS)), noxfile)
@@ -52,24 +54,29 @@ def _start_matrix(path: Path, results: Path, noxfile: Noxfile) -> list[str]:
     return [
         *(note for suite in suites for note in suite.notes),
         *(
-            f"Have git ignore {folder}/, or each change in it makes the results stale."
+            f"Have git ignore {folder}/. Otherwise it is copied into every cell, "
+            "and each change in it makes the results stale."
             for folder in sources.generated
         ),
         *[_LOCAL_INSTALL] * bool(origin and origin.is_local),
         *(start.advice for start in starts),
-        *(f"Set run in [suite.{s.name}]: no test command was found." for s in suites if not s.is_complete),
+        *(f"No test command was found. Set `run` in [suite.{s.name}]." for s in suites if not s.is_complete),
     ]
 
 
 def _start_noxfile(noxfile: Noxfile) -> None:
     name = shown(noxfile.path)
     if noxfile.registers:
-        print(f"kept {name}, which registers the sessions")
+        print(f"kept {name}, which already registers the sessions")
     elif clashes := sorted(noxfile.session_names & {"gate", *BUILT_IN}):
-        print(f"kept {name}: rename its session {clashes[0]}, which ours would replace, and run init again")
+        print(
+            f"kept {name} unchanged, because proofmatrix would replace one of its sessions; "
+            f"rename its session {clashes[0]}, and run init again"
+        )
     else:
         _write(noxfile.path, "ab", noxfile.addition())
-        print(f"added to {name}; bare `nox` now runs the cells too" if noxfile.content else f"wrote {name}")
+        added = f"added the matrix's sessions to {name}; `nox` with no arguments now runs the cells too"
+        print(added if noxfile.content else f"wrote {name}")
 
 
 def _write(path: Path, mode: str, content: bytes) -> None:

@@ -15,6 +15,7 @@ from orchestrator.matrix.edit import with_key
 from orchestrator.model import Cell, Record, Verdict, Witness
 from orchestrator.results import details
 from orchestrator.results.store import Store
+from orchestrator.support.text import listed
 
 
 @dataclass
@@ -72,24 +73,31 @@ def _learn_from(
     prohibitions = [
         each for each in stated if not each.is_positive and not evidence.witnesses.get(each.subject)
     ]
-    if len(prohibitions) < len(stated) and not replace:
-        holds = evidence.verdict is Verdict.PASSED
-        note = "it keeps its witnesses, which hold"
-        if not holds:
-            note = (
-                "it keeps its witnesses, which do not hold; fix the code, or use --replace to accept what ran"
-            )
-        return LearnedWitnesses(note=note, settled=holds)
+    keeps_witnesses = len(prohibitions) < len(stated) and not replace
+    if keeps_witnesses and evidence.verdict is not Verdict.PASSED:
+        advice = "fix the code, or use --replace if what runs now is right"
+        return LearnedWitnesses(note=f"it keeps its witnesses, which do not hold; {advice}")
     try:
         coverage = evidence.coverage and details.load(evidence.coverage, store.cell_folder(cell.slug))
     except UsageError as error:
-        return LearnedWitnesses(note=f"{error.cause}; run it again")
+        return LearnedWitnesses(note=f"{error.cause}; run it again", settled=keeps_witnesses)
     learned = axis.learn(cell, dataclasses.replace(evidence, coverage=coverage), suite)
+    if keeps_witnesses:
+        return LearnedWitnesses(note=_note_on_kept(stated, learned.witnesses), settled=True)
     return (
         dataclasses.replace(learned, witnesses=(*learned.witnesses, *prohibitions))
         if learned.witnesses
         else learned
     )
+
+
+def _note_on_kept(stated: Sequence[Witness], learned: Sequence[Witness]) -> str:
+    """Mention what now runs without a witness, such as a kernel that the user has just brought to life."""
+    note = "it keeps its witnesses, which hold"
+    known = {each.subject for each in stated}
+    if new := [each.subject for each in learned if each.subject not in known]:
+        note += f"; it also ran {listed(new)}, which --replace would ask for"
+    return note
 
 
 def _edited(matrix: Matrix, changes: Mapping[Cell, _Changes], suites: Mapping[str, Sequence[Cell]]) -> str:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from orchestrator.axes import axes_of
+from orchestrator.axes.abilities import SplitsBuilds
 from orchestrator.model import Cell
 
 #: When durations are known, the longest shard may get this much longer in order to keep builds together.
@@ -19,7 +20,14 @@ Weights = Mapping[Cell, int]
 def shared_work(cell: Cell) -> Hashable:
     """Return a key that is equal for cells with one image and one build, and is the same on any machine."""
     settings = cell.settings
-    image = (settings.image, settings.dockerfile, tuple(sorted(settings.apt)), settings.setup)
+    variants = tuple(axis.build_variant(cell) for axis in axes_of(cell) if isinstance(axis, SplitsBuilds))
+    image = (
+        settings.image,
+        settings.dockerfile,
+        tuple(sorted(settings.apt)),
+        settings.setup,
+        *filter(None, variants),
+    )
     if not settings.build:
         return image, tuple(sorted(axis.name for axis in axes_of(cell)))
     # A build runs without the axes' tools, so suites over different axes may share it.

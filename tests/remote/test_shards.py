@@ -124,3 +124,12 @@ def test_a_wrong_durations_file_is_named(tmp_path, text, said):
     (tmp_path / "matrix-durations.json").write_text(text)
     with pytest.raises(UsageError, match=said):
         read_durations(tmp_path)
+
+
+def test_each_architecture_gets_a_job_since_it_has_a_build_of_its_own():
+    chips = ["hsw", "neoverse-n1", "skx", "a64fx", "rv64gc"]
+    matrix = load_matrix(
+        NOWHERE, f"axes.tier = {chips}\n[suite.s]\nover = 'tier'\nbuild = 'make'\nrun = './t'"
+    )
+    jobs = [[cell.axes["tier"] for cell in job.cells] for job in plan_jobs(matrix, matrix.cells)]
+    assert jobs == [["hsw", "skx"], ["neoverse-n1", "a64fx"], ["rv64gc"]]

@@ -87,3 +87,26 @@ def test_it_says_why_a_makefile_cannot_be_used(init, files, reason):
 
 def test_it_says_nothing_against_a_makefile_that_works(init):
     assert "Makefile" not in init({"Makefile": "check: a\n", "a.c": ""})[0]
+
+
+def test_cmake_options_may_be_declared_in_other_ways(init):
+    lists = """project(demo C)
+        set(DEMO_BUILD_TESTS OFF CACHE BOOL "Build the tests")
+        cmake_dependent_option(DEMO_WITH_TESTS "" OFF "UNIX" OFF)
+        add_test(a a)
+    """
+    _, suite = init({"CMakeLists.txt": lists})
+    assert re.findall(r"-D(\w+)=ON", suite["build"]) == ["DEMO_BUILD_TESTS", "DEMO_WITH_TESTS"]
+
+
+def test_meson_names_a_dependency_that_is_said_to_be_required(init):
+    build = "project('d', 'c')\na = dependency('a', required : true)\nb = dependency('b', required: false)"
+    assert "packages of a." in init({"meson.build": build, "k.c": ""})[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_build_file_from_windows_is_read(init, host_project, encoding):
+    (host_project.root / "CMakeLists.txt").write_text(
+        "project(d C)\nadd_test(a a)\n", encoding, newline="\r\n"
+    )
+    assert init({})[0].startswith("found CMake, ctest\n")

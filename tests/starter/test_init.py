@@ -145,7 +145,7 @@ UNIT = ["matrix-build/**/unit"]
         ({"Makefile": "L = out/libk.so\ncheck: t data\nt: t.c $(L)\n$(L): k.o"}, *[["out/libk.so"]] * 2),
         ({"Makefile": "check: k run.sh\n"}, ["k"], ["k"]),
         ({"go.mod": "", "a_test.go": "", "b/b_test.go": "", "b/b.s": ""}, *[["matrix-build/b/go.test"]] * 2),
-        ({"Cargo.toml": "", "src/lib.rs": "#[test]", "tests/a.rs": "#[test]"}, None, None),
+        ({"Cargo.toml": "package.name = 'a'", "src/main.rs": "use std::arch::asm;"}, None, None),
     ],
 )
 def test_the_files_that_hold_the_kernels_are_named_where_the_build_tells(
@@ -198,7 +198,7 @@ def test_only_tosa_models_are_taken(init, host_project):
 def test_what_cannot_be_guessed_is_said(init):
     lists = CMAKE + "find_package(Rare REQUIRED)\nfind_package(Maybe)\nadd_compile_options(-march=native)\n"
     said, _ = init({"CMakeLists.txt": lists, "out/CMakeCache.txt": "", "out/test_dependency.py": ""})
-    for words in ("packages of Rare.", "-march=native", "ignore out/", "Set run in [suite.tests]"):
+    for words in ("packages of Rare.", "-march=native", "ignore out/", "Set `run` in [suite.tests]"):
         assert words in said
 
 

@@ -37,6 +37,12 @@ class TierAxis:
         coverage_keys.check(cell)
         witnesses.check(self._chip(cell), cell.settings.witness.get(self.name, ()))
 
+    def build_variant(self, cell: Cell) -> str:
+        from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
+
+        architecture = isa.architecture_of(self._chip(cell))
+        return architecture.name if isinstance(architecture, ForeignArchitecture) else ""
+
     def plan(self, cell: Cell, plan: Plan, site: Site) -> Plan:
         from orchestrator.axes.tier.planning import plan_chip
 

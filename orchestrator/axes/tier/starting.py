@@ -11,6 +11,7 @@ from orchestrator.axes.tier import isa
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.cross import starting as cross
 from orchestrator.axes.tier.isa.protocol import SourceSign
+from orchestrator.axes.tier.named_kernels import with_named_kernels
 
 _NATIVE_FLAG = (
     "-march=native compiles for this machine, and an older chip will refuse the result: turn it off."
@@ -29,10 +30,11 @@ def start(files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
     flags = named or tuple(flag for each in architectures for flag in each.usual_chips)
     advice = "Keep the chips that your code has a path for; `proofmatrix scan BINARY` names them."
     legend = [f"{isa.find_chip(flag)} tests {signs[flag].purpose}." for flag in flags]
+    suites = [cross.adapted(_on_chips(suite, has_kernels=bool(named)), named) for suite in test_suites]
     return Start(
         axis=AXIS,
         values=flags,
-        suites=[cross.adapted(_on_chips(suite, has_kernels=bool(named)), named) for suite in test_suites],
+        suites=[with_named_kernels(suite, named) for suite in suites],
         comment="\n".join([advice, *legend]),
         advice=(
             "Check the list of chips. The first run ends unproven; `proofmatrix learn` then adds witnesses."

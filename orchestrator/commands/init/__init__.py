@@ -16,17 +16,19 @@ _NOTHING_FOUND = Suite(
 
 
 def propose(sources: Sources, taken: Collection[str]) -> list[Start]:
-    """Return the axes of a first matrix. They have at least one suite, and none whose name is `taken`."""
+    """Return the axes of a first matrix, with at least one suite. No suite gets a name that is `taken`."""
     proposals = (system.propose(sources) for system in (cmake, meson, cargo, go, make))
     native: Suite | None = next(filter(None, proposals), None)
     found = [suite for suite in (native, python.propose(sources)) if suite]
-    # One suite with nothing to run would keep the others from loading, so it is only the last resort.
+    # A suite with no `run` keeps the whole matrix from loading, so it is written only if there is no other.
     complete = [suite for suite in found if suite.is_complete]
     starts = _starts(sources, complete) or _starts(sources, found or [_NOTHING_FOUND])
     if (not native or native.found.startswith("Make")) and (obstacle := make.obstacle(sources)):
         first, *others = starts[0].suites
         starts[0] = replace(starts[0], suites=[replace(first, notes=[obstacle, *first.notes]), *others])
-    return [replace(start, suites=[_apart_from(taken, suite) for suite in start.suites]) for start in starts]
+    return [
+        replace(start, suites=[_renamed_if_taken(taken, suite) for suite in start.suites]) for start in starts
+    ]
 
 
 def _starts(sources: Sources, test_suites: Sequence[Suite]) -> list[Start]:
@@ -34,5 +36,5 @@ def _starts(sources: Sources, test_suites: Sequence[Suite]) -> list[Start]:
     return [start for start in starts if start.suites]
 
 
-def _apart_from(taken: Collection[str], suite: Suite) -> Suite:
+def _renamed_if_taken(taken: Collection[str], suite: Suite) -> Suite:
     return replace(suite, name=f"matrix-{suite.name}") if suite.name in taken else suite

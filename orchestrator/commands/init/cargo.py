@@ -1,33 +1,118 @@
-"""A suite for a Rust package."""
+"""Propose a suite for a Rust package or workspace."""
 
 from __future__ import annotations
 
-from orchestrator.axes.starting import Suite
-from orchestrator.commands.init.sources import Sources
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
 
-_FOLDER = "matrix-build"
-_COMPILE = "cargo test --release --no-run"
-# Cargo names each test program after a hash, and says so in a line such as `Executable tests/a.rs (PATH)`.
-_BUILD = f"""{_COMPILE}
-rm -rf {_FOLDER} && mkdir {_FOLDER}
-{_COMPILE} 2>&1 | sed -n 's/^ *Executable .*(\\(.*\\))$/\\1/p' | xargs cp -t {_FOLDER}"""
-_RUN = f"""for program in {_FOLDER}/*; do
-  "$program" "$@"
-done"""
+from orchestrator.axes.starting import Suite
+from orchestrator.commands.init.rust_sources import Kernel, kernels_in
+from orchestrator.commands.init.sources import Sources, table_in
+from orchestrator.support.globs import matcher
+
+_MANIFEST = "Cargo.toml"
+_REPORT = "report.txt"
+_RUNNER = '''--config "target.'cfg(all())'.runner='$MATRIX_LAUNCHER'"'''
+_SIGN_OF_KERNELS = re.compile(r"target_feature|\b(?:std|core)::(?:arch|simd)\b|asm!")
+#: With either of these settings, the build has no machine code or no symbols to tell the kernels by.
+_HIDE_KERNELS = ("lto", "strip")
+_NEWER_RUST = 'For a newer Rust than Debian\'s, set image = "rust" and take cargo out of apt.'
+
+
+@dataclass(frozen=True)
+class _Package:
+    folder: PurePosixPath
+    manifest: dict[str, Any]
+
+    @property
+    def crate_name(self) -> str:
+        name = table_in(self.manifest, "lib").get("name") or table_in(self.manifest, "package").get("name")
+        return name.replace("-", "_") if isinstance(name, str) else ""
+
+    def makes_rlib(self, sources: Sources) -> bool:
+        library = table_in(self.manifest, "lib")
+        kinds = library.get("crate-type", ["lib"])
+        exists = "path" in library or sources.at_top(str(self.folder / "src/lib.rs"))
+        is_rlib = isinstance(kinds, list) and ("lib" in kinds or "rlib" in kinds)
+        return bool(exists and is_rlib and self.crate_name and not library.get("proc-macro"))
+
+    def library_sources(self, sources: Sources) -> dict[PurePosixPath, str]:
+        path = table_in(self.manifest, "lib").get("path", "src/lib.rs")
+        folder = (self.folder / str(path)).parent
+        return {file: sources.text(file) for file in sources.named("*.rs") if file.is_relative_to(folder)}
 
 
 def propose(sources: Sources) -> Suite | None:
-    """The test programs are built first, since `cargo test` would run the compiler under the emulator."""
-    if not sources.at_top("Cargo.toml"):
+    """Return a suite in which Cargo runs natively, and starts each test program through the launcher."""
+    if not sources.at_top(_MANIFEST):
         return None
-    with_tests = [path for path in sources.named("*.rs") if "#[test]" in sources.text(path)]
-    # Each file in `tests/` is a program of its own, and all the unit tests of a package are one more.
-    programs = {path if path.parent.name == "tests" else None for path in with_tests}
-    is_one_program = len(programs) == 1 and len(sources.named("Cargo.toml")) == 1
+    root = sources.toml(_MANIFEST) or {}
+    files, kernels = _files_and_kernels(_packages(root, sources), sources)
+    options = " ".join(["--release", *_options(root)])
+    # `cargo test` alone leaves a library only under a name with a hash, or does not make it at all.
+    build = [*[f"cargo build {options}"] * bool(files), f"cargo test {options} --tests --no-run"]
+    run = [
+        # A pipe into `tee` would lose Cargo's exit status.
+        f"trap 'cat {_REPORT}' EXIT",
+        f"cargo test {options} --tests --offline --no-fail-fast \\",
+        f'  {_RUNNER} "$@" >{_REPORT} 2>&1',
+    ]
     return Suite(
         name="cargo",
         found="Cargo",
-        keys={"apt": ["ca-certificates", "cargo"], "build": _BUILD, "run": _RUN},
-        notes=['For a newer Rust than Debian\'s, set image = "rust" and take cargo out of apt.'],
-        programs=[f"{_FOLDER}/*"] if is_one_program else [],
+        keys={
+            "apt": ["ca-certificates", "cargo"],
+            "build": "\n".join(build),
+            "wrap": False,
+            "run": "\n".join(run),
+            "junit": _REPORT,
+        },
+        notes=[_NEWER_RUST],
+        libraries=files,
+        kernels={kernel.glob: kernel.features for kernel in kernels},
     )
+
+
+def _files_and_kernels(packages: list[_Package], sources: Sources) -> tuple[list[str], list[Kernel]]:
+    """Return globs of the built files that hold the packages' kernels, and the kernels that they declare.
+
+    The library is preferred to a test program, which also holds the kernels of dependencies, and lacks the
+    functions that its own tests do not call.
+    """
+    files, kernels = [], []
+    for package in (each for each in packages if each.makes_rlib(sources)):
+        texts = package.library_sources(sources)
+        if not any(map(_SIGN_OF_KERNELS.search, texts.values())):
+            continue
+        declared = [kernel for path, text in texts.items() for kernel in kernels_in(path, text)]
+        files.append(f"target/**/release/lib{package.crate_name}.rlib")
+        has_unit_tests = any("#[test]" in text for text in texts.values())
+        # The glob would also match a program that has the package's name, which no test may run.
+        has_program = sources.at_top(str(package.folder / "src/main.rs"))
+        if has_unit_tests and not has_program and any(kernel.is_compiled_by_callers for kernel in declared):
+            files.append(f"target/**/release/deps/{package.crate_name}-*")
+        kernels += declared
+    return files, kernels
+
+
+def _packages(root: dict[str, Any], sources: Sources) -> list[_Package]:
+    """Return the package at the top, if there is one, and the members of its workspace."""
+    workspace = table_in(root, "workspace")
+    is_member = matcher([*_texts(workspace, "members"), *(f"!{f}" for f in _texts(workspace, "exclude"))])
+    manifests = (path for path in sources.named(_MANIFEST) if not path.parent.parts or is_member(str(path)))
+    return [_Package(path.parent, sources.toml(path) or {}) for path in manifests]
+
+
+def _texts(table: dict[str, Any], key: str) -> list[str]:
+    found = table.get(key)
+    return list(map(str, found)) if isinstance(found, list) else []
+
+
+def _options(root: dict[str, Any]) -> Iterator[str]:
+    if "workspace" in root:
+        yield "--workspace"
+    profile = table_in(table_in(root, "profile"), "release")
+    yield from (f"--config profile.release.{key}=false" for key in _HIDE_KERNELS if profile.get(key))

@@ -1,4 +1,4 @@
-"""A suite for a CMake project, with or without ctest and googletest."""
+"""Propose a suite for a CMake project, with or without ctest and googletest."""
 
 from __future__ import annotations
 
@@ -9,26 +9,26 @@ from pathlib import PurePosixPath
 
 from orchestrator.axes.starting import Suite
 from orchestrator.commands.init import native
-from orchestrator.commands.init.cmake_lists import Lists
+from orchestrator.commands.init.cmake_lists import CTEST_COMMANDS, Lists
 from orchestrator.commands.init.sources import Sources
 
-# A folder named `build` may be among the inputs, and hold the cache of another machine.
+# The folder is not named `build`, since the inputs may have one that holds another machine's CMake cache.
 _FOLDER = "matrix-build"
 _TOOLS = ("cmake", "g++", "make")
 _TEST_OPTION = re.compile(r"(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[^\W_]+_TEST(?:S|ING)?")
 _OPPOSITE = re.compile(r"(?:^|_)(?:DISABLE|SKIP|NO|WITHOUT)_")
-_CTEST_COMMANDS = ("add_test", "gtest_discover_tests", "gtest_add_tests", "catch_discover_tests")
+_CACHED = ["CACHE", "BOOL"]
 
 
 def propose(sources: Sources) -> Suite | None:
     if not sources.at_top("CMakeLists.txt"):
         return None
     lists = Lists(sources)
-    has_ctest = any(lists.calls[command] for command in _CTEST_COMMANDS)
+    has_ctest = any(lists.calls[command] for command in CTEST_COMMANDS)
     has_gtest = lists.mentions(r"\b(?:gtest|googletest)")
     configure = " ".join([f"cmake -B {_FOLDER} -DCMAKE_BUILD_TYPE=Release", *_test_options(lists)])
     if lists.calls["gtest_discover_tests"]:
-        # Otherwise the build lists the tests, and the list may depend on the processor.
+        # Otherwise the tests are listed during the native build, though the list may depend on the chip.
         configure += " -DCMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE=PRE_TEST"
     keys = {
         "apt": sorted({*_TOOLS, *_packages(lists)}),
@@ -51,6 +51,9 @@ def _test_options(lists: Lists) -> list[str]:
     """Return the options that turn on the project's own tests, and not those of a dependency."""
     options = lists.arguments("option")
     off = [words[0] for words in options if words[-1].upper() != "ON"]
+    # These two commands declare options as well. The default is the second or the third argument.
+    off += [words[0] for words in lists.arguments("set") if _is_off(words, 1) and words[2:4] == _CACHED]
+    off += [words[0] for words in lists.arguments("cmake_dependent_option") if _is_off(words, 2)]
     has_value = {words[0] for words in (*options, *lists.arguments("set"))}
     tested = lists.own_conditions()
     own = [name for name in off if name in tested or lists.is_named_after_project(name)]
@@ -59,6 +62,10 @@ def _test_options(lists: Lists) -> list[str]:
     wanted = [name for name in own if _TEST_OPTION.fullmatch(name.upper())]
     wanted += [name for name in off if name.upper().endswith("SYSTEM_GTEST")]
     return [f"-D{name}=ON" for name in dict.fromkeys(wanted) if not _OPPOSITE.search(name)]
+
+
+def _is_off(words: list[str], position: int) -> bool:
+    return "".join(words[position : position + 1]).upper() in ("OFF", "FALSE", "NO", "0")
 
 
 def _packages(lists: Lists) -> Iterator[str]:
@@ -79,10 +86,10 @@ def _notes_on_packages(lists: Lists, sources: Sources) -> list[str]:
 
 
 def _with_ctest(lists: Lists) -> dict[str, str]:
-    """Return keys that run all of ctest on the chip. With a launcher, a script would run natively, unseen."""
+    """Return keys that run ctest itself under the emulator, so that no test can run natively unnoticed."""
     enabling = [folder for folder, _ in lists.calls["enable_testing"]]
     enabling += [folder for folder, words in lists.calls["include"] if words[0] == "CTest"]
-    # ctest finds tests only from the folder that enables them, which in a module is the includer's.
+    # ctest must start in the folder that enables testing. A .cmake module's own folder does not count.
     folder = min(
         (found for found in enabling if found in lists.folders),
         key=lambda found: len(found.parts),

@@ -1,4 +1,4 @@
-"""The commands of a project's CMake files, and the libraries and test programs that they make."""
+"""Read the commands in a project's CMake files, and find the libraries and test programs that they make."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|#\[(=*)\[.*?]\2]|#[^\n]*',
 _COMMAND = re.compile(r'^[ \t]*(\w+)[ \t]*\(((?:"(?:\\.|[^"\\])*"|[^")])*)\)', re.MULTILINE)
 _WORD = re.compile(r'"((?:\\.|[^"\\])*)"|(\S+)')
 _PLAIN_NAME = re.compile(r"[\w.+-]+")
+CTEST_COMMANDS = ("add_test", "gtest_discover_tests", "gtest_add_tests", "catch_discover_tests")
 _MAKE_NO_FILE = {"ALIAS", "IMPORTED", "INTERFACE", "OBJECT"}
 
 
 class Lists:
-    """The commands are read without running them, so all that follows from them is a guess."""
+    """This holds the commands of all CMake files. They are not run, so every conclusion is a guess."""
 
     def __init__(self, sources: Sources) -> None:
         self.calls: dict[str, list[tuple[PurePosixPath, list[str]]]] = defaultdict(list)
@@ -65,8 +66,7 @@ class Lists:
 
     def test_programs(self) -> list[str]:
         """Return the targets that ctest runs, or that have `test` in their names."""
-        commands = ("add_test", "gtest_discover_tests", "gtest_add_tests", "catch_discover_tests")
-        registered = {word for command in commands for words in self.arguments(command) for word in words}
+        registered = {word for name in CTEST_COMMANDS for words in self.arguments(name) for word in words}
         targets = (words[0] for words in self.arguments("add_executable"))
         return [target for target in targets if target in registered or "test" in target.lower()]
 
@@ -87,7 +87,7 @@ class Lists:
         return [f"lib{name}{suffix}" for name, suffix in names if name]
 
     def file_name(self, target: str) -> str:
-        """Return the stem of a target's file. It is empty where variables hide it."""
+        """Return the stem of a target's file. It is empty if it depends on a variable."""
         name = target
         for words in self.arguments("set_target_properties"):
             if target in words and "OUTPUT_NAME" in words[:-1]:
@@ -98,5 +98,5 @@ class Lists:
         kind = "".join(words[1:2])
         if kind in ("SHARED", "MODULE"):
             return ".so"
-        is_open = kind != "STATIC" and ("$" in kind or self.mentions("BUILD_SHARED_LIBS"))
-        return ".[as]*" if is_open else ".a"
+        may_be_shared = kind != "STATIC" and ("$" in kind or self.mentions("BUILD_SHARED_LIBS"))
+        return ".[as]*" if may_be_shared else ".a"

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 
 import tomlkit
 
 from orchestrator.axes.starting import Start, Suite
 from orchestrator.commands.init.origin import Origin
+from orchestrator.support.text import visible
 
 _LINE = 100
-_HEAD = "# Each suite runs on every value of the axes that it is over. `proofmatrix list` shows the cells."
-_INSTALL = "How the jobs of `proofmatrix github workflow` get proofmatrix."
+_HEAD = """\
+# A suite runs once for each value of the axes in its `over` list, and each such run is called a cell.
+# `proofmatrix list` shows the cells, and `proofmatrix run` runs them."""
+_INSTALL = "The jobs that `proofmatrix github workflow` generates use this command to install proofmatrix."
 _INSTALL_LOCALLY = (
-    f"{_INSTALL}\nA hosted runner cannot reach this path: name a git URL or a wheel that it can."
+    f"{_INSTALL}\nGitHub's runners cannot reach this local path, "
+    "so replace it with a git URL or a wheel's URL."
 )
 
 
@@ -31,10 +36,13 @@ def matrix_text(starts: Sequence[Start], origin: Origin | None) -> str:
 
 
 def _suite_lines(start: Start, suite: Suite) -> list[str]:
-    lines = [*_comment(start.remark), f"[suite.{suite.name}]", f"over = {_value([start.axis])}"]
-    lines += [f"{key} = {_value(value)}" for key, value in suite.keys.items() if value]
+    # What init prints is soon forgotten, so its notes are also kept beside the suite.
+    notes = "\n".join(textwrap.fill(visible(note), _LINE, break_on_hyphens=False) for note in suite.notes)
+    lines = [*_comment(start.remark), *_comment(notes), f"[suite.{suite.name}]"]
+    lines.append(f"over = {_value([start.axis])}")
+    lines += [f"{key} = {_value(value)}" for key, value in suite.keys.items() if value or value is False]
     if not suite.is_complete:
-        lines += _comment('The command that runs your tests:\nrun = "./my_test"')
+        lines += _comment('init found no test command. Set it here, for example:\nrun = "./my_test"')
     return lines
 
 
@@ -48,7 +56,7 @@ def _value(value: str | bool | Sequence[str]) -> str:
     if not isinstance(value, str):
         array = tomlkit.item(list(value))
         return array.multiline(len(array.as_string()) > _LINE).as_string()
-    # Shell reads best with no escapes.
+    # Literal strings are preferred, since shell commands are hard to read with TOML's escapes in them.
     is_plain = value.replace("\n", "").isprintable() and "'''" not in value
     if is_plain and ("\n" in value or {'"', "'"} <= set(value)):
         return f"'''\n{value}\n'''"

@@ -1,7 +1,8 @@
-"""A suite for a Go module."""
+"""Propose a suite for a Go module."""
 
 from __future__ import annotations
 
+import re
 import shlex
 from pathlib import PurePosixPath
 
@@ -12,7 +13,7 @@ _FOLDER = PurePosixPath("matrix-build")
 
 
 def propose(sources: Sources) -> Suite | None:
-    """The test programs are built first, since `go test` would run the compiler under the emulator."""
+    """Return a suite that builds the test programs first, since `go test` would emulate the compiler too."""
     if not sources.at_top("go.mod"):
         return None
     other_modules = {path.parent for path in sources.named("go.mod")} - {PurePosixPath()}
@@ -20,7 +21,7 @@ def propose(sources: Sources) -> Suite | None:
     packages = sorted({path.parent for path in tested if not any(map(_is_ignored, path.parts[:-1]))})
     programs = {package: _FOLDER / package / "go.test" for package in packages}
     with_assembly = {path.parent for path in sources.named("*.s")}
-    has_dependencies = "require" in sources.text("go.mod").split()
+    has_dependencies = bool(re.search(r"(?m)^\s*require\b", sources.text("go.mod")))
     return Suite(
         name="go",
         found="Go",
@@ -40,6 +41,6 @@ def _is_ignored(folder: str) -> bool:
 
 
 def _run(package: PurePosixPath, program: PurePosixPath) -> str:
-    """A package's tests expect to start in its folder."""
+    """Return the command that runs a package's tests in its own folder, as `go test` does."""
     command = f'{shlex.quote("../" * len(package.parts) + str(program))} -test.v "$@"'
     return f"(cd {shlex.quote(f'./{package}')} && {command})" if package.parts else command

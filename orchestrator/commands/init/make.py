@@ -1,4 +1,4 @@
-"""A suite for a project that Make builds."""
+"""Propose a suite for a project that is built with Make."""
 
 from __future__ import annotations
 
@@ -65,13 +65,14 @@ def obstacle(sources: Sources) -> str | None:
             )
     elif templates := sources.at_top("Makefile.in", "Makefile.am"):
         return (
-            f"{templates[0]} is not used, because configure must turn it into a Makefile. Do that in build."
+            f"{templates[0]} is not used, because configure must turn it into a Makefile. "
+            "Run configure and make in the suite's `build`."
         )
     elif sources.has_native_code and (below := sources.named(*_MAKEFILES)):
         nearest = min(below, key=lambda path: len(path.parts))
         return (
-            f"{nearest} is not used, because it is not beside the matrix. "
-            f"Run init in {nearest.parent}/, or call make with -C in build and run."
+            f"{nearest} is not used, because it is not beside the matrix file. "
+            f"Run init in {nearest.parent}/, or call make with -C in the suite's `build` and `run`."
         )
     return None
 
@@ -81,7 +82,7 @@ def _joined_lines(sources: Sources, makefile: str) -> str:
 
 
 def _made_for(target: str, text: str, sources: Sources) -> list[str]:
-    """Return the files that are built on the way to a target, as far as plain variables tell."""
+    """Return the files that Make builds for a target. Only variables with a plain value are expanded."""
     variables = dict(_PLAIN_VARIABLE.findall(text))
     rules = _rules(_REFERENCE.sub(lambda found: variables.get(found[1], found[0]), text))
     reached = _needs(target, rules)
@@ -125,6 +126,6 @@ def _build(makefile: str, needs: list[str]) -> str:
     """Return the command that makes what the tests need, so that no compiler runs under the emulator."""
     if not any("$" in need for need in needs):
         return " ".join([f"make {native.JOBS}", *map(shlex.quote, needs)])
-    # Only Make can expand its variables, so it gets one more rule.
+    # Only Make can expand its variables, so it is given an extra rule that depends on those files.
     rule = f"matrix-build: {' '.join(needs)}"
     return f"printf '%s\\n' {shlex.quote(rule)} | make {native.JOBS} -f {makefile} -f - matrix-build"

@@ -1,4 +1,4 @@
-"""A suite for a Meson project."""
+"""Propose a suite for a Meson project."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from orchestrator.commands.init.sources import Sources
 _FOLDER = "matrix-build"
 _TOOLS = ("g++", "meson", "pkgconf")
 _STRING_OR_COMMENT = re.compile(r"('''.*?'''|'(?:\\.|[^'\\\n])*')|#[^\n]*", re.DOTALL)
-#: A statement that calls a function. Its arguments may hold brackets two deep.
+#: This matches `if`, `endif`, or a statement that calls a function, with brackets up to two deep inside.
 _CALL = re.compile(
     r"^[ \t]*(?:(\w+)\s*=\s*)?(\w+)\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)|^[ \t]*(if|endif)\b",
     re.MULTILINE,
 )
 _PLAIN_NAME = re.compile(r"\s*'([\w.+-]+)'\s*(?:,|$)")
 _TEST_OPTION = re.compile(r"(?:(?:build|enable|with)[-_])?(?:unit[-_]?)?test(?:s|ing)?")
+_MAY_BE_OPTIONAL = re.compile(r"\brequired\s*:(?!\s*true\b)")
 _VALUES_THAT_ENABLE = {"boolean": "true", "feature": "enabled"}
 _LIBRARY_SUFFIXES = {"static_library": ".a", "shared_library": ".so", "both_libraries": ".so"}
 
@@ -54,7 +55,7 @@ def propose(sources: Sources) -> Suite | None:
     unknown = [
         call.name
         for call in needed
-        if call.name.lower() not in native.PACKAGES and "required" not in call.arguments
+        if call.name.lower() not in native.PACKAGES and not _MAY_BE_OPTIONAL.search(call.arguments)
     ]
     keys: dict[str, str | list[str]] = {
         "apt": sorted({*_TOOLS, *packages, *["nasm"] * ("'nasm'" in text)}),
@@ -83,7 +84,7 @@ def _without_comments(text: str) -> str:
 
 
 def _calls(text: str) -> list[_Call]:
-    """Return the calls as they are written. Nothing is run, so all that follows from them is a guess."""
+    """Return the calls as they are written. Nothing is run, so every conclusion is a guess."""
     calls, depth = [], 0
     for variable, function, arguments, keyword in _CALL.findall(text):
         depth += ("if" in (keyword, function)) - (keyword == "endif")

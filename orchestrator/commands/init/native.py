@@ -1,11 +1,11 @@
-"""What the suites for CMake, Meson and Make have in common."""
+"""Define what the suites for CMake, Meson and Make have in common."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 JOBS = '-j"$(nproc)"'
-#: When this stands before a command, it has each googletest program write a report of its own.
+#: With this variable set, each googletest program writes a report of its own.
 GTEST_OUTPUT = 'GTEST_OUTPUT="xml:$PWD/matrix-reports/"'
 GTEST_REPORTS = "matrix-reports/*.xml"
 #: Debian's packages for each dependency that a build file may name, in lower case.
@@ -32,4 +32,8 @@ PACKAGES = {
 
 def notes_on_unknown(dependencies: Iterable[str]) -> list[str]:
     names = ", ".join(sorted(set(dependencies)))
-    return [f"Add to apt the Debian packages of {names}."] if names else []
+    return (
+        [f"init does not know the Debian packages of {names}. Add them to the suite's `apt`."]
+        if names
+        else []
+    )

@@ -1,4 +1,4 @@
-"""The lines that give nox the matrix's sessions, in a new noxfile or at the end of the user's."""
+"""Write the lines that register the matrix's sessions, for a new noxfile or the end of the user's."""
 
 from __future__ import annotations
 

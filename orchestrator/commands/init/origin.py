@@ -1,4 +1,4 @@
-"""How this copy of proofmatrix was installed, so that CI can install the same."""
+"""Find out how this copy of proofmatrix was installed, so that CI can install the same one."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 
 @dataclass(frozen=True)
 class Origin:
-    #: It is written as `pip install` takes it.
+    #: This is the argument for `pip install`.
     requirement: str
     is_local: bool = False
 
@@ -33,7 +33,7 @@ def own_origin() -> Origin | None:
 def origin_of(installed: metadata.Distribution) -> Origin:
     """Return where a distribution came from.
 
-    It is asked for by name only if it came from an index, since otherwise the name could be someone else's.
+    The bare name is used only if it came from a package index. Otherwise someone else could own that name.
     """
     if not (recorded := installed.read_text("direct_url.json")):
         return Origin(f"{_NAME}=={installed.version}")

@@ -1,13 +1,12 @@
-"""A suite for a project that pytest tests."""
+"""Propose a suite for a project that is tested with pytest."""
 
 from __future__ import annotations
 
 import shlex
-import tomllib
 from typing import Any
 
 from orchestrator.axes.starting import Suite
-from orchestrator.commands.init.sources import Sources
+from orchestrator.commands.init.sources import Sources, table_in
 
 _VENV = "matrix-venv"
 _PYTEST = '-m pytest --junitxml=report.xml "$@"'
@@ -38,27 +37,17 @@ def propose(sources: Sources) -> Suite | None:
 def _to_install(sources: Sources) -> list[str]:
     """Return the arguments for `pip install`."""
     wanted = [word for name in sources.at_top(*_REQUIREMENTS) for word in ("-r", name)]
-    pyproject = _pyproject(sources)
+    pyproject = sources.toml("pyproject.toml")
+    if pyproject is None:
+        # The file is not valid. It is given to pip, which will name the fault.
+        pyproject = {"project": {}}
     if sources.at_top("setup.py") or pyproject.keys() & {"project", "build-system"}:
-        extras = ",".join(_for_tests(_table(_table(pyproject, "project"), "optional-dependencies")))
+        extras = ",".join(_for_tests(table_in(table_in(pyproject, "project"), "optional-dependencies")))
         # The install is editable, since pytest imports the sources, and they need the compiled modules.
         wanted += ["-e", f".[{extras}]" if extras else "."]
-    groups = _table(pyproject, "dependency-groups")
+    groups = table_in(pyproject, "dependency-groups")
     listed = (groups[name] for name in _for_tests(groups) if isinstance(groups[name], list))
     return wanted + [item for group in listed for item in group if isinstance(item, str)]
-
-
-def _pyproject(sources: Sources) -> dict[str, Any]:
-    try:
-        return tomllib.loads(sources.text("pyproject.toml"))
-    except tomllib.TOMLDecodeError:
-        # pip will name the fault.
-        return {"project": {}}
-
-
-def _table(parent: dict[str, Any], name: str) -> dict[str, Any]:
-    found = parent.get(name)
-    return found if isinstance(found, dict) else {}
 
 
 def _for_tests(groups: dict[str, Any]) -> list[str]:

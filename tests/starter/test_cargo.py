@@ -1,0 +1,147 @@
+"""What `init` makes of Rust packages, and that its suite notices a kernel that the compiler hides."""
+
+import json
+import re
+import tomllib
+from pathlib import PurePosixPath
+
+import pytest
+
+from orchestrator.cli import main
+from orchestrator.commands.init.rust_sources import kernels_in
+
+MANIFEST = '[package]\nname = "my-sum"\nversion = "0.1.0"\nedition = "2021"\n'
+LIBRARY = """
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn mask(bytes: &[u8; 32]) -> u32 {
+        _mm256_movemask_epi8(_mm256_loadu_si256(bytes.as_ptr().cast())).count_ones()
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::*;
+
+    // inline(never)
+    #[target_feature(enable = "neon")]
+    pub unsafe fn mask(bytes: &[u8; 32]) -> u32 {
+        let halves = vld1q_u8_x2(bytes.as_ptr());
+        vaddvq_u8(vaddq_u8(vshrq_n_u8::<7>(halves.0), vshrq_n_u8::<7>(halves.1))).into()
+    }
+}
+
+#[inline(never)]
+pub fn mask(bytes: &[u8; 32]) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    if cfg!(target_feature = "avx2") {
+        return unsafe { x86::mask(bytes) };
+    }
+    #[cfg(target_arch = "aarch64")]
+    if std::arch::is_aarch64_feature_detected!("neon") {
+        return unsafe { arm::mask(bytes) };
+    }
+    bytes.iter().filter(|byte| std::hint::black_box(**byte) > 127).count() as u32
+}
+
+#[test]
+fn counts_in_its_own_folder() {
+    assert!(std::path::Path::new("src/lib.rs").exists());
+    assert_eq!(mask(std::hint::black_box(&[200; 32])), 32);
+}
+"""
+WORKSPACE = {
+    "Cargo.toml": '[workspace]\nmembers = ["crates/*"]\nexclude = ["crates/old"]\nresolver = "2"\n'
+    '[profile.release]\nlto = "fat"\nstrip = true\n',
+    "crates/sum/Cargo.toml": MANIFEST,
+    "crates/sum/src/lib.rs": LIBRARY,
+    "crates/old/Cargo.toml": "package.name = 'old'",
+    "crates/old/src/lib.rs": "use std::arch::asm;",
+}
+# These are the images of test_dead_kernel.py and of tests/cross, so that no other need be made.
+IMAGES = """apt = ["ca-certificates", "cargo"]
+when."tier=neoverse-n1".apt = ["cargo", "cmake", "golang-go", "libstd-rust-dev:{arch}", "meson"]
+when."tier=neoverse-n1".witness = "NEON"
+when."tier=hsw".witness = "AVX2\""""
+
+
+def test_a_discarded_or_inlined_kernel_is_not_green(docker_project):
+    project = docker_project
+    for name, text in WORKSPACE.items():
+        project.write(name, text)
+    assert "#[inline(never)]" in project.call("init", expect=0)
+    matrix = project.root / "matrix.toml"
+    matrix.write_text(
+        re.sub(r"(?m)^apt = .*", IMAGES, matrix.read_text().replace("cortex-a53", "neoverse-n1"))
+    )
+    project.run(expect=1)
+    for slug in ("cargo-hsw", "cargo-neoverse-n1"):
+        verdict, reason = project.verdict(slug)
+        assert verdict == "failed" and "matches no kernel" in reason
+
+    fixed = LIBRARY.replace('cfg!(target_feature = "avx2")', 'is_x86_feature_detected!("avx2")')
+    project.write("crates/sum/src/lib.rs", fixed.replace("// inline(never)", "#[inline(never)]"))
+    project.run()
+    project.call("gate", expect=0)
+    assert [case["name"] for case in project.record("cargo-hsw")["cases"]] == ["counts_in_its_own_folder"]
+    required = [row for row in json.loads(project.call("coverage", "--json", expect=0)) if row["required"]]
+    assert {row["function"] for row in required} == {"my_sum::x86::mask", "my_sum::arm::mask"}
+
+
+RLIB, UNIT_TESTS = "target/**/release/libmy_sum.rlib", "target/**/release/deps/my_sum-*"
+
+
+@pytest.mark.parametrize(
+    ("files", "must_cover"),
+    [
+        (WORKSPACE, [RLIB]),
+        (
+            {"Cargo.toml": MANIFEST, "src/lib.rs": LIBRARY.replace("// inline(never)", "#[inline]")},
+            [RLIB, UNIT_TESTS],
+        ),
+        (
+            {"Cargo.toml": MANIFEST + "[lib]\nname = 'k'\npath = 'k/k.rs'", "k/k.rs": LIBRARY},
+            ["target/**/release/libk.rlib"],
+        ),
+        ({"Cargo.toml": MANIFEST + "[lib]\ncrate-type = ['cdylib']", "src/lib.rs": LIBRARY}, None),
+        ({"Cargo.toml": "not TOML", "src/lib.rs": LIBRARY}, None),
+    ],
+)
+def test_the_files_that_hold_the_kernels(host_project, monkeypatch, files, must_cover):
+    monkeypatch.chdir(host_project.root)
+    for name, text in files.items():
+        host_project.write(name, text)
+    assert main(["init"]) == 0
+    text = (host_project.root / "matrix.toml").read_text()
+    assert tomllib.loads(text)["suite"]["cargo"].get("must_cover") == must_cover
+    assert ("# Name your library" in text) == (must_cover is None)
+
+
+def test_helpers_and_comments_are_no_kernels():
+    source = """
+#[target_feature(enable = "avx2")]
+#[inline]
+unsafe fn load(at: *const u8) -> __m256i { _mm256_loadu_si256(at.cast()) }
+
+// #[target_feature(enable = "avx2")] fn old() {}
+#[target_feature(enable = "avx2, fma")]
+/// Documentation may stand between attributes.
+#[must_use]
+pub(crate) unsafe fn dot<'a>(a: &'a [u8]) -> u32 {
+    if a.is_empty() {
+        return 0;
+    }
+    sum(load(a.as_ptr())) + scalar::dot(a)
+}
+
+#[target_feature(enable = "sse4.1")]
+pub unsafe fn each<T>(a: &[T]) {}
+"""
+    found = kernels_in(PurePosixPath("src/simd/mod.rs"), source)
+    assert [(kernel.glob, kernel.features, kernel.is_compiled_by_callers) for kernel in found] == [
+        ("*::simd*::dot", {"avx2", "fma"}, False),
+        ("*::simd*::each", {"sse4.1"}, True),
+    ]
