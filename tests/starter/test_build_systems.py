@@ -90,10 +90,13 @@ def test_it_says_nothing_against_a_makefile_that_works(init):
 
 
 def test_cmake_options_may_be_declared_in_other_ways(init):
-    lists = """project(demo C)
+    lists = """project(demo_onnx C)
         set(DEMO_BUILD_TESTS OFF CACHE BOOL "Build the tests")
+        set(ONNX_BUILD_TESTS OFF CACHE BOOL "These are the tests of a dependency")
         cmake_dependent_option(DEMO_WITH_TESTS "" OFF "UNIX" OFF)
-        add_test(a a)
+        if(DEMO_BUILD_TESTS)
+          add_test(a a)
+        endif()
     """
     _, suite = init({"CMakeLists.txt": lists})
     assert re.findall(r"-D(\w+)=ON", suite["build"]) == ["DEMO_BUILD_TESTS", "DEMO_WITH_TESTS"]

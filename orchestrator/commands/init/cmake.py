@@ -51,11 +51,12 @@ def _test_options(lists: Lists) -> list[str]:
     """Return the options that turn on the project's own tests, and not those of a dependency."""
     options = lists.arguments("option")
     off = [words[0] for words in options if words[-1].upper() != "ON"]
-    # These two commands declare options as well. The default is the second or the third argument.
-    off += [words[0] for words in lists.arguments("set") if _is_off(words, 1) and words[2:4] == _CACHED]
+    tested = lists.own_conditions()
+    # A cached variable is an option too. But if the project never tests it, it switches off a dependency's.
+    cached = (words for words in lists.arguments("set") if words[2:4] == _CACHED and words[0] in tested)
+    off += [words[0] for words in cached if _is_off(words, 1)]
     off += [words[0] for words in lists.arguments("cmake_dependent_option") if _is_off(words, 2)]
     has_value = {words[0] for words in (*options, *lists.arguments("set"))}
-    tested = lists.own_conditions()
     own = [name for name in off if name in tested or lists.is_named_after_project(name)]
     # A project may test a variable of its own that it never declares as an option.
     own += [name for name in tested if name not in has_value and lists.is_named_after_project(name)]
