@@ -123,9 +123,10 @@ class Gate:
         for suite, needs in sorted(self._needs.items()):
             if unmet := needs.unmet():
                 uncovered[suite] = tuple(sorted({need.name for need in unmet}))
+                cells = (cell for cell in self._matrix.cells if cell.suite == suite)
                 blockers += (
                     Blocker(subject=suite, kind=UNCOVERED, reason=reason, remedy=remedy)
-                    for reason, remedy in needs.explained(self._unexcused(suite, unmet, waived))
+                    for reason, remedy in needs.explained(self._unexcused(suite, unmet, waived), cells)
                 )
         uses = [WaiverUse(waiver=w, expired=self._has_expired(w), waives=tuple(waived[w])) for w in waived]
         return Decision(

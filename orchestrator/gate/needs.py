@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
 
 from orchestrator.axes import machines_of
 from orchestrator.gate.standing import Standing, State
-from orchestrator.model import Evidence, Verdict, Waiver
+from orchestrator.model import Cell, Evidence, Verdict, Waiver
 from orchestrator.support.names import selects
 from orchestrator.support.text import listed
 from orchestrator.units import Need
@@ -36,7 +36,7 @@ class SuiteNeeds:
     _met: set[_Key] = field(default_factory=set)
     #: For each need, the ids of the cells that ran it but did not pass.
     _met_without_passing: dict[_Key, list[str]] = field(default_factory=dict)
-    #: The axis values of the suite's fresh cells.
+    #: The axis values at which a fresh cell of the suite gave evidence.
     _values: set[str] = field(default_factory=set)
     #: The machine and the name of each feature that ran, in whatever file.
     _ran: set[tuple[str, str]] = field(default_factory=set)
@@ -72,11 +72,13 @@ class SuiteNeeds:
             unmet, key=lambda need: (need.file, bool(need.needs), need.name, need.needs, need.machine)
         )
 
-    def explained(self, unmet: Sequence[Need]) -> Iterator[tuple[str, str]]:
+    def explained(self, unmet: Sequence[Need], cells: Iterable[Cell]) -> Iterator[tuple[str, str]]:
         """Yield a reason and a remedy for each file's features, and for its units.
 
-        What ran in a cell that did not pass is kept apart, since nothing is wrong with how it is reached.
+        `cells` are the suite's planned cells. What ran in a cell that did not pass is kept apart, since
+        nothing is wrong with how it is reached.
         """
+        planned = {cell.axes.get(self._axis, "") for cell in cells}
 
         def group_of(need: Need) -> tuple[str, bool, bool]:
             return need.file, _key(need) in self._met_without_passing, bool(need.needs)
@@ -89,7 +91,7 @@ class SuiteNeeds:
                 where = f"this code ran only in {listed(ids, most=_MOST_NAMED)}, which did not pass"
                 yield f"{reason}\n{where}", f"get {listed(ids, 'or', most=_MOST_NAMED)} to pass"
             else:
-                yield reason, self._remedy(needs)
+                yield reason, self._remedy(needs, planned)
 
     def _is_met(self, need: Need) -> bool:
         if _key(need) in self._met:
@@ -124,18 +126,18 @@ class SuiteNeeds:
             lines.append(f"`proofmatrix coverage {shlex.quote(self.suite)}` lists them all")
         return "\n".join(lines)
 
-    def _remedy(self, needs: Sequence[Need]) -> str:
+    def _remedy(self, needs: Sequence[Need], planned: set[str]) -> str:
         names = list(dict.fromkeys(need.name for need in needs))
         waiver = f"add a waiver with features = {json.dumps(names) if len(names) <= 3 else '[...]'}"
         if not needs[0].file:
             scan = "`proofmatrix scan` on the must_cover files shows which can"
             return f"add a cell that executes it ({scan}), or {waiver}"
-        if not (steps := list(self._ways_to_run(needs))):
+        if not (steps := list(self._ways_to_run(needs, planned))):
             return waiver
         leave_out = 'put "!NAME" in must_run, or ' if needs[0].needs else ""
         return "; ".join([*steps, f"only for code that need not run, {leave_out}{waiver}"])
 
-    def _ways_to_run(self, needs: Sequence[Need]) -> Iterator[str]:
+    def _ways_to_run(self, needs: Sequence[Need], planned: set[str]) -> Iterator[str]:
         """Yield one piece of advice for each axis value that suits some of the needs."""
         by_value: dict[str, list[str]] = {}
         for need in filter(attrgetter("could_run_at"), needs):
@@ -144,6 +146,8 @@ class SuiteNeeds:
             code = listed(names, most=2)
             if value in self._values:
                 yield f"fix the dispatcher or add a test, so that {self._axis} {value} runs {code}"
+            elif value in planned:
+                yield f"get a fresh result for {self._axis} {value}, which may run {code}"
             else:
                 yield f"add {value} to the suite's {self._axis} values, and check that a test reaches {code}"
 

@@ -139,6 +139,14 @@ def test_the_remedy_fits_why_each_kernel_did_not_run(project):
     assert f"to clear: fix the cause, and then run {cell['remedy']}\n" in project.call("gate", expect=1)
 
 
+def test_the_gate_does_not_ask_for_a_value_that_the_suite_has_and_did_not_run(project):
+    give(project, 8, units=(), needs=(kernel("wide"),))
+    shutil.rmtree(project.results / "cells/s-16")
+    missing, uncovered = json.loads(project.call("gate", "--json", expect=1))["blockers"]
+    assert missing["subject"] == "s(16)"
+    assert uncovered["remedy"].startswith("get a fresh result for n 16, which may run wide; ")
+
+
 def test_the_gate_notes_a_suite_that_requires_no_kernel(project):
     give(project, 8, units=())
     assert "note: s: no kernel is required to run" in project.call("gate", expect=0)
