@@ -116,6 +116,7 @@ def test_what_would_ask_for_nothing_fails_the_cell(project):
     hint = "must_run: 'with_tial' matches no kernel of libk.so\nhint: did you mean with_tail?"
     hint += "\nhint: if the compiler inlined the kernel into its caller, mark it #[inline(never)] in Rust, "
     hint += "or __attribute__((noinline)) in C and C++"
+    hint += "\nhint: if nothing can call the kernel, the compiler has discarded it, so check your dispatcher"
     assert project.verdict("renamed-skx") == ("failed", hint)
 
 

@@ -24,6 +24,7 @@ _MAY_BE_INLINED = (
     "if the compiler inlined the kernel into its caller, "
     "mark it #[inline(never)] in Rust, or __attribute__((noinline)) in C and C++"
 )
+_MAY_BE_DISCARDED = "if nothing can call the kernel, the compiler has discarded it, so check your dispatcher"
 
 
 def assess(
@@ -76,7 +77,7 @@ def _hint_for(glob: str, kernels: Sequence[Kernel]) -> str:
     nearest = (
         suggest(glob, names) if len(names) < 10 or "*" not in glob else f"one kernel is named {names[0]}"
     )
-    return f"{nearest}\nhint: {_MAY_BE_INLINED}"
+    return f"{nearest}\nhint: {_MAY_BE_INLINED}\nhint: {_MAY_BE_DISCARDED}"
 
 
 def _needs(
