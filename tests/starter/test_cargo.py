@@ -7,8 +7,10 @@ from pathlib import PurePosixPath
 
 import pytest
 
+from orchestrator.axes.tier.scan.functions import function_named
 from orchestrator.cli import main
-from orchestrator.commands.init.rust_sources import kernels_in
+from orchestrator.commands.init.rust_sources import kernels_of
+from orchestrator.support.names import selects
 
 MANIFEST = '[package]\nname = "my-sum"\nversion = "0.1.0"\nedition = "2021"\n'
 LIBRARY = """
@@ -140,8 +142,84 @@ pub(crate) unsafe fn dot<'a>(a: &'a [u8]) -> u32 {
 #[target_feature(enable = "sse4.1")]
 pub unsafe fn each<T>(a: &[T]) {}
 """
-    found = kernels_in(PurePosixPath("src/simd/mod.rs"), source)
+    found = kernels_of("k", PurePosixPath("src/lib.rs"), {PurePosixPath("src/simd/mod.rs"): source})
     assert [(kernel.glob, kernel.features, kernel.is_compiled_by_callers) for kernel in found] == [
-        ("*::simd*::dot", {"avx2", "fma"}, False),
-        ("*::simd*::each", {"sse4.1"}, True),
+        ("k::simd::dot", {"avx2", "fma"}, False),
+        ("k::simd::each", {"sse4.1"}, True),
     ]
+
+
+def marked(name, body="", features="avx2"):
+    return f'#[target_feature(enable = "{features}")]\npub unsafe fn {name}() {{ {body} }}\n'
+
+
+@pytest.fixture
+def named(host_project, monkeypatch):
+    """Return a function that runs `init` on a package, and gives the names in `must_run` by chip."""
+
+    def run(files):
+        monkeypatch.chdir(host_project.root)
+        for name, text in {"Cargo.toml": MANIFEST, "src/lib.rs": "", **files}.items():
+            host_project.write(name, text)
+        assert main(["init"]) == 0
+        rules = tomllib.loads((host_project.root / "matrix.toml").read_text())["suite"]["cargo"]["when"]
+        return {selector: keys["must_run"][1:] for selector, keys in rules.items()}
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        # A method of a pointer and a recursive call do not make a kernel a helper.
+        ({"src/lib.rs": marked("add", "a.as_ptr().add(8)") + marked("sum", "sum()")}, ["add", "sum"]),
+        ({"src/avx.rs": marked("dot"), "src/avx2.rs": marked("dot")}, ["avx::dot", "avx2::dot"]),
+        ({"src/f32/x.rs": marked("dot"), "src/f64/x.rs": marked("dot")}, ["f32::x::dot", "f64::x::dot"]),
+        (
+            {"src/lib.rs": f"mod a {{ const C: char = '{{'; }}\nmod b {{ // }}\n{marked('dot')}}}"},
+            ["b::dot"],
+        ),
+        (
+            {
+                "src/lib.rs": f"{marked('dot')}mod tests {{\n{marked('check', 'dot()')}}}",
+                "src/main.rs": marked("bench"),
+                "src/bin/tool.rs": marked("bench"),
+            },
+            ["dot"],
+        ),
+    ],
+)
+def test_each_kernel_of_the_library_gets_its_own_name(named, files, names):
+    assert sorted(named(files)["tier=hsw"]) == sorted(f"my_sum::{name}" for name in names)
+
+
+@pytest.mark.parametrize(
+    ("files", "spellings"),
+    [
+        (
+            {"src/lib.rs": f"mod scalar {{\n}}\nimpl Wide {{\n{marked('dot')}}}"},
+            ["my_sum::Wide::dot", "<my_sum::Wide>::dot", "<my_sum::Wide as my_sum::Dot>::dot"],
+        ),
+        ({"src/x.rs": f"cfg_if! {{ if #[cfg(a)] {{\n{marked('dot')}}} }}"}, ["my_sum::x::dot"]),
+        ({"src/lib.rs": '#[path = "a/b.rs"]\nmod c;', "src/a/b.rs": marked("dot")}, ["my_sum::c::dot"]),
+        ({"src/lib.rs": 'include!("b.rs");', "src/b.rs": marked("dot")}, ["my_sum::dot"]),
+        ({"src/lib.rs": "#[no_mangle]\n" + marked("dot")}, ["dot"]),
+    ],
+)
+def test_a_name_matches_the_symbol_that_rustc_gives(named, files, spellings):
+    globs = named(files)["tier=hsw"]
+    assert len(globs) == 1
+    assert all(selects(globs, [spelling]) for spelling in spellings)
+    assert not selects(globs, [spelling.replace("dot", "sparse_dot") for spelling in spellings])
+
+
+def test_a_feature_of_two_architectures_goes_by_the_other_features(named):
+    kernels = marked("x86", features="avx2,aes") + marked("arm", features="neon,aes")
+    found = named({"src/lib.rs": f"use std::arch::aarch64::*;\n{kernels}"})
+    assert found == {"tier=hsw": ["my_sum::x86"], "tier=cortex-a53": ["my_sum::arm"]}
+
+
+def test_the_name_of_a_generic_kernel_matches_rusts_newer_symbols():
+    function = function_named("_RINvNtCs2J08fFJaJCJ_4vecs4simd4eachhEB4_")
+    assert function.name == "vecs::simd::each::<u8>"
+    assert function.matches("vecs::simd::each")

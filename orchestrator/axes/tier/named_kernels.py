@@ -38,12 +38,18 @@ def with_named_kernels(suite: Suite, flags: Sequence[str]) -> Suite:
 
 def _architectures(features: Collection[str]) -> set[str]:
     """Return the architectures on which a function that enables these features would be a kernel."""
-    wanted = {_OUR_SPELLINGS.get(word, word) for word in map(_letters_and_digits, features)}
+    enabled = {_OUR_SPELLINGS.get(word, word) for word in map(_letters_and_digits, features)}
+    # Both x86 and Arm have a feature named AES, so the function's other features have to decide.
+    known = {
+        each.name: len(enabled & set(map(_letters_and_digits, each.isa_sets)))
+        for each in isa.architectures().values()
+    }
     # Other Arm features, such as the scalar CRC, are often enabled together with NEON.
-    wanted = wanted - {"NEON"} or wanted
+    wanted = enabled - {"NEON"} or enabled
     return {
         each.name
         for each in isa.architectures().values()
+        if known[each.name] == max(known.values())
         for name in each.isa_sets - each.ordinary_sets
         if each.is_vector(name) and _letters_and_digits(name) in wanted
     }

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from orchestrator.axes.starting import Suite
-from orchestrator.commands.init.rust_sources import Kernel, kernels_in
+from orchestrator.commands.init.rust_sources import Kernel, kernels_of
 from orchestrator.commands.init.sources import Sources, table_in
 from orchestrator.support.globs import matcher
 
@@ -19,6 +19,8 @@ _RUNNER = '''--config "target.'cfg(all())'.runner='$MATRIX_LAUNCHER'"'''
 _SIGN_OF_KERNELS = re.compile(r"target_feature|\b(?:std|core)::(?:arch|simd)\b|asm!")
 #: With either of these settings, the build has no machine code or no symbols to tell the kernels by.
 _HIDE_KERNELS = ("lto", "strip")
+#: Cargo compiles these into programs of their own, and not into the library.
+_OTHER_TARGETS = ("src/main.rs", "src/bin", "build.rs", "benches", "examples", "tests")
 _NEWER_RUST = 'For a newer Rust than Debian\'s, set image = "rust" and take cargo out of apt.'
 
 
@@ -39,10 +41,17 @@ class _Package:
         is_rlib = isinstance(kinds, list) and ("lib" in kinds or "rlib" in kinds)
         return bool(exists and is_rlib and self.crate_name and not library.get("proc-macro"))
 
+    @property
+    def library_root(self) -> PurePosixPath:
+        return self.folder / str(table_in(self.manifest, "lib").get("path", "src/lib.rs"))
+
     def library_sources(self, sources: Sources) -> dict[PurePosixPath, str]:
-        path = table_in(self.manifest, "lib").get("path", "src/lib.rs")
-        folder = (self.folder / str(path)).parent
-        return {file: sources.text(file) for file in sources.named("*.rs") if file.is_relative_to(folder)}
+        others = [self.folder / name for name in _OTHER_TARGETS]
+        return {
+            file: sources.text(file)
+            for file in sources.named("*.rs")
+            if file.is_relative_to(self.library_root.parent) and not any(map(file.is_relative_to, others))
+        }
 
 
 def propose(sources: Sources) -> Suite | None:
@@ -87,7 +96,7 @@ def _files_and_kernels(packages: list[_Package], sources: Sources) -> tuple[list
         texts = package.library_sources(sources)
         if not any(map(_SIGN_OF_KERNELS.search, texts.values())):
             continue
-        declared = [kernel for path, text in texts.items() for kernel in kernels_in(path, text)]
+        declared = list(kernels_of(package.crate_name, package.library_root, texts))
         files.append(f"target/**/release/lib{package.crate_name}.rlib")
         has_unit_tests = any("#[test]" in text for text in texts.values())
         # The glob would also match a program that has the package's name, which no test may run.

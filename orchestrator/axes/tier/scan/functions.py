@@ -15,6 +15,8 @@ from orchestrator.support.names import name_matcher
 _MANGLED = re.compile(r"(_ZN.*17h[0-9a-f]{16}E|_[ZR][^.]*)(.*)", re.DOTALL)
 #: These endings name a specialised copy or a part of a function.
 _COPY = re.compile(r"(\.(cold|part|constprop|isra|specialized)(\.\d+)?)+$")
+#: Rust's newer symbols end in a generic function's arguments, which its older ones leave out.
+_RUST_ARGUMENTS = re.compile(r"::<.*>$")
 #: These endings tell people nothing: symbol versions, the Go calling convention and serial numbers.
 _NOISE = re.compile(r"@@?[\w.]+$|\.abi0$|\.(llvm|lto_priv|__uniq)\.\d+")
 
@@ -51,9 +53,8 @@ class Function:
     def spellings(self) -> tuple[str, ...]:
         """Return all the names that a glob is tried on. `gemm` also selects the copy `gemm.constprop.0`."""
         names = [self.name, *map(_demangled, self.symbols[1:])]
-        return tuple(
-            dict.fromkeys([*names, *(_COPY.sub("", n) for n in names), self.signature, *self.symbols])
-        )
+        originals = (_RUST_ARGUMENTS.sub("", _COPY.sub("", name)) for name in names)
+        return tuple(dict.fromkeys([*names, *originals, self.signature, *self.symbols]))
 
     def matches(self, glob: str) -> bool:
         return any(map(name_matcher(glob), self.spellings))
