@@ -168,7 +168,7 @@ def test_the_remedies_clear_the_gate_that_gave_them(project, tmp_path, where):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("[[gate.waiver]]\ncells = 's'\nreason = 'x'", ":6: gate.waiver: a waiver needs until"),
+        ("[[gate.waiver]]\ncells = 's'\nreason = 'x'", ":6: gate.waiver: a waiver needs the key until"),
         (waiver() + waiver(until="'soon'"), ":13: gate.waiver.until: expected a date"),
         (waiver("verdicts = ['damaged']"), ":10: gate.waiver.verdicts: unknown value"),
         ("[gate]\ncells = 'n=3'", ":7: gate.cells: selector 'n=3'"),
