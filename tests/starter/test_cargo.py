@@ -219,6 +219,40 @@ def test_a_feature_of_two_architectures_goes_by_the_other_features(named):
     assert found == {"tier=hsw": ["my_sum::x86"], "tier=cortex-a53": ["my_sum::arm"]}
 
 
+def test_aes_alone_goes_by_the_intrinsics_of_the_function(named):
+    x86 = marked("x86", "_mm_aesenc_si128(a, b)", features="aes")
+    arm = marked("arm", "vaeseq_u8(a, b)", features="aes") + marked("sum", "__crc32b(a, b)", features="crc")
+    found = named({"src/lib.rs": f"use std::arch::{{aarch64::*, x86_64::*}}; // avx2\n{x86}{arm}"})
+    assert list(found.values()) == [["my_sum::x86"], ["my_sum::arm", "my_sum::sum"]]
+
+
+@pytest.mark.parametrize(
+    "symbol",
+    [
+        "<my_sum::{} as my_sum::Dot>::dot",
+        "<my_sum::{}<T>>::dot",
+        "my_sum::{}::dot",
+        "my_sum::x::<impl my_sum::{}>::dot",
+    ],
+)
+@pytest.mark.parametrize(
+    "head", ["impl {}", "impl Dot for {}", "unsafe impl<T: Copy> Dot<T> for crate::{}<T>\nwhere T: Send,"]
+)
+def test_methods_of_one_name_do_not_stand_in_for_each_other(named, head, symbol):
+    source = "".join(
+        f"struct {name};\n{head.format(name)} {{\n{marked('dot')}}}\n" for name in ("Avx", "Avx2")
+    )
+    globs = named({"src/lib.rs": source})["tier=hsw"]
+    matches = [[selects([glob], [symbol.format(name)]) for name in ("Avx", "Avx2")] for glob in globs]
+    assert matches == [[True, False], [False, True]]
+
+
+def test_types_of_one_name_are_told_apart_by_their_modules(named):
+    source = f"pub struct Simd;\nimpl Dot for Simd {{\n{marked('dot')}}}"
+    globs = named({"src/avx.rs": source, "src/avx2.rs": source})["tier=hsw"]
+    assert [selects([glob], ["<my_sum::avx::Simd as my_sum::Dot>::dot"]) for glob in globs] == [True, False]
+
+
 def test_the_name_of_a_generic_kernel_matches_rusts_newer_symbols():
     function = function_named("_RINvNtCs2J08fFJaJCJ_4vecs4simd4eachhEB4_")
     assert function.name == "vecs::simd::each::<u8>"

@@ -16,7 +16,7 @@ from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage.keys import MUST_RUN
 
 #: Compilers spell most features as we spell sets, apart from case and punctuation.
-_OUR_SPELLINGS = {"SSE41": "SSE4"}
+_OUR_SPELLINGS = {"SSE41": "SSE4", "CRC": "CRC32", "V": "RVV"}
 _NOTE = (
     "must_run names each #[target_feature] function, so that a cell fails if the compiler discards one or "
     "inlines it into its caller. Mark them #[inline(never)], above all the NEON ones, which rustc otherwise "
@@ -44,7 +44,7 @@ def _architectures(features: Collection[str]) -> set[str]:
         each.name: len(enabled & set(map(_letters_and_digits, each.isa_sets)))
         for each in isa.architectures().values()
     }
-    # Other Arm features, such as the scalar CRC, are often enabled together with NEON.
+    # A function that enables NEON together with another feature is about that other one.
     wanted = enabled - {"NEON"} or enabled
     return {
         each.name

@@ -54,7 +54,7 @@ class Arm(ForeignArchitecture):
         "aarch64": "cortex-a53",
     }
     source_signs: Mapping[str, SourceSign] = {
-        "cortex-a53": SourceSign("NEON", r"arm_neon\.h|arch::aarch64|\bv\d+\.(16b|4s|b16|s4)\b"),
+        "cortex-a53": SourceSign("NEON", r"arm_neon\.h|\baarch64::|\bv\d+\.(16b|4s|b16|s4)\b"),
         "neoverse-n1": SourceSign(
             "DOTPROD and FP16", r"dotprod|asimddp|asimdhp|vdotq?_|\b[su]dot\s+[v{]|fmaq_f16"
         ),
