@@ -78,3 +78,5 @@ class Need:
     symbol: str = ""
     #: The axis value that suits it best. It is empty where none can run it.
     could_run_at: str = ""
+    #: For a unit that this cell ran, the fraction of its parts that ran, where that is known.
+    share: float | None = None

@@ -18,6 +18,11 @@ from orchestrator.units import Need
 
 UNCOVERED = "uncovered"
 _MOST_NAMED = 10
+_LEARN_AGAIN = "once it runs, `proofmatrix learn --replace` gives it a witness"
+_LEAVE_OUT = (
+    "only for code that need not run, such as a fallback that the compiler vectorised, "
+    'put "!NAME" in must_run'
+)
 _Key = tuple[str, str, str, str]
 
 
@@ -134,8 +139,9 @@ class SuiteNeeds:
             return f"add a cell that executes it ({scan}), or {waiver}"
         if not (steps := list(self._ways_to_run(needs, planned))):
             return waiver
-        leave_out = 'put "!NAME" in must_run, or ' if needs[0].needs else ""
-        return "; ".join([*steps, f"only for code that need not run, {leave_out}{waiver}"])
+        if not needs[0].needs:
+            return "; ".join([*steps, f"only for code that need not run, {waiver}"])
+        return "; ".join([*steps, _LEARN_AGAIN, f"{_LEAVE_OUT}, or {waiver}"])
 
     def _ways_to_run(self, needs: Sequence[Need], planned: set[str]) -> Iterator[str]:
         """Yield one piece of advice for each axis value that suits some of the needs."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from orchestrator.gate.partly_run import PartlyRun
 from orchestrator.gate.skipped import SkippedEverywhere
 from orchestrator.gate.standing import Standing, State
 from orchestrator.support.text import listed
@@ -39,6 +40,7 @@ class Notes:
         #: Whether any cell requires a unit to run, by suite and by the name of its units, such as `kernel`.
         self._requires_units: dict[tuple[str, str], bool] = defaultdict(bool)
         self._skipped = SkippedEverywhere()
+        self._partly_run = PartlyRun()
 
     def add(self, standing: Standing) -> None:
         if not (record := standing.fresh_record):
@@ -52,12 +54,14 @@ class Notes:
             if (coverage := evidence.coverage) and not coverage.everywhere:
                 self._requires_units[standing.suite, coverage.noun] |= any(n.needs for n in evidence.needs)
         for evidence in record.evidence if standing.state is State.PASSED else ():
+            self._partly_run.add(standing.suite, evidence)
             if (coverage := evidence.coverage) and coverage.everywhere:
                 self._runs[standing.suite, evidence.axis, coverage.noun].add(coverage)
 
     def lines(self) -> Iterator[str]:
         yield from (f"{note}: {_list(cells)}" for note, cells in self._cells.items())
         yield from self._skipped.lines()
+        yield from self._partly_run.lines()
         for (suite, noun), is_required in self._requires_units.items():
             if not is_required:
                 yield (

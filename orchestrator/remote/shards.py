@@ -17,16 +17,21 @@ _SLACK_PERCENT = 10
 Weights = Mapping[Cell, int]
 
 
+def build_variants(cell: Cell) -> tuple[str, ...]:
+    """Return the names of the special builds that a cell's axes need, such as `arm64`."""
+    variants = (axis.build_variant(cell) for axis in axes_of(cell) if isinstance(axis, SplitsBuilds))
+    return tuple(filter(None, variants))
+
+
 def shared_work(cell: Cell) -> Hashable:
     """Return a key that is equal for cells with one image and one build, and is the same on any machine."""
     settings = cell.settings
-    variants = tuple(axis.build_variant(cell) for axis in axes_of(cell) if isinstance(axis, SplitsBuilds))
     image = (
         settings.image,
         settings.dockerfile,
         tuple(sorted(settings.apt)),
         settings.setup,
-        *filter(None, variants),
+        *build_variants(cell),
     )
     if not settings.build:
         return image, tuple(sorted(axis.name for axis in axes_of(cell)))

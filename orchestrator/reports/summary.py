@@ -89,8 +89,9 @@ def _section(title: str, entries: Iterable[str], total: int, noun: str, room: in
 
 def _blockers(overview: Overview) -> Iterator[str]:
     for blocker in overview.other_blockers:
-        words = f"{blocker.subject}: {blocker.reason}. To clear: {blocker.remedy}"
-        yield f"- **{blocker.kind}** {_inline(words)}\n"
+        first, *rest = blocker.reason.split("\n")
+        items = "".join(f"  - {_inline(line)}\n" for line in [*rest, f"To clear: {blocker.remedy}"])
+        yield f"- **{blocker.kind}** {_inline(f'{blocker.subject}: {first}')}\n{items}"
 
 
 def _waivers(overview: Overview) -> Iterator[str]:
@@ -136,8 +137,14 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def _tile(tile: Tile) -> str:
-    evidence = f"<br><sub>{_inline(_cut(tile.evidence, _LONGEST_EVIDENCE))}</sub>" if tile.evidence else ""
+    evidence = f"<br><sub>{_inline(_whole_items(tile.evidence))}</sub>" if tile.evidence else ""
     return _verdict(tile) + evidence
+
+
+def _whole_items(evidence: str) -> str:
+    """Shorten a list of witnesses between two of them where that is possible, and not within a name."""
+    cut = _cut(evidence, _LONGEST_EVIDENCE)
+    return f"{cut.rpartition(', ')[0]}, ..." if cut != evidence and ", " in cut else cut
 
 
 def _verdict(tile: Tile) -> str:

@@ -17,7 +17,7 @@ from orchestrator.runtimes.base import OutOfMemory
 from orchestrator.runtimes.build_path import BuildPathDisturbed
 from orchestrator.runtimes.builds import BuildFailed
 from orchestrator.runtimes.execute import execute
-from orchestrator.runtimes.log import LOG
+from orchestrator.runtimes.log import BUILD_LOG, LOG
 from orchestrator.runtimes.secrets import Secrets
 from orchestrator.runtimes.workspace import BuiltWorkspace
 from orchestrator.support import globs
@@ -49,6 +49,7 @@ class Attempt:
             return _out_of_memory(self._plan.memory if is_limited else None)
         except BuildFailed as failure:
             copy_file(failure.log, self._log)
+            copy_file(failure.log, self._folder / BUILD_LOG)
             return Judgement(Verdict.FAILED, f"build {describe_ending(failure.status, self._plan.timeout)}")
         except UnavailableError as error:
             return Judgement(Verdict.UNAVAILABLE, str(error))

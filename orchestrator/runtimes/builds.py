@@ -16,7 +16,7 @@ from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE, Job, Runtime
 from orchestrator.runtimes.build_files import build_files
 from orchestrator.runtimes.build_path import BuildPath
-from orchestrator.runtimes.log import logging_to
+from orchestrator.runtimes.log import BUILD_LOG, logging_to
 from orchestrator.runtimes.workspace import BuiltWorkspace, Workspace
 from orchestrator.support.cache import cache_folder, content_key, only_maker
 from orchestrator.support.files import copy_file, replace_file
@@ -76,7 +76,7 @@ class Builder:
         self._job = Job(image=image, env=env, network=True, lasting_root=self._path.root)
         self._kept = folder / "workspace.tar"
         self._manifest = folder / "build.json"
-        self._log = folder / "build.txt"
+        self._log = folder / BUILD_LOG
         # A compiler cache is worth most after the command or the image has changed, so neither is in its key.
         self._keep_key = content_key("keep", sources.identity, runtime.name, suite, build.env, build.keep)
 

@@ -11,6 +11,7 @@ from orchestrator.runtimes.secrets import Secrets
 from orchestrator.support.progress import Listener
 
 LOG = "log.txt"
+BUILD_LOG = "build.txt"
 HEAD_BYTES = 16 << 20
 TAIL_BYTES = 4 << 20
 

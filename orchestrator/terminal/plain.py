@@ -87,9 +87,12 @@ class PlainProgress(Progress):
     def finished(self, record: Record) -> None:
         with self._lock:
             self._done += 1
-            count = f"[{self._done}/{self._total}]"
+            count, is_last = f"[{self._done}/{self._total}]", self._done == self._total
         verdict = _coloured(record.verdict, record.verdict, self._stream)
         self.say(f"{count} {visible(record.id)}: {verdict} in {duration(record.seconds)}")
+        # The full explanation comes only when the whole run ends, which may be much later.
+        if record.verdict in (Verdict.FAILED, Verdict.ERROR) and not is_last:
+            self.say(further_line(visible(record.reason).partition("\n")[0]))
 
     def say(self, line: str) -> None:
         # It is not a cell's fault if the reader closes the pipe, as `head` does.

@@ -20,6 +20,7 @@ WIDE void returns_early(int *p, int n) {
   asm volatile("vpxor %%ymm0, %%ymm0, %%ymm0" ::: "xmm0");
   if (n) _mm512_storeu_si512(p, _mm512_set1_epi32(n));
 }
+void only_baseline(__m128i *p) { p[0] = _mm_add_epi32(p[1], p[2]); }
 #endif
 """
 TEST = """
@@ -54,7 +55,9 @@ SUITES = {
     "amd": ("./amd", "amd"),
     "cut": (DYNAMIC, "cut.so"),
     "renamed": (DYNAMIC, "libk.so"),
+    "baseline": (DYNAMIC, "libk.so"),
 }
+NO_KERNELS = {"renamed": "with_tial", "baseline": "only_baseline"}
 TWINS = ["same [AVX512F] #1", "same [AVX512F] #2"]
 
 
@@ -65,7 +68,7 @@ def project(shared_docker_project):
         project.write(name, text)
     suites = [
         f"[suite.{suite}]\nover = 'tier'\nrun = '{run}'\nmust_cover = '{file}'\n"
-        + ("must_run = ['*', 'with_tial']\n" if suite == "renamed" else "")
+        + (f"must_run = ['*', '{NO_KERNELS[suite]}']\n" if suite in NO_KERNELS else "")
         for suite, (run, file) in SUITES.items()
     ]
     project.matrix(
@@ -118,6 +121,31 @@ def test_what_would_ask_for_nothing_fails_the_cell(project):
     hint += "or __attribute__((noinline)) in C and C++"
     hint += "\nhint: if nothing can call the kernel, the compiler has discarded it, so check your dispatcher"
     assert project.verdict("renamed-skx") == ("failed", hint)
+
+
+def test_a_name_that_matches_nothing_does_not_hide_what_the_cell_ran(rows):
+    (row,) = (row for row in rows if (row["suite"], row["function"]) == ("renamed", "with_tail"))
+    assert (row["ran_in"], row["passed_in"]) == (["renamed(skx)"], [])
+
+
+def test_a_named_function_of_baseline_instructions_is_not_said_to_be_missing(project):
+    verdict, reason = project.verdict("baseline-skx")
+    assert verdict == "failed"
+    assert "only_baseline is there, but it is no kernel" in reason
+    assert reason.endswith('give its chip the witness "SSE2 in only_baseline"')
+
+
+def test_a_set_is_asked_of_a_chip_that_can_run_the_kernel_that_holds_it(project):
+    needs = project.record("unloaded-skx")["evidence"][0]["needs"]
+    assert [need["could_run_at"] for need in needs if need["name"] == "AVX2"] == ["skx"]
+
+
+def test_the_record_says_how_much_of_each_kernel_ran(project):
+    shares = {
+        need["name"]: need.get("share") for need in project.record("shared-skx")["evidence"][0]["needs"]
+    }
+    assert shares["returns_early"] is None
+    assert 0 < shares["with_tail"] < shares[TWINS[0]] == 1
 
 
 @pytest.mark.parametrize("suite", ["shared", "debug_link"])

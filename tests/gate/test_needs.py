@@ -131,12 +131,22 @@ def test_the_remedy_fits_why_each_kernel_did_not_run(project):
     assert unreached["remedy"].split("; ") == [
         "fix the dispatcher or add a test, so that n 16 runs dead",
         "add 4 to the suite's n values, and check that a test reaches old",
-        'only for code that need not run, put "!NAME" in must_run, '
-        'or add a waiver with features = ["dead", "old"]',
+        "once it runs, `proofmatrix learn --replace` gives it a witness",
+        "only for code that need not run, such as a fallback that the compiler vectorised, "
+        'put "!NAME" in must_run, or add a waiver with features = ["dead", "old"]',
     ]
     assert unpassed["reason"].endswith("this code ran only in s(16), which did not pass")
     assert unpassed["remedy"] == "get s(16) to pass"
     assert f"to clear: fix the cause, and then run {cell['remedy']}\n" in project.call("gate", expect=1)
+
+
+def test_the_gate_notes_a_kernel_of_which_little_ran_in_any_passing_cell(project):
+    shares = {"loopless": 0.4, "tailless": 0.9, "better_at_16": 0.3}
+    give(project, 8, units=(), needs=tuple(kernel(n, met=True, share=share) for n, share in shares.items()))
+    give(project, 16, units=(), needs=(kernel("better_at_16", met=True, share=1.0),))
+    assert "two thirds of the vector instructions of loopless (40%); check" in project.call("gate", expect=0)
+    give(project, 16, units=(), needs=(kernel("loopless", met=True, share=1.0),), verdict=Verdict.FAILED)
+    assert "of better_at_16 (30%) and loopless (40%); check" in project.call("gate", expect=1)
 
 
 def test_the_gate_does_not_ask_for_a_value_that_the_suite_has_and_did_not_run(project):

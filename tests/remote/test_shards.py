@@ -133,3 +133,4 @@ def test_each_architecture_gets_a_job_since_it_has_a_build_of_its_own():
     )
     jobs = [[cell.axes["tier"] for cell in job.cells] for job in plan_jobs(matrix, matrix.cells)]
     assert jobs == [["hsw", "skx"], ["neoverse-n1", "a64fx"], ["rv64gc"]]
+    assert [job.name for job in plan_jobs(matrix, matrix.cells)] == ["s", "s on arm64", "s(rv64gc)"]

@@ -77,14 +77,14 @@ def test_a_stale_pass_is_not_green(tmp_path):
 
 
 def test_waivers_and_the_gates_own_blockers_show(tmp_path):
-    blocker = Blocker(subject="gemm", kind="uncovered", reason="AMX_INT8 never ran", remedy="add a cell")
+    blocker = Blocker(subject="gemm", kind="uncovered", reason="2 sets never ran\nA\nB", remedy="add a cell")
     uses = [WaiverUse(waiver=WAIVER, expired=False, waives=waives) for waives in (("gemm(spr)",), ())]
     root = rendered(
         write(tmp_path, [replace(cell("failed"), waiver=WAIVER)], blockers=[blocker], waivers=uses)
     )
     assert root.findtext("h1") == "The gate is blocked: 1 suite has code that never ran"
-    assert [item.text_content() for item in root.iter("li")] == [
-        "uncovered gemm: AMX_INT8 never ran. To clear: add a cell",
+    assert [item.text_content().split("\n")[0] for item in root.iter("li")] == [
+        *("uncovered gemm: 2 sets never ran", "A", "B", "To clear: add a cell"),
         "For tier=spr, until 2030-01-31: a known fault. It waives gemm(spr).",
         "For tier=spr, until 2030-01-31: a known fault. It waives nothing.",
     ]

@@ -102,6 +102,13 @@ def test_a_script_of_several_lines_stops_at_the_first_that_fails(host_project):
     assert host_project.verdict("s") == ("failed", "run exited with status 1")
 
 
+def test_a_failure_gives_its_reason_while_other_cells_still_run(host_project):
+    host_project.matrix("suite.a.run = 'exit 7'\nsuite.b.run = 'exit 7'")
+    first, _, rest = host_project.run("-j1", expect=1).partition("[2/2]")
+    assert "\n  | run exited with status 7\n" in first
+    assert rest.count("reason: run exited with status 7") == 2
+
+
 def test_a_failed_build_fails_its_own_cells_and_shows_its_log(any_project):
     any_project.matrix("""
         axes.cc = ["good", "bad"]
@@ -111,6 +118,7 @@ def test_a_failed_build_fails_its_own_cells_and_shows_its_log(any_project):
         run = "true"
     """)
     assert "| compiled by bad" in any_project.run(expect=1)
+    assert (any_project.results / "cells/s-bad/build.txt").read_text() == "compiled by bad\n"
     assert any_project.verdict("s-bad") == ("failed", "build exited with status 1")
     assert any_project.verdict("s-good") == ("passed", "")
 

@@ -66,7 +66,7 @@ WORKSPACE = {
 # These are the images of test_dead_kernel.py and of tests/cross, so that no other need be made.
 IMAGES = """apt = ["ca-certificates", "cargo"]
 when."tier=neoverse-n1".apt = ["cargo", "cmake", "golang-go", "libstd-rust-dev:{arch}", "meson"]
-when."tier=neoverse-n1".witness = "NEON"
+when."tier=neoverse-n1".witness = "NEON in *::mask"
 when."tier=hsw".witness = "AVX2\""""
 
 
@@ -120,6 +120,24 @@ def test_the_files_that_hold_the_kernels(host_project, monkeypatch, files, must_
     text = (host_project.root / "matrix.toml").read_text()
     assert tomllib.loads(text)["suite"]["cargo"].get("must_cover") == must_cover
     assert ("# Name your library" in text) == (must_cover is None)
+
+
+@pytest.mark.parametrize(
+    ("manifest", "library", "toolchain"),
+    [
+        (MANIFEST + 'rust-version = "1.85.1"', LIBRARY, ["cargo", "libstd-rust-dev:{arch}"]),
+        (MANIFEST + "rust-version.workspace = true", LIBRARY, ["cargo", "libstd-rust-dev:{arch}"]),
+        (MANIFEST + 'rust-version = "1.100"', LIBRARY, ["cargo-web", "libstd-rust-web-dev:{arch}"]),
+        (MANIFEST, LIBRARY.replace("avx2", "avx512bw"), ["cargo-web", "libstd-rust-web-dev:{arch}"]),
+    ],
+)
+def test_the_toolchain_is_new_enough(host_project, monkeypatch, manifest, library, toolchain):
+    monkeypatch.chdir(host_project.root)
+    host_project.write("Cargo.toml", manifest)
+    host_project.write("src/lib.rs", library)
+    assert main(["init"]) == 0
+    suite = tomllib.loads((host_project.root / "matrix.toml").read_text())["suite"]["cargo"]
+    assert suite["apt"] == ["ca-certificates", *toolchain]
 
 
 def test_helpers_and_comments_are_no_kernels():

@@ -103,6 +103,13 @@ def unit(name, counts, file="build/libk.so.1.2", **fields):
 BLAS = unit("sgemm", {"AVX512BW_512": 10**9}, "/usr/lib/libopenblas.so.0")
 
 
+@pytest.mark.parametrize("name", ["add_c", "crate::scalar::add", "add_ref"])
+def test_a_vectorised_fallback_is_no_witness_beside_a_real_kernel(learn_from, name):
+    fallback, kernel = unit(name, {"NEON": 400}), unit("refine_neon", {"NEON": 2000})
+    stated, _ = learn_from(["cortex-a53"], {"s(cortex-a53)": [fallback, kernel]})
+    assert stated == {"s(cortex-a53)": ["NEON in refine_neon >= 200"]}
+
+
 def test_witnesses_name_the_projects_own_functions_with_widths_and_floors(learn_from):
     wide = unit("hash<16>.constprop.0", {"AVX512F_512": 224_226, "AVX512F_128": 90, "AVX2": 7000})
     rare = unit("setup", {"AVX512F_512": 12})

@@ -15,7 +15,7 @@ from orchestrator.axes.tier import (
     weighing,
 )
 from orchestrator.axes.tier.constants import AXIS
-from orchestrator.axes.tier.coverage.needs import assess
+from orchestrator.axes.tier.coverage.needs import assess, with_must_run_checked
 from orchestrator.axes.tier.engines.protocol import ChosenEngine, Finding, UnrestrictedRuntime
 from orchestrator.axes.tier.isa import architecture_of, find_chip
 from orchestrator.axes.tier.measures import Measures
@@ -78,10 +78,11 @@ class _Run:
             uncovered=tuple(sorted(self.chip.vector_sets - covered)),
         )
         try:
-            return assess(self.cell, self.chip, self.plan, self.outcome, self.counts, evidence)
+            evidence = assess(self.cell, self.chip, self.plan, self.outcome, self.counts, evidence)
         except UsageError as error:
             failed = replace(evidence, verdict=Verdict.FAILED, summary="coverage unknown", reason=str(error))
             return evidence if fault else failed
+        return evidence if fault else with_must_run_checked(self.cell, self.outcome, evidence)
 
     def fault(self) -> Finding | None:
         """Return the worst fault that makes the counts unusable as evidence, if there is one."""

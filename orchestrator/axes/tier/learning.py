@@ -26,6 +26,8 @@ _FEW, _TINY_SHARE = 100, 0.001
 _LONGEST_NAME = 80
 #: A library's version, and the hash that Cargo gives a program. Both change while the code stays the same.
 _VERSION, _HASH = re.compile(r"(?<=\.so)(\.\d+)+$"), re.compile(r"(?<=-)[0-9a-f]{16}$")
+#: Projects name their plain fallbacks like this. The compiler may vectorise one, but that makes it no kernel.
+_FALLBACK = re.compile(r"(?i)(?<![a-z0-9])(scalar|fallback|portable|naive|ref|reference)(?![a-z0-9])|_c$")
 _IMAGE_FOLDERS = ("/usr/", "/lib", "/opt/")
 
 
@@ -192,7 +194,8 @@ def _best(chip: Chip, seen: Sequence[_Candidate]) -> list[_Candidate]:
         if rank(architecture, each.isa_set)[0] == rank(architecture, ranked[0].isa_set)[0]
     ]
     most = {each.isa_set: each.count for each in reversed(peers)}
-    return [each for each in peers if each.count * 100 >= most[each.isa_set]][:_MOST]
+    busy = [each for each in peers if each.count * 100 >= most[each.isa_set]]
+    return ([each for each in busy if not _FALLBACK.search(each.function)] or busy)[:_MOST]
 
 
 def _as_witnesses(chosen: Sequence[_Candidate]) -> LearnedWitnesses:

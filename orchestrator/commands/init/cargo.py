@@ -21,7 +21,12 @@ _SIGN_OF_KERNELS = re.compile(r"target_feature|\b(?:std|core)::(?:arch|simd)\b|a
 _HIDE_KERNELS = ("lto", "strip")
 #: Cargo compiles these into programs of their own, and not into the library.
 _OTHER_TARGETS = ("src/main.rs", "src/bin", "build.rs", "benches", "examples", "tests")
-_NEWER_RUST = 'For a newer Rust than Debian\'s, set image = "rust" and take cargo out of apt.'
+#: This is the version of Debian 13's package `cargo`. Its package `cargo-web` follows the new releases.
+_DEBIANS_RUST = (1, 85)
+_NEWER_RUST = (
+    "Debian's cargo is Rust 1.85. For a newer one, change `apt` from cargo to cargo-web, "
+    "and for Arm or RISC-V chips from libstd-rust-dev to libstd-rust-web-dev."
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,11 @@ def propose(sources: Sources) -> Suite | None:
     if not sources.at_top(_MANIFEST):
         return None
     root = sources.toml(_MANIFEST) or {}
-    files, kernels = _files_and_kernels(_packages(root, sources), sources)
+    packages = _packages(root, sources)
+    files, kernels = _files_and_kernels(packages, sources)
+    is_too_old = _needs_newer_rust(
+        [table_in(root, "workspace"), *(each.manifest for each in packages)], kernels
+    )
     options = " ".join(["--release", *_options(root)])
     # `cargo test` alone leaves a library only under a name with a hash, or does not make it at all.
     build = [*[f"cargo build {options}"] * bool(files), f"cargo test {options} --tests --no-run"]
@@ -73,16 +82,24 @@ def propose(sources: Sources) -> Suite | None:
         name="cargo",
         found="Cargo",
         keys={
-            "apt": ["ca-certificates", "cargo"],
+            "apt": ["ca-certificates", "cargo-web" if is_too_old else "cargo"],
             "build": "\n".join(build),
             "wrap": False,
             "run": "\n".join(run),
             "junit": _REPORT,
         },
-        notes=[_NEWER_RUST],
+        notes=[] if is_too_old else [_NEWER_RUST],
         libraries=files,
         kernels={kernel.glob: kernel.features for kernel in kernels},
     )
+
+
+def _needs_newer_rust(manifests: list[dict[str, Any]], kernels: list[Kernel]) -> bool:
+    """Say whether the project asks for a newer Rust than Debian's, or uses AVX-512, which came with 1.89."""
+    stated = (str(table_in(manifest, "package").get("rust-version")) for manifest in manifests)
+    versions = [tuple(map(int, re.findall(r"\d{1,9}", text)[:2])) for text in stated]
+    uses_avx512 = any(name.startswith("avx512") for kernel in kernels for name in kernel.features)
+    return uses_avx512 or max(versions) > _DEBIANS_RUST
 
 
 def _files_and_kernels(packages: list[_Package], sources: Sources) -> tuple[list[str], list[Kernel]]:

@@ -11,7 +11,7 @@ from orchestrator.errors import UsageError
 from orchestrator.matrix import Matrix
 from orchestrator.matrix.github_table import Labels
 from orchestrator.model import Cell
-from orchestrator.remote.shards import load, pack, shared_work, split, weigh
+from orchestrator.remote.shards import build_variants, load, pack, shared_work, split, weigh
 from orchestrator.results.durations import read_durations
 
 #: GitHub allows no more jobs in one matrix.
@@ -106,4 +106,8 @@ def _share_out(demands: Sequence[tuple[int, int]], wanted: int) -> list[int]:
 def _pattern(cells: Sequence[Cell]) -> str:
     first = cells[0]
     common = [v if all(cell.axes[axis] == v for cell in cells) else "*" for axis, v in first.axes.items()]
-    return f"{first.suite}({', '.join(common)})" if set(common) - {"*"} else first.suite
+    if set(common) - {"*"}:
+        return f"{first.suite}({', '.join(common)})"
+    # A suite that is cross-compiled has a job for each architecture, and their names should differ.
+    shared = [name for name in build_variants(first) if all(name in build_variants(cell) for cell in cells)]
+    return " on ".join([first.suite, *shared])

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from orchestrator.axes.tier.coverage.files import scanned_files
 from orchestrator.axes.tier.coverage.keys import MUST_RUN
-from orchestrator.axes.tier.isa import Chip, architecture_of
-from orchestrator.errors import UsageError, suggest
-from orchestrator.model import Cell, Evidence, Outcome, Plan
+from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
+from orchestrator.errors import suggest
+from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
 from orchestrator.results import details
 from orchestrator.support.names import selects
-from orchestrator.units import Need
+from orchestrator.support.text import listed
+from orchestrator.units import Need, Unit
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.counts import CodeCounts
@@ -33,11 +34,10 @@ def assess(
     """Add the cell's kernels, and what the gate must ask for.
 
     Without `counts`, the emulator cannot tell files apart, and only whole sets can be asked for. It raises
-    `UsageError` for a glob that matches nothing.
+    `UsageError` where a file of `must_cover` could not be scanned.
     """
     files = scanned_files(outcome)
     must_run = cell.settings.options.get(MUST_RUN, ())
-    _check_must_run(must_run, files)
     evidence = replace(
         evidence,
         required=tuple(sorted({name for contents in files.values() for name in contents.required_sets})),
@@ -60,13 +60,40 @@ def _spellings(kernel: Kernel) -> tuple[str, ...]:
     return kernel.name, *kernel.function.spellings
 
 
-def _check_must_run(must_run: Sequence[str], files: Mapping[str, Contents]) -> None:
-    """Refuse a glob that matches nothing. Otherwise a renamed kernel would silently go untested."""
+def with_must_run_checked(cell: Cell, outcome: Outcome, evidence: Evidence) -> Evidence:
+    """Fail the cell if a glob matches nothing. Otherwise a renamed kernel would silently go untested.
+
+    The evidence keeps its coverage, so that the gate does not accuse the kernels that did run.
+    """
+    files = scanned_files(outcome)
     kernels = [kernel for contents in files.values() for kernel in contents.kernels]
-    for glob in must_run:
+    for glob in cell.settings.options.get(MUST_RUN, ()):
         if not glob.startswith("!") and not any(selects([glob], _spellings(each)) for each in kernels):
             cause = f"{MUST_RUN}: {glob!r} matches no kernel of {', '.join(files)}"
-            raise UsageError(cause, _hint_for(glob, kernels))
+            hint = _hint_for_baseline_code(glob, files) or _hint_for(glob, kernels)
+            reason = f"{cause}\nhint: {hint}"
+            return replace(evidence, verdict=Verdict.FAILED, summary="kernel not found", reason=reason)
+    return evidence
+
+
+def _hint_for_baseline_code(glob: str, files: Mapping[str, Contents]) -> str:
+    """Explain a function that is in the file, but that holds only baseline instructions."""
+    found = [
+        (name, isa_set)
+        for contents in files.values()
+        for isa_set, functions in sorted(contents.sets.items())
+        for name in functions
+        if name and selects([glob], [name])
+    ]
+    if not found:
+        return ""
+    name, last_set = found[-1]
+    sets = listed([isa_set for each, isa_set in found if each == name])
+    return (
+        f"{name} is there, but it is no kernel, because it holds only {sets}, which every chip has\n"
+        "hint: if it should hold more, check its compiler flags; otherwise take it out of must_run, "
+        f'and give its chip the witness "{last_set} in {name}"'
+    )
 
 
 def _hint_for(glob: str, kernels: Sequence[Kernel]) -> str:
@@ -83,13 +110,11 @@ def _hint_for(glob: str, kernels: Sequence[Kernel]) -> str:
 def _needs(
     survey: Survey, chip: Chip, files: Mapping[str, Contents], must_run: Sequence[str]
 ) -> Iterator[Need]:
-    from orchestrator.axes.tier.scan.levels import best_chip
-
     architecture = architecture_of(chip)
     for file, contents in files.items():
         for name in contents.required_sets:
             met = name in survey.sets_by_file[file]
-            suited = best_chip(architecture, [name])
+            suited = _chip_for_set(architecture, name, contents.kernels)
             yield Need(file=file, name=name, met=met, could_run_at=suited, machine=architecture.name)
         for kernel, unit in zip(contents.kernels, survey.kernels[file], strict=True):
             if selects(must_run, _spellings(kernel)):
@@ -101,4 +126,18 @@ def _needs(
                     symbol=unit.symbol,
                     could_run_at="".join(unit.could_run_at[:1]),
                     machine=architecture.name,
+                    share=_share(unit),
                 )
+
+
+def _chip_for_set(architecture: Architecture, isa_set: str, kernels: Sequence[Kernel]) -> str:
+    """Return the chip of the lowest kernel that holds a set, since an older chip cannot reach that code."""
+    from orchestrator.axes.tier.scan.levels import best_chip, rank
+
+    holders = (kernel.sets for kernel in kernels if isa_set in kernel.sets)
+    lowest = min(holders, key=lambda sets: rank(architecture, sets[0]))
+    return best_chip(architecture, lowest) or best_chip(architecture, [isa_set])
+
+
+def _share(unit: Unit) -> float | None:
+    return round(1 - unit.hits.count(0) / len(unit.hits), 3) if unit.ran_at and unit.hits else None

@@ -11,6 +11,8 @@ from orchestrator.axes.tier.isa import architecture_of, find_chip
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 
 _FIXED_COMPILER = re.compile(r"(?m)^(CC|CXX)\s*:?=\s*(gcc|g\+\+|cc|c\+\+|clang)")
+#: Each of Debian's Rust toolchains needs its own standard library for the chip's architecture.
+_RUST_LIBRARIES = {"cargo": "libstd-rust-dev:{arch}", "cargo-web": "libstd-rust-web-dev:{arch}"}
 _OVERRIDE = "The Makefile sets CC or CXX. Change its `=` to `?=`, so that a cell can use a cross compiler."
 _WITHOUT_PIP = (
     "pip builds for this machine, so this suite leaves out the Arm and RISC-V chips. "
@@ -33,6 +35,6 @@ def adapted(suite: Suite, flags: Sequence[str]) -> Suite:
     if "python3-pytest" in packages:
         return replace(suite, keys={"sysroot": packages, **suite.keys, "apt": []})
     apt = [f"{name}:{{arch}}" if name.endswith("-dev") else name for name in packages]
-    apt += ["libstd-rust-dev:{arch}"] * ("cargo" in packages)
+    apt += [library for name, library in _RUST_LIBRARIES.items() if name in packages]
     notes = [*suite.notes, *[_OVERRIDE] * bool(_FIXED_COMPILER.search(suite.build_text))]
     return replace(suite, keys={**suite.keys, "apt": apt}, notes=notes)
