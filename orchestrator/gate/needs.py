@@ -144,17 +144,17 @@ class SuiteNeeds:
         return "; ".join([*steps, _LEARN_AGAIN, f"{_LEAVE_OUT}, or {waiver}"])
 
     def _ways_to_run(self, needs: Sequence[Need], planned: set[str]) -> Iterator[str]:
-        """Yield one piece of advice for each axis value that suits some of the needs."""
+        """Yield advice for the axis values that suit the needs, starting with the values that have run."""
         by_value: dict[str, list[str]] = {}
         for need in filter(attrgetter("could_run_at"), needs):
             by_value.setdefault(need.could_run_at, []).append(need.name)
-        for value, names in by_value.items():
-            code = listed(names, most=2)
-            if value in self._values:
-                yield f"fix the dispatcher or add a test, so that {self._axis} {value} runs {code}"
-            elif value in planned:
+        code_at = {value: listed(names, most=2) for value, names in by_value.items()}
+        if goals := [f"{value} runs {code}" for value, code in code_at.items() if value in self._values]:
+            yield f"fix the dispatcher or add a test, so that {self._axis} {', and '.join(goals)}"
+        for value, code in code_at.items():
+            if value in planned - self._values:
                 yield f"get a fresh result for {self._axis} {value}, which may run {code}"
-            else:
+            elif value not in self._values:
                 yield f"add {value} to the suite's {self._axis} values, and check that a test reaches {code}"
 
 

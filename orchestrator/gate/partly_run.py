@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from orchestrator.model import Evidence
-from orchestrator.support.text import listed
+from orchestrator.support.text import listed, percent
 
 #: An untested tail usually leaves a kernel above this share, and a dead main loop leaves it below.
 _ENOUGH = 2 / 3
@@ -33,7 +33,7 @@ class PartlyRun:
     def lines(self) -> Iterator[str]:
         for suite, shares in sorted(self._shares.items()):
             low = sorted((share, kernel[0]) for kernel, share in shares.items() if share < _ENOUGH)
-            if names := [f"{name} ({share:.0%})" for share, name in low]:
+            if names := [f"{name} ({percent(share)})" for share, name in low]:
                 yield (
                     f"{suite}: no cell ran even two thirds of the vector instructions of "
                     f"{listed(names, most=_MOST_LISTED)}; check that the tests' inputs reach the main loop"

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from orchestrator.gate.coverage import Row, Table, Tables
-from orchestrator.terminal.coverage import headline, percent, run_words
+from orchestrator.support.text import percent
+from orchestrator.terminal.coverage import headline, run_words
 
 #: These limits keep the page quick to open. `proofmatrix coverage` has every row in full.
 _MOST_ROWS = 20_000

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import math
 import re
 import sys
 from collections.abc import Sequence
@@ -22,6 +23,11 @@ def encoding_of(saved: bytes) -> str:
 def text_of(saved: bytes, errors: str = "replace") -> str:
     """Return the text of a user's file, without its byte-order mark and with Unix line ends."""
     return io.TextIOWrapper(io.BytesIO(saved), encoding_of(saved), errors).read()
+
+
+def percent(share: float) -> str:
+    """Format a fraction as a percentage, which is 100% only if all ran, and 0% only if nothing did."""
+    return f"{max(math.floor(share * 100 + 1e-9), share > 0)}%"
 
 
 def listed(words: Sequence[str], conjunction: str = "and", *, most: int | None = None) -> str:

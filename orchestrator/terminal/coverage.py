@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
 from orchestrator.gate.coverage import Row, Run, Table
-from orchestrator.support.text import visible
+from orchestrator.support.text import percent, visible
 
 #: A longer name gets a line of its own, since it would push the other columns off the screen.
 _WIDEST_NAME = 56
 _WIDEST_COMMAND = 60
-
-
-def percent(share: float) -> str:
-    """Format a fraction as a percentage, which is 100% only if all ran, and 0% only if nothing did."""
-    return f"{max(math.floor(share * 100 + 1e-9), share > 0)}%"
 
 
 def run_words(run: Run) -> str:

@@ -56,8 +56,9 @@ SUITES = {
     "cut": (DYNAMIC, "cut.so"),
     "renamed": (DYNAMIC, "libk.so"),
     "baseline": (DYNAMIC, "libk.so"),
+    "sibling": (DYNAMIC, "libk.so"),
 }
-NO_KERNELS = {"renamed": "with_tial", "baseline": "only_baseline"}
+NO_KERNELS = {"renamed": ["with_tial"], "baseline": ["only_baseline"], "sibling": ["with_tail", "with_tails"]}
 TWINS = ["same [AVX512F] #1", "same [AVX512F] #2"]
 
 
@@ -68,7 +69,7 @@ def project(shared_docker_project):
         project.write(name, text)
     suites = [
         f"[suite.{suite}]\nover = 'tier'\nrun = '{run}'\nmust_cover = '{file}'\n"
-        + (f"must_run = ['*', '{NO_KERNELS[suite]}']\n" if suite in NO_KERNELS else "")
+        + (f"must_run = {['*', *NO_KERNELS[suite]]}\n" if suite in NO_KERNELS else "")
         for suite, (run, file) in SUITES.items()
     ]
     project.matrix(
@@ -121,6 +122,11 @@ def test_what_would_ask_for_nothing_fails_the_cell(project):
     hint += "or __attribute__((noinline)) in C and C++"
     hint += "\nhint: if nothing can call the kernel, the compiler has discarded it, so check your dispatcher"
     assert project.verdict("renamed-skx") == ("failed", hint)
+
+
+def test_a_kernel_that_is_already_named_is_not_offered_in_place_of_a_lost_one(project):
+    verdict, reason = project.verdict("sibling-skx")
+    assert (verdict, "did you mean with_tail" in reason) == ("failed", False)
 
 
 def test_a_name_that_matches_nothing_does_not_hide_what_the_cell_ran(rows):

@@ -67,10 +67,11 @@ def with_must_run_checked(cell: Cell, outcome: Outcome, evidence: Evidence) -> E
     """
     files = scanned_files(outcome)
     kernels = [kernel for contents in files.values() for kernel in contents.kernels]
-    for glob in cell.settings.options.get(MUST_RUN, ()):
+    must_run = cell.settings.options.get(MUST_RUN, ())
+    for glob in must_run:
         if not glob.startswith("!") and not any(selects([glob], _spellings(each)) for each in kernels):
             cause = f"{MUST_RUN}: {glob!r} matches no kernel of {', '.join(files)}"
-            hint = _hint_for_baseline_code(glob, files) or _hint_for(glob, kernels)
+            hint = _hint_for_baseline_code(glob, files) or _hint_for(glob, kernels, must_run)
             reason = f"{cause}\nhint: {hint}"
             return replace(evidence, verdict=Verdict.FAILED, summary="kernel not found", reason=reason)
     return evidence
@@ -96,15 +97,17 @@ def _hint_for_baseline_code(glob: str, files: Mapping[str, Contents]) -> str:
     )
 
 
-def _hint_for(glob: str, kernels: Sequence[Kernel]) -> str:
+def _hint_for(glob: str, kernels: Sequence[Kernel], must_run: Sequence[str]) -> str:
     if not kernels:
         return "no function there has vector instructions above the baseline; check the build's options"
     if not (names := [kernel.name for kernel in kernels if kernel.function.symbols]):
         return "the kernels have no names; keep the symbols, or install the debug file"
-    nearest = (
-        suggest(glob, names) if len(names) < 10 or "*" not in glob else f"one kernel is named {names[0]}"
-    )
-    return f"{nearest}\nhint: {_MAY_BE_INLINED}\nhint: {_MAY_BE_DISCARDED}"
+    hints = [_MAY_BE_INLINED, _MAY_BE_DISCARDED]
+    # A kernel that is already listed by its own name is not what the user has misspelled.
+    if others := [name for name in names if name not in must_run]:
+        is_short = len(others) < 10 or "*" not in glob
+        hints.insert(0, suggest(glob, others) if is_short else f"one kernel is named {others[0]}")
+    return "\nhint: ".join(hints)
 
 
 def _needs(
@@ -140,4 +143,4 @@ def _chip_for_set(architecture: Architecture, isa_set: str, kernels: Sequence[Ke
 
 
 def _share(unit: Unit) -> float | None:
-    return round(1 - unit.hits.count(0) / len(unit.hits), 3) if unit.ran_at and unit.hits else None
+    return 1 - unit.hits.count(0) / len(unit.hits) if unit.ran_at and unit.hits else None
