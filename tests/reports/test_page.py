@@ -230,7 +230,7 @@ def test_hostile_text_stays_text(page, show):
 
 
 def test_a_large_page_draws_in_batches_and_says_what_it_leaves_out(page, show, monkeypatch):
-    monkeypatch.setattr(page_module, "_ROOMY_BYTES", 0)
+    monkeypatch.setattr(page_module, "_FULL_DETAIL_BYTES", 0)
     cases = (*[PASS] * 30, FAIL)
     show([*(on("hsw", suite=f"s{n}") for n in range(300)), on("hsw", "failed", "last", cases=cases)])
     assert len(tiles(page)) == 200

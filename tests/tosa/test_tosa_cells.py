@@ -88,7 +88,7 @@ ROWS = {
         F32,
         f"junit = 'r.xml'\nrun = '''echo '{report('a:skipped')}' >r.xml'''",
         "unproven",
-        "of run",
+        "none of the cases in the suite's own report passed",
     ),
     "windows": ("\ufeff" + f"{F32}// -----\n{F32}".replace("\n", "\r\n"), "", "passed", "2 accepted"),
     "absent-tool": (F32, 'toolchain = "./absent"', "failed", "not a TOSA validator"),
