@@ -87,7 +87,7 @@ def _hint(unmet: Measure) -> str:
 
 def _name_the_rust_kernel(unmet: Measure) -> str:
     name = unmet.witness.name
-    hint = f'even a HashMap runs {name}, so name your kernel in the witness: ["{name} in FUNCTION"]'
+    hint = f'even a HashMap runs {name}, so name your kernel: witness = ["{name} in FUNCTION"]'
     if named := [function.name for function, _ in unmet.in_rust.most_common() if function.symbols]:
         return f"{hint}; {name} ran in {listed(named, most=_PLACES_SHOWN)}"
     return f"{hint}, and build the tests with their symbols (strip = false)"
