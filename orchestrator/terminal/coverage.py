@@ -23,7 +23,7 @@ def headline(table: Table, rows: Sequence[Row]) -> str:
     total = f"{len(rows):,} {table.noun}{'s' * (len(rows) != 1)}"
     if never:
         return f"{never:,} of {total} never ran"
-    return f"{total} ran" + ("" if table.lists_all else "; `must_cover` would also list those that did not")
+    return f"{total} ran" + ("" if table.lists_all else "; must_cover would also list those that did not")
 
 
 def as_text(tables: Iterable[Table]) -> str:
