@@ -19,6 +19,7 @@ from orchestrator.model import Waiver
 from orchestrator.results.store import Store
 from orchestrator.units import Need
 
+_STATES = frozenset(State)
 #: The singular and plural wording of the kinds of blocker for which "1 cell is KIND" would not do.
 _BLOCKER_WORDS = {
     "failed": ("1 cell failed", "{} cells failed"),
@@ -44,7 +45,7 @@ class Blocker:
     @property
     def is_a_state(self) -> bool:
         """Say whether the state of its cell already shows this blocker."""
-        return self.kind in tuple(State)
+        return self.kind in _STATES
 
     @property
     def advice(self) -> str:

@@ -111,7 +111,12 @@ def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> 
     for store in stores:
         for slug in store.slugs():
             holders.setdefault(slug, []).append(store)
+    own_folder = tuple(store.folder for store in stores[:1])
     for slug in sorted(holders):
+        if not holders[slug]:
+            # After a run of one cell of a large matrix, nearly all cells take this short way.
+            yield _missing(planned[slug], own_folder)
+            continue
         loaded = [store.load(slug) for store in holders[slug]]
         records = [found for found in loaded if isinstance(found, Record)]
         damage = [found for found in loaded if isinstance(found, DamagedRecord)]
@@ -123,8 +128,20 @@ def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> 
             if standing.state is not State.PASSED or standing.flaky or standing.lacks_clean_build:
                 held = zip(holders[slug], loaded, strict=True)
                 against = [store for store, found in held if _would_make_a_pass_flaky(found, standing)]
-                standing = replace(standing, folders=tuple(store.folder for store in against or stores[:1]))
+                standing = replace(standing, folders=tuple(store.folder for store in against) or own_folder)
             yield standing
+
+
+def _missing(cell: Cell, folders: tuple[Path, ...] = ()) -> Standing:
+    return Standing(
+        id=cell.id,
+        slug=cell.slug,
+        suite=cell.suite,
+        axes=cell.axes,
+        state=State.MISSING,
+        reason="it has no record",
+        folders=folders,
+    )
 
 
 def _would_make_a_pass_flaky(found: Record | DamagedRecord | None, standing: Standing) -> bool:
@@ -167,7 +184,7 @@ def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: 
     if cell is None:
         return replace(standing, reason="the matrix no longer has this cell")
     if latest is None:
-        return replace(standing, state=State.MISSING, reason="it has no record")
+        return _missing(cell)
     if not (fresh := [record for record in records if is_fresh(record, cell, project)]):
         now = fingerprint(cell, project.inputs_of(cell))
         changed = "its keys in the matrix file" if latest.fingerprint.keys != now.keys else "its inputs"
