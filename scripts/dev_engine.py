@@ -111,14 +111,17 @@ def running_pid() -> int | None:
 
 
 def start() -> None:
-    if not (pid := running_pid()):
+    child = None
+    if not running_pid():
         install_engine()
         say(f"starting a private container engine in {STATE}; ./dev --stop stops it")
         clear_after_killed_engine()
-        pid = spawn_dockerd()
+        child = spawn_dockerd()
     deadline = time.monotonic() + 90
     while not answers(private_engine):
-        if not is_our_dockerd(pid) or time.monotonic() > deadline:
+        # A process that has only just started may not have the daemon's name and arguments yet.
+        is_alive = child.poll() is None if child else running_pid()
+        if not is_alive or time.monotonic() > deadline:
             ending = "\n".join(LOG.read_text(errors="replace").splitlines()[-5:])
             raise EngineError(f"the engine did not start; {LOG} ends:\n{ending}")
         time.sleep(0.1)
@@ -150,7 +153,7 @@ def clear_after_killed_engine() -> None:
         subprocess.run(["umount", STATE / "data"], capture_output=True)
 
 
-def spawn_dockerd() -> int:
+def spawn_dockerd() -> subprocess.Popen[bytes]:
     # The machine's own daemon.json may contradict the flags.
     (STATE / "daemon.json").write_text("{}\n")
     places = ["--config-file", STATE / "daemon.json", "--pidfile", PID_FILE]
@@ -166,7 +169,7 @@ def spawn_dockerd() -> int:
     # It gets a session of its own and none of our descriptors: not the lock, nor a pipe that a caller reads.
     with LOG.open("w") as log:
         command = ["dockerd", "--host", PRIVATE_HOST, *places, *network]
-        return subprocess.Popen(command, stdout=log, stderr=log, cwd="/", start_new_session=True).pid
+        return subprocess.Popen(command, stdout=log, stderr=log, cwd="/", start_new_session=True)
 
 
 def has_base() -> bool:

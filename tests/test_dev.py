@@ -225,3 +225,13 @@ def test_stop_ends_the_engine_and_leaves_no_mount(engine):
     assert str(engine.state) not in Path("/proc/mounts").read_text()
     with pytest.raises(docker.errors.DockerException):
         docker.DockerClient(engine.host)
+
+
+@needs_private_engine
+def test_a_daemon_that_takes_a_moment_to_get_its_name_is_waited_for(engine, tmp_path):
+    engine.with_engine("--stop")
+    wrapper = tmp_path / "dockerd"
+    wrapper.write_text(f"""#!/bin/sh\nexec sh -c 'sleep 1; exec {shutil.which("dockerd")} "$@"' sh "$@"\n""")
+    wrapper.chmod(0o755)
+    result = engine.with_engine("printenv", "DOCKER_HOST", PATH=f"{tmp_path}:{engine.env['PATH']}")
+    assert result.stdout == f"{engine.host}\n", result.stderr
