@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.timing import Ratio, Trial, medians, output_of, report, wall_time
-from orchestrator.axes.tier.engines import bochs
+from orchestrator.axes.tier.emulators import bochs
 from orchestrator.model import Image
 from orchestrator.runtimes import open_runtime
 from orchestrator.support.progress import Progress

@@ -16,7 +16,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["orchestrator"]):
-    from orchestrator.axes.tier import histogram
+    from orchestrator.axes.tier.emulators import histogram
     from orchestrator.axes.tier.isa.x86 import ARCHITECTURE as X86
     from orchestrator.axes.tier.scan.contents import contents_of
     from orchestrator.axes.tosa import answers, models, targets, validator

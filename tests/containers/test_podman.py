@@ -5,7 +5,7 @@ import subprocess
 import docker
 import pytest
 
-from orchestrator.axes.tier.engines.translator import ENGINE
+from orchestrator.axes.tier.emulators.translator import ENGINE
 from orchestrator.model import Image, Tool
 from orchestrator.runtimes import open_runtime
 from orchestrator.support import tools

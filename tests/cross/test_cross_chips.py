@@ -2,7 +2,8 @@
 
 import pytest
 
-from orchestrator.axes.tier import histogram, isa
+from orchestrator.axes.tier import isa
+from orchestrator.axes.tier.emulators import histogram
 
 #: The bits of AT_HWCAP, and from bit 64 those of AT_HWCAP2, by the names that Linux gives them.
 HWCAP = """

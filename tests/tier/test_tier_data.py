@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pytest
 
-from orchestrator.axes.tier.engines import bochs
+from orchestrator.axes.tier.emulators import bochs
 from orchestrator.axes.tier.isa.x86 import chips, mnemonics
 from scripts import generate_mnemonics
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.axes.tier import histogram
-from orchestrator.axes.tier.histogram import HistogramError
+from orchestrator.axes.tier.emulators import histogram
+from orchestrator.axes.tier.emulators.histogram import HistogramError
 from orchestrator.axes.tier.isa.x86 import ARCHITECTURE as X86
 from orchestrator.axes.tier.isa.x86.mnemonics import is_mnemonic, mnemonic_of
 

@@ -5,8 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.axes.tier import launches
-from orchestrator.axes.tier.engines import bochs, translator
+from orchestrator.axes.tier.emulators import bochs, launches, translator
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Image, Tool, Witness
 

@@ -43,8 +43,8 @@ ARCHITECTURE = Toy()
 ENGINE = """
 from dataclasses import replace
 
-from orchestrator.axes.tier import launches
-from orchestrator.axes.tier.engines.protocol import Engine
+from orchestrator.axes.tier.emulators import launches
+from orchestrator.axes.tier.emulators.protocol import Engine
 from orchestrator.model import Key
 from orchestrator.support import values
 
@@ -93,7 +93,7 @@ def toy_project(host_project, tmp_path):
     package = tmp_path / "extended" / "orchestrator"
     shutil.copytree(REPOSITORY / "orchestrator", package)
     package.with_name("containers").symlink_to(REPOSITORY / "containers")
-    for folder, text in (("isa", ARCHITECTURE), ("engines", ENGINE)):
+    for folder, text in (("isa", ARCHITECTURE), ("emulators", ENGINE)):
         registry = package / "axes" / "tier" / folder / "__init__.py"
         registry.with_name("toy.py").write_text(text)
         registry.write_text(registry.read_text().replace("_MODULES = [\n", '_MODULES = [\n    "toy",\n'))

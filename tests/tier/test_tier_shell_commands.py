@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.axes.tier.shell_commands import commands_in
+from orchestrator.axes.tier.evidence.shell_commands import commands_in
 
 
 @pytest.mark.parametrize(

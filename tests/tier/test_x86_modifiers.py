@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.axes.tier import engines
+from orchestrator.axes.tier import emulators
 from orchestrator.axes.tier.isa import find_chip
 from orchestrator.axes.tier.isa.x86 import chips
 from orchestrator.errors import UsageError
@@ -69,7 +69,7 @@ def test_a_witness_that_was_taken_away_is_refused_at_load(tmp_path):
 
 @pytest.mark.parametrize("value", ["zen2", "zen5", "skx+no-avx512bw", "hsw+os-no-avx"])
 def test_only_the_translator_offers_to_be_such_a_chip(value):
-    assert [name for name, engine in engines.by_name().items() if engine.serves(find_chip(value))] == [
+    assert [name for name, engine in emulators.by_name().items() if engine.serves(find_chip(value))] == [
         "translator"
     ]
 

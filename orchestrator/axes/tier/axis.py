@@ -7,9 +7,10 @@ from pathlib import Path
 
 from orchestrator.axes.abilities import AskMachine, Findings, LearnedWitnesses, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
-from orchestrator.axes.tier import engines, isa, keys, witnesses
+from orchestrator.axes.tier import emulators, isa, keys
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage import keys as coverage_keys
+from orchestrator.axes.tier.evidence import witnesses
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 
@@ -66,12 +67,12 @@ class TierAxis:
         return isa.architecture_of(isa.find_chip(value)).name
 
     def count_of(self, feature: str, evidence: Evidence) -> int | None:
-        from orchestrator.axes.tier.histogram import SET_PREFIX
+        from orchestrator.axes.tier.emulators.histogram import SET_PREFIX
 
         return evidence.counts.get(SET_PREFIX + feature)
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
-        return engines.survey(site)
+        return emulators.survey(site)
 
     def start(self, files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
         from orchestrator.axes.tier.starting import start

@@ -5,20 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 
-from orchestrator.axes.tier import (
-    counts,
-    crashes,
-    histogram,
-    launches,
-    native_tests,
-    scope,
-    weighing,
-)
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage.needs import assess, with_must_run_checked
-from orchestrator.axes.tier.engines.protocol import ChosenEngine, Finding, UnrestrictedRuntime
+from orchestrator.axes.tier.emulators import histogram, launches
+from orchestrator.axes.tier.emulators.protocol import ChosenEngine, Finding, UnrestrictedRuntime
+from orchestrator.axes.tier.evidence import counts, crashes, native_tests, scope, weighing
+from orchestrator.axes.tier.evidence.measures import Measures
 from orchestrator.axes.tier.isa import architecture_of, find_chip
-from orchestrator.axes.tier.measures import Measures
 from orchestrator.errors import UsageError
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
 from orchestrator.support.text import listed

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from orchestrator.axes.tier import cross, engines, scope
+from orchestrator.axes.tier import cross, emulators
 from orchestrator.axes.tier.coverage import keys as coverage_keys
+from orchestrator.axes.tier.evidence import scope
 from orchestrator.model import Key
 from orchestrator.support import values
 
 KEYS = (
     Key(
         name="engine",
-        parse=values.one_of(engines.AUTO, *engines.by_name()),
+        parse=values.one_of(emulators.AUTO, *emulators.by_name()),
         doc='The emulator that runs the chip. "auto" takes the first available one that can emulate it.',
     ),
     Key(
@@ -29,5 +30,5 @@ KEYS = (
         parse=cross.sysroot_packages,
         doc="Debian packages of the chip's architecture, such as Python, to unpack without installing them.",
     ),
-    *(key for engine in engines.by_name().values() for key in engine.keys),
+    *(key for engine in emulators.by_name().values() for key in engine.keys),
 )

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from glob import escape
 
 from orchestrator.axes.abilities import LearnedWitnesses, floor_of
-from orchestrator.axes.tier import scope
 from orchestrator.axes.tier.constants import GENERATED
-from orchestrator.axes.tier.engines import libc
-from orchestrator.axes.tier.histogram import from_counts
+from orchestrator.axes.tier.emulators import libc
+from orchestrator.axes.tier.emulators.histogram import from_counts
+from orchestrator.axes.tier.evidence import scope
 from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
 from orchestrator.axes.tier.scan.levels import rank
 from orchestrator.model import Evidence, Witness

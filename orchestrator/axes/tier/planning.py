@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
-from orchestrator.axes.tier import engines, launches, native_tests, scope
+from orchestrator.axes.tier import emulators
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage import files as covered_files
 from orchestrator.axes.tier.cross import building
-from orchestrator.axes.tier.engines import Engine
-from orchestrator.axes.tier.engines.protocol import ChosenEngine
+from orchestrator.axes.tier.emulators import Engine, launches
+from orchestrator.axes.tier.emulators.protocol import ChosenEngine
+from orchestrator.axes.tier.evidence import native_tests, scope
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.scan import stripped
 from orchestrator.errors import UnavailableError
@@ -29,7 +30,7 @@ class _Request:
 
     @property
     def wanted(self) -> str:
-        return str(self.cell.settings.options.get("engine", engines.AUTO))
+        return str(self.cell.settings.options.get("engine", emulators.AUTO))
 
     def settings_that_need_files(self) -> list[str]:
         """Return what the cell asks for that only counts by file can answer."""
@@ -49,7 +50,7 @@ class _Request:
 
 def plan_chip(cell: Cell, chip: Chip, plan: Plan, site: Site) -> Plan:
     request = _Request(cell, chip, site)
-    engine = engines.choose(request.wanted, chip, site)
+    engine = emulators.choose(request.wanted, chip, site)
     wrap = cell.settings.options.get("wrap", plan.wrap)
     plan = replace(plan, image=replace(plan.image, platform=_PLATFORM), wrap=wrap)
     architecture = architecture_of(chip)
@@ -61,7 +62,7 @@ def plan_chip(cell: Cell, chip: Chip, plan: Plan, site: Site) -> Plan:
 def _second_try(request: _Request, plan: Plan, outcome: Outcome) -> Plan | None:
     """Return a plan for the next emulator, if this one could not run or prove the cell."""
     first = plan.chosen(ChosenEngine).engine
-    second = engines.next_after(first, request.chip) if request.wanted == engines.AUTO else None
+    second = emulators.next_after(first, request.chip) if request.wanted == emulators.AUTO else None
     cause = launches.unsupported(outcome.evidence) or (second and _hidden_c_library(request, plan, outcome))
     if not cause:
         return None
@@ -79,7 +80,7 @@ def _second_try(request: _Request, plan: Plan, outcome: Outcome) -> Plan | None:
 
 
 def _hint_without_fallback(first: Engine, request: _Request) -> str:
-    if other := engines.next_after(first, request.chip):
+    if other := emulators.next_after(first, request.chip):
         return f'remove `engine`, or set it to "{other.name}"'
     return "leave that program out of this suite"
 

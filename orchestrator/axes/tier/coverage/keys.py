@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from orchestrator.axes.tier.scope import file_globs
+from orchestrator.axes.tier.evidence.scope import file_globs
 from orchestrator.errors import SettingError, UsageError
 from orchestrator.model import Cell, Key
 from orchestrator.support import values

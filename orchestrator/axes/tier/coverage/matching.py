@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.axes.tier import runtimes
-from orchestrator.axes.tier.counts import CodeFile, Site
+from orchestrator.axes.tier.evidence.counts import CodeFile, Site
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.kernels import Contents, Kernel

@@ -17,8 +17,8 @@ from orchestrator.support.text import listed
 from orchestrator.units import Need, Unit
 
 if TYPE_CHECKING:
-    from orchestrator.axes.tier.counts import CodeCounts
     from orchestrator.axes.tier.coverage.runs import Survey
+    from orchestrator.axes.tier.evidence.counts import CodeCounts
     from orchestrator.axes.tier.scan.kernels import Contents, Kernel
 
 _MAY_BE_INLINED = (

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from orchestrator.axes.tier.counts import CodeCounts, CodeFile, Site
 from orchestrator.axes.tier.coverage import matching
+from orchestrator.axes.tier.evidence.counts import CodeCounts, CodeFile, Site
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.kernels import Contents, Kernel

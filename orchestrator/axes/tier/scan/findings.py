@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from orchestrator.axes.abilities import Findings
-from orchestrator.axes.tier import engines, isa
+from orchestrator.axes.tier import emulators, isa
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.scan.kernels import Contents
 from orchestrator.axes.tier.scan.levels import best_chip
@@ -35,7 +35,7 @@ def findings(files: Mapping[Path, Contents], records: Sequence[Record]) -> Findi
         "instructions": {isa_set: functions[isa_set].total() for isa_set in sets},
         "functions": {isa_set: _examples(functions[isa_set]) for isa_set in sets},
         "on_no_chip": [name for name in sets if not any(name in chip.sets for chip in isa.all_chips())],
-        "need_sde": [flag for flag in kernels if flag not in engines.free_flags()],
+        "need_sde": [flag for flag in kernels if flag not in emulators.free_flags()],
         "files": [
             {"path": str(path), "isa_sets": sorted(contents.sets), "undecoded": contents.undecoded}
             for path, contents in files.items()
@@ -108,8 +108,8 @@ def _lines(data: Mapping[str, Any]) -> Iterator[str]:
         yield f"never executed: {', '.join(data['never_executed']) or 'none'}"
     if data["on_no_chip"]:
         yield f"no chip of ours has {listed(data['on_no_chip'], 'or')}, so must_cover needs a waiver"
-    if licensed := [flag for flag in data["chips"] if flag not in engines.free_flags()]:
-        yield f"only {listed(engines.supplied_for(licensed), 'or')} can emulate {listed(licensed)}"
+    if licensed := [flag for flag in data["chips"] if flag not in emulators.free_flags()]:
+        yield f"only {listed(emulators.supplied_for(licensed), 'or')} can emulate {listed(licensed)}"
     if any(data["kernels"].values()):
         counts = ", ".join(f"{flag} {count}" for flag, count in data["kernels"].items())
         yield f"kernels by the oldest chip that can run them: {counts}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
-from orchestrator.axes.tier import engines
+from orchestrator.axes.tier import emulators
 from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
 
 _ON_NO_CHIP = 1000
@@ -45,4 +45,4 @@ def _preference(chip: Chip) -> tuple[bool, int, bool]:
     Of chips with the same sets, the one that `init` proposes wins, since a matrix most likely has that one.
     """
     is_proposed = chip.flag in architecture_of(chip).source_signs
-    return chip.flag not in engines.free_flags(), len(chip.vector_sets), not is_proposed
+    return chip.flag not in emulators.free_flags(), len(chip.vector_sets), not is_proposed

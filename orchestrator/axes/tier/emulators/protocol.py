@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.axes.tier import code_rows, launches
-from orchestrator.axes.tier.code_rows import RanCode
+from orchestrator.axes.tier.emulators import code_rows, launches
+from orchestrator.axes.tier.emulators.code_rows import RanCode
+from orchestrator.axes.tier.emulators.launches import IllegalInstruction, Launch
 from orchestrator.axes.tier.isa import Chip, architecture_of
-from orchestrator.axes.tier.launches import IllegalInstruction, Launch
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Cell, Key, Outcome, Plan, Site, Tool, Verdict
 

@@ -10,9 +10,9 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from orchestrator.axes.tier.counts import CodeCounts
-from orchestrator.axes.tier.launches import read_note
-from orchestrator.axes.tier.shell_commands import Command, commands_in
+from orchestrator.axes.tier.emulators.launches import read_note
+from orchestrator.axes.tier.evidence.counts import CodeCounts
+from orchestrator.axes.tier.evidence.shell_commands import Command, commands_in
 from orchestrator.model import Cell, Outcome
 from orchestrator.support import globs
 

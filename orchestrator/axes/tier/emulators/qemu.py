@@ -6,9 +6,9 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from orchestrator.axes.tier import launches
 from orchestrator.axes.tier.constants import FOREIGN_TOOL
-from orchestrator.axes.tier.engines.protocol import BuiltEngine, Finding, Observation
+from orchestrator.axes.tier.emulators import launches
+from orchestrator.axes.tier.emulators.protocol import BuiltEngine, Finding, Observation
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.model import Outcome, Plan, Verdict

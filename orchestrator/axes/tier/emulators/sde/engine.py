@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from orchestrator.axes.tier import launches
-from orchestrator.axes.tier.code_rows import RanCode
-from orchestrator.axes.tier.engines import kit, libc, sde_functions
-from orchestrator.axes.tier.engines.protocol import Engine, Finding, Observation
+from orchestrator.axes.tier.emulators import launches, libc
+from orchestrator.axes.tier.emulators.code_rows import RanCode
+from orchestrator.axes.tier.emulators.protocol import Engine, Finding, Observation
+from orchestrator.axes.tier.emulators.sde import functions as sde_functions
+from orchestrator.axes.tier.emulators.sde import kit
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.axes.tier.isa.x86 import ARCHITECTURE as X86
 from orchestrator.errors import BrokenError, UnavailableError, UsageError

@@ -9,8 +9,8 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.axes.tier import launches
-from orchestrator.axes.tier.engines.protocol import Observation, UnrestrictedRuntime
+from orchestrator.axes.tier.emulators import launches
+from orchestrator.axes.tier.emulators.protocol import Observation, UnrestrictedRuntime
 from orchestrator.axes.tier.isa.x86 import GLIBC_SETS
 from orchestrator.model import Plan
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orchestrator.axes.tier import runtimes
-from orchestrator.axes.tier.code_rows import Kind, RanCode, RanFile
 from orchestrator.axes.tier.constants import GENERATED
-from orchestrator.axes.tier.histogram import Histogram
+from orchestrator.axes.tier.emulators.code_rows import Kind, RanCode, RanFile
+from orchestrator.axes.tier.emulators.histogram import Histogram
+from orchestrator.axes.tier.evidence.scope import Scope
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.scan import stripped
-from orchestrator.axes.tier.scope import Scope
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.scan.names import Function, Names

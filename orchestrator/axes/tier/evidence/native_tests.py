@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.axes.tier import launches
-from orchestrator.axes.tier.engines.protocol import Finding
+from orchestrator.axes.tier.emulators import launches
+from orchestrator.axes.tier.emulators.protocol import Finding
 from orchestrator.model import Plan, Verdict
 from orchestrator.support.text import listed
 

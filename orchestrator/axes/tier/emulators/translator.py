@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import cache
 
-from orchestrator.axes.tier.engines import bochs
-from orchestrator.axes.tier.engines.protocol import BuiltEngine
+from orchestrator.axes.tier.emulators import bochs
+from orchestrator.axes.tier.emulators.protocol import BuiltEngine
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.model import Cell, Plan, Site
 from orchestrator.support.tools import read_table

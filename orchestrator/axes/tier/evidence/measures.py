@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from orchestrator.axes.tier import histogram, runtimes
-from orchestrator.axes.tier.counts import CodeCounts, Site
-from orchestrator.axes.tier.histogram import Histogram
+from orchestrator.axes.tier import runtimes
+from orchestrator.axes.tier.emulators import histogram
+from orchestrator.axes.tier.emulators.histogram import Histogram
+from orchestrator.axes.tier.evidence.counts import CodeCounts, Site
 from orchestrator.model import Witness
 
 if TYPE_CHECKING:

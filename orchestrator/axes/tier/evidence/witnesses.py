@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from orchestrator.axes.tier import engines, isa
+from orchestrator.axes.tier import emulators, isa
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.errors import SettingError
 from orchestrator.model import Witness
@@ -29,7 +29,7 @@ def _check_executable(chip: Chip, name: str) -> None:
     elif chip.sets.isdisjoint(sets := architecture.sets_of(name)):
         able = architecture.having(*sets)
         # Where some of them can be run with no licence, those are the ones worth naming.
-        named = listed([flag for flag in able if flag in engines.free_flags()] or able, most=4)
+        named = listed([flag for flag in able if flag in emulators.free_flags()] or able, most=4)
         hint = "; ".join(filter(None, [f"{named} can", architecture.alternatives(chip, sets)]))
     else:
         return

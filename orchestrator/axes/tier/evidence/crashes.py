@@ -7,10 +7,10 @@ import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from orchestrator.axes.tier.code_rows import Crash
-from orchestrator.axes.tier.counts import CodeCounts
-from orchestrator.axes.tier.death_tests import Expectations
-from orchestrator.axes.tier.engines.protocol import Finding, Observation
+from orchestrator.axes.tier.emulators.code_rows import Crash
+from orchestrator.axes.tier.emulators.protocol import Finding, Observation
+from orchestrator.axes.tier.evidence.counts import CodeCounts
+from orchestrator.axes.tier.evidence.death_tests import Expectations
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.model import Cell, Outcome, Verdict
 from orchestrator.support.text import listed

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from orchestrator.axes.tier.histogram import Histogram
+from orchestrator.axes.tier.emulators.histogram import Histogram
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.support.text import listed
 

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 from orchestrator.axes.tier import runtimes
 from orchestrator.axes.tier.constants import AXIS, GENERATED
-from orchestrator.axes.tier.counts import HIDDEN_LIBC
-from orchestrator.axes.tier.engines.protocol import Finding
-from orchestrator.axes.tier.explain import distinctive_sets, what_ran
-from orchestrator.axes.tier.histogram import Histogram
+from orchestrator.axes.tier.emulators.histogram import Histogram
+from orchestrator.axes.tier.emulators.protocol import Finding
+from orchestrator.axes.tier.evidence.counts import HIDDEN_LIBC
+from orchestrator.axes.tier.evidence.explain import distinctive_sets, what_ran
+from orchestrator.axes.tier.evidence.measures import Measure
 from orchestrator.axes.tier.isa import Chip
-from orchestrator.axes.tier.measures import Measure
 from orchestrator.model import Cell, Verdict, Witness
 from orchestrator.support.text import listed
 

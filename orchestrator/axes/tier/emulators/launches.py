@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.axes.tier import histogram
-from orchestrator.axes.tier.histogram import Histogram, HistogramError, NoCounts
+from orchestrator.axes.tier.emulators import histogram
+from orchestrator.axes.tier.emulators.histogram import Histogram, HistogramError, NoCounts
 from orchestrator.axes.tier.isa import Architecture
 
 _FOLDER = "tier"

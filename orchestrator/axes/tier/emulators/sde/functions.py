@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.axes.tier import runtimes
-from orchestrator.axes.tier.code_rows import Kind, RanCode, RanFile, Reached
 from orchestrator.axes.tier.constants import GENERATED
-from orchestrator.axes.tier.histogram import ROW, SET_ROW
+from orchestrator.axes.tier.emulators.code_rows import Kind, RanCode, RanFile, Reached
+from orchestrator.axes.tier.emulators.histogram import ROW, SET_ROW
 from orchestrator.axes.tier.isa import Architecture
 
 _START, _END = "#GLOBAL FUNCTION TOTALS", "# END_PER_FUNCTION_STATS"

@@ -6,10 +6,9 @@ import re
 from dataclasses import replace
 from functools import cache
 
-from orchestrator.axes.tier import launches
 from orchestrator.axes.tier.constants import AXIS
-from orchestrator.axes.tier.engines import libc
-from orchestrator.axes.tier.engines.protocol import BuiltEngine, Observation
+from orchestrator.axes.tier.emulators import launches, libc
+from orchestrator.axes.tier.emulators.protocol import BuiltEngine, Observation
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.errors import UnavailableError, UsageError
 from orchestrator.model import Cell, Key, Outcome, Plan, Site

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 
 from orchestrator.axes.tier import isa
-from orchestrator.axes.tier.engines.protocol import Engine
+from orchestrator.axes.tier.emulators.protocol import Engine
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Site
@@ -18,7 +18,7 @@ __all__ = ["AUTO", "Engine", "by_name", "choose", "free_flags", "next_after", "s
 AUTO = "auto"
 #: In the order in which `auto` tries them.
 _MODULES = [
-    "sde",
+    "sde.engine",
     "translator",
     "bochs",
     "qemu",

@@ -1,0 +1,1 @@
+"""Use the user's Intel SDE kit as the emulator."""
