@@ -1,0 +1,84 @@
+"""Define verdicts, test cases, and what an axis makes of an outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from orchestrator.units import Coverage, Need
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNPROVEN = "unproven"
+    UNAVAILABLE = "unavailable"
+    ERROR = "error"
+
+    @property
+    def is_failure(self) -> bool:
+        """Say whether this verdict fails a run. `unavailable` does not, since the gate decides on that."""
+        return self not in (Verdict.PASSED, Verdict.UNAVAILABLE)
+
+
+class CaseStatus(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    ERROR = "error"
+    SKIPPED = "skipped"
+    NOT_RUN = "notrun"
+    XFAILED = "xfailed"
+
+    @property
+    def is_failure(self) -> bool:
+        return self in (CaseStatus.FAILED, CaseStatus.ERROR)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Case:
+    """One test case."""
+
+    name: str
+    classname: str = ""
+    status: CaseStatus
+    seconds: float = 0.0
+    message: str = ""
+    detail: str = ""
+    #: The driver says that the case died by a signal, timed out or had no executable. No `xfail` excuses it.
+    crashed: bool = False
+    #: It passed, but only when the driver tried it again.
+    flaky: bool = False
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.classname}.{self.name}" if self.classname else self.name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """One axis's judgement of an outcome. The reports and the gate read only this."""
+
+    axis: str
+    verdict: Verdict
+    reason: str = ""
+    #: This is a short text for a table, such as `TDPBUSD 64` or `no evidence asked`.
+    summary: str = ""
+    #: This says how often each witness that the cell names was seen.
+    witnesses: Mapping[str, int] = field(default_factory=dict)
+    #: These are all the counts that were seen, whether or not a witness names them.
+    counts: Mapping[str, int] = field(default_factory=dict)
+    facts: Mapping[str, str] = field(default_factory=dict)
+    cases: tuple[Case, ...] = ()
+    #: The features of the axis value that were exercised, and those that were not.
+    covered: tuple[str, ...] = ()
+    uncovered: tuple[str, ...] = ()
+    #: Each of these features must be covered by at least one of the suite's passing cells.
+    required: tuple[str, ...] = ()
+    #: These say the same for each file, and can name single units. If there are any, the gate reads them
+    #: instead of `required`.
+    needs: tuple[Need, ...] = ()
+    #: The kernels or shaders that the axis saw, and what this cell ran of each.
+    coverage: Coverage | None = None
+    #: What the gate should tell its reader about this cell, without blocking.
+    notes: tuple[str, ...] = ()
