@@ -56,8 +56,8 @@ GATE_KEYS = (
     Key(
         name="flaky",
         parse=values.one_of("allow", "block"),
-        doc='With "block", a flaky cell, such as one that passed only after a retry, blocks the gate. '
-        'The default is "allow".',
+        doc="By default, a pass blocks the gate if an earlier run failed with the same inputs, but not if "
+        'retries or the test driver made the second try. With "block" both block, and with "allow" neither.',
     ),
     Key(
         name="builds",
@@ -96,7 +96,8 @@ WAIVER_KEYS = (
 @dataclass(frozen=True, kw_only=True)
 class GateRules:
     cells: frozenset[Cell]
-    blocks_flaky: bool
+    #: This is None if `flaky` is unset: a pass after a failed run blocks, and a pass on a retry does not.
+    blocks_flaky: bool | None
     needs_clean_builds: bool
     waivers: tuple[Waiver, ...]
 
@@ -108,7 +109,7 @@ def read_gate(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -> 
         cells=_selected(source, ("gate",), table["cells"], vocabulary, cells)
         if "cells" in table
         else frozenset(cells),
-        blocks_flaky=table.get("flaky") == "block",
+        blocks_flaky=table["flaky"] == "block" if "flaky" in table else None,
         needs_clean_builds=table.get("builds") == "clean",
         waivers=tuple(_waiver(source, ("gate", "waiver", n), vocabulary, cells) for n in waivers),
     )
