@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -125,8 +126,9 @@ class Gate:
             if unmet := needs.unmet():
                 uncovered[suite] = tuple(sorted({need.name for need in unmet}))
                 cells = (cell for cell in self._matrix.cells if cell.suite == suite)
+                hint = self._hint_at_a_waiver(suite)
                 blockers += (
-                    Blocker(subject=suite, kind=UNCOVERED, reason=reason, remedy=remedy)
+                    Blocker(subject=suite, kind=UNCOVERED, reason=reason + hint, remedy=remedy)
                     for reason, remedy in needs.explained(self._unexcused(suite, unmet, waived), cells)
                 )
         uses = [WaiverUse(waiver=w, expired=self._has_expired(w), waives=tuple(waived[w])) for w in waived]
@@ -136,6 +138,19 @@ class Gate:
             uncovered=uncovered,
             notes=tuple(self._notes.lines()),
         )
+
+    def _hint_at_a_waiver(self, suite: str) -> str:
+        """Explain why a waiver over a whole suite does not excuse the code that the suite never ran."""
+        cells = {cell.id for cell in self._rules.cells if cell.suite == suite}
+        for waiver in self._rules.waivers:
+            is_over_the_suite = cells <= waiver.covers and not self._has_expired(waiver)
+            if is_over_the_suite and State.UNPROVEN in waiver.verdicts and UNCOVERED not in waiver.verdicts:
+                verdicts = json.dumps([*waiver.verdicts, UNCOVERED])
+                return (
+                    f"\nhint: the waiver of {' '.join(waiver.cells)} does not excuse code that never ran; "
+                    f"if it should excuse all of it, set its verdicts = {verdicts}"
+                )
+        return ""
 
     def _unexcused(self, suite: str, unmet: list[Need], waived: dict[Waiver, list[str]]) -> list[Need]:
         """Return the needs that no waiver excuses, and list the others in `waived` under their waivers."""

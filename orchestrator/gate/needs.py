@@ -11,7 +11,7 @@ from operator import attrgetter
 
 from orchestrator.axes import machines_of
 from orchestrator.gate.standing import Standing, State
-from orchestrator.model import Cell, Evidence, Verdict, Waiver
+from orchestrator.model import Cell, Evidence, Waiver
 from orchestrator.support.names import selects
 from orchestrator.support.text import listed
 from orchestrator.units import Need
@@ -164,9 +164,7 @@ def excused(waiver: Waiver, cells: set[str], unmet: Sequence[Need]) -> set[Need]
     Excusing a feature that never ran also excuses the units that need it.
     """
     if not waiver.features:
-        # A waiver of `unproven` for a whole suite also excuses its coverage, which existing matrices rely on.
-        is_about_coverage = not {UNCOVERED, Verdict.UNPROVEN}.isdisjoint(waiver.verdicts)
-        return set(unmet) if is_about_coverage and cells <= waiver.covers else set()
+        return set(unmet) if UNCOVERED in waiver.verdicts and cells <= waiver.covers else set()
     if cells.isdisjoint(waiver.covers):
         return set()
     named = {need for need in unmet if selects(waiver.features, filter(None, (need.name, need.symbol)))}

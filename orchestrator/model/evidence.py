@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from orchestrator.units import Coverage, Need
@@ -82,3 +82,18 @@ class Evidence:
     coverage: Coverage | None = None
     #: What the gate should tell its reader about this cell, without blocking.
     notes: tuple[str, ...] = ()
+
+    @property
+    def names_units(self) -> bool:
+        """Say whether the axis could tell units apart. An emulator that gives only totals cannot."""
+        return self.coverage is not None
+
+    def with_features(self, value: str, offered: Iterable[str], ran: Collection[str]) -> Evidence:
+        """Add to the coverage the features that an axis value offers, and mark those that ran."""
+        names = list(offered)
+        covered = tuple(name for name in names if name in ran)
+        return replace(self, covered=covered, uncovered=tuple(name for name in names if name not in ran))
+
+    def with_coverage_of(self, other: Evidence) -> Evidence:
+        names = ("covered", "uncovered", "required", "needs", "coverage")
+        return replace(self, **{name: getattr(other, name) for name in names})

@@ -123,6 +123,15 @@ def test_a_waiver_excuses_only_the_features_that_it_names(project):
     assert reasons(project, expect=0) == []
 
 
+@pytest.mark.parametrize("verdicts", ["", "verdicts = 'unproven'"])
+def test_a_waiver_over_a_whole_suite_excuses_a_dead_kernel_only_if_it_says_so(project, verdicts):
+    give(project, 8, units=(), needs=(kernel("dead"),))
+    project.matrix(MATRIX + waiver(verdicts))
+    (reason,) = reasons(project)
+    project.matrix(MATRIX + waiver(reason.partition("set its ")[2]))
+    assert reasons(project, expect=0) == []
+
+
 def test_the_remedy_fits_why_each_kernel_did_not_run(project):
     needs = (kernel("dead"), kernel("old", could_run_at="4"), kernel("healthy"))
     give(project, 8, units=(), needs=needs)
