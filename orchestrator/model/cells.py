@@ -61,6 +61,8 @@ class Settings:
     build_per: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     run: str | None = None
+    #: Where `run` was written as a list, these are its steps, and `run` is all of their text.
+    run_steps: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     network: bool = False
     pass_env: tuple[str, ...] = ()

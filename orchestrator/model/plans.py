@@ -102,6 +102,10 @@ class Plan:
     launcher: str | None = None
     wrap: bool = True
     run: str | None = None
+    #: If there are any, they run in place of `run`, each in a shell of its own.
+    steps: tuple[str, ...] = ()
+    #: The lines of output that hold one of these are kept for the judge, even where the log is cut.
+    cues: tuple[str, ...] = ()
     #: If this is true, a `run` of several lines ends at the first line that fails. Otherwise it ends only at
     #: a line that crashes.
     stop_at_failure: bool = True

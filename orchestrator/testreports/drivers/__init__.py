@@ -11,7 +11,7 @@ from orchestrator.testreports.drivers.node import Node
 from orchestrator.testreports.drivers.others import Bats, Bazel, Catch2, GoogleTest, Lit
 from orchestrator.testreports.drivers.pytest import Pytest
 
-__all__ = ["DRIVERS", "Run", "early_stops", "idle_drivers", "tells_of_crash"]
+__all__ = ["CUES", "DRIVERS", "Run", "early_stops", "idle_drivers", "tells_of_crash"]
 
 DRIVERS: tuple[Driver, ...] = (
     Pytest(),
@@ -27,6 +27,7 @@ DRIVERS: tuple[Driver, ...] = (
     Cargo(),
     Nextest(),
 )
+CUES = tuple(cue for driver in DRIVERS for cue in driver.cues)
 
 
 def tells_of_crash(failure: Result) -> bool:

@@ -57,6 +57,8 @@ class Run:
 
 class Driver:
     name: str
+    #: Each line of the log that `revise` or `stopped_early` needs holds one of these, with colours or not.
+    cues: tuple[str, ...] = ()
     #: These match the driver's words for a signal, a timeout or a missing program, in a failure's type, in
     #: its message, or anywhere in it.
     crash_type: re.Pattern[str] | None = None

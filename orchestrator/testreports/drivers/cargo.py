@@ -23,6 +23,7 @@ _FAILED_FAST = "it ends at the first program with a failure, unless you add --no
 
 class Cargo(Driver):
     name = "cargo test"
+    cues = ("running ", "test result: ", "test failed, to rerun", "target failed", "targets failed")
 
     def stopped_early(self, run: Run) -> str:
         # Anyone's test program may print `running 3 tests`. Rust's puts an empty line before it.
@@ -37,6 +38,7 @@ class Cargo(Driver):
 
 class Nextest(Driver):
     name = "nextest"
+    cues = (" not run",)
     crash_type = re.compile("test (?:abort|timeout)|execution failure")
     stop_sign = re.compile(r"\d+/\d+ tests? w(?:ere|as) not run")
 

@@ -26,6 +26,7 @@ _DID_NOT_RUN = re.compile(r"\*\*\*(?:Skipped|Not Run)")
 
 class CTest(Driver):
     name = "ctest"
+    cues = ("Test #", "Test  ", "% tests passed")
 
     def reread(self, entry: Entry, reading: Reading) -> Reading:
         if entry.stated == "notrun" and _COULD_NOT_START.match(reading.message):

@@ -26,6 +26,7 @@ _NO_LOG = (
 
 class Meson(Driver):
     name = "meson"
+    cues = ("OK", "FAIL", "SKIP", "ERROR", "TIMEOUT", "INTERRUPT", "UNEXPECTEDPASS", "IGNORED")
     crash_text = re.compile(r"Test did not finish before configured timeout|Test was interrupted")
 
     def revise(self, report: Report, run: Run) -> list[Case]:

@@ -18,6 +18,7 @@ from orchestrator.testreports.drivers.base import (
 
 class GoogleTest(Driver):
     name = "googletest"
+    cues = ("[==========]",)
     stop_option = re.compile(r"--gtest_fail_fast(?!=[0f])|GTEST_FAIL_FAST=[1t]\w*")
     _start = re.compile(r"\[==========\] Running (\d+) test")
     # cmocka and utest.h start in the same words, and end with `3 test(s) run.` and `3 test cases ran.`
@@ -57,6 +58,7 @@ class Catch2(Driver):
 
 class Lit(Driver):
     name = "lit"
+    cues = ("skipping remaining tests",)
     crash_text = lines(rf"^(?:Timeout: )?Reached timeout of \d+ seconds|^Exit Code: {FATAL_STATUS}")
     stop_sign = re.compile(r"(reached (?:maximum number of test failures|timeout)), skipping remaining tests")
 
@@ -68,5 +70,6 @@ class Bazel(Driver):
 
 class Bats(Driver):
     name = "bats"
+    cues = (" instead of expected ",)
     crash_text = lines(rf"' failed (?:with status {FATAL_STATUS}|due to timeout)")
     stop_sign = re.compile(r"Executed \d+ instead of expected \d+ tests")
