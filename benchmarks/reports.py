@@ -19,6 +19,7 @@ from benchmarks.timing import Ratio, medians, output_of, report
 from orchestrator.inputs.project import Project, fingerprint
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Case, CaseStatus, Evidence, Record, Verdict
+from orchestrator.model.records import RULES
 from orchestrator.results.store import Store
 
 REPORT = [sys.executable, "-m", "orchestrator", "report"]
@@ -104,6 +105,7 @@ def make_project(folder: Path, rows: int, columns: int, cases: int) -> Store:
             verdict=Verdict.FAILED if cases >= 100 else Verdict.PASSED,
             fingerprint=fingerprint(cell, inputs),
             started="2030-01-01T00:00:00+00:00",
+            rules=RULES,
             cases=some_cases(cases, chance),
             evidence=(some_evidence(chance),),
             log_tail="[       OK ] kernels.multiplies (12 ms)\n" * 40,

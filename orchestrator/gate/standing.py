@@ -7,13 +7,17 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from operator import attrgetter
 from pathlib import Path
 
 from orchestrator.errors import UsageError
+from orchestrator.inputs.ignored import were_present
 from orchestrator.inputs.project import Project, fingerprint
 from orchestrator.model import Cell, Record, Verdict, Waiver
+from orchestrator.model.records import RULES
+from orchestrator.results.failures import failures_against
 from orchestrator.results.records import DamagedRecord, dump_record
-from orchestrator.results.store import MARKER, Store
+from orchestrator.results.store import MARKER, RECORD, Store
 
 #: A record has this fact if it passed only after a retry.
 FLAKY = "flaky"
@@ -24,6 +28,7 @@ BUILD = "build"
 _BEST_FIRST = (Verdict.PASSED, Verdict.FAILED, Verdict.UNPROVEN, Verdict.ERROR, Verdict.UNAVAILABLE)
 _DEEPEST_SEARCH = 3
 _PARTIAL = "partial"
+_NEWER_RULES = "proofmatrix's rules became stricter"
 
 
 class State(StrEnum):
@@ -55,7 +60,11 @@ class Standing:
     planned: bool = True
     #: These are the positions in the matrix file of the cell's suite, and then of each of its values.
     ranks: tuple[int, ...] = ()
+    #: The record is stale, although nothing has changed but the rules that judge it.
+    has_older_rules: bool = False
     flaky: bool = False
+    #: The paths of the records that hold a failure with the same inputs, image and variables as this pass.
+    failed_in: tuple[str, ...] = ()
     #: The cell has a build, and its record does not say that the build was a clean one.
     lacks_clean_build: bool = False
     #: These are the paths of the cell's records that cannot be read.
@@ -70,12 +79,34 @@ class Standing:
         return None if self.state in (State.STALE, State.DAMAGED) else self.record
 
     @property
+    def shown_record(self) -> Record | None:
+        """Return the record that the reports show. One from older rules still describes today's files."""
+        return self.record if self.has_older_rules else self.fresh_record
+
+    def blocks_as_flaky(self, blocks_flaky: bool | None) -> bool:
+        """Say whether a pass blocks the gate under this setting of `[gate] flaky`, which is None if unset."""
+        return bool(self.failed_in) if blocks_flaky is None else self.flaky and blocks_flaky
+
+    @property
     def command(self) -> str:
         return f"proofmatrix run {shlex.quote(self.id)}"
 
 
-def is_fresh(record: Record, cell: Cell, project: Project) -> bool:
-    return record.fingerprint.still_holds(fingerprint(cell, project.inputs_of(cell)))
+def is_fresh(record: Record, cell: Cell, project: Project, stores: Sequence[Store]) -> bool:
+    return not _why_stale(record, cell, project, stores)
+
+
+def _why_stale(record: Record, cell: Cell, project: Project, stores: Sequence[Store]) -> str:
+    then, now = record.fingerprint, fingerprint(cell, project.inputs_of(cell))
+    if then.keys != now.keys:
+        return "its keys in the matrix file changed"
+    if not then.still_holds(now):
+        return "its inputs changed"
+    if then.ignored and not now.ignored and any(were_present(s, project.root, then.ignored) for s in stores):
+        return "its inputs that git ignores were deleted"
+    if record.rules < RULES:
+        return _NEWER_RULES
+    return ""
 
 
 def lacks_clean_build(record: Record, cell: Cell) -> bool:
@@ -84,7 +115,7 @@ def lacks_clean_build(record: Record, cell: Cell) -> bool:
 
 def fresh_records(cells: Iterable[Cell], project: Project, store: Store) -> dict[Cell, Record]:
     stored = ((cell, store.read(cell.slug)) for cell in cells)
-    return {cell: record for cell, record in stored if record and is_fresh(record, cell, project)}
+    return {cell: record for cell, record in stored if record and is_fresh(record, cell, project, [store])}
 
 
 def find_stores(folders: Iterable[Path]) -> list[Store]:
@@ -121,7 +152,9 @@ def survey(cells: Sequence[Cell], project: Project, stores: Sequence[Store]) -> 
         records = [found for found in loaded if isinstance(found, Record)]
         damage = [found for found in loaded if isinstance(found, DamagedRecord)]
         if slug in planned or records or damage:
-            standing = _with_damage(_standing(slug, planned.get(slug), records, project), damage)
+            standing = _standing(slug, planned.get(slug), records, project, holders[slug])
+            standing = _with_failures(standing, zip(holders[slug], loaded, strict=True))
+            standing = _with_damage(standing, damage)
             for store, found in zip(holders[slug], loaded, strict=True):
                 if found is standing.record:
                     standing = replace(standing, record_folder=store.cell_folder(slug))
@@ -169,7 +202,9 @@ def _is_partial(folder: Path) -> bool:
     return folder.name == _PARTIAL and (folder.parent / MARKER).exists()
 
 
-def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: Project) -> Standing:
+def _standing(
+    slug: str, cell: Cell | None, records: Sequence[Record], project: Project, stores: Sequence[Store]
+) -> Standing:
     latest = _latest(records) if records else None
     named = cell or latest
     standing = Standing(
@@ -185,12 +220,10 @@ def _standing(slug: str, cell: Cell | None, records: Sequence[Record], project: 
         return replace(standing, reason="the matrix no longer has this cell")
     if latest is None:
         return _missing(cell)
-    if not (fresh := [record for record in records if is_fresh(record, cell, project)]):
-        now = fingerprint(cell, project.inputs_of(cell))
-        changed = "its keys in the matrix file" if latest.fingerprint.keys != now.keys else "its inputs"
-        return replace(
-            standing, reason=f"{changed} changed since its last run, whose verdict was {latest.verdict}"
-        )
+    if not (fresh := [record for record in records if is_fresh(record, cell, project, stores)]):
+        change = _why_stale(latest, cell, project, stores)
+        reason = f"{change} since its last run, whose verdict was {latest.verdict}"
+        return replace(standing, reason=reason, has_older_rules=change == _NEWER_RULES)
     best = min((record.verdict for record in fresh), key=_BEST_FIRST.index)
     equals = [record for record in fresh if record.verdict is best]
     record = _latest([record for record in equals if not lacks_clean_build(record, cell)] or equals)
@@ -213,6 +246,25 @@ def _flakiness(fresh: Sequence[Record]) -> str:
     return f"it passed only after a retry: {min(retried)}" if retried else ""
 
 
+def _with_failures(
+    standing: Standing, held: Iterable[tuple[Store, Record | DamagedRecord | None]]
+) -> Standing:
+    """Make a pass flaky if a record holds a failure that came about under the same conditions."""
+    if standing.state is not State.PASSED or standing.record is None:
+        return standing
+    paths, failures = [], []
+    for store, found in held:
+        if isinstance(found, Record) and found.rules >= RULES:
+            against = failures_against(standing.record, found)
+            failures += against
+            paths += [os.path.relpath(store.cell_folder(standing.slug) / RECORD)] if against else []
+    if not failures:
+        return standing
+    last = max(failures, key=attrgetter("started", "reason"))
+    reason = f"it passed, and another run of the same inputs was failed: {last.reason}"
+    return replace(standing, flaky=True, reason=reason, failed_in=tuple(sorted(paths)))
+
+
 def _with_damage(standing: Standing, damage: Sequence[DamagedRecord]) -> Standing:
     if not damage:
         return standing
@@ -220,7 +272,9 @@ def _with_damage(standing: Standing, damage: Sequence[DamagedRecord]) -> Standin
     paths = tuple(sorted(os.path.relpath(each.path) for each in damage))
     # We leave out the whole path, so that the reports are the same wherever the folders lie.
     causes = sorted({f"cells/{each.slug}/{each.path.name}: {each.cause}" for each in damage})
-    return replace(standing, state=State.DAMAGED, reason="; ".join(causes), damage=paths, flaky=False)
+    return replace(
+        standing, state=State.DAMAGED, reason="; ".join(causes), damage=paths, flaky=False, failed_in=()
+    )
 
 
 def _latest(records: Sequence[Record]) -> Record:

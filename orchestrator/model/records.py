@@ -8,6 +8,9 @@ from datetime import date
 
 from orchestrator.model.evidence import Case, Evidence, Verdict
 
+#: The version of the rules that judge a cell. Raise it when a cell that passed may no longer do so.
+RULES = 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class Fingerprint:
@@ -25,6 +28,16 @@ class Fingerprint:
         """
         same_ignored = now.ignored is None or now.ignored == self.ignored
         return self.keys == now.keys and self.inputs == now.inputs and same_ignored
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """An earlier run of a cell that failed, with the same fingerprint as the record that carries it."""
+
+    started: str
+    reason: str
+    #: The facts that say in which image, and with which variables, it ran.
+    facts: Mapping[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +63,9 @@ class Record:
     finished: bool = True
     #: What the gate should tell its reader about this cell, without blocking.
     notes: tuple[str, ...] = ()
+    #: The version of the rules that judged it. A record that names none was judged by the first.
+    rules: int = 1
+    failures: tuple[Failure, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

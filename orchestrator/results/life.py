@@ -1,8 +1,8 @@
 """Change a cell's record in a safe order: withdraw a stale one, mark it unfinished, and store the result.
 
-Two rules hold wherever a cell runs. If a run dies after it has started a cell, the cell's earlier pass is
-gone. And `unavailable` never replaces a fresh result, since another machine may have run what this one
-cannot.
+Three rules hold wherever a cell runs. If a run dies after it has started a cell, the cell's earlier pass is
+gone. A failure stays in every later record of the same inputs. And `unavailable` never replaces a fresh
+result, since another machine may have run what this one cannot.
 """
 
 from __future__ import annotations
@@ -14,6 +14,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from orchestrator.model import Cell, Fingerprint, Record, Verdict
+from orchestrator.model.records import RULES
+from orchestrator.results.failures import failures_of
 from orchestrator.results.records import UNFINISHED, DamagedRecord, load_record
 from orchestrator.results.store import RECORD, Store
 from orchestrator.support.files import remove_tree
@@ -41,6 +43,7 @@ class RecordLife:
 
     def new_record(self, verdict: Verdict, reason: str, facts: Mapping[str, str] | None = None) -> Record:
         """Return a record of this cell that starts now. Nothing is stored."""
+        earlier = self.current()
         return Record(
             id=self._cell.id,
             slug=self._cell.slug,
@@ -51,6 +54,8 @@ class RecordLife:
             fingerprint=self._fingerprint,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             facts=facts or {},
+            rules=RULES,
+            failures=failures_of(earlier) if earlier and self._still_holds(earlier) else (),
         )
 
     def unfinished(self, why: str = "", facts: Mapping[str, str] | None = None) -> Record:
@@ -63,7 +68,7 @@ class RecordLife:
 
         An unfinished one may belong to a live run, so it is left alone.
         """
-        return bool(record and record.finished and not record.fingerprint.still_holds(self._fingerprint))
+        return bool(record and record.finished and not self._still_holds(record))
 
     def withdraw_if_stale(self) -> None:
         """Replace a stale record by an unfinished one.
@@ -100,6 +105,9 @@ class RecordLife:
             self._store.write(record)
             self._store.reset(self._cell.slug)
 
+    def _still_holds(self, record: Record) -> bool:
+        return record.rules >= RULES and record.fingerprint.still_holds(self._fingerprint)
+
     def _earlier(self) -> Record | None:
         try:
             return load_record(self._backup / RECORD)
@@ -112,5 +120,5 @@ class RecordLife:
             earlier is not None
             and earlier.finished
             and earlier.verdict is not Verdict.UNAVAILABLE
-            and earlier.fingerprint.still_holds(record.fingerprint)
+            and self._still_holds(earlier)
         )

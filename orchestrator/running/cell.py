@@ -57,8 +57,8 @@ class CellRun:
 
     def unavailable(self, error: UnavailableError) -> Record:
         facts = machine_facts(self.preparation.runtime)
-        record = self.life.new_record(Verdict.UNAVAILABLE, str(error), facts)
         with self.life.lock():
+            record = self.life.new_record(Verdict.UNAVAILABLE, str(error), facts)
             self.life.skip(record)
         return record
 
@@ -81,7 +81,11 @@ class CellRun:
         judgement = with_dangling_links(judgement, prepared.inputs)
         if not plan.args:
             judgement = with_absent_inputs(judgement, self.absent_inputs)
-        return judgement, _plan_facts(plan, prepared, attempt.image_id) | _retry_facts(judgement, earlier)
+        facts = _plan_facts(plan, prepared, attempt.image_id) | _retry_facts(judgement, earlier)
+        if self.absent_inputs:
+            # The fingerprint stays the same when they are fetched, but a failure without them does not count.
+            facts["absent_inputs"] = " ".join(absent.path for absent in self.absent_inputs)
+        return judgement, facts
 
 
 def _masked(judgement: Judgement, secrets: Secrets) -> Judgement:

@@ -27,7 +27,11 @@ def pending(
 
     def is_done(cell: Cell) -> bool:
         record = store.read(cell.slug)
-        if record is None or record.verdict is not Verdict.PASSED or not is_fresh(record, cell, project):
+        if (
+            record is None
+            or record.verdict is not Verdict.PASSED
+            or not is_fresh(record, cell, project, [store])
+        ):
             return False
         if options.clean and lacks_clean_build(record, cell):
             return False

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from orchestrator.model.records import RULES
 from tests.needs import require_program
 from tests.released import surface
 from tests.support import UserProject, clean_environment
@@ -19,6 +20,11 @@ def project(tmp_path):
     made.root.rmdir()
     surface.copy_project(tmp_path)
     return made
+
+
+def judge_by_todays_rules(project):
+    for path in project.results.glob("cells/*/result.json"):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"rules": RULES}))
 
 
 @pytest.mark.parametrize("name", ["sessions", "cells"])
@@ -40,12 +46,18 @@ def test_no_key_has_gone_or_changed_its_type(project, name, request):
     if name == "scan of a model":
         request.getfixturevalue("engine")
     require_program("gcc", "gcc", "libc6-dev")
+    judge_by_todays_rules(project)
     assert set(RELEASED[name]) - surface.QUESTIONS[name](project.root) == set()
 
 
-def test_released_results_pass_the_gate_with_their_fingerprints(project):
-    decision = json.loads(project.call("gate", "--json", expect=0))
+def test_released_results_are_stale_only_because_of_their_rules(project):
+    decision = json.loads(project.call("gate", "--json", expect=1))
     assert len(STORED) == 6
+    assert [(found["kind"], "rules" in found["reason"]) for found in decision["blockers"]] == [
+        ("stale", True)
+    ] * 6
+    judge_by_todays_rules(project)
+    decision = json.loads(project.call("gate", "--json", expect=0))
     assert {cell["id"]: cell["fingerprint"] for cell in decision["cells"]} == {
         record["id"]: record["fingerprint"] for record in STORED.values()
     }
@@ -53,7 +65,7 @@ def test_released_results_pass_the_gate_with_their_fingerprints(project):
 
 def test_released_results_go_stale_when_an_input_changes(project):
     project.write("sum.c", "int main(void) { return 1; }")
-    assert "stale" in project.call("gate", expect=1)
+    assert "stale: its inputs changed" in project.call("gate", expect=1)
 
 
 def test_released_results_open_whole_in_the_reports(project):

@@ -12,6 +12,7 @@ from lxml import etree
 from orchestrator.inputs.project import Project, fingerprint
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Case, CaseStatus, Record, Verdict
+from orchestrator.model.records import RULES
 from orchestrator.reports import release
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
 from orchestrator.results.store import Store
@@ -47,7 +48,7 @@ def keep(matrix, folder, number, verdict, cases):
     inputs = Project(matrix.root, matrix.path, matrix.results_folder()).inputs(None)
     names = {name: getattr(planned, name) for name in ("id", "slug", "suite", "axes")}
     stamp = {"fingerprint": fingerprint(planned, inputs), "started": "2030-01-01T00:00:00Z"}
-    Store(folder).write(Record(verdict=verdict, cases=cases, **names, **stamp))
+    Store(folder).write(Record(verdict=verdict, cases=cases, rules=RULES, **names, **stamp))
 
 
 def merged(matrix, folders):
