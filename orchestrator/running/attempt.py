@@ -25,7 +25,6 @@ from orchestrator.support.files import copy_file, remove_tree
 from orchestrator.support.progress import Listener
 
 _ATTEMPT = "attempt-"
-_FIRST_TRY = "first-try"
 _DISTURBED = "disturbed"
 
 
@@ -37,7 +36,7 @@ class Attempt:
         self._cell, self._prepared, self._preparation = cell, prepared, preparation
         self._plan, self._folder, self._log = plan, folder, folder / LOG
         self._secrets = Secrets(plan.passed_env)
-        #: The image in which the cell last ran. It is empty on the host, and where no image could be built.
+        #: The image in which the cell runs. It is empty on the host, and where no image could be built.
         self.image_id = "" if prepared.image.error else prepared.image.result()
 
     def make(self) -> Judgement:
@@ -80,20 +79,12 @@ class Attempt:
     def _run_and_judge(self) -> Judgement:
         plan = self._prepared.plan.result()
         self._prepared.workspace.result()
-        with self._preparation.progress.doing(f"running {self._cell.id}", is_cell=True) as listener:
-            with self._outcome(plan, listener) as outcome:
-                other = plan.second_try(plan, outcome) if plan.second_try else None
-                if other is None:
-                    return self._judge(plan, outcome)
-            # An axis asked to run the cell with another plan. The tests did not fail, so this is not a retry.
-            self._move_files_to(_FIRST_TRY)
-            other, self.image_id = self._preparation.prepare_second_try(other)
-            with self._outcome(other, listener) as outcome:
-                return self._judge(other, outcome)
-
-    def _judge(self, plan: Plan, outcome: Outcome) -> Judgement:
-        evidence = [axis.judge(self._cell, plan, outcome) for axis in axes_of(self._cell)]
-        return judge(self._cell, plan, outcome, evidence)
+        with (
+            self._preparation.progress.doing(f"running {self._cell.id}", is_cell=True) as listener,
+            self._outcome(plan, listener) as outcome,
+        ):
+            evidence = [axis.judge(self._cell, plan, outcome) for axis in axes_of(self._cell)]
+            return judge(self._cell, plan, outcome, evidence)
 
     @contextmanager
     def _outcome(self, plan: Plan, listener: Listener) -> Iterator[Outcome]:

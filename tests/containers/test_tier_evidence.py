@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-PASSED, FAILED, UNPROVEN = "passed", "failed", "unproven"
+PASSED, FAILED, UNPROVEN, ERROR = "passed", "failed", "unproven", "error"
 RIGHT = "LD_LIBRARY_PATH=right ./t"
 MISALIGNED = "paths.c:38): it needs an address that is aligned to 32 bytes"
 DEATHS = "./deaths --gtest_output=xml:r.xml"
+BOCHS = {"engine": "bochs"}
 JUNIT = {"junit": "r.xml"}
 #: Suite -> its chip, its command, its witnesses, its other keys, its verdict, and words of its evidence.
 CELLS = {
@@ -20,7 +21,8 @@ CELLS = {
     "static-libc": ("hsw", "./static libc", "AVX2", {}, UNPROVEN, "static (the static C library)"),
     "static": ("hsw", "./static libc avx2", "AVX2", {}, PASSED, "AVX2 1 from static"),
     "stripped-libc": ("hsw", "./stripped libc", "AVX2", {"code": "stripped"}, UNPROVEN, "no symbols"),
-    "stripped": ("hsw", "./stripped libc avx2", "AVX2", {}, PASSED, "AVX2 1 (run again on the Bochs"),
+    "stripped": ("hsw", "./stripped libc avx2", "AVX2", {}, UNPROVEN, 'engine = "bochs"'),
+    "stripped-on-bochs": ("hsw", "./stripped libc avx2", "AVX2", BOCHS, PASSED, "AVX2 1"),
     "narrow": ("skx", "./t narrow libc", "AVX512F_512", {}, UNPROVEN, "no AVX512F_512 instruction ran"),
     "wide": ("skx", "./t narrow wide", "AVX512F_512 in kernel_w*", {}, PASSED, "kernel_w* 1 from t"),
     "other-kernel": ("skx", "./t narrow", "AVX512F in kernel_wide", {}, UNPROVEN, ", in kernel_narrow"),
@@ -43,8 +45,10 @@ CELLS = {
     "cpus": ("hsw", "./t cpus", [], {"network": True, "guest_memory": "256M"}, PASSED, ""),
     "topology": ("spr", "./t topology", [], {}, PASSED, ""),
     "broadcast": ("skx", "./t broadcast", "AVX512F", {}, PASSED, "from t"),
-    "32-bit": ("hsw", "./old", "AVX2", {}, PASSED, "AVX2 1 (run again on the Bochs emulator)"),
-    "32-bit-named": ("hsw", "./old", "AVX2", {"code": "old"}, "unavailable", "32-bit"),
+    "32-bit": ("hsw", "./old", "AVX2", {}, ERROR, 'set engine = "bochs"'),
+    "32-bit-ignored": ("hsw", "./t avx2; ./old || true", "AVX2", {}, ERROR, "32-bit"),
+    "32-bit-on-bochs": ("hsw", "./old", "AVX2", BOCHS, PASSED, "AVX2 1"),
+    "32-bit-named": ("hsw", "./old", "AVX2", {"code": "old"}, ERROR, "without `code`"),
     "launches": ("hsw", '"$MATRIX_LAUNCHER" ./t avx2 & env -i "$MATRIX_LAUNCHER" ./t avx2; wait', "AVX2",
                  {"wrap": False}, PASSED, "AVX2 2 from t (2 launches)"),
 }  # fmt: skip
@@ -80,12 +84,9 @@ def test_the_verdict_and_its_words(ran, name):
     assert words in said
 
 
-def test_the_evidence_says_why_bochs_ran_the_cell(ran):
-    facts = ran.record("32-bit-hsw")["evidence"][0]["facts"]
-    assert facts["engine"] == "bochs"
-    assert facts["engine_reason"].startswith("the translator cannot run this cell, because ")
-    assert "32-bit" in facts["engine_reason"]
-    assert "flaky" not in ran.record("32-bit-hsw")["facts"]
+def test_the_emulator_never_changes_by_itself(ran):
+    for name in ("32-bit", "stripped"):
+        assert ran.record(f"{name}-hsw")["evidence"][0]["facts"]["engine"] == "translator"
 
 
 def test_the_program_has_all_of_the_containers_cpus(ran):

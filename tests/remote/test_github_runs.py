@@ -190,7 +190,7 @@ def test_tools_are_cached_but_never_a_supplied_kit(docker_project, engine, tmp_p
 
     monkeypatch.setattr(images, "plan_cell", with_our_tool)
     monkeypatch.setattr(tools, "tools_folder", lambda: docker_project.root / "tools")
-    text = '[axes]\ntier = ["spr"]\n[suite.s]\nover = "tier"\nrun = "true"\nwitness = []\n'
+    text = '[axes]\ntier = ["dmr"]\n[suite.s]\nover = "tier"\nrun = "true"\nwitness = []\n'
     cells, folder = load_matrix(docker_project.matrix(text)).cells, tmp_path / "cache"
 
     files = Project(docker_project.root, docker_project.root / "matrix.toml", tmp_path / "results")

@@ -1,11 +1,9 @@
 """A cell leaves nothing behind, and a run loses nothing that it should keep."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from orchestrator.errors import UnavailableError
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Evidence, Verdict
 from orchestrator.running import Options, attempt, planning, run_cells
@@ -44,11 +42,11 @@ def test_an_axis_may_be_named_sandbox(host_project):
 
 
 class ToyAxis:
-    def __init__(self, *, verdict=Verdict.PASSED, second_try=None):
-        self.verdict, self.second_try = verdict, second_try
+    def __init__(self, *, verdict=Verdict.PASSED):
+        self.verdict = verdict
 
     def plan(self, cell, plan, site):
-        return replace(plan, second_try=self.second_try)
+        return plan
 
     def judge(self, cell, plan, outcome):
         return Evidence(axis="toy", verdict=self.verdict)
@@ -59,7 +57,7 @@ def run_with(host_project, monkeypatch):
     def run(axis):
         for module in (attempt, planning):
             monkeypatch.setattr(module, "axes_of", lambda cell: [axis])
-        matrix = load_matrix(host_project.matrix("[suite.s]\nrun = 'echo $$ $TRY | tee a'\nartifacts = 'a'"))
+        matrix = load_matrix(host_project.matrix("[suite.s]\nrun = 'echo $$ | tee a'\nartifacts = 'a'"))
         options = Options(results=host_project.results, runtime="host")
         return run_cells(matrix, matrix.cells, options, Progress(), lambda project: None).records[0]
 
@@ -75,17 +73,3 @@ def test_a_cell_that_turns_out_unavailable_leaves_a_fresh_pass_with_all_its_file
     before = stored(host_project)
     assert run_with(ToyAxis(verdict=Verdict.UNAVAILABLE)).verdict is Verdict.UNAVAILABLE
     assert stored(host_project) == before
-
-
-def test_a_second_try_is_no_retry(host_project, run_with):
-    record = run_with(ToyAxis(second_try=lambda plan, outcome: replace(plan, env={"TRY": "second"})))
-    assert record.verdict is Verdict.PASSED and not {"flaky", "attempts"} & record.facts.keys()
-    assert "second" in host_project.log("s")
-    assert "second" not in (host_project.results / "cells/s/first-try/log.txt").read_text()
-
-
-def test_a_second_try_may_be_unavailable(run_with):
-    def refuse(plan, outcome):
-        raise UnavailableError("no other emulator serves this chip", "choose another")
-
-    assert run_with(ToyAxis(second_try=refuse)).verdict is Verdict.UNAVAILABLE

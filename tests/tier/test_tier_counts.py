@@ -8,7 +8,6 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from orchestrator.axes.tier.cross.building import SYSROOT
-from orchestrator.errors import UnavailableError
 from orchestrator.matrix import witnesses
 from orchestrator.model import Outcome, Verdict
 from tests.needs import require_program
@@ -286,36 +285,32 @@ def test_one_programs_death_test_does_not_excuse_the_same_trap_in_another(launch
     assert evidence.reason.startswith("t crashed, and `run` loses the exit status of `./t`\n")
 
 
-def test_what_the_translator_cannot_do_goes_to_bochs(launch, planned, outcome):
-    folder = launch(WIDE)
+def test_the_translator_leaves_the_c_library_as_it_is(planned):
     _, plan = planned("AVX2", guest_memory=512)
     assert [tool.name for tool in plan.image.tools] == ["translator"]
     assert "GLIBC_TUNABLES" not in f"{plan.env} {plan.launcher}"
     assert "OPENSSL" not in plan.launcher
-    assert plan.second_try(plan, outcome) is None
-    (folder / "unsupported.txt").write_text("./t is a 32-bit program\n")
-    second = plan.second_try(plan, outcome)
-    assert [tool.name for tool in second.image.tools] == ["bochs"]
-    assert "-guest_memory 512" in second.launcher
-    assert second.second_try is None
 
 
 @pytest.mark.parametrize(
     ("witness", "options", "words"),
     [
-        ("AVX2", {"engine": "translator"}, 'remove `engine`, or set it to "bochs"'),
-        ("AVX2 in f", {}, "cannot count by file or function, which `AVX2 in f` needs"),
-        ("AVX2", {"code": ("t",)}, "cannot count by file or function, which `code` needs"),
+        ("AVX512F", {}, "in this suite"),
+        ("AVX512F", {"engine": "translator"}, "in this suite"),
+        ("AVX512F in hash_*", {}, "without `AVX512F in hash_*`"),
+        ("AVX512F", {"code": ("build/*",)}, "without `code`"),
+        ("AVX512F", {"must_cover": ("t",)}, "without `must_cover`"),
+        ("AVX512F", {"chip": "zen4"}, "exclude zen4"),
     ],
 )
-def test_a_cell_that_neither_emulator_can_run_is_unavailable(
-    launch, planned, outcome, witness, options, words
-):
+def test_a_program_that_the_translator_refuses_is_an_error(launch, judge, witness, options, words):
     (launch(WIDE) / "unsupported.txt").write_text("./t is a 32-bit program\n")
-    _, plan = planned(witness, **options)
-    with pytest.raises(UnavailableError, match=r"because \./t is a 32-bit program") as raised:
-        plan.second_try(plan, outcome)
-    assert words in str(raised.value)
+    evidence = judge(witness, **options)
+    cause, _, hint = evidence.reason.partition("\nhint: ")
+    assert evidence.verdict is Verdict.ERROR
+    assert "./t is a 32-bit program" in cause
+    assert 'engine = "bochs"' in hint
+    assert words in hint
 
 
 @pytest.mark.parametrize("glob", ["lib/libhash.so", "**/libhash.so", "lib/**/libhash.so", "l*b/lib[h]ash.so"])

@@ -27,7 +27,7 @@ def run(host_project, kit, mix_text):
     host_project.write("execs.sh", '#!/bin/sh\nexec "$MATRIX_LAUNCHER" true 4', mode=0o755)
 
     def cell(command, expect):
-        keys = f"over = 'tier'\nwrap = false\nwitness = 'TDPBUSD'\nrun = '{command}'"
+        keys = f"over = 'tier'\nengine = 'sde'\nwrap = false\nwitness = 'TDPBUSD'\nrun = '{command}'"
         host_project.matrix(f"axes.tier = 'spr'\n[suite.s]\n{keys}")
         host_project.run(expect=expect, env={"SDE_PATH": str(kit)})
         return host_project.record("s-spr")["evidence"][0]

@@ -49,11 +49,33 @@ def test_the_host_uses_the_emulator_only_where_it_is_present(
 ):
     monkeypatch.setattr(bochs.Bochs, "program", str(tmp_path / "bochs"))
     monkeypatch.setattr(translator.Translator, "program", str(tmp_path / "translator"))
+    (tmp_path / "bochs").touch(mode=0o755)
     with pytest.raises(UnavailableError, match=r"the translator is not at .* builds no tools"):
         axis.plan(make_cell("spr"), bare_plan, HOST)
-    for program in (tmp_path / "bochs", tmp_path / "translator"):
-        program.touch(mode=0o755)
-        assert f"exec {program} -spr" in axis.plan(make_cell("spr"), bare_plan, HOST).launcher
+    (tmp_path / "translator").touch(mode=0o755)
+    for keys, name in (({}, "translator"), ({"engine": "bochs"}, "bochs")):
+        assert f"exec {tmp_path / name} -spr" in axis.plan(make_cell("spr", **keys), bare_plan, HOST).launcher
+
+
+@pytest.mark.parametrize(
+    ("chip", "keys", "tool"),
+    [("spr", {}, "translator"), ("a64fx", {}, "qemu"), ("dmr", {}, "sde"), ("spr", {"engine": "sde"}, "sde")],
+)
+def test_a_kit_serves_only_where_it_is_named_or_needed(axis, make_cell, bare_plan, kit, chip, keys, tool):
+    site = SimpleNamespace(in_container=True, environ={"SDE_PATH": str(kit)})
+    assert {each.name for each in axis.plan(make_cell(chip, **keys), bare_plan, site).image.tools} == {tool}
+
+
+@pytest.mark.parametrize(
+    ("witness", "keys", "words"),
+    [
+        (Witness("AVX2", scope="f"), {}, "`AVX2 in f` needs"),
+        (Witness("AVX2"), {"code": ("t",)}, "`code` needs"),
+    ],
+)
+def test_bochs_refuses_what_needs_counts_by_file(axis, make_cell, bare_plan, container, witness, keys, words):
+    with pytest.raises(UnavailableError, match=words):
+        axis.plan(make_cell("spr", [witness], engine="bochs", **keys), bare_plan, container)
 
 
 def start(evidence, *args, first=""):

@@ -23,6 +23,8 @@ def cell(kit, mix_text):
     def run(project, keys="witness = 'TDPBUSD'", *, expect, chip="spr", command="true", path=kit):
         if not (project.root / "replay").exists():
             project.write("replay/mix.txt", mix_text(AMX))
+        if chip != "dmr":
+            keys += "\nengine = 'sde'"
         project.matrix(f"axes.tier = ['{chip}']\n[suite.s]\nover = 'tier'\nrun = '''{command}'''\n{keys}")
         output = project.run(expect=expect, env={"SDE_PATH": str(path)})
         return output if expect == 2 else project.junit()[f"s({chip})"]
@@ -111,7 +113,7 @@ def test_must_cover_does_not_pass_over_a_link_that_leaves(host_project, cell):
 
 
 def test_sde_without_a_kit_says_how_to_get_one(host_project, cell):
-    assert "set SDE_PATH" in cell(host_project, "engine = 'sde'", path="", expect=4)["reason"]
+    assert "set SDE_PATH" in cell(host_project, path="", expect=4)["reason"]
 
 
 def test_a_wrong_kit_never_falls_back(host_project, cell, tarball, tmp_path):

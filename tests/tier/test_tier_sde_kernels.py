@@ -38,6 +38,7 @@ def test_a_kernel_is_credited_only_where_its_name_and_file_leave_no_doubt(
         axes.tier = ["skx"]
         [suite.s]
         over = "tier"
+        engine = "sde"
         run = "true"
         witness = "AVX512F"
         must_cover = "{library}"

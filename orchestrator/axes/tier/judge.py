@@ -24,24 +24,13 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
         launches.discard_kept(outcome.evidence)
 
 
-def hidden_by_c_library(cell: Cell, plan: Plan, outcome: Outcome) -> str:
-    """Return the path of a static, stripped program if that alone keeps the cell from being proven."""
-    run = _Run(cell, plan, outcome)
-    if outcome.timed_out or not run.counts or run.fault():
-        return ""
-    is_unproven = AXIS not in cell.settings.witness or any(not m.holds and m.doubt for m in run.measured)
-    is_unproven |= bool(cell.settings.options.get("must_cover"))
-    hidden = (file.path for file in run.counts.files if file.is_evidence and file.hides_its_c_library)
-    return next(hidden, "") if is_unproven else ""
-
-
 class _Run:
     """What one run of a cell left behind."""
 
     def __init__(self, cell: Cell, plan: Plan, outcome: Outcome) -> None:
         self.cell, self.plan, self.outcome = cell, plan, outcome
-        self.chip, self.choice = find_chip(cell.axes[AXIS]), plan.chosen(ChosenEngine)
-        self.observed = self.choice.engine.observe(plan, self.chip, outcome)
+        self.chip, self.engine = find_chip(cell.axes[AXIS]), plan.chosen(ChosenEngine).engine
+        self.observed = self.engine.observe(plan, self.chip, outcome)
         architecture, code = architecture_of(self.chip), self.observed.code
         histograms = [launch.histogram for launch in self.observed.launches if launch.histogram]
         self.everything = histogram.combine(histograms, architecture)
@@ -95,8 +84,9 @@ class _Run:
         if fault := next((launch.fault for launch in self.observed.launches if launch.fault), None):
             return Finding(Verdict.ERROR, "emulator failed", f"the emulator failed: {fault}")
         if cause := launches.unsupported(self.outcome.evidence):
-            reason = f"{self.choice.engine.title} cannot run this cell, because {cause}"
-            return Finding(Verdict.UNAVAILABLE, "not supported", reason)
+            reason = f"{self.engine.title} cannot run this cell, because {cause}"
+            hint = self.engine.hint_after_refusal(self.plan, self.cell, self.chip)
+            return Finding(Verdict.ERROR, "not supported", f"{reason}\nhint: {hint}")
         return None
 
     def _missing_counts(self) -> Finding | None:
@@ -162,20 +152,19 @@ class _Run:
         return Finding(Verdict.UNPROVEN, summary, f"{reason}\nhint: {unrestricted.hint}")
 
     def _remarks(self) -> str:
-        """Return the notes for the summary. Fewer launches than cases show that some tests ran natively."""
+        """Return the note for the summary. Fewer launches than cases show that some tests ran natively."""
         count = len(self.observed.launches)
-        remarks = [] if self.plan.wrap or not count else [f"{count} launch{'es' * (count != 1)}"]
-        remarks += [f"run again on {self.choice.engine.title}"] * bool(self.choice.reason)
-        return f" ({', '.join(remarks)})" if remarks else ""
+        if self.plan.wrap or not count:
+            return ""
+        return f" ({count} launch{'es' * (count != 1)})"
 
     def _facts(self) -> dict[str, str]:
         files = self.counts.files if self.counts else ()
         problems = (file.names.problem for file in files if file.is_evidence and file.needs_a_copy)
         is_exact = not self.counts or self.counts.exact
         return {
-            "engine": self.choice.engine.name,
+            "engine": self.engine.name,
             "engine_version": self.everything.version,
-            "engine_reason": self.choice.reason,
             "launches": "" if self.plan.wrap else str(len(self.observed.launches)),
             "crashes": "; ".join(death.reason for death in self._deaths),
             "lower_bounds": "" if is_exact else "a killed process was not counted",

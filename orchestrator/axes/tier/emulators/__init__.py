@@ -13,10 +13,9 @@ from orchestrator.errors import UnavailableError
 from orchestrator.model import Site
 from orchestrator.support.text import listed
 
-__all__ = ["AUTO", "Engine", "by_name", "choose", "free_flags", "next_after", "supplied_for", "survey"]
+__all__ = ["AUTO", "Engine", "by_name", "choose", "free_flags", "supplied_for", "survey"]
 
 AUTO = "auto"
-#: In the order in which `auto` tries them.
 _MODULES = [
     "sde.engine",
     "translator",
@@ -40,20 +39,19 @@ def choose(wanted: str, chip: Chip, site: Site) -> Engine:
             hint = f"set engine to {others}, or remove the key" if able else "choose another chip"
             raise UnavailableError(f"{engine.title} cannot emulate {chip}", hint)
         return engine
-    # One of ours is chosen even where it is missing, since it then says how to get it.
-    if usable := [e for e in able if e.is_available(site)] or [e for e in able if not e.how_to_get]:
-        return usable[0]
-    if able:
-        raise UnavailableError(f"only {able[0].title} can emulate {chip}", able[0].how_to_get)
+    automatic = [engine for engine in able if engine.is_automatic]
+    # What is installed must not change the choice. One of ours that is missing says how to get it.
+    for engine in automatic:
+        if not engine.how_to_get:
+            return engine
+    for engine in automatic:
+        if engine.is_available(site):
+            return engine
+    if automatic:
+        raise UnavailableError(f"only {automatic[0].title} can emulate {chip}", automatic[0].how_to_get)
     raise UnavailableError(
         f"no emulator supports {chip}", "`proofmatrix doctor` lists the chips that can run"
     )
-
-
-def next_after(engine: Engine, chip: Chip) -> Engine | None:
-    """Return the emulator that `auto` turns to when `engine` cannot run a cell."""
-    able = _serving(chip)
-    return next(iter(able[able.index(engine) + 1 :]), None)
 
 
 @cache

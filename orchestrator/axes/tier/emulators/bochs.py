@@ -38,6 +38,7 @@ class Bochs(BuiltEngine):
     title = "the Bochs emulator"
     keys = (Key(name="guest_memory", parse=_guest_mib, doc="The memory of the machine that Bochs emulates."),)
     counts_by_file = False
+    is_automatic = False
 
     def serves(self, chip: Chip) -> bool:
         return chip.flag in served_flags()
@@ -49,6 +50,11 @@ class Bochs(BuiltEngine):
 
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
         require_names_told_apart(self.title, cell)
+        if needs := _settings_that_need_files(cell):
+            raise UnavailableError(
+                f"{self.title} cannot count by file or function, which {listed(needs, most=3)} needs",
+                f"remove {needs[0]}, or move the tests that need {self.title} to a suite without it",
+            )
         if plan.network and plan.wrap:
             raise UnavailableError(
                 "network = true does not work on Bochs, whose emulated PC has only a loopback interface",
@@ -69,6 +75,30 @@ TOOL, PROGRAM = ENGINE.tool, ENGINE.program
 def served_flags() -> tuple[str, ...]:
     """Return the chips that Bochs has models of, from the table that its launcher reads."""
     return tuple(row["flag"] for row in read_table("bochs/chips.tsv"))
+
+
+def how_to_move_here(plan: Plan, cell: Cell, chip: Chip) -> str:
+    """Say how the tests of a cell that the translator cannot serve get to run on Bochs."""
+    if not ENGINE.serves(chip):
+        return (
+            f'exclude {chip.flag} for those tests, and run them with engine = "bochs" on a chip that it has'
+        )
+    obstacles = _settings_that_need_files(cell)
+    if cell.settings.options.get("must_cover"):
+        obstacles.append("`must_cover`")
+    if plan.network and plan.wrap:
+        obstacles.append("`network`")
+    if obstacles:
+        without = listed(obstacles, "or")
+        return f'move those tests to a suite of their own, with engine = "bochs" and without {without}'
+    return 'set engine = "bochs" in this suite'
+
+
+def _settings_that_need_files(cell: Cell) -> list[str]:
+    """Return what the cell asks for that only counts by file can answer."""
+    settings = cell.settings
+    keys = [f"`{key}`" for key in ("code", "must_run") if settings.options.get(key)]
+    return keys + [f"`{witness}`" for witness in settings.witness.get(AXIS, ()) if witness.scope]
 
 
 def require_names_told_apart(title: str, cell: Cell) -> None:

@@ -65,6 +65,8 @@ class Engine(ABC):
     keys: tuple[Key, ...] = ()
     #: Whether it says in which file and function each instruction lay.
     counts_by_file: bool = True
+    #: Whether `engine = "auto"` may take it. Otherwise it runs only where the suite names it.
+    is_automatic: bool = True
     #: What the user must do to get it. It is empty for an emulator that proofmatrix builds.
     how_to_get: str = ""
 
@@ -74,7 +76,7 @@ class Engine(ABC):
 
     @abstractmethod
     def is_available(self, site: Site) -> bool:
-        """Say whether `engine = "auto"` may take it here."""
+        """Say whether it is installed here, or can be built."""
 
     @abstractmethod
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
@@ -89,6 +91,10 @@ class Engine(ABC):
     def read_code(self, folders: Sequence[Path], chip: Chip) -> RanCode:
         return code_rows.read_all(folders)
 
+    def hint_after_refusal(self, plan: Plan, cell: Cell, chip: Chip) -> str:
+        """Say what to do about a program that it could not run."""
+        return "leave that program out of this suite"
+
     def survey(self, site: Site) -> Mapping[str, str]:
         """Return its own lines for `doctor`."""
         return {}
@@ -97,8 +103,6 @@ class Engine(ABC):
 @dataclass(frozen=True)
 class ChosenEngine:
     engine: Engine
-    #: Why the emulator that was tried first could not run the cell.
-    reason: str = ""
 
 
 class BuiltEngine(Engine):
@@ -122,7 +126,7 @@ class BuiltEngine(Engine):
         if not self.is_available(site):
             raise UnavailableError(
                 f"{self.title} is not at {self.program}, and the host runtime builds no tools",
-                "use --runtime docker, which builds it",
+                "use --runtime docker, which builds it, or name an emulator that is installed in `engine`",
             )
         return replace(
             plan,

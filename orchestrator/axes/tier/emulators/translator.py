@@ -24,6 +24,9 @@ class Translator(BuiltEngine):
         bochs.require_names_told_apart(self.title, cell)
         return super().add_to(plan, cell, chip, site)
 
+    def hint_after_refusal(self, plan: Plan, cell: Cell, chip: Chip) -> str:
+        return bochs.how_to_move_here(plan, cell, chip)
+
 
 @cache
 def _served_flags() -> frozenset[str]:

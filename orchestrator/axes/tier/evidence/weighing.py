@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from orchestrator.axes.tier import runtimes
 from orchestrator.axes.tier.constants import AXIS, GENERATED
+from orchestrator.axes.tier.emulators import bochs
 from orchestrator.axes.tier.emulators.histogram import Histogram
 from orchestrator.axes.tier.emulators.protocol import Finding
 from orchestrator.axes.tier.evidence.counts import HIDDEN_LIBC
@@ -30,7 +31,7 @@ def weigh(cell: Cell, chip: Chip, measures: Sequence[Measure], evidence: Histogr
     summary += _places(" from ", sum((measure.files for measure in measures), Counter[str]()))
     if unmet := [measure for measure in measures if not measure.holds]:
         shortfalls = "; ".join(_shortfall(measure, chip) for measure in unmet)
-        reason = f"{shortfalls}\n{what_ran(chip, evidence)}\nhint: {_hint(unmet[0])}"
+        reason = f"{shortfalls}\n{what_ran(chip, evidence)}\nhint: {_hint(unmet[0], chip)}"
         return Finding(Verdict.UNPROVEN, summary, reason)
     witnesses = [measure.witness for measure in measures]
     if not any(witness.is_positive for witness in witnesses):
@@ -64,7 +65,7 @@ def _places(lead: str, places: Counter[str]) -> str:
     return lead + listed([name for name, _ in places.most_common()], most=_PLACES_SHOWN) if places else ""
 
 
-def _hint(unmet: Measure) -> str:
+def _hint(unmet: Measure, chip: Chip) -> str:
     witness = unmet.witness
     if not witness.is_positive and unmet.count:
         return "check which kernel the dispatcher picks on this chip"
@@ -77,7 +78,9 @@ def _hint(unmet: Measure) -> str:
     if any(place.startswith("generated code") for place in unmet.elsewhere):
         return f'{hint}; if the generated code is what you test, add "{GENERATED}" to `code`'
     if any(HIDDEN_LIBC in place for place in unmet.elsewhere):
-        return "do not strip the program, or link it dynamically"
+        hint = "do not strip the program, or link it dynamically"
+        # Bochs keeps the C library on its baseline routines, so it needs no symbols.
+        return f'{hint}, or set engine = "bochs"' if bochs.ENGINE.serves(chip) and not witness.scope else hint
     if witness.scope and not unmet.doubt:
         return f"{hint}; if another kernel is meant to run now, use `proofmatrix learn --replace`"
     if unmet.elsewhere and not witness.scope:

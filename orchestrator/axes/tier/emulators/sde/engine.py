@@ -25,6 +25,7 @@ from orchestrator.support.text import listed
 _STRAY_ERRORS = "sde-errors.txt"
 # On these chips, the kernel's vDSO itself trips the check.
 _CHECK_ONLY_THE_PROGRAM = ("p4p", "mrm", "pnr", "slt")
+_USE_OURS = "remove `engine` if `proofmatrix doctor` lists the chip as ours"
 _STARTED = "proofmatrix: the chip started"
 _VERSION = re.compile(r"Version:\s+(\d+(?:\.\d+)*)")
 _CHIP_FLAG = re.compile(r"^\s*-(\S+)\s+Set chip-check and CPUID for", re.MULTILINE)
@@ -144,7 +145,7 @@ def own_failure(output: str) -> BrokenError | None:
         )
         return BrokenError("Intel SDE needs ptrace, which this machine does not allow", hint)
     if crash := _PIN_CRASH.search(output):
-        return BrokenError(f"Intel SDE crashed: {crash[1].strip()}", "try another version, or unset SDE_PATH")
+        return BrokenError(f"Intel SDE crashed: {crash[1].strip()}", "try another version")
     return None
 
 
@@ -174,7 +175,7 @@ def _check_kit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
         cause = f"the kit is Intel SDE {version[1]}, and sde_version asks for {wanted}"
         raise UnavailableError(cause, f"set {kit.VARIABLE} to such a kit")
     if chip.flag not in (flags := _CHIP_FLAG.findall(answer)):
-        hint = f"it has {listed(flags) or 'none'}; get another version, or unset SDE_PATH"
+        hint = f"it has {listed(flags) or 'none'}; get another version, or {_USE_OURS}"
         raise UnavailableError(f"Intel SDE {version[1]} has no -{chip.flag} ({chip.name})", hint)
     # We look for these words only here, since in a cell's log they may be the user's own.
     if level := _LIBC_TOO_NEW.search(answer):
@@ -183,5 +184,5 @@ def _check_kit(chip: Chip, wanted: str | None, plan: Plan, answer: str) -> Plan:
     if _STARTED not in answer:
         said = answer.strip().rpartition("\n")[2]
         cause = f"Intel SDE cannot start /bin/sh as {chip.flag}: {said}"
-        raise own_failure(answer) or BrokenError(cause, "try another version or image, or unset SDE_PATH")
+        raise own_failure(answer) or BrokenError(cause, f"try another version or image, or {_USE_OURS}")
     return plan.choosing(_KitVersion(version[1]))
