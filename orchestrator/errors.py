@@ -55,6 +55,10 @@ class BrokenError(ProofmatrixError):
     output = b""
 
 
+class FullDiskError(BrokenError):
+    """The results cannot be stored, so no cell is worth running."""
+
+
 class UnavailableError(ProofmatrixError):
     """This machine cannot provide what a cell names. The hint says what could."""
 

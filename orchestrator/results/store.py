@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-from orchestrator.errors import BrokenError, UsageError
+from orchestrator.errors import BrokenError, FullDiskError, UsageError
 from orchestrator.model import Record
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
 from orchestrator.support.files import remove_tree, replace_file, replacing
@@ -21,6 +22,8 @@ from orchestrator.support.locks import locked
 MARKER = "proofmatrix-results.tag"
 RECORD = "result.json"
 _EXPECTED = {"cells", "junit.xml", "report.html", "summary.md", "lost+found"}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_LITTLE_ROOM_BYTES = 8 << 20
 
 
 class Store:
@@ -143,9 +146,11 @@ class Store:
                 self._claim()
             yield
         except OSError as error:
+            if error.errno in _NO_ROOM:
+                raise _full_disk(error, self.folder) from error
             raise BrokenError(
                 f"cannot write {error.filename or self.folder}: {error.strerror or error}",
-                "free some space, fix the permissions, or name another folder with --results",
+                "fix the permissions, or name another folder with --results",
             ) from error
 
     def _claim(self) -> None:
@@ -169,6 +174,24 @@ class Store:
         if not (self.folder / ".gitignore").exists():
             replace_file(self.folder / ".gitignore", "*\n")
         self._claimed = True
+
+
+def refuse_full_results(error: OSError, folder: Path) -> None:
+    """Raise `FullDiskError` if a write failed because the disk of this results folder has no room.
+
+    A failed write does not name its file, so we look at the disk. A quota cannot be seen there.
+    """
+    if error.errno == errno.EDQUOT or (
+        error.errno == errno.ENOSPC and shutil.disk_usage(folder).free < _LITTLE_ROOM_BYTES
+    ):
+        raise _full_disk(error, folder) from error
+
+
+def _full_disk(error: OSError, folder: Path) -> FullDiskError:
+    return FullDiskError(
+        f"the disk of the results is full: cannot write in {folder}: {error.strerror}",
+        "free some space, or name a folder on another disk with --results",
+    )
 
 
 def _make_folder(folder: Path) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
+from orchestrator.errors import FullDiskError
 from orchestrator.support.locks import step_aside
 
 T = TypeVar("T")
@@ -55,6 +56,7 @@ class Pool:
         self._changed = threading.Condition()
         self._ended = threading.Event()
         self._left = 0
+        self._fatal: FullDiskError | None = None
         #: This many tasks have got the lock that they waited for, and need a place again. They come before
         #: new tasks.
         self._returning = 0
@@ -66,6 +68,7 @@ class Pool:
         return task
 
     def run(self, on_interrupt: Callable[[], None]) -> None:
+        """Run the tasks. An interrupt or a full disk ends those at work, by calling `on_interrupt`."""
         if not self._tasks:
             return
         self._left = len(self._tasks)
@@ -76,9 +79,11 @@ class Pool:
             for _ in range(min(self._workers, self._left)):
                 self._add_worker()
             self._ended.wait()
+            if self._fatal:
+                raise self._fatal
             for thread in self._threads:
                 thread.join()
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, FullDiskError):
             until = time.monotonic() + _WIND_DOWN_SECONDS
             self.stop()
             on_interrupt()
@@ -111,7 +116,9 @@ class Pool:
                     waiting.unmet -= 1
                     if not waiting.unmet:
                         self._offer(waiting)
-                if not self._left:
+                if isinstance(task.error, FullDiskError):
+                    self._fatal = task.error
+                if self._fatal or not self._left:
                     self._ended.set()
                 self._changed.notify_all()
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -42,6 +43,11 @@ def lease(runtime: Runtime) -> Iterator[Path]:
             with suppress(BrokenError):
                 runtime.remove_leftovers(runtime.owner)
                 path.unlink()
+
+
+def temporary_prefix(owner: str) -> str:
+    """Return how the names of a run's temporary folders begin, so that they are found after its death."""
+    return f"proofmatrix-{owner}-"
 
 
 def sweep() -> int:
@@ -81,6 +87,8 @@ def _remove_dead_run(path: Path) -> int:
     if not runtime and noted and time.time() - path.stat().st_mtime < _GIVE_UP_SECONDS:
         return 0
     remove_tree(path.with_suffix(""))
+    for folder in Path(tempfile.gettempdir()).glob(f"{temporary_prefix(path.stem)}*"):
+        remove_tree(folder)
     removed = open_runtime(runtime).remove_leftovers(path.stem) if runtime else 0
     path.unlink()
     return removed

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import base64
+import json
 import os
 import shlex
 from pathlib import Path
+from urllib.parse import unquote
 
 from orchestrator.runtimes import archive
 from orchestrator.runtimes.archive import Member
@@ -18,6 +21,32 @@ _BUNDLE = f"{CONTROL}/ca-bundle.pem"
 def proxy_variables() -> dict[str, str]:
     names = (*_PROXIES, *map(str.upper, _PROXIES))
     return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def proxy_credentials() -> list[str]:
+    """Return each form in which a command may print the login of a proxy."""
+    forms = []
+    for url in [*proxy_variables().values(), *_proxies_of_docker()]:
+        # `urlsplit` would miss a login without a scheme, or with a raw / or #, and tools print just those.
+        login = url.split("://", 1)[-1].rpartition("@")[0]
+        if not login:
+            continue
+        user, _, password = login.partition(":")
+        # A login without a password is a token. A short password is masked only together with its user.
+        secret = password or user
+        header = base64.b64encode(os.fsencode(unquote(f"{user}:{password}"))).decode()
+        forms += [login, unquote(login), secret, unquote(secret), header]
+    return forms
+
+
+def _proxies_of_docker() -> list[str]:
+    """Return the proxies in Docker's configuration. The SDK could read it, but is slow to import."""
+    folder = os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker")  # noqa: PTH111
+    try:
+        by_engine = json.loads(Path(folder, "config.json").read_bytes())["proxies"]
+        return [str(url) for proxies in by_engine.values() for url in proxies.values()]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return []
 
 
 def certificates() -> bytes:

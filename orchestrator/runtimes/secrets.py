@@ -1,17 +1,16 @@
-"""Keep the values of `pass_env` out of what is stored."""
+"""Keep the values of `pass_env` and the credentials of proxies out of what is stored."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from orchestrator.support.files import replacing
+from orchestrator.runtimes.network import proxy_credentials
 
 T = TypeVar("T")
 
@@ -27,7 +26,8 @@ _SAMPLE_BYTES = 8000
 
 class Secrets:
     def __init__(self, passed_env: Mapping[str, str]) -> None:
-        plain = {line for value in passed_env.values() for line in _maskable_lines(value)}
+        values = [*passed_env.values(), *proxy_credentials()]
+        plain = {line for value in values for line in _maskable_lines(value)}
         # Values are quoted twice, since a failed assertion may show the repr of a JSON text.
         quoted = plain | {form for text in plain for form in _quoted_forms(text)}
         quoted |= {form for text in quoted for form in _quoted_forms(text)}
@@ -53,16 +53,19 @@ class Secrets:
             return data
         return self._pattern.sub(lambda found: b"*" * len(found[0]) if keeps_length else MASK.encode(), data)
 
+    def masked_text(self, text: str) -> str:
+        for value in self._texts:
+            text = text.replace(value, MASK)
+        return self._mask_at_cuts(text)
+
     def copy_masked(self, source: Path, destination: Path) -> None:
         """Copy a file in pieces, since it may be large. A binary file keeps its length and offsets."""
+        keeps_length = is_binary(source)
         destination.parent.mkdir(parents=True, exist_ok=True)
-        with source.open("rb") as original, replacing(destination) as target:
-            keeps_length = b"\0" in original.read(_SAMPLE_BYTES)
-            original.seek(0)
+        with source.open("rb") as original, destination.open("wb") as target:
             while chunk := original.read(_CHUNK_BYTES):
                 target.write(self.masked(self._ready(chunk), keeps_length=keeps_length))
             target.write(self.masked(self._take_held(), keeps_length=keeps_length))
-        shutil.copymode(source, destination)
 
     def _ready(self, output: bytes) -> bytes:
         data = self._held + output
@@ -78,19 +81,17 @@ class Secrets:
         return held
 
     def mask_in(self, value: T) -> T:
-        """Return a copy of a dataclass in which every text is masked, at any depth."""
+        """Return a copy of a dataclass or a mapping in which every text is masked, at any depth."""
         masked: T = self._mask_any(value) if self else value
         return masked
 
     def _mask_any(self, value: Any) -> Any:
         if type(value) is str:
-            for text in self._texts:
-                value = value.replace(text, MASK)
-            return self._mask_at_cuts(value)
+            return self.masked_text(value)
         if isinstance(value, Mapping):
             return {key: self._mask_any(item) for key, item in value.items()}
-        if isinstance(value, tuple):
-            return tuple(map(self._mask_any, value))
+        if type(value) in (tuple, list):
+            return type(value)(map(self._mask_any, value))
         if is_dataclass(value) and not isinstance(value, type):
             return replace(value, **{f.name: self._mask_any(getattr(value, f.name)) for f in fields(value)})
         return value
@@ -107,6 +108,11 @@ class Secrets:
         return "".join(parts)
 
 
+def is_binary(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"\0" in file.read(_SAMPLE_BYTES)
+
+
 def too_short_to_mask(value: str) -> bool:
     return bool(value.strip()) and not _maskable_lines(value)
 
@@ -116,7 +122,7 @@ def _maskable_lines(value: str) -> list[str]:
 
 
 def _quoted_forms(text: str) -> set[str]:
-    """Return the text as it stands between the quotes of a JSON or Python string."""
+    """Return the text as it stands between the quotes of a JSON, Python or shell string."""
     as_json = {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
     # PHP also escapes slashes, and Go the characters of HTML.
     dialects = {form.replace("/", "\\/") for form in as_json}
@@ -124,7 +130,10 @@ def _quoted_forms(text: str) -> set[str]:
     # Python chooses its quotes by the whole string, and a leading " makes it choose ' and escape that.
     quoted = '"' + text
     as_python = {repr(quoted)[2:-1], ascii(quoted)[2:-1], repr(os.fsencode(quoted))[3:-1]}
-    return as_json | dialects | as_python | {form.replace("\\'", "'") for form in as_python}
+    as_python |= {form.replace("\\'", "'") for form in as_python}
+    # A trace of `set -x` shows the first form, and `shlex` writes the second.
+    as_shell = {text.replace("'", "'\\''"), text.replace("'", "'\"'\"'")}
+    return as_json | dialects | as_python | as_shell
 
 
 def _as_xml(text: str, double: str, single: str) -> str:

@@ -10,7 +10,7 @@ import itertools
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -37,6 +37,7 @@ from orchestrator.support.verbose import log
 
 # The unit is microseconds.
 _CPU_PERIOD = 100_000
+_CHUNK_BYTES = 1 << 20
 _GO_MODE_SYMLINK = 1 << 27
 _NO_SUCH_PATH = ("not a directory", "too many links")
 
@@ -48,6 +49,7 @@ class Container:
         self._has_memory_limit = has_memory_limit
         self._engine, self._api = engine, engine.api
         self.id = container_id
+        self._downloads: list[requests.Response] = []
 
     def put(self, members: Iterable[archive.Member]) -> None:
         self._api.put_archive(
@@ -81,25 +83,35 @@ class Container:
         return int(self._api.wait(self.id)["StatusCode"])
 
     def get(self, path: str) -> Iterator[archive.Member]:
+        # The SDK's own call gives no way to close a stream that is not read to its end.
+        answer = self._api.get(
+            self._archive_url(),
+            params={"path": f"/{path}"},
+            headers={"Accept-Encoding": "identity"},
+            stream=True,
+            timeout=self._api.timeout,
+        )
         try:
-            chunks, _ = self._api.get_archive(self.id, f"/{path}")
+            self._api._raise_for_status(answer)  # type: ignore[attr-defined]
         except APIError as error:
             if isinstance(error, NotFound) or any(words in str(error) for words in _NO_SUCH_PATH):
                 return
             raise
+        self._downloads.append(answer)
         # The container engine names members relative to the path's parent, and we name them from the root.
         parent = PurePosixPath(path).parent
-        for info, content in archive.unpack(chunks):
+        for info, content in archive.unpack(answer.iter_content(_CHUNK_BYTES)):
             info.name = str(parent / info.name)
             if info.islnk():
                 info.linkname = str(parent / info.linkname)
             info.pax_headers = {}
             yield info, content
+        self._downloads.remove(answer)
+        answer.close()
 
     def read_link(self, path: str) -> str | None:
         # The SDK has no call that asks about a path without also fetching all that lies below it.
-        url = f"{self._api.base_url}/v{self._api.api_version}/containers/{self.id}/archive"
-        answer = self._api.head(url, params={"path": f"/{path}"})
+        answer = self._api.head(self._archive_url(), params={"path": f"/{path}"})
         if not (header := answer.headers.get("X-Docker-Container-Path-Stat")):
             return None
         status = json.loads(base64.urlsafe_b64decode(header))
@@ -109,6 +121,14 @@ class Container:
         # The container or its engine may be gone already. Neither fault may hide what happened before.
         with suppress(DockerException, requests.RequestException):
             self._api.remove_container(self.id, v=True, force=True)
+
+    def close(self) -> None:
+        """Give up the copies that were left half read, since each locks the container against its removal."""
+        for answer in self._downloads:
+            answer.close()
+
+    def _archive_url(self) -> str:
+        return f"{self._api.base_url}/v{self._api.api_version}/containers/{self.id}/archive"
 
     def _refuse_machine_faults(self, *, failed: bool) -> None:
         """Raise an error if the machine, and not the command, caused the failure.
@@ -152,7 +172,7 @@ def container(
         )
         made = Container(engine, created["Id"], has_memory_limit="mem_limit" in host_config)
         try:
-            with engine.running.stoppable(made.remove):
+            with engine.running.stoppable(made.remove), closing(made):
                 yield made
         finally:
             made.remove()

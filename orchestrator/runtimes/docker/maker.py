@@ -19,6 +19,7 @@ from orchestrator.runtimes.docker import credentials
 from orchestrator.runtimes.docker.engine import LABEL, Engine
 from orchestrator.runtimes.docker.platforms import copy_one_platform
 from orchestrator.runtimes.docker.tidying import STAGE
+from orchestrator.runtimes.secrets import Secrets
 from orchestrator.support.cache import content_key, only_maker
 from orchestrator.support.progress import Listener, Progress
 
@@ -145,7 +146,7 @@ class Maker:
                 message = (
                     event.get("errorDetail", {}).get("message") or event.get("error") or "it gave no reason"
                 )
-                raise BrokenError(" ".join(message.split())[-300:], hint)
+                raise BrokenError(" ".join(Secrets({}).masked_text(message).split())[-300:], hint)
             output(event.get("stream", f"{event['status']}\n" if "status" in event else "").encode())
 
     def _require_may_make(self) -> None:
@@ -164,6 +165,8 @@ def activity(title: str, progress: Progress) -> Iterator[Listener]:
     """
     recent: deque[bytes] = deque(maxlen=2000)
     step, has_ended = "", threading.Event()
+    # No `pass_env` reaches an image, but the proxies do.
+    secrets = Secrets({})
 
     def report_progress() -> None:
         while not has_ended.wait(_SECONDS_BETWEEN_NOTES):
@@ -171,8 +174,9 @@ def activity(title: str, progress: Progress) -> Iterator[Listener]:
 
     with progress.doing(title) as listener:
 
-        def output(chunk: bytes) -> None:
+        def output(unmasked: bytes) -> None:
             nonlocal step
+            chunk = secrets.stream(unmasked)
             if found := _BUILD_STEP.search(chunk):
                 step = f", step {int(found[1])} of {int(found[2])}"
             recent.append(chunk)
@@ -182,8 +186,8 @@ def activity(title: str, progress: Progress) -> Iterator[Listener]:
         try:
             yield output
         except BrokenError as error:
-            failure = BrokenError(f"{title} failed: {error.cause}", error.hint)
-            failure.output = b"".join(recent)
+            failure = BrokenError(f"{title} failed: {secrets.masked_text(error.cause)}", error.hint)
+            failure.output = b"".join(recent) + secrets.rest()
             raise failure from error
         finally:
             has_ended.set()
