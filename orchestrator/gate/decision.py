@@ -191,7 +191,7 @@ class Gate:
         if standing.state is State.PASSED and not (standing.flaky and self._rules.blocks_flaky):
             return None
         blocker = Blocker(
-            subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._remedy(standing)
+            subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._rerun(standing)
         )
         # A new run replaces only the record in its own results folder, so a damaged record has to be removed.
         removal = shlex.join(["rm", "-r", "--", *standing.damage])
@@ -207,12 +207,11 @@ class Gate:
         is_unclean_pass = standing.state is State.PASSED and standing.lacks_clean_build
         if not (self._rules.needs_clean_builds and is_unclean_pass and self.gates(standing)):
             return None
-        reason = 'it passed, but its build was not a clean one, which [gate] builds = "clean" requires'
-        return Blocker(subject=standing.id, kind="incremental", reason=reason, remedy=self._remedy(standing))
-
-    def _remedy(self, standing: Standing) -> str:
-        flag = " --clean" if self._rules.needs_clean_builds else ""
-        return self._rerun(standing).replace(standing.command, standing.command + flag)
+        reason = (
+            "it passed, but not with a clean build; "
+            'run it without --incremental, or set builds = "any" under [gate]'
+        )
+        return Blocker(subject=standing.id, kind="incremental", reason=reason, remedy=self._rerun(standing))
 
     def _waiver_for(self, cell_id: str, kind: str) -> Waiver | None:
         live = (waiver for waiver in self._rules.waivers if not self._has_expired(waiver))
