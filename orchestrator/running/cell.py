@@ -20,8 +20,6 @@ from orchestrator.runtimes.base import Aborted
 from orchestrator.runtimes.log import LOG, tail_of
 from orchestrator.runtimes.secrets import Secrets
 
-_UNMASKED_FIELDS = ("covered", "uncovered", "required", "needs", "coverage")
-
 
 @dataclass(frozen=True)
 class CellRun:
@@ -95,7 +93,7 @@ def _masked(judgement: Judgement, secrets: Secrets) -> Judgement:
     """
     masked = secrets.mask_in(judgement)
     evidence = (
-        replace(hidden, **{name: getattr(plain, name) for name in _UNMASKED_FIELDS})
+        hidden.with_coverage_of(plain)
         for hidden, plain in zip(masked.evidence, judgement.evidence, strict=True)
     )
     return replace(masked, evidence=tuple(evidence))
