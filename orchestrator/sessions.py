@@ -104,7 +104,12 @@ def _run(session: nox.Session, matrix: Matrix, cells: Sequence[Cell], results: P
     from orchestrator.running import Options
 
     with _as_session(session):
-        options = Options(results=results, runtime=default_runtime(), args=tuple(session.posargs))
+        options = Options(
+            results=results,
+            runtime=default_runtime(),
+            args=tuple(session.posargs),
+            incremental=not matrix.gate.needs_clean_builds,
+        )
         summary = run_and_show(matrix, cells, options)
     if summary.interrupted:
         raise KeyboardInterrupt

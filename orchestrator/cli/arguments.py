@@ -89,7 +89,11 @@ def _add_run(commands: Commands) -> None:
     )
     _add_runtime(parser)
     parser.add_flag("--resume", "skip the cells that have already passed with the same settings and inputs")
-    parser.add_flag("--clean", "build from nothing, and reuse no earlier build")
+    parser.add_flag("--clean", "build from nothing, even if no input has changed")
+    parser.add_flag(
+        "--incremental",
+        "start each build from its last output; by default the gate does not accept such a pass",
+    )
     parser.add_flag("--fail-fast", "stop at the first cell that is failed, unproven or in error")
     parser.add_flag("--dry-run", "print what would be built and run, and do nothing")
     _add_remote_flags(parser)

@@ -26,6 +26,7 @@ def main(arguments: Namespace) -> ExitCode:
         args=arguments.args,
         resume=arguments.resume,
         clean=arguments.clean,
+        incremental=arguments.incremental or not (arguments.clean or matrix.gate.needs_clean_builds),
         fail_fast=arguments.fail_fast,
     )
     cells = _cells_for_this_machine(matrix, arguments)
@@ -43,6 +44,8 @@ def main(arguments: Namespace) -> ExitCode:
 
 
 def _refuse_conflicting_flags(arguments: Namespace) -> None:
+    if arguments.clean and arguments.incremental:
+        raise UsageError("--clean and --incremental ask for opposite things", "remove one of them")
     if not arguments.on and (arguments.sbatch or arguments.tasks):
         raise UsageError("--sbatch and --tasks apply only to a run on Slurm", "add --on slurm")
     if arguments.on and arguments.args:

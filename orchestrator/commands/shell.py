@@ -31,7 +31,10 @@ def enter(matrix: Matrix, selector: str, results: Path, runtime: Runtime) -> int
     inputs = require_inputs(cell, project)
     with signals_as_interrupt(), leases.lease(runtime) as scratch:
         pool = Pool(1)
-        preparation = Preparation(pool, runtime, scratch, PlainProgress(sys.stderr, 0))
+        incremental = not matrix.gate.needs_clean_builds
+        preparation = Preparation(
+            pool, runtime, scratch, PlainProgress(sys.stderr, 0), incremental=incremental
+        )
         prepared = preparation.prepare(cell, plan_cell(cell, runtime, (), project), inputs)
         pool.run(on_interrupt=runtime.abort)
         plan, workspace = prepared.plan.result(), _workspace(prepared)

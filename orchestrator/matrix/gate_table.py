@@ -62,8 +62,8 @@ GATE_KEYS = (
     Key(
         name="builds",
         parse=values.one_of("any", "clean"),
-        doc='With "clean", a cell whose build reused the output of an earlier build blocks the gate. '
-        'The default is "any".',
+        doc='With "clean", the default, a build starts from nothing whenever an input has changed, and the '
+        'gate accepts no other. With "any", it starts from the last output.',
     ),
     Key(
         name="waiver",
@@ -110,7 +110,7 @@ def read_gate(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -> 
         if "cells" in table
         else frozenset(cells),
         blocks_flaky=table["flaky"] == "block" if "flaky" in table else None,
-        needs_clean_builds=table.get("builds") == "clean",
+        needs_clean_builds=table.get("builds") != "any",
         waivers=tuple(_waiver(source, ("gate", "waiver", n), vocabulary, cells) for n in waivers),
     )
 

@@ -63,7 +63,12 @@ class Batch:
             self._progress.note(text)
         with leases.lease(self._runtime) as scratch:
             preparation = Preparation(
-                self._pool, self._runtime, scratch, self._progress, clean=self._options.clean
+                self._pool,
+                self._runtime,
+                scratch,
+                self._progress,
+                clean=self._options.clean,
+                incremental=self._options.incremental,
             )
             seconds = {cell: self._check_earlier_record(cell, plan) for cell, plan in plans.items()}
             self._snapshot([cell for cell, plan in plans.items() if isinstance(plan, Plan)], preparation)

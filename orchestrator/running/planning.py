@@ -111,8 +111,10 @@ class Options:
     args: tuple[str, ...] = ()
     #: Whether to leave out the cells that have a fresh passing record.
     resume: bool = False
-    #: Whether to ignore what was kept from earlier builds.
+    #: Whether to build again even if no input has changed.
     clean: bool = False
+    #: Whether a build may start from the output of the last one.
+    incremental: bool = False
     fail_fast: bool = False
 
     @property

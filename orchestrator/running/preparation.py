@@ -46,11 +46,18 @@ class Prepared:
 
 class Preparation:
     def __init__(
-        self, pool: Pool, runtime: Runtime, scratch: Path, progress: Progress, *, clean: bool = False
+        self,
+        pool: Pool,
+        runtime: Runtime,
+        scratch: Path,
+        progress: Progress,
+        *,
+        clean: bool = False,
+        incremental: bool = False,
     ) -> None:
-        """If `clean` is set, every build starts from scratch."""
+        """`clean` and `incremental` mean what they do in `Options`."""
         self.runtime, self.scratch, self.progress = runtime, scratch, progress
-        self._pool, self._clean = pool, clean
+        self._pool, self._clean, self._incremental = pool, clean, incremental
         self._tasks: dict[Hashable, Task[Any]] = {}
         self._sources: dict[Inputs, Sources] = {}
         #: The machines that each suite is built for in this run.
@@ -136,7 +143,13 @@ class Preparation:
         def build() -> Workspace:
             builder = Builder(self.runtime, step, image.result(), plan.passed_env, sources, cell.suite)
             folder = Path(tempfile.mkdtemp(dir=self.scratch))
-            return builder.workspace(folder, self._build_title(cell), self.progress, clean=self._clean)
+            return builder.workspace(
+                folder,
+                self._build_title(cell),
+                self.progress,
+                clean=self._clean,
+                incremental=self._incremental,
+            )
 
         key = content_key(step.command, step.env, step.timeout, step.keep, plan.passed_env)
         return self._task((sources, image, key), build, [image])

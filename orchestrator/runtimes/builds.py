@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -14,7 +15,6 @@ from orchestrator.model import Build
 from orchestrator.runtimes import script
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE, Job, Runtime
-from orchestrator.runtimes.build_files import build_files
 from orchestrator.runtimes.build_path import BuildPath
 from orchestrator.runtimes.log import BUILD_LOG, logging_to
 from orchestrator.runtimes.workspace import BuiltWorkspace, Workspace
@@ -22,6 +22,9 @@ from orchestrator.support.cache import cache_folder, content_key, only_maker
 from orchestrator.support.files import copy_file, replace_file
 from orchestrator.support.progress import Listener, Progress
 from orchestrator.support.seals import seal_of
+
+#: A rebuild that takes longer than this gets advice on how to shorten it.
+_SLOW_SECONDS = 10
 
 
 class BuildFailed(Exception):
@@ -49,8 +52,6 @@ class _Manifest:
     id: str
     digest: str
     inputs: list[str]
-    #: The digest of each input that describes the build, by its path.
-    build_files: dict[str, str]
     is_incremental: bool
 
 
@@ -80,18 +81,30 @@ class Builder:
         # A compiler cache is worth most after the command or the image has changed, so neither is in its key.
         self._keep_key = content_key("keep", sources.identity, runtime.name, suite, build.env, build.keep)
 
-    def workspace(self, scratch: Path, title: str, progress: Progress, *, clean: bool) -> BuiltWorkspace:
-        """Return the built workspace. It lies in `scratch`, where another run's rebuild cannot change it."""
+    def workspace(
+        self, scratch: Path, title: str, progress: Progress, *, clean: bool, incremental: bool
+    ) -> BuiltWorkspace:
+        """Return the built workspace. It lies in `scratch`, where another run's rebuild cannot change it.
+
+        `clean` builds even if no input has changed. `incremental` lets a build start from the last output.
+        """
         with only_maker(self._key, f"building {title}", progress):
             # The modification time tells `pruning` that the build is still in use.
             cache_folder("builds", self._key).touch()
             log = scratch / self._log.name
             last = None if clean else self._last_build()
-            if last and last.digest == self._sources.digest:
+            if last and last.digest == self._sources.digest and (incremental or not last.is_incremental):
                 shutil.copyfile(self._log, log)
             else:
+                could_be_quicker = self._kept.exists() and not (clean or incremental or self._build.keep)
                 with self._path.building(title, progress), progress.doing(f"building {title}") as listener:
-                    last = self._rebuild(last, log, listener)
+                    began = time.monotonic()
+                    last = self._rebuild(last if incremental else None, log, listener)
+                if could_be_quicker and time.monotonic() - began > _SLOW_SECONDS:
+                    progress.note(
+                        f"{title} was built again from nothing. To shorten that, name a compiler cache in "
+                        '`keep`. `run --incremental` or [gate] builds = "any" starts from the last output.'
+                    )
             ours = scratch / self._kept.name
             try:
                 ours.hardlink_to(self._kept)
@@ -113,13 +126,10 @@ class Builder:
             return None
 
     def _rebuild(self, last: _Manifest | None, log: Path, listener: Listener) -> _Manifest:
-        inputs, kept, described_by = self._sources.workspace, Workspace(self._kept), self._build_files()
-        # After a source is gone or a target renamed, make leaves the old output in place, and it still runs.
+        inputs, kept = self._sources.workspace, Workspace(self._kept)
+        # After a source is gone, make leaves the old output in place, and it still runs.
         is_incremental = (
-            last is not None
-            and inputs.headers.keys() >= set(last.inputs)
-            and last.build_files == described_by
-            and kept.has_room_for(inputs)
+            last is not None and inputs.headers.keys() >= set(last.inputs) and kept.has_room_for(inputs)
         )
         with logging_to(log, listener, self._passed_env) as output:
             status = self._attempt(kept.synced(inputs) if is_incremental else self._clean_start(), output)
@@ -133,16 +143,10 @@ class Builder:
             id=os.urandom(8).hex(),
             digest=self._sources.digest,
             inputs=list(inputs.headers),
-            build_files=described_by,
             is_incremental=is_incremental,
         )
         self._store_manifest(manifest, log)
         return manifest
-
-    def _build_files(self) -> dict[str, str]:
-        inputs = self._sources.workspace
-        names = [name for name, info in inputs.headers.items() if not info.isdir()]
-        return {name: inputs.digest(name) for name in build_files(self._build.command, names, inputs.read)}
 
     def _clean_start(self) -> Iterable[Member]:
         """Return the inputs, and what the last build left in the folders that `keep` names."""

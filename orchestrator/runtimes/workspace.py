@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import hashlib
 import posixpath
 import tarfile
 import time
@@ -17,7 +16,7 @@ from orchestrator.runtimes import archive
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import WORKSPACE
 from orchestrator.runtimes.build_path import BuildPath
-from orchestrator.runtimes.collect import places_to_look, resolve
+from orchestrator.runtimes.collect import places_to_look
 from orchestrator.support import globs
 from orchestrator.support.files import replacing
 
@@ -68,14 +67,6 @@ class Workspace:
     def read_link(self, path: str) -> str | None:
         info = self.headers.get(path)
         return info.linkname if info and info.issym() else None
-
-    def read(self, name: str) -> bytes:
-        """Return the content of a file, or of the file that a link leads to. Anything else is empty."""
-        info = self.headers.get(resolve(self, name) or "")
-        return b"".join(self._as_file(info)[1]) if info else b""
-
-    def digest(self, name: str) -> str:
-        return hashlib.sha256(self.read(name)).hexdigest()
 
     def holds_unchanged(self, info: tarfile.TarInfo) -> bool:
         """Return whether a sandbox's file is still the one that it was given, as far as its header tells."""

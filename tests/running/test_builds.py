@@ -1,47 +1,13 @@
-"""A kept build never gives a verdict that a clean one would not."""
+"""When a build starts from nothing, and what it may take over from the last one."""
 
 import random
 import shutil
 
 import pytest
 
-from orchestrator.runtimes.build_files import build_files
+from orchestrator.cli import main
 from tests.needs import require_program
 from tests.support import wait_for
-
-PROJECT = {
-    "Makefile": "include rules.inc\ntest:\n\tsh test.sh",
-    "rules.inc": "",
-    "sub/CMakeLists.txt": "add_test(t test_it.py)",
-    "sub/meson.build": "",
-    "ci/build.sh": '. "$(dirname "$0")/env"\ncp test.sh out\nfor s in steps/*.sh; do sh "$s"; done',
-    "ci/env": "",
-    "steps/one.sh": "",
-    "tools/gen.py": "import helper",
-    "tools/helper.py": "",
-    "other-rules": "",
-    **dict.fromkeys(["a.c", "test.sh", "test_it.py", "README.md"], "#!/bin/sh"),
-}
-ALWAYS = {"Makefile", "rules.inc", "sub/CMakeLists.txt", "sub/meson.build"}
-
-
-@pytest.mark.parametrize(
-    ("command", "more"),
-    [
-        ("cc -c a.c; $CC a.c && cp -f test.sh test_it.py README.md out", set()),
-        ("cd ci && CC=gcc ./env", {"ci/env"}),
-        ("make -j2 -f other-rules; true", {"other-rules"}),
-        ("python3 -u tools/gen.py a.c", {"tools/gen.py", "tools/helper.py"}),
-        ("$PYTHON -m tools.helper", {"tools/helper.py"}),
-        ("sh -c 'true; steps/one.sh'", {"steps/one.sh"}),
-        ("case $1 in *.c) ci/env;; *) cc a.c;; esac", {"ci/env"}),
-        ("sh steps/one*.sh", {"steps/one.sh"}),
-        # Its loop may run any script that it names.
-        ("bash -e ci/build.sh", {"ci/build.sh", "ci/env", "steps/one.sh", "test.sh"}),
-    ],
-)
-def test_which_files_describe_a_build(command, more):
-    assert build_files(command, PROJECT, lambda path: PROJECT[path].encode()) == ALWAYS | more
 
 
 def built(project, slug="s"):
@@ -58,21 +24,57 @@ def test_a_renamed_target_does_not_leave_its_program_behind(host_project):
     assert built(host_project) == "clean"
 
 
-def test_the_gate_notes_a_reused_build_and_can_refuse_it(host_project):
-    matrix = "[suite.s]\nbuild = 'echo x >> builds'\nrun = 'cat builds'\n[suite.plain]\nrun = 'true'\n"
-    host_project.matrix(matrix)
+def test_an_edit_to_a_file_that_the_makefile_does_not_list_is_tested(host_project):
+    require_program("make", "make")
+    host_project.write("Makefile", "program: ; cp unlisted.h program")
+    host_project.write("unlisted.h", "true")
+    host_project.matrix("[suite.s]\nbuild = 'make'\nrun = 'sh program'")
+    host_project.run()
+    host_project.call("gate", expect=0)
+
+    host_project.write("unlisted.h", "false")
+    host_project.run("--incremental")
+    assert "blocks: s: incremental" in host_project.call("gate", expect=1)
+    # No input has changed since, but the kept build is not a clean one.
+    host_project.run(expect=1)
+    assert (host_project.verdict("s")[0], built(host_project)) == ("failed", "clean")
+
+    host_project.write("unlisted.h", "true")
+    host_project.run()
+    host_project.call("gate", expect=0)
+
+
+COUNTS_BUILDS = "[suite.s]\nbuild = 'echo x >> builds'\nrun = 'cat builds'\n[suite.plain]\nrun = 'true'\n"
+
+
+def test_a_matrix_that_accepts_any_build_starts_from_the_last_output(host_project):
+    host_project.matrix(COUNTS_BUILDS + "[gate]\nbuilds = 'any'")
     host_project.run()
     assert "reused" not in host_project.call("gate", expect=0)
     host_project.write("README.md", "new")
     host_project.run()
     assert (built(host_project), host_project.log("s")) == ("incremental", "x\nx\n")
     assert "note: reused an earlier build: s\n" in host_project.call("gate", expect=0)
-
-    host_project.matrix(matrix + "[gate]\nbuilds = 'clean'")
-    assert "proofmatrix run s --clean" in host_project.call("gate", expect=1)
     assert "1 of 2 cells already" in host_project.run("--clean", "--resume")
-    assert host_project.log("s") == "x\n"
-    host_project.call("gate", expect=0)
+    assert (built(host_project), host_project.log("s")) == ("clean", "x\n")
+
+
+def test_only_the_flag_repeats_a_clean_build_of_the_same_inputs(host_project):
+    host_project.matrix(COUNTS_BUILDS)
+    host_project.run()
+    assert "building" not in host_project.run()
+    assert "building" in host_project.run("--clean")
+    assert "remove one of them" in host_project.run("--clean", "--incremental", expect=2)
+
+
+def test_a_slow_clean_rebuild_names_the_ways_to_shorten_it(host_project, monkeypatch, capsys):
+    monkeypatch.setattr("orchestrator.runtimes.builds._SLOW_SECONDS", 0)
+    monkeypatch.chdir(host_project.root)
+    host_project.matrix(COUNTS_BUILDS)
+    for text, is_advised in (("first", False), ("second", True)):
+        host_project.write("README.md", text)
+        assert main(["run", "--runtime", "host"]) == 0
+        assert ("--incremental" in capsys.readouterr().out) == is_advised
 
 
 def test_kept_folders_survive_a_clean_build_and_a_new_command(any_project):
@@ -171,13 +173,12 @@ def test_a_waiver_of_flakiness_does_not_excuse_a_reused_build(host_project, tmp_
         suite.s = {{ build = "true", run = "rm {tmp_path}/flag || ! touch {tmp_path}/flag", retries = 1 }}
         [gate]
         flaky = "block"
-        builds = "clean"
         waiver = [{{ cells = "s", verdicts = ["flaky"], reason = "known", until = 2999-01-01 }}]
     """)
     host_project.run()
     host_project.call("gate", expect=0)
     host_project.write("README.md", "new")
-    host_project.run()
+    host_project.run("--incremental")
     assert "blocks: s: incremental" in host_project.call("gate", expect=1)
 
 
@@ -234,14 +235,20 @@ def clean_result(files):
 
 
 @pytest.mark.slow
-def test_after_any_change_the_verdict_is_that_of_a_clean_run(any_project):
+@pytest.mark.parametrize("builds", ["clean", "any"])
+def test_after_any_change_the_verdict_is_that_of_a_clean_run(any_project, builds):
     """Each step is compared with a model of the project, and the model with real clean runs."""
     require_program("make", "make")
-    any_project.matrix("[suite.s]\napt = ['make']\nbuild = 'make'\nrun = 'sh program'")
+    any_project.matrix(
+        f"gate.builds = '{builds}'\n[suite.s]\napt = ['make']\nbuild = 'make'\nrun = 'sh program'"
+    )
     chance = random.Random(14)
     files = {"Makefile": MAKEFILE.format(target="program"), "common.h": "echo h\n"}
     history = [files | {"a.src": "echo a\n", "b.src": "echo b\n"}]
-    steps = ["edit", "add", "rename", "delete", "fail the test", "fail the build", "rename the target"]
+    steps = ["edit", "add", "rename", "delete", "fail the test", "fail the build"]
+    if builds == "clean":
+        # An incremental build leaves the old program behind.
+        steps.append("rename the target")
     chance.shuffle(steps)
     seen = set()
     for step in ["repair", *(each for kind in steps for each in (kind, chance.choice(["revert", "repair"])))]:
@@ -260,9 +267,5 @@ def test_after_any_change_the_verdict_is_that_of_a_clean_run(any_project):
             assert log in (None, any_project.log("s")), step
             seen.add((verdict, any_project.record("s")["facts"].get("build")))
         shutil.rmtree(any_project.root.with_name("empty"), ignore_errors=True)
-    assert {
-        ("passed", "incremental"),
-        ("failed", "incremental"),
-        ("failed", "clean"),
-        ("failed", None),
-    } <= seen
+    usual = "clean" if builds == "clean" else "incremental"
+    assert {("passed", usual), ("failed", usual), ("failed", "clean"), ("failed", None)} <= seen

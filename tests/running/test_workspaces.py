@@ -70,7 +70,7 @@ def test_a_rebuild_sees_only_edits_as_newer(any_project):
     subprocess.run(["touch", "-d", "2001-01-01", any_project.write("src/edited", "new")], check=True)
     any_project.write("src/added", "new")
     any_project.write("src/same", "old")
-    any_project.run()
+    any_project.run("--incremental")
     assert any_project.log("s").split() == ["src/added", "src/edited", "new"]
 
 
@@ -80,7 +80,7 @@ def test_what_was_built_from_a_deleted_source_does_not_keep_a_cell_green(any_pro
     any_project.matrix("[suite.s]\nbuild = 'test -e t || cp t.sh t'\nrun = 'sh t'")
     any_project.run()
     source.unlink()
-    any_project.run(expect=1)
+    any_project.run("--incremental", expect=1)
     assert any_project.verdict("s") == ("failed", "build exited with status 1")
 
 
@@ -115,7 +115,7 @@ def test_a_build_that_fails_only_over_its_own_earlier_output_is_tried_clean(any_
     any_project.matrix("[suite.s]\nbuild = 'mkdir out && cp source out'\nrun = 'cat out/source'")
     any_project.run()
     any_project.write("source", "two")
-    any_project.run()
+    any_project.run("--incremental")
     assert any_project.log("s") == "two"
 
 

@@ -32,10 +32,13 @@ def write_order(path: Path, matrix: Matrix, shards: Sequence[Sequence[Cell]], op
     }
     replace_file(path, json.dumps(order))
     # Without -P, a folder of the user's named `orchestrator` would be imported instead of us.
-    return [sys.executable, "-P", "-m", __name__, str(path)]
+    command = [sys.executable, "-P", "-m", __name__, str(path)]
+    if options.incremental:
+        command.append("--incremental")
+    return command
 
 
-def main(path: Path) -> ExitCode:
+def main(path: Path, *, incremental: bool = False) -> ExitCode:
     """Run this task's cells. The status is 0 whatever their verdicts, so Slurm's state is about the task."""
     order = json.loads(path.read_bytes())
     number = int(os.environ["SLURM_ARRAY_TASK_ID"])
@@ -46,7 +49,8 @@ def main(path: Path) -> ExitCode:
         results=Path(order["results"]),
         runtime=order["runtime"],
         jobs=order["jobs"] or cores,
-        clean=order.get("clean", False),
+        clean=order["clean"],
+        incremental=incremental,
     )
     try:
         matrix = load_matrix(Path(order["file"]), order["text"])
@@ -69,4 +73,4 @@ def completion_mark(folder: Path, number: int) -> Path:
 
 
 if __name__ == "__main__":
-    raise SystemExit(main(Path(sys.argv[1])))
+    raise SystemExit(main(Path(sys.argv[1]), incremental="--incremental" in sys.argv[2:]))
