@@ -10,6 +10,7 @@ from functools import cached_property
 
 from orchestrator.errors import UnavailableError
 from orchestrator.inputs.absent import Absent
+from orchestrator.inputs.ignored import note_present
 from orchestrator.inputs.project import Inputs, Project, fingerprint
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Plan, Record, Verdict
@@ -141,6 +142,8 @@ class Batch:
     def _schedule(
         self, cell: Cell, plan: Plan | UnavailableError, seconds: float, preparation: Preparation
     ) -> Task[None]:
+        if ignored := self._inputs(cell).ignored_digest:
+            note_present(self._store, self._project.root, ignored)
         run = CellRun(
             cell, self._absent.get(self._inputs(cell), ()), self._life(cell), preparation, self._abandoned
         )
