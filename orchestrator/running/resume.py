@@ -33,7 +33,7 @@ def pending(
             or not is_fresh(record, cell, project, [store])
         ):
             return False
-        if options.clean and lacks_clean_build(record, cell):
+        if not options.incremental and lacks_clean_build(record, cell):
             return False
         return _has_same_variables(record, cell) and not images.have_changed(record, cell)
 
