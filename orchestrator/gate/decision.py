@@ -51,7 +51,7 @@ class Blocker:
     @property
     def advice(self) -> str:
         """Return the words that go before the remedy, where running the cell again is not enough."""
-        needs_a_fix = self.kind in (State.FAILED, State.UNPROVEN, State.UNAVAILABLE, State.ERROR)
+        needs_a_fix = self.kind in (State.FAILED, State.UNPROVEN, State.UNAVAILABLE, State.ERROR, FLAKY)
         return "fix the cause, and then run " if needs_a_fix else ""
 
 
@@ -188,7 +188,7 @@ class Gate:
         return waiver
 
     def _blocker(self, standing: Standing) -> Blocker | None:
-        if standing.state is State.PASSED and not (standing.flaky and self._rules.blocks_flaky):
+        if standing.state is State.PASSED and not standing.blocks_as_flaky(self._rules.blocks_flaky):
             return None
         blocker = Blocker(
             subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._rerun(standing)
@@ -201,6 +201,11 @@ class Gate:
             return None
         if standing.damage:
             return replace(blocker, remedy=f"{removal} && {blocker.remedy}")
+        if standing.failed_in:
+            # Another run would keep the failure, so the records that hold it have to go.
+            remedy = f"{shlex.join(['rm', '--', *standing.failed_in])} && {blocker.remedy}"
+            reason = f'{blocker.reason}; to let such a cell through, set flaky = "allow" in [gate]'
+            return replace(blocker, kind=FLAKY, reason=reason, remedy=remedy)
         return replace(blocker, kind=FLAKY) if standing.flaky else blocker
 
     def _unclean_build(self, standing: Standing) -> Blocker | None:

@@ -54,8 +54,13 @@ class JUnit:
         self._seconds = 0.0
 
     def add(self, standing: Standing, tile: Tile) -> None:
-        record = standing.fresh_record
+        record = standing.shown_record
         suite = _suite(record, tile.statuses) if record else _suite_without_record(standing)
+        if standing.has_older_rules:
+            stale = _suite_without_record(standing)
+            suite = replace(
+                suite, properties={**suite.properties, **stale.properties}, own_cases=stale.own_cases
+            )
         properties = {**suite.properties, **_remarks(standing)}
         self._write(replace(suite, properties=properties), tile.statuses)
 

@@ -72,7 +72,7 @@ class Tile:
 
     @classmethod
     def of(cls, standing: Standing) -> Tile:
-        record = standing.fresh_record
+        record = standing.shown_record
         judged = record.evidence if record else ()
         return cls(
             slug=standing.slug,

@@ -109,7 +109,7 @@ def _asset(name: str) -> str:
 
 
 def _brief(standing: Standing, tile: Tile, project: ProjectFacts) -> dict[str, Any]:
-    record, cell = standing.fresh_record, project.cells.get(standing.id)
+    record, cell = standing.shown_record, project.cells.get(standing.id)
     brief = {
         "id": standing.id,
         "slug": standing.slug,
