@@ -12,6 +12,7 @@ from orchestrator.errors import UsageError
 from orchestrator.inputs.project import Inputs, Project
 from orchestrator.matrix import names
 from orchestrator.model import Build, Cell, Dockerfile, Image, Plan, Site
+from orchestrator.testreports import drivers
 
 _TAKES_ARGUMENTS = re.compile(r"\$\{?[@*]")
 
@@ -30,7 +31,9 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = (), project: Project
         image=replace(_base(cell, project), apt=settings.apt, setup=settings.setup),
         build=build,
         run=settings.run,
-        # A driver with an expected failure exits with 1, and the lines after it must still run.
+        steps=settings.run_steps,
+        cues=drivers.CUES,
+        # A driver with an expected failure exits with 1, and the steps after it must still run.
         stop_at_failure=not settings.xfail,
         args=tuple(args),
         env={
