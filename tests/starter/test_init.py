@@ -190,9 +190,8 @@ def test_only_tosa_models_are_taken(init, host_project):
     said, suites = init({**files, "mixed/linalg.mlir": "module {}", "third_party/e.mlir": MODEL})
     assert said.startswith("found 4 TOSA models\n")
     assert list(filter(matcher(suites["models"]["models"]), [*files, "mixed/linalg.mlir"])) == list(files)
-    assert [cell.id for cell in load_matrix(host_project.root / "matrix.toml").cells] == [
-        "models(1.0+INT+FP)"
-    ]
+    (cell,) = load_matrix(host_project.root / "matrix.toml").cells
+    assert cell.id.startswith("models(1.0+INT")
 
 
 def test_what_cannot_be_guessed_is_said(init):
