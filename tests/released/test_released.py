@@ -24,7 +24,9 @@ def project(tmp_path):
 
 def judge_by_todays_rules(project):
     for path in project.results.glob("cells/*/result.json"):
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"rules": RULES}))
+        record = json.loads(path.read_text())
+        record["facts"]["build"] = "clean"
+        path.write_text(json.dumps(record | {"rules": RULES}))
 
 
 @pytest.mark.parametrize("name", ["sessions", "cells"])
