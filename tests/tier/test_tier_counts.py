@@ -187,7 +187,6 @@ def test_a_zero_that_may_be_too_low_is_unproven(launch, judge, zero, end, words)
         ({"more": "total\t0\tADD\tI86\t-5\n"}, "line 6 cannot be read"),
         ({"more": "site\t9\t0\tADD\tI86\t5\t0\t-1\n"}, "line 6 cannot be read"),
         ({"more": "\0\xff\n"}, "line 6 cannot be read"),
-        ({"more": "total\t0\tADD\tI86\t5\n"}, "add up to 1005 instructions, and its histograms to 1000"),
     ],
 )
 def test_damaged_rows_are_our_error(launch, judge, how, words):
@@ -195,6 +194,15 @@ def test_damaged_rows_are_our_error(launch, judge, how, words):
     evidence = judge("AVX512F")
     assert evidence.verdict is Verdict.ERROR
     assert words in evidence.reason
+
+
+def test_only_the_rows_are_evidence_and_never_the_histogram_beside_them(launch, judge, mix_text):
+    folder = launch(WIDE)
+    (folder / "mix.txt").write_text(mix_text(("VPMULLD", "AVX2", 9)))
+    assert judge("AVX2").verdict is Verdict.UNPROVEN
+    assert judge("AVX512F", "AVX2 == 0").verdict is Verdict.PASSED
+    (folder / "code.tsv").unlink()
+    assert judge("AVX2").verdict is Verdict.ERROR
 
 
 def test_a_damaged_copy_gives_nameless_functions(launch, judge):

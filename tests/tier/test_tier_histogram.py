@@ -31,14 +31,14 @@ def real_text(shared_data, name):
 def test_real_files_give_their_expected_counts(shared_data, shared_table, name):
     text = real_text(shared_data, name)
     expected = {row["key"]: row["value"] for row in shared_table("mix/expected.tsv") if row["file"] == name}
-    parsed, (_, rows) = parse(text), histogram.parse_rows(text.splitlines())
+    parsed, (version, rows) = parse(text), histogram.parse_rows(text.splitlines())
 
     def count(key):
         return parsed.mnemonics[key.removeprefix("mnemonic:")] if key.startswith("mnemonic:") else rows[key]
 
     counts = {key: int(value) for key, value in expected.items() if not key.startswith("meta:")}
     assert {key: count(key) for key in counts} == counts
-    assert (parsed.version, parsed.total) == (expected["meta:sde_version"], counts["*total"])
+    assert (version, parsed.total) == (expected["meta:sde_version"], counts["*total"])
     assert parsed.count("AVX512F") == counts.get("*isa-set-AVX512F_512", 0)
     assert [mnemonic for mnemonic in parsed.mnemonics if not is_mnemonic(mnemonic)] == []
 

@@ -155,7 +155,7 @@ def test_one_launch_without_counts_spoils_the_rest(launch, judge, witnesses, fil
     launch(**files)
     ended = judge("spr", witnesses)
     assert ended.verdict == Verdict.ERROR
-    assert "without a complete histogram: tier/1/mix.txt: " in ended.reason
+    assert "without complete counts: tier/1/mix.txt: " in ended.reason
     assert judge("spr", witnesses, status=None, timed_out=True).verdict == Verdict.UNPROVEN
 
 

@@ -51,18 +51,17 @@ from orchestrator.support import values
 MACHINE = r'''
 out=$3; shift 4
 "$@" | {
-    printf '# Mix output version 10\\n# proofmatrix-toy version: %s\\n# $global-dynamic-counts\\n' "$0"
-    total=0
-    while read -r name set; do total=$((total + 1)); echo "$name 1"; echo "*isa-set-$set 1"; done
-    printf '*total %s\\n# END_GLOBAL_DYNAMIC_STATS\\n' $total
-} >"$out"
+    printf 'format\\t1\\nfile\\t0\\t/toy\\t\\t\\n'
+    while read -r name set; do printf 'total\\t0\\t%s\\t%s\\t1\\n' "$name" "$set"; done
+    printf 'end\\texact\\n'
+} >"${out%/*}/code.tsv"
+printf '# Mix output version 10\\n# proofmatrix-toy version: %s\\n' "$0" >"$out"
 '''
 
 
 class Toy(Engine):
     name = title = "toy"
     keys = (Key(name="toy_version", parse=values.text, doc="The version that it claims."),)
-    counts_by_file = False
 
     def serves(self, chip):
         return chip.architecture == "toy"

@@ -58,6 +58,14 @@ def test_one_cut_off_child_spoils_the_counts(host_project, cell, mix_text, rest)
     assert "mix.txt.71" in cell(host_project, expect=3)["reason"]
 
 
+def test_a_zero_cannot_be_proven_since_a_process_may_have_left_no_counts(host_project, cell):
+    found = cell(host_project, "witness = ['TDPBUSD', 'AVX2 == 0']", expect=1)
+    assert found["verdict"] == "unproven"
+    assert "`AVX2 == 0` cannot be proven" in found["reason"]
+    assert 'remove engine = "sde"' in found["reason"]
+    assert cell(host_project, expect=0)["verdict"] == "passed"
+
+
 def test_no_counts_at_all_is_never_green(host_project, cell):
     host_project.write("replay/mix.txt", HEADER)
     assert cell(host_project, "witness = []", expect=3)["verdict"] == "error"
@@ -154,10 +162,10 @@ def by_function(host_project, mix_text):
 
 
 def test_functions_and_files_are_read_from_the_sum_of_the_threads(host_project, cell, by_function):
-    witnesses = "['AMX_INT8 in mm::tile<8, float>', 'TDPBUSD in mm::*', 'AMX_BF16', 'AVX2', 'AVX512F == 0']"
+    witnesses = "['AMX_INT8 in mm::tile<8, float>', 'TDPBUSD in mm::*', 'AMX_BF16', 'AVX2']"
     cell(host_project, f"witness = {witnesses}", expect=0)
     assert host_project.record("s-spr")["evidence"][0]["summary"] == (
-        "AMX_INT8 in mm::tile<8, float> 5, TDPBUSD in mm::* 5, AMX_BF16 2, AVX2 3, AVX512F 0 "
+        "AMX_INT8 in mm::tile<8, float> 5, TDPBUSD in mm::* 5, AMX_BF16 2, AVX2 3 "
         "from libmm.so and generated code"
     )
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from orchestrator.axes.tier.constants import AXIS
+from orchestrator.axes.tier.coverage.keys import MUST_COVER
 from orchestrator.axes.tier.coverage.needs import assess, with_must_run_checked
-from orchestrator.axes.tier.emulators import histogram, launches
+from orchestrator.axes.tier.emulators import launches
 from orchestrator.axes.tier.emulators.protocol import ChosenEngine, Finding, UnrestrictedRuntime
 from orchestrator.axes.tier.evidence import counts, crashes, native_tests, scope, weighing
 from orchestrator.axes.tier.evidence.measures import Measures
@@ -32,12 +33,11 @@ class _Run:
         self.chip, self.engine = find_chip(cell.axes[AXIS]), plan.chosen(ChosenEngine).engine
         self.observed = self.engine.observe(plan, self.chip, outcome)
         architecture, code = architecture_of(self.chip), self.observed.code
-        histograms = [launch.histogram for launch in self.observed.launches if launch.histogram]
-        self.everything = histogram.combine(histograms, architecture)
+        self.everything = code.everything(architecture)
         self.scope = scope.of(cell, plan, outcome)
-        self.counts = counts.attribute(code, self.scope, architecture) if code else None
+        self.counts = counts.attribute(code, self.scope, architecture)
         self.measures = Measures(
-            everything=self.everything, counts=self.counts, names_files=bool(scope.named_globs(cell))
+            architecture=architecture, counts=self.counts, names_files=bool(scope.named_globs(cell))
         )
         self.measured = [self.measures.of(witness) for witness in cell.settings.witness.get(AXIS, ())]
 
@@ -55,10 +55,9 @@ class _Run:
             summary=finding.summary + self._remarks(),
             witnesses={measure.witness.subject: measure.count for measure in self.measured},
             counts=seen.as_counts(),
+            notes=self._notes(),
             facts={key: value for key, value in self._facts().items() if value},
-            covered=tuple(sorted(covered)),
-            uncovered=tuple(sorted(self.chip.vector_sets - covered)),
-        )
+        ).with_features(self.chip.flag, sorted(self.chip.vector_sets), covered)
         try:
             evidence = assess(self.cell, self.chip, self.plan, self.outcome, self.counts, evidence)
         except UsageError as error:
@@ -91,7 +90,7 @@ class _Run:
 
     def _missing_counts(self) -> Finding | None:
         """Report a launch without counts. It spoils the rest, as it may have run what a witness forbids."""
-        flaw = self._why_counts_are_incomplete()
+        flaw = self.observed.code.flaw
         if self.observed.launches and not flaw:
             return None
         verdict = Verdict.UNPROVEN
@@ -100,23 +99,12 @@ class _Run:
         elif self.outcome.status is None:
             reason = "the run was stopped before the emulator wrote its counts"
         elif flaw:
-            verdict, reason = Verdict.ERROR, f"the emulator ended without a complete histogram: {flaw}"
+            verdict, reason = Verdict.ERROR, f"the emulator ended without complete counts: {flaw}"
         elif self.plan.wrap:
             verdict, reason = Verdict.ERROR, "the emulator did not start\nhint: it needs mkdir in the image"
         else:
             reason = 'nothing ran under the emulator\nhint: put "$MATRIX_LAUNCHER" before each test program'
-        return Finding(verdict, "no histogram", reason)
-
-    def _why_counts_are_incomplete(self) -> str:
-        for launch in self.observed.launches:
-            if launch.histogram is None:
-                return launch.flaw
-        if not (code := self.observed.code) or code.flaw:
-            return code.flaw if code else ""
-        total = self.everything.total
-        if code.is_whole and code.total != total:
-            return f"its files add up to {code.total} instructions, and its histograms to {total}"
-        return ""
+        return Finding(verdict, "no counts", reason)
 
     def _wrong_chip(self) -> Finding | None:
         """Report an emulator that allowed more than the chip has, since the real chip would have crashed."""
@@ -129,7 +117,7 @@ class _Run:
     def _witness_finding(self) -> Finding:
         if not self.everything.total:
             return Finding(Verdict.UNPROVEN, "nothing ran", "the emulator counted no instruction at all")
-        if self.counts and (unmatched := self.scope.unmatched(file.path for file in self.counts.files)):
+        if unmatched := self.scope.unmatched(file.path for file in self.counts.files):
             reason = f"`code` names {listed([repr(glob) for glob in unmatched])}, which matches no file"
             hint = "a relative glob starts at the folder of matrix.toml, and an absolute one is in the image"
             return Finding(Verdict.UNPROVEN, "code not found", f"{reason}\nhint: {hint}")
@@ -158,16 +146,21 @@ class _Run:
             return ""
         return f" ({count} launch{'es' * (count != 1)})"
 
+    def _notes(self) -> tuple[str, ...]:
+        """Tell the gate's reader why a passing cell may have left every file uncovered."""
+        if self.engine.counts_by_file or not self.cell.settings.options.get(MUST_COVER):
+            return ()
+        cause = f"{self.engine.title} cannot tell files apart, so its cells cover nothing of {MUST_COVER}"
+        return (f"{cause}; remove `engine`, or move the tests that need it to a suite without {MUST_COVER}",)
+
     def _facts(self) -> dict[str, str]:
-        files = self.counts.files if self.counts else ()
+        files = self.counts.files
         problems = (file.names.problem for file in files if file.is_evidence and file.needs_a_copy)
-        is_exact = not self.counts or self.counts.exact
         return {
             "engine": self.engine.name,
-            "engine_version": self.everything.version,
             "launches": "" if self.plan.wrap else str(len(self.observed.launches)),
             "crashes": "; ".join(death.reason for death in self._deaths),
-            "lower_bounds": "" if is_exact else "a killed process was not counted",
+            "lower_bounds": self.counts.undercount,
             "nameless": "; ".join(filter(None, problems)),
             **self.observed.facts,
         }

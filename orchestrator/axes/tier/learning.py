@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from glob import escape
 
 from orchestrator.axes.abilities import LearnedWitnesses, floor_of
+from orchestrator.axes.tier import emulators
 from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.emulators import libc
 from orchestrator.axes.tier.emulators.histogram import from_counts
@@ -48,17 +49,18 @@ def learn(
     chip: Chip, evidence: Evidence, suite_chips: Collection[Chip], must_run: Sequence[str]
 ) -> LearnedWitnesses:
     architecture = architecture_of(chip)
+    coverage = evidence.coverage if evidence.names_units and _counts_by_file(evidence) else None
     # What `must_run` excludes, such as a test's own vectorised loop, is not what the user means to test.
     units = [
         unit
-        for unit in (evidence.coverage.units if evidence.coverage else ())
+        for unit in (coverage.units if coverage else ())
         if selects(["*", *must_run], filter(None, (unit.name, unit.symbol)))
     ]
     useless = architecture.ordinary_sets | architecture.preparing_sets
     useless |= libc.OWN_SETS if libc.FACT in evidence.facts else frozenset()
     seen = [
         each
-        for each in (_in_functions(chip, units) if evidence.coverage else _in_totals(chip, evidence))
+        for each in (_in_functions(chip, units) if coverage else _in_totals(chip, evidence))
         if each.isa_set not in useless and _can_be_asked_for(architecture, each.witness)
     ]
     lower = [other for other in suite_chips if _is_below(other, chip)]
@@ -79,6 +81,12 @@ def learn(
         )
     rare = {name: count for name, count in incidental.items() if name in own}
     return LearnedWitnesses(note=_why_nothing(chip, lower, evidence, own_kernels, rare))
+
+
+def _counts_by_file(evidence: Evidence) -> bool:
+    """Say whether the emulator could see which functions ran. If not, only its totals say anything."""
+    engine = emulators.by_name().get(evidence.facts.get("engine", ""))
+    return engine is None or engine.counts_by_file
 
 
 def _passed_over(

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 from orchestrator.axes.tier.constants import AXIS
-from orchestrator.axes.tier.emulators import launches, libc
+from orchestrator.axes.tier.emulators import launches, libc, mix_files
+from orchestrator.axes.tier.emulators.code_rows import RanCode
 from orchestrator.axes.tier.emulators.protocol import BuiltEngine, Observation
-from orchestrator.axes.tier.isa import Chip
+from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.errors import UnavailableError, UsageError
 from orchestrator.model import Cell, Key, Outcome, Plan, Site
 from orchestrator.support import values
@@ -65,6 +68,9 @@ class Bochs(BuiltEngine):
 
     def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
         return libc.observed(super().observe(plan, chip, outcome), plan, outcome.evidence)
+
+    def read_code(self, folders: Sequence[Path], chip: Chip) -> RanCode:
+        return mix_files.read_all(folders, architecture_of(chip))
 
 
 ENGINE = Bochs()

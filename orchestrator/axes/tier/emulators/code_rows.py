@@ -10,11 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.axes.tier.constants import GENERATED
+from orchestrator.axes.tier.emulators import histogram
+from orchestrator.axes.tier.emulators.histogram import Histogram
+from orchestrator.axes.tier.isa import Architecture
 
 FILE = "code.tsv"
 _ESCAPE = re.compile(r"\\([\\tn])")
 _ESCAPED = {"\\": "\\", "t": "\t", "n": "\n"}
 _NONE = "-1"
+_KILLED = "a process was killed before it could be counted"
 
 #: A mnemonic, and its sets joined by commas. Intel SDE gives only one of the two at a time.
 Kind = tuple[str, str]
@@ -73,14 +77,14 @@ class Crash:
 
 @dataclass(kw_only=True)
 class RanCode:
-    """The rows of all of a cell's launches."""
+    """The counts of a cell's launches. An emulator that writes no `code.tsv` has an adapter to this."""
 
     files: dict[object, RanFile] = field(default_factory=dict)
     crashes: list[Crash] = field(default_factory=list)
-    #: False where a process was killed before it could be counted.
-    exact: bool = True
-    #: Whether the files hold every instruction of the histogram. Intel SDE lists only its busiest functions.
-    is_whole: bool = True
+    #: Why the counts may be too low. It is empty where they are exact.
+    undercount: str = ""
+    #: The instructions that the emulator counted, and could not place in any file.
+    unplaced: Histogram | None = None
     #: A runtime, such as Java, whose generated code may be among the instructions that no file holds.
     unplaced_runtime: str = ""
     #: Why the rows of some launch are missing.
@@ -95,9 +99,12 @@ class RanCode:
             found.kept, found.debug = kept, debug
         return found
 
-    @property
-    def total(self) -> int:
-        return sum(file.totals.total() for file in self.files.values())
+    def everything(self, architecture: Architecture) -> Histogram:
+        """Return all that ran, whoever's code it is."""
+        total = histogram.combine([self.unplaced] if self.unplaced else [], architecture)
+        for file in self.files.values():
+            total.add_totals(file.totals)
+        return total
 
 
 def read_all(folders: Iterable[Path]) -> RanCode:
@@ -145,7 +152,8 @@ class _Launch:
             if (number == 1) != ([kind, *fields] == ["format", "1"]):
                 raise DamagedRows("it is not in format 1")
             if kind == "end" and fields in (["exact"], ["lower-bound"]):
-                self._ran.exact &= fields == ["exact"]
+                if fields != ["exact"]:
+                    self._ran.undercount = _KILLED
                 return
             try:
                 if number > 1:

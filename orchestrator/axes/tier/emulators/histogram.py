@@ -1,4 +1,4 @@
-"""Read an instruction histogram in Intel SDE's `-mix` format, which our own emulators also write."""
+"""Sum instructions by mnemonic and set, and read such sums in the `-mix` format of Intel SDE and Bochs."""
 
 from __future__ import annotations
 
@@ -39,8 +39,6 @@ class Histogram:
     sets: Counter[str] = field(default_factory=Counter)
     #: The same instructions again, for the sets that have widths: `AVX512F_512`.
     widths: Counter[str] = field(default_factory=Counter)
-    #: The version of the emulator that wrote it.
-    version: str = ""
 
     @property
     def total(self) -> int:
@@ -58,6 +56,11 @@ class Histogram:
             self.mnemonics[mnemonic] += count
         for counted_set in counted_sets:
             self.add_set(counted_set, count)
+
+    def add_totals(self, totals: Mapping[tuple[str, str], int]) -> None:
+        """Count the `total` rows of a file, whose keys are a mnemonic and its sets joined by commas."""
+        for (mnemonic, sets), count in totals.items():
+            self.add(mnemonic, sets.split(",") if sets else (), count)
 
     def without(self, part: Histogram) -> Histogram:
         return replace(
@@ -78,7 +81,7 @@ class Histogram:
 
 
 def combine(histograms: Sequence[Histogram], architecture: Architecture) -> Histogram:
-    total = Histogram(architecture=architecture, version=histograms[0].version if histograms else "")
+    total = Histogram(architecture=architecture)
     for histogram in histograms:
         total.mnemonics.update(histogram.mnemonics)
         total.sets.update(histogram.sets)
@@ -108,15 +111,24 @@ def read(path: Path, architecture: Architecture) -> Histogram:
         raise HistogramError(f"it cannot be read: {error.strerror}") from None
 
 
+def version_in(path: Path) -> str:
+    """Return the version of the emulator that wrote a histogram, or "" if its header does not say."""
+    try:
+        with path.open(encoding="utf-8", errors="replace") as lines:
+            return _read_header(enumerate(lines, start=1))
+    except (OSError, HistogramError):
+        return ""
+
+
 def parse(lines: Iterable[str], architecture: Architecture) -> Histogram:
-    version, rows = parse_rows(lines)
-    histogram = from_rows(rows, architecture, version)
+    _, rows = parse_rows(lines)
+    histogram = _from_rows(rows, architecture)
     _check_sums(histogram, rows)
     return histogram
 
 
-def from_rows(rows: Mapping[str, int], architecture: Architecture, version: str = "") -> Histogram:
-    histogram = Histogram(architecture=architecture, version=version)
+def _from_rows(rows: Mapping[str, int], architecture: Architecture) -> Histogram:
+    histogram = Histogram(architecture=architecture)
     for key, count in rows.items():
         if count and key.startswith(SET_ROW):
             # Commas join the sets of an instruction that is in several.

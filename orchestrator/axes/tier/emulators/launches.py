@@ -12,12 +12,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.axes.tier.emulators import histogram
-from orchestrator.axes.tier.emulators.histogram import Histogram, HistogramError, NoCounts
-from orchestrator.axes.tier.isa import Architecture
-
 _FOLDER = "tier"
-_HISTOGRAM = "mix.txt"
+HISTOGRAM = "mix.txt"
 _CHIP_ERRORS = "sde-error.txt"
 _EMULATOR_ERROR = "emulator-error.txt"
 #: The first line of this file names a feature that the program needed and the emulator lacks.
@@ -66,9 +62,8 @@ class IllegalInstruction:
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    histogram: Histogram | None
-    #: This says why there is no histogram.
-    flaw: str = ""
+    """What the emulator said about one launch, apart from its counts."""
+
     #: This is what the emulator said about its own failure.
     fault: str = ""
     illegal: tuple[IllegalInstruction, ...] = ()
@@ -77,7 +72,7 @@ class Launch:
 def script(command: Sequence[str], *, first: str = "") -> str:
     """Return `sh` text that runs `first`, and then "$@" under a command with Intel SDE's options."""
     return _SCRIPT.format(
-        folder=_FOLDER, kept=_KEPT, histogram=_HISTOGRAM, command=shlex.join(command), first=first
+        folder=_FOLDER, kept=_KEPT, histogram=HISTOGRAM, command=shlex.join(command), first=first
     )
 
 
@@ -93,10 +88,6 @@ def folders(evidence: Path) -> list[Path]:
     return sorted(found, key=lambda folder: (len(folder.name), folder.name))
 
 
-def kept(evidence: Path) -> list[Path]:
-    return list(evidence.glob(f"{_FOLDER}/{_KEPT}/*"))
-
-
 def discard_kept(evidence: Path) -> None:
     """Delete the kept copies. They may be large, and nothing reads them once the cell is judged."""
     shutil.rmtree(evidence / _FOLDER / _KEPT, ignore_errors=True)
@@ -110,8 +101,8 @@ def unsupported(evidence: Path) -> str:
     return ""
 
 
-def read_all(evidence: Path, architecture: Architecture) -> list[Launch]:
-    return [_read(folder, architecture) for folder in folders(evidence)]
+def read_all(evidence: Path) -> list[Launch]:
+    return [_read(folder) for folder in folders(evidence)]
 
 
 def illegal_instructions(messages: str) -> tuple[IllegalInstruction, ...]:
@@ -126,32 +117,13 @@ def illegal_instructions(messages: str) -> tuple[IllegalInstruction, ...]:
     )
 
 
-def _read(folder: Path, architecture: Architecture) -> Launch:
+def _read(folder: Path) -> Launch:
     chip_errors = read_note(folder / _CHIP_ERRORS)
     illegal = illegal_instructions(chip_errors or "")
-    counts, flaw = _sum_of_processes(folder, architecture)
     return Launch(
-        histogram=counts,
-        flaw=flaw,
         fault=_fault(read_note(folder / _EMULATOR_ERROR), None if illegal else chip_errors),
         illegal=illegal,
     )
-
-
-def _sum_of_processes(folder: Path, architecture: Architecture) -> tuple[Histogram | None, str]:
-    """Add up the counts of a launch's processes.
-
-    Intel SDE writes a file for each child. The file of a process that went on to `exec` has no counts.
-    """
-    histograms, flaw = [], ""
-    for path in sorted(folder.glob("mix*")) or [folder / _HISTOGRAM]:
-        try:
-            histograms.append(histogram.read(path, architecture))
-        except HistogramError as error:
-            flaw = f"{_FOLDER}/{folder.name}/{path.name}: {error}"
-            if not isinstance(error, NoCounts):
-                return None, flaw
-    return (histogram.combine(histograms, architecture), "") if histograms else (None, flaw)
 
 
 def _fault(emulator_error: str | None, other_error: str | None) -> str:

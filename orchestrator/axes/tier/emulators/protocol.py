@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.axes.tier.emulators import code_rows, launches
+from orchestrator.axes.tier.emulators import code_rows, launches, mix_files
 from orchestrator.axes.tier.emulators.code_rows import RanCode
 from orchestrator.axes.tier.emulators.launches import IllegalInstruction, Launch
-from orchestrator.axes.tier.isa import Chip, architecture_of
+from orchestrator.axes.tier.isa import Chip
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Cell, Key, Outcome, Plan, Site, Tool, Verdict
 
@@ -43,14 +43,14 @@ class Observation:
     """Everything that an emulator reports about one run."""
 
     launches: Sequence[Launch]
-    #: Where each instruction lay. It is None for an emulator that cannot count by file.
-    code: RanCode | None = None
+    #: The counts, which are all that the judge reads of what ran.
+    code: RanCode
     #: A verdict that only this emulator's own messages or files can give. It comes before all others.
     finding: Finding | None = None
     #: Illegal instructions that it reports outside a launch's folder.
     illegal: tuple[IllegalInstruction, ...] = ()
     unrestricted_runtime: UnrestrictedRuntime | None = None
-    #: Facts for the record, which replace those of the histogram.
+    #: Facts for the record.
     facts: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -83,12 +83,15 @@ class Engine(ABC):
         """Add its tools and its launcher, for a chip that it serves. It may raise `UnavailableError`."""
 
     def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
+        folders = launches.folders(outcome.evidence)
         return Observation(
-            launches=launches.read_all(outcome.evidence, architecture_of(chip)),
-            code=self.read_code(launches.folders(outcome.evidence), chip) if self.counts_by_file else None,
+            launches=launches.read_all(outcome.evidence),
+            code=self.read_code(folders, chip),
+            facts={"engine_version": mix_files.version(folders)},
         )
 
     def read_code(self, folders: Sequence[Path], chip: Chip) -> RanCode:
+        """Read each launch's `code.tsv`. An emulator that writes something else adapts it here."""
         return code_rows.read_all(folders)
 
     def hint_after_refusal(self, plan: Plan, cell: Cell, chip: Chip) -> str:

@@ -54,8 +54,8 @@ class Qemu(BuiltEngine):
         observed = super().observe(plan, chip, outcome)
         if any(launch.fault or launch.illegal for launch in observed.launches):
             return observed
-        histograms = [launch.histogram for launch in observed.launches]
-        ran_nothing = bool(histograms) and all(each is not None and not each.total for each in histograms)
+        is_counted = bool(observed.launches) and not observed.code.flaw
+        ran_nothing = is_counted and not any(file.totals for file in observed.code.files.values())
         return replace(observed, finding=_wrong_architecture(chip, _other_programs(outcome), ran_nothing))
 
 

@@ -127,8 +127,10 @@ class Site:
 class CodeCounts:
     files: tuple[CodeFile, ...]
     sites: tuple[Site, ...]
-    #: False where a process was killed before it could be counted.
-    exact: bool
+    #: Why the counts may be too low. It is empty where they are exact.
+    undercount: str
+    #: The instructions that the emulator could not place in any file. They can cover no file and no kernel.
+    unplaced: Histogram
     #: A runtime whose generated code may be among the instructions that no file holds.
     unplaced_runtime: str = ""
     #: Turns a path of the sandbox into the one that the user writes.
@@ -153,29 +155,25 @@ def attribute(ran: RanCode, scope: Scope, architecture: Architecture) -> CodeCou
         found = list(_sites(file, architecture))
         sites += found
         if not file.is_evidence:
-            _add(left_out[f"{file.label} ({file.runtime or 'not in `code`'})"], file.ran.totals)
+            left_out[f"{file.label} ({file.runtime or 'not in `code`'})"].add_totals(file.ran.totals)
             continue
         linked: dict[str, Counter[Kind]] = defaultdict(Counter)
         for site in found:
             if site.linked_runtime:
                 linked[site.linked_runtime][site.mnemonic, ",".join(site.sets)] += site.count
-        _add(counted[file.label], file.ran.totals - sum(linked.values(), Counter()))
+        counted[file.label].add_totals(file.ran.totals - sum(linked.values(), Counter()))
         for runtime, totals in linked.items():
-            _add(left_out[f"{file.label} ({runtime})"], totals)
+            left_out[f"{file.label} ({runtime})"].add_totals(totals)
     return CodeCounts(
         files=files,
         sites=tuple(sites),
-        exact=ran.exact,
+        undercount=ran.undercount,
+        unplaced=ran.unplaced or Histogram(architecture=architecture),
         unplaced_runtime=ran.unplaced_runtime,
         shown=scope.shown,
         counted=dict(counted),
         left_out=dict(left_out),
     )
-
-
-def _add(histogram: Histogram, totals: Counter[Kind]) -> None:
-    for (mnemonic, sets), count in totals.items():
-        histogram.add(mnemonic, _split(sets), count)
 
 
 def _split(sets: str) -> tuple[str, ...]:

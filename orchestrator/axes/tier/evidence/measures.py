@@ -12,6 +12,7 @@ from orchestrator.axes.tier import runtimes
 from orchestrator.axes.tier.emulators import histogram
 from orchestrator.axes.tier.emulators.histogram import Histogram
 from orchestrator.axes.tier.evidence.counts import CodeCounts, Site
+from orchestrator.axes.tier.isa import Architecture
 from orchestrator.model import Witness
 
 if TYPE_CHECKING:
@@ -43,46 +44,42 @@ class Measure:
 class Measures:
     """The counts of one run, from which each witness is measured."""
 
-    #: All that the emulator counted, the runtimes included.
-    everything: Histogram
-    #: It is None for an emulator that cannot count by file.
-    counts: CodeCounts | None
+    architecture: Architecture
+    counts: CodeCounts
     #: Whether `code` names the files that count, in which case an instruction of unknown file does not.
     names_files: bool
 
     @cached_property
     def evidence(self) -> Histogram:
         """Return the instructions that a witness counts."""
-        if self.counts is None:
-            return self.everything
-        parts = [*self.counts.counted.values(), *([self._in_no_file] if self._counts_unplaced else [])]
-        return histogram.combine(parts, self.everything.architecture)
+        parts = list(self.counts.counted.values())
+        if self._counts_unplaced:
+            parts.append(self.counts.unplaced)
+        return histogram.combine(parts, self.architecture)
 
     def of(self, witness: Witness) -> Measure:
-        if self.counts is None:
-            return Measure(witness=witness, count=self.everything.count(witness.name))
-        measure = self._by_file(witness, self.counts)
-        for site in self._sites_in_rust(witness, self.counts):
+        measure = self._by_file(witness)
+        for site in self._sites_in_rust(witness):
             measure.files[site.file.label] -= site.count
             measure.in_rust[site.function] += site.count
         return replace(measure, count=measure.count - measure.in_rust.total(), files=+measure.files)
 
-    def _sites_in_rust(self, witness: Witness, counts: CodeCounts) -> Iterator[Site]:
+    def _sites_in_rust(self, witness: Witness) -> Iterator[Site]:
         """Yield the instructions that may have been inlined from Rust's library, and so prove no kernel."""
         if witness.is_positive and not witness.scope.strip("*") and runtimes.is_inlined_by_rust(witness.name):
-            for site in counts.sites:
+            for site in self.counts.sites:
                 if site.sets == (witness.name,) and site.is_evidence and site.file.holds_rust:
                     yield site
 
-    def _by_file(self, witness: Witness, counts: CodeCounts) -> Measure:
-        elsewhere = _counts_of(witness.name, counts.left_out)
-        doubt = self._doubt(witness, counts)
+    def _by_file(self, witness: Witness) -> Measure:
+        elsewhere = _counts_of(witness.name, self.counts.left_out)
+        doubt = self._doubt(witness)
         if not witness.scope:
-            files = _counts_of(witness.name, counts.counted)
+            files = _counts_of(witness.name, self.counts.counted)
             count = self.evidence.count(witness.name)
             return Measure(witness=witness, count=count, files=files, elsewhere=elsewhere, doubt=doubt)
         files, others = Counter[str](), Counter[str]()
-        for site in self._sites_of(witness.name, counts):
+        for site in self._sites_of(witness.name):
             if site.function.matches(witness.scope) and (
                 site.is_evidence or _asks_for_runtime(witness, site)
             ):
@@ -96,42 +93,43 @@ class Measures:
     @property
     def _counts_unplaced(self) -> bool:
         """Say whether the instructions that the emulator places in no file are evidence."""
-        return not self.names_files and not (self.counts and self.counts.unplaced_runtime)
+        return not self.names_files and not self.counts.unplaced_runtime
 
-    @cached_property
-    def _in_no_file(self) -> Histogram:
-        known = [*self.counts.counted.values(), *self.counts.left_out.values()] if self.counts else []
-        return self.everything.without(histogram.combine(known, self.everything.architecture))
-
-    def _sites_of(self, name: str, counts: CodeCounts) -> Iterator[Site]:
+    def _sites_of(self, name: str) -> Iterator[Site]:
         by_kind = defaultdict(list)
-        for site in counts.sites:
+        for site in self.counts.sites:
             if site.file.is_evidence:
                 by_kind[site.mnemonic, site.sets].append(site)
         for (mnemonic, sets), sites in by_kind.items():
-            one = Histogram(architecture=self.everything.architecture)
+            one = Histogram(architecture=self.architecture)
             one.add(mnemonic, sets, 1)
             if one.count(name):
                 yield from sites
 
-    def _doubt(self, witness: Witness, counts: CodeCounts) -> str:
+    def _doubt(self, witness: Witness) -> str:
         """Return the reason why the witness's count may be too low, or "" if it is exact."""
-        if not counts.exact:
-            return "a process was killed before it could be counted"
-        if (witness.scope or not self._counts_unplaced) and (count := self._in_no_file.count(witness.name)):
-            whose = f", and they may be {counts.unplaced_runtime}'s own" if counts.unplaced_runtime else ""
-            return f"the emulator does not say in which file or function {count} of them ran{whose}"
-        hidden = (site for site in counts.sites if site.file.is_evidence and site.file.hides_its_c_library)
-        if next(hidden, None) and any(
-            site.file.hides_its_c_library for site in self._sites_of(witness.name, counts)
+        if (witness.scope or not self._counts_unplaced) and (
+            count := self.counts.unplaced.count(witness.name)
         ):
+            whose = (
+                f", and they may be {self.counts.unplaced_runtime}'s own"
+                if self.counts.unplaced_runtime
+                else ""
+            )
+            return f"the emulator does not say in which file or function {count} of them ran{whose}"
+        if self.counts.undercount:
+            return self.counts.undercount
+        hidden = (
+            site for site in self.counts.sites if site.file.is_evidence and site.file.hides_its_c_library
+        )
+        if next(hidden, None) and any(site.file.hides_its_c_library for site in self._sites_of(witness.name)):
             return "some of them ran in a program that may be static and has no symbols"
         if not witness.scope:
             return ""
-        placed = sum(site.count for site in self._sites_of(witness.name, counts) if site.is_evidence)
-        if placed < _counts_of(witness.name, counts.counted).total():
+        placed = sum(site.count for site in self._sites_of(witness.name) if site.is_evidence)
+        if placed < _counts_of(witness.name, self.counts.counted).total():
             return "the emulator counts plain integer instructions by file, and not by function"
-        if not _matches_a_function(witness.scope, counts):
+        if not _matches_a_function(witness.scope, self.counts):
             return f"{witness.scope} matches no function of the files that ran"
         return ""
 

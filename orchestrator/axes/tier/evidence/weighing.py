@@ -12,6 +12,7 @@ from orchestrator.axes.tier.constants import AXIS, GENERATED
 from orchestrator.axes.tier.emulators import bochs
 from orchestrator.axes.tier.emulators.histogram import Histogram
 from orchestrator.axes.tier.emulators.protocol import Finding
+from orchestrator.axes.tier.emulators.sde import functions as sde_functions
 from orchestrator.axes.tier.evidence.counts import HIDDEN_LIBC
 from orchestrator.axes.tier.evidence.explain import distinctive_sets, what_ran
 from orchestrator.axes.tier.evidence.measures import Measure
@@ -70,6 +71,8 @@ def _hint(unmet: Measure, chip: Chip) -> str:
     if not witness.is_positive and unmet.count:
         return "check which kernel the dispatcher picks on this chip"
     if not witness.is_positive:
+        if unmet.doubt == sde_functions.UNDERCOUNT:
+            return f'remove engine = "sde" if it is set, or else remove this witness for {chip.flag}'
         return "remove that cause, or remove the witness"
     if unmet.in_rust:
         return _name_the_rust_kernel(unmet)

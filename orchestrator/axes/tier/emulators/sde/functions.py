@@ -1,18 +1,19 @@
-"""Read the per-function sections of Intel SDE's histogram.
+"""Adapt Intel SDE's histograms, and place what their per-function sections list.
 
-SDE lists only the busiest functions, so these counts are lower bounds. Each thread has its own sections, and
+SDE lists only the busiest functions, so the rest stays in no file. Each thread has its own sections, and
 their sum follows under `#GLOBAL FUNCTION TOTALS`. Only the sum is read.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.axes.tier import runtimes
 from orchestrator.axes.tier.constants import GENERATED
+from orchestrator.axes.tier.emulators import mix_files
 from orchestrator.axes.tier.emulators.code_rows import Kind, RanCode, RanFile, Reached
 from orchestrator.axes.tier.emulators.histogram import ROW, SET_ROW
 from orchestrator.axes.tier.isa import Architecture
@@ -22,14 +23,19 @@ _FUNCTION = re.compile(r"# \$dynamic-counts-for-function: (?P<name>.*?)(?: +IMG:
 #: A row of the table of the files that a process loaded, which has the path and two addresses.
 _LOADED_FILE = re.compile(r"(/.*?)\s+[0-9a-f]+\s+[0-9a-f]+\s*")
 _CLONE = re.compile(r" \((\.[\w.]+)\)$")
+UNDERCOUNT = "Intel SDE does not count a process that is killed or that goes on to exec"
 
 
-def read_all(folders: Iterable[Path], architecture: Architecture) -> RanCode:
-    ran = RanCode(is_whole=False)
-    for path in (path for folder in folders for path in sorted(folder.glob("mix*"))):
-        # The histogram's own reader has already said what is wrong with a file that cannot be read.
-        with suppress(OSError):
-            _add_process(ran, path, architecture)
+def read_all(folders: Sequence[Path], architecture: Architecture) -> RanCode:
+    totals = mix_files.read_all(folders, architecture)
+    # Counts are written at exit, and nothing shows reliably that some process never got that far.
+    ran = RanCode(undercount=UNDERCOUNT, flaw=totals.flaw)
+    for folder in folders:
+        for path in mix_files.paths_in(folder):
+            # The flaw already says what is wrong with a file that cannot be read.
+            with suppress(OSError):
+                _add_process(ran, path, architecture)
+    ran.unplaced = totals.everything(architecture).without(ran.everything(architecture))
     return ran
 
 
