@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from orchestrator.axes import axes_of
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Cell, Outcome, Plan, Verdict
-from orchestrator.results.store import RECORD
+from orchestrator.results.store import RECORD, refuse_full_results
 from orchestrator.running.preparation import Preparation, Prepared
 from orchestrator.running.verdict import Judgement, describe_ending, judge
 from orchestrator.runtimes.base import OutOfMemory
@@ -18,6 +17,7 @@ from orchestrator.runtimes.build_path import BuildPathDisturbed
 from orchestrator.runtimes.builds import BuildFailed
 from orchestrator.runtimes.execute import execute
 from orchestrator.runtimes.log import BUILD_LOG, LOG
+from orchestrator.runtimes.masked_files import folder_for_output
 from orchestrator.runtimes.secrets import Secrets
 from orchestrator.runtimes.workspace import BuiltWorkspace
 from orchestrator.support import globs
@@ -57,6 +57,7 @@ class Attempt:
                 log.write(self._secrets.masked(error.output))
             return Judgement(Verdict.ERROR, str(error))
         except OSError as error:
+            refuse_full_results(error, self._folder)
             return Judgement(Verdict.ERROR, f"the cell could not be run on this machine: {error}")
 
     def set_aside(self, number: int) -> None:
@@ -91,30 +92,13 @@ class Attempt:
         workspace = self._prepared.workspace.result()
         if isinstance(workspace, BuiltWorkspace):
             copy_file(workspace.log, self._folder / workspace.log.name)
-        with self._folder_for_output() as folder:
-            runtime = self._preparation.runtime
+        runtime = self._preparation.runtime
+        with folder_for_output(self._folder, self._secrets, runtime.owner) as folder:
             outcome = execute(runtime, plan, self.image_id, workspace, folder, self._log, listener)
             try:
                 yield outcome
             finally:
                 self._keep_only_results(outcome)
-
-    @contextmanager
-    def _folder_for_output(self) -> Iterator[Path]:
-        """Yield the folder into which the cell's files are copied.
-
-        If they may hold a secret, that is a scratch folder, and only masked copies reach the results.
-        """
-        if not self._secrets:
-            yield self._folder
-            return
-        unmasked = Path(tempfile.mkdtemp(dir=self._preparation.scratch))
-        try:
-            yield unmasked
-        finally:
-            for path in filter(Path.is_file, unmasked.rglob("*")):
-                self._secrets.copy_masked(path, self._folder / path.relative_to(unmasked))
-            remove_tree(unmasked)
 
     def _keep_only_results(self, outcome: Outcome) -> None:
         """Delete the files that were fetched only for an axis to judge, such as models and libraries."""

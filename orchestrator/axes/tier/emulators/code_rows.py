@@ -13,6 +13,7 @@ from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.emulators import histogram
 from orchestrator.axes.tier.emulators.histogram import Histogram
 from orchestrator.axes.tier.isa import Architecture
+from orchestrator.support.masking import masked
 
 FILE = "code.tsv"
 _ESCAPE = re.compile(r"\\([\\tn])")
@@ -50,6 +51,8 @@ class RanFile:
     #: The address, size and name of each function of generated code.
     generated_names: list[tuple[int, int, str]] = field(default_factory=list)
     totals: Counter[Kind] = field(default_factory=Counter)
+    #: What killed processes ran. It is in no total and no site.
+    unfinished: Counter[Kind] = field(default_factory=Counter)
     #: A place is an offset, or a function's symbols where the emulator knows no offsets.
     sites: dict[tuple[int | tuple[str, ...], Kind], Reached] = field(default_factory=dict)
     #: The programs whose processes ran it, as their command lines name them.
@@ -73,6 +76,10 @@ class Crash:
     address: int
     #: The alignment that it needed, if a misaligned address is the cause, and otherwise 0.
     alignment: int
+    #: The path of the process's program.
+    program: str = ""
+    #: The path of its parent's program. It is empty for an orphan, and None where the emulator does not say.
+    parent: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -81,6 +88,8 @@ class RanCode:
 
     files: dict[object, RanFile] = field(default_factory=dict)
     crashes: list[Crash] = field(default_factory=list)
+    #: The command lines of the processes that the launcher had to kill.
+    killed: list[str] = field(default_factory=list)
     #: Why the counts may be too low. It is empty where they are exact.
     undercount: str = ""
     #: The instructions that the emulator counted, and could not place in any file.
@@ -146,6 +155,8 @@ class _Launch:
             "file": self._file,
             "name": self._name,
             "crash": self._crash,
+            "killed": self._killed,
+            "unfinished": self._unfinished,
         }
         for number, line in enumerate(lines, start=1):
             kind, *fields = line.removesuffix("\n").split("\t")
@@ -159,12 +170,14 @@ class _Launch:
                 if number > 1:
                     readers[kind](*fields)  # type: ignore[operator]
             except (KeyError, TypeError, ValueError):
-                raise DamagedRows(f"line {number} cannot be read: {line[:60]!r}") from None
+                raise DamagedRows(f"line {number} cannot be read: {masked(line)[:60]!r}") from None
         raise DamagedRows("it was cut short")
 
     def _process(self, number: str, *arguments: str) -> None:
-        self._commands[number] = shlex.join(map(_text, arguments))
-        self._programs[number] = _text(arguments[0]) if arguments else ""
+        words = [_text(argument) for argument in arguments]
+        # The program's name stays, since rules match it. The record and kernels.json mask it later.
+        self._commands[number] = shlex.join(words[:1] + [masked(word) for word in words[1:]])
+        self._programs[number] = words[0] if words else ""
 
     def _test(self, number: str, name: str) -> None:
         self._tests[number] = _text(name)
@@ -190,6 +203,12 @@ class _Launch:
     def _total(self, file: str, mnemonic: str, sets: str, count: str) -> None:
         self._files[file].totals[mnemonic, sets] += _count(count)
 
+    def _unfinished(self, file: str, mnemonic: str, sets: str, count: str) -> None:
+        self._files[file].unfinished[mnemonic, sets] += _count(count)
+
+    def _killed(self, process: str) -> None:
+        self._ran.killed.append(self._commands[process])
+
     def _site(
         self, file: str, offset: str, mnemonic: str, sets: str, count: str, process: str, test: str
     ) -> None:
@@ -201,7 +220,8 @@ class _Launch:
         ran.programs.add(self._programs[process])
 
     def _crash(self, *fields: str) -> None:
-        process, signal, file, offset, encoding, mnemonic, address, alignment = fields
+        process, signal, file, offset, encoding, mnemonic, address, alignment, *lineage = fields
+        program, parent = map(_text, lineage) if lineage else ("", None)
         crash = Crash(
             command=self._commands[process],
             signal=_count(signal),
@@ -211,5 +231,7 @@ class _Launch:
             encoding=encoding,
             address=int(address, 16),
             alignment=_count(alignment),
+            program=program,
+            parent=parent,
         )
         self._ran.crashes.append(crash)
