@@ -64,7 +64,7 @@ def shell_loop(loop: str, files: Mapping[str, bytes]) -> float:
 
 def command(folder: Path, values: Sequence[str], *, execute: bool) -> float:
     """Time the whole of `proofmatrix run`, from Python's start to the reports."""
-    suite = f"over = 'tosa', models = '*.mlir', execute = {str(execute).lower()}"
+    suite = f"over = 'tosa', models = '*.mlir', witness = [], execute = {str(execute).lower()}"
     (folder / "matrix.toml").write_text(f"axes.tosa = {list(values)}\nsuite.s = {{ {suite} }}")
     return wall_time([sys.executable, "-m", "orchestrator", "run", "-j1"], folder)()
 

@@ -86,7 +86,7 @@ ROWS = {
     "no-reject": (F32, 'rejects = "x*"', "failed", "matches no model"),
     "own-cases-skipped": (
         F32,
-        f"junit = 'r.xml'\nrun = '''echo '{report('a:skipped')}' >r.xml'''",
+        f"run_writes = []\njunit = 'r.xml'\nrun = '''echo '{report('a:skipped')}' >r.xml'''",
         "unproven",
         "none of the cases in the suite's own report passed",
     ),
@@ -143,7 +143,7 @@ ROWS = {
 @pytest.fixture(scope="module")
 def ran(shared_docker_project, ask):
     project = shared_docker_project
-    text = "axes.tosa = '1.0+FP+fft'\n[defaults]\nover = 'tosa'\n"
+    text = "axes.tosa = '1.0+FP+fft'\n[defaults]\nover = 'tosa'\nwitness = []\n"
     for name, (content, keys, _, _) in ROWS.items():
         is_tool = content.startswith("#!")
         project.write(f"{name}/m.mlir", "").write_bytes((F32 if is_tool else content).encode())
@@ -208,7 +208,8 @@ def test_what_a_model_needs_is_remembered_by_content_and_only_for_our_tools(ask,
         answers = validator.validate({target: models}, needs.questions(models))
         needs.learn(answers)
         assert needs.count({model: answers[model, target] for model in models}, validator) == {
-            "bf16": needing
+            "FP": len(models),
+            "bf16": needing,
         }
 
 
@@ -261,7 +262,8 @@ def test_real_models_get_the_measured_verdicts_from_both_toolchains(docker_proje
     cells = sorted({key[:2] for key in expected})
     docker_project.matrix(
         f"axes.tosa = {sorted({target for _, target in cells})}\n"
-        f"defaults = {{ over = 'tosa', models = '*.mlir' }}\n[suite.tosa-]\n[suite.mlir-]\n{MLIR}"
+        f"defaults = {{ over = 'tosa', models = '*.mlir', witness = [] }}\n"
+        f"[suite.tosa-]\n[suite.mlir-]\n{MLIR}"
     )
     docker_project.run(expect=1)
     found = {}
@@ -319,7 +321,11 @@ def test_a_cell_over_tier_and_tosa_needs_the_evidence_of_both(tier_project):
     tier_project.write("m.mlir", F32)
     tier_project.matrix("""
         axes = { tier = "hsw", tosa = "1.0+FP+bf16" }
-        defaults = { over = ["tier", "tosa"], run = "cp m.mlir o.mlir", models = "o.mlir", witness = "SSE2" }
+        [defaults]
+        over = ["tier", "tosa"]
+        run = "cp m.mlir o.mlir"
+        models = "o.mlir"
+        witness = ["SSE2", "bf16 == 0"]
         [suite]
         both = {}
         no-chip.witness = "AVX2"

@@ -64,7 +64,7 @@ def needed(ask):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_only_live_code_needs_an_extension(needed, name):
-    assert [extension for extension, count in needed[name].items() if count] == MODELS[name][1]
+    assert [each for each in sorted(TARGET.extensions) if needed[name][each]] == MODELS[name][1]
 
 
 def test_a_witness_that_only_dead_code_meets_is_unproven(docker_project):

@@ -227,7 +227,8 @@ def ran(shared_docker_project):
         write_vectors(project, f"{name}/v/m", [X], [abs(X) + 1])
         suites[name] = target, keys
     project.matrix(
-        f"axes.tosa = ['{TARGET}', '1.0+FP+nolevel']\ndefaults = {{ over = 'tosa', models = '*/*.mlir' }}\n"
+        f"axes.tosa = ['{TARGET}', '1.0+FP+nolevel']\n"
+        "defaults = { over = 'tosa', models = '*/*.mlir', witness = [] }\n"
         + "".join(f"[suite.{n}]\ninputs = '{n}'\nonly = 'tosa={t}'\n{k}\n" for n, (t, k) in suites.items())
     )
     project.run(expect=1)

@@ -17,7 +17,8 @@ SUITES = {
     "links": (f"{VECTORS}run = 'ln -s input-0.npy {OUTPUT}'", "failed", "to a file that `run` wrote"),
     "expected-answers": (f"{VECTORS}run = '{EXPORT}'\nrun_writes = 'models'", "passed", "1 matched"),
     "old-model": ("run = 'true'\nrun_writes = 'models'", "failed", "matches no file that `run` wrote"),
-    "undeclared": ("run = 'cp source new.mlir'", "passed", "2 accepted"),
+    "undeclared": ("run = 'cp source new.mlir'", "unproven", "m.mlir existed before `run` started"),
+    "new-models": ("run = 'cp source new.mlir'\nmodels = 'new.mlir'", "passed", "1 accepted"),
     "only-tests": ("run = 'true'\nrun_writes = []", "passed", "1 accepted"),
 }
 
@@ -63,9 +64,3 @@ def test_verdict_of_a_suite_whose_command_succeeds(ran, suite):
 def test_the_record_says_which_files_run_wrote(ran, suite, origins):
     facts = evidence_of(ran, suite)["facts"]
     assert {name: files for name, files in facts.items() if name.endswith("_run")} == origins
-
-
-def test_old_models_are_noted_until_the_suite_says_what_run_writes(ran):
-    noted = {suite: notes for suite in SUITES if (notes := evidence_of(ran, suite).get("notes"))}
-    assert list(noted) == ["undeclared"]
-    assert noted["undeclared"][0].startswith("m.mlir existed before `run` started")

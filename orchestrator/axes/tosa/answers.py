@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from orchestrator.axes.tosa.dead_code import live_code
 from orchestrator.axes.tosa.graph import Op, parse, walk
 from orchestrator.axes.tosa.targets import LEVEL, PROFILES, VERSIONS, Target, rules
 from orchestrator.support.text import listed
@@ -25,7 +26,7 @@ _TARGET = re.compile(
     r"(?:, extensions = \[(?P<extensions>[^]]*)])?",
     re.MULTILINE,
 )
-_CONSTANTS = {"tosa.const", "tosa.const_shape", "arith.constant"}
+CONSTANTS = {"tosa.const", "tosa.const_shape", "arith.constant"}
 # A lowering leaves these behind, and the validator ignores them although their dialects are allowed.
 _IGNORED = {"builtin.unrealized_conversion_cast", "tosa.apply_scale"}
 
@@ -94,6 +95,10 @@ class Answer:
         return parse(self.printed)
 
     @cached_property
+    def live(self) -> list[Op]:
+        return live_code(self.graph)
+
+    @cached_property
     def functions(self) -> list[Op]:
         return [op for op in walk(self.graph) if op.name == "func.func"]
 
@@ -117,13 +122,13 @@ class Answer:
 
     def _unchecked(self) -> str | None:
         foreign = {op for op in self.ops if op.partition(".")[0] not in ("tosa", "func", "builtin")}
-        if leftover := sorted(foreign - _CONSTANTS | _IGNORED & self.ops.keys()):
+        if leftover := sorted(foreign - CONSTANTS | _IGNORED & self.ops.keys()):
             cause = f"the validator ignores {listed(leftover)}, so part of the model was not checked"
             return f"{cause}\nhint: convert the whole model to the ops of the TOSA specification"
         if "func.call" in self.ops and not all(function.body for function in self.functions):
             cause = "the model declares a function with no body, which the validator cannot check"
             return f"{cause}\nhint: define the function in the model, or remove its declaration"
-        if "tosa.custom" in self.ops and self.checked_ops.keys() <= _CONSTANTS:
+        if "tosa.custom" in self.ops and self.checked_ops.keys() <= CONSTANTS:
             cause = "the model computes only with tosa.custom, which the validator does not check"
             return f"{cause}\nhint: leave it out of `models`"
         if not self.checked_ops:

@@ -11,6 +11,7 @@ from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tosa import run_writes, targets, toolchains
 from orchestrator.axes.tosa.keys import KEYS, check_keys, executes
 from orchestrator.model import Ask, Cell, Evidence, Key, Outcome, Plan, Site, Witness
+from orchestrator.support.text import listed
 
 
 class TosaAxis:
@@ -26,7 +27,7 @@ class TosaAxis:
         return str(targets.parse(value))
 
     def witness_names(self) -> Collection[str]:
-        return targets.rules().keys()
+        return [*map(targets.witness_name, targets.PROFILES), *targets.rules()]
 
     def check(self, cell: Cell) -> None:
         check_keys(cell, self._target(cell))
@@ -55,12 +56,20 @@ class TosaAxis:
         return judge(cell, self._target(cell), outcome)
 
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
-        """Propose each extension that the models exercise, with a tenth of their number as the minimum."""
-        if not self._target(cell).extensions:
+        """Propose what the models exercise, with a tenth of their number as the minimum."""
+        target = self._target(cell)
+        exercised = [name for name in target.features if evidence.counts.get(name)]
+        unused = [name for name in target.features if name not in exercised]
+        # A list of only the others would replace the default witness, and so turn the cell green.
+        if not exercised or (unused and self.name not in cell.settings.witness):
+            note = f"no model needs {listed(unused)}; add a model that does, or use a smaller target"
+            return LearnedWitnesses(note=note)
+        if not target.extensions:
             return LearnedWitnesses(note="its target has no extension, so it needs no witness", settled=True)
-        witnesses = (Witness(name, max(1, evidence.counts[name] // 10)) for name in evidence.covered)
-        note = "no model needs an extension of its target; add a model that does, or use a smaller target"
-        return LearnedWitnesses(witnesses=tuple(witnesses), note="" if evidence.covered else note)
+        witnesses = (
+            Witness(targets.witness_name(name), max(1, evidence.counts[name] // 10)) for name in exercised
+        )
+        return LearnedWitnesses(witnesses=tuple(witnesses))
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
         return {"TOSA toolchains": toolchains.describe_available(site)}

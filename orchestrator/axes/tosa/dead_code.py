@@ -1,4 +1,4 @@
-"""Remove the ops that no result depends on, so that they do not count as using an extension."""
+"""Remove the ops that no result depends on, so that they do not count as using a profile or an extension."""
 
 from __future__ import annotations
 
@@ -11,15 +11,17 @@ _SIDE_EFFECTS = {"tosa.variable_write", "tosa.custom"}
 _USERS_OF_SYMBOLS = {"func.call", "tosa.variable_read", "tosa.variable_write"}
 
 
-def without_dead_code(ops: Sequence[Op]) -> str | None:
-    """Return the text of the model without its dead code, or None if it has none."""
+def live_code(ops: Sequence[Op]) -> list[Op]:
+    """Return the model without its dead code."""
     everything = list(walk(ops))
     effects = set(_SIDE_EFFECTS)
     if any(op.name in effects for op in everything):
         effects.add("func.call")
-    live = _without_unused_symbols(_without_unused_values(ops, effects, set()))
-    if sum(1 for _ in walk(live)) == len(everything):
-        return None
+    return _without_unused_symbols(_without_unused_values(ops, effects, set()))
+
+
+def text_of(live: Sequence[Op]) -> str:
+    """Return the result of `live_code` as a model that the validator reads."""
     for module in (op for op in walk(live) if op.name == "builtin.module"):
         # This drops the attached target, which most releases print in a form that they cannot read.
         module.tail = "}) : () -> ()"

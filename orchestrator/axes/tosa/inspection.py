@@ -33,7 +33,7 @@ class Report:
     answers: Mapping[Model, Answer] = field(default_factory=dict)
     #: The models that the validator really checked and accepted, and that `rejects` does not name.
     accepted: Mapping[Model, Answer] = field(default_factory=dict)
-    #: How many accepted models need each extension.
+    #: How many accepted models need each profile and extension.
     needing: Mapping[str, int] = field(default_factory=dict)
     #: The result of running each accepted model on the reference model, if the cell asks for that.
     executed: Mapping[Model, Case] = field(default_factory=dict)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from orchestrator.axes.tosa import rejects, run_writes, toolchains
 from orchestrator.axes.tosa.cases import validation_case
 from orchestrator.axes.tosa.hints import split_hint
 from orchestrator.axes.tosa.inspection import Report
-from orchestrator.axes.tosa.targets import Target
+from orchestrator.axes.tosa.targets import PROFILES, Target, feature, witness_name
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict, Witness
 from orchestrator.support import globs
 from orchestrator.support.text import listed
@@ -34,8 +34,7 @@ def judge(cell: Cell, target: Target, outcome: Outcome) -> Evidence:
         return replace(blank, reason="no model was validated, since `run` timed out")
     if fault := next(_unmatched(cell, report, outcome), None):
         return replace(blank, verdict=Verdict.FAILED, reason=fault, summary="no models")
-    blank = replace(blank, notes=tuple(run_writes.notes(cell, outcome)))
-    return _fault_of_the_validator(blank, report) or _judge_models(blank, cell, target, report)
+    return _fault_of_the_validator(blank, report) or _judge_models(blank, cell, target, report, outcome)
 
 
 def _unmatched(cell: Cell, report: Report, outcome: Outcome) -> Iterator[str]:
@@ -78,7 +77,7 @@ def _verdict_of_a_crash(report: Report) -> Verdict:
     return Verdict.FAILED if report.toolchain.is_the_users else Verdict.ERROR
 
 
-def _judge_models(blank: Evidence, cell: Cell, target: Target, report: Report) -> Evidence:
+def _judge_models(blank: Evidence, cell: Cell, target: Target, report: Report, outcome: Outcome) -> Evidence:
     rejections = cell.settings.options.get("rejects", ())
     cases = [
         report.executed.get(model)
@@ -87,53 +86,75 @@ def _judge_models(blank: Evidence, cell: Cell, target: Target, report: Report) -
         )
         for model, answer in report.answers.items()
     ]
-    needing, witnesses = report.needing, cell.settings.witness.get(AXIS, ())
-    verdict, reason = _verdict(cell, report, cases)
+    needing = report.needing
+    witnesses = cell.settings.witness.get(AXIS, [Witness(witness_name(name)) for name in target.features])
+    counts = {witness.name: needing.get(feature(witness.name), 0) for witness in witnesses}
+    doubts = _unchecked_models(cases) + _unmet_witnesses(cell, witnesses, counts)
+    if old_models := run_writes.doubt(cell, outcome):
+        doubts.append(old_models)
+    verdict, reason = _verdict(report, cases, doubts)
     ops = sum((answer.checked_ops for answer in report.accepted.values()), Counter[str]())
     return replace(
         blank,
         verdict=verdict,
         reason=reason,
-        summary=", ".join(_summary_parts(cell, report)),
-        witnesses={witness.name: needing.get(witness.name, 0) for witness in witnesses},
+        summary=", ".join(_summary_parts(cell, target, report)),
+        witnesses=counts,
         counts={**needing, **dict(sorted(ops.items()))},
         cases=tuple(cases),
-        covered=tuple(name for name, count in needing.items() if count),
-        uncovered=tuple(name for name, count in needing.items() if not count),
-    )
+    ).with_features(cell.axes[AXIS], needing, [name for name, count in needing.items() if count])
 
 
-def _verdict(cell: Cell, report: Report, cases: Sequence[Case]) -> tuple[Verdict, str]:
+def _verdict(report: Report, cases: Sequence[Case], doubts: Sequence[str]) -> tuple[Verdict, str]:
     """Return the verdict and its reason. Failed cases are left out, since the cell's verdict lists them."""
     if crashes := [case for case in cases if case.status is CaseStatus.ERROR]:
         in_the_reference = any(case.status is CaseStatus.ERROR for case in report.executed.values())
         return Verdict.ERROR if in_the_reference else _verdict_of_a_crash(report), crashes[0].message
-    unchecked = [case for case in cases if case.status is CaseStatus.NOT_RUN]
-    doubts = [split_hint(f"{case.name}: {case.message}") for case in unchecked[:_MOST_CASES_IN_A_REASON]]
-    if others := unchecked[_MOST_CASES_IN_A_REASON:]:
-        doubts.append((f"{len(others)} more of the models could not be checked", ""))
-    for witness in cell.settings.witness.get(AXIS, ()):
-        if not witness.holds(count := report.needing.get(witness.name, 0)):
-            doubts.append(_unmet_witness(witness, count))
     if not doubts:
         return Verdict.PASSED, ""
-    causes, hints = ("; ".join(dict.fromkeys(filter(None, column))) for column in zip(*doubts, strict=True))
+    columns = zip(*map(split_hint, doubts), strict=True)
+    causes, hints = ("; ".join(dict.fromkeys(filter(None, column))) for column in columns)
     return Verdict.UNPROVEN, f"{causes}\nhint: {hints}" if hints else causes
 
 
-def _unmet_witness(witness: Witness, count: int) -> tuple[str, str]:
-    """Return the cause and the hint for a witness that does not hold."""
+def _unchecked_models(cases: Sequence[Case]) -> list[str]:
+    unchecked = [case for case in cases if case.status is CaseStatus.NOT_RUN]
+    doubts = [f"{case.name}: {case.message}" for case in unchecked[:_MOST_CASES_IN_A_REASON]]
+    if others := unchecked[_MOST_CASES_IN_A_REASON:]:
+        doubts.append(f"{len(others)} more of the models could not be checked")
+    return doubts
+
+
+def _unmet_witnesses(cell: Cell, witnesses: Sequence[Witness], counts: Mapping[str, int]) -> list[str]:
+    unmet = [witness for witness in witnesses if not witness.holds(counts[witness.name])]
+    if AXIS in cell.settings.witness or not unmet:
+        return [_describe_unmet(witness, counts[witness.name]) for witness in unmet]
+    names = listed([feature(witness.name) for witness in unmet])
+    return [
+        f"the target names {names}, which no accepted model needs to compute a result\n"
+        f"hint: add a model that needs {names}, or use the target that `proofmatrix scan MODEL...` gives; "
+        "to ask only that the models fit, set witness = []"
+    ]
+
+
+def _describe_unmet(witness: Witness, count: int) -> str:
     models = "1 model needs" if count == 1 else f"{count} models need"
-    cause = f"the witness {witness} does not hold: {models} that extension to compute a result"
+    kind = "profile" if feature(witness.name) in PROFILES else "extension"
+    cause = f"the witness {witness} does not hold: {models} that {kind} to compute a result"
     if witness.is_positive:
-        return cause, f"add a model that needs {witness.name}; `proofmatrix scan` shows what each model needs"
-    return cause, f"`proofmatrix scan` shows which ops of a model need {witness.name}"
+        hint = f"add a model that needs {witness.name}; `proofmatrix scan` shows what each model needs"
+    else:
+        hint = f"`proofmatrix scan` shows which ops of a model need {witness.name}"
+    return f"{cause}\nhint: {hint}"
 
 
-def _summary_parts(cell: Cell, report: Report) -> Iterator[str]:
+def _summary_parts(cell: Cell, target: Target, report: Report) -> Iterator[str]:
     yield f"{len(report.accepted)} accepted"
     yield f"{sum(answer.refused_for_target for answer in report.answers.values())} refused"
     if report.toolchain.reference:
         good = sum(case.status is CaseStatus.PASSED for case in report.executed.values())
         yield f"{good} {'matched the reference model' if 'vectors' in cell.settings.options else 'executed'}"
-    yield from (f"{name} {count}" for name, count in report.needing.items())
+    for name, count in report.needing.items():
+        # The count of a target's only profile would repeat that of the accepted models.
+        if target.profiles != {name}:
+            yield f"{name} {count}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from orchestrator.axes.tosa import rejects, run_writes, toolchains
-from orchestrator.axes.tosa.targets import Target
+from orchestrator.axes.tosa.targets import Target, feature
 from orchestrator.errors import SettingError, UsageError, suggest
 from orchestrator.model import Cell, Key
 from orchestrator.support import globs, values
@@ -103,12 +103,13 @@ def check_keys(cell: Cell, target: Target) -> None:
         if witness.scope:
             cause = f"{witness} names a function, but TOSA witnesses count whole models"
             raise SettingError("witness", cause, f"write {witness.name}", item=witness.name)
-        if witness.is_positive and witness.name not in target.extensions:
-            hint = f'ask for it only on the targets that have it, with when."tosa=*{witness.name}*".witness'
+        if witness.is_positive and feature(witness.name) not in target.features:
+            selector = f"tosa=*{feature(witness.name)}*"
+            hint = f'ask for it only on the targets that have it, with when."{selector}".witness'
             cause = f"the target {target} has no {witness.name}, so this witness can never hold"
             raise SettingError("witness", cause, hint, item=witness.name)
     for rejection in options.get("rejects", ()):
-        if rejection.lack in {*target.profiles, *target.extensions, target.version}:
+        if rejection.lack in {*target.features, target.version}:
             cause = f"{target} has {rejection.lack}, so it cannot refuse {rejection.glob} for lacking it"
             hint = 'set rejects only for the targets that lack it, under when."tosa=..."'
             raise SettingError("rejects", cause, hint, item=rejection.glob)

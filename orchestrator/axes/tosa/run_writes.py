@@ -8,7 +8,7 @@ replace. The default therefore assumes the second, in which a wrong guess cannot
 from __future__ import annotations
 
 import glob
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from orchestrator.errors import SettingError, suggest
 from orchestrator.model import Cell, Outcome
@@ -70,15 +70,17 @@ def facts(cell: Cell, outcome: Outcome) -> dict[str, str]:
     return {name: files for name, files in found.items() if files}
 
 
-def notes(cell: Cell, outcome: Outcome) -> Iterator[str]:
-    """Point out the models that may be leftovers, unless the suite shows what its `run` is for."""
+def doubt(cell: Cell, outcome: Outcome) -> str | None:
+    """Return why the models may be leftovers, unless the suite shows what its `run` is for."""
     if not cell.settings.run or cell.settings.options.keys() & {KEY, "vectors"}:
-        return
-    if older := _by_origin(cell, MODELS, outcome)[1]:
-        yield (
-            f"{listed(older, most=3)} existed before `run` started. If `run` should write the models, set "
-            f'{KEY} = "{MODELS}" so that old ones cannot pass; if not, set {KEY} = []'
-        )
+        return None
+    _, older = _by_origin(cell, MODELS, outcome)
+    if not older:
+        return None
+    return (
+        f"{listed(older, most=3)} existed before `run` started, so `run` may have written no model\n"
+        f'hint: set {KEY} = "{MODELS}" if `run` should write them, or {KEY} = [] if it should not'
+    )
 
 
 def describe_bad_link(name: str, *, must_be_new: bool) -> str:

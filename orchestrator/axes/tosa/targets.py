@@ -23,6 +23,11 @@ _ALIASES = {"cf": "controlflow", "var": "variable"}
 _FORM = "write a version, profiles and extensions, such as 1.0+INT+int16"
 
 
+def witness_name(feature: str) -> str:
+    """Return the witness of a profile or extension. The chips already have witnesses named INT and FP."""
+    return f"PRO_{feature}" if feature in PROFILES else feature
+
+
 @dataclass(frozen=True)
 class Rule:
     since: str
@@ -43,8 +48,7 @@ class Target:
     no_level: bool = False
 
     def __str__(self) -> str:
-        profiles = [profile for profile in PROFILES if profile in self.profiles]
-        return "+".join([self.version, *profiles, *sorted(self.extensions), *[NO_LEVEL] * self.no_level])
+        return "+".join([self.version, *self.features, *[NO_LEVEL] * self.no_level])
 
     @property
     def options(self) -> str:
@@ -54,8 +58,16 @@ class Target:
         head = f"specification_version={self.version} level={'none' if self.no_level else '8k'}"
         return " ".join([head, *(f"{name}={','.join(items)}" for name, items in lists.items() if items)])
 
-    def without(self, extension: str) -> Target:
-        return replace(self, extensions=self.extensions - {extension})
+    @property
+    def features(self) -> list[str]:
+        """Return the profiles and then the extensions, in the order of the target's id."""
+        return [*(profile for profile in PROFILES if profile in self.profiles), *sorted(self.extensions)]
+
+    def without(self, feature: str) -> Target:
+        """Return the target without a profile or extension. A profile takes its own extensions with it."""
+        profiles = self.profiles - {feature}
+        kept = [name for name in self.extensions - {feature} if profiles.intersection(rules()[name].profiles)]
+        return replace(self, profiles=profiles, extensions=frozenset(kept))
 
     def completed(self) -> Target:
         """Return this target with the version and the profiles that its extensions need."""
