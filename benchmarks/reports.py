@@ -83,9 +83,7 @@ def some_evidence(chance: random.Random) -> Evidence:
         verdict=Verdict.PASSED,
         summary="FEATURE_0 64",
         counts={name: chance.randrange(1, 10**7) for name in names},
-        covered=tuple(features[:12]),
-        uncovered=tuple(features[12:]),
-    )
+    ).with_features("0", features, features[:12])
 
 
 def make_project(folder: Path, rows: int, columns: int, cases: int) -> Store:
