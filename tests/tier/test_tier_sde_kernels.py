@@ -48,3 +48,30 @@ def test_a_kernel_is_credited_only_where_its_name_and_file_leave_no_doubt(
     assert json.loads(host_project.call("gate", "--json", expect=1))["uncovered"] == {
         "s": ["mm::tile<16>", "overloaded(float*)", "overloaded(int*)", "plain"]
     }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("image", "expect"), [(None, 1), ("other.so", 1), ("libmm.so", 0)])
+def test_a_file_is_covered_only_by_a_section_that_names_it(
+    host_project, kit, mix_text, tmp_path, image, expect
+):
+    library = tmp_path / "libmm.so"
+    compiler = [require_program("g++", "g++"), "-O2", "-shared", "-xc++", "-", "-o", library]
+    subprocess.run(compiler, input=SOURCE, text=True, check=True)
+    lines = mix_text(("VPADDD", "AVX512F_512", 3)).split("\n", 2)
+    if image:
+        heading = f"# $dynamic-counts-for-function: plain  IMG: {tmp_path / image} at [0x1, 0x2) 1%"
+        rows = ["*isa-set-AVX512F_512 3", "VPADDD 3"]
+        lines[2:2] = ["#GLOBAL FUNCTION TOTALS", heading, *rows, "# END_PER_FUNCTION_STATS"]
+    host_project.write("replay/mix.txt", "\n".join(lines))
+    host_project.matrix(f"""
+        axes.tier = ["skx"]
+        [suite.s]
+        over = "tier"
+        engine = "sde"
+        run = "true"
+        witness = "AVX512F"
+        must_cover = "{library}"
+    """)
+    host_project.run(env={"SDE_PATH": str(kit)})
+    host_project.call("gate", expect=expect)
