@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,7 +15,6 @@ from tomlkit.items import Array, Comment, InlineTable, Table, Whitespace
 
 from orchestrator.errors import UsageError
 from orchestrator.support.files import replace_file
-from orchestrator.support.text import encoding_of
 
 
 def with_key(text: str, suite: str, selector: str, key: str, items: Sequence[str]) -> str:
@@ -42,10 +42,10 @@ def with_key(text: str, suite: str, selector: str, key: str, items: Sequence[str
 
 
 def save(path: Path, text: str) -> None:
-    """Replace the file in one step, and keep its encoding and line ends."""
+    """Replace the file in one step, and keep its byte-order mark and line ends."""
     old = path.read_bytes()
-    encoding = encoding_of(old)
-    line_end = "\r\n" if "\r\n" in old.decode(encoding) else "\n"
+    encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
+    line_end = "\r\n" if b"\r\n" in old else "\n"
     try:
         replace_file(path, text.replace("\n", line_end).encode(encoding))
     except OSError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from orchestrator.errors import UsageError, suggest
 from orchestrator.matrix.lines import KeyPath, index_lines
 from orchestrator.model import Key
 from orchestrator.support import values
-from orchestrator.support.text import text_of
+from orchestrator.support.text import encoding_of
 
 MOST_BYTES = 8 << 20
 MOST_KEY_PARTS = 32
@@ -102,10 +103,14 @@ class Source:
         if len(raw) > MOST_BYTES:
             cause = f"{self.name}: the file is larger than {MOST_BYTES >> 20} MiB"
             raise UsageError(cause, "if this is the matrix, split it into several files")
+        # UTF-16 without a byte-order mark would pass as UTF-8 that is full of zeros.
+        if b"\0" in raw[:4]:
+            cause = f"{self.name}:1: this is {encoding_of(raw).upper()}, and TOML must be UTF-8"
+            raise UsageError(cause, "save the file as UTF-8")
         try:
-            return text_of(raw, "strict")
+            return io.TextIOWrapper(io.BytesIO(raw), "utf-8-sig").read()
         except UnicodeDecodeError as error:
-            line = raw.count(b"\n", 0, error.start) + 1
+            line = error.object.count(b"\n", 0, error.start) + 1
             raise UsageError(f"{self.name}:{line}: this is not UTF-8", "save the file as UTF-8") from None
 
     def _parse(self) -> dict[str, Any]:

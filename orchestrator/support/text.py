@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 import math
 import re
 import sys
@@ -17,12 +16,15 @@ _LEADING_COLONS = re.compile(r"^([^\S\n]*:):", re.MULTILINE)
 
 def encoding_of(saved: bytes) -> str:
     """Return the Unicode encoding in which some text was saved, which its first bytes tell."""
-    return json.detect_encoding(saved)
+    # This is imported late, since it is slow to import and most commands read no such file.
+    from requests.utils import guess_json_utf
+
+    return guess_json_utf(saved) or "utf-8"
 
 
-def text_of(saved: bytes, errors: str = "replace") -> str:
+def text_of(saved: bytes) -> str:
     """Return the text of a user's file, without its byte-order mark and with Unix line ends."""
-    return io.TextIOWrapper(io.BytesIO(saved), encoding_of(saved), errors).read()
+    return io.TextIOWrapper(io.BytesIO(saved), encoding_of(saved), "replace").read()
 
 
 def percent(share: float) -> str:

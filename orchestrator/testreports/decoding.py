@@ -5,21 +5,14 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
+from xml.parsers import expat
+
+from orchestrator.support.text import encoding_of
 
 CHUNK_BYTES = 1 << 20
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_SIGNATURES = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (b"<\0", "utf-16-le"),
-    (b"\0<", "utf-16-be"),
-)
-_DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)["']""")
 _PROLOGUE = re.compile(r"\A[\ufeff\s]*(?:<\?xml\s[^>]*\?>)?")
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,10}));")
@@ -29,7 +22,10 @@ _LONGEST_REFERENCE = len("&#0123456789;")
 def xml_text(file: BinaryIO) -> Iterator[str]:
     """Yield the text in pieces, line for line, with what XML forbids spelled out as in `\\x1b`."""
     data = file.read(CHUNK_BYTES)
-    decoder = codecs.getincrementaldecoder(encoding_of(data))("backslashreplace")
+    encoding = encoding_of(data)
+    if encoding == "utf-8":
+        encoding = _declared_encoding(data) or encoding
+    decoder = codecs.getincrementaldecoder(encoding)("backslashreplace")
     # The XML declaration is removed, since the text is decoded now and a parser refuses blank lines before
     # it.
     text = _PROLOGUE.sub(lambda found: "\n" * found[0].count("\n"), decoder.decode(data))
@@ -42,20 +38,19 @@ def xml_text(file: BinaryIO) -> Iterator[str]:
     yield _legal(text + decoder.decode(b"", final=True))
 
 
-def encoding_of(start: bytes) -> str:
-    for signature, encoding in _SIGNATURES:
-        if start.startswith(signature):
-            return encoding
-    if declared := _DECLARED.match(start):
-        name = declared[1].decode()
-        try:
-            # A declaration that could be read as ASCII is not in UTF-16, whatever it claims.
-            if b"<?xml".decode(name) == "<?xml" and codecs.lookup(name).name != "ascii":
-                b"\xff".decode(name, "backslashreplace")
-                return name
-        except (LookupError, UnicodeError):
-            pass
-    return "utf-8"
+def _declared_encoding(start: bytes) -> str | None:
+    """Return the encoding that the XML declaration names, if the file can really be in it."""
+    names: list[str | None] = []
+    parser = expat.ParserCreate()
+    parser.XmlDeclHandler = lambda version, encoding, standalone: names.append(encoding)
+    with suppress(expat.ExpatError, LookupError, ValueError):
+        parser.Parse(start.lstrip().partition(b">")[0] + b">")
+    with suppress(LookupError, UnicodeError):
+        # Drivers write UTF-8 under a declaration of UTF-16 or of ASCII.
+        name = codecs.lookup(names[0] or "utf-8").name
+        if name != "ascii" and b"<\xff".decode(name, "backslashreplace").startswith("<"):
+            return name
+    return None
 
 
 def _legal(text: str) -> str:

@@ -11,8 +11,9 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from orchestrator.support.text import encoding_of
 from orchestrator.testreports import report as limits
-from orchestrator.testreports.decoding import CHUNK_BYTES, encoding_of
+from orchestrator.testreports.decoding import CHUNK_BYTES
 from orchestrator.testreports.drivers import DRIVERS, Run, cargo, go
 from orchestrator.testreports.junit import read_junit
 from orchestrator.testreports.report import Report, UnreadableReport

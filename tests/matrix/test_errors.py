@@ -33,7 +33,7 @@ FAULTS = [
     (HEAD + 'network = "no" #!', "true or false", "without quotes"),
     (HEAD + 'apt = "gcc make" #!', "not a package name", '["gcc", "make"]'),
     (HEAD + 'apt = "-oDebug" #!', "not a package name", '["gcc", "make"]'),
-    (HEAD + 'build = ["make"] #!', "found a list", "one string"),
+    (HEAD + 'setup = ["make"] #!', "found a list", "one string"),
     (HEAD + '[suite.s.env]\nA = "1"\nB = 1.10 #!', "B must be a string", "quotes"),
     (HEAD + 'env.MATRIX_TIER = "spr" #!', "set by the matrix", "another name"),
     (HEAD + 'junit = "../r.xml" #!', "outside the workspace", "no leading /"),
@@ -95,6 +95,12 @@ def test_a_fault_gives_file_line_cause_and_hint(load, text, cause, hint):
 def test_latin_1_is_refused_at_its_line(load):
     with pytest.raises(UsageError, match=r"matrix\.toml:7: this is not UTF-8"):
         load((HEAD + "# café").encode("latin-1"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_another_encoding_of_unicode_is_named(load, encoding):
+    with pytest.raises(UsageError, match=rf"matrix\.toml:1: this is {encoding.upper()}.*\n.*as UTF-8"):
+        load(HEAD.encode(encoding))
 
 
 def test_lines_are_found_past_strings_and_comments_that_look_like_keys():

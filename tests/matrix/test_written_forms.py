@@ -19,7 +19,7 @@ two
 witness = ["subgroup_ops"]
 '''
 MODELS = "// modèle\nfirst\n// -----\nsecond\n"
-SAVED = [("utf-8-sig", "\n"), ("utf-8", "\r\n"), ("utf-8", "\r"), ("utf-16", "\r\n")]
+SAVED = [("utf-8-sig", "\n"), ("utf-8", "\r\n"), ("utf-8", "\r")]
 
 
 def meaning(matrix):
@@ -69,7 +69,7 @@ def test_a_value_may_hold_what_looks_like_another_term(load):
     assert [cell.id for cell in matrix.select(["link=-Wl,n=2"])] == ["s(-Wl, 2)"]
 
 
-@pytest.mark.parametrize(("encoding", "newline"), SAVED)
+@pytest.mark.parametrize(("encoding", "newline"), [*SAVED, ("utf-16", "\r\n")])
 def test_models_however_they_were_saved(tmp_path, encoding, newline):
     path = tmp_path / "M.MLIR"
     path.write_text(MODELS, encoding, newline=newline)
