@@ -72,7 +72,8 @@ class Images:
     def _with_layer(
         self, parent: str, kind: str, command: str, title: str, foreign: str | None, progress: Progress
     ) -> str:
-        tag = tag_for(kind, [parent, command])
+        # The shell's options decide whether a user's command succeeds, so they are part of the key.
+        tag = tag_for(kind, [parent, script.shell_command(command) if kind == "setup" else command])
 
         def make() -> None:
             with activity(title, progress) as output:
