@@ -109,7 +109,7 @@ def _image_cache(matrix: Matrix, arguments: Namespace, log: TextIO) -> ImageCach
     from orchestrator.remote.github.image_cache import ImageCache
 
     project = Project(matrix.root, matrix.path, matrix.results_folder(arguments.results))
-    return ImageCache(_cells(matrix, arguments), PlainProgress(log, 0), project)
+    return ImageCache(_cells(matrix, arguments), PlainProgress(log, 0), project, matrix.github.cache_private)
 
 
 def _gate(matrix: Matrix, arguments: Namespace) -> ExitCode:

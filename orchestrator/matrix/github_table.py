@@ -25,6 +25,8 @@ TRIGGERS = ("push", "pull_request", "merge_group", "release", "workflow_dispatch
 _OWN_FILTERS = (
     'for filters and other events, write on = "workflow_call", and call this workflow from one of your own'
 )
+#: These may hold what a fork should not read, so the workflow caches them only when asked to.
+PRIVATE = ("base", "setup", "keep")
 STEP_TEXTS = ("name", "id", "uses", "run", "shell", "working-directory")
 STEP_TABLES = ("with", "env")
 STEP_KEYS = (*STEP_TEXTS, *STEP_TABLES, "if", "continue-on-error", "timeout-minutes")
@@ -44,6 +46,8 @@ class GitHubRules:
     #: The shell command that installs proofmatrix.
     install: str | None
     steps: tuple[Step, ...]
+    #: The entries of `PRIVATE` that the user lets into GitHub's cache.
+    cache_private: tuple[str, ...]
     #: This runner gets the plan and gate jobs, and the cells that `runners` does not list.
     default_runner: Labels
     runners: Mapping[Cell, Labels]
@@ -53,7 +57,10 @@ class GitHubRules:
 
 
 def read_github(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -> GitHubRules:
-    table = source.table(("github",), ("on", "runs_on", "checkout", "python", "install", "steps"))
+    keys = ("on", "runs_on", "checkout", "python", "install", "steps", "cache_private")
+    table = source.table(("github",), keys)
+    with source.at(("github", "cache_private")):
+        cache_private = _private(table.get("cache_private", []))
     with source.at(("github", "on")):
         on = _triggers(table.get("on", ["push", "pull_request"]))
     with source.at(("github", "install")):
@@ -67,9 +74,19 @@ def read_github(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -
         python=python,
         install=install,
         steps=_steps(source, table.get("steps", [])),
+        cache_private=cache_private,
         default_runner=default,
         runners=runners,
     )
+
+
+def _private(value: object) -> tuple[str, ...]:
+    names = values.texts(value)
+    for name in names:
+        if name not in PRIVATE:
+            cause = f"{name!r} is not something that the workflow leaves out of its cache"
+            raise values.ItemError(name, cause, suggest(name, PRIVATE))
+    return tuple(names)
 
 
 def _python(value: object) -> str | None:

@@ -107,6 +107,11 @@ def _github() -> Schema:
                 "which run after the checkout in each job that runs cells.",
                 **steps,
             },
+            "cache_private": {
+                "description": "What the workflow may cache although pull requests from forks can read it: "
+                "a private base image, the setup layer, or the keep folders of suites with pass_env.",
+                **values.one_or_many({"enum": list(github_table.PRIVATE)}),
+            },
         }
     )
 

@@ -38,7 +38,7 @@ def prune_builds(project: str, used: Mapping[str, str | None], planned: Collecti
             ):
                 if is_free and is_unused:
                     remove_tree(folder)
-    for kept_folders in filter(_is_long_unused, kept_in("keep")):
+    for kept_folders in filter(_is_long_unused, kept_in("keep") + kept_in("keep-private")):
         kept_folders.unlink(missing_ok=True)
 
 

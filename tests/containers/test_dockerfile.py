@@ -75,13 +75,14 @@ def test_the_cache_of_a_ci_names_the_base_without_building_it_and_brings_it_back
     runtime = open_runtime("docker")
     cells, files = cells_and_files(project)
     (image,) = planned_images(cells, runtime, files)
-    key = ImageCache(cells, Progress(), files).keys()["key"]
+    key = ImageCache(cells, Progress(), files, ["base"]).keys()["key"]
     assert runtime.find_image(image) is None
+    assert not ImageCache(cells, Progress(), files).keys()
     made = []
     for _ in range(2):
-        ImageCache(cells, Progress(), files).fill(tmp_path / "cache")
+        ImageCache(cells, Progress(), files, ["base"]).fill(tmp_path / "cache")
         made.append(runtime.find_image(image))
         engine.images.remove(made[-1])
     assert made[0] == made[1]
     project.write("ci/data/word", "edited")
-    assert ImageCache(cells, Progress(), files.anew()).keys()["key"] != key
+    assert ImageCache(cells, Progress(), files.anew(), ["base"]).keys()["key"] != key

@@ -155,7 +155,8 @@ def test_a_step_that_edits_a_tracked_file_still_makes_the_records_stale(host_pro
 
 def test_a_second_run_on_a_bare_engine_loads_its_image_from_the_cache(docker_project, engine, tmp_path):
     docker_project.matrix(
-        f'[suite.s]\nsetup = "echo {uuid.uuid4()} >/x"\nrun = "cat /x"\n[github]\n{INSTALL}'
+        f'[suite.s]\nsetup = "echo {uuid.uuid4()} >/x"\nrun = "cat /x"\n'
+        f'[github]\ncache_private = "setup"\n{INSTALL}'
     )
     docker_project.call("github", "workflow", expect=0)
     commit_all(docker_project.root)

@@ -2,12 +2,13 @@
 
 Only what is slow to make is kept: the tools, a base from a Dockerfile, and the `apt` and `setup` layers.
 A tool that the user supplied may not be ours to pass on, so it is left out, and so is every image that has
-a tool added.
+a tool added. Pull requests from forks can read the cache, so a base that may be private and the `setup` layer
+are kept only if the user asks for that.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,19 +19,44 @@ from orchestrator.inputs.project import Project
 from orchestrator.model import Cell, Image
 from orchestrator.running.images import planned_images, shareable_tools
 from orchestrator.runtimes.docker import DockerRuntime
+from orchestrator.runtimes.script import shell_command
 from orchestrator.support.cache import content_key
 from orchestrator.support.progress import Progress
+from orchestrator.support.text import listed
+
+#: Anyone can pull these official images of Docker Hub. That another image needs no login proves nothing,
+#: since it may come from a private network, or from an earlier step of the job.
+_PUBLIC = {
+    *("almalinux", "alpine", "amazonlinux", "archlinux", "buildpack-deps", "busybox", "debian"),
+    *("eclipse-temurin", "fedora", "gcc", "golang", "node", "python", "rockylinux", "rust", "ubuntu"),
+}
 
 
 class ImageCache:
-    def __init__(self, cells: Sequence[Cell], progress: Progress, project: Project) -> None:
+    def __init__(
+        self, cells: Sequence[Cell], progress: Progress, project: Project, private: Collection[str] = ()
+    ) -> None:
+        """`private` is the value of `cache_private`."""
         self._runtime, self._progress = DockerRuntime(), progress
         bases = dict(self._usable(cells, project))
         self._tools = shareable_tools(bases)
-        self._layers = {layer: base for image, base in bases.items() for layer in _layers(image)}
+        self._layers: dict[Image, str] = {}
+        self._withheld: set[str] = set()
+        for image, base in bases.items():
+            for layer in _layers(image):
+                if unasked := _private_parts(layer).difference(private):
+                    self._withheld |= unasked
+                else:
+                    self._layers[layer] = base
 
     def keys(self) -> dict[str, str]:
         """Return the step's outputs: the cache's `key`, and its prefix `tools`, which covers the tools."""
+        if self._withheld:
+            self._progress.note(
+                "some images are built anew in each run, because forks could read them in the cache; "
+                f"if they hold nothing private, add {listed(sorted(map(repr, self._withheld)))} "
+                "to cache_private under [github]"
+            )
         if not self._tools and not self._layers:
             return {}
         tools = sorted(self._runtime.tool_tag(tool, platform) for tool, platform in self._tools)
@@ -75,8 +101,20 @@ class ImageCache:
         return [tag for image in made for tag in self._runtime.our_tags(image)]
 
 
+def _private_parts(image: Image) -> set[str]:
+    """Return the entries of `cache_private` that a saved copy of the image needs. It includes its base."""
+    parts = set()
+    repository = image.base.removeprefix("docker.io/").removeprefix("library/").partition("@")[0]
+    if image.dockerfile or "/" in repository or repository.partition(":")[0] not in _PUBLIC:
+        parts.add("base")
+    if image.setup:
+        parts.add("setup")
+    return parts
+
+
 def _key_of(image: Image, base: str) -> str:
-    return content_key(base, sorted(image.apt), image.setup, *(layer.command for layer in image.layers))
+    setup = image.setup and shell_command(image.setup)
+    return content_key(base, sorted(image.apt), setup, *(layer.command for layer in image.layers))
 
 
 def _layers(image: Image) -> Iterator[Image]:
