@@ -61,7 +61,8 @@ class Telling:
             error.output = value.encode()
             raise error
         sets = ("AVX512F",)
-        return Evidence(axis="a", verdict=Verdict.PASSED, facts={"seen": value}, covered=sets, required=sets)
+        evidence = Evidence(axis="a", verdict=Verdict.PASSED, facts={"seen": value})
+        return evidence.with_features("a", sets, sets)
 
 
 @pytest.fixture
@@ -90,7 +91,7 @@ def test_a_value_stays_out_of_the_evidence_even_where_a_tool_breaks(host_project
 
 def test_a_value_does_not_rename_what_the_gate_compares(run_with):
     (evidence,) = run_with(Telling(breaks=False), "AVX512").evidence
-    assert evidence.required == evidence.covered == ("AVX512F",)
+    assert evidence.covered == ("AVX512F",)
 
 
 def test_a_file_is_masked_across_its_pieces(tmp_path, monkeypatch):
