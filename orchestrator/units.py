@@ -1,17 +1,14 @@
-"""Describe units of code, such as kernels and shaders, and what a cell ran of each. Any axis may use them."""
+"""Describe units, such as kernels, shaders and features, and what a cell ran of each."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Unit:
-    """This is one kernel or shader, as one cell saw it.
-
-    Two cells saw the same unit if `file`, `name` and `sets` are equal.
-    """
+    """This is one kernel, shader, operator or feature, as one cell saw it."""
 
     #: The file that holds it. It may be empty.
     file: str = ""
@@ -20,6 +17,8 @@ class Unit:
     sets: tuple[str, ...] = ()
     #: The axis values at which it ran in this cell. It is empty if the unit never ran.
     ran_at: tuple[str, ...] = ()
+    #: Whether at least one fresh, passing cell of the suite must run it.
+    required: bool = False
     #: Its name in the file, where that differs from `name`.
     symbol: str = ""
     #: This is false if the unit has no symbol. `name` is then an address, which changes with each build.
@@ -34,6 +33,8 @@ class Unit:
     size: int = 0
     #: How often each part ran. It is empty where none did, or where that is not known.
     hits: tuple[int, ...] = ()
+    #: The fraction of its parts that ran. A record holds this in place of `hits`, which can be long.
+    share: float | None = None
     #: The source of each part, as an index into `Coverage.sources` and a line. Line 0 means unknown.
     lines: tuple[tuple[int, int], ...] = ()
     #: The command line and the test that first ran it.
@@ -42,16 +43,30 @@ class Unit:
     #: A short text to show beside it in the coverage table, such as `12 dispatches, 32 of 64 lanes`.
     remark: str = ""
 
+    @property
+    def key(self) -> tuple[str, str, tuple[str, ...]]:
+        """Return what is equal where two cells of one machine saw the same unit."""
+        return self.file, self.name, self.sets[:1]
+
+    @property
+    def share_that_ran(self) -> float | None:
+        return share_of(self.hits) if self.hits else self.share
+
 
 @dataclass(frozen=True, kw_only=True)
 class Coverage:
-    """These are the units that one axis saw in one cell. They are stored in a file beside the record."""
+    """These are the units that one axis saw in one cell."""
 
-    #: What the units are called, in the singular: `kernel` or `shader`.
-    noun: str
+    #: What `units` are called, in the singular, such as `kernel`. It is empty if there are only features.
+    noun: str = ""
     #: The axis values that the cell stands for: one, or each size of a range.
-    values: tuple[str, ...]
+    values: tuple[str, ...] = ()
+    #: The architecture of the cell's build. Builds for two of them hold different code under one name.
+    machine: str = ""
+    #: The kernels, shaders or operators.
     units: tuple[Unit, ...] = ()
+    #: The instruction sets or extensions that the axis value offers, and then those that are required.
+    features: tuple[Unit, ...] = ()
     #: Whether each unit should run at every value of its suite. The gate then notes those that did not.
     everywhere: bool = False
     #: This maps each file to the features that ran in it.
@@ -61,22 +76,5 @@ class Coverage:
     detail: str = ""
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Need:
-    """This is a feature or a unit of one file, which at least one fresh, passing cell of a suite must run."""
-
-    file: str
-    name: str
-    #: For a unit, the feature that it needs. It is empty where `name` is itself a feature.
-    needs: str = ""
-    #: The architecture that the file was built for. Builds for two of them hold different code under one
-    #: name.
-    machine: str = ""
-    #: Whether this cell ran it.
-    met: bool = False
-    #: Another name by which a waiver may select it.
-    symbol: str = ""
-    #: The axis value that suits it best. It is empty where none can run it.
-    could_run_at: str = ""
-    #: For a unit that this cell ran, the fraction of its parts that ran, where that is known.
-    share: float | None = None
+def share_of(hits: Sequence[int]) -> float:
+    return 1 - hits.count(0) / len(hits)

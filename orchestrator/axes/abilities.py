@@ -100,7 +100,7 @@ class HasMachines(Protocol):
     """An axis whose values run different builds, in which features may share a name by chance."""
 
     def machine_of(self, value: str) -> str:
-        """Return what the code that runs at this value is built for, as `Need.machine` names it."""
+        """Return what the code that runs at this value is built for, as `Coverage.machine` names it."""
 
 
 @runtime_checkable

@@ -1,4 +1,4 @@
-"""Tabulate kernels or shaders against the values of their axis, merged over a suite's fresh cells."""
+"""Merge units over a suite's fresh cells. The gate, its notes and the coverage tables all read this merge."""
 
 from __future__ import annotations
 
@@ -8,14 +8,13 @@ from operator import add
 
 from orchestrator.errors import UsageError
 from orchestrator.gate.standing import Standing, State
-from orchestrator.model import Evidence
 from orchestrator.results import details
-from orchestrator.units import Coverage, Unit
+from orchestrator.units import Coverage, Unit, share_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """What one cell ran of a kernel or shader, at one axis value."""
+    """What one cell ran of a unit, at one axis value."""
 
     cell: str
     slug: str
@@ -34,9 +33,14 @@ class Build:
     sources: Sequence[str]
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Row:
+    """One unit of one machine, over all the cells that saw it."""
+
     unit: Unit
+    machine: str = ""
+    #: Whether it is a feature, such as an instruction set, and not a piece of code.
+    is_feature: bool = False
     #: Whether the gate requires the unit to run.
     required: bool = False
     #: The unit's runs, by axis value.
@@ -51,13 +55,18 @@ class Row:
         runs = (run for runs in self.runs.values() for run in runs if run.passed or not passed_only)
         return list(dict.fromkeys(run.cell for run in runs))
 
+    @property
+    def values(self) -> set[str]:
+        """Return the axis values at which a passing cell ran it."""
+        return {value for value, runs in self.runs.items() if any(run.passed for run in runs)}
+
     def best_run(self, value: str) -> Run | None:
         return max(self.runs.get(value, ()), key=lambda run: (run.passed, run.share or 0), default=None)
 
     @property
     def share(self) -> float | None:
         """Return the share of its parts that ran in some cell, where that is known."""
-        shares = [_share(build.hits) for build in self.builds.values()]
+        shares = [share_of(build.hits) for build in self.builds.values()]
         return max(shares) if shares and (any(shares) or not self.runs) else None
 
 
@@ -65,12 +74,17 @@ class Row:
 class Table:
     suite: str
     axis: str
-    noun: str
+    #: It is empty while no cell has had more than features.
+    noun: str = ""
+    #: Whether each unit should run at every value.
+    everywhere: bool = False
+    #: The axis values at which a cell gave evidence, even if it listed no units.
+    judged_at: set[str] = field(default_factory=set)
     #: The position of each value in the matrix file.
     _ranks: dict[str, tuple[int, int]] = field(default_factory=dict)
     #: Whether the table also has the units that never ran. Without `must_cover`, those are not known.
     lists_all: bool = False
-    _rows: dict[tuple[str, str, tuple[str, ...]], Row] = field(default_factory=dict)
+    _rows: dict[tuple[object, ...], Row] = field(default_factory=dict)
 
     @property
     def values(self) -> list[str]:
@@ -80,29 +94,43 @@ class Table:
 
     @property
     def rows(self) -> list[Row]:
-        """Return the rows, with the units that never ran first, and then the least covered ones."""
+        """Return all but the features, with those that never ran first, and then the least covered ones."""
 
         def place(row: Row) -> tuple[object, ...]:
             share = 1 if row.share is None or not row.runs else row.share
             return bool(row.runs), bool(row.cells(passed_only=True)), share, row.unit.file, row.unit.name
 
-        return sorted(self._rows.values(), key=place)
+        return sorted((row for row in self._rows.values() if not row.is_feature), key=place)
 
-    def add(self, standing: Standing, evidence: Evidence, coverage: Coverage) -> None:
+    @property
+    def required(self) -> list[Row]:
+        """Return the features and units that must run."""
+        return [row for row in self._rows.values() if row.required]
+
+    def add(self, standing: Standing, coverage: Coverage) -> None:
+        self.judged_at.add(standing.axes.get(self.axis, ""))
+        for feature in coverage.features:
+            if feature.required:
+                self._add_unit(standing, coverage, feature, is_feature=True)
+        if not coverage.noun:
+            return
+        self.noun = coverage.noun
         position = 1 + list(standing.axes).index(self.axis) if self.axis in standing.axes else 0
         for number, value in enumerate(coverage.values):
             self._ranks.setdefault(value, (standing.ranks[position] if standing.ranks else 0, number))
+        self.everywhere |= coverage.everywhere
         self.lists_all |= coverage.everywhere or any(unit.size for unit in coverage.units)
-        required = {(need.file, need.name) for need in evidence.needs if need.needs}
         for unit in coverage.units:
-            row = self._rows.setdefault((unit.file, unit.name, unit.sets[:1]), Row(unit=unit))
-            row.required |= (unit.file, unit.name) in required
-            _add_parts(row, unit, coverage.sources)
-            _add_runs(row, unit, standing)
+            self._add_unit(standing, coverage, unit, is_feature=False)
 
-
-def _share(hits: Sequence[int]) -> float:
-    return 1 - hits.count(0) / len(hits)
+    def _add_unit(self, standing: Standing, coverage: Coverage, unit: Unit, *, is_feature: bool) -> None:
+        key = coverage.machine, is_feature, unit.key
+        if key not in self._rows:
+            self._rows[key] = Row(unit=unit, machine=coverage.machine, is_feature=is_feature)
+        row = self._rows[key]
+        row.required |= unit.required
+        _add_parts(row, unit, coverage.sources)
+        _add_runs(row, unit, standing)
 
 
 def _add_parts(row: Row, unit: Unit, sources: Sequence[str]) -> None:
@@ -114,8 +142,8 @@ def _add_parts(row: Row, unit: Unit, sources: Sequence[str]) -> None:
 
 
 def _add_runs(row: Row, unit: Unit, standing: Standing) -> None:
-    share = _share(unit.hits) if unit.hits else None
     passed = standing.state is State.PASSED
+    share = unit.share_that_ran
     run = Run(cell=standing.id, slug=standing.slug, passed=passed, share=share, remark=unit.remark)
     for value in unit.ran_at:
         row.runs.setdefault(value, []).append(run)
@@ -126,22 +154,28 @@ def _add_runs(row: Row, unit: Unit, standing: Standing) -> None:
 class Tables:
     """Builds one table for each suite and axis, from cells that are added one at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, in_full: bool = True) -> None:
+        """Without `in_full`, it reads only the records, which hold the units that the gate asks about."""
+        self._in_full = in_full
         self._tables: dict[tuple[str, str], Table] = {}
         #: The error of each cell whose units could not be read, by the cell's id.
         self.unreadable: dict[str, UsageError] = {}
 
     def add(self, standing: Standing) -> None:
         for evidence in standing.fresh_record.evidence if standing.fresh_record else ():
-            if evidence.coverage is None:
-                continue
+            coverage = evidence.coverage or Coverage()
             try:
-                coverage = details.load(evidence.coverage, standing.record_folder)
+                if self._in_full:
+                    coverage = details.load(coverage, standing.record_folder)
             except UsageError as error:
                 self.unreadable[standing.id] = error
                 continue
-            table = Table(suite=standing.suite, axis=evidence.axis, noun=coverage.noun)
-            self._tables.setdefault((standing.suite, evidence.axis), table).add(standing, evidence, coverage)
+            table = Table(suite=standing.suite, axis=evidence.axis)
+            self._tables.setdefault((standing.suite, evidence.axis), table).add(standing, coverage)
 
     def __iter__(self) -> Iterator[Table]:
+        """Yield the tables that have something to show."""
         return (table for table in self._tables.values() if table.rows)
+
+    def with_requirements(self) -> list[Table]:
+        return [table for _, table in sorted(self._tables.items()) if table.required]

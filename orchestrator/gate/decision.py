@@ -11,14 +11,14 @@ from datetime import UTC, datetime
 from operator import attrgetter
 from pathlib import Path
 
-from orchestrator.gate.needs import UNCOVERED, SuiteNeeds, excused
+from orchestrator.gate.coverage import Row, Tables
+from orchestrator.gate.needs import UNCOVERED, excused, explained, unmet
 from orchestrator.gate.notes import Notes
 from orchestrator.gate.standing import FLAKY, Standing, State, survey
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Waiver
 from orchestrator.results.store import Store
-from orchestrator.units import Need
 
 _STATES = frozenset(State)
 #: The singular and plural wording of the kinds of blocker for which "1 cell is KIND" would not do.
@@ -103,7 +103,7 @@ class Gate:
         self._ranks = {(key, name): n for key, names in listed.items() for n, name in enumerate(names)}
         self._blockers: list[Blocker] = []
         self._waived: dict[Waiver, list[str]] = {waiver: [] for waiver in self._rules.waivers}
-        self._needs: dict[str, SuiteNeeds] = {}
+        self._tables = Tables(in_full=False)
         self._notes = Notes()
 
     def review(
@@ -121,15 +121,17 @@ class Gate:
 
     def decide(self) -> Decision:
         waived = {waiver: list(subjects) for waiver, subjects in self._waived.items()}
-        blockers, uncovered = list(self._blockers), {}
-        for suite, needs in sorted(self._needs.items()):
-            if unmet := needs.unmet():
-                uncovered[suite] = tuple(sorted({need.name for need in unmet}))
+        blockers = list(self._blockers)
+        uncovered: dict[str, tuple[str, ...]] = {}
+        for table in self._tables.with_requirements():
+            if rows := unmet(table):
+                suite, names = table.suite, {row.unit.name for row in rows}
+                uncovered[suite] = tuple(sorted(names.union(uncovered.get(suite, ()))))
                 cells = (cell for cell in self._matrix.cells if cell.suite == suite)
                 hint = self._hint_at_a_waiver(suite)
                 blockers += (
                     Blocker(subject=suite, kind=UNCOVERED, reason=reason + hint, remedy=remedy)
-                    for reason, remedy in needs.explained(self._unexcused(suite, unmet, waived), cells)
+                    for reason, remedy in explained(table, self._unexcused(suite, rows, waived), cells)
                 )
         uses = [WaiverUse(waiver=w, expired=self._has_expired(w), waives=tuple(waived[w])) for w in waived]
         return Decision(
@@ -152,21 +154,19 @@ class Gate:
                 )
         return ""
 
-    def _unexcused(self, suite: str, unmet: list[Need], waived: dict[Waiver, list[str]]) -> list[Need]:
-        """Return the needs that no waiver excuses, and list the others in `waived` under their waivers."""
+    def _unexcused(self, suite: str, rows: list[Row], waived: dict[Waiver, list[str]]) -> list[Row]:
+        """Return the rows that no waiver excuses, and list the others in `waived` under their waivers."""
         cells = {cell.id for cell in self._rules.cells if cell.suite == suite}
-        left = unmet if cells else []
+        left = rows if cells else []
         for waiver in self._rules.waivers:
-            if not self._has_expired(waiver) and (taken := excused(waiver, cells, unmet).intersection(left)):
-                names = dict.fromkeys(f"{need.name} of {suite}" for need in left if need in taken)
+            if not self._has_expired(waiver) and (taken := excused(waiver, cells, rows).intersection(left)):
+                names = dict.fromkeys(f"{row.unit.name} of {suite}" for row in left if row in taken)
                 waived[waiver] += names if waiver.features else [suite]
-                left = [need for need in left if need not in taken]
+                left = [row for row in left if row not in taken]
         return left
 
     def _review_cell(self, standing: Standing) -> Standing:
-        for evidence in standing.fresh_record.evidence if standing.fresh_record else ():
-            needs = self._needs.setdefault(standing.suite, SuiteNeeds(standing.suite))
-            needs.add(standing, evidence)
+        self._tables.add(standing)
         if self.gates(standing):
             self._notes.add(standing)
         blocker = self._blocker(standing)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from orchestrator.units import Coverage, Need
+from orchestrator.units import Coverage, Unit
 
 
 class Verdict(StrEnum):
@@ -70,30 +70,39 @@ class Evidence:
     counts: Mapping[str, int] = field(default_factory=dict)
     facts: Mapping[str, str] = field(default_factory=dict)
     cases: tuple[Case, ...] = ()
-    #: The features of the axis value that were exercised, and those that were not.
-    covered: tuple[str, ...] = ()
-    uncovered: tuple[str, ...] = ()
-    #: Each of these features must be covered by at least one of the suite's passing cells.
-    required: tuple[str, ...] = ()
-    #: These say the same for each file, and can name single units. If there are any, the gate reads them
-    #: instead of `required`.
-    needs: tuple[Need, ...] = ()
-    #: The kernels or shaders that the axis saw, and what this cell ran of each.
+    #: The features, kernels or shaders that the axis saw, which of them ran, and which must run.
     coverage: Coverage | None = None
     #: What the gate should tell its reader about this cell, without blocking.
     notes: tuple[str, ...] = ()
 
     @property
+    def features(self) -> tuple[Unit, ...]:
+        return self.coverage.features if self.coverage else ()
+
+    @property
+    def covered(self) -> tuple[str, ...]:
+        """Return the features of the axis value that ran, in whatever file."""
+        return tuple(each.name for each in self.features if each.ran_at and not each.required)
+
+    @property
+    def uncovered(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.features if not each.ran_at and not each.required)
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        """Return the features that the suite's cells must run between them."""
+        return tuple(sorted({each.name for each in self.features if each.required}))
+
+    @property
     def names_units(self) -> bool:
         """Say whether the axis could tell units apart. An emulator that gives only totals cannot."""
-        return self.coverage is not None
+        return bool(self.coverage and self.coverage.noun)
 
     def with_features(self, value: str, offered: Iterable[str], ran: Collection[str]) -> Evidence:
         """Add to the coverage the features that an axis value offers, and mark those that ran."""
-        names = list(offered)
-        covered = tuple(name for name in names if name in ran)
-        return replace(self, covered=covered, uncovered=tuple(name for name in names if name not in ran))
+        added = [Unit(name=name, ran_at=(value,) if name in ran else ()) for name in offered]
+        coverage = self.coverage or Coverage(values=(value,))
+        return replace(self, coverage=replace(coverage, features=(*coverage.features, *added)))
 
     def with_coverage_of(self, other: Evidence) -> Evidence:
-        names = ("covered", "uncovered", "required", "needs", "coverage")
-        return replace(self, **{name: getattr(other, name) for name in names})
+        return replace(self, coverage=other.coverage)

@@ -18,11 +18,25 @@ def keep(coverage: Coverage, evidence: Path) -> Coverage:
 
     name = f"{coverage.noun}s.json"
     evidence.mkdir(parents=True, exist_ok=True)
+    stored = msgspec.to_builtins(replace(coverage, features=()))
     # msgspec's own JSON would refuse the lone surrogates that stand for bytes which were not UTF-8.
-    replace_file(evidence / name, json.dumps(msgspec.to_builtins(coverage), separators=(",", ":")).encode())
-    for_the_gate = coverage.units if coverage.everywhere else ()
-    units = tuple(Unit(file=u.file, name=u.name, sets=u.sets, ran_at=u.ran_at) for u in for_the_gate)
-    return replace(coverage, units=units, sources=(), detail=name)
+    replace_file(evidence / name, json.dumps(stored, separators=(",", ":")).encode())
+    for_the_gate = [_brief(unit) for unit in coverage.units if unit.required or coverage.everywhere]
+    return replace(coverage, units=tuple(for_the_gate), sources=(), detail=name)
+
+
+def _brief(unit: Unit) -> Unit:
+    return Unit(
+        file=unit.file,
+        name=unit.name,
+        sets=unit.sets[:1],
+        ran_at=unit.ran_at,
+        required=unit.required,
+        symbol=unit.symbol,
+        is_named=unit.is_named,
+        could_run_at=unit.could_run_at[:1],
+        share=unit.share_that_ran if unit.ran_at else None,
+    )
 
 
 def load(coverage: Coverage, cell_folder: Path) -> Coverage:
@@ -34,8 +48,12 @@ def load(coverage: Coverage, cell_folder: Path) -> Coverage:
     path = cell_folder / "evidence" / Path(coverage.detail).name
     hint = "run the cell again, and keep its whole folder when you copy results"
     try:
-        return msgspec.convert(json.loads(path.read_bytes()), Coverage)
+        stored = msgspec.convert(json.loads(path.read_bytes()), Coverage)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}", hint) from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is damaged: {error}", hint) from None
+    # The gate goes by the record, and the files beside a record of format 1 do not say what is required.
+    required = {unit.key for unit in coverage.units if unit.required}
+    units = [replace(unit, required=True) if unit.key in required else unit for unit in stored.units]
+    return replace(coverage, units=tuple(units), sources=stored.sources)

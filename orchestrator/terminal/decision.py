@@ -10,21 +10,28 @@ from typing import Any
 from orchestrator.gate.decision import Decision, WaiverUse
 from orchestrator.gate.notes import MOST_LISTED
 from orchestrator.gate.standing import Standing
+from orchestrator.model import Evidence
 from orchestrator.support.text import listed, visible
 from orchestrator.terminal.plain import further_line
+from orchestrator.units import Coverage
 
-#: These parts of a cell's evidence can be very long.
-_LEFT_OUT = ("cases", "counts", "needs", "coverage")
+#: These parts of a cell's evidence are in the JSON. The others can be very long.
+_EVIDENCE_KEYS = (
+    *("axis", "verdict", "reason", "summary", "witnesses", "facts"),
+    *("covered", "uncovered", "required", "notes"),
+)
 
 
 def without_cases(standing: Standing) -> Standing:
     """Keep only what the decision shows of a cell, which is small enough to hold in memory for every cell."""
     if not (record := standing.record):
         return standing
-    evidence = tuple(
-        replace(found, cases=(), counts={}, needs=(), coverage=None) for found in record.evidence
-    )
+    evidence = tuple(map(_summarised, record.evidence))
     return replace(standing, record=replace(record, cases=(), log_tail="", evidence=evidence))
+
+
+def _summarised(evidence: Evidence) -> Evidence:
+    return replace(evidence, cases=(), counts={}, coverage=Coverage(features=evidence.features))
 
 
 def as_text(decision: Decision, gated: Sequence[Standing]) -> str:
@@ -93,7 +100,6 @@ def _waiver_object(use: WaiverUse) -> dict[str, Any]:
 
 def _cell_object(standing: Standing) -> dict[str, Any]:
     record = standing.record
-    evidence = [asdict(found) for found in record.evidence] if record else []
     return {
         "id": standing.id,
         "suite": standing.suite,
@@ -105,5 +111,9 @@ def _cell_object(standing: Standing) -> dict[str, Any]:
         "fingerprint": asdict(record.fingerprint) if record else None,
         "started": record.started if record else None,
         "facts": record.facts if record else {},
-        "evidence": [{k: v for k, v in found.items() if k not in _LEFT_OUT} for found in evidence],
+        "evidence": [_evidence_object(found) for found in record.evidence] if record else [],
     }
+
+
+def _evidence_object(evidence: Evidence) -> dict[str, Any]:
+    return {key: getattr(evidence, key) for key in _EVIDENCE_KEYS}

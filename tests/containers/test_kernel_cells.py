@@ -142,14 +142,14 @@ def test_a_named_function_of_baseline_instructions_is_not_said_to_be_missing(pro
 
 
 def test_a_set_is_asked_of_a_chip_that_can_run_the_kernel_that_holds_it(project):
-    needs = project.record("unloaded-skx")["evidence"][0]["needs"]
-    assert [need["could_run_at"] for need in needs if need["name"] == "AVX2"] == ["skx"]
+    features = project.record("unloaded-skx")["evidence"][0]["coverage"]["features"]
+    required = [each for each in features if each.get("required")]
+    assert [each["could_run_at"] for each in required if each["name"] == "AVX2"] == [["skx"]]
 
 
 def test_the_record_says_how_much_of_each_kernel_ran(project):
-    shares = {
-        need["name"]: need.get("share") for need in project.record("shared-skx")["evidence"][0]["needs"]
-    }
+    units = project.record("shared-skx")["evidence"][0]["coverage"]["units"]
+    shares = {unit["name"]: unit.get("share") for unit in units}
     assert shares["returns_early"] is None
     assert 0 < shares["with_tail"] < shares[TWINS[0]] == 1
 

@@ -79,7 +79,8 @@ def test_on_bochs_the_c_library_is_no_witness(tier_project, chip, witness):
     tier_project.run(expect=1)
     (evidence,) = tier_project.record(f"s-{chip}")["evidence"]
     assert evidence["verdict"] == "unproven"
-    assert set(evidence["covered"]) <= {"SSE", "SSE2"}
+    ran = {each["name"] for each in evidence["coverage"]["features"] if each.get("ran_at")}
+    assert ran <= {"SSE", "SSE2"}
 
 
 @pytest.mark.parametrize("emulator", ["translator", "bochs"])
@@ -123,7 +124,8 @@ def test_a_native_driver_adds_up_its_launches_and_records_what_must_be_covered(t
     (evidence,) = tier_project.record("s-spr")["evidence"]
     assert evidence["witnesses"] == {"TDPBUSD": 2}
     assert "glibc_tunables" not in evidence["facts"]
-    assert evidence["required"] == ["AMX_INT8", "AMX_TILE", "AVX512F"]
+    required = {each["name"] for each in evidence["coverage"]["features"] if each.get("required")}
+    assert required == {"AMX_INT8", "AMX_TILE", "AVX512F"}
 
 
 @pytest.mark.parametrize(

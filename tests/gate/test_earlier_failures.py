@@ -36,7 +36,7 @@ def test_a_pass_after_a_failure_blocks_until_an_input_changes(project):
     project.write("source", "mended")
     project.run()
     assert blockers(project, expect=0) == []
-    assert "failures" not in project.record("s")
+    assert project.record("s")["failures"] == []
 
 
 def test_the_blocker_names_the_setting_and_its_remedy_clears_it(project):

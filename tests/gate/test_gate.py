@@ -117,16 +117,21 @@ def test_reports_do_not_depend_on_the_order_of_the_folders(project, tmp_path):
 
 def test_what_must_be_covered_counts_only_passing_cells(project):
     project.run()
-    blank = {"axis": "tier", "verdict": "passed", "reason": "", "summary": "", "cases": [], "uncovered": []}
-    blank |= {"witnesses": {}, "counts": {}, "facts": {}, "required": ["AVX2", "AMX_INT8"]}
-    rewrite(project.results, "s-1", evidence=[blank | {"covered": ["AVX2"]}])
+    blank = {"axis": "tier", "verdict": "passed", "reason": "", "summary": "", "cases": []}
+    blank |= {"witnesses": {}, "counts": {}, "facts": {}}
+
+    def having_run(ran, of=("AVX2", "AMX_INT8")):
+        features = [{"name": name, "required": True, "ran_at": ["spr"] * (name == ran)} for name in of]
+        return [blank | {"coverage": {"features": features}}]
+
+    rewrite(project.results, "s-1", evidence=having_run("AVX2"))
     assert "uncovered: no fresh, passing cell executed AMX_INT8\n" in project.call("gate", expect=1)
-    rewrite(project.results, "s-2", evidence=[blank | {"covered": ["AMX_INT8"]}])
+    rewrite(project.results, "s-2", evidence=having_run("AMX_INT8"))
     project.call("gate", expect=0)
     rewrite(project.results, "s-2", verdict="failed")
     project.matrix(MATRIX + waiver())
     assert blockers(project) == [("s", "uncovered")]
-    rewrite(project.results, "s-1", evidence=[blank | {"covered": ["AVX2"], "required": ["AVX2"]}])
+    rewrite(project.results, "s-1", evidence=having_run("AVX2", of=["AVX2"]))
     assert blockers(project) == [("s", "uncovered")], "only the waived cell's build held AMX_INT8"
 
 

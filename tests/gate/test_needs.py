@@ -7,14 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.axes import BUILT_IN
-from orchestrator.inputs.project import Project, fingerprint
-from orchestrator.matrix import load_matrix
 from orchestrator.model import Evidence, Verdict
 from orchestrator.results import details
-from orchestrator.results.life import RecordLife
 from orchestrator.results.store import Store
-from orchestrator.units import Coverage, Need, Unit
+from orchestrator.units import Coverage, Unit
 from tests.needs import require_program
 
 MATRIX = "axes.n = [8, 16]\n[suite.s]\nover = 'n'\ninputs = ['k.c']\nrun = ':'\n"
@@ -33,24 +29,30 @@ def project(host_project):
     return host_project
 
 
-def give(project, value, *, verdict=Verdict.PASSED, units=None, everywhere=False, **fields):
+def give(project, value, *units, verdict=Verdict.PASSED, features=(), machine="", everywhere=False, notes=()):
     store = Store(project.results)
     record = store.read(f"s-{value}")
-    if units is not None:
-        noun, sources = "shader" if everywhere else "kernel", ("/project/k.c", "/usr/src/absent.c")
-        coverage = Coverage(
-            noun=noun, values=(str(value),), units=units, everywhere=everywhere, sources=sources
-        )
-        fields["coverage"] = details.keep(coverage, store.cell_folder(record.slug) / "evidence")
-    store.write(replace(record, verdict=verdict, evidence=(Evidence(axis="n", verdict=verdict, **fields),)))
+    coverage = Coverage(
+        noun="shader" if everywhere else "kernel",
+        values=(str(value),),
+        machine=machine,
+        units=units,
+        features=features,
+        everywhere=everywhere,
+        sources=("/project/k.c", "/usr/src/absent.c"),
+    )
+    coverage = details.keep(coverage, store.cell_folder(record.slug) / "evidence")
+    evidence = Evidence(axis="n", verdict=verdict, coverage=coverage, notes=notes)
+    store.write(replace(record, verdict=verdict, evidence=(evidence,)))
 
 
-def kernel(name, needs="WIDE", *, met=False, **fields):
-    return Need(**{"file": LIBRARY, "could_run_at": "16", **fields}, name=name, needs=needs, met=met)
+def feature(name, *, at=None, suits="16", file=LIBRARY, **fields):
+    ran_at, could_run_at = (str(at),) if at else (), (suits,) if suits else ()
+    return Unit(file=file, name=name, ran_at=ran_at, could_run_at=could_run_at, required=True, **fields)
 
 
-def feature(name, **fields):
-    return kernel(name, "", **fields)
+def kernel(name, needs="WIDE", **fields):
+    return feature(name, sets=(needs,), **fields)
 
 
 def reasons(project, expect=1):
@@ -60,53 +62,45 @@ def reasons(project, expect=1):
 
 
 def test_a_kernel_must_run_in_a_passing_cell_of_its_own_machine(project):
-    give(project, 8, units=(), needs=(kernel("add", met=True), kernel("sub")))
+    give(project, 8, kernel("add", at=8), kernel("sub"))
     assert reasons(project) == [
         f"no fresh, passing cell ran a kernel of {LIBRARY}: sub (WIDE; 16 can run it)"
     ]
-    give(project, 16, units=(), needs=(kernel("sub", met=True),), verdict=Verdict.UNPROVEN)
+    give(project, 16, kernel("sub", at=16), verdict=Verdict.UNPROVEN)
     assert "sub" in reasons(project)[-1]
-    give(project, 16, units=(), needs=(kernel("sub", met=True, machine="other"),))
+    give(project, 16, kernel("sub", at=16), machine="other")
     assert "sub" in reasons(project)[-1]
-    give(project, 16, units=(), needs=(kernel("add"), kernel("sub", met=True)))
+    give(project, 16, kernel("add"), kernel("sub", at=16))
     assert reasons(project, expect=0) == []
 
 
-def test_a_set_that_ran_in_another_file_covers_nothing_unless_the_cell_cannot_tell_files_apart(project):
-    give(project, 8, units=(), needs=(feature("WIDE"),), required=("WIDE",), covered=("WIDE",))
-    give(project, 16, units=(), needs=(feature("WIDE", file="other.so", met=True),), covered=("WIDE",))
+def test_a_set_covers_only_the_file_in_which_it_ran(project):
+    give(project, 8, features=(feature("WIDE"), Unit(name="WIDE", ran_at=("8",))))
+    give(project, 16, features=(feature("WIDE", file="other.so", at=16),))
     assert reasons(project) == [f"no fresh, passing cell executed WIDE in {LIBRARY}"]
-    give(project, 16, required=("WIDE",), covered=("WIDE",))
+    give(project, 16, features=(feature("WIDE", at=16),))
     assert reasons(project, expect=0) == []
 
 
-def test_a_set_of_one_architecture_does_not_cover_its_namesake_on_another(host_project):
-    """The x86 record has only the fields of the first release, as that of a Bochs cell does."""
-    host_project.matrix("axes.tier = ['hsw', 'cortex-a72']\nsuite.s = { over = 'tier', run = ':' }")
-    matrix = load_matrix(host_project.root / "matrix.toml")
-    inputs = Project(matrix.root, matrix.path, host_project.results).inputs(None)
+def test_a_set_of_one_architecture_does_not_cover_its_namesake_on_another(project):
+    give(project, 8, features=(feature("AES", at=8),), machine="amd64")
+    give(project, 16, features=(feature("AES"),), machine="arm64")
+    assert reasons(project) == [f"no fresh, passing cell executed AES (arm64) in {LIBRARY}"]
+    give(project, 16, features=(feature("AES", at=16),), machine="arm64")
+    assert reasons(project, expect=0) == []
 
-    def store(*, x86_ran, arm_ran):
-        need = feature("AES", machine=BUILT_IN["tier"].machine_of("cortex-a72"), met=arm_ran)
-        by_file = {"needs": (need,), "coverage": Coverage(noun="kernel", values=("cortex-a72",))}
-        for cell, ran, more in zip(matrix.cells, (x86_ran, arm_ran), ({}, by_file), strict=True):
-            found = Evidence(
-                axis="tier", verdict=Verdict.PASSED, required=("AES",), covered=("AES",) * ran, **more
-            )
-            life = RecordLife(Store(host_project.results), cell, fingerprint(cell, inputs))
-            life.skip(replace(life.new_record(Verdict.PASSED, ""), evidence=(found,)))
 
-    store(x86_ran=True, arm_ran=False)
-    assert reasons(host_project) == [f"no fresh, passing cell executed AES (arm64) in {LIBRARY}"]
-    store(x86_ran=False, arm_ran=True)
-    assert reasons(host_project) == ["no fresh, passing cell executed AES (amd64)"]
-    store(x86_ran=True, arm_ran=True)
-    assert reasons(host_project, expect=0) == []
+def test_waiving_a_set_that_never_ran_on_one_machine_leaves_the_dead_kernels_of_another(project):
+    project.matrix(MATRIX + waiver("features = 'AES'"))
+    give(project, 8, kernel("dead", "AES"), features=(feature("AES", at=8),), machine="amd64")
+    give(project, 16, kernel("absent", "AES"), features=(feature("AES"),), machine="arm64")
+    (reason,) = reasons(project)
+    assert ("dead" in reason, "absent" in reason) == (True, False)
 
 
 def test_a_waiver_excuses_only_the_features_that_it_names(project):
-    alien = [feature("FMA4", could_run_at=""), kernel("old_dot", "FMA4", could_run_at="")]
-    give(project, 8, units=(), needs=(*alien, feature("WIDE", met=True), kernel("ns::add<4>"), kernel("sub")))
+    kernels = kernel("old_dot", "FMA4", suits=""), kernel("ns::add<4>"), kernel("sub")
+    give(project, 8, *kernels, features=(feature("FMA4", suits=""), feature("WIDE", at=8)))
     output = project.call("gate", expect=1)
     assert "no n that proofmatrix knows can execute FMA4" in output
     assert 'to clear: add a waiver with features = ["FMA4"]' in output
@@ -125,7 +119,7 @@ def test_a_waiver_excuses_only_the_features_that_it_names(project):
 
 @pytest.mark.parametrize("verdicts", ["", "verdicts = 'unproven'"])
 def test_a_waiver_over_a_whole_suite_excuses_a_dead_kernel_only_if_it_says_so(project, verdicts):
-    give(project, 8, units=(), needs=(kernel("dead"),))
+    give(project, 8, kernel("dead"))
     project.matrix(MATRIX + waiver(verdicts))
     (reason,) = reasons(project)
     project.matrix(MATRIX + waiver(reason.partition("set its ")[2]))
@@ -133,9 +127,8 @@ def test_a_waiver_over_a_whole_suite_excuses_a_dead_kernel_only_if_it_says_so(pr
 
 
 def test_the_remedy_fits_why_each_kernel_did_not_run(project):
-    needs = (kernel("dead"), kernel("old", could_run_at="4"), kernel("healthy"))
-    give(project, 8, units=(), needs=needs)
-    give(project, 16, units=(), needs=(kernel("healthy", met=True),), verdict=Verdict.UNPROVEN)
+    give(project, 8, kernel("dead"), kernel("old", suits="4"), kernel("healthy"))
+    give(project, 16, kernel("healthy", at=16), verdict=Verdict.UNPROVEN)
     cell, unreached, unpassed = json.loads(project.call("gate", "--json", expect=1))["blockers"]
     assert unreached["remedy"].split("; ") == [
         "fix the dispatcher or add a test, so that n 16 runs dead",
@@ -150,16 +143,19 @@ def test_the_remedy_fits_why_each_kernel_did_not_run(project):
 
 
 def test_the_gate_notes_a_kernel_of_which_little_ran_in_any_passing_cell(project):
+    def hits(share):
+        return tuple(int(part < share * 10) for part in range(10))
+
     shares = {"loopless": 0.4, "tailless": 0.9, "better_at_16": 0.3}
-    give(project, 8, units=(), needs=tuple(kernel(n, met=True, share=share) for n, share in shares.items()))
-    give(project, 16, units=(), needs=(kernel("better_at_16", met=True, share=1.0),))
+    give(project, 8, *(kernel(name, at=8, hits=hits(share)) for name, share in shares.items()))
+    give(project, 16, kernel("better_at_16", at=16, hits=hits(1)))
     assert "two thirds of the vector instructions of loopless (40%); check" in project.call("gate", expect=0)
-    give(project, 16, units=(), needs=(kernel("loopless", met=True, share=1.0),), verdict=Verdict.FAILED)
+    give(project, 16, kernel("loopless", at=16, hits=hits(1)), verdict=Verdict.FAILED)
     assert "of better_at_16 (30%) and loopless (40%); check" in project.call("gate", expect=1)
 
 
 def test_the_gate_does_not_ask_for_a_value_that_the_suite_has_and_did_not_run(project):
-    give(project, 8, units=(), needs=(kernel("wide"),))
+    give(project, 8, kernel("wide"))
     shutil.rmtree(project.results / "cells/s-16")
     missing, uncovered = json.loads(project.call("gate", "--json", expect=1))["blockers"]
     assert missing["subject"] == "s(16)"
@@ -167,9 +163,9 @@ def test_the_gate_does_not_ask_for_a_value_that_the_suite_has_and_did_not_run(pr
 
 
 def test_the_gate_notes_a_suite_that_requires_no_kernel(project):
-    give(project, 8, units=())
+    give(project, 8)
     assert "note: s: no kernel is required to run" in project.call("gate", expect=0)
-    give(project, 16, units=(), needs=(kernel("add", met=True),))
+    give(project, 16, kernel("add", at=16))
     assert "required to run" not in project.call("gate", expect=0)
 
 
@@ -185,8 +181,8 @@ def test_the_gate_notes_units_that_ran_at_only_some_values(project):
     def shaders(value, *ran):
         return tuple(Unit(name=name, ran_at=(value,) * (name in ran)) for name in ("scan", "sort", "idle"))
 
-    give(project, 8, units=shaders("8", "scan", "sort"), everywhere=True, notes=("looked odd",))
-    give(project, 16, units=shaders("16", "scan")[:1], everywhere=True, notes=("looked odd",))
+    give(project, 8, *shaders("8", "scan", "sort"), everywhere=True, notes=("looked odd",))
+    give(project, 16, *shaders("16", "scan")[:1], everywhere=True, notes=("looked odd",))
     assert json.loads(project.call("gate", "--json", expect=0))["notes"] == [
         "looked odd: s(16) and s(8)",
         "s: the shader idle never ran",
@@ -201,9 +197,9 @@ def covered(project):
     add = Unit(name="add", size=4, lines=((0, 1), (0, 1), (0, 2), (0, 3)), **parts)
     dead = Unit(name="sub\n", size=2, lines=((0, 4), (1, 9)), **parts)
     ran = replace(add, ran_at=("8",), hits=(5, 2, 0, 0), command="./t --all")
-    give(project, 8, units=(ran, dead), needs=(kernel("sub\n"),))
+    give(project, 8, ran, replace(dead, required=True))
     ran = replace(add, ran_at=("16",), hits=(1, 0, 7, 0), command="./t", test="Add.Tail")
-    give(project, 16, units=(ran, dead), verdict=Verdict.UNPROVEN)
+    give(project, 16, ran, dead, verdict=Verdict.UNPROVEN)
     return project
 
 

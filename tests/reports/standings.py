@@ -9,6 +9,7 @@ from orchestrator.model import Case, CaseStatus, Evidence, Fingerprint, Record, 
 from orchestrator.reports import write_reports
 from orchestrator.reports.project import ProjectFacts
 from orchestrator.results.store import Store
+from orchestrator.units import Coverage, Unit
 
 PASS = Case(name="t", status=CaseStatus.PASSED)
 SKIP = Case(name="s", status=CaseStatus.SKIPPED)
@@ -38,8 +39,12 @@ def missing(standing):
     return replace(standing, state=State.MISSING, reason="it has no record", record=None)
 
 
-def evidence(verdict="passed", axis="tier", **fields):
-    return (Evidence(axis=axis, verdict=Verdict(verdict), **fields),)
+def evidence(verdict="passed", axis="tier", covered=(), uncovered=(), required=(), **fields):
+    found = Evidence(axis=axis, verdict=Verdict(verdict), **fields)
+    if required:
+        features = tuple(Unit(file="libk.so", name=name, required=True) for name in required)
+        found = replace(found, coverage=Coverage(features=features))
+    return (found.with_features("spr", [*covered, *uncovered], covered),)
 
 
 def hostile_cell():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.units import Coverage, Need, Unit
+from orchestrator.units import Coverage, Unit
 from tests.reports.standings import HOSTILE, HOSTILE_SHOWN, cell, evidence
 
 pytestmark = pytest.mark.slow
@@ -16,14 +16,14 @@ def on(chip, ran, verdict="passed"):
             name=name,
             sets=("AVX2",),
             could_run_at=("hsw",),
+            required=name == "dead",
             size=4,
             **({"ran_at": (chip,), "hits": (1, 1, 1, 0), "test": "Gemm.Odd"} if ran(name) else {}),
         )
         for name in names
     ]
     coverage = Coverage(noun="kernel", values=(chip,), units=tuple(units))
-    needs = (Need(file="libk.so", name="dead", needs="AVX2"),)
-    return cell(verdict, axes={"tier": chip}, evidence=evidence(coverage=coverage, needs=needs))
+    return cell(verdict, axes={"tier": chip}, evidence=evidence(coverage=coverage))
 
 
 def rows(page):

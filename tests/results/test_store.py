@@ -12,8 +12,9 @@ from orchestrator.errors import BrokenError, UsageError
 from orchestrator.model import Case, CaseStatus, Evidence, Fingerprint, Record, Verdict
 from orchestrator.results.records import DamagedRecord, dump_record, load_record
 from orchestrator.results.store import Store
+from orchestrator.units import Coverage, Unit
 
-SAMPLE = Path(__file__).parent / "samples" / "record-v1.json"
+SAMPLE = Path(__file__).parent / "samples" / "record-v2.json"
 RECORD = Record(
     id="gemm(spr, gcc)",
     slug="gemm-spr-gcc",
@@ -45,9 +46,14 @@ RECORD = Record(
             counts={"TDPBUSD": 64, "AMX_INT8": 64},
             facts={"engine": "bochs"},
             cases=(Case(name="extra", status=CaseStatus.XFAILED, message="known"),),
-            covered=("AMX_INT8",),
-            uncovered=("AMX_BF16",),
-            required=("AMX_INT8",),
+            coverage=Coverage(
+                values=("spr",),
+                features=(
+                    Unit(name="AMX_INT8", ran_at=("spr",)),
+                    Unit(name="AMX_BF16"),
+                    Unit(name="AMX_INT8", ran_at=("spr",), required=True),
+                ),
+            ),
         ),
     ),
     facts={"runtime": "docker"},
@@ -61,10 +67,11 @@ def store(tmp_path):
 
 
 def test_a_version_1_record_always_opens():
+    assert load_record(SAMPLE.with_name("record-v1.json")) == RECORD
+
+
+def test_records_are_written_in_version_2():
     assert load_record(SAMPLE) == RECORD
-
-
-def test_records_are_written_in_version_1():
     assert json.loads(dump_record(RECORD)) == json.loads(SAMPLE.read_text())
 
 
@@ -84,14 +91,14 @@ def test_any_text_comes_back(tmp_path_factory, text):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format": 1', '"format": 2', "format 2 is newer than 1; upgrade"),
-        ('"format": 1,', "", "states no format"),
+        ('"format": 2', '"format": 3', "format 3 is newer than 2; upgrade"),
+        ('"format": 2,', "", "states no format"),
         ('"verdict": "failed"', '"verdict": "green"', "value 'green' - at `$.verdict`"),
         ('"crashed": true', '"crashed": 1', "`bool`, got `int` - at `$.cases[1].crashed`"),
         ('{"TDPBUSD": 64}', '{"TDPBUSD": "64"}', "`int`, got `str` - at `$.evidence[0].witnesses"),
-        ('"seconds": 1.5', '"seconds": NaN', "a number of seconds - at `$.seconds`"),
+        ('"seconds": 1.5', '"seconds": NaN', "`float` >= 0.0 - at `$.seconds`"),
         ('"keys": "aa", ', "", "field `keys` - at `$.fingerprint`"),
-        ('"evidence"', '"evident"', "field `evidence` - at `$`"),
+        ('"evidence"', '"evident"', "missing required field `evidence`"),
         ('"log_tail"', "", "not JSON"),
         ('"slug": "gemm-spr-gcc"', '"slug": "other"', "whose folder is other"),
     ],

@@ -61,8 +61,8 @@ def test_kernels_that_share_a_name_are_named_apart():
     assert names == ["add(int*)", "add(float*)", "dot [AVX2]", "dot [AVX512F] #1", "dot [AVX512F] #2", "sum"]
 
 
-def record(*covered, axis="tier", verdict=Verdict.PASSED, file=None):
-    coverage = file and Coverage(noun="kernel", values=("spr",), ran_by_file={file: covered})
+def record(*covered, axis="tier", verdict=Verdict.PASSED, files=("a.so", "b.so")):
+    coverage = Coverage(noun="kernel", values=("spr",), ran_by_file=dict.fromkeys(files, covered))
     return Record(
         id="s",
         slug="s",
@@ -71,7 +71,9 @@ def record(*covered, axis="tier", verdict=Verdict.PASSED, file=None):
         verdict=verdict,
         fingerprint=Fingerprint(keys="", inputs=""),
         started="",
-        evidence=(Evidence(axis=axis, verdict=verdict, covered=covered, coverage=coverage),),
+        evidence=(
+            Evidence(axis=axis, verdict=verdict, coverage=coverage).with_features("spr", covered, covered),
+        ),
     )
 
 
@@ -83,7 +85,12 @@ def record(*covered, axis="tier", verdict=Verdict.PASSED, file=None):
         ([record("AMX_INT8", verdict=Verdict.UNPROVEN)], None, "not known"),
         ([record("AMX_INT8", "SSE")], ["AVX_VNNI_INT8"], "never executed: AVX_VNNI_INT8\n"),
         ([record("AMX_INT8"), record("AVX_VNNI_INT8")], [], "never executed: none"),
-        ([record("AMX_INT8", "AVX_VNNI_INT8", file="build/b.so.1.2")], ["AMX_INT8"], "executed: AMX_INT8\n"),
+        (
+            [record("AMX_INT8", "AVX_VNNI_INT8", files=["build/b.so.1.2"])],
+            ["AMX_INT8"],
+            "executed: AMX_INT8\n",
+        ),
+        ([record("AMX_INT8", files=())], ["AMX_INT8", "AVX_VNNI_INT8"], "executed: AMX_INT8, AVX"),
     ],
 )
 def test_never_executed(records, never, said):

@@ -81,4 +81,5 @@ def test_a_new_project_ends_green_and_a_broken_dispatcher_turns_the_gate_red(tie
     assert "AVX512_VNNI" in blocked
     # ctest runs on the chip too, so it must bring no vector code that could pass for the project's.
     (evidence,) = project.record("ctest-clx")["evidence"]
-    assert set(evidence["covered"]) <= {"SSE", "SSE2"}
+    ran = {each["name"] for each in evidence["coverage"]["features"] if each.get("ran_at")}
+    assert ran <= {"SSE", "SSE2"}

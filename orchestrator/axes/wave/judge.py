@@ -9,7 +9,7 @@ from orchestrator.axes.wave.devices import Device
 from orchestrator.axes.wave.dispatches import DamagedTally
 from orchestrator.axes.wave.observed import Observed
 from orchestrator.axes.wave.sizes import AXIS
-from orchestrator.axes.wave.witnesses import KINDS, USES_SUBGROUPS
+from orchestrator.axes.wave.witnesses import KINDS
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict, Witness
 from orchestrator.results import details
 from orchestrator.support import globs
@@ -76,7 +76,6 @@ def _summary(cell: Cell, seen: Observed, needed: Sequence[Witness]) -> str:
 
 def _counts(seen: Observed) -> dict[str, int]:
     counts = {name: witnesses.count(name, seen.counted) for name in KINDS}
-    counts[USES_SUBGROUPS] = sum(tally.dispatches for tally in seen.counted if tally.uses_subgroups)
     if len(seen.sizes) > 1:
         for size in seen.sizes:
             counts |= {witnesses.at_size(name, size): witnesses.count(name, seen.at(size)) for name in KINDS}

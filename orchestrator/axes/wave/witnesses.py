@@ -11,8 +11,6 @@ from orchestrator.model import Cell, Witness
 
 #: The default witness. A run that uses only the lower half of the lanes would prove only the next size down.
 DEFAULT = "upper_lanes"
-#: The reports show this count of the dispatches that use subgroups in any way. It is not a witness.
-USES_SUBGROUPS = "subgroup_or_matrix"
 
 #: For each witness, a function says whether it counts the dispatches of a tally.
 KINDS: dict[str, Callable[[Tally], bool]] = {

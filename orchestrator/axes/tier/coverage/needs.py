@@ -14,7 +14,7 @@ from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
 from orchestrator.results import details
 from orchestrator.support.names import selects
 from orchestrator.support.text import listed
-from orchestrator.units import Need, Unit
+from orchestrator.units import Unit
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.coverage.runs import Survey
@@ -29,30 +29,28 @@ _MAY_BE_DISCARDED = "if nothing can call the kernel, the compiler has discarded 
 
 
 def assess(
-    cell: Cell, chip: Chip, plan: Plan, outcome: Outcome, counts: CodeCounts | None, evidence: Evidence
+    cell: Cell, chip: Chip, plan: Plan, outcome: Outcome, counts: CodeCounts, evidence: Evidence
 ) -> Evidence:
     """Add the cell's kernels, and what the gate must ask for.
 
-    Without `counts`, the emulator cannot tell files apart, and only whole sets can be asked for. It raises
-    `UsageError` where a file of `must_cover` could not be scanned.
+    It raises `UsageError` where a file of `must_cover` could not be scanned.
     """
-    files = scanned_files(outcome)
-    must_run = cell.settings.options.get(MUST_RUN, ())
-    evidence = replace(
-        evidence,
-        required=tuple(sorted({name for contents in files.values() for name in contents.required_sets})),
-        notes=(*evidence.notes, *(contents.problem for contents in files.values() if contents.problem)),
-    )
-    if counts is None:
-        return evidence
     # Imported here, since it loads the ELF reader.
     from orchestrator.axes.tier.coverage.runs import Survey
 
+    files = scanned_files(outcome)
     survey = Survey(chip, counts, files)
+    coverage = survey.coverage()
+    required = _required_kernels(survey, files, cell.settings.options.get(MUST_RUN, ()))
+    coverage = replace(
+        coverage,
+        units=tuple(replace(unit, required=unit.key in required) for unit in coverage.units),
+        features=(*evidence.features, *_required_sets(survey, chip, files)),
+    )
     return replace(
         evidence,
-        needs=tuple(_needs(survey, chip, files, must_run)),
-        coverage=details.keep(survey.coverage(), outcome.evidence),
+        coverage=details.keep(coverage, outcome.evidence),
+        notes=(*evidence.notes, *(contents.problem for contents in files.values() if contents.problem)),
     )
 
 
@@ -110,27 +108,27 @@ def _hint_for(glob: str, kernels: Sequence[Kernel], must_run: Sequence[str]) -> 
     return "\nhint: ".join(hints)
 
 
-def _needs(
-    survey: Survey, chip: Chip, files: Mapping[str, Contents], must_run: Sequence[str]
-) -> Iterator[Need]:
-    architecture = architecture_of(chip)
+def _required_kernels(survey: Survey, files: Mapping[str, Contents], must_run: Sequence[str]) -> set[object]:
+    """Return the keys of the units that `must_run` selects."""
+    keys: set[object] = set()
     for file, contents in files.items():
-        for name in contents.required_sets:
-            met = name in survey.sets_by_file[file]
-            suited = _chip_for_set(architecture, name, contents.kernels)
-            yield Need(file=file, name=name, met=met, could_run_at=suited, machine=architecture.name)
         for kernel, unit in zip(contents.kernels, survey.kernels[file], strict=True):
             if selects(must_run, _spellings(kernel)):
-                yield Need(
-                    file=file,
-                    name=unit.name,
-                    needs=unit.sets[0],
-                    met=bool(unit.ran_at),
-                    symbol=unit.symbol,
-                    could_run_at="".join(unit.could_run_at[:1]),
-                    machine=architecture.name,
-                    share=_share(unit),
-                )
+                keys.add(unit.key)
+    return keys
+
+
+def _required_sets(survey: Survey, chip: Chip, files: Mapping[str, Contents]) -> Iterator[Unit]:
+    for file, contents in files.items():
+        for name in contents.required_sets:
+            suited = _chip_for_set(architecture_of(chip), name, contents.kernels)
+            yield Unit(
+                file=file,
+                name=name,
+                ran_at=(chip.flag,) if name in survey.sets_by_file[file] else (),
+                required=True,
+                could_run_at=(suited,) if suited else (),
+            )
 
 
 def _chip_for_set(architecture: Architecture, isa_set: str, kernels: Sequence[Kernel]) -> str:
@@ -140,7 +138,3 @@ def _chip_for_set(architecture: Architecture, isa_set: str, kernels: Sequence[Ke
     holders = (kernel.sets for kernel in kernels if isa_set in kernel.sets)
     lowest = min(holders, key=lambda sets: rank(architecture, sets[0]))
     return best_chip(architecture, lowest) or best_chip(architecture, [isa_set])
-
-
-def _share(unit: Unit) -> float | None:
-    return 1 - unit.hits.count(0) / len(unit.hits) if unit.ran_at and unit.hits else None

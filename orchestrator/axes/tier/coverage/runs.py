@@ -44,6 +44,7 @@ class Survey:
         return Coverage(
             noun="kernel",
             values=(self._chip.flag,),
+            machine=self._architecture.name,
             units=(*kernels, *others),
             ran_by_file={file: tuple(sorted(sets)) for file, sets in self.sets_by_file.items() if sets},
             sources=tuple(self._sources),

@@ -73,10 +73,8 @@ def _never_executed(files: Mapping[Path, Contents], records: Sequence[Record]) -
 
 def _executed(path: Path, evidence: Evidence) -> Iterator[str]:
     """Yield the sets that a cell executed in a file of this name. The cell knew it by another path."""
-    if evidence.coverage is None:
-        yield from evidence.covered
-        return
-    for file, sets in evidence.coverage.ran_by_file.items():
+    ran_by_file = evidence.coverage.ran_by_file if evidence.coverage else {}
+    for file, sets in ran_by_file.items():
         if _without_version(PurePosixPath(file).name) == _without_version(path.name):
             yield from sets
 

@@ -1,0 +1,1 @@
+This folder holds proofmatrix results, never inputs.
