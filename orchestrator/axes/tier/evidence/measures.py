@@ -108,28 +108,22 @@ class Measures:
 
     def _doubt(self, witness: Witness) -> str:
         """Return the reason why the witness's count may be too low, or "" if it is exact."""
-        if (witness.scope or not self._counts_unplaced) and (
-            count := self.counts.unplaced.count(witness.name)
-        ):
-            whose = (
-                f", and they may be {self.counts.unplaced_runtime}'s own"
-                if self.counts.unplaced_runtime
-                else ""
-            )
-            return f"the emulator does not say in which file or function {count} of them ran{whose}"
-        if self.counts.undercount:
-            return self.counts.undercount
-        hidden = (
-            site for site in self.counts.sites if site.file.is_evidence and site.file.hides_its_c_library
-        )
+        counts = self.counts
+        unplaced = counts.unplaced.count(witness.name)
+        if unplaced and (witness.scope or not self._counts_unplaced):
+            whose = f", and they may be {counts.unplaced_runtime}'s own" if counts.unplaced_runtime else ""
+            return f"the emulator does not say in which file or function {unplaced} of them ran{whose}"
+        if counts.undercount:
+            return counts.undercount
+        hidden = (site for site in counts.sites if site.file.is_evidence and site.file.hides_its_c_library)
         if next(hidden, None) and any(site.file.hides_its_c_library for site in self._sites_of(witness.name)):
             return "some of them ran in a program that may be static and has no symbols"
         if not witness.scope:
             return ""
         placed = sum(site.count for site in self._sites_of(witness.name) if site.is_evidence)
-        if placed < _counts_of(witness.name, self.counts.counted).total():
+        if placed < _counts_of(witness.name, counts.counted).total():
             return "the emulator counts plain integer instructions by file, and not by function"
-        if not _matches_a_function(witness.scope, self.counts):
+        if not _matches_a_function(witness.scope, counts):
             return f"{witness.scope} matches no function of the files that ran"
         return ""
 
