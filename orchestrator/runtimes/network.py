@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from orchestrator.runtimes import archive
 from orchestrator.runtimes.archive import Member
-from orchestrator.runtimes.base import CONTROL
+from orchestrator.runtimes.base import CONTROL, SCRIPT
 
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "ftp_proxy", "all_proxy")
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
@@ -70,4 +70,7 @@ def network_access(root: str) -> tuple[list[str], list[Member]]:
     lines = [
         f'[ -n "${{{name}+set}}" ] || export {name}={shlex.quote(value)}' for name, value in variables.items()
     ]
+    if root and proxy_credentials():
+        # The folder of a build on the host stays afterwards. The shell has opened the script already.
+        lines.append(f"command -p rm -f {shlex.quote(f'{root}/{SCRIPT}')}")
     return lines, files

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -77,6 +78,13 @@ def fail_showing_the_proxy(project, key):
 
 def test_a_build_does_not_publish_the_proxys_login(host_project):
     fail_showing_the_proxy(host_project, "build")
+
+
+def test_the_folder_of_a_build_on_the_host_does_not_keep_the_proxys_login(host_project):
+    host_project.matrix("[suite.s]\nbuild = 'dirname \"$PWD\" > built'\nrun = 'cat built'")
+    host_project.run(env={"ftp_proxy": PROXY})
+    folder = Path(host_project.log("s").strip())
+    assert folder.is_dir() and not holders(folder, "s3cr")
 
 
 def test_setup_does_not_publish_the_proxys_login(docker_project):
