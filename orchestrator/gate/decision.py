@@ -21,6 +21,7 @@ from orchestrator.model import Waiver
 from orchestrator.results.store import Store
 
 _STATES = frozenset(State)
+_ASK_THE_GATE = "remove the record whose path `proofmatrix gate` gives"
 #: The singular and plural wording of the kinds of blocker for which "1 cell is KIND" would not do.
 _BLOCKER_WORDS = {
     "failed": ("1 cell failed", "{} cells failed"),
@@ -52,7 +53,7 @@ class Blocker:
     def advice(self) -> str:
         """Return the words that go before the remedy, where running the cell again is not enough."""
         needs_a_fix = self.kind in (State.FAILED, State.UNPROVEN, State.UNAVAILABLE, State.ERROR, FLAKY)
-        return "fix the cause, and then run " if needs_a_fix else ""
+        return "fix the cause, and then run " if needs_a_fix and self.remedy != _ASK_THE_GATE else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,9 +94,15 @@ def _in_words(kind: str, count: int) -> str:
 class Gate:
     """Looks at each cell's standing once, so that only one record is in memory, and then decides."""
 
-    def __init__(self, matrix: Matrix, rerun: Callable[[Standing], str] = attrgetter("command")) -> None:
-        """`rerun` returns the command that runs a cell again."""
-        self._rerun = rerun
+    def __init__(
+        self,
+        matrix: Matrix,
+        rerun: Callable[[Standing], str] = attrgetter("command"),
+        *,
+        names_paths: bool = True,
+    ) -> None:
+        """`rerun` returns the command that runs a cell again. Without `names_paths`, no remedy has a path."""
+        self._rerun, self._names_paths = rerun, names_paths
         self._matrix, self._rules = matrix, matrix.gate
         self._today = datetime.now(UTC).date()
         self._gated = {cell.id for cell in self._rules.cells}
@@ -193,20 +200,24 @@ class Gate:
         blocker = Blocker(
             subject=standing.id, kind=standing.state, reason=standing.reason, remedy=self._rerun(standing)
         )
-        # A new run replaces only the record in its own results folder, so a damaged record has to be removed.
-        removal = shlex.join(["rm", "-r", "--", *standing.damage])
-        if standing.damage and not standing.planned:
-            return replace(blocker, remedy=removal)
-        if not self.gates(standing):
+        if not self.gates(standing) and (standing.planned or not standing.damage):
             return None
         if standing.damage:
-            return replace(blocker, remedy=f"{removal} && {blocker.remedy}")
+            # A new run replaces only the record in its own results folder, so a damaged one has to go.
+            return replace(blocker, remedy=self._removal(["rm", "-r", "--", *standing.damage], standing))
         if standing.failed_in:
             # Another run would keep the failure, so the records that hold it have to go.
-            remedy = f"{shlex.join(['rm', '--', *standing.failed_in])} && {blocker.remedy}"
+            remedy = self._removal(["rm", "--", *standing.failed_in], standing)
             reason = f'{blocker.reason}; to let such a cell through, set flaky = "allow" in [gate]'
             return replace(blocker, kind=FLAKY, reason=reason, remedy=remedy)
         return replace(blocker, kind=FLAKY) if standing.flaky else blocker
+
+    def _removal(self, command: Sequence[str], standing: Standing) -> str:
+        """Return the remedy that removes a cell's records, and then runs the cell if it is planned."""
+        if not self._names_paths:
+            return _ASK_THE_GATE
+        removal = shlex.join(command)
+        return f"{removal} && {self._rerun(standing)}" if standing.planned else removal
 
     def _unclean_build(self, standing: Standing) -> Blocker | None:
         is_unclean_pass = standing.state is State.PASSED and standing.lacks_clean_build

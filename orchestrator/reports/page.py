@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from orchestrator.gate.coverage import Tables
-from orchestrator.gate.decision import Blocker
 from orchestrator.gate.standing import Standing, State
 from orchestrator.model import Case, CaseStatus, Evidence, Record
 from orchestrator.reports.coverage_data import coverage_data
@@ -82,7 +81,7 @@ class Page:
             "gate": overview.gate_line,
             "headline": overview.headline,
             "tally": overview.tally,
-            "blockers": list(map(self._blocker, overview.decision.blockers)),
+            "blockers": [vars(each) | {"advice": each.advice} for each in overview.decision.blockers],
             "waivers": waivers,
             "notes": overview.decision.notes,
             "coverage": coverage_data(self._coverage),
@@ -90,11 +89,6 @@ class Page:
         }
         self._write_data("overview", data)
         self._out.write(f"<script>{self._script}</script>\n</body>\n</html>\n".encode())
-
-    def _blocker(self, blocker: Blocker) -> dict[str, str]:
-        if blocker.kind == State.DAMAGED and self._project.is_merged:
-            return vars(blocker) | {"remedy": "remove the record whose path `proofmatrix gate` gives"}
-        return vars(blocker) | {"advice": blocker.advice}
 
     def _write_data(self, kind: str, data: object) -> None:
         # Without `<`, nothing can end the element or open a comment in it.

@@ -23,8 +23,6 @@ class ProjectFacts:
     outside_the_gate: Collection[str] = ()
     #: The results folder in which the page lies, so that it can link to the logs there.
     results: Path | None = None
-    #: Whether the records come from folders that the user named. The page must not depend on their names.
-    is_merged: bool = False
 
 
 def titles_of(cell: Cell) -> dict[str, str]:

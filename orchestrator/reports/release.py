@@ -42,7 +42,7 @@ def report(
 ) -> None:
     """Write the reports into `results`. Pass `project` to avoid reading the checkout again."""
     # Merged folders mostly come from other machines, and their names would mean nothing to the reader.
-    gate = Gate(matrix) if folders else Gate(matrix, _rerun_from_here(matrix))
+    gate = Gate(matrix, names_paths=False) if folders else Gate(matrix, _rerun_from_here(matrix))
     project = project or Project(matrix.root, matrix.path, results)
     standings = gate.review(_stores(results, folders), results, project)
     cells = {cell.id: cell for cell in matrix.cells}
@@ -52,7 +52,6 @@ def report(
         cells=cells,
         outside_the_gate=cells.keys() - {cell.id for cell in matrix.gate.cells},
         results=Store(results).folder,
-        is_merged=bool(folders),
     )
     write_reports(Store(results), standings, gate.decide, facts, with_missing=with_missing)
 
