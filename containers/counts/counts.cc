@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <charconv>
 #include <cinttypes>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -69,6 +70,12 @@ bool was_rewritten(int descriptor, const struct stat& before) {
 
 }  // namespace
 
+std::string host_program(pid_t pid) {
+  char path[PATH_MAX];
+  const ssize_t size = readlink(("/proc/" + to_string(pid) + "/exe").c_str(), path, sizeof path);
+  return size < 0 ? "" : std::string(path, size);
+}
+
 Report::Report(std::string folder) : folder_(std::move(folder)) {}
 
 Id Report::process(const std::vector<std::string>& arguments) {
@@ -118,6 +125,10 @@ void Report::add(const Executed& executed) {
   if (executed.count == 0) return;
   File& file = files_.at(executed.file);
   const int kind = kind_of(executed);
+  if (executed.is_unfinished) {
+    file.unfinished[kind] += executed.count;
+    return;
+  }
   if (file.totals.size() < kinds_.size()) file.totals.resize(kinds_.size());
   file.totals[kind] += executed.count;
   if (!executed.has_site) return;
@@ -140,8 +151,10 @@ std::string Report::write(bool exact) {
   for (Id id = 0; id < static_cast<Id>(files_.size()); ++id) text += file_row(id) + count_rows(id);
   for (const Crash& crash : crashes_) {
     text += row({"crash", to_string(crash.process), to_string(crash.signal), to_string(crash.file), hex(crash.offset),
-                 hexadecimal(crash.bytes), escaped(crash.mnemonic), hex(crash.address), to_string(crash.alignment)});
+                 hexadecimal(crash.bytes), escaped(crash.mnemonic), hex(crash.address), to_string(crash.alignment),
+                 escaped(crash.program), escaped(crash.parent)});
   }
+  for (const Id process : killed_) text += row({"killed", to_string(process)});
   text += row({"end", exact ? "exact" : "lower-bound"});
   const std::string path = folder_ + "/code.tsv";
   return replace_file(path, text) ? "" : "cannot write " + path + ": " + strerror(errno);
@@ -188,6 +201,7 @@ std::string Report::count_rows(Id id) const {
     rows += row({"site", number, hex(offset), kinds_[kind], to_string(site.count), to_string(site.process),
                  to_string(site.test)});
   }
+  for (const auto& [kind, count] : file.unfinished) rows += row({"unfinished", number, kinds_[kind], to_string(count)});
   return rows;
 }
 

@@ -36,9 +36,11 @@ struct Executed {
   Id test = kNone;
   // Any value that grows with time. The process and test of the earliest execution are kept.
   uint64_t first_reached = 0;
+  // Whether the launcher had to kill the process. Its work is then set apart from the totals and the sites.
+  bool is_unfinished = false;
 };
 
-// A fault that a process did not recover from.
+// A fault that a process did not recover from, or an abort.
 struct Crash {
   Id process = kNone;
   int signal = 0;
@@ -50,7 +52,13 @@ struct Crash {
   uint64_t address = 0;
   // The alignment that the instruction needed, where the lack of it is the cause. Otherwise 0.
   unsigned alignment = 0;
+  // The paths of the process's program and of the one that started it. An orphan has no parent.
+  std::string program;
+  std::string parent;
 };
+
+// Returns the path of the program that a process runs on the host, or an empty string.
+std::string host_program(pid_t pid);
 
 class Report {
  public:
@@ -69,6 +77,8 @@ class Report {
 
   void add(const Executed& executed);
   void add(const Crash& crash);
+  // Notes a process that was still running when the command ended.
+  void add_killed(Id process) { killed_.push_back(process); }
 
   // Writes code.tsv, and the parts of the files that give names. Returns the reason if it could not, and
   // otherwise an empty string. Without `exact`, the counts are marked as lower bounds.
@@ -95,9 +105,10 @@ class Report {
     KeptFiles kept_in_advance;
     bool has_crash = false;
     std::vector<GeneratedName> names;
-    // Both are keyed by an index into `kinds_`, and sites by their offset too.
+    // These are keyed by an index into `kinds_`, and sites by their offset too.
     std::vector<uint64_t> totals;
     std::map<std::pair<uint64_t, int>, Site> sites;
+    std::map<int, uint64_t> unfinished;
   };
 
   Id add_file(File file);
@@ -119,6 +130,7 @@ class Report {
   std::string kind_sought_;
   std::vector<std::string> kinds_;
   std::vector<Crash> crashes_;
+  std::vector<Id> killed_;
 };
 
 }  // namespace counts

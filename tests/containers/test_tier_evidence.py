@@ -38,7 +38,7 @@ CELLS = {
     "hidden-trap": ("hsw", "./t avx2 trap | cat", "AVX2", {}, FAILED, "the program's own trap"),
     "trap-outside-the-report": ("hsw", f"{DEATHS} && ./t trap | cat", "AVX2", JUNIT, FAILED, "t crashed"),
     "hidden-fault": ("hsw", "./t avx2 misaligned | tee log", "AVX2", {}, FAILED, MISALIGNED),
-    "fault-on-purpose": ("hsw", "! ./t avx2 misaligned", "AVX2", {}, PASSED, "AVX2 1 from t"),
+    "fault-on-purpose": ("hsw", "! ./t avx2 misaligned", "AVX2", {"may_crash": "t"}, PASSED, "AVX2 1 from t"),
     "death-test-quiet": ("hsw", f"{DEATHS} | wc -l", "AVX2", JUNIT, PASSED, "AVX2 1 from deaths"),
     "death-test": ("hsw", DEATHS, "AVX2", JUNIT, PASSED, "AVX2 1 from deaths"),
     "death-test-piped": ("hsw", "./deaths | cat", "AVX2", {}, PASSED, "AVX2 1 from deaths"),

@@ -161,7 +161,7 @@ def test_an_sme_kernel_is_proven(project):
         ("width-rv64gc", "illegal instruction VSETVLI in add_one"),
         ("crash-neoverse-v2", "segmentation fault at LD1W in add_one"),
         ("crash-neoverse-v2", "kernels.c:"),
-        ("piped-crash-neoverse-v2", "kernels crashed, and `run` loses the exit status of `./kernels null`"),
+        ("piped-crash-neoverse-v2", "kernels crashed, and it was started by"),
     ],
 )
 def test_a_crash_fails_with_its_instruction_and_function(project, slug, words):

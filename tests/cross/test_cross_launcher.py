@@ -24,7 +24,7 @@ EXACT = {
     "env -i ./counted": (1000, 0),
     "env QEMU_VERSION=1 QEMU_CPU=none ./counted": (1000, 0),
     "sh -c './counted & ./counted | ./counted; wait'": (3000, 0),
-    "sh -c './counted wait >said & until [ -s said ]; do sleep 0.05; done'": (1000, 0),
+    "sh -c './counted wait >said & until [ -s said ]; do sleep 0.05; done'": (0, 0),
     "sh -c 'cp counted gone; ./gone; rm gone'": (1000, 0),
     "$launch -$chip -- ./counted": (1000, 0),
     "./script one 'two words'": (1000, 0),
@@ -129,7 +129,7 @@ def test_a_site_names_the_test_that_first_reached_it(launched, driver, name):
 
 
 def test_a_segmentation_fault_gives_the_address(launched):
-    ((_, signal, _, _, _, mnemonic, address, _),) = launched["./counted segv"].rows("crash")
+    ((_, signal, _, _, _, mnemonic, address, *_),) = launched["./counted segv"].rows("crash")
     assert (signal, address) == ("11", "8")
     assert mnemonic in ("LDR", "LD")
 

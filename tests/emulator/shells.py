@@ -22,7 +22,7 @@ FIELDS = {
     "name": "file address size name",
     "total": "file mnemonic sets count",
     "site": "file offset mnemonic sets count process test",
-    "crash": "process signal file offset bytes mnemonic address alignment",
+    "crash": "process signal file offset bytes mnemonic address alignment program parent",
 }
 
 

@@ -134,7 +134,9 @@ def test_a_jump_to_nowhere_has_an_address_and_no_file(translator):
 )
 def test_a_probe_that_recovers_is_no_crash_even_if_the_process_fails_later(translator, cases, status):
     run = translator(f"on spr crashes {cases}")
-    assert (run.status, run.rows("crash"), run.file("sde-error.txt")) == (status, [], None)
+    assert (run.status, run.file("sde-error.txt")) == (status, None)
+    aborts = [signal.SIGABRT] if cases.endswith("abort") else []
+    assert [int(crash.signal) for crash in run.rows("crash")] == aborts
 
 
 def test_the_slow_instructions_are_listed_hottest_first(translator):

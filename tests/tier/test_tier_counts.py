@@ -230,8 +230,8 @@ def test_a_program_of_which_no_copy_was_kept_cannot_prove_what_a_c_library_runs(
 
 
 def test_a_crash_explains_a_failed_run_and_does_not_fail_a_death_test(launch, judge, library):
-    crash = f"crash\t0\t11\t0\t{library[1]['hash_tail']:x}\tc5fc2807\tVMOVAPS\t7ff0\t32\n"
-    launch(WIDE, more=crash)
+    crash = f"crash\t0\t11\t0\t{library[1]['hash_tail']:x}\tc5fc2807\tVMOVAPS\t7ff0\t32"
+    launch(WIDE, more=f"{crash}\t/project/t\t/usr/bin/ctest\n")
     failed = judge("AVX512F", status=139)
     assert failed.verdict is Verdict.FAILED
     assert failed.reason.startswith(
@@ -243,54 +243,35 @@ def test_a_crash_explains_a_failed_run_and_does_not_fail_a_death_test(launch, ju
     assert judge("AVX512F").verdict is Verdict.PASSED
 
 
+def crash_row(mnemonic, parent, program="/project/t"):
+    return f"crash\t0\t4\t0\t1100\t0f0b\t{mnemonic}\t0\t0\t{program}\t{parent}\n"
+
+
 @pytest.mark.parametrize(
-    ("mnemonic", "how", "verdict"),
+    ("mnemonic", "parent", "how", "verdict"),
     [
-        ("UD2", {"run": "./t --all"}, Verdict.PASSED),
-        ("UD2", {"run": "./t | tee log", "junit": ("r.xml",)}, Verdict.PASSED),
-        ("UD2", {"run": "./u -o r.xml && ./t | tee log", "junit": ("r.xml",)}, Verdict.FAILED),
-        ("UD2", {"run": "./u && ./t | tee log", "junit": ("r.xml",)}, Verdict.FAILED),
-        ("UD2", {"run": "./t | tap2junit >r.xml", "junit": ("r.xml",)}, Verdict.FAILED),
-        ("UD2", {"run": "./t | tee log"}, Verdict.FAILED),
-        ("UD2", {"run": "sh all.sh"}, Verdict.FAILED),
-        ("UD2", {"run": "./t", "status": 132}, Verdict.FAILED),
-        ("TDPBUSD", {"run": "./t", "junit": ("r.xml",)}, Verdict.FAILED),
+        ("UD2", "/project/t", {}, Verdict.PASSED),
+        ("UD2", "/usr/bin/ctest", {}, Verdict.PASSED),
+        ("UD2", "/usr/bin/ctest", {"status": 132}, Verdict.FAILED),
+        ("UD2", "/usr/bin/dash", {"junit": ("r.xml",)}, Verdict.FAILED),
+        ("UD2", "", {}, Verdict.FAILED),
+        ("UD2", "/bin/busybox", {"may_crash": ("t",)}, Verdict.PASSED),
+        ("UD2", "/bin/busybox", {"may_crash": ("./t",)}, Verdict.PASSED),
+        ("UD2", "/bin/busybox", {"may_crash": ("u", "/usr/**")}, Verdict.FAILED),
+        ("TDPBUSD", "/usr/bin/ctest", {"may_crash": ("t",)}, Verdict.FAILED),
     ],
 )
-def test_only_a_trap_that_a_test_expected_is_excused(launch, judge, mnemonic, how, verdict):
-    launch(WIDE, more=f"crash\t0\t4\t0\t1100\t0f0b\t{mnemonic}\t0\t0\n")
+def test_only_a_trap_that_a_test_expected_is_excused(launch, judge, mnemonic, parent, how, verdict):
+    launch(WIDE, more=crash_row(mnemonic, parent))
     assert judge("AVX512F", **how).verdict is verdict
 
 
-GOOGLETEST_PASSED = "[==========] Running 1 test\n[  PASSED  ] 1 test.\n"
-
-
-@pytest.mark.parametrize(
-    ("run", "junit", "log", "verdict"),
-    [
-        ("./t | tee log", (), "Segmentation fault\n", Verdict.FAILED),
-        ("./t | tee log", (), "", Verdict.UNPROVEN),
-        ("./t -o r.xml | tee log", ("r.xml",), "Segmentation fault (core dumped)\n", Verdict.FAILED),
-        ("./t -o r.xml | tee log", ("r.xml",), "", Verdict.PASSED),
-        ("ctest | tee log", (), "", Verdict.UNPROVEN),
-        ("ctest --output-junit r.xml | tee log", ("build/r.xml",), "", Verdict.PASSED),
-        ("./t && ./u | tee log", (), "", Verdict.PASSED),
-        ("./generate; pytest", (), "", Verdict.PASSED),
-        ("./t | cat", (), GOOGLETEST_PASSED, Verdict.PASSED),
-    ],
-)
-def test_a_fault_whose_status_is_lost_is_not_green(launch, judge, outcome, run, junit, log, verdict):
-    launch(WIDE, more="crash\t0\t11\t0\t1100\tc5fc2807\tVMOVAPS\t0\t0\n")
-    outcome.log.write_text(log)
-    assert judge("AVX512F", run=run, junit=junit).verdict is verdict
-
-
-def test_one_programs_death_test_does_not_excuse_the_same_trap_in_another(launch, judge):
-    for program in ("./deaths", "./t"):
-        launch(WIDE, more="crash\t0\t4\t0\t1100\t0f0b\tUD2\t0\t0\n", program=program)
-    evidence = judge("AVX512F", run="./deaths -o r.xml && ./t | cat", junit=("r.xml",))
+def test_may_crash_does_not_excuse_the_same_trap_in_another_program(launch, judge):
+    for program in ("deaths", "t"):
+        launch(WIDE, more=crash_row("UD2", "/usr/bin/dash", f"/project/{program}"), program=f"./{program}")
+    evidence = judge("AVX512F", may_crash=("deaths",))
     assert evidence.verdict is Verdict.FAILED
-    assert evidence.reason.startswith("t crashed, and `run` loses the exit status of `./t`\n")
+    assert evidence.reason.endswith('may_crash = ["t"]')
 
 
 def test_the_translator_leaves_the_c_library_as_it_is(planned):

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "counter/ledger.h"
@@ -36,6 +37,7 @@ struct Process {
   pid_t pid;
   // Its id in code.tsv.
   int command_line;
+  std::string program;
   std::shared_ptr<const Blocks> blocks;
   // A descriptor for the counts of each thread.
   std::vector<int> threads;

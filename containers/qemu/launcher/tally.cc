@@ -9,6 +9,7 @@
 
 #include "borrowed/launchers/histogram.h"
 #include "memory.h"
+#include "programs.h"
 #include "symbols.h"
 
 namespace fs = std::filesystem;
@@ -60,6 +61,16 @@ bool is_crash_of_qemu(const Process& process, int signal) {
 
 }  // namespace
 
+std::string program_of(pid_t pid) {
+  const std::string host = counts::host_program(pid);
+  if (host != tool_file(options.chip.architecture->emulator)) return host;
+  const Words words = command_line(pid);
+  if (words.empty()) return "";
+  std::error_code gone;
+  const std::string path = fs::canonical(seen_by(pid, words[0]), gone);
+  return path_as_installed(gone ? words[0] : path);
+}
+
 Tally::Tally() : decoder_(options.chip.architecture->elf_machine), report_(fs::path(options.histogram).parent_path()) {}
 
 long Tally::answer(pid_t pid, LedgerCall call, long a, long b) {
@@ -75,7 +86,7 @@ long Tally::answer(pid_t pid, LedgerCall call, long a, long b) {
   if (found == processes_.end()) return -EINVAL;
   Process& process = found->second;
   if (call == CALL_FORK) {
-    inheritances_.try_emplace(a, process.blocks, process.command_line).first->second.heirs++;
+    inheritances_.try_emplace(a, process.blocks, process.command_line, process.program).first->second.heirs++;
   } else if (call == CALL_THREAD) {
     const int counts = take_memory(pid, b, sizeof(LedgerCounts));
     if (counts < 0) return -errno;
@@ -97,9 +108,12 @@ long Tally::start_process(pid_t pid, int descriptor, long parent) {
     if (--found->second.heirs == 0) inheritances_.erase(found);
   } else {
     inherited.command_line = report_.process(command_line(pid));
+    inherited.program = program_of(pid);
   }
-  processes_[next_ledger_] = {
-      .pid = pid, .command_line = inherited.command_line, .blocks = std::make_shared<Blocks>(ledger, inherited.blocks)};
+  processes_[next_ledger_] = {.pid = pid,
+                              .command_line = inherited.command_line,
+                              .program = inherited.program,
+                              .blocks = std::make_shared<Blocks>(ledger, inherited.blocks)};
   return ledger_numbers_[pid] = next_ledger_++;
 }
 
@@ -125,16 +139,24 @@ void Tally::add_fault(pid_t pid, Process& process, uint64_t address) {
   if (fault.signal) process.faults[fault.signal] = fault;
 }
 
-void Tally::process_ended(pid_t pid, int signal) {
+void Tally::process_ended(pid_t pid, const Ending& ending) {
   const auto number = ledger_numbers_.extract(pid);
   if (!number) return;
   Process process = std::move(processes_.extract(number.mapped()).mapped());
+  const bool is_unfinished = ending.is_after_command && !process.blocks->has_ended();
+  // A process that the launcher kills after the command has ended does not make the counts lower bounds.
+  const int signal = is_unfinished ? 0 : ending.signal;
+  if (is_unfinished) report_.add_killed(process.command_line);
   if (is_crash_of_qemu(process, signal)) fail(std::format("QEMU itself crashed: {}", strsignal(signal)));
   is_exact_ &= signal != SIGKILL;
   generated_.reset();
-  add_counts(process, signal == SIGKILL);
+  add_counts(process, signal == SIGKILL, is_unfinished);
   const auto fatal = process.faults.find(process.given_up_on ? process.given_up_on : signal);
-  if (fatal != process.faults.end()) add_crash(process, fatal->second);
+  if (fatal != process.faults.end()) {
+    add_crash(process, fatal->second, ending.parent);
+  } else if (signal == SIGABRT || signal == SIGTRAP) {
+    add_crash(process, {.signal = signal, .file = LEDGER_GENERATED}, ending.parent);
+  }
 }
 
 counts::Id Tally::file_id(const Process& process, int32_t file) {
@@ -144,7 +166,7 @@ counts::Id Tally::file_id(const Process& process, int32_t file) {
   return *generated_;
 }
 
-void Tally::add_counts(Process& process, bool was_killed) {
+void Tally::add_counts(Process& process, bool was_killed, bool is_unfinished) {
   const std::vector<uint64_t> entries = process.take_counts(was_killed);
   if (options.histogram.empty()) return;
   auto cut = process.cuts.begin();
@@ -160,6 +182,14 @@ void Tally::add_counts(Process& process, bool was_killed) {
       }
       if (!count) break;
       const Instruction& instruction = decoder_.decode(word_at(code.subspan(at)), block.mode);
+      if (is_unfinished) {
+        report_.add({.file = file,
+                     .mnemonic = instruction.mnemonic,
+                     .sets = instruction.sets,
+                     .count = count,
+                     .is_unfinished = true});
+        continue;
+      }
       if (instruction.is_plain) {
         if (plain.size() <= instruction.number) plain.resize(instruction.number + 1);
         plain[instruction.number] += count;
@@ -172,8 +202,10 @@ void Tally::add_counts(Process& process, bool was_killed) {
   }
 }
 
-void Tally::add_crash(const Process& process, const LedgerFault& fault) {
+void Tally::add_crash(const Process& process, const LedgerFault& fault, const std::string& parent) {
   counts::Crash crash = {.process = process.command_line, .signal = fault.signal, .offset = fault.offset};
+  crash.program = process.program;
+  crash.parent = parent;
   // A jump to an address where nothing is mapped lies in no file.
   if (fault.block || fault.file != LEDGER_GENERATED) crash.file = file_id(process, fault.file);
   if (fault.signal == SIGSEGV || fault.signal == SIGBUS) crash.address = fault.address;

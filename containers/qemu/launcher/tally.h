@@ -10,13 +10,24 @@
 #include "launch.h"
 #include "process.h"
 
+// Returns the path of the program that a process runs, whether natively or under QEMU.
+std::string program_of(pid_t pid);
+
+struct Ending {
+  // The signal that killed the process, or 0.
+  int signal = 0;
+  // The program that started it. An orphan has none.
+  std::string parent;
+  bool is_after_command = false;
+};
+
 class Tally {
  public:
   Tally();
 
   long answer(pid_t pid, LedgerCall call, long a, long b);
-  // Any thread's id may be given. `signal` is the one that killed it, or 0.
-  void process_ended(pid_t pid, int signal);
+  // Any thread's id may be given.
+  void process_ended(pid_t pid, const Ending& ending);
   // Notes the exec of a program that is not of the chip's architecture.
   void other_program(const std::string& path, const std::string& architecture, bool is_native);
   void write();
@@ -26,14 +37,15 @@ class Tally {
   struct Inheritance {
     std::shared_ptr<const Blocks> blocks;
     int command_line;
+    std::string program;
     int heirs = 0;
   };
 
   long start_process(pid_t pid, int descriptor, long parent);
   long add_file(pid_t pid, int descriptor, uint64_t setenv_answer);
   void add_fault(pid_t pid, Process& process, uint64_t address);
-  void add_counts(Process& process, bool was_killed);
-  void add_crash(const Process& process, const LedgerFault& fault);
+  void add_counts(Process& process, bool was_killed, bool is_unfinished);
+  void add_crash(const Process& process, const LedgerFault& fault, const std::string& parent);
   counts::Id file_id(const Process& process, int32_t file);
   std::string histogram() const;
 

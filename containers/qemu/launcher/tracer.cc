@@ -17,6 +17,7 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <map>
 #include <set>
@@ -136,6 +137,22 @@ struct Redirection {
   }
 };
 
+struct Parent {
+  pid_t pid = 0;
+  // What it ran when it started the child. It may have gone on to an exec since.
+  std::string program;
+};
+
+Parent parent_of(pid_t pid) {
+  std::ifstream status("/proc/" + std::to_string(pid) + "/status");
+  for (std::string line; getline(status, line);) {
+    if (!line.starts_with("PPid:")) continue;
+    const pid_t parent = atoi(line.c_str() + strlen("PPid:"));
+    return {parent, program_of(parent)};
+  }
+  return {};
+}
+
 class Tracer {
  public:
   explicit Tracer(Tally& tally) : tally_(tally) {}
@@ -143,6 +160,7 @@ class Tracer {
   int run() {
     const pid_t command = start_command();
     command_pid = command;
+    parents_[command] = {getpid(), program_of(getppid())};
     forward_signals();
     allow_many_descriptors();
     int command_status = 0;
@@ -155,8 +173,12 @@ class Tracer {
       }
       threads_.erase(pid);
       waiting_.erase(pid);
-      // A process that the launcher kills after the command has ended does not make the counts lower bounds.
-      tally_.process_ended(pid, WIFSIGNALED(status) && command_pid ? WTERMSIG(status) : 0);
+      const Parent& parent = parents_[pid];
+      const bool is_orphan = pid != command_pid && !threads_.contains(parent.pid);
+      tally_.process_ended(pid, {.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+                                 .parent = is_orphan ? "" : parent.program,
+                                 .is_after_command = !command_pid});
+      parents_.erase(pid);
       if (pid == command_pid) {
         command_status = status;
         command_pid = 0;
@@ -171,6 +193,8 @@ class Tracer {
     const int event = status >> 16;
     const int signal = WSTOPSIG(status);
     threads_.insert(pid);
+    if (!parents_.contains(pid)) parents_[pid] = parent_of(pid);
+    if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK) on_fork(pid);
     if (!command_pid) kill(pid, SIGKILL);
     if (event == PTRACE_EVENT_SECCOMP) on_syscall(pid);
     if (event == PTRACE_EVENT_EXEC) on_exec_done(pid);
@@ -184,13 +208,20 @@ class Tracer {
     }
   }
 
+  // Either the parent or the child may stop first. The parent cannot exec before it has stopped here.
+  void on_fork(pid_t pid) {
+    unsigned long child = 0;
+    ptrace(PTRACE_GETEVENTMSG, pid, 0, &child);
+    if (!parents_.contains(child)) parents_[child] = parent_of(child);
+  }
+
   void on_exec_done(pid_t pid) {
     // A thread that execs takes the id of its process, and its own id is never heard of again.
     unsigned long former = 0;
     ptrace(PTRACE_GETEVENTMSG, pid, 0, &former);
     if (static_cast<pid_t>(former) != pid) threads_.erase(former);
     waiting_.erase(pid);
-    tally_.process_ended(pid, 0);
+    tally_.process_ended(pid, {.is_after_command = !command_pid});
   }
 
   void on_syscall(pid_t pid) {
@@ -258,6 +289,7 @@ class Tracer {
 
   Tally& tally_;
   std::set<pid_t> threads_;
+  std::map<pid_t, Parent> parents_;
   std::map<pid_t, Redirection> waiting_;
 };
 

@@ -19,6 +19,8 @@ constexpr int SEARCH_FOR_COMMAND = -1;
 constexpr u32 MAX_BLOCKS = 8 << 20, MAX_IMAGES = 2048, MAX_THREADS = 4096, MAX_FILES = 1 << 16, MAX_CRASHES = 1 << 16;
 constexpr u64 LOG_BYTES = 256 << 20, COUNTER_BYTES = MAX_BLOCKS * sizeof(long);
 constexpr int NO_IMAGE = -1, GENERATED_CODE = -1, VDSO_CODE = -2, NO_CODE = -3;
+// In place of a parent's program: the one that started the launcher, and none at all.
+constexpr int CALLER = -1, NO_PARENT = -2;
 constexpr int EMULATOR_FAULT = 125;
 
 // A process takes a free slot, fills it in and makes it live. Only the launcher frees it again.
@@ -33,6 +35,8 @@ struct ImageRecord {
     int parent;
     u32 first_block;
     int program;  // An index into `files`.
+    // The program that started the process. It may have gone on to an exec since.
+    int parent_program;
     std::atomic<u64> log_size;
 };
 
@@ -69,6 +73,7 @@ struct CrashRecord {
     LoggedInstruction instruction;
     u8 bytes[LONGEST_INSTRUCTION];
     char program_name[16];
+    int program, parent_program;
 };
 
 struct ThreadRecord {

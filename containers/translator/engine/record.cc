@@ -83,7 +83,7 @@ template <class Record, u32 SIZE> static int take_slot(Record (&all)[SIZE], std:
     give_up(Text() << "the command has more than " << SIZE << " " << what << " at once");
 }
 
-static int take_image(int parent, int program, int pid)
+static int take_image(int parent, int program, int parent_program, int pid)
 {
     int index = take_slot(ledger->images, ledger->image_count, "processes");
     ImageRecord &record = ledger->images[index];
@@ -92,14 +92,35 @@ static int take_image(int parent, int program, int pid)
     record.parent = parent;
     record.first_block = counter_count;
     record.program = program;
+    record.parent_program = parent_program;
     record.log_size = 0;
     record.state = Slot::live;
     return index;
 }
 
-void begin_image(int program) { image = take_image(NO_IMAGE, program, sys(SYS_getpid)); }
+int find_parent_program(int replaced)
+{
+    if (replaced != NO_IMAGE)
+        return ledger->images[replaced].parent_program;
+    int parent = sys(SYS_getppid);
+    for (u32 index = 0; index < ledger->image_count; index++) {
+        const ImageRecord &record = ledger->images[index];
+        if (record.state == Slot::live && record.pid == parent && !record.is_replaced)
+            return record.program;
+    }
+    return NO_PARENT;
+}
 
-int take_image_for_fork() { return take_image(image, ledger->images[image].program, 0); }
+void begin_image(int program, int parent_program)
+{
+    image = take_image(NO_IMAGE, program, parent_program, sys(SYS_getpid));
+}
+
+int take_image_for_fork()
+{
+    int program = ledger->images[image].program;
+    return take_image(image, program, program, 0);
+}
 
 void adopt_image(int taken)
 {

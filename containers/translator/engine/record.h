@@ -13,7 +13,9 @@ const char *program_path();
 // Returns the index in the ledger of a file that is about to be mapped as code.
 int register_file(int descriptor);
 
-void begin_image(int program);
+// Returns the program that started this process. `replaced` is the image that it had before its exec, if it had one.
+int find_parent_program(int replaced);
+void begin_image(int program, int parent_program);
 // A parent takes the image for its child, so that the launcher keeps the parent's log for as long as it is needed.
 int take_image_for_fork();
 void adopt_image(int taken);

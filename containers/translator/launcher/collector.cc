@@ -70,7 +70,7 @@ const Collector::Counter &Collector::counter(int image, u32 number) const
 }
 
 // The counts are left at zero for the slot's next user.
-void Collector::count_thread(int image, long *counts)
+void Collector::count_thread(int image, long *counts, bool is_killed)
 {
     u32 size = ledger->images[image].first_block + images_[image].counters.size();
     for (u32 number = 0; number < size; number++) {
@@ -80,18 +80,24 @@ void Collector::count_thread(int image, long *counts)
         const Counter &own = counter(image, number);
         bool is_rest = own.entry->kind == LogEntry::REST;
         const Counter &block = is_rest ? counter(image, own.entry->block) : own;
-        tally_.add(*block.entry, is_rest ? own.entry->count : 0, is_rest ? -count : count, block.origin);
+        int first = is_rest ? own.entry->count : 0;
+        if (is_killed)
+            tally_.add_unfinished(*block.entry, first, is_rest ? -count : count, block.origin);
+        else
+            tally_.add(*block.entry, first, is_rest ? -count : count, block.origin);
     }
     trim(counts, size * sizeof *counts, COUNTER_BYTES);
 }
 
-void Collector::count_image(int image)
+void Collector::count_image(int image, bool is_killed)
 {
     read_log(image);
+    if (is_killed)
+        tally_.add_killed(images_[image].origin);
     for (u32 index = 0; index < ledger->thread_count; index++) {
         ThreadRecord &thread = ledger->threads[index];
         if (thread.state == Slot::live && thread.image == image) {
-            count_thread(image, ledger->counters[index]);
+            count_thread(image, ledger->counters[index], is_killed);
             thread.state = Slot::free;
         }
     }
@@ -125,12 +131,18 @@ static bool has_ended(const ImageRecord &image)
     return image.is_replaced || (image.pid && kill(image.pid, 0) < 0 && errno == ESRCH);
 }
 
+void Collector::note_finished()
+{
+    for (u32 index = 0; index < ledger->image_count; index++)
+        images_[index].is_finished = ledger->images[index].state == Slot::live && has_ended(ledger->images[index]);
+}
+
 void Collector::collect(bool all)
 {
     for (u32 index = 0; index < ledger->image_count; index++) {
         const ImageRecord &image = ledger->images[index];
         if (image.state == Slot::live && !images_[index].is_counted && (all || has_ended(image)))
-            count_image(index);
+            count_image(index, all && !images_[index].is_finished);
     }
     if (!all)
         free_images();

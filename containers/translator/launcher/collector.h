@@ -10,6 +10,8 @@ public:
     void open_new_files();
     // Counts the images that have ended, and frees their slots. With `all`, every image is taken to have ended.
     void collect(bool all);
+    // Notes which images have ended by themselves. The rest are about to be killed.
+    void note_finished();
 
 private:
     struct Counter {
@@ -21,13 +23,13 @@ private:
         std::vector<Counter> counters;
         u64 read_to = 0;
         Origin origin;
-        bool is_counted = false;
+        bool is_counted = false, is_finished = false;
     };
 
     void read_log(int image);
     const Counter &counter(int image, u32 number) const;
-    void count_thread(int image, long *counts);
-    void count_image(int image);
+    void count_thread(int image, long *counts, bool is_killed);
+    void count_image(int image, bool is_killed);
     void free_images();
 
     Tally &tally_;

@@ -140,6 +140,8 @@ static std::set<pid_t> list_children()
 static bool end_survivors(Collector &collector, const std::set<pid_t> &callers_jobs)
 {
     command_pid = 0;
+    while (waitpid(-1, nullptr, WNOHANG | __WALL) > 0) {}
+    collector.note_finished();
     for (auto deadline = Clock::now() + 10s; Clock::now() < deadline;) {
         u32 seen = ledger->doorbell;
         pid_t ended = waitpid(-1, nullptr, WNOHANG | __WALL);

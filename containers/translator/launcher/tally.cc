@@ -65,6 +65,14 @@ void Tally::add(const LogEntry &block, int first, long count, const Origin &orig
     }
 }
 
+void Tally::add_unfinished(const LogEntry &block, int first, long count, const Origin &origin)
+{
+    File &file = file_of(block.file, origin.pid);
+    auto *all = (const LoggedInstruction *)(&block + 1);
+    for (int i = first; i < block.count; i++)
+        file.unfinished[kind_of(all[i])] += count;
+}
+
 void Tally::report_file(const File &file)
 {
     auto executed = [&](u64 kind, long count) {
@@ -74,6 +82,12 @@ void Tally::report_file(const File &file)
     for (u64 kind = 0; kind < file.plain_totals.size(); kind++)
         if (file.plain_totals[kind] > 0)
             report_.add(executed(kind, file.plain_totals[kind]));
+    for (const auto &[kind, count] : file.unfinished) {
+        counts::Executed one = executed(kind, count);
+        one.is_unfinished = true;
+        if (count > 0)
+            report_.add(one);
+    }
     for (const auto &[key, site] : file.sites) {
         counts::Executed one = executed(key >> KIND_SHIFT, site.count);
         one.offset = key & ((1ul << KIND_SHIFT) - 1);
@@ -93,6 +107,13 @@ static std::string formatted(const char *format, auto... values)
     return text;
 }
 
+std::string Tally::path_of(int program) const
+{
+    if (program == CALLER)
+        return caller_;
+    return u32(program) < MAX_FILES ? ledger->paths[program] : "";
+}
+
 void Tally::report_crash(const CrashRecord &crash, const Origin &origin)
 {
     bool has_code = crash.file != NO_CODE;
@@ -104,7 +125,9 @@ void Tally::report_crash(const CrashRecord &crash, const Origin &origin)
                               .bytes = std::string((const char *)crash.bytes, crash.instruction.size),
                               .mnemonic = mnemonic,
                               .address = crash.address,
-                              .alignment = crash.alignment});
+                              .alignment = crash.alignment,
+                              .program = path_of(crash.program),
+                              .parent = path_of(crash.parent_program)});
     if (crash.signal != SIGILL)
         return;
     std::ranges::transform(mnemonic, mnemonic.begin(), tolower);

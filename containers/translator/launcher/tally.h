@@ -1,6 +1,8 @@
 // The sums of a whole launch, and the reports that are made of them.
 #pragma once
 
+#include <unistd.h>
+
 #include <map>
 #include <memory>
 #include <unordered_map>
@@ -24,6 +26,9 @@ public:
     counts::Id test(const std::string &name) { return name.empty() ? counts::kNone : report_.test(name); }
     // Counts the instructions of a block from `first` on. The count is negative where it corrects an earlier one.
     void add(const LogEntry &block, int first, long count, const Origin &origin);
+    // The same for a process that the launcher had to kill, whose work is no evidence.
+    void add_unfinished(const LogEntry &block, int first, long count, const Origin &origin);
+    void add_killed(const Origin &origin) { report_.add_killed(origin.process); }
     void add(const CrashRecord &crash, const Origin &origin) { crashes_.emplace(crash.time, std::pair(crash, origin)); }
     void write(bool is_exact);
 
@@ -42,6 +47,7 @@ private:
     struct File {
         counts::Id id = counts::kNone;
         std::vector<long> plain_totals;  // By the index of the kind.
+        std::map<u32, long> unfinished;  // By the index of the kind.
         // The key is the offset, with the index of the kind in the top bits.
         std::unordered_map<u64, Site> sites;
     };
@@ -50,10 +56,12 @@ private:
     File &file_of(int index, int pid);
     void report_file(const File &file);
     void report_crash(const CrashRecord &crash, const Origin &origin);
+    std::string path_of(int program) const;
     std::string histogram() const;
     std::string slow_instructions() const;
 
     counts::Report report_;
+    std::string caller_ = counts::host_program(getppid());
     std::vector<Kind> kinds_;
     std::vector<u16> kind_numbers_;
     // By the index in the ledger, and for generated code by the pid too.

@@ -10,7 +10,7 @@ from orchestrator.axes.tier.coverage.keys import MUST_COVER
 from orchestrator.axes.tier.coverage.needs import assess, with_must_run_checked
 from orchestrator.axes.tier.emulators import launches
 from orchestrator.axes.tier.emulators.protocol import ChosenEngine, Finding, UnrestrictedRuntime
-from orchestrator.axes.tier.evidence import counts, crashes, native_tests, scope, weighing
+from orchestrator.axes.tier.evidence import counts, crashes, leftovers, native_tests, scope, weighing
 from orchestrator.axes.tier.evidence.measures import Measures
 from orchestrator.axes.tier.isa import architecture_of, find_chip
 from orchestrator.errors import UsageError
@@ -70,7 +70,7 @@ class _Run:
         return (
             self.observed.finding
             or self._emulator_fault()
-            or crashes.finding(self._deaths, self.cell, self.outcome, self.counts)
+            or crashes.finding(self._deaths, self.cell, self.outcome)
             or self._missing_counts()
             or self._wrong_chip()
         )
@@ -122,6 +122,7 @@ class _Run:
             hint = "a relative glob starts at the folder of matrix.toml, and an absolute one is in the image"
             return Finding(Verdict.UNPROVEN, "code not found", f"{reason}\nhint: {hint}")
         finding = weighing.weigh(self.cell, self.chip, self.measured, self.measures.evidence)
+        finding = leftovers.allowing_for(finding, self.observed.code, self.counts, self.cell, self.chip)
         if finding.verdict is Verdict.PASSED:
             return native_tests.finding(self.outcome.evidence) or finding
         return finding
@@ -160,6 +161,7 @@ class _Run:
             "engine": self.engine.name,
             "launches": "" if self.plan.wrap else str(len(self.observed.launches)),
             "crashes": "; ".join(death.reason for death in self._deaths),
+            "killed": leftovers.killed(self.observed.code),
             "lower_bounds": self.counts.undercount,
             "nameless": "; ".join(filter(None, problems)),
             **self.observed.facts,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from orchestrator.axes.tier import cross, emulators
 from orchestrator.axes.tier.coverage import keys as coverage_keys
-from orchestrator.axes.tier.evidence import scope
+from orchestrator.axes.tier.evidence import crashes, scope
 from orchestrator.model import Key
 from orchestrator.support import values
 
@@ -12,7 +12,7 @@ KEYS = (
     Key(
         name="engine",
         parse=values.one_of(emulators.AUTO, *emulators.by_name()),
-        doc='The emulator that runs the chip. "auto" takes the first available one that can emulate it.',
+        doc='The emulator that runs the chip. "auto" takes the translator or QEMU where it can.',
     ),
     Key(
         name="wrap",
@@ -23,6 +23,11 @@ KEYS = (
         name=scope.KEY,
         parse=scope.file_globs,
         doc="Globs of the files whose instructions count. The default is all but runtimes such as libc.",
+    ),
+    Key(
+        name=crashes.KEY,
+        parse=scope.file_globs,
+        doc="Globs of the programs that a shell or make starts in order to see them crash.",
     ),
     *coverage_keys.KEYS,
     Key(

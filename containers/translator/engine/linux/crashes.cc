@@ -79,6 +79,13 @@ void remember_fault(Thread *t, const Fault &fault)
         explain_protection_fault(t, one, crash);
 }
 
+// The launcher adopts each orphan, and then no program is left to see how it ends.
+static int waiting_program(Thread *t)
+{
+    int parent = find_parent_program(t->is_vfork_child ? NO_IMAGE : image);
+    return parent != CALLER && sys(SYS_getppid) == ledger->launcher_pid ? NO_PARENT : parent;
+}
+
 void report_crash(Thread *t)
 {
     if (!t->reported_crash) {
@@ -87,9 +94,20 @@ void report_crash(Thread *t)
             return;
         ledger->crashes[index] = t->record->latest_fault;
         sys(SYS_prctl, PR_GET_NAME, ledger->crashes[index].program_name);
+        ledger->crashes[index].program = ledger->images[image].program;
+        ledger->crashes[index].parent_program = waiting_program(t);
         t->reported_crash = index + 1;
     }
     ledger->crash_stands[t->reported_crash - 1] = true;
+}
+
+void report_abort(Thread *t, int number)
+{
+    // A handler that aborts has reported its fault already.
+    if (t->reported_crash)
+        return;
+    t->record->latest_fault = {.image = image, .signal = number, .file = NO_CODE, .time = __rdtsc()};
+    report_crash(t);
 }
 
 void watch_handler(Thread *t)

@@ -175,6 +175,8 @@ long set_altstack(Thread *t, const stack_t *wanted, stack_t *old)
 
 static void act_by_default(Thread *t, int number)
 {
+    if (number == SIGABRT || number == SIGTRAP)
+        report_abort(t, number);
     if (signal_bit(number) & DUMPS_CORE)
         dump_core(t, number);
     sys(SYS_tgkill, sys(SYS_getpid), sys(SYS_gettid), number);
@@ -221,6 +223,8 @@ bool deliver_fault(Thread *t, const Fault &given)
     if (t->actions[number].handler <= IGNORING_HANDLER || t->mask & signal_bit(number)) {
         if (is_crash)
             report_crash(t);
+        else
+            report_abort(t, number);
         dump_core(t, number);
     }
     run_handler(t, fault);

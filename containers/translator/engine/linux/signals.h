@@ -37,6 +37,8 @@ long return_from_handler(Thread *t);
 // Describes the instruction at the thread's pc, in case the process does not recover from its fault.
 void remember_fault(Thread *t, const Fault &fault);
 void report_crash(Thread *t);
+// The process is about to die of SIGABRT or SIGTRAP, for which no instruction is named.
+void report_abort(Thread *t, int number);
 // The thread has just entered the handler of that fault.
 void watch_handler(Thread *t);
 void note_recovery(Thread *t);

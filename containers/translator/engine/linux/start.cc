@@ -191,10 +191,12 @@ extern "C" [[noreturn, gnu::used]] void start_engine(u64 *start)
     Handover handover = read_handover(*stack.handover);
     attach_ledger(handover.segment);
     std::for_each(__init_array_start, __init_array_end, [](auto construct) { construct(); });
+    bool has_program = handover.descriptor != SEARCH_FOR_COMMAND;
+    // This comes first, since the launcher frees an image once it is replaced.
+    int parent_program = has_program ? find_parent_program(handover.replaced_image) : CALLER;
     if (handover.replaced_image != NO_IMAGE)
         ledger->images[handover.replaced_image].is_replaced = true;
-    bool has_program = handover.descriptor != SEARCH_FOR_COMMAND;
-    begin_image(has_program ? register_file(handover.descriptor) : 0);
+    begin_image(has_program ? register_file(handover.descriptor) : 0, parent_program);
     Thread *t = new_thread();
     become(t);
     if (!has_program)

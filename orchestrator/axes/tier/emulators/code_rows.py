@@ -220,8 +220,7 @@ class _Launch:
         ran.programs.add(self._programs[process])
 
     def _crash(self, *fields: str) -> None:
-        process, signal, file, offset, encoding, mnemonic, address, alignment, *lineage = fields
-        program, parent = map(_text, lineage) if lineage else ("", None)
+        process, signal, file, offset, encoding, mnemonic, address, alignment, program, parent = fields
         crash = Crash(
             command=self._commands[process],
             signal=_count(signal),
@@ -231,7 +230,7 @@ class _Launch:
             encoding=encoding,
             address=int(address, 16),
             alignment=_count(alignment),
-            program=program,
-            parent=parent,
+            program=_text(program),
+            parent=_text(parent),
         )
         self._ran.crashes.append(crash)

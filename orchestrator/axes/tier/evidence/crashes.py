@@ -1,55 +1,63 @@
-"""Explain the processes that died of a fault, and decide which deaths fail the cell."""
+"""Explain the processes that died of a fault or an abort, and decide which deaths fail the cell."""
 
 from __future__ import annotations
 
+import json
 import shlex
 import signal
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from glob import escape
 
 from orchestrator.axes.tier.emulators.code_rows import Crash
 from orchestrator.axes.tier.emulators.protocol import Finding, Observation
 from orchestrator.axes.tier.evidence.counts import CodeCounts
-from orchestrator.axes.tier.evidence.death_tests import Expectations
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.model import Cell, Outcome, Verdict
+from orchestrator.support import globs
 from orchestrator.support.text import listed
 
+KEY = "may_crash"
+_ABORT = "abort"
 _FAULTS: dict[int, str] = {
     signal.SIGSEGV: "segmentation fault",
     signal.SIGBUS: "bus error",
     signal.SIGFPE: "arithmetic fault",
     signal.SIGTRAP: "trap",
+    signal.SIGABRT: _ABORT,
 }
-_HOW_TO_SHOW_A_CRASH = (
-    "keep the exit status: write `> log` in place of `| tee log`, and `&&` in place of `;`. "
-    "If the crash is meant, test for it, as in `! ./program`"
+#: These go on after a crash, or pass it on as a status that may be lost. Links such as /bin/sh are resolved.
+_SHELLS = frozenset(
+    {"sh", "ash", "bash", "busybox", "toybox", "dash", "ksh", "ksh93", "mksh", "zsh", "csh", "tcsh", "fish"}
+    | {"make", "gmake", "bmake"}
 )
+#: These only start a program for their own parent, and judge nothing.
+_WRAPPERS = frozenset({"timeout", "time", "xargs", "find", "flock", "setsid", "script", "coreutils"})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Death:
-    """A process that a fault ended."""
+    """A process that a fault or an abort ended."""
 
     summary: str
     reason: str
     #: The chip refused the instruction, so the same program would die on real hardware.
     is_refusal: bool = False
-    #: The program stopped itself, with an instruction that is illegal on every chip.
-    is_trap: bool = False
     #: The name of the program or library, without its folder.
     program: str = ""
+    #: The program's file, which is relative where it is in the workspace.
+    path: str = ""
+    #: The program that started it. It is empty for an orphan, and None where the emulator does not say.
+    parent: str | None = None
 
 
-def deaths(chip: Chip, observed: Observation, counts: CodeCounts | None) -> list[Death]:
+def deaths(chip: Chip, observed: Observation, counts: CodeCounts) -> list[Death]:
     """Return one death for each kind of fault in each program, with the chip's refusals first."""
-    crashes = observed.code.crashes if observed.code and counts else []
+    crashes = observed.code.crashes
     messages = [*(each for launch in observed.launches for each in launch.illegal), *observed.illegal]
     needs = {told.mnemonic: told.sets for told in reversed(messages)}
     found = [
-        _explained(chip, crash, counts, needs.get(crash.mnemonic, ()))
-        for crash in _first_of_each(crashes)
-        if counts
+        _explained(chip, crash, counts, needs.get(crash.mnemonic, ())) for crash in _first_of_each(crashes)
     ]
     named = {crash.mnemonic for crash in crashes if crash.signal == signal.SIGILL}
     first_messages = {(told.mnemonic, told.image): told for told in reversed(messages)}
@@ -61,52 +69,87 @@ def deaths(chip: Chip, observed: Observation, counts: CodeCounts | None) -> list
     return sorted(found, key=lambda death: not death.is_refusal)
 
 
-def finding(
-    found: Sequence[Death], cell: Cell, outcome: Outcome, counts: CodeCounts | None
-) -> Finding | None:
+def finding(found: Sequence[Death], cell: Cell, outcome: Outcome) -> Finding | None:
     """Return a finding if these deaths keep the cell from being green.
 
-    An instruction that the chip refused always fails the cell. Any other death may be what a test expects.
+    An instruction that the chip refused always fails the cell. Any other death is its parent's to judge,
+    if that is a test or a test driver.
     """
+    allowed = cell.settings.options.get(KEY, ())
+    refusals = [death for death in found if death.is_refusal]
+    unjudged = [death for death in found if not _is_judged(death) and not _is_named(death, allowed)]
+    fatal = refusals + unjudged
     # A driver with an expected failure exits with 1, but a signal gives more than 128.
-    run_failed = (outcome.status or 0) > (128 if cell.settings.xfail else 0)
-    if fatal := [death for death in found if death.is_refusal or run_failed]:
-        others = list(dict.fromkeys(each.summary for each in fatal if each.summary != fatal[0].summary))
-        also = f"; other processes died of {listed(others, most=5)}" if others else ""
-        return Finding(Verdict.FAILED, fatal[0].summary, fatal[0].reason + also)
-    return _unnoticed(found, Expectations(cell, outcome, counts)) if found else None
+    if (outcome.status or 0) > (128 if cell.settings.xfail else 0):
+        # The fault may explain the failure. An abort would add nothing to what its driver has said.
+        fatal += [death for death in found if death.summary != _ABORT]
+    if not fatal:
+        return None
+    first = fatal[0]
+    reason = first.reason
+    if others := dict.fromkeys(death.summary for death in fatal if death.summary != first.summary):
+        reason += f"; other processes died of {listed(list(others), most=5)}"
+    if unjudged and not refusals:
+        reason += _why_it_fails(first)
+    return Finding(Verdict.FAILED, first.summary, reason)
 
 
-def _unnoticed(found: Sequence[Death], expectations: Expectations) -> Finding | None:
-    """Return a finding for the first death that no test seems to have expected."""
-    for death in sorted(found, key=lambda death: not death.is_trap):
-        if command := expectations.hiding_command(death.program):
-            # Unless the shell saw it die, the process may have been the child of a death test after all.
-            is_certain = death.is_trap or expectations.shell_saw_a_crash
-            reason = (
-                f"{death.program or 'a process'} crashed, and `run` loses the exit status of `{command}`\n"
-                f"{death.reason}\nhint: {_HOW_TO_SHOW_A_CRASH}"
-            )
-            return Finding(Verdict.FAILED if is_certain else Verdict.UNPROVEN, death.summary, reason)
-        if death.is_trap and not expectations.expects_a_trap_in(death.program):
-            hint = "if a death test expects this trap, set `junit`, or let `run` be the test program alone"
-            return Finding(Verdict.FAILED, death.summary, f"{death.reason}\nhint: {hint}")
-    return None
+def _is_judged(death: Death) -> bool:
+    return bool(death.parent) and _name(death.parent or "") not in _SHELLS | _WRAPPERS
+
+
+def _is_named(death: Death, allowed: Sequence[str]) -> bool:
+    """Say whether `may_crash` names the program. A glob with a slash is for its path, and later globs win."""
+    for glob in reversed(allowed):
+        pattern = glob.removeprefix("!")
+        if "/" not in pattern:
+            names = [death.program, _name(death.path)]
+        elif pattern.startswith("/") == death.path.startswith("/"):
+            names = [death.path.lstrip("/")]
+        else:
+            continue
+        if any(map(globs.matcher([pattern.lstrip("/")]), names)):
+            return not globs.excludes(glob)
+    return False
+
+
+def _why_it_fails(death: Death) -> str:
+    if death.parent is None:
+        where = "and this emulator does not say whether a test expected that"
+    elif death.parent:
+        where = f"and it was started by {_name(death.parent)}, which is no test driver"
+    else:
+        where = "and its parent had ended, so nothing saw that"
+    name = json.dumps(escape(death.program) or "*")
+    hint = f"if the crash is meant, add {KEY} = [{name}]"
+    return f"\n{death.program or 'a process'} crashed, {where}\nhint: {hint}"
 
 
 def _first_of_each(crashes: Sequence[Crash]) -> list[Crash]:
-    """Drop repeated crashes. One that a test expects must not stand for the same crash in another program."""
-    first: dict[tuple[int, str, str], Crash] = {}
+    """Drop repeated crashes. One that a test expects must not stand for the same crash under a shell."""
+    first: dict[object, Crash] = {}
     for crash in crashes:
-        first.setdefault((crash.signal, crash.mnemonic, _program_of(crash)), crash)
+        # `timeout` aborts itself to pass on its child's abort, which has a row of its own.
+        if crash.mnemonic or _name(crash.program) not in _WRAPPERS:
+            key = (crash.signal, crash.mnemonic, _program_of(crash), crash.program, crash.parent)
+            first.setdefault(key, crash)
     return list(first.values())
 
 
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
 def _program_of(crash: Crash) -> str:
-    return "".join(shlex.split(crash.command)[:1]).rpartition("/")[2]
+    return _name("".join(shlex.split(crash.command)[:1]))
 
 
 def _explained(chip: Chip, crash: Crash, counts: CodeCounts, needs: Sequence[str]) -> Death:
+    death = _described(chip, crash, counts, needs)
+    return replace(death, path=counts.shown(crash.program), parent=crash.parent)
+
+
+def _described(chip: Chip, crash: Crash, counts: CodeCounts, needs: Sequence[str]) -> Death:
     place = _place(crash, counts)
     if crash.signal == signal.SIGILL:
         encoding = (
@@ -114,6 +157,8 @@ def _explained(chip: Chip, crash: Crash, counts: CodeCounts, needs: Sequence[str
         )
         return _illegal(chip, crash.mnemonic, encoding + place, _program_of(crash), needs)
     fault = _FAULTS.get(crash.signal, f"signal {crash.signal}")
+    if crash.signal in (signal.SIGABRT, signal.SIGTRAP) and not crash.file:
+        place = f"in {_program_of(crash)}"
     reason = f"{fault}{f' at {crash.mnemonic}' if crash.mnemonic else ''} {place}"
     if crash.alignment:
         reason += (
@@ -146,8 +191,7 @@ def _illegal(chip: Chip, mnemonic: str, place: str, program: str, needs: Sequenc
         summary=f"illegal {mnemonic or 'instruction'}",
         reason=f"{instruction} {place}: {_why_illegal(chip, mnemonic, needs)}",
         is_refusal=not is_trap,
-        is_trap=is_trap,
-        program=program.rpartition("/")[2],
+        program=_name(program),
     )
 
 
