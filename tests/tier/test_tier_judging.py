@@ -31,8 +31,8 @@ def launch(tmp_path, mix_text):
 
 @pytest.fixture
 def judge(axis, make_cell, bare_plan, container, tmp_path):
-    def judged(flag, witnesses, *, status=0, timed_out=False, wrap=True, suite="gemm", run="./gemm"):
-        cell = make_cell(flag, witnesses, suite=suite, run=run, engine="bochs")
+    def judged(flag, witnesses, *, status=0, timed_out=False, wrap=True, suite="gemm", run="./gemm", **keys):
+        cell = make_cell(flag, witnesses, suite=suite, run=run, engine="bochs", **keys)
         plan = axis.plan(cell, replace(bare_plan, wrap=wrap, run=run), container)
         outcome = Outcome(
             status=status,
@@ -213,6 +213,14 @@ def test_an_illegal_instruction_fails_even_a_run_that_exits_0(launch, judge, fla
     evidence = judge(flag, [Witness("AVX2")])
     assert evidence.verdict == Verdict.FAILED
     assert reason in evidence.reason
+
+
+def test_a_trap_whose_parent_is_unknown_needs_may_crash(launch, judge):
+    launch(AVX2, sde_error=chip_error("0x4c ud2\nImage: deaths"))
+    failed = judge("hsw", [Witness("AVX2")], may_crash=("other",))
+    assert failed.verdict == Verdict.FAILED
+    assert failed.reason.endswith('may_crash = ["deaths"]')
+    assert judge("hsw", [Witness("AVX2")], may_crash=("deaths",)).verdict == Verdict.PASSED
 
 
 def test_each_illegal_instruction_is_named_once_even_without_counts(launch, judge):
