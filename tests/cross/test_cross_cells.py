@@ -80,7 +80,7 @@ witness = "SVE"
 [suite.killed]
 over = "tier"
 only = "tier=neoverse-v2"
-run = "./counted kill; ./counted"
+run = "./counted kill || true; ./counted"
 witness = ["SDOT >= 2000", "SVE2 == 0"]
 
 [suite.native]
