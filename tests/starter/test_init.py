@@ -21,7 +21,7 @@ CMAKE = "cmake_minimum_required(VERSION 3.20)\nproject(demo C)\n"
 PROGRAM = '#include <stdio.h>\nint main(void) { return puts("it ran") < 0; }\n'
 GTEST = "#include <gtest/gtest.h>\nTEST(Demo, Works) {}\n"
 # The image of test_first_project.py, so that no other need be made.
-PACKAGES = ["cmake", "g++", "libgmock-dev", "libgtest-dev", "make"]
+PACKAGES = ["ccache", "cmake", "g++", "libgmock-dev", "libgtest-dev", "make"]
 MODEL = (REPOSITORY / "examples/tosa/int8.mlir").read_text()
 
 
@@ -76,7 +76,7 @@ def test_ctest_behind_an_option_and_in_a_folder(init, in_containers):
         }
     )
     assert said.startswith("found CMake, ctest\n")
-    assert suites["ctest"]["apt"] == ["cmake", "g++", "make"]
+    assert suites["ctest"]["apt"] == ["ccache", "cmake", "g++", "make"]
     assert run_natively(in_containers)[0] == ["one"]
 
 

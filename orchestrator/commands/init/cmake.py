@@ -30,11 +30,9 @@ def propose(sources: Sources) -> Suite | None:
     if lists.calls["gtest_discover_tests"]:
         # Otherwise the tests are listed during the native build, though the list may depend on the chip.
         configure += " -DCMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE=PRE_TEST"
-    keys = {
-        "apt": sorted({*_TOOLS, *_packages(lists)}),
-        "build": f"{configure}\ncmake --build {_FOLDER} {native.JOBS}",
-        **(_with_ctest(lists) if has_ctest else _without_ctest(lists, has_gtest)),
-    }
+    build = f"{configure}\ncmake --build {_FOLDER} {native.JOBS}"
+    keys = native.build_keys([*_TOOLS, *_packages(lists)], build)
+    keys |= _with_ctest(lists) if has_ctest else _without_ctest(lists, has_gtest)
     names = [lists.file_name(target) for target in lists.test_programs()]
     return Suite(
         name="ctest" if has_ctest else "tests",

@@ -29,15 +29,12 @@ def propose(sources: Sources) -> Suite | None:
     rules = _rules(text)
     target = next((name for name in _TEST_TARGETS if name in rules), None)
     has_gtest = bool(re.search(r"-lgtest|pkg-config.*\bgtest", text))
-    keys = {
-        "apt": [
-            "g++",
-            *["libgmock-dev", "libgtest-dev"] * has_gtest,
-            "make",
-            *["pkgconf"] * ("pkg-config" in text),
-        ],
-        "build": _build(makefiles[0], _needs(target, rules) if target else []),
-    }
+    packages = ["g++", "make"]
+    if has_gtest:
+        packages += native.PACKAGES["gtest"]
+    if "pkg-config" in text:
+        packages.append("pkgconf")
+    keys = native.build_keys(packages, _build(makefiles[0], _needs(target, rules) if target else []))
     if target and has_gtest:
         keys |= {"run": f"{native.GTEST_OUTPUT} make {target}", "junit": native.GTEST_REPORTS}
     else:

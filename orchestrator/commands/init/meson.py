@@ -57,11 +57,10 @@ def propose(sources: Sources) -> Suite | None:
         for call in needed
         if call.name.lower() not in native.PACKAGES and not _MAY_BE_OPTIONAL.search(call.arguments)
     ]
-    keys: dict[str, str | list[str]] = {
-        "apt": sorted({*_TOOLS, *packages, *["nasm"] * ("'nasm'" in text)}),
-        "build": f"{setup}\nninja -C {_FOLDER} all meson-test-prereq",
-        "run": "",
-    }
+    if "'nasm'" in text:
+        packages.add("nasm")
+    keys = native.build_keys([*_TOOLS, *packages], f"{setup}\nninja -C {_FOLDER} all meson-test-prereq")
+    keys["run"] = ""
     if has_tests:
         # Meson's own limit of 30 seconds is too short under an emulator. The cell's `timeout` still holds.
         keys["run"] = f'meson test -C {_FOLDER} --no-rebuild --print-errorlogs --timeout-multiplier 0 "$@"'

@@ -29,6 +29,21 @@ PACKAGES = {
     "zlib": ("zlib1g-dev",),
 }
 
+# Debian's folder has a link for each compiler, cross compilers too, so no build file has to change. It may
+# lack `cc` and `c++`, depending on the order in which apt set the packages up.
+# The direct mode is off, since it misses a new header that hides another one later on the include path.
+_USE_CCACHE = r"""
+export PATH="/usr/lib/ccache:$PATH" CC="${CC:-gcc}" CXX="${CXX:-g++}"
+export CCACHE_DIR="$PWD/.ccache" CCACHE_MAXSIZE=1G CCACHE_NODIRECT=1
+# ccache would miss an edit to a file that the assembler reads with .include.
+if grep -rqiI '[.]include[[:space:]\\]*"' .; then export CCACHE_DISABLE=1; fi
+""".lstrip()
+
+
+def build_keys(packages: Iterable[str], command: str) -> dict[str, str | list[str]]:
+    """Return the keys for a build with a compiler cache, since every edit leads to a clean build."""
+    return {"apt": sorted({"ccache", *packages}), "keep": [".ccache"], "build": _USE_CCACHE + command}
+
 
 def notes_on_unknown(dependencies: Iterable[str]) -> list[str]:
     names = ", ".join(sorted(set(dependencies)))
