@@ -74,14 +74,6 @@ class Preparation:
             self._workspace(cell, plan, sources),
         )
 
-    def prepare_second_try(self, plan: Plan) -> tuple[Plan, str]:
-        """Return the final plan and the image for the second try of a cell that is already running.
-
-        Most runs never need this image, so it is built only now. The runtime builds it once for all cells.
-        """
-        image = self.runtime.build_image(plan.image, self.progress)
-        return _admit(plan, [self._answer(p.script, image, gpu=plan.gpu) for p in plan.probes]), image
-
     def snapshot(self, cell: Cell, inputs: Inputs) -> Sources:
         """Copy the inputs at once, and not in a task, since the user may edit files while images build."""
         if inputs not in self._sources:

@@ -18,7 +18,7 @@ from orchestrator.runtimes.base import WORKSPACE, Job, Runtime
 from orchestrator.runtimes.build_path import BuildPath
 from orchestrator.runtimes.log import BUILD_LOG, logging_to
 from orchestrator.runtimes.workspace import BuiltWorkspace, Workspace
-from orchestrator.support.cache import cache_folder, content_key, only_maker
+from orchestrator.support.cache import Section, cache_folder, content_key, only_maker
 from orchestrator.support.files import copy_file, replace_file
 from orchestrator.support.progress import Listener, Progress
 from orchestrator.support.seals import seal_of
@@ -182,4 +182,6 @@ class Builder:
         replace_file(self._manifest, json.dumps(asdict(manifest)))
 
     def _keep_store(self) -> Path:
-        return cache_folder("keep") / f"{self._keep_key}.tar"
+        # A build that saw a secret may have left it here, and a CI's cache takes only `keep`.
+        section: Section = "keep-private" if self._passed_env else "keep"
+        return cache_folder(section) / f"{self._keep_key}.tar"
