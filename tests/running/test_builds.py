@@ -36,7 +36,7 @@ def test_an_edit_to_a_file_that_the_makefile_does_not_list_is_tested(host_projec
     host_project.run("--incremental")
     assert "blocks: s: incremental" in host_project.call("gate", expect=1)
     # No input has changed since, but the kept build is not a clean one.
-    host_project.run(expect=1)
+    host_project.run("--resume", expect=1)
     assert (host_project.verdict("s")[0], built(host_project)) == ("failed", "clean")
 
     host_project.write("unlisted.h", "true")
