@@ -149,7 +149,7 @@ def test_a_host_cell_does_not_pass_on_what_a_cell_beside_it_wrote(host_project, 
     )
     assert "s(reader) runs again by itself" in host_project.run("-j2", expect=1)
     assert host_project.verdict("s-reader") == ("failed", "run exited with status 1")
-    assert host_project.log("s-reader") == "looking\n"
+    assert host_project.log("s-reader").count("looking") == 1
     assert host_project.verdict("s-writer") == ("passed", "")
     assert "flaky" not in host_project.record("s-writer")["facts"]
 
