@@ -108,7 +108,7 @@ def start_up(work: Path) -> Iterator[Ratio]:
 
 
 def megabytes_while_printing(work: Path, runtime: str) -> float:
-    write(work, matrix(1, run="yes a line of output | head -c 1G"))
+    write(work, matrix(1, run="{ yes a line of output || true; } | head -c 1G"))
     process = subprocess.Popen([OURS, "run", "--runtime", runtime], cwd=work, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -37,6 +37,15 @@ def _dockerfile(value: object) -> str:
     return str(path)
 
 
+@values.takes({"anyOf": [values.text.schema, {"type": "array", "items": values.text.schema, "minItems": 1}]})
+def _steps(value: object) -> str | tuple[str, ...]:
+    steps = values.texts(value)
+    if not steps:
+        raise UsageError("the list has no step", "give a command, or leave the key out")
+    # A single command stays a string, which is what its fingerprint holds.
+    return steps if steps[1:] else steps[0]
+
+
 @values.takes(values.globs.schema)
 def _reports(value: object) -> tuple[str, ...]:
     found = values.globs(value)
@@ -137,8 +146,9 @@ _COMMON = (
     ),
     Key(
         name="build",
-        parse=values.text,
-        doc="The shell command that builds the tests. It runs natively, with network access.",
+        parse=_steps,
+        doc="The shell command that builds the tests, or a list of such steps. "
+        "It runs natively, with network access.",
     ),
     Key(name="build_env", parse=values.variables, doc="Environment variables for `build`."),
     Key(
@@ -154,8 +164,9 @@ _COMMON = (
     ),
     Key(
         name="run",
-        parse=values.text,
-        doc="The shell command that runs the tests, on the emulator or driver that the cell's axes provide.",
+        parse=_steps,
+        doc="The shell command that runs the tests, or a list of such steps. "
+        "It runs on the emulator or driver that the cell's axes provide.",
     ),
     Key(name="env", parse=values.variables, doc="Environment variables for `run`."),
     Key(name="network", parse=values.flag, doc="Set this to true to give `run` network access."),

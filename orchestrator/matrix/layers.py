@@ -84,12 +84,21 @@ def merge(source: Source, layers: Sequence[Layer], over: Sequence[str], axes: Ax
             setters.setdefault(key, []).append(layer)
     common = {key: value for key, value in merged.items() if key not in OWNERS}
     common.setdefault("build_per", tuple(axis for axis in over if axis not in BUILT_IN))
+    if isinstance(steps := common.get("build"), tuple):
+        common["build"] = _one_command(steps)
+    if isinstance(steps := common.get("run"), tuple):
+        common["run"], common["run_steps"] = _one_command(steps), steps
     return Settings(
         **common,
         options={key: value for key, value in merged.items() if key in OWNERS},
         stated={key: _as_json(value) for key, value in merged.items()},
         places={key: partial(_place, source, key, found) for key, found in setters.items()},
     )
+
+
+def _one_command(steps: Sequence[str]) -> str:
+    """Give each step a subshell, so that its `cd` or `exit` does not reach the next."""
+    return "\n".join(f"(\n{step}\n)" for step in steps)
 
 
 def _usable(source: Source, layer: Layer, over: Sequence[str], axes: AxisValues) -> dict[str, Any]:

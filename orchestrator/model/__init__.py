@@ -17,6 +17,7 @@ from orchestrator.model.plans import (
     Outcome,
     Plan,
     Probe,
+    Step,
     Tool,
 )
 from orchestrator.model.records import Fingerprint, Record, Waiver
@@ -41,6 +42,7 @@ __all__ = [
     "Record",
     "Settings",
     "Site",
+    "Step",
     "Tool",
     "Verdict",
     "Waiver",

@@ -106,8 +106,7 @@ class Plan:
     steps: tuple[str, ...] = ()
     #: The lines of output that hold one of these are kept for the judge, even where the log is cut.
     cues: tuple[str, ...] = ()
-    #: If this is true, a `run` of several lines ends at the first line that fails. Otherwise it ends only at
-    #: a line that crashes.
+    #: If this is true, `run` ends at the first step that fails. Otherwise it ends only at one that crashes.
     stop_at_failure: bool = True
     args: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
@@ -127,8 +126,6 @@ class Plan:
     collect: tuple[tuple[str, ...], ...] = ()
     #: An axis may inspect what `run` made. That happens after `run`, under the same limits.
     inspections: Mapping[str, Inspection] = field(default_factory=dict)
-    #: Given this plan and its outcome, it may return another plan, which then runs and is judged instead.
-    second_try: Callable[[Plan, Outcome], Plan | None] | None = None
     #: These are the decisions that the axes made while planning, kept by class for their own `judge`.
     choices: Mapping[type, Any] = field(default_factory=dict)
 
@@ -165,13 +162,30 @@ class Inspection(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Step:
+    """How one step of `run` ended. Only its status is known where the plan stops at a failure."""
+
+    status: int
+    #: Whether it was seen to start its last command, so that a failure skipped none.
+    reached_end: bool = False
+    #: The paths of the test reports that it was the last to write.
+    reports: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     """The result of running a plan, before it is judged."""
 
     #: The exit status of `run`, as a shell gives it. It is None if `run` timed out.
     status: int | None
     timed_out: bool = False
+    #: If `run` failed, these are its steps that ended, in order.
+    steps: tuple[Step, ...] = ()
     log: Path
+    #: Whether the log has lost its middle.
+    is_log_cut: bool = False
+    #: If so, these are all the lines of output with one of `Plan.cues`, or None if there were too many.
+    cued_lines: str | None = None
     #: The collected files, at their paths in the workspace.
     files: Path
     #: These paths were to be collected, but are links that lead to no file of the workspace.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -21,6 +20,7 @@ _COMPARED_CHARACTERS = 400
 @dataclass
 class Reports:
     cases: list[Case] = field(default_factory=list)
+    by_path: dict[str, Sequence[Case]] = field(default_factory=dict)
     #: There is one reason here for each report that is missing or cannot be read.
     faults: list[str] = field(default_factory=list)
     #: These are the signs in the reports that a test driver ended before its last test.
@@ -37,7 +37,9 @@ class Excused:
 
 
 def as_run(plan: Plan, outcome: Outcome) -> Run:
-    log = outcome.log.read_text("utf-8", "replace") if outcome.log.exists() else ""
+    log = outcome.cued_lines
+    if log is None:
+        log = outcome.log.read_text("utf-8", "replace") if outcome.log.exists() else ""
     variables = (f"{name}={value}" for name, value in plan.env.items())
     return Run(command=" ".join([*variables, plan.run or "", *plan.args]), log=reading.plain_text(log))
 
@@ -52,10 +54,7 @@ def read_reports(junit: Sequence[str], outcome: Outcome, run: Run) -> Reports:
     reports.faults += [
         f"run wrote no report that matches {g!r}" for g in globs.unmatched(junit, paths + links)
     ]
-    with suppress(UnreadableReport):
-        if paths[1:] and reading.has_too_many_cases([outcome.files / path for path in paths]):
-            reports.faults.append(f"the reports hold more than {MAX_CASES:,} cases in all; split the suite")
-            return reports
+    count = 0
     contents: set[bytes] = set()
     for path in paths:
         try:
@@ -63,6 +62,10 @@ def read_reports(junit: Sequence[str], outcome: Outcome, run: Run) -> Reports:
         except UnreadableReport as error:
             reports.faults.append(f"unreadable report {path}: {error}")
             continue
+        count += len(report.cases)
+        if count > MAX_CASES:
+            return Reports(faults=[f"the reports hold more than {MAX_CASES:,} cases in all; split the suite"])
+        reports.by_path[path] = report.cases
         content = _digest(outcome.files / path) if paths[1:] else b""
         reports.cases += _new_failures(report.cases, reports.cases) if content in contents else report.cases
         reports.early_stops += [f"{path}: {report.stopped_early}"] if report.stopped_early else []

@@ -16,6 +16,10 @@ from orchestrator.testreports import drivers
 _HINT = "\nhint: "
 _TESTS_PASSED = "the tests passed, but "
 _CHECK_FILTER = "check the filter and the folder that `run` gives to the test driver"
+_USE_STEPS = (
+    'make `run` a list, as in ["DRIVER", "LATER COMMAND"], in which each test driver is the last command '
+    "of its step, outside any loop or group, and writes the report itself"
+)
 _NOT_A_TEST_FAILURE = {124: "a timeout", 126: "a command cannot be executed", 127: "a command was not found"}
 
 
@@ -36,8 +40,8 @@ class _Suite:
     faults: Sequence[str] = ()
     #: Why a cell that has not failed is still unproven.
     doubts: Sequence[str] = ()
-    #: Whether a failure that `xfail` excuses explains a failing exit status.
-    has_excuse: bool = False
+    #: The reports with a failure that `xfail` excuses, which explains the status of the step that wrote them.
+    excusing: frozenset[str] = frozenset()
 
 
 def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]) -> Judgement:
@@ -48,7 +52,6 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
     suite = _read_suite(cell, plan, outcome) if plan.run else _Suite()
     cases, added = suite.cases, [case for found in evidence for case in found.cases]
     all_cases = [*cases, *added]
-    has_excuse = suite.has_excuse or any(case.status is CaseStatus.XFAILED for case in added)
 
     def of_axes(verdict: Verdict) -> list[str]:
         return [found.reason for found in evidence if found.verdict is verdict]
@@ -67,7 +70,7 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
         Verdict.UNAVAILABLE: of_axes(Verdict.UNAVAILABLE),
         Verdict.FAILED: [
             *of_axes(Verdict.FAILED),
-            *_failures(plan, outcome, all_cases, has_excuse=has_excuse),
+            *_failures(plan, outcome, all_cases, suite.excusing),
             *suite.faults,
         ],
         Verdict.UNPROVEN: [*doubts, *unproven],
@@ -130,10 +133,13 @@ def describe_timeout(seconds: float) -> str:
 def _read_suite(cell: Cell, plan: Plan, outcome: Outcome) -> _Suite:
     settings, run = cell.settings, as_run(plan, outcome)
     if not settings.junit:
+        # The cues do not cover a driver's words for an empty run.
+        logged = as_run(plan, replace(outcome, cued_lines=None)) if outcome.is_log_cut else run
         idle = [
-            f"{name} says that it ran no test{_HINT}{_CHECK_FILTER}" for name in drivers.idle_drivers(run)
+            f"{name} says that it ran no test{_HINT}{_CHECK_FILTER}" for name in drivers.idle_drivers(logged)
         ]
-        return _Suite((_command_as_case(plan, outcome),), doubts=idle + _stopped(drivers.early_stops(run)))
+        doubts = idle + _stopped(drivers.early_stops(run), outcome)
+        return _Suite((_command_as_case(plan, outcome),), doubts=doubts)
     reports = read_reports(settings.junit, outcome, run)
     excused = excuse(reports.cases, settings.xfail)
     stops = reports.early_stops + drivers.early_stops(replace(run, has_failure=excused.explains_status))
@@ -143,10 +149,18 @@ def _read_suite(cell: Cell, plan: Plan, outcome: Outcome) -> _Suite:
         faults = [
             f"xfail {g!r} matches no failing case: remove it if that is fixed" for g in excused.unmatched
         ]
-    return _Suite(excused.cases, faults, _stopped(stops), excused.explains_status)
+    excusing = set()
+    if excused.explains_status:
+        for path, cases in reports.by_path.items():
+            if excuse(cases, settings.xfail).explains_status:
+                excusing.add(path)
+    return _Suite(excused.cases, faults, _stopped(stops, outcome), frozenset(excusing))
 
 
-def _stopped(signs: Sequence[str]) -> list[str]:
+def _stopped(signs: Sequence[str], outcome: Outcome) -> list[str]:
+    if outcome.is_log_cut and outcome.cued_lines is None:
+        cause = "run printed too much to tell whether its test driver ran to its end"
+        return [f"{cause}{_HINT}make the tests print less, or split the suite"]
     return [
         f"the suite stopped early ({sign}), so later cases never ran{_HINT}let the test driver run to its end"
         for sign in signs[:1]
@@ -156,19 +170,40 @@ def _stopped(signs: Sequence[str]) -> list[str]:
 def _command_as_case(plan: Plan, outcome: Outcome) -> Case:
     if outcome.status == 0:
         return Case(name="run", status=CaseStatus.PASSED)
-    message = f"run {describe_ending(outcome.status, plan.timeout)}"
+    message = "; ".join(_endings(plan, outcome, frozenset()))
     return Case(name="run", status=CaseStatus.FAILED, message=message)
 
 
-def _failures(plan: Plan, outcome: Outcome, cases: Sequence[Case], *, has_excuse: bool) -> Iterator[str]:
-    ending = ""
-    if outcome.timed_out:
-        ending = f"run {describe_timeout(plan.timeout)}"
-    elif outcome.status:
-        ending = f"run {describe_status(outcome.status)}"
-    failing = [case for case in cases if case.status.is_failure and not (ending and case.message == ending)]
-    if ending and (not (failing or has_excuse) or _is_crash(outcome.status)):
-        yield ending
+def _endings(plan: Plan, outcome: Outcome, excusing: frozenset[str]) -> list[str]:
+    """Describe each failing status of `run` that no expected failure explains."""
+    if outcome.status is None:
+        return [f"run {describe_timeout(plan.timeout)}"]
+    endings = []
+    for number, step in enumerate(outcome.steps, 1):
+        if not step.status:
+            continue
+        name = f"step {number} of run" if plan.steps[1:] else "run"
+        ending = f"{name} {describe_status(step.status)}"
+        if plan.stop_at_failure or _is_crash(step.status):
+            endings.append(ending)
+        elif not step.reached_end:
+            endings.append(f"{ending}, and may have skipped its later commands{_HINT}{_USE_STEPS}")
+        elif excusing.isdisjoint(step.reports):
+            hint = f"xfail excuses only the step that wrote its report: {_USE_STEPS}"
+            endings.append(f"{ending}, and wrote no report with an expected failure{_HINT}{hint}")
+    # The script itself may have been killed, between two steps or after them.
+    has_all_steps = len(outcome.steps) == max(1, len(plan.steps))
+    is_explained = has_all_steps and any(step.status == outcome.status for step in outcome.steps)
+    if outcome.status and not endings and not is_explained:
+        endings.append(f"run {describe_status(outcome.status)}")
+    return endings
+
+
+def _failures(plan: Plan, outcome: Outcome, cases: Sequence[Case], excusing: frozenset[str]) -> Iterator[str]:
+    endings = _endings(plan, outcome, excusing)
+    failing = [case for case in cases if case.status.is_failure and case.message not in endings]
+    if not failing or _is_crash(outcome.status):
+        yield from endings
     if failing:
         listed = ", ".join(case.full_name for case in failing[:3]) + (", ..." if len(failing) > 3 else "")
         yield f"{len(failing)} of {len(cases)} cases failed: {listed}"

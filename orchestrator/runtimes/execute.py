@@ -11,13 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from orchestrator.errors import BrokenError
-from orchestrator.model import Outcome, Plan
-from orchestrator.runtimes import archive, script
+from orchestrator.errors import BrokenError, UnavailableError
+from orchestrator.model import Outcome, Plan, Step
+from orchestrator.runtimes import archive, script, shell
 from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, OutOfMemory, Runtime, Sandbox
 from orchestrator.runtimes.build_path import BuildPathDisturbed
 from orchestrator.runtimes.collect import Collected, collect, resolve, save
-from orchestrator.runtimes.log import logging_to
+from orchestrator.runtimes.cued_lines import CuedLines
+from orchestrator.runtimes.log import HEAD_BYTES, TAIL_BYTES, logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
 from orchestrator.support import globs
 from orchestrator.support.progress import Listener
@@ -41,6 +42,13 @@ def execute(
     status: int | None = 0
     root = ""
     removed: set[str] = set()
+    steps: tuple[Step, ...] = ()
+    cued = CuedLines(plan.cues)
+
+    def listen(output: bytes) -> None:
+        cued.see(output)
+        listener(output)
+
     with workspace.in_place():
         if plan.run is None and not script.leaves_evidence(plan):
             # Nothing would run, so no sandbox is worth starting.
@@ -49,16 +57,22 @@ def execute(
             with runtime.sandbox(job) as sandbox:
                 root = sandbox.root and os.path.realpath(sandbox.root)
                 removed = _fill(sandbox, plan, workspace)
-                with logging_to(log, listener, plan.passed_env) as output:
+                with logging_to(log, listen, plan.passed_env) as output:
                     status = sandbox.run(output, plan.timeout)
                 collected = collect(sandbox, plan.collect, files)
+                if status:
+                    steps = _steps(sandbox, plan, files)
                 if script.leaves_evidence(plan):
                     save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
             links = collected.dangling + _drop_old_files(collected, plan, workspace, removed, files)
+        is_log_cut = cued.bytes_seen > HEAD_BYTES + TAIL_BYTES
         outcome = Outcome(
             status=status,
             timed_out=status is None,
+            steps=steps,
             log=log,
+            is_log_cut=is_log_cut,
+            cued_lines=cued.text() if is_log_cut else None,
             files=files,
             links=tuple(links),
             evidence=evidence,
@@ -66,6 +80,44 @@ def execute(
         )
         outcome = replace(outcome, already_there=_already_there(outcome.paths(), workspace, removed))
         return _inspected(outcome, plan, Asker(runtime, replace(job, network=False), plan.timeout, workspace))
+
+
+def _steps(sandbox: Sandbox, plan: Plan, files: Path) -> tuple[Step, ...]:
+    """Read the notes that the script left about each step."""
+    notes = {}
+    for header, content in sandbox.get(script.STEPS):
+        if header.isreg():
+            notes[Path(header.name).name] = (b"".join(content).strip(), int(header.mtime))
+    if script.NO_PIPEFAIL in notes:
+        raise UnavailableError(shell.NO_PIPEFAIL, shell.NO_PIPEFAIL_HINT)
+    count = len(script.steps_of(plan))
+    unclaimed = {} if plan.stop_at_failure else _times_of_reports(sandbox, plan, files)
+    steps = []
+    for number in range(1, count + 1):
+        status, ended = notes.get(str(number), (b"", 0))
+        if not status.isdigit():
+            break
+        reports = frozenset(path for path in unclaimed if unclaimed[path] <= ended or number == count)
+        for path in reports:
+            del unclaimed[path]
+        reached_end = f"{number}{script.REACHED_END}" in notes
+        steps.append(Step(status=int(status), reached_end=reached_end, reports=reports))
+    return tuple(steps)
+
+
+def _times_of_reports(sandbox: Sandbox, plan: Plan, files: Path) -> dict[str, int]:
+    """Return the second in which each report was last written. With one step, that does not matter."""
+    is_report, times = globs.matcher(plan.remove), {}
+    for file in filter(Path.is_file, files.rglob("*")):
+        path = file.relative_to(files).as_posix()
+        if not is_report(path):
+            continue
+        if not plan.steps[1:]:
+            times[path] = 0
+        elif real := resolve(sandbox, f"{WORKSPACE}/{path}"):
+            for header, _ in sandbox.get(real):
+                times[path] = int(header.mtime)
+    return times
 
 
 def _already_there(paths: Collection[str], workspace: Workspace, removed: Collection[str]) -> frozenset[str]:
@@ -108,10 +160,9 @@ def _inspected(outcome: Outcome, plan: Plan, ask: Asker) -> Outcome:
 
 def open_shell(runtime: Runtime, plan: Plan, image: str, workspace: Workspace) -> int:
     """Open a shell where `run` would be. It is native, and has the launcher as `$MATRIX_LAUNCHER`."""
-    shell = "if command -v bash >/dev/null; then exec bash; else exec sh; fi"
-    plan = replace(
-        plan, run=shell, wrap=False, after=(), env={"TERM": runtime.environ.get("TERM", "dumb"), **plan.env}
-    )
+    run = "command -v bash >/dev/null && exec bash\nexec sh"
+    env = {"TERM": runtime.environ.get("TERM", "dumb"), **plan.env}
+    plan = replace(plan, run=run, steps=(), stop_at_failure=True, wrap=False, after=(), env=env)
     # The build's folder is not held, since a shell that is left open would then block every rebuild.
     with suppress(BuildPathDisturbed), workspace.in_place():
         pass

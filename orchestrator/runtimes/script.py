@@ -7,24 +7,28 @@ import shlex
 from collections.abc import Sequence
 
 from orchestrator.model import Plan
-from orchestrator.runtimes import archive
+from orchestrator.runtimes import archive, shell
 from orchestrator.runtimes.archive import Member
 from orchestrator.runtimes.base import CONTROL, SCRIPT
-from orchestrator.runtimes.crash_checks import with_crash_checks
 from orchestrator.runtimes.network import network_access
-from orchestrator.support.verbose import log
 
 EVIDENCE = f"{CONTROL}/evidence"
+#: Each step of `run` that ended leaves its status here, in a file that is named by its number.
+STEPS = f"{CONTROL}/steps"
+#: A file with this suffix says that the step got as far as its last command.
+REACHED_END = ".last"
+NO_PIPEFAIL = "no-pipefail"
 _LAUNCHER = f"{CONTROL}/launch"
+#: The status of `timeout`, of a program that cannot be started, or of a signal.
+_CRASHES = "12[4679]|1[3-8][0-9]|19[0-2]"
+#: A report's time tells which step wrote it, and a container engine gives only whole seconds.
+_PAUSE = "command -p sleep 1.1 2>/dev/null || command -p sleep 2 || { proofmatrix_status=127; break; }"
 
 
-def shell_command(command: str, args: Sequence[str] = (), *, stop_at_failure: bool = True) -> str:
-    """Return a command line that hands a user's command to `sh -c` as one word."""
-    log.debug("command: %s", command)
-    has_lines = "\n" in command.strip()
-    if not stop_at_failure:
-        command = with_crash_checks(command)
-    return shlex.join(["/bin/sh", "-ec" if has_lines and stop_at_failure else "-c", command, "sh", *args])
+def shell_command(command: str) -> str:
+    """Return the lines that run `setup` or `build`, and end with its status."""
+    refusal = [shell.refusal()] if shell.may_have_pipe(command) else []
+    return "\n".join([shell.CHOOSE_SHELL, *refusal, shell.invocation(command) + shell.advice(command)])
 
 
 def control_files(lines: Sequence[str], root: str, *, network: bool) -> list[Member]:
@@ -36,9 +40,14 @@ def leaves_evidence(plan: Plan) -> bool:
     return bool(plan.after or plan.launcher)
 
 
+def steps_of(plan: Plan) -> tuple[str, ...]:
+    return plan.steps or ((plan.run,) if plan.run else ())
+
+
 def cell_files(plan: Plan, root: str) -> list[Member]:
     set_evidence = f"evidence={shlex.quote(f'{root}/{EVIDENCE}')}"
     files = control_files([set_evidence, *_cell_lines(plan, root)], root, network=plan.network)
+    files.append(archive.folder(STEPS))
     if leaves_evidence(plan):
         files.append(archive.folder(EVIDENCE))
     if plan.launcher:
@@ -48,14 +57,43 @@ def cell_files(plan: Plan, root: str) -> list[Member]:
 
 
 def _cell_lines(plan: Plan, root: str) -> list[str]:
-    lines = []
-    run = shell_command(plan.run, plan.args, stop_at_failure=plan.stop_at_failure) if plan.run else ":"
-    launcher = shlex.quote(f"{root}/{_LAUNCHER}")
+    lines = [shell.CHOOSE_SHELL, "proofmatrix_status=0"]
     if plan.launcher and not plan.wrap:
-        lines.append(f"export MATRIX_LAUNCHER={launcher}")
-    elif plan.launcher and plan.run:
-        run = f"{launcher} {run}"
-    return [*lines, run, "status=$?", *(f"(\n{step}\n)" for step in plan.after), 'exit "$status"']
+        lines.append(f"export MATRIX_LAUNCHER={shlex.quote(f'{root}/{_LAUNCHER}')}")
+    if shell.may_have_pipe(plan.run or ""):
+        refused = shlex.quote(f"{root}/{STEPS}/{NO_PIPEFAIL}")
+        lines += [f"if {shell.LACKS_PIPEFAIL}; then : >{refused}; fi", shell.refusal()]
+    lines.append("while :; do")
+    for number, step in enumerate(steps_of(plan), 1):
+        lines += _step_lines(plan, number, step, root)
+    return [*lines, "break; done", *(f"(\n{step}\n)" for step in plan.after), 'exit "$proofmatrix_status"']
+
+
+def _step_lines(plan: Plan, number: int, step: str, root: str) -> list[str]:
+    """Return the lines that run one step and note how it ended. They leave the loop if no other may run."""
+    note = f"{root}/{STEPS}/{number}"
+    lines, advice = [], shell.advice(step)
+    if not plan.stop_at_failure:
+        advice = ""
+        if number > 1:
+            lines.append(_PAUSE)
+        start = shell.last_command(step)
+        if start == 0:
+            lines.append(f": >{shlex.quote(note + REACHED_END)}")
+        elif start:
+            step = shell.with_mark(step, start, note + REACHED_END)
+    launcher = f"{shlex.quote(f'{root}/{_LAUNCHER}')} " if plan.launcher and plan.wrap else ""
+    return [
+        *lines,
+        launcher + shell.invocation(step, plan.args) + advice,
+        "proofmatrix_step=$?",
+        f'echo "$proofmatrix_step" >{shlex.quote(note)}',
+        "case $proofmatrix_step in",
+        "0) ;;",
+        f"{'*' if plan.stop_at_failure else _CRASHES}) proofmatrix_status=$proofmatrix_step; break;;",
+        "*) proofmatrix_status=$proofmatrix_step;;",
+        "esac",
+    ]
 
 
 def _encoded(lines: Sequence[str]) -> bytes:

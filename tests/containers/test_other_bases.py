@@ -11,6 +11,7 @@ import pytest
 
 from tests.containers.three_axes import TIER, TOSA, WAVE, compile_kernel, write_cells
 from tests.needs import require_program, require_root
+from tests.support import report
 
 BOOKWORM, DEFAULT = "debian:bookworm-slim", "debian:trixie-slim"
 SHELL_AND_LIBRARIES = "/bin/sh $(ldd /bin/sh | grep -o '/[^ ]*')"
@@ -91,6 +92,39 @@ def test_bookworm_runs_tier_and_tosa_and_is_too_old_for_the_software_driver(dock
     assert_tier_and_tosa_pass_and_wave_says(
         docker_project, "needs glibc 2.38 or newer, and its image has glibc 2.36"
     )
+
+
+def test_bookworm_has_pipefail_through_bash_and_refuses_a_pipe_without_it(docker_project, bookworm):
+    docker_project.write("known", report("a", "bad:failure"))
+    docker_project.matrix(f"""
+        axes.tier = ["hsw"]
+        defaults = {{ image = "{bookworm}", witness = [] }}
+        [suite]
+        setup = {{ setup = "false | cat", run = "true" }}
+        wrapped = {{ over = "tier", run = ["true | cat", "false | cat"] }}
+        unwrapped = {{ over = "tier", wrap = false, run = '"$MATRIX_LAUNCHER" false | cat' }}
+        no-bash = {{ setup = "rm /bin/bash", run = "false || true" }}
+        no-bash-pipe = {{ setup = "rm /bin/bash", run = "true | cat" }}
+        [suite.expected]
+        over = "tier"
+        run = ["cp known r.xml; false", "true | cat"]
+        junit = "r.xml"
+        xfail.bad = "known"
+    """)
+    docker_project.run(expect=1)
+    assert docker_project.verdict("setup")[0] == "error"
+    assert docker_project.verdict("wrapped-hsw") == ("failed", "step 2 of run exited with status 1")
+    assert docker_project.verdict("unwrapped-hsw") == ("failed", "run exited with status 1")
+    assert docker_project.verdict("expected-hsw") == docker_project.verdict("no-bash") == ("passed", "")
+    verdict, reason = docker_project.verdict("no-bash-pipe")
+    assert (verdict, "install bash" in reason) == ("unavailable", True)
+
+
+def test_busybox_has_pipefail(docker_project, busybox):
+    suites = "suite.bad.run = 'false | true'\nsuite.good.run = ['true | true', 'true']"
+    docker_project.matrix(f"defaults.image = '{busybox}'\n{suites}")
+    docker_project.run(expect=1)
+    assert [docker_project.verdict(name)[0] for name in ("bad", "good")] == ["failed", "passed"]
 
 
 def test_busybox_runs_tier_and_tosa_and_has_no_glibc_and_no_apt(docker_project, kernel, busybox):

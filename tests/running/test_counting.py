@@ -42,7 +42,7 @@ FILES = {
     "tolerated.txt": report("ok", 'known:skipped message="TEST_CASE tagged with !mayfail"/><failure'),
 }
 KNOWN = "xfail.'*known*' = 'a bug'"
-MESON = "meson setup b && meson test -C b ok {}; cp b/meson-logs/*.junit.xml r"
+MESON = "meson setup b; meson test -C b ok {} || true; cp b/meson-logs/*.junit.xml r"
 NODE = "node --test --test-reporter=tap {} > r"
 PYTEST = f"{sys.executable} -m pytest -p no:xdist"
 
@@ -57,7 +57,7 @@ SUITES = {
     "node-child": (NODE.format("a.test.js child.test.js"), KNOWN, "failed", "1 of 3 cases failed"),
     "node-todo": (NODE.format("todo.test.js"), "", "failed", "1 of 3 cases failed: r.later"),
     "node-empty": (NODE.format("empty.test.js"), "", "unproven", "0 cases passed"),
-    "pytest-stops": (f"{PYTEST} -x --junitxml=r\nseq 100", KNOWN, "unproven", "stopped early"),
+    "pytest-stops": (f"{PYTEST} -x --junitxml=r || true\nseq 100", KNOWN, "unproven", "stopped early"),
     "pytest-idle": (f"{PYTEST} -k typo || true", "junit = []", "unproven", "pytest says that it ran no test"),
     "ctest-idle": ("ctest -R typo", "junit = []", "unproven", "ctest says that it ran no test"),
     "tap-cut-short": ("printf '1..2\\nok 1\\n' > r", "", "unproven", "planned 2"),

@@ -84,7 +84,7 @@ def test_the_next_run_removes_a_killed_runs_leftovers_and_no_live_ones(any_proje
 
 
 def test_the_memory_limit_is_named_even_where_the_suite_passes(docker_project):
-    docker_project.matrix("[suite.s]\nmemory = '32M'\nrun = 'head -c 500M /dev/zero | tail; true'")
+    docker_project.matrix("[suite.s]\nmemory = '32M'\nrun = 'head -c 500M /dev/zero | tail || true'")
     docker_project.run(expect=1)
     verdict, reason = docker_project.verdict("s")
     assert verdict == "failed"
@@ -121,7 +121,7 @@ def test_a_full_disk_under_the_workspace_is_not_the_suites_fault(host_project, s
 
 
 def test_a_full_disk_under_the_results_is_named(any_project, small_disk):
-    any_project.matrix("[suite.s]\nrun = 'yes | head -c 9M'")
+    any_project.matrix("[suite.s]\nrun = 'head -c 9M /dev/zero'")
     assert "No space left on device" in any_project.run("--results", small_disk / "results", expect=3)
     any_project.call("gate", small_disk / "results", expect=1)
 

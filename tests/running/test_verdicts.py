@@ -70,7 +70,7 @@ def test_a_report_from_the_checkout_or_the_build_is_not_this_runs(any_project):
 
 def pytest_cell(project, tests, *runs):
     project.write("test_x.py", f"import pytest, subprocess\ndef test_a(): pass\n{tests}")
-    run = json.dumps("\n".join(f"{sys.executable} -m pytest {run}" for run in runs))
+    run = json.dumps([f"{sys.executable} -m pytest {run}" for run in runs])
     project.matrix(f"[suite.s]\nrun = {run}\njunit = '*.xml'\nxfail.test_bad = 'known'")
     project.run(expect=1)
     return project.verdict("s")
@@ -118,7 +118,7 @@ def test_a_failed_build_fails_its_own_cells_and_shows_its_log(any_project):
         run = "true"
     """)
     assert "| compiled by bad" in any_project.run(expect=1)
-    assert (any_project.results / "cells/s-bad/build.txt").read_text() == "compiled by bad\n"
+    assert (any_project.results / "cells/s-bad/build.txt").read_text().startswith("compiled by bad\n")
     assert any_project.verdict("s-bad") == ("failed", "build exited with status 1")
     assert any_project.verdict("s-good") == ("passed", "")
 

@@ -104,5 +104,5 @@ def lines(pattern: str) -> re.Pattern[str]:
 
 
 def has_unmatched_start(log: str, start: re.Pattern[str], end: re.Pattern[str]) -> bool:
-    """Return whether more test programs began than ended. A log that has lost its middle cannot tell."""
-    return "bytes of output left out]" not in log and len(start.findall(log)) > len(end.findall(log))
+    """Return whether more test programs began than ended."""
+    return len(start.findall(log)) > len(end.findall(log))
