@@ -10,8 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.model import Case, CaseStatus
+from orchestrator.testreports import report as limits
 from orchestrator.testreports.drivers.base import Driver, Run, lines
-from orchestrator.testreports.report import MESSAGE_CHARACTERS, Excerpt, Report, shortened
+from orchestrator.testreports.report import MESSAGE_CHARACTERS, Excerpt, Report, UnreadableReport, shortened
 
 #: A JUnit report that has this property comes from Go's tests.
 _LABEL = "go.version"
@@ -95,8 +96,12 @@ def read_events(text: Iterable[str], name: str) -> Report:
     """Read the output of `go test -json`."""
     packages: dict[str, _Package] = defaultdict(_Package)
     report = Report([], name, labels={_LABEL})
+    ended = 0
     for event in map(_event, text):
         if package := str(event.get("Package", "")):
+            ended += "Test" in event and str(event.get("Action")) in _STATUSES
+            if ended > limits.MAX_CASES:
+                raise UnreadableReport(limits.too_many_cases())
             packages[package].see(package, event)
             if packages[package].has_ended:
                 report.cases += packages.pop(package).cases
