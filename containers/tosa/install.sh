@@ -1,6 +1,6 @@
 #!/bin/sh
-# Put a validator and the reference model into a folder, with their libraries and the loader, so that
-# they run on any base image.
+# Put a validator, the reference model and its verifier into a folder, with their libraries and the
+# loader, so that they run on any base image.
 set -eu
 folder=$1 toolchain=$2 reference=$3
 recipe=${0%/*}
@@ -19,7 +19,7 @@ add_program() {
 
 # Releases put their programs in different places, some beside a small wrapper of the same name.
 in_wheel() {
-    find /wheel -name "$1" -type f -size +1M
+    find /wheel -name "$1" -type f -size +100k
 }
 
 # Install the release $1 of tosa-tools, and give its tosa-opt the name $2.
@@ -28,9 +28,11 @@ add_release() {
     [ ! -s "$recipe/ca-bundle.pem" ] || export PIP_CERT="$recipe/ca-bundle.pem"
     pip install --quiet --no-deps --no-compile --only-binary :all: --target /wheel "$1"
     add_program "$(in_wheel tosa-opt)" "$2"
-    # A release that lacks the reference model can still validate.
-    model=$(in_wheel tosa_reference_model)
-    [ -z "$model" ] || add_program "$model" tosa_reference_model
+    # A release that lacks these can still validate.
+    for name in tosa_reference_model tosa_verify; do
+        program=$(in_wheel $name)
+        [ -z "$program" ] || add_program "$program" $name
+    done
 }
 
 mkdir -p "$folder/lib"

@@ -7,15 +7,17 @@ import numpy as np
 from orchestrator.axes.tosa.keys import Tolerance
 from orchestrator.axes.tosa.tensors import Array, Element
 
-_EXACT = Tolerance(rtol=0, atol=0)
+EXACT = Tolerance(rtol=0, atol=0)
 
 
 def difference(theirs: Array, reference: Array, element: Element, stated: Tolerance | None) -> str | None:
     """Describe how the arrays differ by more than the tolerance, or return None if they do not."""
     actual, expected = _numbers(theirs, element), _numbers(reference, element)
-    tolerance = _EXACT if element.dtype.kind == "b" else stated or _default_tolerance(expected, element)
+    tolerance = EXACT if element.dtype.kind == "b" else stated or _default_tolerance(expected, element)
     with np.errstate(all="ignore"):
         is_same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
+        # The specification lets an implementation flush subnormal values to zero.
+        is_same |= (actual == 0) & (np.abs(expected.astype(np.float64)) < element.least_normal)
         distance = _distance(actual, expected)
         allowed = tolerance.atol + tolerance.rtol * np.abs(expected.astype(np.float64))
         # No tolerance covers an infinity or a NaN on one side only.
@@ -26,7 +28,7 @@ def difference(theirs: Array, reference: Array, element: Element, stated: Tolera
     worst = int(np.where(differs, excess, -np.inf).argmax())
     index = [int(n) for n in np.unravel_index(worst, theirs.shape)]
     count = int(differs.sum())
-    limit = "" if tolerance == _EXACT else f" beyond rtol = {tolerance.rtol:g}, atol = {tolerance.atol:g}"
+    limit = "" if tolerance == EXACT else f" beyond rtol = {tolerance.rtol:g}, atol = {tolerance.atol:g}"
     return (
         f"{count} of {differs.size} elements differ{'s' * (count == 1)}{limit}; the worst is at {index}, "
         f"where yours is {theirs.flat[worst]!s} and the reference model's is {reference.flat[worst]!s}"
@@ -49,7 +51,7 @@ def _distance(actual: Array, expected: Array) -> Array:
 def _default_tolerance(expected: Array, element: Element) -> Tolerance:
     """Return the type's tolerance. `atol` shrinks with the values, so that zeros cannot match small ones."""
     if not element.rtol:
-        return _EXACT
+        return EXACT
     sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])
     typical = min(1.0, float(np.median(sizes))) if sizes.size else 0.0
     # One step of an 8-bit float is already a large share of its value.

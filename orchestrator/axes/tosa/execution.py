@@ -15,6 +15,7 @@ from functools import partial
 
 from orchestrator.axes.tosa import hints, seeds
 from orchestrator.axes.tosa.answers import Answer
+from orchestrator.axes.tosa.matching import Result, match
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.programs import NotExecutable, Program
 from orchestrator.axes.tosa.reference import Attempt, Ending, ReferenceModel, Run
@@ -87,8 +88,14 @@ def execute(
             cases[model] = _not_executed(model, str(error))
         except WrongVectors as error:
             cases[model] = Case(name=model.name, status=CaseStatus.FAILED, message=str(error))
+    results = []
     for job, runs in zip(jobs, _run_once(reference, jobs), strict=True):
-        cases[job.program.model] = _case(job, runs, vectors)
+        case = cases[job.program.model] = _case(job, runs)
+        if case.status is CaseStatus.PASSED:
+            attempt, is_seeded = job.attempts[len(runs) - 1], job.inputs is None
+            results.append(Result(job.program, attempt, runs[-1].outputs, case, is_seeded=is_seeded))
+    if vectors:
+        cases |= match(results, vectors, cell.settings.options.get("tolerance"), reference)
     return cases
 
 
@@ -136,7 +143,7 @@ def _run(reference: ReferenceModel, jobs: Sequence[_Job]) -> dict[Program, list[
     return {program: runs + later.get(program, []) for program, runs in first.items()}
 
 
-def _case(job: _Job, runs: Sequence[Run], vectors: Vectors | None) -> Case:
+def _case(job: _Job, runs: Sequence[Run]) -> Case:
     tried = list(zip(job.attempts, runs, strict=False))
     undefined = [
         f"on {each.name}, {_undefined(job, run)}" for each, run in tried if run.ending is Ending.UNDEFINED
@@ -155,24 +162,8 @@ def _case(job: _Job, runs: Sequence[Run], vectors: Vectors | None) -> Case:
         case Ending.CRASHED:
             message = f"a tool crashed on {case.name}: {last.said}\nhint: {hints.CRASH}"
             return replace(case, status=CaseStatus.ERROR, message=message, crashed=True)
-    if vectors and (mismatch := _mismatch(job, attempt, last, vectors)):
-        return replace(case, message=mismatch)
     remark = f"the model ran on {attempt.name}; {undefined[0]}" if undefined else ""
     return replace(case, status=CaseStatus.PASSED, message=remark)
-
-
-def _mismatch(job: _Job, attempt: Attempt, run: Run, vectors: Vectors) -> str:
-    """Say how the user's outputs differ from the reference model's, and if they do, save the latter."""
-    lines = list(vectors.differences(job.program, run.outputs))
-    if not lines:
-        return ""
-    inputs = [attempt.make_input(number) for number in range(len(job.program.inputs))]
-    if inputs and job.inputs is None:
-        lines.append(f"the model has no input files, so it ran on seeded {attempt.name}")
-    kept = vectors.keep(job.program, inputs, run.outputs)
-    return "\n".join(
-        [*lines, f"the inputs and the reference model's outputs are saved in the cell's folder, in {kept}"]
-    )
 
 
 def _undefined(job: _Job, run: Run) -> str:

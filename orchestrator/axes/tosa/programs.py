@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from orchestrator.axes.tosa.answers import Answer
-from orchestrator.axes.tosa.graph import Op
+from orchestrator.axes.tosa.answers import CONSTANTS, Answer
+from orchestrator.axes.tosa.graph import Op, walk
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.tensors import TensorType, UnsupportedType
 
@@ -44,6 +44,12 @@ class Program:
         if not outputs:
             raise NotExecutable("its function returns nothing")
         return cls(model, answer, function, inputs, outputs)
+
+    @property
+    def operators(self) -> list[Op]:
+        """Return the ops that compute the results. Constants and dead code are left out."""
+        ops = (op for op in walk(self.answer.live) if op.name.startswith("tosa."))
+        return [op for op in ops if op.name not in CONSTANTS]
 
     @property
     def input_names(self) -> list[str]:

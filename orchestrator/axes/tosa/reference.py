@@ -95,14 +95,16 @@ class ReferenceModel:
                 for number, (program, attempts) in enumerate(work.items())
             }
 
-    def _evaluate(self, program: Program, number: int, turn: int) -> str:
+    @property
+    def command(self) -> str:
         assert self.toolchain.reference
-        last_output = f'"$made/{number}-{len(program.outputs) - 1}.npy"'
+        program = shlex.quote(self.toolchain.reference.program)
         # On a fatal error, the reference model attaches gdb to itself if it finds one on PATH.
-        command = (
-            f"PATH=/nonexistent {shlex.quote(self.toolchain.reference.program)} --terminate_early "
-            f'--tosa_level {self.level} --test_desc "$given/{number}-{turn}.json" --output_dir "$made"'
-        )
+        return f"PATH=/nonexistent {program} --terminate_early --tosa_level {self.level}"
+
+    def _evaluate(self, program: Program, number: int, turn: int) -> str:
+        last_output = f'"$made/{number}-{len(program.outputs) - 1}.npy"'
+        command = f'{self.command} --test_desc "$given/{number}-{turn}.json" --output_dir "$made"'
         undefined = f"{_UNPREDICTABLE}|{_ILLEGAL}|{128 + signal.SIGFPE}"
         log_of_blocks = " -d OP -l MED" * ("tosa.while_loop" in program.answer.ops)
         steps = [
@@ -199,11 +201,15 @@ def _add_inputs(files: _Files, program: Program, attempt: Attempt, number: int, 
     names = [f"{number}-{turn}-{index}.npy" for index in range(len(program.inputs))]
     for index, name in enumerate(names):
         files.add(name, partial(content, index))
-    description = {
+    files.add(f"{number}-{turn}.json", json.dumps(description_of(program, number, names)).encode)
+
+
+def description_of(program: Program, number: int, input_files: Sequence[str]) -> dict[str, object]:
+    """Return the test description that tells the reference model which files to read and write."""
+    return {
         "tosa_file": f"{number}.tosa",
         "ifm_name": program.input_names,
-        "ifm_file": names,
+        "ifm_file": input_files,
         "ofm_name": program.output_names,
         "ofm_file": [f"{number}-{index}.npy" for index in range(len(program.outputs))],
     }
-    files.add(f"{number}-{turn}.json", json.dumps(description).encode)

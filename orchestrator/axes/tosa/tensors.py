@@ -32,12 +32,16 @@ class WrongArray(Exception):
 class Element:
     #: The type's name in numpy, or else in ml_dtypes.
     name: str
+    #: The type's name in a test description.
+    tosa_name: str
     #: How the reference model names the type in a file's header.
     header: str
     #: The width of an integer that is narrower than its dtype.
     bits: int | None = None
     #: The default relative tolerance of a float.
     rtol: float | None = None
+    #: The least normal value of a float whose subnormal values may be flushed to zero.
+    least_normal: float = 0
 
     @property
     def is_raw(self) -> bool:
@@ -65,18 +69,18 @@ class Element:
 
 
 ELEMENTS = {
-    "i1": Element("bool", "|b1"),
-    "i4": Element("int8", "|i1", bits=4),
-    "i8": Element("int8", "|i1"),
-    "i16": Element("int16", "<i2"),
-    "i32": Element("int32", "<i4"),
-    "i48": Element("int64", "<i8", bits=48),
-    "i64": Element("int64", "<i8"),
-    "f32": Element("float32", "<f4", rtol=1e-4),
-    "f16": Element("float16", "<f2", rtol=2**-8),
-    "bf16": Element("bfloat16", "<V2", rtol=2**-6),
-    "f8E4M3FN": Element("float8_e4m3fn", "<V1", rtol=2**-3),
-    "f8E5M2": Element("float8_e5m2", "|u1", rtol=2**-2),
+    "i1": Element("bool", "BOOL", "|b1"),
+    "i4": Element("int8", "INT4", "|i1", bits=4),
+    "i8": Element("int8", "INT8", "|i1"),
+    "i16": Element("int16", "INT16", "<i2"),
+    "i32": Element("int32", "INT32", "<i4"),
+    "i48": Element("int64", "INT48", "<i8", bits=48),
+    "i64": Element("int64", "INT64", "<i8"),
+    "f32": Element("float32", "FP32", "<f4", rtol=1e-4, least_normal=2**-126),
+    "f16": Element("float16", "FP16", "<f2", rtol=2**-8, least_normal=2**-14),
+    "bf16": Element("bfloat16", "BF16", "<V2", rtol=2**-6, least_normal=2**-126),
+    "f8E4M3FN": Element("float8_e4m3fn", "FP8E4M3", "<V1", rtol=2**-3),
+    "f8E5M2": Element("float8_e5m2", "FP8E5M2", "|u1", rtol=2**-2),
 }
 
 

@@ -29,6 +29,11 @@ class Reference:
     serializer: str
     program: str
 
+    @property
+    def verifier(self) -> str:
+        """Return the program that applies the accuracy rules. Each release keeps it beside the model."""
+        return str(Path(self.program).with_name("tosa_verify"))
+
 
 @dataclass(frozen=True)
 class Toolchain:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from orchestrator.axes.tosa import run_writes
-from orchestrator.axes.tosa.comparing import difference
-from orchestrator.axes.tosa.keys import Tolerance
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.programs import Program
 from orchestrator.axes.tosa.tensors import Array, TensorType, WrongArray
@@ -24,7 +22,6 @@ class WrongVectors(Exception):
 class Vectors:
     def __init__(self, cell: Cell, outcome: Outcome, models: Iterable[Model]) -> None:
         self._folder: PurePosixPath = cell.settings.options["vectors"]
-        self._tolerance: Tolerance | None = cell.settings.options.get("tolerance")
         self._run_writes_outputs = run_writes.OUTPUTS in run_writes.kinds_of(cell)
         self._outcome = outcome
         self._names: dict[PurePosixPath, list[str]] = defaultdict(list)
@@ -52,17 +49,11 @@ class Vectors:
                     raise WrongVectors(f"{folder}/input-{number}.npy {cause}")
         return inputs
 
-    def differences(self, program: Program, expected: Sequence[Array]) -> Iterator[str]:
-        """Yield a message for each of the user's outputs that differs from the reference model's."""
-        folder = self._folder_of(program.model)
-        try:
-            outputs = self._read_all(folder, "output", program.outputs)
-        except WrongVectors as error:
-            yield str(error)
-            return
-        for number, tensor in enumerate(program.outputs):
-            if found := difference(outputs[number], expected[number], tensor.element, self._tolerance):
-                yield f"{folder}/output-{number}.npy: {found}"
+    def outputs(self, program: Program) -> list[Array]:
+        return self._read_all(self._folder_of(program.model), "output", program.outputs)
+
+    def name_of_output(self, program: Program, number: int) -> str:
+        return f"{self._folder_of(program.model)}/output-{number}.npy"
 
     def keep(self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array]) -> Path:
         """Save the inputs and the reference model's outputs, and return their place in the cell's folder."""
