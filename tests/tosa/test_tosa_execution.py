@@ -11,7 +11,7 @@ from orchestrator.matrix import load_matrix
 from orchestrator.model import Outcome
 from orchestrator.running.planning import plan_cell
 from tests.support import REPOSITORY
-from tests.tosa.samples import ABS, CUSTOM, DYNAMIC, F32, HALF, MLIR, function, npy, passing
+from tests.tosa.samples import ABS, CUSTOM, F32, HALF, MLIR, function, npy, passing
 
 TARGET = "1.0+INT+FP+bf16+controlflow+fp8e4m3+fp8e5m2+int16+variable"
 I32 = "tensor<4xi32>"
@@ -159,7 +159,7 @@ COMPARED = {
 CELLS = {
     "not-executed": (
         "1.0+FP+nolevel",
-        DYNAMIC,
+        F32.replace("<4x", "<4x?x"),
         "execute = true",
         "unproven",
         "not executed: .*static shapes",

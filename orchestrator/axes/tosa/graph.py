@@ -10,7 +10,7 @@ from functools import cached_property
 _OP = re.compile(r' *(?:(?P<results>%[^"=]*) = )?"(?P<name>[\w$]+\.[\w.$]+)"\((?P<operands>[^)]*)\)')
 _VALUE = re.compile(r"%[\w$.-]+(?:#\d+)?")
 _SIGNATURE = re.compile(r"function_type = \((.*?)\) -> \(?(.*?)\)?, (?:no_inline|res_attrs|sym_name)\b")
-_TYPES = re.compile(r" : \(([^()]*)\) -> ")
+_TYPES = re.compile(r" : \(([^()]*)\) -> \(?([^()]*?)\)?(?: loc\(|$)")
 _SYMBOL = re.compile(r'\bsym_name = "([^"]*)"')
 _REFERENCE = re.compile(r'\b(?:callee|name) = (?:@?"([^"]*)"|@([\w$.-]+))')
 _LINE_IN_OUR_FILE = re.compile(r' loc\("[^"]*/given/\d+\.mlir":(\d+):\d+\)$')
@@ -62,6 +62,11 @@ class Op:
     def operand_types(self) -> list[str]:
         found = _TYPES.search(self.tail or self.head)
         return _split_types(found[1]) if found else []
+
+    @property
+    def result_types(self) -> list[str]:
+        found = _TYPES.search(self.tail or self.head)
+        return _split_types(found[2]) if found else []
 
     def lines(self) -> Iterator[str]:
         yield self.head

@@ -11,7 +11,7 @@ from orchestrator.axes.tosa.toolchains import DEFAULT, MLIR, NEWER
 CRASH = "try another `toolchain`; if the exit status is 137, the tool was killed, so raise `memory`"
 NOT_EXECUTABLE = "move the model to a suite without `execute` and `vectors`, which only validates it"
 DYNAMIC_SHAPE = (
-    "pin the dynamic dimension, such as the batch size, when you export the model, or use a nolevel target"
+    "pin the dynamic dimension when you export the model; if it is the batch size, pin_batch = true does that"
 )
 
 # The dialects of LLVM that a half-lowered model may hold. Those of TensorFlow, Torch or ONNX are not in it.
@@ -38,6 +38,8 @@ def for_refusal(answer: Answer) -> str | None:
 
 def for_unreadable(toolchain: str, model: Model, message: str) -> str:
     """Return the hint for a model that cannot be read. It names another toolchain only if that may help."""
+    if "inferable dimension" in message:
+        return DYNAMIC_SHAPE
     if model.is_flatbuffer:
         if not toolchain.startswith("tosa-tools"):
             return f'only tosa-tools reads flatbuffers; try toolchain = "{DEFAULT}"'

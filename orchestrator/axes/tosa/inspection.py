@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from orchestrator.axes.tosa import rejects
+from orchestrator.axes.tosa import batches, rejects
 from orchestrator.axes.tosa.answers import Answer
 from orchestrator.axes.tosa.controls import Controls
 from orchestrator.axes.tosa.models import Model, models_in
@@ -36,7 +36,7 @@ class Report:
     #: How many accepted models need each profile and extension.
     needing: Mapping[str, int] = field(default_factory=dict)
     #: The result of running each accepted model on the reference model, if the cell asks for that.
-    executed: Mapping[Model, Case] = field(default_factory=dict)
+    executed: dict[Model, Case] = field(default_factory=dict)
 
 
 def inspect(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome, ask: Ask) -> Report:
@@ -44,16 +44,47 @@ def inspect(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome, 
     report = Report(toolchain, [model for file in files for model in models_in(outcome.files / file, file)])
     if outcome.timed_out or not report.models:
         return report
+    validator = Validator(toolchain, ask, print_only=target)
+    if cell.settings.options.get("pin_batch"):
+        static = _pinned(report.models, cell, outcome, validator)
+        report.models = [static.get(model, model) for model in report.models]
     try:
-        _validate(report, cell, target, Validator(toolchain, ask, print_only=target))
+        _validate(report, cell, target, validator)
     except NoValidator as error:
         report.no_validator = error
     if toolchain.reference and report.accepted:
         # Imported here, since it loads numpy.
         from orchestrator.axes.tosa.execution import execute
 
-        report.executed = execute(cell, target, toolchain, report.accepted, outcome, ask)
+        runnable = _runnable(report.accepted, cell, target, outcome, validator)
+        cases = execute(cell, target, toolchain, dict(runnable.values()), outcome, ask)
+        for model, (version, _) in runnable.items():
+            report.executed[model] = replace(cases[version], name=model.name)
     return report
+
+
+def _pinned(
+    models: Sequence[Model], cell: Cell, outcome: Outcome, validator: Validator
+) -> dict[Model, Model]:
+    if "vectors" not in cell.settings.options:
+        return batches.pinned(models, lambda model, argument: 1, validator)
+    from orchestrator.axes.tosa.vectors import Vectors
+
+    return batches.pinned(models, Vectors(cell, outcome, models).batch, validator)
+
+
+def _runnable(
+    accepted: Mapping[Model, Answer], cell: Cell, target: Target, outcome: Outcome, validator: Validator
+) -> dict[Model, tuple[Model, Answer]]:
+    """Return the version of each model to execute. The reference model cannot run a dynamic batch."""
+    runnable = {model: (model, answer) for model, answer in accepted.items()}
+    dynamic = [model for model, answer in accepted.items() if "tensor<?" in answer.printed]
+    if static := _pinned(dynamic, cell, outcome, validator):
+        answers = validator.validate({target: list(static.values())})
+        for model, version in static.items():
+            if not answers[version, target].errors:
+                runnable[model] = version, answers[version, target]
+    return runnable
 
 
 def _validate(report: Report, cell: Cell, target: Target, validator: Validator) -> None:

@@ -72,6 +72,11 @@ KEYS = (
     ),
     Key(name="execute", parse=values.flag, doc="Also run each accepted model on the TOSA reference model."),
     Key(
+        name="pin_batch",
+        parse=values.flag,
+        doc="Give a dynamic batch the size of the model's vectors, or 1, before the model is validated.",
+    ),
+    Key(
         name="vectors",
         parse=_folder,
         doc="A folder of MODEL/input-N.npy and MODEL/output-N.npy to compare with the reference model.",

@@ -97,7 +97,7 @@ class TensorType:
         if not found or not (element := ELEMENTS.get(found["element"])):
             raise UnsupportedType(f"the reference model cannot read or write the type {name} as an .npy file")
         if re.search(r"[?*]", found["shape"]):
-            hint = "pin the dynamic dimension, such as the batch size, when you export the model"
+            hint = "pin the dynamic dimension when you export the model"
             raise UnsupportedType(
                 f"the reference model needs static shapes, and {name} is dynamic\nhint: {hint}"
             )
@@ -129,6 +129,11 @@ class TensorType:
         header = {"descr": self.element.header, "fortran_order": False, "shape": array.shape}
         npy.write_array_header_1_0(stream, header)
         return stream.getvalue() + array.tobytes()
+
+
+def shape_in(content: bytes) -> tuple[int, ...]:
+    shape: tuple[int, ...] = _read(content).shape
+    return shape
 
 
 def _read(content: bytes) -> Array:

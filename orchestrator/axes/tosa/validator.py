@@ -26,10 +26,8 @@ Answers = Mapping[tuple[Model, Target], Answer]
 
 _BATCH_BYTES = 8 << 20
 _ALWAYS = "-mlir-print-op-on-diagnostic=false -mlir-disable-threading"
-_PRINTING = (
-    "-mlir-print-op-generic -mlir-print-debuginfo -mlir-print-local-scope "
-    "-mlir-elide-elementsattrs-if-larger=16 -mlir-elide-resource-strings-if-larger=16"
-)
+_GENERIC = "-mlir-print-op-generic -mlir-print-debuginfo -mlir-print-local-scope"
+_PRINTING = f"{_GENERIC} -mlir-elide-elementsattrs-if-larger=16 -mlir-elide-resource-strings-if-larger=16"
 # Bytecode is quicker to write than text, unless it would have to hold the weights.
 _NOT_PRINTING = "-emit-bytecode -elide-resource-data-from-bytecode -o /dev/null"
 _ERROR = re.compile(r"^(?:(?P<file>\S[^\n]*?):(?P<line>\d+)(?::\d+)?: )?error: (?P<message>.*)", re.MULTILINE)
@@ -71,6 +69,20 @@ class Validator:
             answers |= self._round(lost)
         return answers
 
+    def in_generic_form(self, models: Sequence[Model]) -> dict[Model, str]:
+        """Return each model that the tool can read, with all its constants."""
+        if not models:
+            return {}
+        files = {f"{number}.mlir": model.content for number, model in enumerate(models)}
+        commands = [
+            f"{shlex.quote(self._toolchain.program)} {_source(model, file)} {_ALWAYS} {_GENERIC}"
+            for model, file in zip(models, files, strict=True)
+        ]
+        replies = run_each(
+            commands, partial(self._ask, files=files, in_workspace=self._toolchain.in_workspace)
+        )
+        return {model: reply.stdout for model, reply in zip(models, replies, strict=True) if not reply.status}
+
     def _round(self, batches: Sequence[tuple[list[Model], Target]]) -> dict[tuple[Model, Target], Answer]:
         names = {models: f"{n}.mlir" for n, models in enumerate(dict.fromkeys(tuple(b) for b, _ in batches))}
         calls = [_Call(names[tuple(models)], models, target) for models, target in batches]
@@ -94,10 +106,8 @@ class Validator:
         self.known = frozenset(re.findall(r"\w+", found[1]))
 
     def _command(self, call: _Call) -> str:
-        source = f'"$given/{call.file}"'
-        if call.models[0].is_flatbuffer:
-            source = f"/dev/null -tosa-deserialize=tosa-flatbuffer-filename={source}"
-        elif len(call.models) > 1:
+        source = _source(call.models[0], call.file)
+        if len(call.models) > 1:
             marker = shlex.quote(self._split)
             source += f" -split-input-file={marker} -output-split-marker={marker}"
         # The order matters: otherwise the model would be validated against a default target.
@@ -128,6 +138,11 @@ class Validator:
             lines_before += model.content.count(b"\n") + 4
 
 
+def _source(model: Model, file: str) -> str:
+    path = f'"$given/{file}"'
+    return f"/dev/null -tosa-deserialize=tosa-flatbuffer-filename={path}" if model.is_flatbuffer else path
+
+
 def _only_answer(call: _Call, reply: Reply) -> Answer:
     (model,) = call.models
     errors = _errors(reply.stderr, model, call.file, model.first_line - 1)
@@ -144,6 +159,8 @@ def _errors(said: str, model: Model, file: str, line_offset: int) -> tuple[Diagn
             line = int(found["line"]) + line_offset
             known_line = line if line >= model.first_line else None
             return Diagnostic(model.place(known_line), message, known_line)
+        if source == model.file:
+            return Diagnostic(model.place(int(found["line"])), message)
         # The model's own loc() attributes point at whatever it was made from.
         is_own = source and source != "<unknown>"
         return Diagnostic(f"{model.name} (from {source}:{found['line']})" if is_own else model.name, message)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from orchestrator.axes.tosa import run_writes
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.programs import Program
-from orchestrator.axes.tosa.tensors import Array, TensorType, WrongArray
+from orchestrator.axes.tosa.tensors import Array, TensorType, WrongArray, shape_in
 from orchestrator.model import Cell, Outcome
 from orchestrator.support.text import listed
 
@@ -48,6 +48,15 @@ class Vectors:
                     cause = f"has values outside {least} to {greatest}, the range of {tensor.name}"
                     raise WrongVectors(f"{folder}/input-{number}.npy {cause}")
         return inputs
+
+    def batch(self, model: Model, argument: int) -> int:
+        """Return the first dimension of an input file, or 1. A faulty file is reported when it is used."""
+        path = self._outcome.files / self._folder_of(model) / f"input-{argument}.npy"
+        try:
+            shape = shape_in(path.read_bytes())
+        except (OSError, WrongArray):
+            return 1
+        return max(shape[0], 1) if shape else 1
 
     def outputs(self, program: Program) -> list[Array]:
         return self._read_all(self._folder_of(program.model), "output", program.outputs)
