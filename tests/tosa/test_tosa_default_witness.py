@@ -16,6 +16,7 @@ SUITES = {
     "only-dead-code": ("1.0+FP", [function(ABS, result="%x")], "", "FP"),
     "only-refusals": ("1.0+FP", [INT], "rejects = '*/*'", "FP"),
     "only-fits": ("1.0+INT+FP+bf16", [F32], "witness = []", None),
+    "operators-keep-the-default": ("1.0+FP+bf16", [F32], "witness = 'tosa.abs'", "bf16"),
     "stated": ("1.0+INT+FP+bf16", [F32], "witness = ['pro_fp', 'PRO-INT == 0']", None),
 }
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from orchestrator.axes.abilities import AskMachine, Findings, LearnedWitnesses, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
-from orchestrator.axes.tosa import run_writes, targets, toolchains
-from orchestrator.axes.tosa.keys import KEYS, check_keys, executes
+from orchestrator.axes.tosa import operators, run_writes, targets, toolchains
+from orchestrator.axes.tosa.keys import KEYS, asks_for_whole_target, check_keys, executes
 from orchestrator.model import Ask, Cell, Evidence, Key, Outcome, Plan, Site, Witness
 from orchestrator.support.text import listed
 
@@ -27,7 +27,7 @@ class TosaAxis:
         return str(targets.parse(value))
 
     def witness_names(self) -> Collection[str]:
-        return [*map(targets.witness_name, targets.PROFILES), *targets.rules()]
+        return [*map(targets.witness_name, targets.PROFILES), *targets.rules(), *operators.OPERATORS]
 
     def check(self, cell: Cell) -> None:
         check_keys(cell, self._target(cell))
@@ -61,7 +61,7 @@ class TosaAxis:
         exercised = [name for name in target.features if evidence.counts.get(name)]
         unused = [name for name in target.features if name not in exercised]
         # A list of only the others would replace the default witness, and so turn the cell green.
-        if not exercised or (unused and self.name not in cell.settings.witness):
+        if not exercised or (unused and asks_for_whole_target(cell)):
             note = f"no model needs {listed(unused)}; add a model that does, or use a smaller target"
             return LearnedWitnesses(note=note)
         if not target.extensions:

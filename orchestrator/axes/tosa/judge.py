@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from orchestrator.axes.tosa import rejects, run_writes, toolchains
+from orchestrator.axes.tosa import operators, rejects, run_writes, toolchains
 from orchestrator.axes.tosa.cases import validation_case
 from orchestrator.axes.tosa.hints import split_hint
 from orchestrator.axes.tosa.inspection import Report
+from orchestrator.axes.tosa.keys import asks_for_whole_target
 from orchestrator.axes.tosa.targets import PROFILES, Target, feature, witness_name
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict, Witness
 from orchestrator.support import globs
@@ -87,9 +88,15 @@ def _judge_models(blank: Evidence, cell: Cell, target: Target, report: Report, o
         for model, answer in report.answers.items()
     ]
     needing = report.needing
-    witnesses = cell.settings.witness.get(AXIS, [Witness(witness_name(name)) for name in target.features])
-    counts = {witness.name: needing.get(feature(witness.name), 0) for witness in witnesses}
-    doubts = _unchecked_models(cases) + _unmet_witnesses(cell, witnesses, counts)
+    stated = cell.settings.witness.get(AXIS, ())
+    default = [Witness(witness_name(name)) for name in target.features] if asks_for_whole_target(cell) else []
+    counts = {witness.subject: _count(witness, report) for witness in (*default, *stated)}
+    doubts = _unchecked_models(cases)
+    if unused := [feature(witness.name) for witness in default if not counts[witness.subject]]:
+        doubts.append(_describe_unused(listed(unused)))
+    for witness in stated:
+        if not witness.holds(counts[witness.subject]):
+            doubts.append(_describe_unmet(witness, counts[witness.subject]))
     if old_models := run_writes.doubt(cell, outcome):
         doubts.append(old_models)
     verdict, reason = _verdict(report, cases, doubts)
@@ -125,20 +132,29 @@ def _unchecked_models(cases: Sequence[Case]) -> list[str]:
     return doubts
 
 
-def _unmet_witnesses(cell: Cell, witnesses: Sequence[Witness], counts: Mapping[str, int]) -> list[str]:
-    unmet = [witness for witness in witnesses if not witness.holds(counts[witness.name])]
-    if AXIS in cell.settings.witness or not unmet:
-        return [_describe_unmet(witness, counts[witness.name]) for witness in unmet]
-    names = listed([feature(witness.name) for witness in unmet])
-    return [
+def _count(witness: Witness, report: Report) -> int:
+    if witness.name in operators.OPERATORS:
+        return sum(operators.is_used(witness, answer.live) for answer in report.accepted.values())
+    return report.needing.get(feature(witness.name), 0)
+
+
+def _describe_unused(names: str) -> str:
+    return (
         f"the target names {names}, which no accepted model needs to compute a result\n"
         f"hint: add a model that needs {names}, or use the target that `proofmatrix scan MODEL...` gives; "
         "to ask only that the models fit, set witness = []"
-    ]
+    )
 
 
 def _describe_unmet(witness: Witness, count: int) -> str:
     models = "1 model needs" if count == 1 else f"{count} models need"
+    if witness.name in operators.OPERATORS:
+        hint = (
+            "add a model whose result depends on it" if witness.is_positive else "take it out of the models"
+        )
+        return (
+            f"the witness {witness} does not hold: {models} that operator to compute a result\nhint: {hint}"
+        )
     kind = "profile" if feature(witness.name) in PROFILES else "extension"
     cause = f"the witness {witness} does not hold: {models} that {kind} to compute a result"
     if witness.is_positive:

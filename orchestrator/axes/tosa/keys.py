@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from orchestrator.axes.tosa import rejects, run_writes, toolchains
+from orchestrator.axes.tosa import operators, rejects, run_writes, toolchains
 from orchestrator.axes.tosa.targets import Target, feature
 from orchestrator.errors import SettingError, UsageError, suggest
-from orchestrator.model import Cell, Key
+from orchestrator.model import Cell, Key, Witness
 from orchestrator.support import globs, values
 
 _BOUNDS = ("rtol", "atol")
@@ -99,12 +100,29 @@ def executes(cell: Cell) -> bool:
     return bool(cell.settings.options.get("execute")) or "vectors" in cell.settings.options
 
 
+def asks_for_whole_target(cell: Cell) -> bool:
+    """Return whether the default witness applies. A list of only operators adds to it."""
+    stated = cell.settings.witness.get("tosa")
+    if stated is None:
+        return True
+    return bool(stated) and all(witness.name in operators.OPERATORS for witness in stated)
+
+
+def _check_type(witness: Witness) -> None:
+    if witness.scope and not any(fnmatchcase(name, witness.scope) for name in operators.TYPES):
+        cause = f"{witness.scope!r} matches no element type of TOSA"
+        raise SettingError("witness", cause, suggest(witness.scope, operators.TYPES), item=witness.name)
+
+
 def check_keys(cell: Cell, target: Target) -> None:
     """Refuse a cell that could never be green, or whose keys would be ignored."""
     options = cell.settings.options
     if all(map(globs.excludes, options.get("models", ()))):
         raise SettingError("models", f"{cell.id} has no models to validate", 'add models = "models/*.mlir"')
     for witness in cell.settings.witness.get("tosa", ()):
+        if witness.name in operators.OPERATORS:
+            _check_type(witness)
+            continue
         if witness.scope:
             cause = f"{witness} names a function, but TOSA witnesses count whole models"
             raise SettingError("witness", cause, f"write {witness.name}", item=witness.name)
