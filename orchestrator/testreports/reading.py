@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from orchestrator.support.text import encoding_of
 from orchestrator.testreports import report as limits
-from orchestrator.testreports.decoding import CHUNK_BYTES
 from orchestrator.testreports.drivers import DRIVERS, Run, cargo, go
 from orchestrator.testreports.junit import read_junit
 from orchestrator.testreports.report import Report, UnreadableReport
 from orchestrator.testreports.tap import read_tap
 
 _COLOUR = re.compile(r"\x1b(?:\[[\d;]*[A-Za-z]|\(B)")
-_SHORTEST_CASE = len("ok\n")
 _LONGEST_LINE = 1 << 16
 _MOST_LINES_BEFORE_SIGN = 200_000
 
@@ -29,50 +26,31 @@ _MOST_LINES_BEFORE_SIGN = 200_000
 class _TextFormat:
     #: A line that only this format has.
     sign: re.Pattern[str]
-    #: What each of its cases starts with.
-    case: re.Pattern[bytes]
     read: Callable[[Iterable[str], str], Report]
 
 
 _TEXT_FORMATS = (
-    _TextFormat(re.compile(r'\{.*"Action": ?"'), re.compile(rb'"Action": ?"run"'), go.read_events),
-    _TextFormat(cargo.START, re.compile(rb"\ntest "), cargo.read_output),
-    _TextFormat(
-        re.compile(r"TAP version \d|1\.\.\d+ *(?:#|$)|(?:not )?ok(?: \d| - |$)|Bail out!"),
-        re.compile(rb"\n *(?:not )?ok\b"),
-        read_tap,
-    ),
+    _TextFormat(re.compile(r'\{.*"Action": ?"'), go.read_events),
+    _TextFormat(cargo.START, cargo.read_output),
+    _TextFormat(re.compile(r"TAP version \d|1\.\.\d+ *(?:#|$)|(?:not )?ok(?: \d| - |$)|Bail out!"), read_tap),
 )
 
 
 def read_report(path: Path, run: Run | None = None) -> Report:
     """Return a report with each test once, in the file's order. Raises `UnreadableReport`."""
-    if has_too_many_cases([path]):
-        raise UnreadableReport(limits.too_many_cases())
     with _as_unreadable():
+        _check_size(path)
         if text_format := _text_format(path):
             report = text_format.read(_lines(path), path.name)
         else:
             with path.open("rb") as file:
                 report = read_junit(file, path.name)
+    # Cargo's reader checks the totals, and a run that was cut short states none.
+    if len(report.cases) > limits.MAX_CASES:
+        raise UnreadableReport(limits.too_many_cases())
     for driver in DRIVERS:
         report.cases = driver.revise(report, run or Run())
     return report
-
-
-def has_too_many_cases(paths: Sequence[Path]) -> bool:
-    """Return whether the files hold too many cases.
-
-    They are counted without parsing, which would take many seconds and much memory.
-    """
-    with _as_unreadable():
-        if sum(map(_size, paths)) <= limits.MAX_CASES * _SHORTEST_CASE:
-            return False
-        seen = 0
-        for count in (count for path in paths for count in _counts(path)):
-            if (seen := seen + count) > limits.MAX_CASES:
-                return True
-    return False
 
 
 def plain_text(text: str) -> str:
@@ -80,7 +58,7 @@ def plain_text(text: str) -> str:
     return _COLOUR.sub("", text).replace("\r\n", "\n")
 
 
-def _size(path: Path) -> int:
+def _check_size(path: Path) -> None:
     found = path.stat()
     if not stat.S_ISREG(found.st_mode):
         raise UnreadableReport("it is not a file")
@@ -88,20 +66,6 @@ def _size(path: Path) -> int:
         raise UnreadableReport(
             f"it is larger than {limits.MAX_BYTES >> 30} GiB; keep the tests' output out of it"
         )
-    return found.st_size
-
-
-def _counts(path: Path) -> Iterator[int]:
-    text_format = _text_format(path)
-    with path.open("rb") as file:
-        for chunk in iter(partial(file.read, CHUNK_BYTES), b""):
-            # Without its zero bytes, UTF-16 is ASCII enough to count in.
-            data = chunk.replace(b"\0", b"")
-            yield len(text_format.case.findall(data)) if text_format else _count_testcases(data)
-
-
-def _count_testcases(data: bytes) -> int:
-    return data.count(b"<testcase") or len(re.findall(rb"<(?:[\w.-]{1,40}:)?(?i:testcase)", data))
 
 
 def _text_format(path: Path) -> _TextFormat | None:

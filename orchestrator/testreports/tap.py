@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from orchestrator.model import Case, CaseStatus
+from orchestrator.testreports import report as limits
 from orchestrator.testreports.drivers import tells_of_crash
 from orchestrator.testreports.drivers.base import Result
 from orchestrator.testreports.report import MESSAGE_CHARACTERS, Excerpt, Report, UnreadableReport, shortened
@@ -53,6 +54,7 @@ class _Reader:
         self._point: _Point | None = None
         #: The indent of the YAML block that is open.
         self._yaml: int | None = None
+        self._points = 0
 
     def read(self, text: Iterable[str]) -> Report:
         for number, line in enumerate(text, 1):
@@ -94,7 +96,13 @@ class _Reader:
         elif (ended := _WAIT_STATUS.match(words)) and int(ended[2]) & 0x7F:
             message = f"it was killed by signal {int(ended[2]) & 0x7F}"
             crash = Case(name=ended[1], status=CaseStatus.ERROR, message=message, crashed=True)
+            self._count_case()
             self._levels[0].cases.append(crash)
+
+    def _count_case(self) -> None:
+        self._points += 1
+        if self._points > limits.MAX_CASES:
+            raise UnreadableReport(limits.too_many_cases())
 
     def _see_plan(self, count: int, depth: int) -> None:
         self._close_point()
@@ -112,6 +120,7 @@ class _Reader:
                 return
             if found[2] == "1":
                 self._check_plan(level)
+        self._count_case()
         level.seen += 1
         self._point = _Point(found, level.seen, depth, self._close_below(depth))
 

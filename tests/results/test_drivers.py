@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.testreports import report as limits
 from orchestrator.testreports.drivers import Run, early_stops, idle_drivers
-from orchestrator.testreports.reading import has_too_many_cases, read_report
+from orchestrator.testreports.reading import read_report
 from orchestrator.testreports.report import UnreadableReport
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -172,17 +172,18 @@ def test_other_text_is_refused(read):
 @pytest.mark.parametrize(
     "content",
     [
-        ("<testsuite>" + "<j:testcase/>" * 3).encode("utf-16"),
+        ("<testsuite>" + "<j:testcase/>" * 3 + "</testsuite>").encode("utf-16"),
         b"1..3\nok 1\nok 2\nok 3\n",
         b"running 3 tests\ntest a ... ok\ntest b ... ok\ntest c ... ok\n",
-        b'{"Action":"run"}\n' * 3,
+        b'{"Action":"pass","Package":"p","Test":"a"}\n' * 3,
     ],
 )
-def test_too_many_cases_are_counted_before_any_is_parsed(tmp_path, monkeypatch, content):
-    (path := tmp_path / "r").write_bytes(content)
-    monkeypatch.setattr(limits, "MAX_CASES", 5)
-    assert not has_too_many_cases([path])
-    assert has_too_many_cases([path, path])
+def test_too_many_cases_are_refused_in_every_format(read, monkeypatch, content):
+    monkeypatch.setattr(limits, "MAX_CASES", 3)
+    read(content)
+    monkeypatch.setattr(limits, "MAX_CASES", 2)
+    with pytest.raises(UnreadableReport, match="more than 2 cases"):
+        read(content)
 
 
 CARGO_RAN = "running 1 test\ntest result: ok. 1 passed; 0 failed; 0 ignored; 0 measured\n"

@@ -249,9 +249,9 @@ def test_absurd_sizes_are_refused(read, tmp_path, monkeypatch):
         read(suite(f'<testcase name="{"x" * (18 << 20)}"/>'))
     monkeypatch.setattr(limits, "MAX_CASES", 2)
     assert len(read(suite("<testcase/>" * 2))) == 2
-    with pytest.raises(UnreadableReport, match=r"^it holds more than 2 cases"):
+    with pytest.raises(UnreadableReport, match=r"^line 1: it holds more than 2 cases"):
         read(suite("<testcase/>" * 3))
-    with pytest.raises(UnreadableReport, match=r"^it holds more than 2 cases"):
+    with pytest.raises(UnreadableReport, match=r"^line 1: it holds more than 2 cases"):
         read(suite("<j:testcase/>" * 3))
 
 
