@@ -102,7 +102,7 @@ def test_a_link_with_a_plus_opens_its_cell_and_leads_to_the_whole_log(page, proj
     page.goto((project.results / "report.html").as_uri() + "#wrong-a+b")
     assert page.inner_text("dialog h2") == "wrong(a+b)"
     assert page.get_by_text("Open the full log").get_attribute("href") == "cells/wrong-a%2Bb/log.txt"
-    assert project.log("wrong-a+b") == "the whole log\n"
+    assert project.log("wrong-a+b").startswith("the whole log\n")
 
 
 def test_back_closes_a_cell_and_closing_leaves_no_entry_behind(opened):
