@@ -76,8 +76,8 @@ def test_init_run_and_learn_on_binary_models(docker_project, ask):
     ask(commands, {"m": BF16.encode(), "other": function().encode()}, fetch=docker_project.root)
     assert "found 2 TOSA models" in docker_project.call("init", expect=0)
     matrix = docker_project.root / "matrix.toml"
-    matrix.write_text(matrix.read_text().replace('"1.0+INT+FP"', '"1.0+FP+bf16+fft"'))
+    matrix.write_text(matrix.read_text().replace('"1.0+INT+FP"', '"1.0+FP+bf16"'))
     assert "2 accepted, 0 refused, 2 executed" in docker_project.run()
     docker_project.call("learn", expect=0)
     (rule,) = tomllib.loads(matrix.read_text())["suite"]["models"]["when"].values()
-    assert rule == {"witness": ["bf16"]}
+    assert rule == {"witness": ["PRO_FP", "bf16"]}
