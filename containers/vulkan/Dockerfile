@@ -18,6 +18,11 @@ COPY patches/*.patch /recipe/
 RUN for change in /recipe/*.patch; do patch -s -p1 --fuzz=0 -i "$change" || exit; done \
  && ninja --quiet -C build -j"$(nproc)" src/gallium/targets/lavapipe/libvulkan_lvp.so
 
+# These change most often, and recompile only a few files.
+COPY patches/evidence/*.patch /recipe/evidence/
+RUN for change in /recipe/evidence/*.patch; do patch -s -p1 --fuzz=0 -i "$change" || exit; done \
+ && ninja --quiet -C build -j"$(nproc)" src/gallium/targets/lavapipe/libvulkan_lvp.so
+
 COPY icd.json install.sh /recipe/
 RUN /bin/sh /recipe/install.sh /opt/proofmatrix/vulkan
 

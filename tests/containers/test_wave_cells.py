@@ -12,10 +12,16 @@ SHADER = """
 #version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_cooperative_matrix : enable
+#extension GL_KHR_memory_scope_semantics : enable
 layout(local_size_x = GROUP) in;
 layout(binding = 0) buffer Out { uint result; };
+shared uint cells[64];
 void main() { uint i = gl_LocalInvocationIndex; BODY }
 """
+LOAD_AND_STORE = """barrier(); coopmat<uint, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> tile;
+coopMatLoad(tile, cells, 0, 8, 0); coopMatStore(tile, cells, 0, 8, 1); barrier(); result = cells[1];"""
 #: Name -> the workgroup's size, and the body of main.
 SHADERS = {
     "sum": (128, "result = subgroupAdd(1);"),
@@ -23,6 +29,13 @@ SHADERS = {
     "small": (32, "result = subgroupAdd(1);"),
     "lane": (128, "if (gl_SubgroupID == 0) atomicMax(result, gl_SubgroupInvocationID + 1);"),
     "absent-lane": (35, "uint read = subgroupBroadcast(i, 3); if (i == 34) result = read;"),
+    "dead": (128, "if (result == 7) result = subgroupAdd(i);"),
+    "half-dead": (128, "uint x = i; if (result == 7) x = subgroupShuffle(i, 1); cells[0] = subgroupAdd(x);"),
+    "lower": (128, "if (gl_SubgroupInvocationID < 16 + result) cells[0] = subgroupAdd(i);"),
+    "same": (128, "cells[i % 64] = subgroupShuffle(i * result, gl_SubgroupInvocationID ^ 1);"),
+    "varied": (128, "cells[i % 64] = subgroupShuffle(i + result, gl_SubgroupInvocationID ^ 1);"),
+    "same-cells": (32, f"cells[i] = cells[i + 32] = 3; {LOAD_AND_STORE}"),
+    "varied-cells": (32, f"cells[i] = 3; cells[i + 32] = 4; {LOAD_AND_STORE}"),
     "skips-barrier": (
         128,
         "if (i < 64) { barrier(); atomicAdd(result, 1); barrier(); atomicAdd(result, 10); }",
@@ -86,6 +99,13 @@ least-size = {{ only = "wave=8..32", run = "./t sum.spv 0" }}
 requires-32 = {{ only = "wave=64", run = "./t sum.spv; ./t small.spv 32" }}
 small = {{ only = ["wave=32", "wave=64"], run = "./t small.spv" }}
 lane.run = "./t lane.spv"
+dead.run = "./t dead.spv"
+half-dead.run = "./t half-dead.spv"
+lower.run = "./t lower.spv"
+same.run = "./t same.spv"
+varied.run = "./t varied.spv"
+same-cells.run = "./t same-cells.spv"
+varied-cells.run = "./t varied-cells.spv"
 absent-lane.run = "./t absent-lane.spv"
 barriers.run = "./t keeps-barrier.spv; ./t skips-barrier.spv"
 made-by-run = {{ shaders = "new/*", run = "mkdir new; mv sum.spv plain.spv new; ./t new/sum.spv" }}
@@ -121,6 +141,13 @@ def ran(shared_docker_project):
         ("lane-32", "passed", ""),
         ("skipped-32", "passed", ""),
         ("barriers-32", "passed", ""),
+        ("half-dead-32", "passed", ""),
+        ("varied-32", "passed", ""),
+        ("varied-cells-32", "passed", ""),
+        ("dead-32", "unproven", "never ran"),
+        ("lower-32", "unproven", "lower.spv reached only the first 16 lanes"),
+        ("same-32", "unproven", "the same value in the shuffle"),
+        ("same-cells-32", "unproven", "the same value in the matrix operation"),
         ("least-size-8..32", "unproven", "at sizes 16 and 32, nothing was dispatched"),
         ("small-64", "unproven", "filled at most 32 lanes (small.spv)"),
         ("skipped-64", "unproven", "small.spv was never dispatched"),
@@ -183,6 +210,11 @@ def test_subgroups_finish_when_others_skip_a_barrier_and_only_that_shader_is_not
     assert results(ran, "barriers-32") == [32, 64 * 11]
     ((note,),) = (evidence["notes"] for evidence in ran.record("barriers-32")["evidence"])
     assert re.match(r"skips-barrier.spv has a divergent barrier: .* barrier 1 of 2 .* barrier 2 of 2", note)
+
+
+def test_an_operation_that_never_ran_is_noted_in_a_green_cell(ran):
+    ((note,),) = (evidence["notes"] for evidence in ran.record("half-dead-32")["evidence"])
+    assert re.search("half-dead.spv, the shuffle .* never ran", note)
 
 
 def test_coverage_shows_shaders_against_sizes(ran):

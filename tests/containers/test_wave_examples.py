@@ -47,7 +47,9 @@ def assert_proven(project, *sizes):
     cells += [("wgpu", size) for size in sizes if size in (8, 32, 64)]
     assert measured == {f"{suite}({size})": ("passed", str(size)) for suite, size in cells}
     # These shaders are correct, so nothing may be said of their barriers.
-    assert not [cell for cell in cells if project.record("{}-{}".format(*cell))["evidence"][0].get("notes")]
+    for suite, size in cells:
+        notes = project.record(f"{suite}-{size}")["evidence"][0].get("notes", ())
+        assert not [note for note in notes if "barrier" in note]
 
 
 def test_the_wide_sizes_pass_and_the_report_shows_their_measured_lanes(project):
@@ -147,7 +149,7 @@ def test_a_column_major_load_read_as_row_major_is_caught(project):
     assert all(fnmatchcase(message, "target[[]*] is *, not *") for message in failed.values())
 
 
-def test_a_transposed_operand_is_caught_and_uniform_inputs_miss_it(project):
+def test_a_transposed_operand_is_caught_and_uniform_inputs_that_miss_it_prove_nothing(project):
     load = "b_values, 0, N, gl_CooperativeMatrixLayout"
     plant(project, "shaders/multiply.comp", f"{load}RowMajor", f"{load}ColumnMajor")
     run_some(project, ["wave-linalg(32)"], ["multiply*"], expect=1)
@@ -157,5 +159,7 @@ def test_a_transposed_operand_is_caught_and_uniform_inputs_miss_it(project):
     assert all(fnmatchcase(message, "D[[]*] is *, not *") for message in caught.values())
 
     plant(project, "oracle.hpp", "int(random() % (2 * limit + 1))", "1")
-    run_some(project, ["wave-linalg(32)"], ["multiply*"])
+    run_some(project, ["wave-linalg(32)"], ["multiply*"], expect=1)
+    verdict, reason = project.verdict("wave-linalg-32")
+    assert (verdict, "the same value in the matrix operation" in reason) == ("unproven", True), reason
     assert cases(project, "wave-linalg-32", "passed").keys() == caught.keys() | {REDUCTION}

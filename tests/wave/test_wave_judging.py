@@ -25,6 +25,21 @@ def line(size=32, count=1, *, uses="s", workgroup=128, shader=A, lacking=0, devi
     return "\t".join(map(str, fields)) + "  \n"
 
 
+def all_executed(lines):
+    """Return the driver's notes for a run in which each shader did all that it can, in all its lanes."""
+    notes = ""
+    for fields in (text.split("\t") for text in lines):
+        if len(fields) > 9:
+            size, shader, entry = fields[2], fields[8], fields[9]
+            for offset, kind in enumerate(("subgroup", "matrix", "index")):
+                notes += f"operation\t{shader}\t{entry}\t{size}\t{kind}\t{offset}\t0\t{size}\t{size}\n"
+    return notes
+
+
+def ran(kind, lanes, varied=0, *, size=32, entry="main", offset=400):
+    return f"operation\t{A}\t{entry}\t{size}\t{kind}\t{offset}\t7\t{lanes}\t{varied}\n"
+
+
 def load_cell(folder, wave, keys):
     text = f'axes.wave = ["{wave}"]\n[suite.s]\nover = "wave"\nrun = ":"\n{keys}'
     return load_matrix(folder / "matrix.toml", text).cells[0]
@@ -32,12 +47,13 @@ def load_cell(folder, wave, keys):
 
 @pytest.fixture
 def judge(tmp_path):
-    def judge(lines, keys="", *, wave="32", files=FILES, notes=""):
+    def judge(lines, keys="", *, wave="32", files=FILES, notes="", executed=None, device=DEVICE):
+        notes += all_executed(lines) if executed is None else "".join(executed)
         cell = judge.cell = load_cell(tmp_path, wave, keys)
         plan = WaveAxis().plan(cell, Plan(image=Image(base="b")), SimpleNamespace(in_container=True))
         least, greatest = (int(plan.env[f"MATRIX_WAVE_{end}"]) for end in ("MIN", "MAX"))
         sizes = [size for size in (4, 8, 16, 32, 64, 128) if least <= size <= greatest]
-        probed = {"identity": DEVICE, "name": "n", "driver": "d", "type": "cpu", "cooperative_matrix": True}
+        probed = {"identity": device, "name": "n", "driver": "d", "type": "cpu", "cooperative_matrix": True}
         plan = plan.probes[0].admit(
             plan, "glibc 2.41\n" + json.dumps(probed | {"sizes": sizes, "lanes": sizes})
         )
@@ -87,7 +103,6 @@ def judge(tmp_path):
         ([line(workgroup=17)], "", "passed", ""),
         ([line(workgroup=16)], "", "unproven", "filled at most 16 lanes (build/a.spv)"),
         ([line(workgroup=16), line(uses="", shader=B)], "", "unproven", "upper half of the wave never ran"),
-        ([line(workgroup=0)], "", "unproven", "could not be read"),
         ([line(workgroup=16)], 'witness = "subgroup_ops"', "passed", ""),
         # Single shaders.
         ([line()], 'witness = "subgroup_ops in m*"', "unproven", "no shader that matches"),
@@ -131,6 +146,42 @@ def test_verdict_on_a_range(judge, lines, witness, verdict, words):
     evidence = judge(lines, f"witness = {json.dumps(witness)}" if witness else "", wave="8..32")
     assert (evidence.verdict, words in evidence.reason) == (verdict, True), evidence.reason
     assert verdict != "unproven" or "\nhint: " in evidence.reason
+
+
+@pytest.mark.parametrize(
+    ("uses", "executed", "keys", "verdict", "words"),
+    [
+        ("s", [ran("subgroup", 0), ran("subgroup", 17)], "", "passed", ""),
+        ("s", [ran("subgroup", 0)], "", "unproven", "operation at line 7 never ran"),
+        ("s", [ran("subgroup", 0)], 'witness = "subgroup_ops"', "unproven", "line 7 never ran"),
+        ("s", [], "", "unproven", "no shader used subgroups"),
+        ("s", [ran("subgroup", 32)[:-1]], "", "unproven", "no shader used subgroups"),
+        ("s", [ran("subgroup", 32, size=16)], "", "unproven", "no shader used subgroups"),
+        ("s", [ran("subgroup", 32, entry="other")], "", "unproven", "no shader used subgroups"),
+        ("s", [ran("subgroup", 16)], "", "unproven", "only the first 16 lanes"),
+        ("s", [ran("subgroup", 16)], 'witness = "subgroup_ops"', "passed", ""),
+        ("s", [ran("shuffle", 32, 32)], "", "passed", ""),
+        ("s", [ran("shuffle", 32, 16)], "", "unproven", "only the first 16 lanes"),
+        ("si", [ran("shuffle", 32), ran("index", 32, offset=8)], "", "unproven", "the same value"),
+        ("m", [ran("matrix", 32, 32)], 'witness = "cooperative_matrix"', "passed", ""),
+        ("m", [ran("matrix", 32)], 'witness = "cooperative_matrix"', "unproven", "the same value"),
+        ("m", [ran("matrix", 32)], 'witness = "cooperative_matrix == 0"', "unproven", "== 0 does not hold"),
+        ("m", [ran("matrix", 0)], 'witness = ["dispatches", "cooperative_matrix == 0"]', "passed", ""),
+        ("i", [ran("index", 32)], "", "passed", ""),
+        ("i", [ran("index", 0)], "", "unproven", "no shader used subgroups"),
+    ],
+)
+def test_only_what_executed_is_evidence(judge, uses, executed, keys, verdict, words):
+    evidence = judge([line(uses=uses)], keys, executed=executed)
+    assert (evidence.verdict, words in evidence.reason) == (verdict, True), evidence.reason
+
+
+def test_another_device_goes_by_what_shaders_can_reach_and_says_so(judge):
+    options = {"keys": 'device = "n"', "executed": [], "device": "card"}
+    evidence = judge([line(device="card")], **options)
+    assert (evidence.verdict, "not seen to execute" in evidence.summary) == ("passed", True)
+    evidence = judge([line(device="card", workgroup=0)], **options)
+    assert (evidence.verdict, "could not be read" in evidence.reason) == ("unproven", True)
 
 
 def test_each_shader_is_a_unit_with_its_sizes_dispatches_and_lanes(judge):

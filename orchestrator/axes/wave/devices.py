@@ -28,6 +28,11 @@ class Device:
     #: How many lanes the probe measured at each of the cell's sizes. It is empty if the device lacks one.
     lanes: list[int]
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether this is our software driver, which alone notes the operations that execute."""
+        return "proofmatrix" in self.identity + self.driver
+
 
 def choose(answer: str, wanted: str, sizes: Sequence[int]) -> Device:
     """Return the first device that `wanted` names and that really runs these sizes, or else raise."""
@@ -73,7 +78,7 @@ def read_devices(answer: str) -> list[Device]:
 
 def _is_named(device: Device, wanted: str) -> bool:
     if wanted == SOFTWARE:
-        return "proofmatrix" in device.identity + device.driver
+        return device.is_ours
     return device.type == GPU if wanted == GPU else wanted in device.name.lower()
 
 

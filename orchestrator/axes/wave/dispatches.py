@@ -47,6 +47,8 @@ class Tally:
     subgroup_ops: bool
     matrix_ops: bool
     subgroup_index: bool
+    #: One more than the highest lane whose subgroup work is evidence. Only the software driver tells.
+    active_lanes: int | None = None
 
     @property
     def uses_subgroups(self) -> bool:
@@ -55,6 +57,13 @@ class Tally:
     @property
     def lanes_filled(self) -> int:
         return min(self.workgroup, self.size)
+
+    @property
+    def lanes_proven(self) -> int:
+        if self.active_lanes is None:
+            return self.lanes_filled if self.uses_subgroups else 0
+        # The driver's count covers every pipeline of the shader, and this one may have smaller workgroups.
+        return min(self.active_lanes, self.workgroup or self.size)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,8 +98,12 @@ def read_files(evidence: Path) -> dict[str, set[str]]:
     return dict(sorted(hashes.items()))
 
 
+def text_of_notes(evidence: Path) -> str:
+    return _text_of(evidence / NOTES)
+
+
 def read_notes(evidence: Path) -> DriverNotes:
-    text = _text_of(evidence / NOTES)
+    text = text_of_notes(evidence)
     barriers = defaultdict(set)
     for digits, offset in re.findall(r"^divergent-barrier\t([0-9a-f]+)\t([0-9]{1,10})$", text, re.MULTILINE):
         barriers[digits].add(int(offset))

@@ -20,6 +20,7 @@ from orchestrator.units import Coverage
 def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
     device = plan.chosen(Device)
     facts = {"device": device.name, "driver": device.driver, "lanes": ", ".join(map(str, device.lanes))}
+    facts["counted"] = "operations that executed" if device.is_ours else "operations that shaders can reach"
     try:
         seen = Observed(cell, device, outcome.evidence)
     except DamagedTally as damage:
@@ -69,6 +70,8 @@ def _summary(cell: Cell, seen: Observed, needed: Sequence[Witness]) -> str:
         parts.append("no evidence asked")
     if elsewhere := seen.elsewhere().total():
         parts.append(f"{elsewhere} at another size or device")
+    if needed and not seen.device.is_ours:
+        parts.append("reachable but not seen to execute")
     if seen.barrier_notes():
         parts.append("a divergent barrier")
     return ", ".join(parts)
@@ -84,5 +87,8 @@ def _counts(seen: Observed) -> dict[str, int]:
 
 def _notes(seen: Observed) -> Iterator[str]:
     yield from seen.barrier_notes()
+    for size in seen.sizes:
+        if shortfalls := seen.shortfalls(seen.at(size)):
+            yield f"at size {size}, some operations are not evidence: {reasons.first_of(shortfalls)}"
     if seen.driver_notes.unobserved:
         yield reasons.describe_bypass(seen)

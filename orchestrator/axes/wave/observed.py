@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator.axes.wave import dispatches, shaders, sizes, witnesses
+from orchestrator.axes.wave import dispatches, operations, shaders, sizes, witnesses
 from orchestrator.axes.wave.devices import Device
 from orchestrator.axes.wave.dispatches import Tally
 from orchestrator.model import Cell, Witness
@@ -24,8 +24,16 @@ class Observed:
         self.driver_notes = dispatches.read_notes(evidence)
         self.everywhere = dispatches.read(evidence)
         self.on_device = [tally for tally in self.everywhere if tally.device == device.identity]
+        self.operations = operations.Operations(dispatches.text_of_notes(evidence))
+        reachable = self.on_device
+        if device.is_ours:
+            self.on_device = [self.operations.as_executed(tally) for tally in self.on_device]
         #: Only the dispatches on the probed device and at one of the cell's sizes are evidence.
         self.counted = [tally for tally in self.on_device if tally.dispatches and tally.size in self.sizes]
+        #: An operation on equal values proves nothing, but a witness that forbids it must still see it.
+        self._forbiddable = [tally for tally in reachable if tally.size in self.sizes]
+        if device.is_ours:
+            self._forbiddable = [self.operations.as_executed(t, even_uniform=True) for t in self._forbiddable]
 
     def at(self, size: int) -> list[Tally]:
         return [tally for tally in self.counted if tally.size == size]
@@ -36,7 +44,7 @@ class Observed:
 
     def count_by_size(self, witness: Witness) -> dict[tuple[int, ...], int]:
         """Return the counts that must each satisfy the witness, keyed by the sizes that they cover."""
-        tallies = self.within(witness, self.counted)
+        tallies = self.within(witness, self.counted if witness.is_positive else self._forbiddable)
         if witness.name in witnesses.SIZES:
             return {(witnesses.SIZES[witness.name],): witnesses.count(witness.name, tallies)}
         if not witness.is_positive:
@@ -61,6 +69,14 @@ class Observed:
 
     def barrier_notes(self) -> list[str]:
         return list(shaders.barrier_notes(self.driver_notes.divergent_barriers, self.everywhere, self.names))
+
+    def shortfalls(self, tallies: Sequence[Tally]) -> list[str]:
+        """Name the operations of these tallies' shaders that never ran, or ran only on equal values."""
+        found = []
+        for tally in tallies:
+            for shortfall in operations.shortfalls(self.operations.of(tally)):
+                found.append(f"in {self.names.of(tally.shader)}, {shortfall}")
+        return sorted(set(found))
 
     def missed_files(self, wanted: Sequence[str]) -> list[str]:
         """Return the shader files that match the globs and were never dispatched at the cell's sizes."""

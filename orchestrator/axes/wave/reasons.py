@@ -14,6 +14,7 @@ from orchestrator.support.text import listed
 #: What is missing, and a hint. Either may be empty.
 _Gap = tuple[str, str]
 
+_OF_OPERATIONS = (witnesses.DEFAULT, "subgroup_ops", "cooperative_matrix")
 _NOTHING_SUBMITTED = (
     "no compute dispatch was submitted through proofmatrix's Vulkan layer, so no shader was seen to run",
     "many programs ignore a software device unless they are told to use it. Also check that the image has "
@@ -29,6 +30,10 @@ _KEEP_THE_DEVICE = (
 _REQUIRE_A_SIZE = (
     "the size could not be set for that shader, which happens if it is precompiled, or if its workgroup is "
     "too large or does not divide into whole subgroups; make its pipeline require a size"
+)
+_EXECUTE_ON_VARIED_DATA = (
+    "only operations that execute are evidence, and a shuffle or a matrix operation only if its values "
+    "differ between lanes, so test with inputs that reach it and that are not all the same"
 )
 _USE_THE_LOADER = (
     "make the program load libvulkan.so.1 and not the driver's own file, and keep the VK_ variables set"
@@ -65,6 +70,13 @@ def describe_bypass(seen: Observed) -> str:
     return f"{programs} used the driver without proofmatrix's Vulkan layer, so that work was not counted"
 
 
+def first_of(shortfalls: Sequence[str], most: int = 5) -> str:
+    shown = list(shortfalls[:most])
+    if len(shortfalls) > most:
+        shown.append(f"and {len(shortfalls) - most} more")
+    return "; ".join(shown)
+
+
 def _gaps_of(witness: Witness, seen: Observed) -> Iterator[_Gap]:
     """Yield what the witness lacks. The sizes that lack the same thing share one message."""
     short: dict[_Gap, list[int]] = defaultdict(list)
@@ -82,9 +94,12 @@ def _gap(witness: Witness, count: int, size: int, seen: Observed) -> _Gap:
         ran = listed(sorted({seen.names.of(tally.shader) for tally in seen.at(size)}), most=5)
         hint = f"make `run` dispatch it, or correct the name in the witness; the tests dispatched {ran}"
         return f"no shader that matches {witness.scope!r} was dispatched", hint
-    if witness == Witness(witnesses.DEFAULT):
-        return _default_gap(size, seen)
-    return _count_gap(witness, count)
+    is_default = witness == Witness(witnesses.DEFAULT)
+    cause, hint = _default_gap(size, seen) if is_default else _count_gap(witness, count)
+    shortfalls = seen.shortfalls(seen.within(witness, seen.at(size)))
+    if shortfalls and witness.is_positive and witness.name in _OF_OPERATIONS:
+        return f"{cause} ({first_of(shortfalls)})", f"{_EXECUTE_ON_VARIED_DATA}; {hint}"
+    return cause, hint
 
 
 def _count_gap(witness: Witness, count: int) -> _Gap:
@@ -107,15 +122,23 @@ def _how_to_reach_each_size(seen: Observed) -> str:
 
 
 def _default_gap(size: int, seen: Observed) -> _Gap:
-    using = [tally for tally in seen.at(size) if tally.uses_subgroups]
+    using = [tally for tally in seen.at(size) if tally.uses_subgroups and tally.active_lanes != 0]
     if not using:
         ran = dispatches_in_words(witnesses.count("dispatches", seen.at(size)))
         hint = (
             'check that `run` reaches the subgroup code, or accept any shader with witness = ["dispatches"]'
         )
+        if seen.shortfalls(seen.at(size)):
+            return f"no subgroup or matrix operation gave evidence in {ran}", hint
         return f"no shader used subgroups or cooperative matrices in {ran}", hint
     fullest = max(using, key=lambda tally: tally.lanes_filled)
     name = seen.names.of(fullest.shader)
+    if fullest.active_lanes and (2 * fullest.lanes_filled > size or not fullest.workgroup):
+        return (
+            f"the subgroup work of {name} reached only the first {fullest.lanes_proven} lanes, "
+            "so the upper half of the wave is not proven",
+            'test with more data, or set witness = ["subgroup_ops"] if it is meant to use only those lanes',
+        )
     if not fullest.lanes_filled:
         return (
             f"the workgroup size of {name} could not be read, so the upper half of the wave may not have run",

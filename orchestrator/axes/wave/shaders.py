@@ -94,7 +94,7 @@ def _units_of(name: str, tallies: Sequence[Tally], sizes: Sequence[int]) -> list
 
 def _unit_at(name: str, size: int, tallies: Sequence[Tally]) -> Unit:
     counts = {kind: count for kind in witnesses.KINDS if (count := witnesses.count(kind, tallies))}
-    lanes = max(tally.lanes_filled for tally in tallies) or "an unknown number"
+    lanes = max(tally.lanes_proven or tally.lanes_filled for tally in tallies) or "an unknown number"
     remark = f"{dispatches_in_words(counts['dispatches'])}, {lanes} of {size} lanes"
     return Unit(name=name, ran_at=(str(size),), counts=counts, remark=remark)
 

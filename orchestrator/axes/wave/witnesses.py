@@ -18,7 +18,7 @@ KINDS: dict[str, Callable[[Tally], bool]] = {
     "subgroup_ops": lambda tally: tally.subgroup_ops,
     "cooperative_matrix": lambda tally: tally.matrix_ops,
     "subgroup_index": lambda tally: tally.subgroup_index,
-    DEFAULT: lambda tally: tally.uses_subgroups and 2 * tally.lanes_filled > tally.size,
+    DEFAULT: lambda tally: 2 * tally.lanes_proven > tally.size,
 }
 _MEANINGS = {
     "subgroup_ops": "with subgroup operations",
