@@ -32,10 +32,11 @@ class Fingerprint:
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
-    """An earlier run of a cell that failed, with the same fingerprint as the record that carries it."""
+    """An earlier run of a cell that failed."""
 
     started: str
     reason: str
+    fingerprint: Fingerprint
     #: The facts that say in which image, and with which variables, it ran.
     facts: Mapping[str, str]
 

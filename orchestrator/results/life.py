@@ -1,7 +1,7 @@
 """Change a cell's record in a safe order: withdraw a stale one, mark it unfinished, and store the result.
 
 Three rules hold wherever a cell runs. If a run dies after it has started a cell, the cell's earlier pass is
-gone. A failure stays in every later record of the same inputs. And `unavailable` never replaces a fresh
+gone. A failure stays in every later record of the cell. And `unavailable` never replaces a fresh
 result, since another machine may have run what this one cannot.
 """
 
@@ -55,7 +55,7 @@ class RecordLife:
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             facts=facts or {},
             rules=RULES,
-            failures=failures_of(earlier) if earlier and self._still_holds(earlier) else (),
+            failures=failures_of(earlier) if earlier and earlier.rules >= RULES else (),
         )
 
     def unfinished(self, why: str = "", facts: Mapping[str, str] | None = None) -> Record:

@@ -11,6 +11,7 @@ from orchestrator.errors import UnavailableError
 from orchestrator.gate.standing import BUILD, FLAKY
 from orchestrator.inputs.absent import Absent
 from orchestrator.model import Cell, Plan, Record, Verdict
+from orchestrator.results.failures import failures_against
 from orchestrator.results.life import RecordLife
 from orchestrator.running.attempt import Attempt
 from orchestrator.running.facts import machine_facts, passed_env_facts
@@ -51,6 +52,10 @@ class CellRun:
                 notes=("reused an earlier build",) if facts.get(BUILD) == "incremental" else (),
             )
             self.life.finish(record)
+        if record.verdict is Verdict.PASSED and failures_against(record, record):
+            self.preparation.progress.note(
+                f"{record.id} failed in an earlier run of the same inputs, so the gate counts it as flaky"
+            )
         return record
 
     def unavailable(self, error: UnavailableError) -> Record:

@@ -45,7 +45,12 @@ def passed_env_facts(passed_env: Mapping[str, str]) -> dict[str, str]:
     """Return the names of the passed variables, and a keyed hash of their values, which is called a seal."""
     if not passed_env:
         return {}
-    return {"passed_env": " ".join(sorted(passed_env)), "passed_env_seal": seal_of(passed_env)}
+    return {
+        "passed_env": " ".join(sorted(passed_env)),
+        "passed_env_seal": seal_of(passed_env),
+        # The seal of a constant shows whether two records were sealed with the same key.
+        "passed_env_key": seal_of({"": ""}),
+    }
 
 
 @cache

@@ -36,7 +36,9 @@ def test_a_pass_after_a_failure_blocks_until_an_input_changes(project):
     project.write("source", "mended")
     project.run()
     assert blockers(project, expect=0) == []
-    assert project.record("s")["failures"] == []
+    project.write("source", "one")
+    assert "flaky" in project.run()
+    assert [blocker["kind"] for blocker in blockers(project)] == ["flaky"]
 
 
 def test_the_blocker_names_the_setting_and_its_remedy_clears_it(project):
@@ -58,6 +60,15 @@ def test_a_failure_counts_only_against_a_pass_with_the_same_variables(project):
     project.call("gate", expect=0)
     project.run(env={"MODE": "the first mode"})
     project.call("gate", expect=1)
+
+
+def test_values_count_as_the_same_only_where_they_cannot_be_compared(project, tmp_path):
+    fail(project, "--results", tmp_path / "failed", env={"MODE": "the first mode"})
+    project.run("--results", tmp_path / "here", env={"MODE": "the second mode"})
+    project.call("gate", tmp_path / "failed", tmp_path / "here", expect=0)
+    elsewhere = {"MODE": "the first mode", "PROOFMATRIX_CACHE": str(tmp_path / "another machine")}
+    project.run("--results", tmp_path / "there", env=elsewhere)
+    project.call("gate", tmp_path / "failed", tmp_path / "there", expect=1)
 
 
 def test_a_failure_outlives_a_run_that_died(project):
