@@ -20,6 +20,8 @@ CELLS = {
     "make": ("make -i crash", {}, FAILED, "started by make"),
     "substitution": ('echo "$(./t fault)"', {}, FAILED, HINT),
     "abort": ("./t abort || true", {}, FAILED, "abort in t"),
+    "raised": ("./t raise || true", {}, FAILED, "arithmetic fault in t"),
+    "raised-named": ("./t raise || true", {"may_crash": "t"}, PASSED, ""),
     "trap": ("./t trap || true", {}, FAILED, HINT),
     "wrapper": ("timeout 60 ./t abort || true", {}, FAILED, "started by timeout"),
     "wrapper-named": ("timeout 60 ./t abort || true", {"may_crash": "t"}, PASSED, ""),

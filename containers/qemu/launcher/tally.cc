@@ -154,7 +154,7 @@ void Tally::process_ended(pid_t pid, const Ending& ending) {
   const auto fatal = process.faults.find(process.given_up_on ? process.given_up_on : signal);
   if (fatal != process.faults.end()) {
     add_crash(process, fatal->second, ending.parent);
-  } else if (signal == SIGABRT || signal == SIGTRAP) {
+  } else if (signal == SIGABRT || signal == SIGTRAP || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE) {
     add_crash(process, {.signal = signal, .file = LEDGER_GENERATED}, ending.parent);
   }
 }

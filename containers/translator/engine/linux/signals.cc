@@ -175,7 +175,8 @@ long set_altstack(Thread *t, const stack_t *wanted, stack_t *old)
 
 static void act_by_default(Thread *t, int number)
 {
-    if (number == SIGABRT || number == SIGTRAP)
+    // Libraries such as GMP raise the signal of a fault themselves.
+    if (number == SIGABRT || number == SIGTRAP || number == SIGSEGV || number == SIGBUS || number == SIGFPE)
         report_abort(t, number);
     if (signal_bit(number) & DUMPS_CORE)
         dump_core(t, number);

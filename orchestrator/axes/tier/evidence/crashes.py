@@ -157,6 +157,9 @@ def _described(chip: Chip, crash: Crash, counts: CodeCounts, needs: Sequence[str
         )
         return _illegal(chip, crash.mnemonic, encoding + place, _program_of(crash), needs)
     fault = _FAULTS.get(crash.signal, f"signal {crash.signal}")
+    if not crash.file and not crash.offset:
+        # A signal that was raised or sent has no instruction and no address.
+        return Death(summary=fault, reason=f"{fault} in {_program_of(crash)}", program=_program_of(crash))
     if crash.signal in (signal.SIGABRT, signal.SIGTRAP) and not crash.file:
         place = f"in {_program_of(crash)}"
     reason = f"{fault}{f' at {crash.mnemonic}' if crash.mnemonic else ''} {place}"
