@@ -85,7 +85,7 @@ def test_resume_runs_what_has_no_fresh_pass(host_project, order):
     assert "[2/2]" in output
     (host_project.results / "junit.xml").unlink()
     assert resumed()[0] == []
-    assert len(host_project.junit()) == 3
+    assert set(host_project.junit()) == {"s(1)", "s(2)", "s(3)", "gate"}
     host_project.write("source", "two")
     assert resumed()[0] == ["1", "2", "3"]
 
