@@ -59,6 +59,8 @@ class Ledger:
                     stream.write(
                         f"\nproofmatrix: these are the last lines that the Slurm task printed:\n{tail}\n"
                     )
-            record = replace(life.unfinished(why), log_tail=tail_of(log))
+            # A test that Slurm killed with its task has not failed, whatever the task had time to write.
+            failures = self._submitted[cell].failures
+            record = replace(life.unfinished(why), log_tail=tail_of(log), failures=failures)
             life.finish(record)
         return record
