@@ -33,7 +33,7 @@ class Unit:
     size: int = 0
     #: How often each part ran. It is empty where none did, or where that is not known.
     hits: tuple[int, ...] = ()
-    #: The fraction of its parts that ran. A record holds this in place of `hits`, which can be long.
+    #: The fraction of its parts that ran.
     share: float | None = None
     #: The source of each part, as an index into `Coverage.sources` and a line. Line 0 means unknown.
     lines: tuple[tuple[int, int], ...] = ()
@@ -42,6 +42,14 @@ class Unit:
     test: str = ""
     #: A short text to show beside it in the coverage table, such as `12 dispatches, 32 of 64 lanes`.
     remark: str = ""
+    #: The address of each part. It names the parts that never ran where there are no lines.
+    addresses: tuple[int, ...] = ()
+    #: A bit for each part that ran, in hexadecimal. A record holds this in place of `hits`.
+    ran_parts: str = ""
+    #: Units with the same name and digest are copies of one, whichever files hold them.
+    digest: str = ""
+    #: What it is, if it is plainly no kernel, such as `a vectorised fallback`. `learn` accepts such a unit.
+    incidental: str = ""
 
     @property
     def key(self) -> tuple[str, str, tuple[str, ...]]:
@@ -51,6 +59,16 @@ class Unit:
     @property
     def share_that_ran(self) -> float | None:
         return share_of(self.hits) if self.hits else self.share
+
+    @property
+    def parts_that_ran(self) -> int:
+        """Return a bit for each part that ran, with the first part's lowest."""
+        if self.hits:
+            return int("".join("1" if count else "0" for count in reversed(self.hits)), 2)
+        try:
+            return int(self.ran_parts, 16)
+        except ValueError:
+            return 0
 
 
 @dataclass(frozen=True, kw_only=True)
