@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from orchestrator.errors import ProofmatrixError
-from orchestrator.model import Ask, Cell, Evidence, Image, Record, Site, Witness
+from orchestrator.model import Ask, Cell, Check, Evidence, Image, Record, Site, Witness
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +47,13 @@ class NarrowsWitnesses(Protocol):
     """An axis that has witnesses which apply to only some of its values."""
 
     def applies_to(self, witness: str, values: Sequence[str]) -> bool: ...
+
+
+@runtime_checkable
+class HasChecks(Protocol):
+    """An axis that watches for faults which the tests cannot see. No two axes may share a check's name."""
+
+    checks: tuple[Check, ...]
 
 
 @runtime_checkable

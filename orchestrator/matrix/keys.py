@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from orchestrator.axes import BUILT_IN
 from orchestrator.errors import UsageError
-from orchestrator.matrix import witnesses
+from orchestrator.matrix import checks, witnesses
 from orchestrator.model import Axis, Key
 from orchestrator.support import globs, values
 from orchestrator.support.values import ItemError
@@ -196,6 +196,12 @@ _COMMON = (
         parse=witnesses.parse,
         doc="What the cell must be seen to run in order to pass. Each item is NAME, NAME >= N or NAME == 0, "
         "and `in GLOB` after the name limits it to some functions or shaders.",
+    ),
+    Key(
+        name="checks",
+        parse=checks.parse,
+        doc='Changes to the default checks. NAME turns one on, "*" turns all on, '
+        "and !NAME turns one off, or with `in GLOB` only in some functions or shaders.",
     ),
     Key(
         name="xfail",

@@ -10,11 +10,13 @@ from typing import Any
 from orchestrator.axes import BUILT_IN
 from orchestrator.matrix import witnesses
 from orchestrator.matrix.axes_table import AxisValues
+from orchestrator.matrix.checks import AXIS_OF_CHECK
 from orchestrator.matrix.keys import KEYS, OWNERS, SHAPE_KEYS
 from orchestrator.matrix.lines import KeyPath
 from orchestrator.matrix.selectors import Selector, Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.model import Settings
+from orchestrator.model.checks import CheckEntry
 
 #: Each of these keys gives the base image, so a later table that sets one of them drops the other.
 _ALTERNATIVES = {"image": "dockerfile", "dockerfile": "image"}
@@ -112,6 +114,10 @@ def _usable(source: Source, layer: Layer, over: Sequence[str], axes: AxisValues)
         usable["witness"] = {axis: found for axis, found in named.items() if axis in over}
         if not usable["witness"]:
             del usable["witness"]
+    if "checks" in usable:
+        usable["checks"] = _usable_checks(source, layer, over)
+        if layer.values["checks"] and not usable["checks"]:
+            del usable["checks"]
     for key in layer.values:
         if key in OWNERS and OWNERS[key] not in over:
             _refuse_unless_default(source, layer, key, key, OWNERS[key])
@@ -121,6 +127,17 @@ def _usable(source: Source, layer: Layer, over: Sequence[str], axes: AxisValues)
             _refuse_unless_default(source, layer, "build_per", axis, axis)
         usable["build_per"] = tuple(axis for axis in over if axis in usable["build_per"])
     return usable
+
+
+def _usable_checks(source: Source, layer: Layer, over: Sequence[str]) -> tuple[CheckEntry, ...]:
+    entries = []
+    for entry in layer.values["checks"]:
+        axis = AXIS_OF_CHECK.get(entry.name)
+        if axis is None or axis in over:
+            entries.append(entry)
+        else:
+            _refuse_unless_default(source, layer, "checks", str(entry), axis)
+    return tuple(entries)
 
 
 def _refuse_unless_default(source: Source, layer: Layer, key: str, item: str, axis: str) -> None:

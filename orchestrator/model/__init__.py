@@ -6,6 +6,7 @@ A `Cell` gets a `Plan`, and running the plan yields an `Outcome`. Each axis judg
 
 from orchestrator.model.axis import Axis, Site
 from orchestrator.model.cells import Cell, Key, Settings, Witness
+from orchestrator.model.checks import Check, Trip, checks_on
 from orchestrator.model.evidence import Case, CaseStatus, Evidence, Verdict
 from orchestrator.model.plans import (
     Ask,
@@ -29,6 +30,7 @@ __all__ = [
     "Case",
     "CaseStatus",
     "Cell",
+    "Check",
     "Dockerfile",
     "Evidence",
     "Fingerprint",
@@ -44,7 +46,9 @@ __all__ = [
     "Site",
     "Step",
     "Tool",
+    "Trip",
     "Verdict",
     "Waiver",
     "Witness",
+    "checks_on",
 ]

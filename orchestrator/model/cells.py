@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from orchestrator.model.checks import CheckEntry
+
 
 @dataclass(frozen=True, slots=True)
 class Witness:
@@ -72,6 +74,7 @@ class Settings:
     #: The witnesses are listed by axis. An axis is absent if the user stated none for it.
     #: After `witness = []`, it has an empty tuple.
     witness: Mapping[str, tuple[Witness, ...]] = field(default_factory=dict)
+    checks: tuple[CheckEntry, ...] = ()
     xfail: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 3600.0
     retries: int = 0

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from orchestrator.model.checks import Trip
 from orchestrator.units import Coverage, Unit
 
 
@@ -74,6 +75,8 @@ class Evidence:
     coverage: Coverage | None = None
     #: What the gate should tell its reader about this cell, without blocking.
     notes: tuple[str, ...] = ()
+    #: The checks that tripped. `with_trips` adds them.
+    trips: tuple[Trip, ...] = ()
 
     @property
     def features(self) -> tuple[Unit, ...]:
@@ -103,6 +106,19 @@ class Evidence:
         added = [Unit(name=name, ran_at=(value,) if name in ran else ()) for name in offered]
         coverage = self.coverage or Coverage(values=(value,))
         return replace(self, coverage=replace(coverage, features=(*coverage.features, *added)))
+
+    def with_trips(self, trips: Sequence[Trip]) -> Evidence:
+        """Fail for the checks that tripped. A fault of ours, or an earlier failure, keeps its reason."""
+        if not trips or self.verdict in (Verdict.ERROR, Verdict.UNAVAILABLE):
+            return self
+        if self.verdict is Verdict.FAILED:
+            return replace(self, trips=tuple(trips))
+        first, others = trips[0], len(trips) - 1
+        reason, summary = first.headline, f"{first.check} in {first.function}"
+        if others:
+            reason += f", and there {'is 1 more finding' if others == 1 else f'are {others} more findings'}"
+            summary += f", and {others} more"
+        return replace(self, verdict=Verdict.FAILED, reason=reason, summary=summary, trips=tuple(trips))
 
     def with_coverage_of(self, other: Evidence) -> Evidence:
         return replace(self, coverage=other.coverage)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import IO, BinaryIO
 
 from orchestrator.gate.standing import FLAKY, Standing, State
-from orchestrator.model import Case, CaseStatus, Record, Verdict
+from orchestrator.model import Case, CaseStatus, Record, Trip, Verdict
 from orchestrator.reports.overview import Overview, Tile, all_cases, waiver_effect, waiver_terms
 from orchestrator.support.text import visible
 
@@ -96,15 +96,23 @@ def _suite(record: Record, statuses: Collection[CaseStatus]) -> _Suite:
 def _own_cases(record: Record, statuses: Collection[CaseStatus]) -> list[Case]:
     """Return the cases that we add, so that a viewer shows the verdict even if no case of the suite does."""
     cases = [_evidence_case(record)] if record.evidence or record.verdict is Verdict.UNPROVEN else []
-    if record.verdict is Verdict.FAILED and any(status.is_failure for status in statuses):
+    trips = [_trip_case(trip) for evidence in record.evidence for trip in evidence.trips]
+    if record.verdict is Verdict.FAILED and (trips or any(status.is_failure for status in statuses)):
         # A viewer would count one fault twice. The reason is still in the suite's properties.
-        return [case for case in cases if not case.status.is_failure]
+        return [*trips, *(case for case in cases if not case.status.is_failure)]
     # A test that skipped itself does not show that the whole cell was unavailable.
     showing = [*(() if record.verdict is Verdict.UNAVAILABLE else statuses), *(case.status for case in cases)]
     status = _SHOWN_AS[record.verdict]
     if record.verdict is not Verdict.PASSED and status not in showing:
         cases.append(Case(name="cell", status=status, message=record.reason, detail=record.log_tail))
     return cases
+
+
+def _trip_case(trip: Trip) -> Case:
+    name = f"{trip.check} in {trip.function}"
+    return Case(
+        name=name, classname="checks", status=CaseStatus.FAILED, message=trip.headline, detail=trip.report
+    )
 
 
 def _suite_without_record(standing: Standing) -> _Suite:

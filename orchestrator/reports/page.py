@@ -154,6 +154,7 @@ def _evidence(evidence: Evidence, limits: _Limits) -> dict[str, Any]:
         "verdict": evidence.verdict,
         "reason": evidence.reason,
         "summary": evidence.summary,
+        "trips": [trip.report for trip in evidence.trips[: limits.other_cases]],
         "witnesses": dict(evidence.witnesses),
         "counts": dict(evidence.counts) if limits.with_counts else {},
         "facts": dict(evidence.facts),

@@ -114,6 +114,11 @@ def _explanation(record: Record, log: Path, stream: TextIO) -> Iterator[str]:
     first, *rest = visible(record.reason).split("\n")
     yield f"  reason: {first}"
     yield from map(further_line, rest)
+    trips = [trip for found in record.evidence for trip in found.trips]
+    for trip in trips[:_CASES_SHOWN]:
+        yield from (f"  | {line}" for line in visible(trip.report).split("\n"))
+    if trips[_CASES_SHOWN:]:
+        yield f"  and {len(trips) - _CASES_SHOWN} more findings, which the report lists"
     cases = (*record.cases, *(case for found in record.evidence for case in found.cases))
     # A command with no report is one case, whose message is the reason.
     failing = [case for case in cases if case.status.is_failure and case.message != record.reason]

@@ -39,6 +39,8 @@ VALUES = [
     0,
     2,
     512,
+    ["!bounds in f"],
+    "bounds",
     0.5,
     [],
     [1],

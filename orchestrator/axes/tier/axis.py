@@ -8,6 +8,7 @@ from pathlib import Path
 from orchestrator.axes.abilities import AskMachine, Findings, LearnedWitnesses, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tier import emulators, isa, keys
+from orchestrator.axes.tier.checks import CHECKS
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage import keys as coverage_keys
 from orchestrator.axes.tier.evidence import witnesses
@@ -20,6 +21,7 @@ from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 class TierAxis:
     name: str = AXIS
     keys: tuple[Key, ...] = keys.KEYS
+    checks = CHECKS
     scan_help = ScanHelp(files="ELF files and archives", answer="the chips that a binary has code for")
 
     def parse(self, value: str) -> str:

@@ -101,6 +101,7 @@ function evidenceParts(evidence) {
     el("h3", {}, `Evidence on the ${evidence.axis} axis `, badge(evidence.verdict)),
     evidence.summary && el("p", {}, evidence.summary),
     evidence.reason && el("pre", {}, evidence.reason),
+    evidence.trips.map((report) => el("pre", { class: "trip" }, report)),
     pairs([...Object.entries(evidence.witnesses).map(([name, n]) => [`witness ${name}`, n]), ...Object.entries(evidence.facts)]),
     counts.length > 0 && el("details", {}, el("summary", {}, `Every count seen (${wholeNumber(counts.length)})`), pairs(counts)),
   ];
