@@ -88,18 +88,28 @@ class LinkedRuntime:
     name: str = ""
     matches: Callable[[str], object] = lambda symbol: False
     addresses: range = range(0)
+    #: Names that are the project's wherever they lie outside `addresses`, although `matches` takes them.
+    is_projects: Callable[[str], object] = lambda symbol: False
+    #: The addresses that surely hold the project's own objects.
+    projects_addresses: range = range(0)
     crates: frozenset[str] = frozenset()
     crate_sets: frozenset[str] = frozenset()
     is_callers_code: Callable[[str], object] = lambda name: False
 
     def __call__(self, function: Function, sets: Iterable[str]) -> bool:
-        if function.start in self.addresses or any(map(self.matches, function.symbols)):
+        if function.start in self.addresses:
             return True
+        if any(map(self.matches, function.symbols)):
+            return not self.addresses or not self._is_the_projects(function)
         may_be_rusts = bool(self.crates) and is_rust(function.symbol)
         return may_be_rusts and self.crate_sets.issuperset(sets) and self._is_in_its_crates(function.name)
 
     def is_named_by(self, glob: str) -> bool:
-        return bool(self.matches(glob)) or self._is_in_its_crates(glob)
+        return bool(self.matches(glob) and not self.is_projects(glob)) or self._is_in_its_crates(glob)
+
+    def _is_the_projects(self, function: Function) -> bool:
+        is_among_its_objects = function.start in self.projects_addresses and function.symbol.startswith("__")
+        return is_among_its_objects or bool(self.is_projects(function.symbol))
 
     def _is_in_its_crates(self, name: str) -> bool:
         """Say whether a name mentions only the library's crates, unlike `<Vec<f32> as ours::Dot>::dot`."""
@@ -137,6 +147,11 @@ def _joined(found: Sequence[Mapping[str, Any]], addresses: Mapping[str, int]) ->
         name=" or ".join(linked["name"] for linked in found),
         matches=matches,
         addresses=_span(addresses, every("bounds")),
+        is_projects=re.compile("|".join(every("not_outside_bounds")) or "(?!)").match,
+        # The linker puts the project's objects straight after the start-up code, which ends in `frame_dummy`.
+        projects_addresses=range(
+            addresses.get("frame_dummy", addresses.get("main", 0)), addresses.get("main", 0)
+        ),
         crates=frozenset(every("crates")),
         crate_sets=frozenset(every("crate_sets")),
         is_callers_code=_any_of(every("callers_code")).match,

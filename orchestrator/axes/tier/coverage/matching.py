@@ -40,20 +40,27 @@ class KernelRun:
         self.sets.update(architecture.without_width(name) for site in sites for name in site.sets)
 
 
-def copies_of(label: str, contents: Contents, files: Iterable[CodeFile]) -> list[CodeFile]:
-    """Return the executed files that are the named one, under whatever path or link they were loaded."""
-    # The ELF reader is slow to import, and a cell with no `must_cover` may not need it.
-    from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage
+class ExecutedFiles:
+    """The files that ran, indexed so that a suite of many programs costs no more for each one."""
 
-    def is_copy(file: CodeFile) -> bool:
-        if file.kept is None:
-            return file.path == label or (label.endswith(".so") and file.path.startswith(f"{label}."))
-        try:
-            return ElfImage(file.kept.read_bytes()).identity() == contents.identity
-        except (OSError, *DAMAGE):
-            return False
+    def __init__(self, files: Iterable[CodeFile]) -> None:
+        self._by_identity: dict[str, list[CodeFile]] = defaultdict(list)
+        self._without_copy: list[CodeFile] = []
+        for file in files:
+            if file.kept:
+                self._by_identity[file.identity].append(file)
+            elif not file.path.startswith("<"):
+                self._without_copy.append(file)
 
-    return list(filter(is_copy, files)) if contents.identity else []
+    def copies_of(self, label: str, contents: Contents) -> list[CodeFile]:
+        """Return the files that are the named one, under whatever path or link they were loaded."""
+        if not contents.identity:
+            return []
+        found = list(self._by_identity.get(contents.identity, ()))
+        for file in self._without_copy:
+            if file.path == label or (label.endswith(".so") and file.path.startswith(f"{label}.")):
+                found.append(file)
+        return found
 
 
 def runs_in_copies(contents: Contents, copies: SitesByFile, architecture: Architecture) -> list[KernelRun]:

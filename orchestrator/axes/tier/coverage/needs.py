@@ -54,10 +54,6 @@ def assess(
     )
 
 
-def _spellings(kernel: Kernel) -> tuple[str, ...]:
-    return kernel.name, *kernel.function.spellings
-
-
 def with_must_run_checked(cell: Cell, outcome: Outcome, evidence: Evidence) -> Evidence:
     """Fail the cell if a glob matches nothing. Otherwise a renamed kernel would silently go untested.
 
@@ -67,7 +63,7 @@ def with_must_run_checked(cell: Cell, outcome: Outcome, evidence: Evidence) -> E
     kernels = [kernel for contents in files.values() for kernel in contents.kernels]
     must_run = cell.settings.options.get(MUST_RUN, ())
     for glob in must_run:
-        if not glob.startswith("!") and not any(selects([glob], _spellings(each)) for each in kernels):
+        if not glob.startswith("!") and not any(each.is_selected_by([glob]) for each in kernels):
             cause = f"{MUST_RUN}: {glob!r} matches no kernel of {', '.join(files)}"
             hint = _hint_for_baseline_code(glob, files) or _hint_for(glob, kernels, must_run)
             reason = f"{cause}\nhint: {hint}"
@@ -113,7 +109,7 @@ def _required_kernels(survey: Survey, files: Mapping[str, Contents], must_run: S
     keys: set[object] = set()
     for file, contents in files.items():
         for kernel, unit in zip(contents.kernels, survey.kernels[file], strict=True):
-            if selects(must_run, _spellings(kernel)):
+            if kernel.is_selected_by(must_run):
                 keys.add(unit.key)
     return keys
 

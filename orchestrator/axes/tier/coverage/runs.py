@@ -9,9 +9,10 @@ from dataclasses import replace
 from orchestrator.axes.tier.coverage import matching
 from orchestrator.axes.tier.evidence.counts import CodeCounts, CodeFile, Site
 from orchestrator.axes.tier.isa import Chip, architecture_of
+from orchestrator.axes.tier.scan.chips import Advice
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.kernels import Contents, Kernel
-from orchestrator.axes.tier.scan.levels import best_chip, rank
+from orchestrator.axes.tier.scan.levels import rank
 from orchestrator.units import Coverage, Unit
 
 _LONGEST_COMMAND = 500
@@ -26,11 +27,14 @@ class Survey:
         for site in counts.sites:
             if site.mnemonic not in self._architecture.tidying_mnemonics:
                 self._sites[site.file].append(site)
+        self._executed = matching.ExecutedFiles(self._sites if files else ())
+        held = (name for contents in files.values() for kernel in contents.kernels for name in kernel.sets)
+        self._advice = Advice(self._architecture, held)
         self._sources: list[str] = []
         self._in_a_kernel: set[int] = set()
         #: For each file, these are the sets above the baseline that its own code ran.
         self.sets_by_file: dict[str, set[str]] = defaultdict(set)
-        #: For each `must_cover` file, this has one unit for each of its kernels, in their order.
+        #: For each `must_cover` file, this has the unit of each kernel, in order. Copies share one.
         self.kernels = {label: self._kernels_of(label, contents) for label, contents in files.items()}
         for file, sites in self._sites.items():
             # A program that was replaced while the cell ran must not speak for the one that is named.
@@ -38,7 +42,7 @@ class Survey:
                 self.sets_by_file[file.path].update(self._sets(s for s in sites if not s.linked_runtime))
 
     def coverage(self) -> Coverage:
-        kernels = [unit for units in self.kernels.values() for unit in units]
+        kernels = list({unit.key: unit for units in self.kernels.values() for unit in units}.values())
         listed = {(unit.file, unit.name) for unit in kernels}
         others = [unit for unit in self._other_functions() if (unit.file, unit.name) not in listed]
         return Coverage(
@@ -51,7 +55,7 @@ class Survey:
         )
 
     def _kernels_of(self, label: str, contents: Contents) -> list[Unit]:
-        copies = {file: self._sites[file] for file in matching.copies_of(label, contents, self._sites)}
+        copies = {file: self._sites[file] for file in self._executed.copies_of(label, contents)}
         if contents.identity:
             runs = matching.runs_in_copies(contents, copies, self._architecture)
         else:
@@ -59,11 +63,15 @@ class Survey:
             runs = matching.runs_by_symbol(contents, linkers, self._architecture)
         own = (site for sites in copies.values() for site in sites if not site.linked_runtime)
         self.sets_by_file[label] = set(self._sets(own)).union(*(run.sets for run in runs))
+        self.sets_by_file[label] -= self._architecture.ordinary_sets
         self._in_a_kernel.update(id(site) for run in runs for site in run.sites)
         first_source = len(self._sources)
         self._sources += contents.sources
-        pairs = zip(contents.kernels, runs, strict=True)
-        return [self._kernel_unit(label, kernel, run, first_source) for kernel, run in pairs]
+        by_name = defaultdict(list)
+        for kernel, run in zip(contents.kernels, runs, strict=True):
+            by_name[kernel.name].append(self._kernel_unit(label, kernel, run, first_source))
+        units = {name: self._joined(found) for name, found in by_name.items()}
+        return [units[kernel.name] for kernel in contents.kernels]
 
     def _kernel_unit(self, label: str, kernel: Kernel, run: matching.KernelRun, first_source: int) -> Unit:
         return replace(
@@ -73,6 +81,24 @@ class Survey:
             size=len(kernel.offsets),
             hits=tuple(run.hits[index] for index in range(len(kernel.offsets))) if run.hits else (),
             lines=tuple((first_source + source, line) for source, line in kernel.lines),
+            addresses=tuple(kernel.function.start + offset for offset in kernel.offsets),
+            digest=kernel.digest,
+            incidental=kernel.incidental,
+        )
+
+    def _joined(self, copies: Sequence[Unit]) -> Unit:
+        """Return one unit for the copies that a compiler made of a function. The one that ran most speaks."""
+        if len(copies) == 1:
+            return copies[0]
+        # The sets must not depend on what ran, since they are part of the key by which cells are merged.
+        highest = max(copies, key=lambda unit: rank(self._architecture, unit.sets[0]))
+        best = max(copies, key=lambda unit: (bool(unit.ran_at), unit.share_that_ran or 0, unit.size))
+        return replace(
+            best,
+            sets=highest.sets,
+            could_run_at=highest.could_run_at,
+            counts=dict(sum((Counter(unit.counts) for unit in copies), Counter())),
+            incidental=highest.incidental,
         )
 
     def _other_functions(self) -> Iterator[Unit]:
@@ -108,18 +134,21 @@ class Survey:
             is_named=bool(function.symbols),
             sets=tuple(sets),
             ran_at=(self._chip.flag,) if has_run else (),
-            could_run_at=tuple(filter(None, [best_chip(self._architecture, sets)])),
-            counts=self._counts_by_width(counted),
+            could_run_at=self._advice.chips_that_pick(sets),
+            counts=self._counts_by_width(counted, own_sets=sets),
             counted_in=tuple(dict.fromkeys(site.file.path for site in counted)),
             command=first.command[:_LONGEST_COMMAND] if first else "",
             test=first.test if first else "",
         )
 
-    def _counts_by_width(self, sites: Iterable[Site]) -> dict[str, int]:
+    def _counts_by_width(self, sites: Iterable[Site], own_sets: Sequence[str] = ()) -> dict[str, int]:
+        """Count the sets above the baseline, and those of a kernel that was written for the baseline."""
         architecture, counts = self._architecture, Counter[str]()
         for name, count in _totals(sites).items():
             plain = architecture.without_width(name)
-            if architecture.is_vector(plain) and plain not in architecture.ordinary_sets:
+            if architecture.is_vector(plain) and (
+                plain in own_sets or plain not in architecture.ordinary_sets
+            ):
                 counts[architecture.witnessed_width(name)] += count
         return dict(counts)
 

@@ -59,6 +59,16 @@ class CodeFile:
         return names_of(self.kept, self.path, self.debug)
 
     @cached_property
+    def identity(self) -> str:
+        """Return the digest that the copies of this build share. It is empty if no copy can be read."""
+        from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage
+
+        try:
+            return ElfImage(self.kept.read_bytes()).identity() if self.kept else ""
+        except (OSError, *DAMAGE):
+            return ""
+
+    @cached_property
     def linked_runtime(self) -> runtimes.LinkedRuntime:
         if self.runtime:
             return runtimes.LinkedRuntime()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from orchestrator.support.files import replace_file
 from orchestrator.support.locks import locked
 
 #: The cache keeps the scans of this many files, and drops those that were used longest ago.
-_MOST_KEPT = 200
+_MOST_KEPT = 2000
 
 
 def digest_of(path: Path) -> str:
@@ -37,22 +38,27 @@ def cached_contents(path: Path, label: str, debug: Path | None, ask: Ask) -> Con
             return contents
         # Imported here, since a decoder is slow to load.
         from orchestrator.axes.tier.scan.contents import contents_of
+        from orchestrator.axes.tier.scan.stripped import how_to_name
 
         debug_data = debug.read_bytes() if debug else b""
         contents = contents_of(path, label, ask_for=lambda _: ask, debug=debug_data, with_lines=True)
+        if not contents.problem and not debug:
+            contents = replace(contents, problem=how_to_name(contents, path, label, ask))
         replace_file(stored, json.dumps(msgspec.to_builtins(contents)))
     _drop_the_oldest(stored.parent)
     return contents
 
 
 @cache
-def _version() -> list[str]:
+def _version() -> str:
     """Return the digests of this axis's code and tables, so that any change to them makes a new scan."""
     files = (path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".toml"))
-    return sorted(map(digest_of, files))
+    return content_key(sorted(map(digest_of, files)))
 
 
+@cache
 def _drop_the_oldest(folder: Path) -> None:
+    """Prune the cache, once in each process."""
     # Another run may be dropping the same files.
     with suppress(OSError):
         for path in sorted(folder.glob("*.json"), key=lambda path: path.stat().st_mtime)[:-_MOST_KEPT]:

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from orchestrator.axes.tier import isa, runtimes
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.isa.regions import Found, Region
+from orchestrator.axes.tier.scan import copies, incidental
 from orchestrator.axes.tier.scan.elf import regions_of
 from orchestrator.axes.tier.scan.files import Member, damaged, members_of
 from orchestrator.axes.tier.scan.functions import Function
@@ -72,7 +73,9 @@ def contents_of(
         identity=scan.identity if len(objects) == 1 else "",
         layout=objects[0].image.layout,
         code_may_move=objects[0].image.elf["e_machine"] in _RELAXING_MACHINES,
-        kernels=named_apart(scan.kernels),
+        kernels=named_apart(
+            incidental.marked(scan.kernels, objects[0].member.data, PurePosixPath(label or path).name)
+        ),
         sets={isa_set: dict(counts) for isa_set, counts in scan.sets.items()},
         sources=tuple(scan.sources),
         undecoded=sum(found.undecoded for found in decoded),
@@ -113,8 +116,8 @@ class _Scan:
 
     def add(self, source: _Object, decoded: Mapping[int, Found], debug: bytes, with_lines: bool) -> None:
         if not source.image.linked:
-            for names, instructions in _sections_of_an_object(source, decoded):
-                self.kernels += self._kernels(names, instructions)
+            sections = _sections_of_an_object(source, decoded)
+            self._add_kernels([kernel for section in sections for kernel in self._kernels(*section)], {})
             return
         placed = [(source.regions[number].address, found) for number, found in decoded.items()]
         entries = {base + at for base, found in placed for at in found.entries}
@@ -122,7 +125,20 @@ class _Scan:
         names = names_in(source.member.data, source.member.label, debug, entries)
         self.identity, self.problem = source.image.identity(), names.problem
         kernels = self._kernels(names, instructions)
-        self.kernels += self._with_lines(kernels, source.member.data, debug) if with_lines else kernels
+        # A library that was never loaded must not be covered by a test's own copy of its code.
+        if _is_program(source.image, names):
+            regions, is_x86 = source.regions.values(), "SSE2" in self._architecture.isa_sets
+            kernels = [replace(k, digest=copies.digest_of(k, regions, is_x86=is_x86)) for k in kernels]
+        if with_lines and kernels:
+            kernels = list(self._with_lines(kernels, source.member.data, debug))
+        self._add_kernels(kernels, names.sources)
+
+    def _add_kernels(self, kernels: Sequence[Kernel], sources: Mapping[tuple[int, str], int]) -> None:
+        base = len(self.kernels)
+        for position, first in enumerate(copies.originals([kernel.function for kernel in kernels], sources)):
+            self.kernels.append(
+                replace(kernels[position], copy_of=None if first == position else base + first)
+            )
 
     def _kernels(self, names: Names, instructions: _Instructions) -> list[Kernel]:
         functions: dict[Function, _Instructions] = defaultdict(dict)
@@ -136,9 +152,19 @@ class _Scan:
                 continue
             for isa_set, count in counts.items():
                 self.sets[isa_set][function.name if function.symbols else ""] += count
-            if not counts.keys() <= self._architecture.ordinary_sets:
+            if not counts.keys() <= self._architecture.ordinary_sets or self._is_for_the_baseline(function):
                 kernels.append(self._kernel(function, functions[function]))
         return kernels
+
+    def _is_for_the_baseline(self, function: Function) -> bool:
+        """Say whether a name such as `add_sse2` shows that the function was written for a baseline set."""
+        for name in function.names:
+            words = incidental.words_of(name)
+            for isa_set in map(str.lower, self._architecture.ordinary_sets):
+                # `sse` is inside many words, and `sse2` in none.
+                if isa_set in words or (not isa_set.isalpha() and isa_set in name.lower()):
+                    return True
+        return False
 
     def _kernel(self, function: Function, instructions: _Instructions) -> Kernel:
         addresses = sorted(instructions)
@@ -148,14 +174,16 @@ class _Scan:
                 members[isa_set].append(index)
         # An instruction that needs a base and an extension, such as NEON and AES, speaks for the extension.
         uses = Counter(max(sets, key=lambda name: -len(members[name])) for sets in instructions.values())
-        sets = sorted(members.keys() - self._architecture.ordinary_sets)
+        above_baseline = members.keys() - self._architecture.ordinary_sets
+        sets = sorted(above_baseline or members)
         sets.sort(key=lambda name: (rank(self._architecture, name), uses[name]), reverse=True)
         return Kernel(
-            name=function.name,
+            name=function.original_name,
             function=function,
             sets=tuple(sets),
             offsets=tuple(address - function.start for address in addresses),
             members={isa_set: tuple(members[isa_set]) for isa_set in sets},
+            is_baseline=not above_baseline,
         )
 
     def _with_lines(self, kernels: Sequence[Kernel], data: bytes, debug: bytes) -> Iterator[Kernel]:
@@ -168,6 +196,11 @@ class _Scan:
 
     def _source(self, path: str) -> int:
         return self.sources.setdefault(path, len(self.sources))
+
+
+def _is_program(image: ElfImage, names: Names) -> bool:
+    has_loader = any(segment["p_type"] == "PT_INTERP" for segment in image.segments)
+    return has_loader or image.elf["e_type"] == "ET_EXEC" or "main" in names.symbols()
 
 
 def _sections_of_an_object(

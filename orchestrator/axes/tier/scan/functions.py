@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from multi_demangle import DemangleOptions, demangle_symbol  # type: ignore[import-untyped]
@@ -15,6 +16,11 @@ from orchestrator.support.names import name_matcher
 _MANGLED = re.compile(r"(_ZN.*17h[0-9a-f]{16}E|_[ZR][^.]*)(.*)", re.DOTALL)
 #: These endings name a specialised copy or a part of a function.
 _COPY = re.compile(r"(\.(cold|part|constprop|isra|specialized)(\.\d+)?)+$")
+#: These endings name the versions that `target_clones` makes. Each is a kernel, since each has its own chips.
+_VERSION = re.compile(
+    r"\.(default|arch_\w+|_M\w+|(s?sse|avx|amx|fma|f16c|bmi|popcnt|v?aes|v?pclmul|gfni|sha|cpu_)[a-z0-9_.]*)"
+    r"(\.\d+)?$"
+)
 #: Rust's newer symbols end in a generic function's arguments, which its older ones leave out.
 _RUST_ARGUMENTS = re.compile(r"::<.*>$")
 #: These endings tell people nothing: symbol versions, the Go calling convention and serial numbers.
@@ -44,6 +50,19 @@ class Function:
         """Return the name of the function that this is a specialised copy of, or else its own."""
         return _COPY.sub("", self.name)
 
+    @property
+    def original_symbol(self) -> str:
+        return _COPY.sub("", self.symbol)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Return the original name of each symbol. A linker may fold functions that have the same code."""
+        return tuple(dict.fromkeys(_COPY.sub("", _demangled(symbol)) for symbol in self.symbols))
+
+    @cached_property
+    def original_signature(self) -> str:
+        return _COPY.sub("", self.signature)
+
     @cached_property
     def signature(self) -> str:
         """Return the name with its parameters, which tells overloads apart."""
@@ -52,12 +71,38 @@ class Function:
     @cached_property
     def spellings(self) -> tuple[str, ...]:
         """Return all the names that a glob is tried on. `gemm` also selects the copy `gemm.constprop.0`."""
-        names = [self.name, *map(_demangled, self.symbols[1:])]
-        originals = (_RUST_ARGUMENTS.sub("", _COPY.sub("", name)) for name in names)
-        return tuple(dict.fromkeys([*names, *originals, self.signature, *self.symbols]))
+        names = [spelling for symbol in self.symbols for spelling in _plain_spellings(symbol)]
+        signatures = [self.signature, self.original_signature]
+        return tuple(dict.fromkeys([self.name, *names, *signatures, *self.symbols]))
 
     def matches(self, glob: str) -> bool:
         return any(map(name_matcher(glob), self.spellings))
+
+    def is_selected_by(self, globs: Sequence[str], shown: str = "") -> bool:
+        """Say whether the globs select the function, or any twin that the linker has folded into it.
+
+        `shown` is a further name, which tells it from others of the same name.
+        """
+        twins = defaultdict(list)
+        for symbol in self.symbols or ("",):
+            # `_hash` is only another system's spelling of `hash`.
+            twins[_demangled(symbol).lstrip("_")].append(symbol)
+        for symbols in twins.values():
+            twin = replace(self, symbols=tuple(filter(None, symbols)))
+            own = [shown] if shown and twin.symbol == self.symbol else []
+            if twin._is_selected_by(globs, own):
+                return True
+        return False
+
+    def _is_selected_by(self, globs: Sequence[str], shown: Sequence[str]) -> bool:
+        names = [self.name, *(spelling for symbol in self.symbols for spelling in _plain_spellings(symbol))]
+        for glob in reversed(globs):
+            pattern = glob.removeprefix("!")
+            # A symbol holds the types of the parameters. An exclusion sees them only if it spells them out.
+            sees_all = pattern == glob or pattern.startswith(("_Z", "_R")) or set(pattern) & set("([#")
+            if any(map(name_matcher(pattern), [*shown, *self.spellings] if sees_all else names)):
+                return pattern == glob
+        return False
 
 
 def function_named(symbol: str, start: int = 0) -> Function:
@@ -68,6 +113,13 @@ def function_named(symbol: str, start: int = 0) -> Function:
 def plainest_first(symbols: Sequence[str]) -> tuple[str, ...]:
     """Order the symbols of one address so that `hash` comes before `_hash` and `__hash_alias`."""
     return tuple(sorted(set(symbols), key=lambda name: (len(name) - len(name.lstrip("_")), len(name), name)))
+
+
+def _plain_spellings(symbol: str) -> tuple[str, ...]:
+    """Return a symbol's name without parameters, and the name that its source has for it."""
+    name = _demangled(symbol)
+    original = _COPY.sub("", name)
+    return name, original, _RUST_ARGUMENTS.sub("", _VERSION.sub("", original))
 
 
 def _demangled(symbol: str, *, with_parameters: bool = False) -> str:

@@ -44,6 +44,8 @@ class Symbol(NamedTuple):
     is_local: bool
     section: int
     is_hidden: bool = False
+    #: For a local symbol, the number of the source file that it came from.
+    source: int = 0
 
 
 class _Reader(ELFFile):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orchestrator.axes.tier.scan.functions import Function
@@ -11,9 +11,9 @@ from orchestrator.axes.tier.scan.functions import Function
 
 @dataclass(frozen=True, kw_only=True)
 class Kernel:
-    """A function that holds vector instructions above the architecture's baseline."""
+    """A function with vector instructions above the baseline, or with a name such as `add_sse2`."""
 
-    #: A name that no other kernel of the file has.
+    #: A name that only its own copies share, among the kernels of the file.
     name: str
     function: Function
     #: Its sets above the baseline. It has run once an instruction of the first has.
@@ -24,6 +24,17 @@ class Kernel:
     members: Mapping[str, tuple[int, ...]]
     #: The source of each instruction, as an index into `Contents.sources` and a line. It may be empty.
     lines: tuple[tuple[int, int], ...] = ()
+    #: The position among the file's kernels of the first copy of the same function, if that is another one.
+    copy_of: int | None = None
+    #: Whether it holds only the baseline's sets, which are then its `sets`.
+    is_baseline: bool = False
+    #: What it is, if it is plainly no kernel.
+    incidental: str = ""
+    #: A digest that its copies in other programs share. It is empty in a library.
+    digest: str = ""
+
+    def is_selected_by(self, globs: Sequence[str]) -> bool:
+        return self.function.is_selected_by(globs, self.name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +59,7 @@ class Contents:
     @property
     def required_sets(self) -> list[str]:
         """Return the sets that `must_cover` asks for."""
-        return sorted({isa_set for kernel in self.kernels for isa_set in kernel.sets})
+        return sorted({name for kernel in self.kernels if not kernel.is_baseline for name in kernel.sets})
 
 
 def named_apart(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
@@ -62,9 +73,15 @@ def named_apart(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
         seen[kernel.name] += 1
         return f"{kernel.name} #{seen[kernel.name]}"
 
-    found = _renamed(tuple(kernels), lambda kernel: kernel.function.signature)
+    every = dict(enumerate(kernels))
+    firsts = {position: kernel for position, kernel in every.items() if kernel.copy_of is None}
+    found = _renamed(tuple(firsts.values()), lambda kernel: kernel.function.original_signature)
     found = _renamed(found, lambda kernel: f"{kernel.name} [{kernel.sets[0]}]")
-    return _renamed(found, numbered)
+    every.update(zip(firsts, _renamed(found, numbered), strict=True))
+    return tuple(
+        kernel if kernel.copy_of is None else replace(kernel, name=every[kernel.copy_of].name)
+        for kernel in every.values()
+    )
 
 
 def _renamed(kernels: tuple[Kernel, ...], longer_name: Callable[[Kernel], str]) -> tuple[Kernel, ...]:

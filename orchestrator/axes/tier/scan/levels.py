@@ -36,10 +36,10 @@ def best_chip(architecture: Architecture, sets: Iterable[str]) -> str:
 @cache
 def _oldest_with(architecture: Architecture, sets: frozenset[str]) -> str:
     able = [chip for chip in architecture.chips().values() if sets <= chip.sets]
-    return min(able, key=_preference).flag if able else ""
+    return min(able, key=preference).flag if able else ""
 
 
-def _preference(chip: Chip) -> tuple[bool, int, bool]:
+def preference(chip: Chip) -> tuple[bool, int, bool]:
     """Return a sort key that puts chips which need no licensed emulator first, and then the older ones.
 
     Of chips with the same sets, the one that `init` proposes wins, since a matrix most likely has that one.

@@ -50,7 +50,10 @@ class Names:
         marks: Iterable[Mark] = (),
         address_of: Callable[[int], int | None] = lambda offset: offset,
         problem: str = "",
+        symbols: Iterable[Symbol] = (),
     ) -> None:
+        #: The number of the source file of each local symbol, by its address and name.
+        self.sources = {(each.address, each.name): each.source for each in symbols if each.is_local}
         #: Why some or all names are missing, in words for the user. It is empty where nothing went wrong.
         self.problem = problem
         self._file = PurePosixPath(file).name
@@ -154,7 +157,7 @@ def names_in(data: bytes, file: str, debug: bytes = b"", entries: Collection[int
         marks += map(Mark, entries)
     marks += symbol_marks(symbols, marks, entries)
     # Only the program headers are needed from here on, and the rest of the file may be large.
-    return Names(file, marks, partial(address_in, image.layout), problem)
+    return Names(file, marks, partial(address_in, image.layout), problem, symbols)
 
 
 def _section_marks(image: ElfImage) -> Iterator[Mark]:
@@ -167,14 +170,14 @@ def _section_marks(image: ElfImage) -> Iterator[Mark]:
 def code_symbols(image: ElfImage) -> list[Symbol]:
     """Return the symbols that name code. Only those that were local to their source file stay local."""
     code = {n for n, section in enumerate(image.sections) if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR}
-    found, in_a_source_file = [], True
+    found, in_a_source_file, source = [], True, 0
     for symbol in image.symbols():
         if symbol.kind == SOURCE_FILE:
             # GNU ld lists the hidden symbols that it made local after a file symbol that has no name.
-            in_a_source_file = bool(symbol.name)
+            in_a_source_file, source = bool(symbol.name), source + 1
         elif (symbol.section in code or not image.sections) and _names_code(symbol):
-            was_global = symbol.is_local and (symbol.is_hidden or not in_a_source_file)
-            found.append(symbol._replace(is_local=False) if was_global else symbol)
+            was_global = symbol.is_hidden or not in_a_source_file
+            found.append(symbol._replace(is_local=symbol.is_local and not was_global, source=source))
     return found
 
 

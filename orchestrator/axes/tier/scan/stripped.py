@@ -1,11 +1,40 @@
-"""Recognise the runtimes inside a stripped file, whose code cannot be told from the project's."""
+"""Recognise the runtimes inside a stripped file, and say what would give its functions their names."""
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from orchestrator.axes.tier.scan.kernels import Contents
+    from orchestrator.model import Ask
 
 #: Rust's standard library imports these to print the backtrace of a panic. C and C++ rarely need both.
 _RUST_IMPORTS = frozenset({"_Unwind_Backtrace", "dl_iterate_phdr"})
+#: This prints the debug package of `$file`. Debian's database may list the file outside /usr.
+_DEBUG_PACKAGE = """
+file=$(readlink -f "$file")
+if owner=$(dpkg-query -S "$file" || dpkg-query -S "${file#/usr}"); then
+  case $owner in libc6:*) echo libc6-dbg ;; *) echo "${owner%%[:,]*}-dbgsym" ;; esac
+elif owner=$(rpm -qf --qf '%{NAME}' "$file"); then echo "$owner-debuginfo"
+fi 2>/dev/null
+"""
+
+
+def how_to_name(contents: Contents, path: Path, label: str, ask: Ask) -> str:
+    """Return a note that says how to name the kernels of a stripped file, or "" if they have names."""
+    from orchestrator.axes.tier.scan.image import ElfImage
+
+    count = sum(not kernel.function.symbols for kernel in contents.kernels)
+    if not count or not contents.identity or ElfImage(path.read_bytes()).section_named(".symtab"):
+        return ""
+    cause = f"{label} is stripped, so {count} of its {len(contents.kernels)} kernels have no name"
+    answer = ask(f"file={shlex.quote(label)}{_DEBUG_PACKAGE}", {}) if label.startswith("/") else ""
+    for package in answer.split():
+        if package.endswith(("-dbg", "-dbgsym", "-debuginfo")):
+            return f"{cause}; the package {package}, from the distribution's debug archive, would name them"
+    return f"{cause}; build it without stripping, or put its debug file beside it"
 
 
 def hides_its_c_library(kept: Path | None) -> bool:

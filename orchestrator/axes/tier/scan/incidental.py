@@ -1,0 +1,107 @@
+"""Tell by their names the functions that hold vector code, but that nobody wrote as kernels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from orchestrator.axes.tier import runtimes
+from orchestrator.axes.tier.scan.kernels import Kernel
+
+#: Compilers use these sets in ordinary code without being asked to.
+_COMPILERS_SETS = frozenset({"SSE", "SSE2", "NEON", "ALTIVEC", "VSX", "P8_VECTOR", "LSX"})
+_WORD = re.compile(r"[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z]+[0-9]*")
+_HARDWARE_WORD = re.compile(
+    r"(s?sse|avx|amx|fma|vnni|gfni|neon|a?simd|sve|sme|rvv|vsx|vmx|altivec|vxe?|la?sx|power|dotprod"
+    r"|arm|armv|aarch|x86|amd64|vec|vectori[sz]ed|intrin|asm|[xyz]mm)[0-9]*"
+)
+_FALLBACK_WORDS = frozenset({"scalar", "fallback", "portable", "naive", "ref", "reference", "generic"})
+_TEST = re.compile(
+    r"main$|test_|.*_test$|.*::TestBody$|.*\btests?::|(CATCH2_INTERNAL_TEST|DOCTEST_ANON_FUNC)_\d"
+)
+_GO_TEST = re.compile(r".*\.(Test|Benchmark|Fuzz|Example)([A-Z_]\w*)?(\.func[\d.]+)?$")
+_LIBRARIES = ("std", "__gnu_cxx", "testing", "Catch", "doctest", "core", "alloc")
+#: Sources of dependencies lie in folders that have a version, and programs hold those paths for backtraces.
+_CRATE_FOLDER = re.compile(rb"/([\w-]+?)-\d+\.\d+\.\d+[\w.+-]*/src/")
+_GO_MODULE_FOLDER = re.compile(rb"/pkg/mod/([\w./!~-]+)@v")
+
+FALLBACK = "a fallback that the compiler vectorised"
+ORDINARY = "ordinary code that the compiler vectorised"
+TEST = "a test's own loop"
+DEPENDENCY = "the code of a dependency"
+
+
+def words_of(name: str) -> list[str]:
+    """Split `sumAVX2_tail` into `sum`, `avx2` and `tail`."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def marked(kernels: Sequence[Kernel], data: bytes, file: str) -> Iterator[Kernel]:
+    """Yield the kernels of a file, each with what it is if it is plainly no kernel."""
+    for_hardware = [kernel for kernel in kernels if _names_hardware(kernel.function.original_name)]
+    stems = {_stem(kernel.function.original_name) for kernel in for_hardware}
+    # A project that writes NEON in its kernels' names shows that its other NEON is the compiler's.
+    named_sets = {
+        kernel.sets[0] for kernel in for_hardware if kernel.sets[0].lower() in words_of(kernel.name)
+    }
+    dependencies = _dependencies(kernels, data, file)
+    for kernel in kernels:
+        # A linker may have folded a kernel and a fallback into one function.
+        found = [_what_is(name, kernel, stems, named_sets, dependencies) for name in kernel.function.names]
+        yield replace(kernel, incidental=found[0]) if found and all(found) else kernel
+
+
+def _what_is(
+    name: str,
+    kernel: Kernel,
+    stems: set[tuple[str, ...]],
+    named_sets: set[str],
+    dependencies: tuple[str, ...],
+) -> str:
+    is_compilers = kernel.sets[0] in _COMPILERS_SETS
+    if name.lstrip("<").startswith(dependencies) and not _may_hold_callers_code(name, kernel):
+        return DEPENDENCY
+    words = words_of(name)
+    if is_compilers and name.endswith("_c"):
+        return FALLBACK
+    if _names_hardware(name):
+        return ""
+    # `scalar_mul` may be a kernel. It is surely a fallback beside a twin such as `mul_avx2`.
+    if (_FALLBACK_WORDS.intersection(words) or name.endswith("_c")) and _stem(name) in stems:
+        return FALLBACK
+    if is_compilers and _FALLBACK_WORDS.intersection(words[-1:]):
+        return FALLBACK
+    if _GO_TEST.match(name) or (is_compilers and _TEST.match(name)) or name.endswith("::TestBody"):
+        return TEST
+    return ORDINARY if is_compilers and kernel.sets[0] in named_sets else ""
+
+
+def _may_hold_callers_code(name: str, kernel: Kernel) -> bool:
+    """Say whether a standard library's template may have had one of the project's kernels inlined into it."""
+    is_template = name.lstrip("<").partition("::")[0] in _LIBRARIES and not name.startswith("core::core_arch")
+    return is_template and kernel.sets[0] not in _COMPILERS_SETS
+
+
+def _names_hardware(name: str) -> bool:
+    return any(map(_HARDWARE_WORD.fullmatch, words_of(name)))
+
+
+def _stem(name: str) -> tuple[str, ...]:
+    """Return the words that a kernel's name shares with its fallback's."""
+    words = [word for word in words_of(name) if word != "c" and word not in _FALLBACK_WORDS]
+    return tuple(word for word in words if not _HARDWARE_WORD.fullmatch(word))
+
+
+def _dependencies(kernels: Sequence[Kernel], data: bytes, file: str) -> tuple[str, ...]:
+    """Return how the names of other people's functions start."""
+    spaces = set(_LIBRARIES)
+    if any(runtimes.is_rust(kernel.function.symbol) for kernel in kernels):
+        crates = {folder.decode().replace("-", "_") for folder in _CRATE_FOLDER.findall(data)}
+        # Cargo names a test program after its crate, which the standard library may hold a copy of.
+        spaces |= crates - {file.rpartition("-")[0]}
+    else:
+        # In C++ these are no reserved names.
+        spaces -= {"core", "alloc"}
+    modules = {folder.decode().replace("!", "") for folder in _GO_MODULE_FOLDER.findall(data)}
+    return (*(f"{space}::" for space in spaces), *(module + end for module in modules for end in "./"))
