@@ -105,6 +105,9 @@ def test_a_library_that_was_never_loaded_is_uncovered_and_still_has_its_names(pr
 
 
 def test_a_stripped_kernel_is_named_by_its_place(project, uncovered):
+    assert "stripped/libk.so.1 is stripped, so 2 of its 4 kernels have no name" in " ".join(
+        project.call("gate", expect=1).split()
+    )
     assert "\n  +0x" in project.call("coverage", "nameless", expect=0)
     assert [name.partition("0x")[0] for name in uncovered["nameless"]] == ["libk.so.1+", "returns_early"]
 

@@ -32,6 +32,9 @@ SOURCES = {
         KERNEL(part, "avx2", __m256i, _mm256_add_epi32) KERNEL(find, "avx2", __m256i, _mm256_sub_epi32)
         KERNEL(dead, "avx2", __m256i, _mm256_mullo_epi32)
         int main(void) { part((void *)a); }""",
+    "no_id.c": """
+        KERNEL(mix, "avx2", __m256i, _mm256_add_epi32)
+        int main(void) { a[8] = MARK; mix((void *)a); }""",
     "shared.c": """
         static const __m256i bias = {1, 2, 3, 4};
         char padding[PADDING] = {1};
@@ -45,6 +48,7 @@ gcc -O1 shared.c -DPADDING=1 -DOP=_mm256_add_epi32 -o one
 gcc -O1 shared.c -DPADDING=9999 -DOP=_mm256_add_epi32 -o two -static
 gcc -O1 shared.c -DPADDING=1 -DOP=_mm256_xor_si256 -o other
 gcc -O1 -shared -fPIC -Dmain=run shared.c -DPADDING=1 -DOP=_mm256_add_epi32 -o library.so
+for n in 1 2; do gcc -O1 -Wl,--build-id=none -DMARK=$n no_id.c -o build$n; done
 """
 WITNESSES = {
     "baseline": "AVX2",
@@ -63,9 +67,11 @@ def project(shared_docker_project):
         f"[suite.{name}]\nover = 'tier'\nrun = './{name}'\nmust_cover = '{name}'\nwitness = '{witness}'\n"
         for name, witness in WITNESSES.items()
     ]
+    both = "over = 'tier'\nrun = './build1'\nmust_cover = 'build?'\nwitness = 'AVX2'\n"
     project.matrix(
         "axes.tier = ['skx']\n[defaults]\napt = ['gcc', 'libc6-dev']\nmust_run = '*'\n"
-        f"build = '''{BUILD}'''\n{''.join(suites)}artifacts = ['one', 'two', 'other', 'library.so']\n"
+        f"build = '''{BUILD}'''\n[suite.no_id]\n{both}"
+        f"{''.join(suites)}artifacts = ['one', 'two', 'other', 'library.so']\n"
     )
     project.run()
     return project
@@ -74,9 +80,9 @@ def project(shared_docker_project):
 @pytest.fixture(scope="module")
 def ran(project):
     """Suite -> kernel -> whether it ran."""
-    found = {suite: {} for suite in WITNESSES}
+    found = {}
     for row in json.loads(project.call("coverage", "--json", expect=0)):
-        found[row["suite"]][row["function"]] = bool(row["ran_in"])
+        found.setdefault(row["suite"], {})[row["function"]] = bool(row["ran_in"])
     return found
 
 
@@ -95,6 +101,14 @@ def test_each_target_clone_is_a_kernel(ran):
 
 def test_a_split_function_is_one_kernel(ran):
     assert ran["split"] == {"find": True, "dead": False}
+
+
+def test_without_a_build_id_another_build_is_not_credited(project):
+    detail = json.loads((project.results / "cells/no_id-skx/evidence/kernels.json").read_text())
+    assert {unit["file"]: bool(unit.get("ran_at")) for unit in detail["units"]} == {
+        "build1": True,
+        "build2": False,
+    }
 
 
 def test_only_programs_with_the_same_code_share_a_digest(project):

@@ -25,8 +25,6 @@ DAMAGE = (
     *(AttributeError, LookupError, MemoryError, RuntimeError, StopIteration, TypeError, ValueError),
 )
 _NOTE_HEADER_BYTES = 16
-#: In a file without a build id, these tell one build from another.
-_IDENTIFYING_SECTIONS = (".note.go.buildid", ".dynsym", ".dynstr", ".symtab", ".strtab", ".eh_frame")
 
 Layout = tuple[tuple[int, int, int], ...]
 
@@ -91,8 +89,9 @@ class ElfImage:
     def identity(self) -> str:
         """Return a digest that a file shares with its copies, and with the copy that an emulator keeps."""
         digest = hashlib.sha256(f"{self.layout} {self.build_id()}".encode())
+        # Without a build id, two builds may differ in nothing but a constant.
         for section in () if self.build_id() else self.sections:
-            if section.name in _IDENTIFYING_SECTIONS:
+            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
                 digest.update(self.section_bytes(section))
         return digest.hexdigest()
 
