@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+#: These suite keys apply to the units of every axis.
+MUST_RUN, MIN_SHARE = "must_run", "min_share"
+DEFAULT_MIN_SHARE = 0.5
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Unit:
@@ -41,6 +45,7 @@ class Unit:
     command: str = ""
     test: str = ""
     #: A short text to show beside it in the coverage table, such as `12 dispatches, 32 of 64 lanes`.
+    #: For a required feature, it is the reason and the hint that the gate gives in place of its own.
     remark: str = ""
     #: The address of each part. It names the parts that never ran where there are no lines.
     addresses: tuple[int, ...] = ()
@@ -50,6 +55,10 @@ class Unit:
     digest: str = ""
     #: What it is, if it is plainly no kernel, such as `a vectorised fallback`. `learn` accepts such a unit.
     incidental: str = ""
+    #: The tests that reached it. It is empty if that is unknown, or if it also ran outside any test.
+    tests: tuple[str, ...] = ()
+    #: Whether this cell's own axis value has all that the unit needs.
+    is_runnable: bool = False
 
     @property
     def key(self) -> tuple[str, str, tuple[str, ...]]:
@@ -90,6 +99,8 @@ class Coverage:
     #: This maps each file to the features that ran in it.
     ran_by_file: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     sources: tuple[str, ...] = ()
+    #: If the cell could not see which units ran, this is the edit that would let it.
+    blind: str = ""
     #: The file in the cell's `evidence` folder that holds the units in full. It is empty if they are here.
     detail: str = ""
 

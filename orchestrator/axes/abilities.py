@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from orchestrator.errors import ProofmatrixError
-from orchestrator.model import Ask, Cell, Check, Evidence, Image, Record, Site, Witness
+from orchestrator.model import Ask, Cell, Check, Evidence, Image, Outcome, Plan, Record, Site, Witness
+from orchestrator.units import Coverage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,8 @@ class LearnedWitnesses:
     note: str = ""
     #: This is true if the cell needs no witness, so that the user has nothing left to do.
     settled: bool = False
+    #: The project has no code for this axis value, so the cell gets `witness = []`.
+    needs_none: bool = False
 
 
 def floor_of(count: int) -> int:
@@ -40,6 +43,28 @@ class Learns(Protocol):
     name: str
 
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses: ...
+
+
+@runtime_checkable
+class ProposesValues(Protocol):
+    """An axis that can tell from a suite's units which values the suite lacks."""
+
+    name: str
+
+    def values_to_add(self, seen: Sequence[Coverage], having: Sequence[str]) -> list[str]: ...
+
+
+@runtime_checkable
+class JudgesAgain(Protocol):
+    """An axis that can answer new witnesses, and a new `must_run`, from what a run left in its results."""
+
+    #: Its own keys that change only how a run is judged.
+    judged_keys: tuple[str, ...]
+
+    def judge_again(
+        self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence, keys: Mapping[str, Any]
+    ) -> Evidence | None:
+        """Return None if the cell has to run. It ran with `keys`, and `outcome.inspected` is now empty."""
 
 
 @runtime_checkable

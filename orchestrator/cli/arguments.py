@@ -110,11 +110,15 @@ def _add_runtime(parser: Parser) -> None:
 
 def _add_learn(commands: Commands) -> None:
     parser = commands.add(
-        "learn", "write what each cell ran last time into matrix.toml, as the witnesses that it must run"
+        "learn",
+        "write what each cell ran last time into matrix.toml and matrix.lock, so that it keeps running",
     )
     parser.add_selectors()
     parser.add_flag(
         "--replace", "also replace the witnesses that a cell already has, even if the new ones ask for less"
+    )
+    parser.add_flag(
+        "--accept", "accept all that is uncovered or lost today, so that the gate blocks only on what is new"
     )
 
 

@@ -25,12 +25,14 @@ def main(arguments: Namespace) -> ExitCode:
     matrix = load_matrix(find_matrix(arguments.file))
     selected = {cell.id for cell in matrix.select(arguments.selectors)}
     results = matrix.results_folder(arguments.results)
-    tables, not_fresh = Tables(), []
-    for standing in Gate(matrix).review(find_stores([results] if results.exists() else []), results):
+    gate, tables, not_fresh = Gate(matrix), Tables(), []
+    for standing in gate.review(find_stores([results] if results.exists() else []), results):
         if standing.planned and standing.id in selected:
             tables.add(standing)
             if not standing.fresh_record:
                 not_fresh.append(standing.id)
+    # This marks the rows that the lock accepts.
+    gate.needs(tables)
     if not_fresh:
         _tell(
             "note: these cells have no fresh record, and are left out: "
@@ -44,7 +46,7 @@ def main(arguments: Namespace) -> ExitCode:
         print(inert(text))
     else:
         _tell("no fresh record of these cells lists any kernel or shader")
-        _tell("hint: run the cells first, and name your library in `must_cover` to list its kernels")
+        _tell("hint: run the cells first; a library of the image is listed only if `must_cover` names it")
     if arguments.lcov:
         _write_lcov(tables, matrix.root, Path(arguments.lcov))
     return ExitCode.NOT_GREEN if tables.unreadable else ExitCode.OK
@@ -58,7 +60,7 @@ def _write_lcov(tables: Tables, root: Path, path: Path) -> None:
             f"{listed(lines.left_out, most=_MOST_LISTED)}"
         )
     if not lines.files:
-        hint = "build with -g, name the program or shared library in `must_cover`, and run the cells again"
+        hint = "build with -g, and run the cells again"
         raise UsageError(
             f"{path} was not written, "
             "because no kernel's debug information names a source file on this machine",

@@ -5,17 +5,19 @@ from __future__ import annotations
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from orchestrator.axes import axes_of
-from orchestrator.axes.abilities import LearnedWitnesses, Learns
+from orchestrator.axes.abilities import LearnedWitnesses, Learns, ProposesValues
 from orchestrator.errors import UsageError
 from orchestrator.matrix import Matrix, load_matrix
-from orchestrator.matrix.edit import with_key
+from orchestrator.matrix.edit import with_key, with_list
 from orchestrator.model import Cell, Record, Verdict, Witness
 from orchestrator.results import details
 from orchestrator.results.store import Store
 from orchestrator.support.text import listed
+from orchestrator.units import Coverage
 
 
 @dataclass
@@ -39,8 +41,16 @@ class _Changes:
 
 
 def learn(
-    matrix: Matrix, cells: Sequence[Cell], fresh: Mapping[Cell, Record], store: Store, *, replace: bool
+    matrix: Matrix,
+    cells: Sequence[Cell],
+    fresh: Mapping[Cell, Record],
+    store: Store,
+    *,
+    replace: bool,
+    accept: bool = False,
+    adds_values: bool = False,
 ) -> LearnResult:
+    """With `accept`, a unit that never ran does not stand in the way of a witness."""
     result = LearnResult(matrix.text)
     suites = defaultdict(list)
     for cell in matrix.cells:
@@ -48,8 +58,10 @@ def learn(
     changes: dict[Cell, _Changes] = defaultdict(_Changes)
     for cell in cells:
         for axis in (axis for axis in axes_of(cell) if isinstance(axis, Learns)):
-            learned = _learn_from(axis, cell, fresh.get(cell), suites[cell.suite], store, replace=replace)
-            if learned.witnesses:
+            learned = _learn_from(
+                axis, cell, fresh.get(cell), suites[cell.suite], store, replace=replace, accept=accept
+            )
+            if learned.witnesses or learned.needs_none:
                 changes[cell].witnesses[axis.name] = learned.witnesses
                 unset = learned.keys.keys() - cell.settings.options.keys()
                 changes[cell].keys.update((key, list(learned.keys[key])) for key in sorted(unset))
@@ -58,11 +70,54 @@ def learn(
                 result.incomplete |= not learned.settled
     if changes:
         result.text = _edited(matrix, dict(changes), suites)
+    for suite in suites.values() if adds_values else ():
+        _add_values(result, matrix, suite, fresh, store)
     return result
 
 
+def _add_values(
+    result: LearnResult, matrix: Matrix, suite: Sequence[Cell], fresh: Mapping[Cell, Record], store: Store
+) -> None:
+    """Add the axis values that the suite's units call for, unless the suite's selectors leave them out."""
+    for axis in axes_of(suite[0]):
+        if not isinstance(axis, ProposesValues):
+            continue
+        having = list(dict.fromkeys(cell.axes[axis.name] for cell in suite))
+        for value in axis.values_to_add(_coverages(axis.name, suite, fresh, store), having):
+            values = load_matrix(matrix.path, result.text).vocabulary.axes[axis.name]
+            if value in values:
+                continue
+            try:
+                text = with_list(result.text, ["axes", axis.name], [*values, value])
+                cells = load_matrix(matrix.path, text).cells
+            except UsageError as error:
+                result.notes[value] = f"the binaries call for it, but it cannot be added: {error.cause}"
+                continue
+            if any(cell.suite == suite[0].suite and cell.axes[axis.name] == value for cell in cells):
+                result.text = text
+
+
+def _coverages(
+    axis: str, suite: Sequence[Cell], fresh: Mapping[Cell, Record], store: Store
+) -> list[Coverage]:
+    found = []
+    for cell in suite:
+        for evidence in fresh[cell].evidence if cell in fresh else ():
+            if evidence.axis == axis and evidence.coverage:
+                with suppress(UsageError):
+                    found.append(details.load(evidence.coverage, store.cell_folder(cell.slug)))
+    return found
+
+
 def _learn_from(
-    axis: Learns, cell: Cell, record: Record | None, suite: Sequence[Cell], store: Store, *, replace: bool
+    axis: Learns,
+    cell: Cell,
+    record: Record | None,
+    suite: Sequence[Cell],
+    store: Store,
+    *,
+    replace: bool,
+    accept: bool,
 ) -> LearnedWitnesses:
     if record is None:
         return LearnedWitnesses(note="it has no fresh record; run it first")
@@ -82,6 +137,14 @@ def _learn_from(
     except UsageError as error:
         return LearnedWitnesses(note=f"{error.cause}; run it again", settled=keeps_witnesses)
     learned = axis.learn(cell, dataclasses.replace(evidence, coverage=coverage), suite)
+    if accept and coverage and not (learned.witnesses or learned.needs_none):
+        live = dataclasses.replace(coverage, units=tuple(unit for unit in coverage.units if unit.ran_at))
+        learned = axis.learn(cell, dataclasses.replace(evidence, coverage=live), suite)
+    if learned.needs_none and (stated or len(record.evidence) > 1):
+        # An empty list would also take away the witnesses that the cell has.
+        learned = LearnedWitnesses(note=f"your code has no path for this {axis.name}; set witness = []")
+    elif learned.needs_none and axis.name in cell.settings.witness:
+        return LearnedWitnesses(note="it needs no witness", settled=True)
     if keeps_witnesses:
         return LearnedWitnesses(note=_note_on_kept(stated, learned.witnesses), settled=True)
     return (

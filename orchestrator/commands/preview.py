@@ -22,7 +22,7 @@ from orchestrator.runtimes import open_runtime
 
 def describe_run(matrix: Matrix, selected: Sequence[Cell], options: Options) -> str:
     project, site = Project(matrix.root, matrix.path, options.results), open_runtime(options.runtime)
-    cells = pending(selected, project, options)
+    cells = pending(selected, project, options, blocks_flaky=matrix.gate.blocks_flaky)
     lines = []
     for cell in cells:
         if options.args:

@@ -31,6 +31,8 @@ def show_summary(summary: Summary, options: Options) -> None:
     to_run = summary.selected - summary.already_passed
     if summary.already_passed:
         print(f"--resume: {summary.already_passed} of {summary.selected} cells already have a fresh pass")
+    if summary.judged_again:
+        print(f"--resume: {summary.judged_again} of {summary.selected} cells were judged again, and not run")
     if summary.interrupted:
         print(f"interrupted: {len(summary.records)} of {to_run} cells finished; --resume runs the rest")
     elif options.fail_fast and len(summary.records) < to_run:

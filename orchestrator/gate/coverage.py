@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import add
+from pathlib import Path
 
 from orchestrator.errors import UsageError
 from orchestrator.gate.standing import Standing, State
 from orchestrator.results import details
+from orchestrator.runtimes.base import WORKSPACE
 from orchestrator.units import Coverage, Unit, share_of
 
 
@@ -31,6 +33,47 @@ class Build:
     hits: list[int]
     lines: Sequence[tuple[int, int]]
     sources: Sequence[str]
+    addresses: Sequence[int] = ()
+    #: A bit for each part that a passing cell ran.
+    passed_parts: int = 0
+
+    def not_run(self) -> list[str]:
+        """Return the source lines of the parts that no cell ran, or else their ranges of addresses."""
+        places = []
+        for first, last in _stretches([index for index, count in enumerate(self.hits) if not count]):
+            if lines := self._lines_of(first, last):
+                places += lines
+            elif last < len(self.addresses):
+                places.append(_span(f"{self.addresses[first]:#x}", f"{self.addresses[last]:#x}"))
+        return list(dict.fromkeys(places))
+
+    def _lines_of(self, first: int, last: int) -> list[str]:
+        by_source: dict[str, set[int]] = {}
+        for source, line in self.lines[first : last + 1]:
+            if line and 0 <= source < len(self.sources):
+                by_source.setdefault(self.sources[source], set()).add(line)
+        places = []
+        for path, lines in by_source.items():
+            # The build ran in a copy of the checkout.
+            shown = path.partition(f"/{WORKSPACE}/")[2] or path
+            for low, high in _stretches(sorted(lines)):
+                places.append(f"{shown}:{_span(str(low), str(high))}")
+        return places
+
+
+def _stretches(numbers: Sequence[int]) -> list[tuple[int, int]]:
+    """Return the first and the last of each stretch of consecutive numbers."""
+    found: list[tuple[int, int]] = []
+    for number in numbers:
+        if found and found[-1][1] == number - 1:
+            found[-1] = found[-1][0], number
+        else:
+            found.append((number, number))
+    return found
+
+
+def _span(first: str, last: str) -> str:
+    return first if first == last else f"{first}-{last}"
 
 
 @dataclass(kw_only=True, eq=False)
@@ -39,6 +82,12 @@ class Row:
 
     unit: Unit
     machine: str = ""
+    #: The files that hold a copy of it. `unit` is the copy that the tables show.
+    files: set[str] = field(default_factory=set)
+    #: Whether one of the suite's own axis values has all that it needs.
+    is_runnable: bool = False
+    #: Whether the lock excuses it for not having run, or for having run too little.
+    is_accepted: bool = False
     #: Whether it is a feature, such as an instruction set, and not a piece of code.
     is_feature: bool = False
     #: Whether the gate requires the unit to run.
@@ -69,6 +118,21 @@ class Row:
         shares = [share_of(build.hits) for build in self.builds.values()]
         return max(shares) if shares and (any(shares) or not self.runs) else None
 
+    @property
+    def passed_share(self) -> float | None:
+        """Return the share of its parts that passing cells ran between them, where that is known."""
+        runs = [run for runs in self.runs.values() for run in runs if run.passed]
+        if not runs or any(run.share is None for run in runs):
+            return None
+        if not self.builds:
+            return max(run.share or 0 for run in runs)
+        return max(build.passed_parts.bit_count() / size for size, build in self.builds.items())
+
+    def not_run(self) -> list[str]:
+        """Return the places that never ran, in the build of which most ran. It needs the units in full."""
+        best = max(self.builds.values(), key=lambda build: share_of(build.hits), default=None)
+        return best.not_run() if best and self.share is not None else []
+
 
 @dataclass(kw_only=True)
 class Table:
@@ -80,11 +144,19 @@ class Table:
     everywhere: bool = False
     #: The axis values at which a cell gave evidence, even if it listed no units.
     judged_at: set[str] = field(default_factory=set)
+    #: The values whose cells could not see which units ran, each with the edit that would let them.
+    blind_at: dict[str, str] = field(default_factory=dict)
+    #: The values at which a cell passed.
+    passed_at: set[str] = field(default_factory=set)
+    #: The cells whose list of the units that ran can be trusted, with the values that each stands for.
+    counted: dict[str, tuple[str, ...]] = field(default_factory=dict)
     #: The position of each value in the matrix file.
     _ranks: dict[str, tuple[int, int]] = field(default_factory=dict)
-    #: Whether the table also has the units that never ran. Without `must_cover`, those are not known.
+    #: Whether the table also has the units that never ran. With `must_cover = []`, those are not known.
     lists_all: bool = False
-    _rows: dict[tuple[object, ...], Row] = field(default_factory=dict)
+    _rows: list[Row] = field(default_factory=list)
+    #: Each row is found by its files and name, and also by its digest.
+    _index: dict[tuple[object, ...], Row] = field(default_factory=dict)
 
     @property
     def values(self) -> list[str]:
@@ -100,15 +172,28 @@ class Table:
             share = 1 if row.share is None or not row.runs else row.share
             return bool(row.runs), bool(row.cells(passed_only=True)), share, row.unit.file, row.unit.name
 
-        return sorted((row for row in self._rows.values() if not row.is_feature), key=place)
+        return sorted((row for row in self._rows if not row.is_feature), key=place)
 
     @property
     def required(self) -> list[Row]:
         """Return the features and units that must run."""
-        return [row for row in self._rows.values() if row.required]
+        return [row for row in self._rows if row.required]
+
+    @property
+    def accepted(self) -> int:
+        return sum(row.is_accepted and not row.is_feature for row in self._rows)
 
     def add(self, standing: Standing, coverage: Coverage) -> None:
-        self.judged_at.add(standing.axes.get(self.axis, ""))
+        own_value = standing.axes.get(self.axis, "")
+        self.judged_at.add(own_value)
+        if coverage.blind:
+            self.blind_at[own_value] = coverage.blind
+        if standing.state is State.PASSED:
+            self.passed_at.update(coverage.values)
+        # An unproven cell in which nothing ran may have no counts at all.
+        has_counts = any(unit.ran_at for unit in coverage.units)
+        if standing.state is State.PASSED or (standing.state is State.UNPROVEN and has_counts):
+            self.counted[standing.id] = coverage.values
         for feature in coverage.features:
             if feature.required:
                 self._add_unit(standing, coverage, feature, is_feature=True)
@@ -124,21 +209,39 @@ class Table:
             self._add_unit(standing, coverage, unit, is_feature=False)
 
     def _add_unit(self, standing: Standing, coverage: Coverage, unit: Unit, *, is_feature: bool) -> None:
-        key = coverage.machine, is_feature, unit.key
-        if key not in self._rows:
-            self._rows[key] = Row(unit=unit, machine=coverage.machine, is_feature=is_feature)
-        row = self._rows[key]
+        keys: list[tuple[object, ...]] = [(coverage.machine, is_feature, unit.key)]
+        if unit.digest:
+            keys.append((coverage.machine, unit.name, unit.sets[:1], unit.size, unit.digest))
+        row = next((self._index[key] for key in keys if key in self._index), None)
+        if row is None:
+            row = Row(unit=unit, machine=coverage.machine, is_feature=is_feature)
+            self._rows.append(row)
+        for key in keys:
+            self._index.setdefault(key, row)
+        row.unit = min(row.unit, unit, key=_libraries_first)
+        row.files.add(unit.file)
         row.required |= unit.required
-        _add_parts(row, unit, coverage.sources)
+        row.is_runnable |= unit.is_runnable
+        _add_parts(row, unit, coverage.sources, passed=standing.state is State.PASSED)
         _add_runs(row, unit, standing)
 
 
-def _add_parts(row: Row, unit: Unit, sources: Sequence[str]) -> None:
+def _libraries_first(unit: Unit) -> tuple[bool, int, str]:
+    return not Path(unit.file).name.startswith("lib"), len(unit.file), unit.file
+
+
+def _add_parts(row: Row, unit: Unit, sources: Sequence[str], *, passed: bool) -> None:
     if not unit.size:
         return
-    build = row.builds.setdefault(unit.size, Build(hits=[0] * unit.size, lines=unit.lines, sources=sources))
+    if unit.size not in row.builds:
+        row.builds[unit.size] = Build(
+            hits=[0] * unit.size, lines=unit.lines, sources=sources, addresses=unit.addresses
+        )
+    build = row.builds[unit.size]
     if len(unit.hits) == unit.size:
         build.hits = list(map(add, build.hits, unit.hits))
+    if passed:
+        build.passed_parts |= unit.parts_that_ran
 
 
 def _add_runs(row: Row, unit: Unit, standing: Standing) -> None:
@@ -177,5 +280,9 @@ class Tables:
         """Yield the tables that have something to show."""
         return (table for table in self._tables.values() if table.rows)
 
-    def with_requirements(self) -> list[Table]:
-        return [table for _, table in sorted(self._tables.items()) if table.required]
+    def by_suite(self) -> dict[str, list[Table]]:
+        """Return every table, even one with nothing to show."""
+        suites: dict[str, list[Table]] = {}
+        for (suite, _), table in sorted(self._tables.items()):
+            suites.setdefault(suite, []).append(table)
+        return suites

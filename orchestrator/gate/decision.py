@@ -11,13 +11,15 @@ from datetime import UTC, datetime
 from operator import attrgetter
 from pathlib import Path
 
+from orchestrator.gate import remedies
 from orchestrator.gate.coverage import Row, Tables
-from orchestrator.gate.needs import UNCOVERED, excused, explained, unmet
+from orchestrator.gate.lock import read_lock
+from orchestrator.gate.needs import LOST, UNCOVERED, SuiteNeeds, excused
 from orchestrator.gate.notes import Notes
 from orchestrator.gate.standing import FLAKY, Standing, State, survey
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
-from orchestrator.model import Waiver
+from orchestrator.model import Cell, Waiver
 from orchestrator.results.store import Store
 
 _STATES = frozenset(State)
@@ -29,6 +31,7 @@ _BLOCKER_WORDS = {
     "damaged": ("1 cell has a damaged record", "{} cells have a damaged record"),
     "incremental": ("1 cell lacks a clean build", "{} cells lack a clean build"),
     "uncovered": ("1 suite has code that never ran", "{} suites have code that never ran"),
+    "lost": ("1 suite has lost code that used to run", "{} suites have lost code that used to run"),
     "expired": ("1 waiver has expired", "{} waivers have expired"),
     "empty": ("no cell is planned", "no cell is planned"),
 }
@@ -38,7 +41,7 @@ _BLOCKER_WORDS = {
 class Blocker:
     #: This is a cell's id, a suite's name, or a waiver's selectors.
     subject: str
-    #: This is a cell's state, or `flaky`, `incremental`, `uncovered`, `expired` or `empty`.
+    #: This is a cell's state, or `flaky`, `incremental`, `uncovered`, `lost`, `expired` or `empty`.
     kind: str
     reason: str
     #: This is the command or the edit that clears the blocker.
@@ -72,6 +75,8 @@ class Decision:
     uncovered: Mapping[str, tuple[str, ...]]
     #: What the reader should know, although it does not block.
     notes: tuple[str, ...] = ()
+    #: The number of units that would block the gate if the lock did not accept them.
+    accepted: int = 0
 
     @property
     def passes(self) -> bool:
@@ -112,6 +117,7 @@ class Gate:
         self._waived: dict[Waiver, list[str]] = {waiver: [] for waiver in self._rules.waivers}
         self._tables = Tables(in_full=False)
         self._notes = Notes()
+        self._lock = read_lock(matrix.lock_path)
 
     def review(
         self, stores: Sequence[Store], results: Path, project: Project | None = None
@@ -126,27 +132,51 @@ class Gate:
     def gates(self, standing: Standing) -> bool:
         return standing.planned and standing.id in self._gated
 
+    def needs(self, merged: Tables | None = None) -> list[SuiteNeeds]:
+        """Return what is asked of each suite of the matrix or the lock, by default over all cells."""
+        cells: dict[str, list[Cell]] = {suite: [] for suite in self._lock}
+        for cell in self._matrix.cells:
+            cells.setdefault(cell.suite, []).append(cell)
+        tables, name = (merged or self._tables).by_suite(), self._matrix.lock_path.name
+        return [
+            SuiteNeeds(suite, cells[suite], tables.get(suite, []), self._lock.get(suite, {}), name)
+            for suite in sorted(cells)
+        ]
+
     def decide(self) -> Decision:
         waived = {waiver: list(subjects) for waiver, subjects in self._waived.items()}
         blockers = list(self._blockers)
         uncovered: dict[str, tuple[str, ...]] = {}
-        for table in self._tables.with_requirements():
-            if rows := unmet(table):
-                suite, names = table.suite, {row.unit.name for row in rows}
-                uncovered[suite] = tuple(sorted(names.union(uncovered.get(suite, ()))))
-                cells = (cell for cell in self._matrix.cells if cell.suite == suite)
-                hint = self._hint_at_a_waiver(suite)
-                blockers += (
-                    Blocker(subject=suite, kind=UNCOVERED, reason=reason + hint, remedy=remedy)
-                    for reason, remedy in explained(table, self._unexcused(suite, rows, waived), cells)
-                )
+        gated = []
+        for needs in self.needs():
+            if names := {row.unit.name for row in needs.unmet}:
+                uncovered[needs.suite] = tuple(sorted(names))
+            if not needs.cells or any(cell.id in self._gated for cell in needs.cells):
+                gated.append(needs)
+                blockers += self._blockers_of_units(needs, waived)
         uses = [WaiverUse(waiver=w, expired=self._has_expired(w), waives=tuple(waived[w])) for w in waived]
         return Decision(
             blockers=(*blockers, *self._blockers_of_the_settings()),
             waivers=tuple(uses),
             uncovered=uncovered,
-            notes=tuple(self._notes.lines()),
+            notes=tuple(self._notes.lines(gated)),
+            accepted=sum(table.accepted for needs in gated for table in needs.tables),
         )
+
+    def _blockers_of_units(self, needs: SuiteNeeds, waived: dict[Waiver, list[str]]) -> Iterator[Blocker]:
+        suite, losses = needs.suite, needs.losses()
+        lost = {row for loss in losses for row in loss.rows}
+        for table in needs.tables:
+            rows = [row for row in needs.unmet_in(table) if not row.is_accepted]
+            rows = [row for row in self._unexcused(suite, rows, waived) if row not in lost]
+            for reason, remedy in remedies.for_unmet(needs, table, rows):
+                reason += self._hint_at_a_waiver(suite)
+                yield Blocker(subject=suite, kind=UNCOVERED, reason=reason, remedy=remedy)
+        # A waiver of code that never ran also excuses its loss.
+        left = set(self._unexcused(suite, sorted(lost, key=attrgetter("unit.key")), waived))
+        losses = [loss for loss in losses if not loss.rows or not left.isdisjoint(loss.rows)]
+        for reason, remedy in remedies.for_losses(needs, losses):
+            yield Blocker(subject=suite, kind=LOST, reason=reason, remedy=remedy)
 
     def _hint_at_a_waiver(self, suite: str) -> str:
         """Explain why a waiver over a whole suite does not excuse the code that the suite never ran."""
@@ -164,11 +194,12 @@ class Gate:
     def _unexcused(self, suite: str, rows: list[Row], waived: dict[Waiver, list[str]]) -> list[Row]:
         """Return the rows that no waiver excuses, and list the others in `waived` under their waivers."""
         cells = {cell.id for cell in self._rules.cells if cell.suite == suite}
-        left = rows if cells else []
+        left = rows
         for waiver in self._rules.waivers:
             if not self._has_expired(waiver) and (taken := excused(waiver, cells, rows).intersection(left)):
                 names = dict.fromkeys(f"{row.unit.name} of {suite}" for row in left if row in taken)
-                waived[waiver] += names if waiver.features else [suite]
+                subjects = [*waived[waiver], *(names if waiver.features else [suite])]
+                waived[waiver] = list(dict.fromkeys(subjects))
                 left = [row for row in left if row not in taken]
         return left
 

@@ -1,33 +1,153 @@
-"""Work out which features and units a suite's fresh, passing cells must run between them, and did not."""
+"""Compare what a suite's fresh, passing cells ran between them with what they must run, and with the lock."""
 
 from __future__ import annotations
 
-import json
-import shlex
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 
 from orchestrator.gate.coverage import Row, Table
+from orchestrator.gate.lock import Entries, Entry, in_order
 from orchestrator.model import Cell, Waiver
 from orchestrator.support.names import selects
-from orchestrator.support.text import listed
+from orchestrator.support.stable_paths import stable_path
+from orchestrator.support.text import visible
+from orchestrator.units import DEFAULT_MIN_SHARE, MIN_SHARE
 
-UNCOVERED = "uncovered"
-_MOST_NAMED = 10
-_LEARN_AGAIN = "once it runs, `proofmatrix learn --replace` gives it a witness"
-_LEAVE_OUT = (
-    "only for code that need not run, such as a fallback that the compiler vectorised, "
-    'put "!NAME" in must_run'
-)
+UNCOVERED, LOST = "uncovered", "lost"
+#: The heading and the key of a line of the lock.
+Line = tuple[str, str]
 
 
-def unmet(table: Table) -> list[Row]:
-    """Return what no passing cell ran, file by file, with a file's features before its units.
+@dataclass(frozen=True, kw_only=True)
+class Loss:
+    """A line of the lock that no longer holds."""
 
-    What a failed cell requires counts too, since its build may hold code that no other build does.
-    """
-    rows = [row for row in table.required if not row.values]
-    return sorted(rows, key=lambda row: (row.unit.file, not row.is_feature, row.unit.key, row.machine))
+    file: str
+    name: str
+    #: The values at which it no longer runs.
+    values: tuple[str, ...]
+    #: The units that the line stands for. There are none if they are gone, or have no names.
+    rows: tuple[Row, ...] = ()
+    is_gone: bool = False
+
+
+class SuiteNeeds:
+    """The required units of one suite, beside the lock's entries for it. It marks the accepted rows."""
+
+    def __init__(
+        self, suite: str, cells: Sequence[Cell], tables: Sequence[Table], entries: Entries, lock_name: str
+    ) -> None:
+        self.suite, self.cells, self.tables = suite, cells, tables
+        self.entries, self.lock_name = entries, lock_name
+        self._min_shares = {c.id: c.settings.options.get(MIN_SHARE, DEFAULT_MIN_SHARE) for c in cells}
+        #: The rows under the line that `learn` writes for them. Namesakes share a line, as nameless rows do.
+        self.lines: dict[Line, list[Row]] = defaultdict(list)
+        #: The same, for every file that holds a copy, since the lock may have been written for any of them.
+        self._rows_at: dict[Line, list[Row]] = defaultdict(list)
+        self._headings: dict[Row, list[str]] = {}
+        for table in tables:
+            for row in table.required:
+                self._add(row, table.noun)
+        self.unmet = [row for table in tables for row in self.unmet_in(table)]
+        self._mark_accepted()
+
+    def _add(self, row: Row, noun: str) -> None:
+        headings = [_heading(file, noun) for file in (row.unit.file, *sorted(row.files))]
+        self._headings[row] = list(dict.fromkeys(headings))
+        self.lines[headings[0], key_of(row)].append(row)
+        for heading in self._headings[row]:
+            self._rows_at[heading, key_of(row)].append(row)
+            self._rows_at[heading, own_key_of(row)].append(row)
+
+    def min_share(self, row: Row) -> float:
+        return max((self._min_shares[cell] for cell in row.cells(passed_only=True)), default=0.0)
+
+    def is_met(self, row: Row) -> bool:
+        share = row.passed_share
+        return bool(row.values) and (share is None or share >= self.min_share(row))
+
+    def unmet_in(self, table: Table) -> list[Row]:
+        """Return what no passing cell ran enough of, file by file, with a file's features before its units.
+
+        What a failed cell requires counts too, since its build may hold code that no other build does.
+        """
+        rows = [row for row in table.required if not self.is_met(row)]
+        return sorted(rows, key=lambda row: (row.unit.file, not row.is_feature, row.unit.key, row.machine))
+
+    def acceptance_of(self, row: Row) -> Entry | None:
+        """Return the entry that excuses a named row. A line that namesakes share excuses none of them."""
+        for heading in self._headings[row]:
+            for line in ((heading, own_key_of(row)), (heading, key_of(row))):
+                entry = self.entries.get(line)
+                is_its_own = line[1] != key_of(row) or len(self._rows_at[line]) == 1
+                if entry and entry.share is not None and is_its_own:
+                    return entry
+        return None
+
+    def _mark_accepted(self) -> None:
+        nameless: dict[Line, list[Row]] = defaultdict(list)
+        for row in self.unmet:
+            if not row.unit.is_named:
+                nameless[self._headings[row][0], key_of(row)].append(row)
+            elif entry := self.acceptance_of(row):
+                runs_enough = bool(row.values) and (row.passed_share or 0) >= (entry.share or 0)
+                row.is_accepted = runs_enough or not entry.at
+        for line, rows in nameless.items():
+            for row in rows:
+                row.is_accepted = len(rows) <= self.entries.get(line, Entry()).accepted
+        # A set need not run in a file if none of the kernels that need it there must.
+        are_accepted: dict[object, bool] = {}
+        for row in self._headings:
+            for isa_set in row.unit.sets[:1]:
+                for file in row.files:
+                    place = row.machine, file, isa_set
+                    are_accepted[place] = row.is_accepted and are_accepted.get(place, True)
+        for row in self.unmet:
+            if row.is_feature:
+                row.is_accepted |= are_accepted.get((row.machine, row.unit.file, row.unit.name), False)
+
+    def losses(self) -> list[Loss]:
+        """Return the lines that no longer hold. A value whose cell has no counts is that cell's blocker."""
+        listed = {value for entry in self.entries.values() for value in (*entry.at, *entry.ran)}
+        known = set(filter(self._is_known, listed))
+        losses = []
+        for (file, name), entry in sorted(self.entries.items()):
+            rows = self._rows_at.get((file, name), [])
+            ran = Counter(value for row in rows for value in row.runs)
+            wanted = {**dict.fromkeys(entry.at, 1), **entry.ran}
+            if missed := in_order(value for value in wanted.keys() & known if ran[value] < wanted[value]):
+                named = () if entry.ran else tuple(rows)
+                losses.append(Loss(file=file, name=name, values=tuple(missed), rows=named, is_gone=not rows))
+        return losses
+
+    def _is_known(self, value: str) -> bool:
+        """Say whether every cell that could run a unit at this value has said which units it ran."""
+        counted: dict[str, set[str]] = defaultdict(set)
+        for table in self.tables:
+            for cell_id, values in table.counted.items():
+                counted[cell_id].update(values)
+        at_value = [cell for cell in self.cells if value in cell.axes.values() or value in counted[cell.id]]
+        return all(counted[cell.id] for cell in at_value or self.cells)
+
+
+@cache
+def _heading(file: str, noun: str) -> str:
+    return visible(stable_path(file)) or f"{noun}s"
+
+
+def key_of(row: Row) -> str:
+    if row.is_feature:
+        return f"({row.unit.name})"
+    if not row.unit.is_named:
+        return f"({' '.join(['nameless', *row.unit.sets[:1]])})"
+    return visible(row.unit.name)
+
+
+def own_key_of(row: Row) -> str:
+    """Return a key that tells a row from its namesakes, such as the same function on another architecture."""
+    return f"{key_of(row)} ({' '.join(filter(None, [row.machine, *row.unit.sets[:1]]))})"
 
 
 def excused(waiver: Waiver, cells: set[str], rows: Sequence[Row]) -> set[Row]:
@@ -42,82 +162,3 @@ def excused(waiver: Waiver, cells: set[str], rows: Sequence[Row]) -> set[Row]:
     named = {row for row in rows if selects(waiver.features, filter(None, (row.unit.name, row.unit.symbol)))}
     features = {(row.machine, row.unit.file, row.unit.name) for row in named if row.is_feature}
     return named | {row for row in rows if (row.machine, row.unit.file, *row.unit.sets[:1]) in features}
-
-
-def explained(table: Table, rows: Sequence[Row], cells: Iterable[Cell]) -> Iterator[tuple[str, str]]:
-    """Yield a reason and a remedy for each file's unmet features, and for its unmet units.
-
-    `cells` are the suite's planned cells. What ran in a cell that did not pass is kept apart, since nothing
-    is wrong with how it is reached.
-    """
-    planned = {cell.axes.get(table.axis, "") for cell in cells}
-
-    def group_of(row: Row) -> tuple[str, bool, bool]:
-        return row.unit.file, bool(row.runs), not row.is_feature
-
-    for (_, has_run, are_units), members in groupby(sorted(rows, key=group_of), key=group_of):
-        group = list(members)
-        reason = _units_reason(table, group) if are_units else _features_reason(table, group)
-        if has_run:
-            ids = sorted({cell for row in group for cell in row.cells()})
-            where = f"this code ran only in {listed(ids, most=_MOST_NAMED)}, which did not pass"
-            yield f"{reason}\n{where}", f"get {listed(ids, 'or', most=_MOST_NAMED)} to pass"
-        else:
-            yield reason, _remedy(table, group, planned)
-
-
-def _features_reason(table: Table, rows: Sequence[Row]) -> str:
-    features = [row for row in table.required if row.is_feature]
-    labels = []
-    for row in rows:
-        is_shared = any(each.unit.name == row.unit.name and each.machine != row.machine for each in features)
-        labels.append(f"{row.unit.name} ({row.machine})" if is_shared and row.machine else row.unit.name)
-    reason = f"no fresh, passing cell executed {', '.join(labels)}"
-    if not (file := rows[0].unit.file):
-        return reason
-    reason += f" in {file}"
-    if impossible := [row.unit.name for row in rows if not row.unit.could_run_at]:
-        reason += f"\nno {table.axis} that proofmatrix knows can execute {', '.join(impossible)}"
-    return reason
-
-
-def _units_reason(table: Table, rows: Sequence[Row]) -> str:
-    def described(row: Row) -> str:
-        suited = row.unit.could_run_at[0] if row.unit.could_run_at else f"no {table.axis}"
-        return f"{row.unit.name} ({'; '.join([*row.unit.sets[:1], f'{suited} can run it'])})"
-
-    place = f" of {rows[0].unit.file}" if rows[0].unit.file else ""
-    if len(rows) == 1:
-        return f"no fresh, passing cell ran a {table.noun}{place}: {described(rows[0])}"
-    names = ", ".join(row.unit.name for row in rows[:3]) + (", ..." if len(rows) > 3 else "")
-    lines = [f"no fresh, passing cell ran {len(rows):,} {table.noun}s{place}: {names}"]
-    lines += map(described, rows[:_MOST_NAMED])
-    if len(rows) > _MOST_NAMED:
-        lines.append(f"`proofmatrix coverage {shlex.quote(table.suite)}` lists them all")
-    return "\n".join(lines)
-
-
-def _remedy(table: Table, rows: Sequence[Row], planned: set[str]) -> str:
-    names = list(dict.fromkeys(row.unit.name for row in rows))
-    waiver = f"add a waiver with features = {json.dumps(names) if len(names) <= 3 else '[...]'}"
-    if not (steps := list(_ways_to_run(table, rows, planned))):
-        return waiver
-    if rows[0].is_feature:
-        return "; ".join([*steps, f"only for code that need not run, {waiver}"])
-    return "; ".join([*steps, _LEARN_AGAIN, f"{_LEAVE_OUT}, or {waiver}"])
-
-
-def _ways_to_run(table: Table, rows: Sequence[Row], planned: set[str]) -> Iterator[str]:
-    """Yield advice for the axis values that suit the rows, starting with the values that have run."""
-    by_value: dict[str, list[str]] = {}
-    for row in rows:
-        if row.unit.could_run_at:
-            by_value.setdefault(row.unit.could_run_at[0], []).append(row.unit.name)
-    code_at = {value: listed(names, most=2) for value, names in by_value.items()}
-    if goals := [f"{value} runs {code}" for value, code in code_at.items() if value in table.judged_at]:
-        yield f"fix the dispatcher or add a test, so that {table.axis} {', and '.join(goals)}"
-    for value, code in code_at.items():
-        if value in planned - table.judged_at:
-            yield f"get a fresh result for {table.axis} {value}, which may run {code}"
-        elif value not in table.judged_at:
-            yield f"add {value} to the suite's {table.axis} values, and check that a test reaches {code}"

@@ -21,8 +21,9 @@ from orchestrator.model import Cell, Dockerfile, Fingerprint
 from orchestrator.results.durations import DURATIONS_FILE
 from orchestrator.results.store import MARKER
 from orchestrator.support.cache import content_key
-from orchestrator.support.files import change_time
+from orchestrator.support.files import change_time, lock_beside
 from orchestrator.support.globs import excludes, literal_prefix, matcher, may_take_below, parts
+from orchestrator.units import MIN_SHARE
 
 DEFAULT_RESULTS = "matrix-results"
 _CACHE_FOLDERS = (".nox", "__pycache__")
@@ -78,7 +79,7 @@ class Project:
         self.root = root
         self._matrix_file, self._results = matrix_file, results
         self._real_root = root.resolve()
-        own = (matrix_file.parent.resolve() / matrix_file.name, results.parent.resolve() / results.name)
+        own = [path.parent.resolve() / path.name for path in (matrix_file, lock_beside(matrix_file), results)]
         inside = [path for path in (*own, results.resolve()) if self._real_root in path.parents]
         self._own_paths = [path.relative_to(self._real_root).as_posix() for path in inside]
         self._lock = threading.Lock()
@@ -271,7 +272,9 @@ def _size(path: str) -> int | None:
 
 
 def fingerprint(cell: Cell, inputs: Inputs) -> Fingerprint:
-    stated = {"suite": cell.suite, "axes": cell.axes, "keys": cell.settings.stated}
+    # The gate reads `min_share` from the matrix, so no record depends on it.
+    of_the_run = {key: value for key, value in cell.settings.stated.items() if key != MIN_SHARE}
+    stated = {"suite": cell.suite, "axes": cell.axes, "keys": of_the_run}
     # `default` turns read-only mappings into ones that `json` knows.
     keys = hashlib.sha256(json.dumps(stated, sort_keys=True, default=dict).encode()).hexdigest()
     return Fingerprint(keys=keys, inputs=inputs.digest, ignored=inputs.ignored_digest)

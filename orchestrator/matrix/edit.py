@@ -22,7 +22,11 @@ def with_key(text: str, suite: str, selector: str, key: str, items: Sequence[str
 
     If the selector is empty, the key is set in the suite itself.
     """
-    path = ["suite", suite, *(["when", selector] if selector else []), key]
+    return with_list(text, ["suite", suite, *(["when", selector] if selector else []), key], items)
+
+
+def with_list(text: str, path: list[str], items: Sequence[str]) -> str:
+    """Return the text with the key at this path set to `items`."""
     wanted = tomllib.loads(text)
     table = wanted
     for key in path[:-1]:
@@ -34,16 +38,16 @@ def with_key(text: str, suite: str, selector: str, key: str, items: Sequence[str
         with suppress(tomllib.TOMLDecodeError):
             if tomllib.loads(edited) == wanted:
                 return edited
-    line = f"{tomlkit.key(path[2:]).as_string()} = {tomlkit.item(list(items)).as_string()}"
+    line = f"{tomlkit.key(path[2:] or path[1:]).as_string()} = {tomlkit.item(list(items)).as_string()}"
     raise UsageError(
-        f"learn cannot edit [suite.{suite}] in the form in which it is written",
+        f"learn cannot edit [{'.'.join(path[: min(2, len(path) - 1)])}] in the form in which it is written",
         f"add this line to it yourself: {line}",
     )
 
 
 def save(path: Path, text: str) -> None:
     """Replace the file in one step, and keep its byte-order mark and line ends."""
-    old = path.read_bytes()
+    old = path.read_bytes() if path.exists() else b""
     encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
     line_end = "\r\n" if b"\r\n" in old else "\n"
     try:

@@ -12,6 +12,7 @@ from orchestrator.matrix import checks, witnesses
 from orchestrator.model import Axis, Key
 from orchestrator.support import globs, values
 from orchestrator.support.values import ItemError
+from orchestrator.units import DEFAULT_MIN_SHARE, MIN_SHARE, MUST_RUN
 
 _IMAGE = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]+)?")
 _PACKAGE = re.compile(r"[a-z0-9](?:[A-Za-z0-9+.:=~/*_-]|\{arch\})*")
@@ -231,13 +232,44 @@ _COMMON = (
     ),
 )
 
+
+@values.takes(values.texts.schema)
+def _unit_globs(value: object) -> tuple[str, ...]:
+    found = values.texts(value)
+    if found and all(glob.startswith("!") for glob in found):
+        raise UsageError("every glob excludes, so no kernel is asked for", 'put "*" before them')
+    return found
+
+
+@values.takes({"type": "number", "minimum": 0, "maximum": 1})
+def _share(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise values.wrong_type(value, "a number from 0 to 1", "write 0.8 for 80%, without quotes")
+    return float(value)
+
+
+_OF_UNITS = (
+    Key(
+        name=MUST_RUN,
+        parse=_unit_globs,
+        doc="Globs of the kernels and shaders that must each run in some passing cell. The default is all.",
+    ),
+    Key(
+        name=MIN_SHARE,
+        parse=_share,
+        doc="The share of a required kernel's vector instructions, or of a shader's subgroup operations, "
+        f"that must run over all cells. The default is {DEFAULT_MIN_SHARE}.",
+    ),
+)
+#: The built-in axes share these keys, which reach them in `Settings.options`.
+UNIT_KEYS = frozenset(key.name for key in _OF_UNITS)
 #: This maps each key of an axis to that axis.
 OWNERS: Mapping[str, str] = {key.name: axis.name for axis in BUILT_IN.values() for key in axis.keys}
 
 
 def keys_with(axes: Iterable[Axis]) -> dict[str, Key]:
     """Return the common keys and those of the axes. A key with two owners would reach only one of them."""
-    keys = {key.name: key for key in _COMMON}
+    keys = {key.name: key for key in (*_COMMON, *_OF_UNITS)}
     owners = dict.fromkeys(keys, "every suite")
     for axis in axes:
         for key in axis.keys:

@@ -18,6 +18,7 @@ from orchestrator.matrix.selectors import Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.matrix.suites import Expander, read_over
 from orchestrator.model import Cell
+from orchestrator.support.files import lock_beside
 
 MOST_CELLS = 100_000
 
@@ -34,6 +35,10 @@ class Matrix:
     @property
     def root(self) -> Path:
         return self.path.parent
+
+    @property
+    def lock_path(self) -> Path:
+        return lock_beside(self.path)
 
     def results_folder(self, given: str | os.PathLike[str] | None = None) -> Path:
         return Path(given).absolute() if given else self.root / "matrix-results"

@@ -121,10 +121,12 @@ class Overview:
 
     @property
     def gate_line(self) -> str:
+        count = self.decision.accepted
+        accepted = f" (the lock accepts {count:,} that did not run)" if count else ""
         if self.decision.passes:
             waived = sum(len(use.waives) for use in self.decision.waivers)
-            return "The gate passes" + (f", with {waived:,} waived" if waived else "")
-        return f"The gate is blocked: {self.decision.blocked_by}"
+            return "The gate passes" + (f", with {waived:,} waived" if waived else "") + accepted
+        return f"The gate is blocked: {self.decision.blocked_by}{accepted}"
 
     @property
     def other_blockers(self) -> list[Blocker]:

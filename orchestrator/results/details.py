@@ -34,12 +34,14 @@ def _brief(unit: Unit) -> Unit:
         required=unit.required,
         symbol=unit.symbol,
         is_named=unit.is_named,
-        could_run_at=unit.could_run_at[:1],
+        could_run_at=unit.could_run_at,
         share=unit.share_that_ran if unit.ran_at else None,
         size=unit.size,
         ran_parts=f"{unit.parts_that_ran:x}" if unit.hits else "",
         digest=unit.digest,
         incidental=unit.incidental,
+        tests=unit.tests,
+        is_runnable=unit.is_runnable,
     )
 
 

@@ -10,6 +10,7 @@ from orchestrator.axes import axes_of
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Cell, Outcome, Plan, Verdict
 from orchestrator.results.store import RECORD, refuse_full_results
+from orchestrator.running import again
 from orchestrator.running.preparation import Preparation, Prepared
 from orchestrator.running.verdict import Judgement, describe_ending, judge
 from orchestrator.runtimes.base import OutOfMemory
@@ -85,6 +86,7 @@ class Attempt:
             self._outcome(plan, listener) as outcome,
         ):
             evidence = [axis.judge(self._cell, plan, outcome) for axis in axes_of(self._cell)]
+            again.keep(self._cell, plan, outcome, self._folder)
             return judge(self._cell, plan, outcome, evidence)
 
     @contextmanager

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from orchestrator.errors import BrokenError, UnavailableError
-from orchestrator.gate.standing import is_fresh, lacks_clean_build
+from orchestrator.gate.standing import FLAKY, is_fresh, lacks_clean_build
 from orchestrator.inputs.project import Project
 from orchestrator.model import Cell, Image, Record, Verdict
+from orchestrator.results.failures import failures_against
 from orchestrator.results.store import Store
+from orchestrator.running.again import judge_again
 from orchestrator.running.facts import BASE_IMAGE_ID, image_stages, passed_env_facts
 from orchestrator.running.planning import Options, plan_cell
 from orchestrator.runtimes import open_runtime
@@ -18,26 +20,47 @@ from orchestrator.runtimes.base import Runtime
 
 
 def pending(
-    cells: Sequence[Cell], project: Project, options: Options, *, runs_here: bool = True
+    cells: Sequence[Cell],
+    project: Project,
+    options: Options,
+    *,
+    runs_here: bool = True,
+    blocks_flaky: bool | None = None,
+    judged: dict[Cell, Record] | None = None,
 ) -> list[Cell]:
-    """Return the cells to run. With `resume`, those whose pass is still valid are left out."""
+    """Return the cells to run. With `resume`, those whose pass is still valid are left out.
+
+    With `judged`, so are those whose last run can answer their edited keys. It takes their new records.
+    """
     if not options.resume:
         return list(cells)
     store, images = Store(options.results), _Images(options.runtime, project, runs_here=runs_here)
 
-    def is_done(cell: Cell) -> bool:
-        record = store.read(cell.slug)
-        if (
-            record is None
-            or record.verdict is not Verdict.PASSED
-            or not is_fresh(record, cell, project, [store])
-        ):
-            return False
+    def ran_as_it_would_now(record: Record, cell: Cell) -> bool:
         if not options.incremental and lacks_clean_build(record, cell):
             return False
         return _has_same_variables(record, cell) and not images.have_changed(record, cell)
 
+    def is_done(cell: Cell) -> bool:
+        if (record := store.read(cell.slug)) is None:
+            return False
+        if is_fresh(record, cell, project, [store]):
+            is_a_pass = record.verdict is Verdict.PASSED and not _blocks_as_flaky(record, blocks_flaky)
+            return is_a_pass and ran_as_it_would_now(record, cell)
+        # A failure may have come by chance, so it is always run again.
+        if judged is None or options.args or record.verdict is Verdict.FAILED:
+            return False
+        if ran_as_it_would_now(record, cell) and (new := judge_again(cell, project, store)):
+            judged[cell] = new
+        return cell in judged
+
     return [cell for cell in cells if not is_done(cell)]
+
+
+def _blocks_as_flaky(record: Record, blocks_flaky: bool | None) -> bool:
+    if blocks_flaky is False:
+        return False
+    return bool(failures_against(record, record)) or (bool(blocks_flaky) and FLAKY in record.facts)
 
 
 def _has_same_variables(record: Record, cell: Cell) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from orchestrator.errors import ExitCode, faults_of_the_machine
+from orchestrator.gate.lock import read_lock
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record, Verdict
@@ -33,6 +34,8 @@ class Summary:
     interrupted: bool
     #: How many of the selected cells `resume` left out.
     already_passed: int = 0
+    #: How many of the records were judged again from an earlier run.
+    judged_again: int = 0
     #: The inputs that changed during the run.
     edited: Sequence[str] = ()
 
@@ -71,7 +74,11 @@ class _Run:
         self._edited: Sequence[str] = ()
 
     def all(self, selected: Sequence[Cell]) -> Summary:
-        cells = pending(selected, self._project, self._options)
+        # The reports need the lock, so a damaged one is refused before anything runs.
+        read_lock(self._matrix.lock_path)
+        judged: dict[Cell, Record] = {}
+        blocks_flaky = self._matrix.gate.blocks_flaky
+        cells = pending(selected, self._project, self._options, blocks_flaky=blocks_flaky, judged=judged)
         batch = self._batch(cells) if cells else None
         # We do this now, so that a folder that cannot take the results is refused before any image is built.
         with self._store.lock_reports():
@@ -91,13 +98,15 @@ class _Run:
             # If the interruption came while the reports were being written, they are still those of an
             # earlier run.
             self._report(is_idle=not batch)
+        records = judged | (batch.records if batch else {})
         return Summary(
-            records=tuple(filter(None, map(batch.records.get, cells))) if batch else (),
+            records=tuple(filter(None, map(records.get, selected))),
             store=Store(self._options.records_folder),
             selected=len(selected),
             partial=bool(self._options.args),
             interrupted=interrupted,
-            already_passed=len(selected) - len(cells),
+            already_passed=len(selected) - len(cells) - len(judged),
+            judged_again=len(judged),
             edited=self._edited,
         )
 

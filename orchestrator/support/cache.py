@@ -13,7 +13,9 @@ from typing import Literal
 from orchestrator.support.locks import locked
 from orchestrator.support.progress import Progress
 
-Section = Literal["builds", "keep", "keep-private", "kits", "locks", "private", "projects", "runs", "scans"]
+Section = Literal[
+    "blobs", "builds", "keep", "keep-private", "kits", "locks", "private", "projects", "runs", "scans"
+]
 _NAMED_BY_CONTENT = re.compile(r"(?:[0-9a-f]{24}|[0-9a-f]{64})(?:\.\w+)?")
 
 

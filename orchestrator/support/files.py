@@ -85,3 +85,8 @@ def _remove_files_in(folder: str, root: Path) -> list[str]:
             with suppress(OSError):
                 os.unlink(entry.path)  # noqa: PTH108
     return folders
+
+
+def lock_beside(matrix_file: Path) -> Path:
+    """Return the path of a matrix's lock, which is `matrix.lock` for `matrix.toml`."""
+    return matrix_file.with_name(f"{matrix_file.name.removesuffix('.toml')}.lock")

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 from typing import Any
 
 from orchestrator.gate.coverage import Row, Run, Table
+from orchestrator.gate.families import in_families
 from orchestrator.support.text import percent, visible
 
 #: A longer name gets a line of its own, since it would push the other columns off the screen.
@@ -22,7 +22,9 @@ def headline(table: Table, rows: Sequence[Row]) -> str:
     never = sum(not row.runs for row in rows)
     total = f"{len(rows):,} {table.noun}{'s' * (len(rows) != 1)}"
     if never:
-        return f"{never:,} of {total} never ran"
+        return f"{never:,} of {total} never ran" + (
+            f"; {table.accepted:,} accepted" if table.accepted else ""
+        )
     return f"{total} ran" + ("" if table.lists_all else "; must_cover would also list those that did not")
 
 
@@ -33,15 +35,32 @@ def as_text(tables: Iterable[Table]) -> str:
 def _table_lines(table: Table) -> Iterator[str]:
     rows = table.rows
     yield f"{table.suite}, by {table.axis}: {headline(table, rows)}"
-    files = list(dict.fromkeys(row.unit.file for row in rows))
-    by_file = sorted(rows, key=lambda row: files.index(row.unit.file))
-    for file, group in groupby(by_file, key=lambda row: row.unit.file):
+    by_file: dict[str, list[list[str]]] = {}
+    for name, members in in_families(rows):
+        cells = _family_cells(name, members, table) if members[1:] else _cells(members[0], table)
+        by_file.setdefault(members[0].unit.file, []).append(cells)
+    for file, lines in by_file.items():
         headings = [_one_line(file) or table.noun, "needs", *table.values, "in all", "reached by"]
         yield ""
-        yield from _aligned([headings, *(_cells(row, table) for row in group)])
+        yield from _aligned([headings, *lines])
+    if len(rows) > sum(map(len, by_file.values())):
+        yield ""
+        yield "A family's row says how many of its members ran. --json lists each of them."
     if any(not run.passed for row in rows for runs in row.runs.values() for run in runs):
         yield ""
         yield "A result in brackets is from a cell that did not pass, which the gate does not count."
+
+
+def _family_cells(name: str, members: Sequence[Row], table: Table) -> list[str]:
+    *_, total, reached = first = _cells(members[0], table)
+    marks = []
+    for value in table.values:
+        runs = [run for row in members if (run := row.best_run(value))]
+        mark = f"{len(runs):,} ran"
+        marks.append("-" if not runs else mark if any(run.passed for run in runs) else f"({mark})")
+    if members[0].runs and (shares := [row.share for row in members if row.share is not None]):
+        total = "-".join(dict.fromkeys([percent(min(shares)), percent(max(shares))]))
+    return [_one_line(f"  {name} ({len(members):,})"), first[1], *marks, total, reached]
 
 
 def _cells(row: Row, table: Table) -> list[str]:
@@ -51,7 +70,7 @@ def _cells(row: Row, table: Table) -> list[str]:
         total = "" if row.share is None else percent(row.share)
         reached = row.test or _shortened(row.command)
     else:
-        total = "never"
+        total = "accepted" if row.is_accepted else "never"
         reached = f"none; {row.unit.could_run_at[0]} can run it" if row.unit.could_run_at else "none"
     # The heading names the file already, and a stripped library may have hundreds of rows.
     name = row.unit.name.removeprefix("" if row.unit.is_named else row.unit.file.rpartition("/")[2])
@@ -92,11 +111,13 @@ def _row_object(table: Table, row: Row) -> dict[str, Any]:
         "symbol": row.unit.symbol or row.unit.name,
         "sets": row.unit.sets,
         "required": row.required,
+        "accepted": row.is_accepted,
         "ran_in": row.cells(),
         "passed_in": row.cells(passed_only=True),
         "ran_at": [value for value in table.values if value in row.runs],
         "could_run_at": row.unit.could_run_at,
         "share": None if row.share is None else round(row.share, 4),
+        "not_run": row.not_run(),
         "command": row.command,
         "test": row.test,
     }

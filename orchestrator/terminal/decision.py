@@ -51,6 +51,7 @@ def as_json(decision: Decision, gated: Sequence[Standing]) -> dict[str, Any]:
         "blockers": [asdict(blocker) for blocker in decision.blockers],
         "waivers": [_waiver_object(use) for use in decision.waivers],
         "uncovered": decision.uncovered,
+        "accepted": decision.accepted,
         "notes": decision.notes,
         "cells": [_cell_object(standing) for standing in gated],
     }

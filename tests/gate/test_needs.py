@@ -29,7 +29,17 @@ def project(host_project):
     return host_project
 
 
-def give(project, value, *units, verdict=Verdict.PASSED, features=(), machine="", everywhere=False, notes=()):
+def give(
+    project,
+    value,
+    *units,
+    verdict=Verdict.PASSED,
+    features=(),
+    machine="",
+    everywhere=False,
+    notes=(),
+    **more,
+):
     store = Store(project.results)
     record = store.read(f"s-{value}")
     coverage = Coverage(
@@ -40,6 +50,7 @@ def give(project, value, *units, verdict=Verdict.PASSED, features=(), machine=""
         features=features,
         everywhere=everywhere,
         sources=("/project/k.c", "/usr/src/absent.c"),
+        **more,
     )
     coverage = details.keep(coverage, store.cell_folder(record.slug) / "evidence")
     evidence = Evidence(axis="n", verdict=verdict, coverage=coverage, notes=notes)
@@ -103,16 +114,16 @@ def test_a_waiver_excuses_only_the_features_that_it_names(project):
     give(project, 8, *kernels, features=(feature("FMA4", suits=""), feature("WIDE", at=8)))
     output = project.call("gate", expect=1)
     assert "no n that proofmatrix knows can execute FMA4" in output
-    assert 'to clear: add a waiver with features = ["FMA4"]' in output
+    assert output.count(LIBRARY) == 1
     project.matrix(MATRIX + waiver("features = ['FMA4', 'WIDE', 'ns::add*']", "n=8"))
     assert reasons(project) == [
         f"no fresh, passing cell ran a kernel of {LIBRARY}: sub (WIDE; 16 can run it)"
     ]
     assert "waives FMA4 of s, ns::add<4> of s and old_dot of s" in project.call("gate", expect=1)
     project.matrix(MATRIX + waiver("features = '*'").replace("2999", "2001"))
-    assert len(reasons(project)) == 3
-    project.matrix(MATRIX + waiver("verdicts = 'uncovered'", "n=8"))
     assert len(reasons(project)) == 2
+    project.matrix(MATRIX + waiver("verdicts = 'uncovered'", "n=8"))
+    assert len(reasons(project)) == 1
     project.matrix(MATRIX + waiver("verdicts = 'uncovered'"))
     assert reasons(project, expect=0) == []
 
@@ -133,25 +144,58 @@ def test_the_remedy_fits_why_each_kernel_did_not_run(project):
     assert unreached["remedy"].split("; ") == [
         "fix the dispatcher or add a test, so that n 16 runs dead",
         "add 4 to the suite's n values, and check that a test reaches old",
-        "once it runs, `proofmatrix learn --replace` gives it a witness",
-        "only for code that need not run, such as a fallback that the compiler vectorised, "
-        'put "!NAME" in must_run, or add a waiver with features = ["dead", "old"]',
+        "only for code that need not run, run `proofmatrix learn --accept`",
     ]
     assert unpassed["reason"].endswith("this code ran only in s(16), which did not pass")
     assert unpassed["remedy"] == "get s(16) to pass"
     assert f"to clear: fix the cause, and then run {cell['remedy']}\n" in project.call("gate", expect=1)
 
 
-def test_the_gate_notes_a_kernel_of_which_little_ran_in_any_passing_cell(project):
-    def hits(share):
-        return tuple(int(part < share * 10) for part in range(10))
+def ran(name, at, parts, **fields):
+    """A kernel of ten parts, of which these ran."""
+    hits = tuple(int(part in parts) for part in range(10))
+    return kernel(name, at=at, size=10, hits=hits, addresses=tuple(range(0x10, 0x38, 4)), **fields)
 
-    shares = {"loopless": 0.4, "tailless": 0.9, "better_at_16": 0.3}
-    give(project, 8, *(kernel(name, at=8, hits=hits(share)) for name, share in shares.items()))
-    give(project, 16, kernel("better_at_16", at=16, hits=hits(1)))
-    assert "two thirds of the vector instructions of loopless (40%); check" in project.call("gate", expect=0)
-    give(project, 16, kernel("loopless", at=16, hits=hits(1)), verdict=Verdict.FAILED)
-    assert "of better_at_16 (30%) and loopless (40%); check" in project.call("gate", expect=1)
+
+def test_passing_cells_must_run_half_of_a_kernel_between_them(project):
+    give(project, 8, ran("add", 8, range(4)))
+    assert "add (WIDE; only 40% ran, and min_share is 0.5)" in reasons(project)[0]
+    give(project, 16, ran("add", 16, range(4, 8)), verdict=Verdict.FAILED)
+    assert "only 40% ran" in reasons(project)[-1]
+    give(project, 16, ran("add", 16, range(4, 8)))
+    assert "only part of add (80%, not 0x30-0x34)" in project.call("gate", expect=0)
+    assert json.loads(project.call("coverage", "--json", expect=0))[0]["not_run"] == ["0x30-0x34"]
+
+
+def test_copies_of_a_function_in_several_programs_are_one_kernel(project):
+    give(project, 8, kernel("add", file="t1", digest="a"), kernel("add", file="t2", digest="a", at=8))
+    assert reasons(project, expect=0) == []
+    give(project, 8, kernel("add", file="t1", digest="b"), kernel("add", file="t2", digest="a", at=8))
+    assert "of t1: add" in reasons(project)[0]
+
+
+def test_a_family_takes_one_line_in_the_gate_and_in_the_table(project):
+    give(project, 8, *(kernel(f"mul_{n}x{m}") for n in range(10) for m in range(10)), kernel("xor"))
+    (reason,) = reasons(project)
+    assert reason.splitlines()[1:3] == [
+        "mul_* (100 kernels; WIDE; 16 can run it)",
+        "xor (WIDE; 16 can run it)",
+    ]
+    table = project.call("coverage", expect=0)
+    assert ("mul_* (100)" in table, "mul_1x1" in table) == (True, False)
+    assert len(json.loads(project.call("coverage", "--json", expect=0))) == 101
+
+
+def test_a_value_is_not_advised_for_a_helper_that_the_suite_could_run(project):
+    give(project, 8, kernel("fold", suits="32"), kernel("reset", suits="4", is_runnable=True))
+    output = project.call("gate", expect=1)
+    assert ("add 32 to" in output, "add 4 to" in output) == (True, False)
+
+
+def test_a_cell_that_cannot_see_kernels_does_not_blame_the_dispatcher(project):
+    give(project, 16, kernel("add"), blind="remove `engine`")
+    output = project.call("gate", expect=1)
+    assert ("remove `engine`" in output, "dispatcher" in output) == (True, False)
 
 
 def test_the_gate_does_not_ask_for_a_value_that_the_suite_has_and_did_not_run(project):
@@ -160,13 +204,6 @@ def test_the_gate_does_not_ask_for_a_value_that_the_suite_has_and_did_not_run(pr
     missing, uncovered = json.loads(project.call("gate", "--json", expect=1))["blockers"]
     assert missing["subject"] == "s(16)"
     assert uncovered["remedy"].startswith("get a fresh result for n 16, which may run wide; ")
-
-
-def test_the_gate_notes_a_suite_that_requires_no_kernel(project):
-    give(project, 8)
-    assert "note: s: no kernel is required to run" in project.call("gate", expect=0)
-    give(project, 16, kernel("add", at=16))
-    assert "required to run" not in project.call("gate", expect=0)
 
 
 def test_a_waiver_of_features_excuses_no_failure(project):
@@ -213,6 +250,7 @@ def test_coverage_merges_the_cells_and_puts_what_never_ran_first(covered):
     ]
     dead, add = json.loads(covered.call("coverage", "--json", expect=0))
     assert (dead["file"], dead["sets"], dead["ran_in"], dead["required"]) == (LIBRARY, ["WIDE"], [], True)
+    assert add["not_run"] == ["k.c:3"]
     assert (add["function"], add["ran_in"], add["passed_in"]) == ("add", ["s(16)", "s(8)"], ["s(8)"])
     assert json.loads(covered.call("coverage", "--json", "n=8", expect=0))[1]["share"] == 0.5
 

@@ -134,14 +134,26 @@ def test_instructions_elsewhere_prove_nothing(launch, judge, witness, options, w
         ("/usr/lib/libcrypto.so.3", {"run": "./t  # once OPENSSL_ia32cap=0"}, False),
         ("/usr/bin/python3.13", {}, False),
         ("/usr/lib/python3.13/lib-dynload/_blake2.so", {}, False),
-        ("/usr/lib/python3/dist-packages/numpy/_core/_multiarray_umath.so", {}, True),
+        ("/usr/lib/python3/dist-packages/numpy/_core/_multiarray_umath.so", {}, False),
+        ("/usr/lib/python3/dist-packages/numpy/_core/_multiarray_umath.so", {"code": ("/usr/lib",)}, True),
+        ("/project/.venv/lib/python3.13/site-packages/numpy/_core/_multiarray_umath.so", {}, False),
+        ("/project/node_modules/sharp/sharp.node", {}, False),
+        ("/tmp/go-build1/b001/k.test", {}, True),
         ("/usr/lib/jvm/java-21/lib/server/libjvm.so", {}, False),
-        ("/usr/lib/x86_64-linux-gnu/libmvec.so.1", {}, True),
+        ("/usr/lib/x86_64-linux-gnu/libmvec.so.1", {}, False),
     ],
 )
 def test_which_files_are_runtimes(launch, judge, path, how, counts):
     launch((path, *WIDE[1:]))
     assert (judge("AVX512F", **how).verdict is Verdict.PASSED) == counts
+
+
+def test_a_witness_that_only_a_library_of_the_image_met_gives_the_line_to_add(launch, judge):
+    launch(("/usr/lib/libblas.so.3.1", *WIDE[1:]))
+    evidence = judge("AVX512F")
+    assert evidence.verdict is Verdict.UNPROVEN
+    assert 'code = ["/usr/lib/libblas.so*"]' in evidence.reason
+    assert judge("AVX512F", code=("/usr/lib/libblas.so*",)).verdict is Verdict.PASSED
 
 
 def test_an_absolute_glob_of_code_also_looks_in_the_sysroot(launch, judge):
@@ -314,7 +326,10 @@ def test_code_follows_links_and_may_name_a_file_that_did_not_run(
     launch((str(workspace / "real file.so.1"), *WIDE[1:]))
     cell, plan = planned("AVX512F", code=(glob, "**/idle.so"))
     subprocess.run(
-        ["/bin/sh", "-c", *plan.after], cwd=workspace, env={"evidence": outcome.evidence}, check=True
+        ["/bin/sh", "-c", "\n".join(plan.after)],
+        cwd=workspace,
+        env={"evidence": outcome.evidence},
+        check=True,
     )
     evidence = axis.judge(cell, plan, replace(outcome, workspace=str(workspace)))
     assert (evidence.verdict, evidence.summary) == (Verdict.PASSED, "AVX512F 1000 from real file.so.1")

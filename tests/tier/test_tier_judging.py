@@ -126,7 +126,7 @@ def test_zeros_alone_are_unproven_and_the_line_to_paste_keeps_them(launch, judge
 
 def test_a_lower_chips_set_is_not_offered_as_a_witness(launch, judge):
     launch(AVX2)
-    assert judge("spr", None).reason.endswith("best kernel for spr, then run `proofmatrix learn`")
+    assert judge("spr", None).reason.endswith("or names a better kernel that did not")
 
 
 @pytest.mark.parametrize("rows", [BASE[:1], BASE])

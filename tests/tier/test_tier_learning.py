@@ -118,7 +118,7 @@ def test_witnesses_name_the_projects_own_functions_with_widths_and_floors(learn_
         "s(hsw)": ["AVX2 in hash<8> >= 90"],
         "s(skx)": ["AVX512F_512 in hash<16> >= 20000"],
     }
-    assert tomllib.loads(learn_from.text)["suite"]["s"]["code"] == ["build/libk.so*"]
+    assert "code" not in learn_from.text
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ from orchestrator.support import values
 MACHINE = r'''
 out=$3; shift 4
 "$@" | {
-    printf 'format\\t1\\nfile\\t0\\t/toy\\t\\t\\n'
+    printf 'format\\t1\\nfile\\t0\\t/tmp/toy\\t\\t\\n'
     while read -r name set; do printf 'total\\t0\\t%s\\t%s\\t1\\n' "$name" "$set"; done
     printf 'end\\texact\\n'
 } >"${out%/*}/code.tsv"

@@ -46,7 +46,7 @@ def test_children_are_summed_and_the_report_names_the_engine(any_project, cell, 
 def test_a_real_histogram_without_the_witness_is_unproven(host_project, cell, shared_data):
     for name, expect in (("avx512", 0), ("avx-only", 1)):
         real = gzip.decompress((shared_data / f"mix/9.14-linux-iform-skx-{name}.txt.gz").read_bytes())
-        host_project.write("replay/mix.txt", real.decode())
+        host_project.write("replay/mix.txt", real.decode().replace("/home/", "/tmp/"))
         found = cell(host_project, "witness = 'AVX512F'", chip="skx", expect=expect)
     assert found.items() >= {"verdict": "unproven", "witness.AVX512F": "0"}.items()
 
@@ -147,7 +147,7 @@ def by_function(host_project, mix_text):
     """SDE lists each function under its thread and again in the sum, and leaves the quiet ones out."""
     listed = [
         *function(
-            "void mm::tile<8, float>(float*) (.isra.0)", "/opt/libmm.so", "*isa-set-AMX_INT8 5", "TDPBUSD 5"
+            "void mm::tile<8, float>(float*) (.isra.0)", "/tmp/libmm.so", "*isa-set-AMX_INT8 5", "TDPBUSD 5"
         ),
         *function("__memmove_evex", "/lib64/libc.so.6", "*isa-set-AVX512F_512 900", "VMOVDQU64_ZMM_MEM 900"),
         *function("runtime.memmove", "/opt/go.test", "*isa-set-AVX 4", "VMOVDQU 4"),
@@ -163,7 +163,7 @@ def by_function(host_project, mix_text):
 
 def test_functions_and_files_are_read_from_the_sum_of_the_threads(host_project, cell, by_function):
     witnesses = "['AMX_INT8 in mm::tile<8, float>', 'TDPBUSD in mm::*', 'AMX_BF16', 'AVX2']"
-    cell(host_project, f"witness = {witnesses}", expect=0)
+    cell(host_project, f"witness = {witnesses}\nmust_cover = []", expect=0)
     assert host_project.record("s-spr")["evidence"][0]["summary"] == (
         "AMX_INT8 in mm::tile<8, float> 5, TDPBUSD in mm::* 5, AMX_BF16 2, AVX2 3 "
         "from libmm.so and generated code"
@@ -174,7 +174,7 @@ def test_functions_and_files_are_read_from_the_sum_of_the_threads(host_project, 
     ("keys", "words"),
     [
         ("witness = 'AVX512F_512'", "apart from 900 in libc.so.6 (the C library)"),
-        ("witness = 'AVX2'\ncode = '/opt/libmm.so'", "does not say in which file or function 3 of them ran"),
+        ("witness = 'AVX2'\ncode = '/tmp/libmm.so'", "does not say in which file or function 3 of them ran"),
         ("witness = 'AVX'\ncode = '/opt/go.test'", "apart from 4 in go.test (Go's runtime"),
         ("witness = ['TDPBUSD', 'AVX2 in mm::* == 0']", "`AVX2 in mm::* == 0` cannot be proven"),
     ],
@@ -201,6 +201,6 @@ def test_the_code_that_a_jvm_generates_is_not_the_users(host_project, cell, by_f
 
 def test_a_real_histogram_names_its_kernel(host_project, cell, shared_data):
     real = gzip.decompress((shared_data / "mix/9.14-linux-iform-skx-avx512.txt.gz").read_bytes())
-    host_project.write("replay/mix.txt", real.decode())
+    host_project.write("replay/mix.txt", real.decode().replace("/home/", "/tmp/"))
     found = cell(host_project, "witness = 'AVX512F_512 in scale_shift'", chip="skx", expect=0)
     assert found["witness.AVX512F_512 in scale_shift"] == "1942"

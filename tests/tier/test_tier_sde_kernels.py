@@ -72,6 +72,7 @@ def test_a_file_is_covered_only_by_a_section_that_names_it(
         run = "true"
         witness = "AVX512F"
         must_cover = "{library}"
+        must_run = []
     """)
     host_project.run(env={"SDE_PATH": str(kit)})
     host_project.call("gate", expect=expect)

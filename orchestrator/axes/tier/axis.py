@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from orchestrator.axes.abilities import AskMachine, Findings, LearnedWitnesses, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
@@ -11,7 +12,7 @@ from orchestrator.axes.tier import emulators, isa, keys
 from orchestrator.axes.tier.checks import CHECKS
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage import keys as coverage_keys
-from orchestrator.axes.tier.evidence import witnesses
+from orchestrator.axes.tier.evidence import scope, witnesses
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
 
@@ -22,6 +23,7 @@ class TierAxis:
     name: str = AXIS
     keys: tuple[Key, ...] = keys.KEYS
     checks = CHECKS
+    judged_keys: tuple[str, ...] = (scope.KEY,)
     scan_help = ScanHelp(files="ELF files and archives", answer="the chips that a binary has code for")
 
     def parse(self, value: str) -> str:
@@ -55,6 +57,13 @@ class TierAxis:
         from orchestrator.axes.tier.judge import judge
 
         return judge(cell, plan, outcome)
+
+    def judge_again(
+        self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence, keys: Mapping[str, Any]
+    ) -> Evidence | None:
+        from orchestrator.axes.tier.judge import judge_again
+
+        return judge_again(cell, plan, outcome, earlier, keys)
 
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
         from orchestrator.axes.tier.learning import learn

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
+from orchestrator.axes.tier import again
 from orchestrator.axes.tier.constants import AXIS
-from orchestrator.axes.tier.coverage.keys import MUST_COVER
+from orchestrator.axes.tier.coverage.keys import MUST_COVER, takes_own_files
 from orchestrator.axes.tier.coverage.needs import assess, with_must_run_checked
 from orchestrator.axes.tier.emulators import launches
 from orchestrator.axes.tier.emulators.protocol import ChosenEngine, Finding, UnrestrictedRuntime
@@ -20,7 +23,25 @@ from orchestrator.support.text import listed
 
 def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
     try:
+        if not plan.passed_env and not plan.args and not outcome.timed_out:
+            again.keep(outcome)
         return _Run(cell, plan, outcome).evidence()
+    finally:
+        launches.discard_kept(outcome.evidence)
+
+
+def judge_again(
+    cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence, keys: Mapping[str, Any]
+) -> Evidence | None:
+    if plan.chosen(ChosenEngine).engine.name != earlier.facts.get("engine"):
+        return None
+    try:
+        if (restored := again.restored(outcome)) is None:
+            return None
+        run = _Run(cell, plan, restored)
+        has_all_counts = run.observed.launches and not run.observed.code.flaw
+        ran = [file.path for file in run.counts.files]
+        return run.evidence() if has_all_counts and run.scope.answers(keys.get(scope.KEY, ()), ran) else None
     finally:
         launches.discard_kept(outcome.evidence)
 
@@ -34,10 +55,13 @@ class _Run:
         self.observed = self.engine.observe(plan, self.chip, outcome)
         architecture, code = architecture_of(self.chip), self.observed.code
         self.everything = code.everything(architecture)
-        self.scope = scope.of(cell, plan, outcome)
+        self.scope = scope.of(cell, plan, outcome, code)
         self.counts = counts.attribute(code, self.scope, architecture)
         self.measures = Measures(
-            architecture=architecture, counts=self.counts, names_files=bool(scope.named_globs(cell))
+            architecture=architecture,
+            counts=self.counts,
+            names_files=bool(scope.named_globs(cell)),
+            code=self.scope.globs,
         )
         self.measured = [self.measures.of(witness) for witness in cell.settings.witness.get(AXIS, ())]
 
@@ -58,10 +82,16 @@ class _Run:
             notes=self._notes(),
             facts={key: value for key, value in self._facts().items() if value},
         ).with_features(self.chip.flag, sorted(self.chip.vector_sets), covered)
+        if evidence.coverage and not self.engine.counts_by_file:
+            blind = f"remove `engine`, since {self.engine.title} cannot see which kernels ran"
+            evidence = replace(evidence, coverage=replace(evidence.coverage, blind=blind))
         try:
-            evidence = assess(self.cell, self.chip, self.plan, self.outcome, self.counts, evidence)
+            evidence = assess(self.cell, self.chip, self.scope, self.outcome, self.counts, evidence)
         except UsageError as error:
-            failed = replace(evidence, verdict=Verdict.FAILED, summary="coverage unknown", reason=str(error))
+            # Where none of the project's code ran, the test driver's own finding is the better lead.
+            is_named = not takes_own_files(self.cell) and any(f.is_evidence for f in self.counts.files)
+            verdict = Verdict.FAILED if is_named or not self.engine.counts_by_file else Verdict.UNPROVEN
+            failed = replace(evidence, verdict=verdict, summary="coverage unknown", reason=str(error))
             return evidence if fault else failed
         return evidence if fault else with_must_run_checked(self.cell, self.outcome, evidence)
 
@@ -121,7 +151,7 @@ class _Run:
             reason = f"`code` names {listed([repr(glob) for glob in unmatched])}, which matches no file"
             hint = "a relative glob starts at the folder of matrix.toml, and an absolute one is in the image"
             return Finding(Verdict.UNPROVEN, "code not found", f"{reason}\nhint: {hint}")
-        finding = weighing.weigh(self.cell, self.chip, self.measured, self.measures.evidence)
+        finding = weighing.weigh(self.cell, self.chip, self.measured, self.measures, self.engine)
         finding = leftovers.allowing_for(finding, self.observed.code, self.counts, self.cell, self.chip)
         if finding.verdict is Verdict.PASSED:
             return native_tests.finding(self.outcome.evidence) or finding
@@ -149,8 +179,10 @@ class _Run:
 
     def _notes(self) -> tuple[str, ...]:
         """Tell the gate's reader why a passing cell may have left every file uncovered."""
-        if self.engine.counts_by_file or not self.cell.settings.options.get(MUST_COVER):
+        if self.engine.counts_by_file or self.cell.settings.options.get(MUST_COVER) == ():
             return ()
+        if takes_own_files(self.cell):
+            return (f"{self.engine.title} cannot see which kernels ran, so its cells cover none",)
         cause = f"{self.engine.title} cannot tell files apart, so its cells cover nothing of {MUST_COVER}"
         return (f"{cause}; remove `engine`, or move the tests that need it to a suite without {MUST_COVER}",)
 

@@ -25,8 +25,6 @@ _MOST = 3
 #: A set is incidental where it ran fewer times than this, and is a tiny share of the vector work besides.
 _FEW, _TINY_SHARE = 100, 0.001
 _LONGEST_NAME = 80
-#: A library's version, and the hash that Cargo gives a program. Both change while the code stays the same.
-_VERSION, _HASH = re.compile(r"(?<=\.so)(\.\d+)+$"), re.compile(r"(?<=-)[0-9a-f]{16}$")
 #: Projects name their plain fallbacks like this. The compiler may vectorise one, but that makes it no kernel.
 _FALLBACK = re.compile(r"(?i)(?<![a-z0-9])(scalar|fallback|portable|naive|ref|reference)(?![a-z0-9])|_c$")
 _IMAGE_FOLDERS = ("/usr/", "/lib", "/opt/")
@@ -54,7 +52,7 @@ def learn(
     units = [
         unit
         for unit in (coverage.units if coverage else ())
-        if selects(["*", *must_run], filter(None, (unit.name, unit.symbol)))
+        if not unit.incidental and selects(["*", *must_run], filter(None, (unit.name, unit.symbol)))
     ]
     useless = architecture.ordinary_sets | architecture.preparing_sets
     useless |= libc.OWN_SETS if libc.FACT in evidence.facts else frozenset()
@@ -63,13 +61,17 @@ def learn(
         for each in (_in_functions(chip, units) if coverage else _in_totals(chip, evidence))
         if each.isa_set not in useless and _can_be_asked_for(architecture, each.witness)
     ]
+    # A baseline kernel is the best that there is on a chip that runs nothing else.
+    seen = seen or [each for each in _in_functions(chip, units) if each.isa_set in architecture.ordinary_sets]
     lower = [other for other in suite_chips if _is_below(other, chip)]
     own = chip.vector_sets.difference(*(other.sets for other in lower))
     kernels = [unit for unit in units if unit.size]
     own_kernels = [unit for unit in kernels if unit.sets[0] in own and chip.sets.issuperset(unit.sets)]
     # Where the files hold nothing that only this chip can run, the best that it ran is all there is to prove.
     wanted = chip.vector_sets if kernels and not own_kernels else own
-    incidental = _incidental(seen)
+    # A kernel that the scan found is one, however short it is.
+    deciding = {unit.sets[0] for unit in kernels if unit.ran_at and unit.is_named}
+    incidental = {name: count for name, count in _incidental(seen).items() if name not in deciding}
     if chosen := _best(chip, [each for each in seen if each.isa_set in wanted - incidental.keys()]):
         if better := _passed_over(chip, chosen, own_kernels, suite_chips):
             return LearnedWitnesses(note=_why_not_a_fallback(chip, chosen, better))
@@ -79,6 +81,10 @@ def learn(
         return LearnedWitnesses(
             note=f"{names} ran on {chip.flag}, but in no file that `code` names; widen or remove `code`"
         )
+    scanned = [unit for unit in (coverage.units if coverage else ()) if unit.size]
+    has_no_path = not any(chip.sets.issuperset(unit.sets) for unit in kernels)
+    if coverage and has_no_path and not seen and (scanned or not chip.vector_sets):
+        return LearnedWitnesses(needs_none=True)
     rare = {name: count for name, count in incidental.items() if name in own}
     return LearnedWitnesses(note=_why_nothing(chip, lower, evidence, own_kernels, rare))
 
@@ -207,23 +213,11 @@ def _best(chip: Chip, seen: Sequence[_Candidate]) -> list[_Candidate]:
 
 
 def _as_witnesses(chosen: Sequence[_Candidate]) -> LearnedWitnesses:
-    files = sorted({_file_glob(path) for each in chosen for path in each.files})
+    # A witness that names no function needs `code` to keep the tests' own loops out of its count.
+    names_functions = all(each.function for each in chosen)
+    files = [] if names_functions else sorted({scope.file_glob(p) for each in chosen for p in each.files})
     witnesses = tuple(Witness(each.witness, floor_of(each.count), each.function) for each in chosen)
     return LearnedWitnesses(witnesses=witnesses, keys={scope.KEY: files} if files else {})
-
-
-def _file_glob(path: str) -> str:
-    """Return a glob for `code` that still matches this file after the next build."""
-    if path.startswith("/") and not path.startswith(_IMAGE_FOLDERS):
-        # `go test` and its like run programs from folders whose names are random.
-        path = (
-            f"/{path.split('/')[1]}/**/{escape(path.rpartition('/')[2])}"
-            if path.count("/") > 2
-            else escape(path)
-        )
-    elif path != GENERATED:
-        path = re.sub(r"^!", "./!", escape(path))
-    return _HASH.sub("*", _VERSION.sub("*", path))
 
 
 def _why_nothing(

@@ -40,7 +40,9 @@ class SlurmRun:
     def all(self, selected: Sequence[Cell]) -> Summary:
         results = self.options.results
         project, store = Project(self.matrix.root, self.matrix.path, results), Store(results)
-        cells = pending(selected, project, self.options, runs_here=False)
+        cells = pending(
+            selected, project, self.options, runs_here=False, blocks_flaky=self.matrix.gate.blocks_flaky
+        )
         # Taking the lock shows, before anything is submitted, that the results folder can be used.
         with store.lock_reports():
             pass

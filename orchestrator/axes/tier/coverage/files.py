@@ -1,4 +1,4 @@
-"""Bring back the files that `must_cover` names, with their debug files, and scan them."""
+"""Bring back the files that `must_cover` names, or else the project's own, and scan them."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orchestrator.axes.tier.constants import AXIS
-from orchestrator.axes.tier.coverage.keys import MUST_COVER
+from orchestrator.axes.tier.coverage.keys import MUST_COVER, takes_own_files
+from orchestrator.axes.tier.evidence import origins
 from orchestrator.axes.tier.isa import Architecture, architecture_of, find_chip
 from orchestrator.axes.tier.scan.files import is_binary
 from orchestrator.errors import UsageError
 from orchestrator.model import Ask, Cell, Outcome, Plan
 from orchestrator.support import globs
+from orchestrator.support.cache import cache_root
 from orchestrator.support.files import remove_tree
 
 if TYPE_CHECKING:
@@ -35,35 +37,54 @@ copy() {{
     [ ! -e "$debug" ] || : >"$evidence/{_COPIES}/{_HAS_DEBUG_FILES}"
   done
 }}"""
+#: CMake's probes, and the tools that a cell keeps in its home, are not what `build` was asked to make.
+_NOT_BUILT = ("CMakeFiles", ".home", *origins.PACKAGE_FOLDERS)
+#: Only the compiler loads a library with this symbol.
+_RUST_MACROS = b"__rustc_proc_macro_decls_"
 
 
 @dataclass(frozen=True)
-class _Scanned:
+class Scanned:
     files: Mapping[str, Contents]
     error: UsageError | None = None
+    #: The files that were scanned, and their copies under other names.
+    seen: frozenset[str] = frozenset()
 
 
 def add_to(plan: Plan, cell: Cell) -> Plan:
-    if not (wanted := cell.settings.options.get(MUST_COVER)):
+    wanted = cell.settings.options.get(MUST_COVER, ())
+    architecture = architecture_of(find_chip(cell.axes[AXIS]))
+    if takes_own_files(cell):
+        inspection = partial(_inspect, partial(_own_binaries, wanted, architecture))
+        step = _copying_own_files(has_build=plan.build is not None)
+        return replace(
+            plan, after=(*plan.after, step), inspections={**plan.inspections, MUST_COVER: inspection}
+        )
+    if not wanted:
         return plan
     in_image = [glob for glob in wanted if glob.startswith("/")]
-    architecture = architecture_of(find_chip(cell.axes[AXIS]))
+    inspection = partial(_inspect, partial(_binaries, wanted, architecture))
     return replace(
         plan,
         collect=(*plan.collect, tuple(glob for glob in wanted if not _is_absolute(glob))),
         after=(*plan.after, _copying(in_image)) if in_image else plan.after,
-        inspections={**plan.inspections, MUST_COVER: partial(_inspect, wanted, architecture)},
+        inspections={**plan.inspections, MUST_COVER: inspection},
     )
 
 
 def scanned_files(outcome: Outcome) -> Mapping[str, Contents]:
     """Return each file by the path that the user knows. Raises `UsageError` where one was not scanned."""
     scanned = outcome.inspected.get(MUST_COVER)
-    if not isinstance(scanned, _Scanned):
+    if not isinstance(scanned, Scanned):
         return {}
     if scanned.error:
         raise UsageError(f"{MUST_COVER}: {scanned.error.cause}", scanned.error.hint)
     return scanned.files
+
+
+def was_scanned(outcome: Outcome, label: str) -> bool:
+    scanned = outcome.inspected.get(MUST_COVER)
+    return isinstance(scanned, Scanned) and label in scanned.seen
 
 
 def _is_absolute(glob: str) -> bool:
@@ -85,7 +106,47 @@ def _copying(wanted: Sequence[str]) -> str:
     return "\n".join([_COPY_FUNCTION, roots, *steps, "done 2>/dev/null"])
 
 
-def _inspect(wanted: Sequence[str], architecture: Architecture, outcome: Outcome, ask: Ask) -> _Scanned:
+def _copying_own_files(*, has_build: bool) -> str:
+    """Return a step that copies the files that ran and the shared libraries, unless they are plainly foreign.
+
+    It follows the step that lists the Python packages, and `_own_binaries` has the last word.
+    """
+    listings = ["command -p grep -h '^file' \"$evidence\"/tier/*/code.tsv | command -p cut -f3"]
+    if has_build:
+        pruned = " -o ".join(f"-path {shlex.quote(f'*/{name}')}" for name in _NOT_BUILT)
+        libraries = "\\( -name '*.so' -o -name '*.so.*[0-9]' \\) -type f -print"
+        listings.append(f'command -p find "$here" -mindepth 1 \\( {pruned} \\) -prune -o {libraries}')
+    scratch = "|".join(f"{shlex.quote(folder)}*" for folder in (*origins.SCRATCH_FOLDERS, f"{cache_root()}/"))
+    return f"""{_COPY_FUNCTION}
+root= here=$(pwd -P)
+{{ {"; ".join(listings)}; }} 2>/dev/null | command -p sort -u | while read -r path; do
+  case $path in
+  *-packages/*) if {origins.lists_as_own('"${path##*-packages/}"')}; then copy "$path"; fi;;
+  "$here"/*|{scratch}) copy "$path";;
+  esac
+done 2>/dev/null"""
+
+
+def _own_binaries(exclusions: Sequence[str], architecture: Architecture, outcome: Outcome) -> dict[str, Path]:
+    from orchestrator.axes.tier.scan.machines import architecture_in
+
+    whose, found = origins.read(outcome.evidence), {}
+    for label, path in _copied(outcome):
+        label = label.removeprefix(f"{outcome.workspace}/")
+        if not whose.is_own(label) or is_excluded(exclusions, label) or not is_binary(path):
+            continue
+        if architecture_in(path) is architecture and not (
+            ".so" in label and _RUST_MACROS in path.read_bytes()
+        ):
+            found[label] = path
+    return found
+
+
+def is_excluded(exclusions: Sequence[str], label: str) -> bool:
+    return _matcher([glob.removeprefix("!") for glob in exclusions])(label)
+
+
+def _inspect(binaries: Callable[[Outcome], Mapping[str, Path]], outcome: Outcome, ask: Ask) -> Scanned:
     # Imported here, since they load the ELF reader.
     from orchestrator.axes.tier.coverage.debug_files import fetch_debug_file
     from orchestrator.axes.tier.scan.cached import cached_contents
@@ -93,15 +154,16 @@ def _inspect(wanted: Sequence[str], architecture: Architecture, outcome: Outcome
     copies = outcome.evidence / _COPIES
     files = {}
     try:
-        for label, path in _distinct(_binaries(wanted, architecture, outcome)).items():
+        found = binaries(outcome)
+        for label, path in _distinct(found).items():
             may_have_one = not label.startswith("/") or (copies / _HAS_DEBUG_FILES).exists()
             debug = fetch_debug_file(path, label, ask, copies / ".fetched") if may_have_one else None
             files[label] = cached_contents(path, label, debug, ask)
     except UsageError as error:
-        return _Scanned({}, error)
+        return Scanned({}, error)
     finally:
         remove_tree(copies)
-    return _Scanned(files)
+    return Scanned(files, seen=frozenset(found))
 
 
 def _binaries(wanted: Sequence[str], architecture: Architecture, outcome: Outcome) -> dict[str, Path]:
@@ -133,6 +195,10 @@ def _binaries(wanted: Sequence[str], architecture: Architecture, outcome: Outcom
 
 def _collected(outcome: Outcome) -> Iterator[tuple[str, Path]]:
     yield from ((name, outcome.files / name) for name in outcome.paths())
+    yield from _copied(outcome)
+
+
+def _copied(outcome: Outcome) -> Iterator[tuple[str, Path]]:
     copies = outcome.evidence / _COPIES
     yield from ((f"/{path.relative_to(copies).as_posix()}", path) for path in copies.rglob("*"))
 

@@ -3,36 +3,37 @@
 from __future__ import annotations
 
 from orchestrator.axes.tier.evidence.scope import file_globs
-from orchestrator.errors import SettingError, UsageError
+from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Key
-from orchestrator.support import values
+from orchestrator.support import globs
+from orchestrator.units import MUST_RUN as MUST_RUN
 
-MUST_COVER, MUST_RUN = "must_cover", "must_run"
-
-
-@values.takes(values.texts.schema)
-def _kernel_globs(value: object) -> tuple[str, ...]:
-    found = values.texts(value)
-    if found and all(glob.startswith("!") for glob in found):
-        raise UsageError("every glob excludes, so no kernel is asked for", 'put "*" before them')
-    return found
+MUST_COVER = "must_cover"
 
 
 KEYS = (
     Key(
         name=MUST_COVER,
         parse=file_globs,
-        doc="Globs of binaries. The gate blocks unless each vector set in them runs in some passing cell.",
-    ),
-    Key(
-        name=MUST_RUN,
-        parse=_kernel_globs,
-        doc="Globs of the kernels in the must_cover files that must each run in some passing cell.",
+        doc="Globs of the binaries whose kernels and vector sets must each run in some passing cell. "
+        "The default is the project's own programs and libraries, and [] asks for none.",
     ),
 )
 
 
+def takes_own_files(cell: Cell) -> bool:
+    """Say whether `must_cover` has its default, less any files that it excludes."""
+    stated = cell.settings.options.get(MUST_COVER)
+    return stated is None or (bool(stated) and all(map(globs.excludes, stated)))
+
+
+def must_run(cell: Cell) -> tuple[str, ...]:
+    return tuple(cell.settings.options.get(MUST_RUN, ("*",)))
+
+
 def check(cell: Cell) -> None:
-    if cell.settings.options.get(MUST_RUN) and not cell.settings.options.get(MUST_COVER):
-        hint = f'name the file that holds the kernels: {MUST_COVER} = ["build/libfoo.so"]'
-        raise SettingError(MUST_RUN, f"{cell.id} has no {MUST_COVER}, so it has no kernels to run", hint)
+    if cell.settings.options.get(MUST_RUN) and cell.settings.options.get(MUST_COVER) == ():
+        hint = f"remove {MUST_COVER}, or name the file that holds the kernels in it"
+        raise SettingError(
+            MUST_RUN, f"{cell.id} has an empty {MUST_COVER}, so it has no kernels to run", hint
+        )

@@ -6,19 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from orchestrator.axes.tier.coverage.files import scanned_files
-from orchestrator.axes.tier.coverage.keys import MUST_RUN
+from orchestrator.axes.tier.coverage.files import is_excluded, scanned_files, was_scanned
+from orchestrator.axes.tier.coverage.keys import MUST_COVER, MUST_RUN, must_run, takes_own_files
 from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
 from orchestrator.errors import suggest
-from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
+from orchestrator.model import Cell, Evidence, Outcome, Verdict
 from orchestrator.results import details
 from orchestrator.support.names import selects
+from orchestrator.support.stable_paths import stable_path
 from orchestrator.support.text import listed
 from orchestrator.units import Unit
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.coverage.runs import Survey
     from orchestrator.axes.tier.evidence.counts import CodeCounts
+    from orchestrator.axes.tier.evidence.scope import Scope
     from orchestrator.axes.tier.scan.kernels import Contents, Kernel
 
 _MAY_BE_INLINED = (
@@ -29,7 +31,7 @@ _MAY_BE_DISCARDED = "if nothing can call the kernel, the compiler has discarded 
 
 
 def assess(
-    cell: Cell, chip: Chip, plan: Plan, outcome: Outcome, counts: CodeCounts, evidence: Evidence
+    cell: Cell, chip: Chip, scope: Scope, outcome: Outcome, counts: CodeCounts, evidence: Evidence
 ) -> Evidence:
     """Add the cell's kernels, and what the gate must ask for.
 
@@ -41,17 +43,38 @@ def assess(
     files = scanned_files(outcome)
     survey = Survey(chip, counts, files)
     coverage = survey.coverage()
-    required = _required_kernels(survey, files, cell.settings.options.get(MUST_RUN, ()))
-    coverage = replace(
-        coverage,
-        units=tuple(replace(unit, required=unit.key in required) for unit in coverage.units),
-        features=(*evidence.features, *_required_sets(survey, chip, files)),
-    )
+    required = _required_kernels(survey, files, must_run(cell))
+    units = [
+        replace(unit, required=unit.key in required, is_runnable=chip.sets.issuperset(unit.sets))
+        for unit in coverage.units
+    ]
+    features = list(evidence.features)
+    if not takes_own_files(cell):
+        features += _required_sets(survey, chip, files)
+    elif must_run(cell):
+        features += _unscanned(cell, scope, outcome, units)
+    blind = evidence.coverage.blind if evidence.coverage else ""
+    coverage = replace(coverage, units=tuple(units), features=tuple(features), blind=blind)
     return replace(
         evidence,
         coverage=details.keep(coverage, outcome.evidence),
         notes=(*evidence.notes, *(contents.problem for contents in files.values() if contents.problem)),
     )
+
+
+def _unscanned(cell: Cell, scope: Scope, outcome: Outcome, units: Sequence[Unit]) -> Iterator[Unit]:
+    """Yield a need for each own file that ran vector code and could not be scanned for its dead kernels."""
+    exclusions = cell.settings.options.get(MUST_COVER, ())
+    for file in dict.fromkeys(unit.file for unit in units if not unit.size):
+        is_wanted = not file.startswith("<") and scope.is_own(file) and not is_excluded(exclusions, file)
+        if is_wanted and not was_scanned(outcome, file):
+            shown = stable_path(file)
+            remark = (
+                f"{shown} ran vector code but could not be searched for dead kernels, as happens when `run` "
+                f"deletes it\nhint: keep the file (as `go test -c` does) and name it in {MUST_COVER}, "
+                f"or set {MUST_COVER} = []"
+            )
+            yield Unit(file=shown, name="unscanned", required=True, remark=remark)
 
 
 def with_must_run_checked(cell: Cell, outcome: Outcome, evidence: Evidence) -> Evidence:
@@ -61,11 +84,17 @@ def with_must_run_checked(cell: Cell, outcome: Outcome, evidence: Evidence) -> E
     """
     files = scanned_files(outcome)
     kernels = [kernel for contents in files.values() for kernel in contents.kernels]
-    must_run = cell.settings.options.get(MUST_RUN, ())
-    for glob in must_run:
-        if not glob.startswith("!") and not any(each.is_selected_by([glob]) for each in kernels):
-            cause = f"{MUST_RUN}: {glob!r} matches no kernel of {', '.join(files)}"
-            hint = _hint_for_baseline_code(glob, files) or _hint_for(glob, kernels, must_run)
+    stated = cell.settings.options.get(MUST_RUN, ())
+    # As with the default, a build for one architecture may well have no kernel at all.
+    always_holds = ("*",) if takes_own_files(cell) else ()
+    for glob in stated:
+        if (
+            glob not in always_holds
+            and not glob.startswith("!")
+            and not any(each.is_selected_by([glob]) for each in kernels)
+        ):
+            cause = f"{MUST_RUN}: {glob!r} matches no kernel of {listed(list(files), most=5) or 'any file'}"
+            hint = _hint_for_baseline_code(glob, files) or _hint_for(glob, kernels, stated)
             reason = f"{cause}\nhint: {hint}"
             return replace(evidence, verdict=Verdict.FAILED, summary="kernel not found", reason=reason)
     return evidence

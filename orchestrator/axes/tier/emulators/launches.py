@@ -88,9 +88,13 @@ def folders(evidence: Path) -> list[Path]:
     return sorted(found, key=lambda folder: (len(folder.name), folder.name))
 
 
+def kept_folder(evidence: Path) -> Path:
+    return evidence / _FOLDER / _KEPT
+
+
 def discard_kept(evidence: Path) -> None:
-    """Delete the kept copies. They may be large, and nothing reads them once the cell is judged."""
-    shutil.rmtree(evidence / _FOLDER / _KEPT, ignore_errors=True)
+    """Delete the kept copies. They may be large, so they do not stay among the results."""
+    shutil.rmtree(kept_folder(evidence), ignore_errors=True)
 
 
 def unsupported(evidence: Path) -> str:

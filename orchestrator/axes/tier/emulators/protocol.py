@@ -65,6 +65,8 @@ class Engine(ABC):
     keys: tuple[Key, ...] = ()
     #: Whether it says in which file and function each instruction lay.
     counts_by_file: bool = True
+    #: Whether its counts are always lower bounds, so that it can prove no `== 0` witness.
+    may_undercount: bool = False
     #: Whether `engine = "auto"` may take it. Otherwise it runs only where the suite names it.
     is_automatic: bool = True
     #: What the user must do to get it. It is empty for an emulator that proofmatrix builds.

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from orchestrator.axes.tier import runtimes
 from orchestrator.axes.tier.emulators import histogram
 from orchestrator.axes.tier.emulators.histogram import Histogram
 from orchestrator.axes.tier.evidence.counts import CodeCounts, Site
+from orchestrator.axes.tier.evidence.scope import file_glob
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.model import Witness
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.scan.functions import Function
+
+_MOST_FILES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +52,8 @@ class Measures:
     counts: CodeCounts
     #: Whether `code` names the files that count, in which case an instruction of unknown file does not.
     names_files: bool
+    #: The globs of `code`.
+    code: tuple[str, ...] = ()
 
     @cached_property
     def evidence(self) -> Histogram:
@@ -63,6 +69,25 @@ class Measures:
             measure.files[site.file.label] -= site.count
             measure.in_rust[site.function] += site.count
         return replace(measure, count=measure.count - measure.in_rust.total(), files=+measure.files)
+
+    def line_to_add(self, witness: Witness | None) -> str:
+        """Return the `code` line that takes the foreign files which ran a witness, or any vector code."""
+        files = Counter[str]()
+        for site in self.counts.sites:
+            if not site.file.is_evidence and not site.is_runtime and self._would_count(site, witness):
+                files[site.file.path] += site.count
+        if not files or any(glob.startswith("!") for glob in self.code):
+            return ""
+        added = [file_glob(path) for path, _ in files.most_common(_MOST_FILES)]
+        return f"code = {json.dumps(list(dict.fromkeys([*self.code, *added])), ensure_ascii=False)}"
+
+    def _would_count(self, site: Site, witness: Witness | None) -> bool:
+        architecture = self.architecture
+        if witness is None:
+            sets = set(map(architecture.without_width, site.sets)) - architecture.ordinary_sets
+            return any(map(architecture.is_vector, sets))
+        is_counted = _is_counted(architecture, witness.name, site.mnemonic, site.sets)
+        return is_counted and (not witness.scope or site.function.matches(witness.scope))
 
     def _sites_in_rust(self, witness: Witness) -> Iterator[Site]:
         """Yield the instructions that may have been inlined from Rust's library, and so prove no kernel."""
@@ -96,15 +121,9 @@ class Measures:
         return not self.names_files and not self.counts.unplaced_runtime
 
     def _sites_of(self, name: str) -> Iterator[Site]:
-        by_kind = defaultdict(list)
         for site in self.counts.sites:
-            if site.file.is_evidence:
-                by_kind[site.mnemonic, site.sets].append(site)
-        for (mnemonic, sets), sites in by_kind.items():
-            one = Histogram(architecture=self.architecture)
-            one.add(mnemonic, sets, 1)
-            if one.count(name):
-                yield from sites
+            if site.file.is_evidence and _is_counted(self.architecture, name, site.mnemonic, site.sets):
+                yield site
 
     def _doubt(self, witness: Witness) -> str:
         """Return the reason why the witness's count may be too low, or "" if it is exact."""
@@ -126,6 +145,13 @@ class Measures:
         if not _matches_a_function(witness.scope, counts):
             return f"{witness.scope} matches no function of the files that ran"
         return ""
+
+
+@cache
+def _is_counted(architecture: Architecture, name: str, mnemonic: str, sets: tuple[str, ...]) -> bool:
+    one = Histogram(architecture=architecture)
+    one.add(mnemonic, sets, 1)
+    return bool(one.count(name))
 
 
 def _counts_of(name: str, histograms: dict[str, Histogram]) -> Counter[str]:

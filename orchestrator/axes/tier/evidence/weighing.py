@@ -10,12 +10,10 @@ from collections.abc import Sequence
 from orchestrator.axes.tier import runtimes
 from orchestrator.axes.tier.constants import AXIS, GENERATED
 from orchestrator.axes.tier.emulators import bochs
-from orchestrator.axes.tier.emulators.histogram import Histogram
-from orchestrator.axes.tier.emulators.protocol import Finding
-from orchestrator.axes.tier.emulators.sde import functions as sde_functions
+from orchestrator.axes.tier.emulators.protocol import Engine, Finding
 from orchestrator.axes.tier.evidence.counts import HIDDEN_LIBC
 from orchestrator.axes.tier.evidence.explain import distinctive_sets, what_ran
-from orchestrator.axes.tier.evidence.measures import Measure
+from orchestrator.axes.tier.evidence.measures import Measure, Measures
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.model import Cell, Verdict, Witness
 from orchestrator.support.text import listed
@@ -23,20 +21,24 @@ from orchestrator.support.text import listed
 _PLACES_SHOWN = 3
 
 
-def weigh(cell: Cell, chip: Chip, measures: Sequence[Measure], evidence: Histogram) -> Finding:
+def weigh(cell: Cell, chip: Chip, measures: Sequence[Measure], run: Measures, engine: Engine) -> Finding:
+    evidence = run.evidence
     if AXIS not in cell.settings.witness:
-        return Finding(Verdict.UNPROVEN, "no witness", _no_witness(cell.suite, chip, (), evidence))
+        return Finding(Verdict.UNPROVEN, "no witness", _no_witness(cell.suite, chip, (), run))
     if not measures:
         return Finding(Verdict.PASSED, "no evidence asked")
     summary = ", ".join(f"{measure.witness.subject} {measure.count}" for measure in measures)
     summary += _places(" from ", sum((measure.files for measure in measures), Counter[str]()))
     if unmet := [measure for measure in measures if not measure.holds]:
         shortfalls = "; ".join(_shortfall(measure, chip) for measure in unmet)
-        reason = f"{shortfalls}\n{what_ran(chip, evidence)}\nhint: {_hint(unmet[0], chip)}"
+        hint = _hint(unmet[0], chip, engine)
+        if unmet[0].witness.is_positive and (line := run.line_to_add(unmet[0].witness)):
+            hint = _name_the_library(line)
+        reason = f"{shortfalls}\n{what_ran(chip, evidence)}\nhint: {hint}"
         return Finding(Verdict.UNPROVEN, summary, reason)
     witnesses = [measure.witness for measure in measures]
     if not any(witness.is_positive for witness in witnesses):
-        return Finding(Verdict.UNPROVEN, summary, _no_witness(cell.suite, chip, witnesses, evidence))
+        return Finding(Verdict.UNPROVEN, summary, _no_witness(cell.suite, chip, witnesses, run))
     return Finding(Verdict.PASSED, summary)
 
 
@@ -66,13 +68,22 @@ def _places(lead: str, places: Counter[str]) -> str:
     return lead + listed([name for name, _ in places.most_common()], most=_PLACES_SHOWN) if places else ""
 
 
-def _hint(unmet: Measure, chip: Chip) -> str:
+def _name_the_library(line: str) -> str:
+    return (
+        "someone else's code ran it, or a file that `code` leaves out; "
+        f"if that is what you test, set {line}, and otherwise check that `run` reaches your own kernel"
+    )
+
+
+def _hint(unmet: Measure, chip: Chip, engine: Engine) -> str:
     witness = unmet.witness
     if not witness.is_positive and unmet.count:
         return "check which kernel the dispatcher picks on this chip"
     if not witness.is_positive:
-        if unmet.doubt == sde_functions.UNDERCOUNT:
-            return f'remove engine = "sde" if it is set, or else remove this witness for {chip.flag}'
+        if engine.may_undercount:
+            return (
+                f'remove engine = "{engine.name}" if it is set, or else remove this witness for {chip.flag}'
+            )
         return "remove that cause, or remove the witness"
     if unmet.in_rust:
         return _name_the_rust_kernel(unmet)
@@ -99,26 +110,27 @@ def _name_the_rust_kernel(unmet: Measure) -> str:
     return f"{hint}, and build the tests with their symbols (strip = false)"
 
 
-def _no_witness(suite: str, chip: Chip, stated: Sequence[Witness], seen: Histogram) -> str:
+def _no_witness(suite: str, chip: Chip, stated: Sequence[Witness], run: Measures) -> str:
+    seen = run.evidence
     lead = "the cell has only `== 0` witnesses" if stated else "the cell has no witness"
-    hint = _how_to_get_a_witness(suite, chip, stated, seen)
+    hint = _how_to_get_a_witness(suite, chip, stated, run)
     return f"{lead}, so nothing says what must run on {chip}\n{what_ran(chip, seen)}\nhint: {hint}"
 
 
-def _how_to_get_a_witness(suite: str, chip: Chip, stated: Sequence[Witness], seen: Histogram) -> str:
-    architecture = seen.architecture
+def _how_to_get_a_witness(suite: str, chip: Chip, stated: Sequence[Witness], run: Measures) -> str:
+    seen, architecture = run.evidence, run.architecture
     useless = (
         architecture.ordinary_sets | architecture.preparing_sets | {w.name for w in stated if not w.scope}
     )
     # A witness that is the name of both a set and a mnemonic means the mnemonic, so we cannot offer that set.
     sets = [s for s in distinctive_sets(chip, seen) if not architecture.is_mnemonic(s) and s not in useless]
     if not sets:
+        if line := run.line_to_add(None):
+            return f"only code that does not count ran vector instructions; if you test that, set {line}"
         return "check that `run` reaches your vector code, and that `code`, if it is set, names its file"
     # A lower chip's set would let the cell pass without the path that it is named after.
     if chip.own_sets.isdisjoint(sets):
-        return (
-            f"check that the dispatcher picks the best kernel for {chip.flag}, then run `proofmatrix learn`"
-        )
+        return "run `proofmatrix learn`, which takes the best that ran, or names a better kernel that did not"
     # The set alone may prove nothing, and `learn` knows the functions in which it ran.
     if runtimes.is_inlined_by_rust(sets[0]):
         return f"if {sets[0]} is what you mean to test, run `proofmatrix learn`"

@@ -69,6 +69,7 @@ class _KitVersion:
 class Sde(Engine):
     name = "sde"
     title = "Intel SDE"
+    may_undercount = True
     keys = (
         Key(
             name="sde_version",
