@@ -93,7 +93,9 @@ def _add_values(
             except UsageError as error:
                 result.notes[value] = f"the binaries call for it, but it cannot be added: {error.cause}"
                 continue
-            if any(cell.suite == suite[0].suite and cell.axes[axis.name] == value for cell in cells):
+            added = [cell for cell in cells if cell.suite == suite[0].suite and cell.axes[axis.name] == value]
+            # A value that has a record was in the matrix before, and the user took it out.
+            if added and not any(store.read(cell.slug) for cell in added):
                 result.text = text
 
 
@@ -123,7 +125,9 @@ def _learn_from(
         return LearnedWitnesses(note="it has no fresh record; run it first")
     evidence = next((each for each in record.evidence if each.axis == axis.name), None)
     if evidence is None or record.verdict not in (Verdict.PASSED, Verdict.UNPROVEN):
-        return LearnedWitnesses(note=f"its last run was {record.verdict}; fix that and run it again")
+        return LearnedWitnesses(
+            note=f"its last run was {record.verdict}; fix that and run it again, or take the cell out"
+        )
     stated = cell.settings.witness.get(axis.name, ())
     prohibitions = [
         each for each in stated if not each.is_positive and not evidence.witnesses.get(each.subject)

@@ -41,6 +41,23 @@ def test_a_pass_after_a_failure_blocks_until_an_input_changes(project):
     assert [blocker["kind"] for blocker in blockers(project)] == ["flaky"]
 
 
+def test_resume_does_not_skip_a_pass_that_the_gate_blocks(project):
+    fail(project)
+    project.run()
+    assert "running s" in project.run("--resume")
+    project.matrix(project.suite + "[gate]\nflaky = 'allow'")
+    assert "running s" not in project.run("--resume")
+
+
+def test_judging_a_run_again_does_not_erase_an_earlier_failure(project):
+    project.matrix(project.suite + "min_cases = 2")
+    fail(project)
+    project.run(expect=1)
+    project.matrix(project.suite)
+    assert "judged again" in project.run("--resume")
+    assert [blocker["kind"] for blocker in blockers(project)] == ["flaky"]
+
+
 def test_the_blocker_names_the_setting_and_its_remedy_clears_it(project):
     fail(project)
     project.run()

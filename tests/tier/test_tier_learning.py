@@ -14,7 +14,7 @@ AVX2 = {"SSE2": 900, "AVX": 50, "AVX2": 40}
 
 @pytest.fixture
 def learn_from(tmp_path):
-    def run(chips, ran, keys="", *, verdict=Verdict.UNPROVEN, replace=False, facts=None):
+    def run(chips, ran, keys="", *, verdict=Verdict.UNPROVEN, replace=False, facts=None, **options):
         path = tmp_path / "matrix.toml"
         path.write_text(f"axes = {{ tier = {chips}, cc = ['gcc', 'clang'] }}\n[suite.s]\nrun = ':'\n{keys}\n")
         if "over" not in keys:
@@ -23,7 +23,7 @@ def learn_from(tmp_path):
         fresh = {
             cell: record(cell, ran[cell.id], verdict, facts or {}) for cell in matrix.cells if cell.id in ran
         }
-        learnt = learn(matrix, matrix.cells, fresh, Store(tmp_path), replace=replace)
+        learnt = learn(matrix, matrix.cells, fresh, Store(tmp_path), replace=replace, **options)
         run.text = learnt.text
         cells = load_matrix(path, learnt.text).cells
         stated = {c.id: list(map(str, c.settings.witness["tier"])) for c in cells if c.settings.witness}
@@ -36,7 +36,7 @@ def record(cell, sets, verdict, facts):
     """`sets` holds the counts of an emulator that knows no files, or else the units of one that does."""
     has_units = isinstance(sets, list)
     counts = {} if has_units else {f"set:{name}": count for name, count in sets.items()}
-    coverage = Coverage(noun="kernel", values=(), units=tuple(sets)) if has_units else None
+    coverage = Coverage(noun="kernel", values=(), machine="amd64", units=tuple(sets)) if has_units else None
     return Record(
         id=cell.id,
         slug=cell.slug,
@@ -103,9 +103,11 @@ def unit(name, counts, file="build/libk.so.1.2", **fields):
 BLAS = unit("sgemm", {"AVX512BW_512": 10**9}, "/usr/lib/libopenblas.so.0")
 
 
-@pytest.mark.parametrize("name", ["add_c", "crate::scalar::add", "add_ref"])
-def test_a_vectorised_fallback_is_no_witness_beside_a_real_kernel(learn_from, name):
-    fallback, kernel = unit(name, {"NEON": 400}), unit("refine_neon", {"NEON": 2000})
+def test_a_vectorised_fallback_is_no_witness_beside_a_real_kernel(learn_from):
+    fallback, kernel = (
+        unit("add_c", {"NEON": 400}, incidental="a fallback"),
+        unit("refine_neon", {"NEON": 2000}),
+    )
     stated, _ = learn_from(["cortex-a53"], {"s(cortex-a53)": [fallback, kernel]})
     assert stated == {"s(cortex-a53)": ["NEON in refine_neon >= 200"]}
 
@@ -156,6 +158,35 @@ def test_a_fallback_is_not_learnt_while_the_chips_own_kernel_is_dead(learn_from)
     stated, notes = learn_from(["neoverse-n1", "a64fx"], {"s(a64fx)": [neon, sve]})
     assert stated == {}
     assert "although it can run SVE; check that a test reaches l2_sve" in notes["s(a64fx)"]
+
+
+def test_with_accept_a_chip_learns_the_best_that_ran_beside_a_dead_kernel(learn_from):
+    ran = [unit("add", {"AVX2": 900}, size=9, ran_at=("skx",)), unit("wide", {"AVX512F": 0}, size=9)]
+    assert learn_from(["hsw", "skx"], {"s(skx)": ran})[0] == {}
+    assert learn_from(["hsw", "skx"], {"s(skx)": ran}, accept=True)[0] == {"s(skx)": ["AVX2 in add >= 90"]}
+
+
+def test_a_short_kernel_is_learnt_beside_a_busy_one(learn_from):
+    busy = unit("add", {"AVX512F_512": 10**6}, size=9, ran_at=("icl",))
+    short = unit("fold", {"AVX512_VPCLMULQDQ_512": 18}, size=18, ran_at=("icl",))
+    stated, _ = learn_from(["skx", "icl"], {"s(icl)": [busy, short]})
+    assert stated == {"s(icl)": ["AVX512_VPCLMULQDQ_512 in fold"]}
+
+
+def test_only_a_chip_that_can_run_no_kernel_gets_an_empty_witness(learn_from):
+    idle = [unit("add", {"AVX2": 0}, size=9)]
+    assert learn_from(["nhm", "hsw"], {"s(nhm)": idle, "s(hsw)": idle})[0] == {"s(nhm)": []}
+    assert learn_from(["nhm"], {"s(nhm)": []})[0] == {}
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_added"), [("", True), ("exclude = 'tier=*os-no*'", False), ("only = 'tier=skx'", False)]
+)
+def test_the_chips_that_the_kernels_call_for_are_added(learn_from, keys, is_added):
+    chips = ["skx", "hsw+os-no-avx"] if "exclude" in keys else ["skx"]
+    ran = [unit("add", {"AVX512F_512": 900}, size=9, ran_at=("skx",), required=True)]
+    learn_from(chips, {"s(skx)": ran}, keys, adds_values=True)
+    assert ("skx+os-no-avx512" in tomllib.loads(learn_from.text)["axes"]["tier"]) == is_added
 
 
 def test_a_kernel_for_another_line_of_chips_is_no_better_kernel(learn_from):

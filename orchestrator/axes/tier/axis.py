@@ -15,6 +15,7 @@ from orchestrator.axes.tier.coverage import keys as coverage_keys
 from orchestrator.axes.tier.evidence import scope, witnesses
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
+from orchestrator.units import Coverage
 
 # Planning, judging, learning and scanning are imported when asked for: listing a matrix needs none of them.
 
@@ -70,6 +71,11 @@ class TierAxis:
 
         must_run = cell.settings.options.get(coverage_keys.MUST_RUN, ())
         return learn(self._chip(cell), evidence, dict.fromkeys(map(self._chip, suite)), must_run)
+
+    def values_to_add(self, seen: Sequence[Coverage], having: Sequence[str]) -> list[str]:
+        from orchestrator.axes.tier.learning import chips_to_add
+
+        return chips_to_add(seen, [isa.find_chip(flag) for flag in having])
 
     def title_of(self, value: str) -> str:
         return isa.find_chip(value).name

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -15,18 +14,17 @@ from orchestrator.axes.tier.emulators import libc
 from orchestrator.axes.tier.emulators.histogram import from_counts
 from orchestrator.axes.tier.evidence import scope
 from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
+from orchestrator.axes.tier.scan.chips import chips_for
 from orchestrator.axes.tier.scan.levels import rank
 from orchestrator.model import Evidence, Witness
 from orchestrator.support.names import selects
 from orchestrator.support.text import listed
-from orchestrator.units import Unit
+from orchestrator.units import Coverage, Unit
 
 _MOST = 3
 #: A set is incidental where it ran fewer times than this, and is a tiny share of the vector work besides.
 _FEW, _TINY_SHARE = 100, 0.001
 _LONGEST_NAME = 80
-#: Projects name their plain fallbacks like this. The compiler may vectorise one, but that makes it no kernel.
-_FALLBACK = re.compile(r"(?i)(?<![a-z0-9])(scalar|fallback|portable|naive|ref|reference)(?![a-z0-9])|_c$")
 _IMAGE_FOLDERS = ("/usr/", "/lib", "/opt/")
 
 
@@ -87,6 +85,18 @@ def learn(
         return LearnedWitnesses(needs_none=True)
     rare = {name: count for name, count in incidental.items() if name in own}
     return LearnedWitnesses(note=_why_nothing(chip, lower, evidence, own_kernels, rare))
+
+
+def chips_to_add(seen: Sequence[Coverage], having: Sequence[Chip]) -> list[str]:
+    flags = []
+    for architecture in dict.fromkeys(map(architecture_of, having)):
+        sets: set[str] = set()
+        for coverage in seen:
+            for unit in coverage.units if coverage.machine == architecture.name else ():
+                if unit.required and not unit.incidental:
+                    sets.update(unit.sets)
+        flags += chips_for(architecture, sets, having)
+    return flags
 
 
 def _counts_by_file(evidence: Evidence) -> bool:
@@ -209,7 +219,7 @@ def _best(chip: Chip, seen: Sequence[_Candidate]) -> list[_Candidate]:
     ]
     most = {each.isa_set: each.count for each in reversed(peers)}
     busy = [each for each in peers if each.count * 100 >= most[each.isa_set]]
-    return ([each for each in busy if not _FALLBACK.search(each.function)] or busy)[:_MOST]
+    return busy[:_MOST]
 
 
 def _as_witnesses(chosen: Sequence[_Candidate]) -> LearnedWitnesses:
