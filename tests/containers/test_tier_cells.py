@@ -148,12 +148,12 @@ def test_what_keeps_a_cell_that_asks_no_evidence_from_passing(tier_project, run,
     assert words in tier_project.verdict("s-hsw")[1]
 
 
-def test_run_learn_run_ends_green(tier_project):
+def test_run_and_learn_end_green(tier_project):
     one_cell(tier_project, "spr", "./t amx", "# the end")
     assert "no fresh record" in tier_project.call("learn", expect=1)
     tier_project.run(expect=1)
-    assert '+when."tier=spr".witness = ["AMX_INT8 in amx"]' in tier_project.call("learn", expect=0)
-    tier_project.run()
+    assert '+when."tier=spr".witness = ["AMX_INT8 in amx"]' in tier_project.call("learn", "s", expect=0)
+    assert tier_project.verdict("s-spr")[0] == "passed"
     assert "# the end" in (tier_project.root / "matrix.toml").read_text()
 
 
