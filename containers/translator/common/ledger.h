@@ -115,6 +115,8 @@ struct Ledger {
     char engine_path[PATH_MAX];
     Chip chip;
     Ending ending;
+    // An estimate of the time that each opcode has spent in its handler, in ticks of the time-stamp counter.
+    std::atomic<u64> handler_ticks[BX_IA_LAST];
 
     ImageRecord images[MAX_IMAGES];
     ThreadRecord threads[MAX_THREADS];

@@ -146,4 +146,5 @@ void Collector::collect(bool all)
     }
     if (!all)
         free_images();
+    save_profile(all);
 }

@@ -31,6 +31,9 @@ private:
     void count_thread(int image, long *counts, bool is_killed);
     void count_image(int image, bool is_killed);
     void free_images();
+    // These two are in profile.cc.
+    void save_profile(bool has_ended);
+    void add_running_thread(Profile &profile, int image, const long *counts);
 
     Tally &tally_;
     std::vector<Image> images_;

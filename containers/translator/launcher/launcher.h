@@ -13,6 +13,7 @@ struct Options {
     std::string histogram;  // This is empty without -mix.
     std::string slow_instructions;
     bool has_fast_paths = true;
+    bool is_avx2_host = false;
     char **command = nullptr;
 };
 
@@ -21,6 +22,8 @@ extern Options options;
 // --- options.cc
 
 void parse_options(char **arguments);
+// Takes from the description of the host what -avx2_host says that it lacks.
+void limit_host(Chip &chip);
 std::string tool_file(const std::string &name);
 
 // --- report.cc

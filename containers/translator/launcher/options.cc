@@ -20,6 +20,7 @@ static void print_own_help()
     puts("\n"
          "     -slow_instructions FILE  List the instructions that ran without a fast path, hottest first\n"
          "     -no_fast_paths           Run every emulated instruction on its reference handler\n"
+         "     -avx2_host               Emulate the vector instructions that a host with only AVX2 and AES lacks\n"
          "     -name_instructions       Print the mnemonic and ISA set of each line of hex on standard input");
 }
 
@@ -34,11 +35,21 @@ static bool take_own_option(char **&argument)
         options.slow_instructions = take_value(argument);
     else if (option == "-no_fast_paths")
         options.has_fast_paths = false;
+    else if (option == "-avx2_host")
+        options.is_avx2_host = true;
     else if (option == "-guest_memory")
         take_value(argument);  // It is accepted so that one command line serves Bochs too.
     else
         return false;
     return true;
+}
+
+void limit_host(Chip &chip)
+{
+    for (int feature : {BX_ISA_GFNI, BX_ISA_VAES_VPCLMULQDQ, BX_ISA_SHA, BX_ISA_SHA512, BX_ISA_SM3, BX_ISA_SM4,
+                        BX_ISA_AVX_VNNI, BX_ISA_AVX_VNNI_INT8, BX_ISA_AVX_VNNI_INT16, BX_ISA_AVX_IFMA,
+                        BX_ISA_AVX_NE_CONVERT})
+        chip.host_has[feature] &= !options.is_avx2_host;
 }
 
 void parse_options(char **arguments)

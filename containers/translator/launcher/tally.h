@@ -9,6 +9,7 @@
 
 #include "counts/counts.h"
 #include "launcher/launcher.h"
+#include "launchers/profile.h"
 
 // The process and the test that first reached a block.
 struct Origin {
@@ -31,6 +32,7 @@ public:
     void add_killed(const Origin &origin) { report_.add_killed(origin.process); }
     void add(const CrashRecord &crash, const Origin &origin) { crashes_.emplace(crash.time, std::pair(crash, origin)); }
     void write(bool is_exact);
+    void add_totals_to(Profile &profile) const;
 
 private:
     // An opcode at one vector length.
