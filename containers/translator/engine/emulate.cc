@@ -1,6 +1,7 @@
 // What Bochs's handlers need in the place of the rest of Bochs: flat memory, exceptions as signals, and no log.
 #include "engine/emulate.h"
 
+#include "common/ledger.h"
 #include "cpu/cpuid.h"
 #include "engine/dispatch.h"
 #include "vector/vector.h"
@@ -21,6 +22,24 @@ void take_flags_from_handlers(Thread *t)
                 cpu.getB_ZF() * EFlagsZFMask | cpu.getB_SF() * EFlagsSFMask | cpu.getB_OF() * EFlagsOFMask;
 }
 
+// Times one call in many, so that a slow cell can say which instructions took its time.
+static void call_handlers(Thread *t, bxInstruction_c *first)
+{
+    // The period is a prime, so that no loop keeps in step with it. The switch to the engine and back is not timed, and
+    // a call that seems longer than any handler was interrupted.
+    constexpr u64 PERIOD = 251, SWITCH_TICKS = 60, MOST_TICKS = 50'000;
+    if (++t->vec.untimed_calls < PERIOD)
+        return first->execute1(first);
+    t->vec.untimed_calls = 0;
+    u64 start = __rdtsc();
+    first->execute1(first);
+    u64 ticks = std::min<u64>(__rdtsc() - start, MOST_TICKS) + SWITCH_TICKS, count = 0;
+    while (first[count].execute1 != end_of_run)
+        count++;
+    for (bxInstruction_c &one : std::span(first, count))
+        ledger->handler_ticks[one.getIaOpcode()] += ticks * PERIOD / count;
+}
+
 void emulate(Thread *t, Exit *exit)
 {
     BX_CPU_C &cpu = t->cpu;
@@ -33,7 +52,7 @@ void emulate(Thread *t, Exit *exit)
     cpu.prev_rip = exit->pc;
     t->reg(BX_64BIT_REG_RIP) = exit->pc + first->ilen();
     t->is_emulating = true;
-    first->execute1(first);
+    call_handlers(t, first);
     t->is_emulating = false;
     if (exit->writes_flags)
         take_flags_from_handlers(t);
@@ -84,13 +103,25 @@ u64 aligned(u64 address, u64 size)
     return address;
 }
 
+// Faults as a write would, and changes nothing. It takes one byte, since a locked access across two cache lines stops
+// every core, and Linux punishes it.
+static void try_to_write(u64 at) { asm volatile("lock orb $0, %0" : "+m"(*(u8 *)at) : : "memory"); }
+
+static void try_to_write(u64 at, u64 size)
+{
+    try_to_write(at);
+    if (at % PAGE + size > PAGE)
+        try_to_write(round_up(at, PAGE));
+}
+
 // Masked stores read each element as if to modify it first, to raise every fault before anything has changed.
 #define SCALAR_ACCESS(name, Type)                                                                   \
     Type BX_CPU_C::read_linear_##name(unsigned, bx_address at) { return *(Type *)at; }              \
     void BX_CPU_C::write_linear_##name(unsigned, bx_address at, Type value) { *(Type *)at = value; } \
     Type BX_CPU_C::read_RMW_linear_##name(unsigned, bx_address at)                                  \
     {                                                                                               \
-        return __atomic_fetch_add((Type *)at, 0, __ATOMIC_RELAXED);                                 \
+        try_to_write(at, sizeof(Type));                                                             \
+        return *(Type *)at;                                                                         \
     }
 
 SCALAR_ACCESS(byte, Bit8u)
@@ -102,8 +133,7 @@ SCALAR_ACCESS(qword, Bit64u)
 template <u64 SIZE> static void store(u64 at, const void *from)
 {
     if (at % PAGE + SIZE > PAGE)
-        for (u64 address : {at, round_up(at, PAGE)})
-            asm volatile("lock orb $0, %0" : "+m"(*(u8 *)address) : : "memory");
+        try_to_write(at, SIZE);
     memcpy((void *)at, from, SIZE);
 }
 

@@ -10,6 +10,8 @@ struct VectorState {
     u32 mxcsr;
 
     u32 next_mxcsr;
+    // Calls of handlers since the last one that was timed.
+    u32 untimed_calls;
     // A byte is 0xff where a native VEX write has zeroed the upper half of that zmm, and `cpu.vmm` does not show it
     // yet.
     alignas(16) u8 stale[16];
