@@ -193,6 +193,8 @@ class Gate:
 
     def _unexcused(self, suite: str, rows: list[Row], waived: dict[Waiver, list[str]]) -> list[Row]:
         """Return the rows that no waiver excuses, and list the others in `waived` under their waivers."""
+        if not rows:
+            return rows
         cells = {cell.id for cell in self._rules.cells if cell.suite == suite}
         left = rows
         for waiver in self._rules.waivers:

@@ -10,6 +10,7 @@ from elftools.elf.elffile import ELFFile
 from orchestrator.axes.tier.cross.building import SYSROOT
 from orchestrator.matrix import witnesses
 from orchestrator.model import Outcome, Verdict
+from orchestrator.support.cache import cache_root
 from tests.needs import require_program
 
 SOURCE = """int hash_wide(int x) { return x + 1; }
@@ -154,6 +155,11 @@ def test_a_witness_that_only_a_library_of_the_image_met_gives_the_line_to_add(la
     assert evidence.verdict is Verdict.UNPROVEN
     assert 'code = ["/usr/lib/libblas.so*"]' in evidence.reason
     assert judge("AVX512F", code=("/usr/lib/libblas.so*",)).verdict is Verdict.PASSED
+
+
+def test_a_file_in_the_host_runtimes_build_folder_has_its_path_in_the_workspace(launch, judge):
+    launch((f"{cache_root()}/builds/0123/root{OURS}", *WIDE[1:]))
+    assert judge("AVX512F").coverage.ran_by_file == {"build/libhash.so": ("AVX512F",)}
 
 
 def test_an_absolute_glob_of_code_also_looks_in_the_sysroot(launch, judge):

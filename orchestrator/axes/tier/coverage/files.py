@@ -17,7 +17,6 @@ from orchestrator.axes.tier.scan.files import is_binary
 from orchestrator.errors import UsageError
 from orchestrator.model import Ask, Cell, Outcome, Plan
 from orchestrator.support import globs
-from orchestrator.support.cache import cache_root
 from orchestrator.support.files import remove_tree
 
 if TYPE_CHECKING:
@@ -116,7 +115,9 @@ def _copying_own_files(*, has_build: bool) -> str:
         pruned = " -o ".join(f"-path {shlex.quote(f'*/{name}')}" for name in _NOT_BUILT)
         libraries = "\\( -name '*.so' -o -name '*.so.*[0-9]' \\) -type f -print"
         listings.append(f'command -p find "$here" -mindepth 1 \\( {pruned} \\) -prune -o {libraries}')
-    scratch = "|".join(f"{shlex.quote(folder)}*" for folder in (*origins.SCRATCH_FOLDERS, f"{cache_root()}/"))
+    scratch = "|".join(
+        f"{shlex.quote(folder)}*" for folder in (*origins.SCRATCH_FOLDERS, origins.build_folders())
+    )
     return f"""{_COPY_FUNCTION}
 root= here=$(pwd -P)
 {{ {"; ".join(listings)}; }} 2>/dev/null | command -p sort -u | while read -r path; do
@@ -132,7 +133,7 @@ def _own_binaries(exclusions: Sequence[str], architecture: Architecture, outcome
 
     whose, found = origins.read(outcome.evidence), {}
     for label, path in _copied(outcome):
-        label = label.removeprefix(f"{outcome.workspace}/")
+        label = origins.as_shown(label, outcome.workspace)
         if not whose.is_own(label) or is_excluded(exclusions, label) or not is_binary(path):
             continue
         if architecture_in(path) is architecture and not (

@@ -54,8 +54,19 @@ class Origins:
             return self.installed[path]
         if path.startswith(self.environments) or any(f"/{name}/" in f"/{path}" for name in PACKAGE_FOLDERS):
             return False
-        # The host runtime builds in the cache, and a program may load its libraries from there.
-        return not path.startswith("/") or path.startswith((*SCRATCH_FOLDERS, f"{cache_root()}/"))
+        return not path.startswith("/") or path.startswith(SCRATCH_FOLDERS)
+
+
+def build_folders() -> str:
+    """Return where the host runtime builds. CMake and others run the files there, and not the cell's copies."""
+    return f"{cache_root()}/builds/"
+
+
+def as_shown(path: str, workspace: str) -> str:
+    """Return a path as the user writes it, which is relative where it is in the workspace."""
+    if path.startswith(build_folders()):
+        return path.removeprefix(build_folders()).partition(f"/{posixpath.basename(workspace)}/")[2] or path
+    return path.removeprefix(f"{workspace}/")
 
 
 def read(evidence: Path) -> Origins:

@@ -93,8 +93,7 @@ class Scope:
     has_foreign_generator: bool = False
 
     def shown(self, path: str) -> str:
-        """Return a path as the user writes it, which is relative where it is in the workspace."""
-        return path.removeprefix(f"{self.workspace}/")
+        return origins.as_shown(path, self.workspace)
 
     def takes(self, path: str, runtime: str) -> bool:
         """Say whether a file is evidence. Later globs win, and a glob may name a runtime."""
