@@ -48,6 +48,8 @@ def read_lock(path: Path) -> Lock:
     if not os.path.lexists(path):
         return {}
     source = _source_of(path)
+    if not source.text.strip():
+        raise source.error((), "the file is empty", "restore it from git, or delete it")
     lock: Lock = {}
     for suite, files in source.data.items():
         for file, lines in _table(source, (suite,), files).items():

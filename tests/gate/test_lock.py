@@ -141,6 +141,12 @@ def test_a_damaged_line_is_named(tmp_path, line):
         read_lock(tmp_path / "matrix.lock")
 
 
+def test_an_emptied_lock_does_not_pass_for_one_that_asks_nothing(tmp_path):
+    (tmp_path / "matrix.lock").touch()
+    with pytest.raises(UsageError, match="the file is empty"):
+        read_lock(tmp_path / "matrix.lock")
+
+
 def test_any_name_survives_the_file(tmp_path):
     names = ['a."b"\\', "ns::f<é, 😀>(int*)", "x\x7f", "<<<<<<< k", "a\nb"]
     entries = [NEVER_RUNS, Entry(at=frozenset({"a+b"})), Entry(ran={"a+b": 2}), Entry(accepted=1), NEVER_RUNS]

@@ -58,7 +58,7 @@ class Origins:
 
 
 def build_folders() -> str:
-    """Return where the host runtime builds. CMake and others run the files there, and not the cell's copies."""
+    """Return where the host runtime builds. CMake runs the files there, and not the cell's copies."""
     return f"{cache_root()}/builds/"
 
 
