@@ -68,6 +68,8 @@ def _accepted(suite: str, rows: Sequence[Row]) -> Iterator[str]:
         by_cause[row.unit.incidental or ("it ran too little" if row.values else "it never ran")].append(row)
     for cause, group in by_cause.items():
         names = []
-        for name, members in in_families(group):
+        if nameless := sum(not row.unit.is_named for row in group):
+            names.append(f"{nameless:,} with no name")
+        for name, members in in_families(row for row in group if row.unit.is_named):
             names.append(f"{name} ({len(members):,})" if members[1:] else name)
         yield f"{suite}: accepted ({cause}): {listed(list(dict.fromkeys(names)), most=_MOST_NAMED)}"

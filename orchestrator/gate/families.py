@@ -18,6 +18,11 @@ def family_of(name: str) -> str:
     return f"{name[: varying.start()]}*" if varying else name
 
 
+def short_name(row: Row) -> str:
+    """Return a name for a place where the file is named already. A nameless unit is then only an address."""
+    return row.unit.name.removeprefix("" if row.unit.is_named else row.unit.file.rpartition("/")[2])
+
+
 def in_families(rows: Iterable[Row]) -> list[tuple[str, list[Row]]]:
     """Return each family with its glob, and each other row by itself with its name, in the given order."""
     groups: dict[object, list[Row]] = {}
@@ -28,7 +33,7 @@ def in_families(rows: Iterable[Row]) -> list[tuple[str, list[Row]]]:
     found = []
     for members in groups.values():
         if len(members) < _FEWEST_MEMBERS:
-            found += [(row.unit.name, [row]) for row in members]
+            found += [(short_name(row), [row]) for row in members]
         else:
             first = members[0].unit
             found.append((family_of(first.name) if first.is_named else "(nameless)", members))

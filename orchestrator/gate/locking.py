@@ -38,8 +38,9 @@ def entries_for(needs: SuiteNeeds, accepting: Sequence[Row], *, forget: bool, is
             )
             entries[file, name] = Entry(ran=ran, accepted=min(len(dead), allowed))
             continue
-        if not rows[0].is_feature:
-            entries[file, name] = Entry(at=frozenset(value for row in rows for value in row.values))
+        # A test's own loop may be renamed or dropped, and nothing is lost.
+        kernels = [row for row in rows if not row.is_feature and not row.unit.incidental]
+        entries[file, name] = Entry(at=frozenset(value for row in kernels for value in row.values))
         for row in rows:
             if acceptance := _acceptance(needs, row, is_new=row in newly):
                 entries[file, own_key_of(row) if rows[1:] else name] = acceptance

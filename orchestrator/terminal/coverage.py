@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from orchestrator.gate.coverage import Row, Run, Table
-from orchestrator.gate.families import in_families
+from orchestrator.gate.families import in_families, short_name
 from orchestrator.support.text import percent, visible
 
 #: A longer name gets a line of its own, since it would push the other columns off the screen.
@@ -72,9 +72,7 @@ def _cells(row: Row, table: Table) -> list[str]:
     else:
         total = "accepted" if row.is_accepted else "never"
         reached = f"none; {row.unit.could_run_at[0]} can run it" if row.unit.could_run_at else "none"
-    # The heading names the file already, and a stripped library may have hundreds of rows.
-    name = row.unit.name.removeprefix("" if row.unit.is_named else row.unit.file.rpartition("/")[2])
-    return list(map(_one_line, [f"  {name}", "".join(row.unit.sets[:1]), *marks, total, reached]))
+    return list(map(_one_line, [f"  {short_name(row)}", "".join(row.unit.sets[:1]), *marks, total, reached]))
 
 
 def _aligned(rows: list[list[str]]) -> Iterator[str]:

@@ -63,7 +63,9 @@ def test_learn_by_itself_accepts_only_what_is_no_kernel(project):
         kernel("dead"),
         features=(feature("OLD"),),
     )
+    give(project, 16, kernel("main", at=16, incidental="a test's own loop"))
     assert "accepted (a fallback): add_c" in project.call("learn", expect=0)
+    assert locked(project) == {"add_c": []}
     ((_, reason),) = blockers(project)
     assert ("dead" in reason, "add_c" in reason, "OLD" in reason) == (True, False, False)
 
