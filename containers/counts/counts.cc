@@ -14,6 +14,8 @@
 #include <cstring>
 #include <initializer_list>
 
+#include "checks.h"
+
 namespace counts {
 namespace {
 
@@ -140,8 +142,33 @@ void Report::add(const Executed& executed) {
 }
 
 void Report::add(const Crash& crash) {
-  if (crash.file != kNone) files_.at(crash.file).has_crash = true;
+  if (crash.file != kNone) files_.at(crash.file).needs_lines = true;
   crashes_.push_back(crash);
+}
+
+void Report::add(const Breach& breach) {
+  const std::string details = breach.what + "\t" + fields_of(breach.entry) + "\t" + fields_of(breach.ret) + "\t" +
+                              fields_of(breach.call) + (breach.is_direct ? "\tdirect" : "\tindirect");
+  add_finding("breach", breach.culprit, details, details);
+}
+
+void Report::add(const Overrun& overrun) {
+  const std::string details = (overrun.is_store ? "store\t" : "load\t") + to_string(overrun.size) + "\t" +
+                              to_string(overrun.block_size) + "\t" + to_string(overrun.position);
+  add_finding("overrun", overrun.culprit, details, fields_of(overrun.culprit.position));
+}
+
+std::string Report::fields_of(const Position& position) {
+  if (position.file != kNone) files_.at(position.file).needs_names = true;
+  return to_string(position.file) + "\t" + hex(position.offset);
+}
+
+void Report::add_finding(std::string_view kind, const Culprit& culprit, const std::string& details,
+                         const std::string& key) {
+  if (!finding_keys_.insert(key).second) return;
+  if (culprit.position.file != kNone) files_.at(culprit.position.file).needs_lines = true;
+  finding_rows_ += row({kind, fields_of(culprit.position), escaped(culprit.mnemonic), to_string(culprit.process),
+                        to_string(culprit.test), details});
 }
 
 std::string Report::write(bool exact) {
@@ -154,6 +181,7 @@ std::string Report::write(bool exact) {
                  hexadecimal(crash.bytes), escaped(crash.mnemonic), hex(crash.address), to_string(crash.alignment),
                  escaped(crash.program), escaped(crash.parent)});
   }
+  text += finding_rows_;
   for (const Id process : killed_) text += row({"killed", to_string(process)});
   text += row({"end", exact ? "exact" : "lower-bound"});
   const std::string path = folder_ + "/code.tsv";
@@ -174,10 +202,10 @@ int Report::kind_of(const Executed& executed) {
 }
 
 KeptFiles Report::kept_files_of(const File& file) const {
-  if (file.descriptor < 0 || (!file.has_crash && file.sites.empty())) return {};
-  const bool is_enough = !file.kept_in_advance.file.empty() && !file.has_crash;
+  if (file.descriptor < 0 || (!file.needs_lines && !file.needs_names && file.sites.empty())) return {};
+  const bool is_enough = !file.kept_in_advance.file.empty() && !file.needs_lines;
   if (is_enough || was_rewritten(file.descriptor, file.status)) return file.kept_in_advance;
-  return keep(folder_, file.path, file.descriptor, version_of(file.status), file.has_crash);
+  return keep(folder_, file.path, file.descriptor, version_of(file.status), file.needs_lines);
 }
 
 std::string Report::file_row(Id id) const {
@@ -189,7 +217,7 @@ std::string Report::file_row(Id id) const {
 std::string Report::count_rows(Id id) const {
   const File& file = files_[id];
   const std::string number = to_string(id);
-  std::string rows;
+  std::string rows = file.watched ? row({"watched", number, names_of_checks(file.watched)}) : "";
   for (const GeneratedName& name : file.names) {
     rows += row({"name", number, hex(name.start), hex(name.size), escaped(name.name)});
   }

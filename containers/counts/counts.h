@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -57,6 +58,41 @@ struct Crash {
   std::string parent;
 };
 
+struct Position {
+  Id file = kNone;
+  uint64_t offset = 0;
+};
+
+// The instruction that a check blames, and where it first happened.
+struct Culprit {
+  Position position;
+  std::string mnemonic;
+  Id process = kNone;
+  Id test = kNone;
+};
+
+// A function returned with a register or a mode changed. The judge decides whether its caller expected that.
+struct Breach {
+  // The instruction that made the change, or else the return.
+  Culprit culprit;
+  // The name of a register or a mode. docs/counts.md lists the modes.
+  std::string what;
+  // Where the call led, the instruction that returned, and the one that called.
+  Position entry, ret, call;
+  // Whether the call names its target, with no pointer or PLT between them.
+  bool is_direct = false;
+};
+
+// A vector access left its heap block.
+struct Overrun {
+  Culprit culprit;
+  bool is_store = false;
+  uint64_t size = 0;
+  uint64_t block_size = 0;
+  // The distance from the block's start to the access.
+  int64_t position = 0;
+};
+
 // Returns the path of the program that a process runs on the host, or an empty string.
 std::string host_program(pid_t pid);
 
@@ -77,6 +113,10 @@ class Report {
 
   void add(const Executed& executed);
   void add(const Crash& crash);
+  void add(const Breach& breach);
+  void add(const Overrun& overrun);
+  // Says which checks were made in a file, as bits of watching.h.
+  void set_watched(Id file, unsigned checks) { files_.at(file).watched |= checks; }
   // Notes a process that was still running when the command ended.
   void add_killed(Id process) { killed_.push_back(process); }
 
@@ -103,7 +143,10 @@ class Report {
     struct stat status = {};
     // A file that the command could overwrite is kept before it runs.
     KeptFiles kept_in_advance;
-    bool has_crash = false;
+    // A crash or a finding needs its source line, and a finding the names of the files around it.
+    bool needs_lines = false;
+    bool needs_names = false;
+    unsigned watched = 0;
     std::vector<GeneratedName> names;
     // These are keyed by an index into `kinds_`, and sites by their offset too.
     std::vector<uint64_t> totals;
@@ -112,6 +155,8 @@ class Report {
   };
 
   Id add_file(File file);
+  std::string fields_of(const Position& position);
+  void add_finding(std::string_view kind, const Culprit& culprit, const std::string& details, const std::string& key);
   int kind_of(const Executed& executed);
   KeptFiles kept_files_of(const File& file) const;
   std::string file_row(Id id) const;
@@ -131,6 +176,9 @@ class Report {
   std::vector<std::string> kinds_;
   std::vector<Crash> crashes_;
   std::vector<Id> killed_;
+  // Each row stands for all that have its key, and they keep the order in which they were added.
+  std::set<std::string> finding_keys_;
+  std::string finding_rows_;
 };
 
 }  // namespace counts

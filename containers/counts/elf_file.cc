@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace counts {
@@ -59,6 +60,24 @@ std::string ElfFile::build_id() const {
 }
 
 std::string ElfFile::debug_link() const { return contents_of(".gnu_debuglink").c_str(); }
+
+bool ElfFile::has_section(std::string_view name) const {
+  return std::ranges::any_of(sections_, [&](const Elf64_Shdr& section) { return name_of(section) == name; });
+}
+
+std::vector<uint64_t> ElfFile::exported(std::span<const char* const> names) const {
+  std::vector<uint64_t> offsets(names.size());
+  const auto table = std::ranges::find(sections_, SHT_DYNSYM, &Elf64_Shdr::sh_type);
+  if (table == sections_.end() || table->sh_link >= sections_.size()) return offsets;
+  const std::string texts = bytes_at(sections_[table->sh_link].sh_offset, sections_[table->sh_link].sh_size);
+  for (const Elf64_Sym& symbol : table_at<Elf64_Sym>(table->sh_offset, table->sh_size / sizeof(Elf64_Sym))) {
+    if (symbol.st_name >= texts.size() || !symbol.st_shndx || symbol.st_shndx >= sections_.size()) continue;
+    const auto name = std::ranges::find(names, std::string_view(texts.c_str() + symbol.st_name));
+    const Elf64_Shdr& section = sections_[symbol.st_shndx];
+    if (name != names.end()) offsets[name - names.begin()] = symbol.st_value - section.sh_addr + section.sh_offset;
+  }
+  return offsets;
+}
 
 std::string ElfFile::skeleton(bool with_debug_sections) const {
   std::string file(sizeof header_, '\0');

@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,10 @@ class ElfFile {
   // These are empty where the file has none.
   std::string build_id() const;
   std::string debug_link() const;
+
+  bool has_section(std::string_view name) const;
+  // Returns the position in the file of each function with one of these names, or 0 where it exports none.
+  std::vector<uint64_t> exported(std::span<const char* const> names) const;
 
   // Returns an ELF file with the same headers, in which only the sections that give names have contents.
   std::string skeleton(bool with_debug_sections) const;

@@ -55,7 +55,8 @@ def test_witnesses_that_hold_pass_with_all_the_evidence(launch, judge):
     assert evidence.counts == {name: count for name, _, count in AMX} | {
         f"set:{isa_set.removesuffix('_512')}": count for _, isa_set, count in AMX
     } | {"set:AVX512F_512": 5000}
-    assert evidence.facts == {"engine": "bochs", "engine_version": "3.0"}
+    unchecked = "registers and state, which the Bochs emulator cannot watch"
+    assert evidence.facts == {"engine": "bochs", "engine_version": "3.0", "unchecked": unchecked}
     assert evidence.covered == ("AMX_INT8", "AMX_TILE", "AVX2", "AVX512F", "SSE2")
     assert {"AMX_BF16", "AVX_VNNI"} <= set(evidence.uncovered)
     assert {"AVX_VNNI_INT8", "BMI2", "AVX2"}.isdisjoint(evidence.uncovered)

@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "chip/chip.h"
+#include "counts/watching.h"
 
 // The launcher runs a program by running the engine with the program's own arguments, and with this as the last
 // variable: "SEGMENT DESCRIPTOR REPLACED-IMAGE TEST-LENGTH TEST-NAME PATH", with no space before the path.
@@ -47,6 +48,29 @@ struct LoggedInstruction {
     u8 size;
 };
 
+struct CodePlace {
+    int file;
+    u64 offset;
+};
+
+// These two become counts::Breach and counts::Overrun.
+struct LoggedBreach {
+    // A lower number is that of a general register.
+    enum Mode { DIRECTION = 16, MMX, X87_CONTROL, ROUNDING, FLUSHING, UPPER_HALVES };
+    int what;
+    bool is_direct;
+    LoggedInstruction instruction;
+    CodePlace culprit, entry, ret, call;
+};
+
+struct LoggedOverrun {
+    bool is_store;
+    LoggedInstruction instruction;
+    CodePlace place;
+    u64 size, block_size;
+    long position;
+};
+
 // An entry of a log. Each BLOCK and each REST describes the next of the image's counters.
 struct LogEntry {
     enum Kind : u16 {
@@ -54,6 +78,9 @@ struct LogEntry {
         REST,     // The counter says how often `block` was left before its instruction number `count`.
         COMMAND,  // `count` bytes follow, with a zero after each argument.
         TEST,     // `count` bytes follow, which name the test that runs from now on. They may be none.
+        BREACH,   // A LoggedBreach follows.
+        OVERRUN,  // A LoggedOverrun follows.
+        HEAP_USE, // The CodePlace of an access that came near a heap block follows.
     } kind;
     u16 count;
     union {
@@ -96,6 +123,7 @@ struct FileRecord {
     int thread_id, descriptor;
     // The offsets of these functions in a C library, or 0. Through them pytest says which test is running.
     u64 setenv, unsetenv;
+    Watch watch;
 };
 
 // Why a launch has to end early.
@@ -108,6 +136,7 @@ struct Ending {
 struct Ledger {
     int launcher_pid;
     bool has_fast_paths;
+    Watch watch;  // It has every check that is on, and applies to generated code.
     // A futex on which the launcher waits for something to do.
     std::atomic<u32> doorbell;
     // No slot at or above these has been used.

@@ -45,6 +45,9 @@ miss_stub:
 
 void *allocate(u64 size) { return std::exchange(arena_end, arena_end + round_up(size, alignof(Exit))); }
 
+u32 number_of(const void *allocation) { return (const u8 *)allocation - arena; }
+void *allocation_of(u32 number) { return arena + number; }
+
 Exit *new_exit(Exit::Kind kind, u64 pc, int run_length)
 {
     auto *exit = (Exit *)allocate(sizeof(Exit) + run_length * sizeof(bxInstruction_c));
@@ -54,12 +57,12 @@ Exit *new_exit(Exit::Kind kind, u64 pc, int run_length)
 
 void emit_exit(Emitter &to, Exit *exit)
 {
-    to.store_dword(AT(exit), (u8 *)exit - arena);
+    to.store_dword(AT(exit), number_of(exit));
     to.jump_through(&engine_entry);
     exit->host = to.at;
 }
 
-Exit *exit_of(Thread *t) { return (Exit *)(arena + t->exit); }
+Exit *exit_of(Thread *t) { return (Exit *)allocation_of(t->exit); }
 bool is_in_cache(u64 address) { return address - (u64)cache < HOT_SIZE; }
 
 static u8 *link_stub(u64 pc, u8 *jump_end)
@@ -81,6 +84,8 @@ static Block *find(u64 pc, bool may_be_dead = false)
         block = block->next_in_bucket;
     return block;
 }
+
+bool has_translation(u64 pc) { return find(pc); }
 
 static void add_to_bucket(Block *block) { block->next_in_bucket = std::exchange(bucket_of(block->pc), block); }
 
@@ -125,6 +130,12 @@ void emit_unless_rax_is(u64 value, const u8 *otherwise)
         hot.add_register(rcx, rax);
     }
     hot.jump_unless_rcx_is_zero(otherwise);
+}
+
+void spill_rax_and_rcx()
+{
+    hot.spill(rax, AT(spilled_rax));
+    hot.spill(rcx, AT(spilled_rcx));
 }
 
 void reload_rax_and_rcx(Emitter &to)
@@ -268,14 +279,16 @@ u8 *link(Exit *exit)
     return block->body;
 }
 
-u8 *link_indirect(u64 pc)
+u8 *link_indirect(u64 pc, u64 key, void (*emit_on_the_way)(u64 pc, u16 detail), u16 detail)
 {
     Block *block = find(pc);
     if (Instruction first; !block && !decode_at(first, pc))
         return nullptr;
     make_room();
-    u8 *entry = hot.at, *&first_entry = indirect_entries[pc % std::size(indirect_entries)];
-    emit_unless_rax_is(pc, is_in_cache((u64)first_entry) ? first_entry : miss_stub);
+    u8 *entry = hot.at, *&first_entry = indirect_entries[key % std::size(indirect_entries)];
+    emit_unless_rax_is(key, is_in_cache((u64)first_entry) ? first_entry : miss_stub);
+    if (emit_on_the_way)
+        emit_on_the_way(pc, detail);
     reload_rax_and_rcx(hot);
     if (block)
         hot.jump(block->body);
@@ -321,7 +334,7 @@ void start_cache()
     buckets = (Block **)reserve(2ul * MAX_BLOCKS * sizeof(Block *));
     populate(buckets, bucket_count * sizeof(Block *));
     populate(indirect_entries, sizeof indirect_entries);
-    host_fault_exit = (u8 *)new_exit(Exit::HOST_FAULT, 0) - arena;
+    host_fault_exit = number_of(new_exit(Exit::HOST_FAULT, 0));
     miss_stub = cold.at;
     emit_exit(cold, new_exit(Exit::MISS, 0));
 }

@@ -42,6 +42,11 @@ struct Exit {
         STALE,        // The block's source has changed.
         SETENV,
         UNSETENV,
+        // These four belong to checks/, which keeps what it needs right after the exit.
+        DOUBTFUL_RETURN,
+        DOUBTFUL_ACCESS,
+        ENTER_ALLOCATOR,
+        LEAVE_ALLOCATOR,
         HOST_FAULT,   // The host's signal handler sent the thread here, from the middle of a block.
     } kind;
     bool writes_flags, uses_fs;
@@ -62,21 +67,26 @@ bool is_in_cache(u64 address);
 // These return null if there is no code at the address.
 Block *block_at(u64 pc);
 u8 *link(Exit *exit);
-u8 *link_indirect(u64 pc);
+// Adds an entry that leads a lookup of `key` to `pc`. `emit_on_the_way` may add code that has RAX and RCX to itself.
+u8 *link_indirect(u64 pc, u64 key, void (*emit_on_the_way)(u64 pc, u16 detail) = nullptr, u16 detail = 0);
+bool has_translation(u64 pc);
 Block *block_holding(u64 host_address);
 // Sends whatever leads to a block on to the next translation of its address.
 void kill(Block *block);
 // Returns false if the instruction is not all in executable memory.
 bool decode_at(Instruction &one, u64 pc);
 
-// --- For writer.cc
+// --- For writer.cc and checks/
 
 void *allocate(u64 size);
+u32 number_of(const void *allocation);
+void *allocation_of(u32 number);
 Exit *new_exit(Exit::Kind kind, u64 pc, int run_length = 0);
 void emit_exit(Emitter &to, Exit *exit);
 // Ends a patchable jump with the way to `pc`.
 void emit_target(u64 pc);
 void emit_push(u64 return_address);
+void spill_rax_and_rcx();
 // These three are for code that has spilled RAX and RCX, and has a value in RAX.
 void emit_lookup();
 void emit_unless_rax_is(u64 value, const u8 *otherwise);

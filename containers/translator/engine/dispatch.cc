@@ -1,5 +1,6 @@
 #include "engine/dispatch.h"
 
+#include "engine/checks/checks.h"
 #include "engine/emulate.h"
 #include "engine/linux/calls.h"
 #include "engine/linux/signals.h"
@@ -30,6 +31,7 @@ u8 *go_on(Thread *t)
     for (;;) {
         if (t->pending)
             deliver_pending(t);
+        checks::resume(t);
         if (Block *block = with_lock([=] { return block_at(t->pc); }))
             return block->body;
         deliver_fault(t, fetch_fault(t->pc));
@@ -119,7 +121,7 @@ static u8 *serve_exit(Thread *t, Exit *exit)
     case Exit::MISS:
         t->pc = std::exchange(t->reg(rax), t->spilled_rax);
         t->reg(rcx) = t->spilled_rcx;
-        return with_lock([=] { return link_indirect(t->pc); });
+        return checks::link_lookup(t);
     case Exit::SYSTEM_CALL:
         system_call(t);
         return t->pc == exit->pc && !t->pending ? exit->host : nullptr;
@@ -138,6 +140,18 @@ static u8 *serve_exit(Thread *t, Exit *exit)
     case Exit::SETENV:
     case Exit::UNSETENV:
         notice_variable((const char *)t->reg(rdi), exit->kind == Exit::SETENV ? (const char *)t->reg(rsi) : "");
+        return exit->host;
+    case Exit::DOUBTFUL_RETURN:
+        checks::after_doubtful_return(t, exit);
+        return exit->host;
+    case Exit::DOUBTFUL_ACCESS:
+        checks::after_doubtful_access(t, exit);
+        return exit->host;
+    case Exit::ENTER_ALLOCATOR:
+        checks::enter_allocator(t, exit);
+        return exit->host;
+    case Exit::LEAVE_ALLOCATOR:
+        checks::leave_allocator(t);
         return exit->host;
     case Exit::HOST_FAULT:
         return after_native_fault(t);

@@ -1,5 +1,7 @@
 #include "engine/emitter.h"
 
+#include <climits>
+
 Emitter hot, cold;
 
 namespace {
@@ -14,6 +16,9 @@ namespace op {
 constexpr u8 ESCAPE = 0x0f, POP = 0x58, PUSH_CONSTANT = 0x68, BRANCH = 0x80, STORE = 0x89, LOAD = 0x8b, LEA = 0x8d;
 constexpr u8 NOP = 0x90, LOAD_AL = 0xa0, LOAD_RAX = 0xa1, ZERO_EXTEND_WORD = 0xb7, CONSTANT = 0xb8;
 constexpr u8 STORE_CONSTANT = 0xc7, JRCXZ = 0xe3, JUMP = 0xe9, GROUP_5 = 0xff, LONG_NOP = 0x1f;
+constexpr u8 ADD_TO_AL = 0x04, SET_IF = 0x90, SAHF = 0x9e, LAHF = 0x9f;
+// The conditions of BRANCH and SET_IF.
+constexpr u8 IF_OVERFLOW = 0, IF_NOT_EQUAL = 5;
 // The operations of group 5, which take the place of a register.
 constexpr int INCREMENT = 0, JUMP_INDIRECT = 4, PUSH = 6;
 }  // namespace op
@@ -142,6 +147,11 @@ void Emitter::load_rax_from_operand(const Instruction &one)
     copy(one.modrm() + 1, one.end);
 }
 
+void Emitter::flags_to_rax() { bytes(op::LAHF, op::ESCAPE, op::SET_IF | op::IF_OVERFLOW, modrm(REGISTER, 0, rax)); }
+
+// The addition overflows just if AL is 1.
+void Emitter::flags_from_rax() { bytes(op::ADD_TO_AL, SCHAR_MAX, op::SAHF); }
+
 void Emitter::push_constant(u32 value)
 {
     bytes(op::PUSH_CONSTANT);
@@ -178,6 +188,18 @@ void Emitter::jump_unless_rcx_is_zero(const void *target)
 {
     bytes(op::JRCXZ, JUMP_SIZE);
     jump(target);
+}
+
+void Emitter::branch_if_not_equal(const void *target)
+{
+    bytes(op::ESCAPE, op::BRANCH | op::IF_NOT_EQUAL);
+    relative(target);
+}
+
+u8 *Emitter::start_jump_if_rcx_is_zero()
+{
+    bytes(op::JRCXZ, 0);
+    return at;
 }
 
 void Emitter::keep_in_line(int offset, int size)

@@ -36,6 +36,10 @@ struct Emitter {
     // Loads what an indirect jump or call would jump to.
     void load_rax_from_operand(const Instruction &one);
 
+    // These two move the status flags to AX and back, without the stack.
+    void flags_to_rax();
+    void flags_from_rax();
+
     void push_constant(u32 value);
     void push_from(const void *place);
     void pop(int reg);
@@ -44,6 +48,10 @@ struct Emitter {
     void jump_through(const void *place);
     void jump_through_table(const void *table, int index);
     void jump_unless_rcx_is_zero(const void *target);
+    void branch_if_not_equal(const void *target);
+    // Starts a short jump forwards. It returns what `land` takes at the jump's target.
+    u8 *start_jump_if_rcx_is_zero();
+    void land(u8 *jump_end) { jump_end[-1] = at - jump_end; }
     // Pads until `size` bytes that start `offset` bytes from here lie in one cache line.
     void keep_in_line(int offset, int size);
     // The next two leave their displacement to the caller. It lies within a cache line, so that it can be patched

@@ -161,7 +161,7 @@ static void append(const LogEntry &entry, auto write_payload)
     size.store(end, std::memory_order_release);
 }
 
-static void append_text(LogEntry::Kind kind, std::string_view text)
+void log_bytes(LogEntry::Kind kind, std::string_view text)
 {
     append({.kind = kind, .count = u16(text.size())}, [&](void *place) { memcpy(place, text.data(), text.size()); });
 }
@@ -199,14 +199,14 @@ void log_command(char **arguments)
     Text all;
     for (; *arguments; arguments++)
         all << std::string_view(*arguments, strlen(*arguments) + 1);
-    append_text(LogEntry::COMMAND, all.view());
+    log_bytes(LogEntry::COMMAND, all.view());
 }
 
 void log_test(std::string_view name)
 {
     test_name_size = std::min(name.size(), sizeof test_name);
     memmove(test_name, name.data(), test_name_size);
-    append_text(LogEntry::TEST, current_test());
+    log_bytes(LogEntry::TEST, current_test());
 }
 
 std::string_view current_test() { return {test_name, test_name_size}; }

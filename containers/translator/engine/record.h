@@ -29,4 +29,6 @@ u32 log_rest(u32 block, int first_instruction);
 u32 next_counter();
 void log_command(char **arguments);
 void log_test(std::string_view name);
+void log_bytes(LogEntry::Kind kind, std::string_view bytes);
+void log_finding(LogEntry::Kind kind, const auto &finding) { log_bytes(kind, {(const char *)&finding, sizeof finding}); }
 std::string_view current_test();

@@ -8,6 +8,7 @@
 #include <immintrin.h>
 
 #include "common/base.h"
+#include "engine/checks/state.h"
 #include "vector/state.h"
 
 enum Register : u8 { rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15 };
@@ -62,6 +63,7 @@ struct Thread {
 
     AMX amx;
     BX_CPU_C cpu;
+    CheckState checks;
 
     u64 &reg(int number) { return (u64 &)cpu.gen_reg[number].rrx; }
 };

@@ -1,13 +1,8 @@
 // Writes the translation of one block.
 #include "engine/cache.h"
+#include "engine/checks/checks.h"
 #include "engine/emulate.h"
 #include "vector/vector.h"
-
-static void spill_rax_and_rcx()
-{
-    hot.spill(rax, AT(spilled_rax));
-    hot.spill(rcx, AT(spilled_rcx));
-}
 
 static void emit_jump(u64 pc)
 {
@@ -35,7 +30,7 @@ static bool takes_rax_from_counter(const Instruction &one)
     return one.flow == Flow::ret || (is_indirect && one.is_rip_relative());
 }
 
-static void emit_indirect(const Instruction &one, Spot &spot)
+static void emit_indirect(const Instruction &one, Spot &spot, const Region &region)
 {
     if (!spot.is_rax_spilled)
         hot.spill(rax, AT(spilled_rax));
@@ -47,12 +42,16 @@ static void emit_indirect(const Instruction &one, Spot &spot)
         hot.load_rax_from_operand(one);
     if (one.id() == BX_IA_RET_Op64_Iw)
         hot.add_constant(rsp, rsp, one.bx.Iw());
-    if (one.flow == Flow::indirect_call)
+    if (one.flow == Flow::ret)
+        checks::emit_return(one, region);
+    if (one.flow == Flow::indirect_call) {
         emit_push((u64)one.end);
+        checks::emit_call(one, region);
+    }
     emit_lookup();
 }
 
-static void emit_ending(const Instruction &one, Spot &spot)
+static void emit_ending(const Instruction &one, Spot &spot, const Region &region)
 {
     u64 next = (u64)one.end;
     switch (one.flow) {
@@ -62,6 +61,7 @@ static void emit_ending(const Instruction &one, Spot &spot)
         return emit_jump(next);
     case Flow::call:
         emit_push(next);
+        checks::emit_call(one, region);
         return emit_jump(direct_target(one));
     case Flow::jump:
         return emit_jump(direct_target(one));
@@ -73,7 +73,7 @@ static void emit_ending(const Instruction &one, Spot &spot)
     case Flow::breakpoint:
         return emit_exit(hot, new_exit(Exit::BREAKPOINT, next));
     default:
-        return emit_indirect(one, spot);
+        return emit_indirect(one, spot, region);
     }
 }
 
@@ -96,10 +96,11 @@ void emit_reference_call(Emitter &to, const Instruction &one)
     emit_exit(to, exit);
 }
 
-// Consecutive emulated instructions share one call. Returns how many they are.
-static int emit_run(const Instruction *first, const Instruction *limit)
+// Consecutive emulated instructions share one call, unless a probe comes between them. Returns how many they are.
+static int emit_run(const Instruction *first, const Instruction *limit, const Region &region)
 {
-    int count = std::find_if(first, limit, [](auto &one) { return one.how != Instruction::EMULATED; }) - first;
+    auto ends_run = [&](auto &one) { return one.how != Instruction::EMULATED || checks::is_probed(one, region); };
+    int count = std::find_if(first + 1, limit, ends_run) - first;
     emit_exit(hot, exit_for_run(first, count));
     return count;
 }
@@ -180,20 +181,28 @@ static void emit_comparison(const Block &block)
     reload_rax_and_rcx(hot);
 }
 
-static void emit_body(Block &block, const Instruction *all)
+static void emit_body(Block &block, const Instruction *all, const Region &region)
 {
     vector::BlockWriter vectors(all, block.count);
+    checks::ModeWriter modes;
     for (int i = 0, run_end = 0; i < block.count; i++) {
         const Instruction &one = all[i];
+        bool is_probed = checks::is_probed(one, region), is_probed_early = is_probed && checks::needs_vectors(one);
+        if (is_probed_early) {
+            vectors.finish();
+            checks::emit_probe(one);
+        }
         u32 vector_state = vectors.before(one, one.flow != Flow::next);
         Spot &spot = block.spots[i];
         spot = {.host = u32(hot.at - block.body), .vector_state = vector_state, .guest = u16(one.start - all->start)};
         if (i == block.counted_at)
             emit_counter(block, one, spot);
         if (one.flow != Flow::next)
-            return emit_ending(one, spot);
+            return emit_ending(one, spot, region);
         if (does_nothing(one))
             continue;
+        if (is_probed && !is_probed_early)
+            checks::emit_probe(one);
         if (one.how == Instruction::INLINED) {
             vectors.emit(one);
         } else if (one.how == Instruction::NATIVE) {
@@ -201,8 +210,9 @@ static void emit_body(Block &block, const Instruction *all)
                                                             : hot.copy_relocated(one, one.rip_target());
             vectors.after_native(one);
         } else if (i >= run_end) {
-            run_end = i + emit_run(&one, all + (i < block.counted_at ? block.counted_at : block.count));
+            run_end = i + emit_run(&one, all + (i < block.counted_at ? block.counted_at : block.count), region);
         }
+        modes.after(one);
     }
     vectors.finish();
     emit_jump((u64)all[block.count - 1].end);
@@ -227,8 +237,9 @@ void write_block(Block &block, const Instruction *all, const Region &region, boo
     else if (block.counted_at || all->how == Instruction::INLINED)
         hot.room_for_jump();
     emit_watch_on_environment(block, region);
+    checks::emit_watch_on_allocator(block.pc, region);
     if (block.count)
-        emit_body(block, all);
+        emit_body(block, all, region);
     else
         emit_exit(hot, new_exit(all->how == Instruction::ILLEGAL ? Exit::ILLEGAL : Exit::UNSUPPORTED, block.pc));
 }

@@ -23,6 +23,7 @@ void Collector::open_new_files()
                 readable = path;
             tally_.open_file(index, path, readable);
             find_hooks(file, path, readable);
+            file.watch = counts::watch_for(options.checks, path, readable);
             file.state = FileRecord::OPENED;
             syscall(SYS_futex, &file.state, FUTEX_WAKE, INT_MAX);
         }
@@ -56,6 +57,8 @@ void Collector::read_log(int index)
             image.origin.process = tally_.process(split_arguments(text));
         else if (entry->kind == LogEntry::TEST)
             image.origin.test = tally_.test(std::string(text));
+        else if (entry->kind >= LogEntry::BREACH)
+            tally_.add_finding(*entry, image.origin);
         else
             image.counters.push_back({entry, image.origin});
         image.read_to += entry->size();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/ledger.h"
+#include "counts/checks.h"
 
 constexpr char EMULATOR_NAME[] = "translator", EMULATOR_VERSION[] = "1.0";
 
@@ -14,6 +15,7 @@ struct Options {
     std::string slow_instructions;
     bool has_fast_paths = true;
     bool is_avx2_host = false;
+    counts::CheckOptions checks;
     char **command = nullptr;
 };
 

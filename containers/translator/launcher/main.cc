@@ -45,6 +45,7 @@ static int create_ledger()
     ledger = (Ledger *)start;
     ledger->launcher_pid = getpid();
     ledger->has_fast_paths = options.has_fast_paths;
+    ledger->watch.checks = options.checks.checks;
     tool_file("engine").copy(ledger->engine_path, sizeof ledger->engine_path - 1);
     if (!describe_chip(options.chip_flag, ledger->chip))
         fail_on_unknown_option("-" + options.chip_flag);

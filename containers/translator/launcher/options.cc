@@ -22,6 +22,16 @@ static void print_own_help()
          "     -no_fast_paths           Run every emulated instruction on its reference handler\n"
          "     -avx2_host               Emulate the vector instructions that a host with only AVX2 and AES lacks\n"
          "     -name_instructions       Print the mnemonic and ISA set of each line of hex on standard input");
+    puts(counts::kCheckHelp);
+}
+
+static unsigned take_checks(char **&argument)
+{
+    std::string names = take_value(argument);
+    unsigned checks = 0;
+    if (!counts::parse_checks(names, checks))
+        fail("-checks takes names from " + counts::names_of_checks(~0u) + ", and not '" + names + "'");
+    return checks;
 }
 
 static bool take_own_option(char **&argument)
@@ -37,6 +47,10 @@ static bool take_own_option(char **&argument)
         options.has_fast_paths = false;
     else if (option == "-avx2_host")
         options.is_avx2_host = true;
+    else if (option == "-checks")
+        options.checks.checks |= take_checks(argument);
+    else if (option == "-check_runtimes")
+        options.checks.checks_runtimes = true;
     else if (option == "-guest_memory")
         take_value(argument);  // It is accepted so that one command line serves Bochs too.
     else

@@ -174,6 +174,7 @@ void Tally::write(bool is_exact)
     }
     for (const auto &[time, crash] : crashes_)
         report_crash(crash.first, crash.second);
+    report_findings();
     if (!options.slow_instructions.empty())
         save(options.slow_instructions, slow_instructions());
     if (options.histogram.empty())

@@ -31,6 +31,7 @@ public:
     void add_unfinished(const LogEntry &block, int first, long count, const Origin &origin);
     void add_killed(const Origin &origin) { report_.add_killed(origin.process); }
     void add(const CrashRecord &crash, const Origin &origin) { crashes_.emplace(crash.time, std::pair(crash, origin)); }
+    void add_finding(const LogEntry &entry, const Origin &origin);
     void write(bool is_exact);
     void add_totals_to(Profile &profile) const;
 
@@ -48,6 +49,7 @@ private:
     };
     struct File {
         counts::Id id = counts::kNone;
+        bool has_reached_heap = false;
         std::vector<long> plain_totals;  // By the index of the kind.
         std::map<u32, long> unfinished;  // By the index of the kind.
         // The key is the offset, with the index of the kind in the top bits.
@@ -59,6 +61,10 @@ private:
     void report_file(const File &file);
     void report_crash(const CrashRecord &crash, const Origin &origin);
     std::string path_of(int program) const;
+    // These are in findings.cc.
+    counts::Position position_of(const CodePlace &place, const Origin &origin);
+    counts::Culprit culprit_of(const CodePlace &place, const LoggedInstruction &instruction, const Origin &origin);
+    void report_findings();
     std::string histogram() const;
     std::string slow_instructions() const;
 
@@ -69,4 +75,6 @@ private:
     // By the index in the ledger, and for generated code by the pid too.
     std::map<std::pair<int, int>, File> files_;
     std::multimap<u64, std::pair<CrashRecord, Origin>> crashes_;
+    std::vector<std::pair<LoggedBreach, Origin>> breaches_;
+    std::vector<std::pair<LoggedOverrun, Origin>> overruns_;
 };

@@ -1,8 +1,11 @@
-"""Name the checks of the tier axis."""
+"""Name the checks of the tier axis, and ask a launcher for them."""
 
 from __future__ import annotations
 
-from orchestrator.model import Check
+from collections.abc import Collection
+
+from orchestrator.axes.tier import runtimes
+from orchestrator.model import Cell, Check, checks_on
 
 REGISTERS = "registers"
 STATE = "state"
@@ -15,3 +18,15 @@ CHECKS = (
     Check(name=BOUNDS, is_default=False),
     Check(name=UPPER_HALVES, is_default=False),
 )
+
+
+def options(cell: Cell, possible: Collection[str]) -> list[str]:
+    """Return the launcher's options for those of the cell's checks that its emulator can make."""
+    names = [name for name in checks_on(CHECKS, cell.settings.checks) if name in possible]
+    if not names:
+        return []
+    words = ["-checks", ",".join(names)]
+    # Most calls are made inside runtimes, so those are watched only for a suite that tests one.
+    if any(map(runtimes.by_file, cell.settings.options.get("code", ()))):
+        words.append("-check_runtimes")
+    return words

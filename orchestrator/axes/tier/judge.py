@@ -13,7 +13,15 @@ from orchestrator.axes.tier.coverage.keys import MUST_COVER, takes_own_files
 from orchestrator.axes.tier.coverage.needs import assess, with_must_run_checked
 from orchestrator.axes.tier.emulators import launches
 from orchestrator.axes.tier.emulators.protocol import ChosenEngine, Finding, UnrestrictedRuntime
-from orchestrator.axes.tier.evidence import counts, crashes, leftovers, native_tests, scope, weighing
+from orchestrator.axes.tier.evidence import (
+    checking,
+    counts,
+    crashes,
+    leftovers,
+    native_tests,
+    scope,
+    weighing,
+)
 from orchestrator.axes.tier.evidence.measures import Measures
 from orchestrator.axes.tier.isa import architecture_of, find_chip
 from orchestrator.errors import UsageError
@@ -66,6 +74,10 @@ class _Run:
         self.measured = [self.measures.of(witness) for witness in cell.settings.witness.get(AXIS, ())]
 
     def evidence(self) -> Evidence:
+        code, architecture = self.observed.code, architecture_of(self.chip)
+        return checking.added_to(self._weighed(), self.cell, self.engine, code, self.counts, architecture)
+
+    def _weighed(self) -> Evidence:
         fault = self.fault()
         finding, seen = fault or self._witness_finding(), self.measures.evidence
         covered = {isa_set for isa_set in self.chip.vector_sets if seen.sets[isa_set]}

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.emulators import histogram
@@ -19,6 +20,7 @@ FILE = "code.tsv"
 _ESCAPE = re.compile(r"\\([\\tn])")
 _ESCAPED = {"\\": "\\", "t": "\t", "n": "\n"}
 _NONE = "-1"
+_CULPRIT_FIELDS = 5
 _KILLED = "a process was killed before it could be counted"
 
 #: A mnemonic, and its sets joined by commas. Intel SDE gives only one of the two at a time.
@@ -59,6 +61,8 @@ class RanFile:
     programs: set[str] = field(default_factory=set)
     #: For generated code, the runtime that wrote it, if the emulator's files say so.
     writer: str = ""
+    #: The checks that the emulator made in it.
+    watched: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,12 +86,53 @@ class Crash:
     parent: str | None = None
 
 
+class Position(NamedTuple):
+    file: RanFile
+    offset: int
+
+
+class Culprit(NamedTuple):
+    """The instruction that a check blames, and the command line and the test in which it first did so."""
+
+    position: Position
+    mnemonic: str
+    command: str
+    test: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breach:
+    """A call that returned with a register or a mode changed, which its caller may have expected."""
+
+    culprit: Culprit
+    what: str
+    #: Where the call led, the instruction that returned, and the one that called.
+    entry: Position
+    ret: Position
+    call: Position
+    is_direct: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overrun:
+    """A vector access that left its heap block."""
+
+    culprit: Culprit
+    is_store: bool
+    size: int
+    block_size: int
+    #: The distance from the block's start to the access.
+    position: int
+
+
 @dataclass(kw_only=True)
 class RanCode:
     """The counts of a cell's launches. An emulator that writes no `code.tsv` has an adapter to this."""
 
     files: dict[object, RanFile] = field(default_factory=dict)
     crashes: list[Crash] = field(default_factory=list)
+    breaches: list[Breach] = field(default_factory=list)
+    overruns: list[Overrun] = field(default_factory=list)
     #: The command lines of the processes that the launcher had to kill.
     killed: list[str] = field(default_factory=list)
     #: Why the counts may be too low. It is empty where they are exact.
@@ -155,6 +200,9 @@ class _Launch:
             "file": self._file,
             "name": self._name,
             "crash": self._crash,
+            "watched": self._watched,
+            "breach": self._breach,
+            "overrun": self._overrun,
             "killed": self._killed,
             "unfinished": self._unfinished,
         }
@@ -218,6 +266,40 @@ class _Launch:
         else:
             ran.sites[key] = Reached(_count(count), self._commands[process], self._tests[test])
         ran.programs.add(self._programs[process])
+
+    def _watched(self, file: str, checks: str) -> None:
+        self._files[file].watched.update(checks.split(","))
+
+    def _position(self, file: str, offset: str) -> Position:
+        return Position(self._files[file], int(offset, 16))
+
+    def _culprit(self, file: str, offset: str, mnemonic: str, process: str, test: str) -> Culprit:
+        return Culprit(
+            self._position(file, offset), _text(mnemonic), self._commands[process], self._tests[test]
+        )
+
+    def _breach(self, *fields: str) -> None:
+        what, entry_file, entry, ret_file, ret, call_file, call, kind = fields[_CULPRIT_FIELDS:]
+        breach = Breach(
+            culprit=self._culprit(*fields[:_CULPRIT_FIELDS]),
+            what=what,
+            entry=self._position(entry_file, entry),
+            ret=self._position(ret_file, ret),
+            call=self._position(call_file, call),
+            is_direct=kind == "direct",
+        )
+        self._ran.breaches.append(breach)
+
+    def _overrun(self, *fields: str) -> None:
+        access, size, block_size, position = fields[_CULPRIT_FIELDS:]
+        overrun = Overrun(
+            culprit=self._culprit(*fields[:_CULPRIT_FIELDS]),
+            is_store=access == "store",
+            size=_count(size),
+            block_size=_count(block_size),
+            position=int(position),
+        )
+        self._ran.overruns.append(overrun)
 
     def _crash(self, *fields: str) -> None:
         process, signal, file, offset, encoding, mnemonic, address, alignment, program, parent = fields

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from orchestrator.axes.tier import checks
 from orchestrator.axes.tier.emulators import code_rows, launches, mix_files
 from orchestrator.axes.tier.emulators.code_rows import RanCode
 from orchestrator.axes.tier.emulators.launches import IllegalInstruction, Launch
@@ -67,6 +68,8 @@ class Engine(ABC):
     counts_by_file: bool = True
     #: Whether its counts are always lower bounds, so that it can prove no `== 0` witness.
     may_undercount: bool = False
+    #: The checks that it can make.
+    checks: frozenset[str] = frozenset()
     #: Whether `engine = "auto"` may take it. Otherwise it runs only where the suite names it.
     is_automatic: bool = True
     #: What the user must do to get it. It is empty for an emulator that proofmatrix builds.
@@ -125,7 +128,7 @@ class BuiltEngine(Engine):
         return site.in_container or os.access(self.program, os.X_OK)
 
     def launcher(self, plan: Plan, cell: Cell, chip: Chip) -> str:
-        return launches.script([self.program, f"-{chip.flag}"])
+        return launches.script([self.program, f"-{chip.flag}", *checks.options(cell, self.checks)])
 
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
         if not self.is_available(site):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
+from orchestrator.axes.tier.checks import CHECKS
 from orchestrator.axes.tier.emulators import bochs
 from orchestrator.axes.tier.emulators.protocol import BuiltEngine
 from orchestrator.axes.tier.isa import Chip
@@ -16,6 +17,7 @@ class Translator(BuiltEngine):
 
     name = "translator"
     title = "the translator"
+    checks = frozenset(check.name for check in CHECKS)
 
     def serves(self, chip: Chip) -> bool:
         return chip.base in _served_flags()
