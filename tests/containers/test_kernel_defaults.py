@@ -82,6 +82,13 @@ def test_a_library_that_the_build_made_is_asked_for_although_nothing_loads_it(pr
     assert uncovered(project, 0) == []
 
 
+def test_a_stripped_copy_of_a_program_adds_no_kernels_and_no_counts(project):
+    write_matrix(project, build=f"{PROGRAM}; strip t -o s", run="./s; ./t")
+    project.run(expect=1)
+    project.call("learn", "s", expect=0)
+    assert (project.verdict("s-hsw")[0], uncovered(project)) == ("passed", ["sub_avx2"])
+
+
 @pytest.mark.parametrize("is_own", [False, True])
 def test_an_installed_package_counts_only_if_it_is_the_projects(project, is_own):
     build = f"""{COMPILE}; site=env/site-packages; mkdir -p $site/k $site/k-1.dist-info

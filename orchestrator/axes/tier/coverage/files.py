@@ -164,7 +164,19 @@ def _inspect(binaries: Callable[[Outcome], Mapping[str, Path]], outcome: Outcome
         return Scanned({}, error)
     finally:
         remove_tree(copies)
-    return Scanned(files, seen=frozenset(found))
+    return Scanned(_one_of_each_build(files), seen=frozenset(found))
+
+
+def _one_of_each_build(files: Mapping[str, Contents]) -> dict[str, Contents]:
+    """Keep the copy with the most names, since each copy of a build is credited with the same runs."""
+
+    def preference(label: str) -> tuple[int, int, str]:
+        return sum(not kernel.function.symbols for kernel in files[label].kernels), len(label), label
+
+    first: dict[str, str] = {}
+    for label in sorted(files, key=preference):
+        first.setdefault(files[label].identity or label, label)
+    return {label: files[label] for label in sorted(first.values())}
 
 
 def _binaries(wanted: Sequence[str], architecture: Architecture, outcome: Outcome) -> dict[str, Path]:
