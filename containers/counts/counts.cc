@@ -179,7 +179,7 @@ std::string Report::write(bool exact) {
   for (const Crash& crash : crashes_) {
     text += row({"crash", to_string(crash.process), to_string(crash.signal), to_string(crash.file), hex(crash.offset),
                  hexadecimal(crash.bytes), escaped(crash.mnemonic), hex(crash.address), to_string(crash.alignment),
-                 escaped(crash.program), escaped(crash.parent)});
+                 escaped(crash.program), escaped(crash.parent) + (crash.cause.empty() ? "" : "\t" + crash.cause)});
   }
   text += finding_rows_;
   for (const Id process : killed_) text += row({"killed", to_string(process)});

@@ -56,6 +56,8 @@ struct Crash {
   // The paths of the process's program and of the one that started it. An orphan has no parent.
   std::string program;
   std::string parent;
+  // One word, where the signal alone would mislead. docs/counts.md lists them.
+  std::string cause;
 };
 
 struct Position {

@@ -14,11 +14,12 @@ RUN /bin/sh /recipe/compile-qemu.sh
 
 FROM objects AS emulators
 COPY patches/*.patch /patches/
-COPY counter/counter.h linux-user/
+COPY counter/counter.h counter/ledger.h linux-user/
+COPY chip linux-user/chip/
 RUN rm /patches/00-build.patch \
  && for change in /patches/*.patch; do patch -s -p1 --fuzz=0 -i "$change" || exit; done \
  && ninja -C build -t inputs qemu-aarch64 qemu-riscv64 | grep '\.o$' | xargs ninja --quiet -C build -j"$(nproc)"
-COPY counter/counter.c counter/ledger.h linux-user/
+COPY counter/counter.c linux-user/
 RUN touch linux-user/counter.c \
  && ninja --quiet -C build -j"$(nproc)" qemu-aarch64 qemu-riscv64 \
  && strip build/qemu-aarch64 build/qemu-riscv64
@@ -33,10 +34,11 @@ WORKDIR /build
 COPY Makefile /recipe/
 COPY borrowed /recipe/borrowed
 COPY counter/ledger.h /recipe/counter/
+COPY chip/calls.h /recipe/chip/
 COPY launcher /recipe/launcher
 RUN make -s -j"$(nproc)" -f /recipe/Makefile
 COPY --from=emulators /qemu/build/qemu-aarch64 /qemu/build/qemu-riscv64 /qemu/COPYING /opt/proofmatrix/qemu/
-COPY chips.tsv /opt/proofmatrix/qemu/
+COPY chips.tsv modifiers.tsv /opt/proofmatrix/qemu/
 COPY cross /opt/proofmatrix/qemu/cross
 RUN cp launch /opt/proofmatrix/qemu/ \
  && cp -r /capstone/LICENSES /opt/proofmatrix/qemu/LICENSES.capstone \

@@ -108,6 +108,22 @@ VECTOR_BITS = {
 }
 
 
+def without_each_set():
+    """Return each `+no-SET` on the first of these chips that has the set, with its vector length."""
+    found = {}
+    for name in TABLES:
+        for modifier in isa.architectures()[name].modifiers.known:
+            for flag in ("neoverse-v2", "sme2", "rva23+vlen128"):
+                if modifier.isa_set in isa.find_chip(flag).sets:
+                    chip = isa.find_chip(f"{flag}+{modifier.spelling}")
+                    found[chip.flag] = VECTOR_BITS[flag] if chip.sets & {"SVE", "SME", "RVV"} else 0
+                    break
+    return found
+
+
+VECTOR_BITS |= without_each_set()
+
+
 def probes(name):
     functions = "".join(f"{isa_set}_probe: {code}; ret\n" for isa_set, (_, code) in TABLES[name].items())
     rows = "".join(f'.quad 1f, {each}_probe; .data 1; 1: .asciz "{each}"; .data\n' for each in TABLES[name])
@@ -131,6 +147,9 @@ def test_every_chip_and_every_set_is_tried():
     for name, table in TABLES.items():
         architecture = isa.architectures()[name]
         assert architecture.isa_sets <= table.keys()
+        removable = {modifier.isa_set for modifier in architecture.modifiers.known}
+        always = {"A64", "FP", "NEON", "RV64IMAC", "RVFD"}
+        assert architecture.isa_sets - removable - architecture.preparing_sets <= always | {"SSVE"}
         assert {isa.find_chip(flag).flag for flag in architecture.chips()} <= VECTOR_BITS.keys()
 
 

@@ -19,7 +19,8 @@ EXACT = {
     "./counted generated": (1001, 0),
     "./counted segv": (1001, 139),
     "./counted recovered": (1005, 0),
-    "./counted term": (1000, 143),
+    "./counted term": (0, 143),
+    "./drive ./counted term": (1000, 15),
     "./static": (1000, 0),
     "env -i ./counted": (1000, 0),
     "env QEMU_VERSION=1 QEMU_CPU=none ./counted": (1000, 0),
@@ -33,10 +34,12 @@ EXACT = {
     "./counted pytest": (1000, 0),
     "./missing": (0, 127),
 }
+KILLED = "./drive ./counted kill"
 ON_THE_LESSER_CHIP = ["./counted", "./counted handled", "./counted quiet"]
 SCRIPT = """
 $CC -O1 counted.c -o counted && $CC -O1 -static counted.c -o static
 printf '#!./counted  arguments \\n' >script; chmod +x script
+printf '#!/usr/bin/perl\\nexit system @ARGV' >drive; chmod +x drive
 show() { echo "status $?"; cat out/mix.txt out/code.tsv out/*-error.txt 2>/dev/null; ls -R out; rm -r out; }
 try() { mkdir out; $launch -$chip -mix -omix out/mix.txt -- "$@"; show; }
 """
@@ -74,7 +77,7 @@ class Launched:
 def launched(request, machine_of):
     chip, lesser, mark = CHIPS[request.param]
     lines = [SCRIPT, f"chip={chip}"]
-    lines += [f"cat <<'END'\n== {command}\nEND\ntry {command}" for command in [*EXACT, "./counted kill"]]
+    lines += [f"cat <<'END'\n== {command}\nEND\ntry {command}" for command in [*EXACT, KILLED]]
     lines += [SIGNALLED, f"chip={lesser}"]
     lines += [f"echo '== lesser {command}'; try {command}" for command in ON_THE_LESSER_CHIP]
     lines += ["echo '== unknown chip'; chip=z80; try true"]
@@ -91,12 +94,14 @@ def test_counts_are_exact(launched, command):
 
 
 def test_a_killed_process_leaves_lower_bounds(launched):
-    launch = launched["./counted kill"]
-    assert (launch.marks, launch.status, launch.rows("end")) == (1000, 137, [["lower-bound"]])
+    launch = launched[KILLED]
+    assert (launch.marks, launch.status, launch.rows("end")) == (1000, 9, [["lower-bound"]])
 
 
 def test_a_signal_to_the_launcher_reaches_the_command(launched):
-    assert (launched["signalled"].marks, launched["signalled"].status) == (1000, 143)
+    launch = launched["signalled"]
+    assert (launch.marks, launch.status, len(launch.rows("killed"))) == (0, 143, 1)
+    assert [row[3] for row in launch.rows("unfinished") if row[1] == launch.mark] == ["1000"]
 
 
 def test_the_launcher_does_not_wait_for_its_callers_background_job(launched):

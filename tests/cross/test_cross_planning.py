@@ -24,7 +24,13 @@ def load(tmp_path):
 
 @pytest.mark.parametrize(
     ("value", "flag"),
-    [("rva23", "rva23+vlen128"), ("RVA23 + VLEN512", "rva23+vlen512"), ("Neoverse-V2", "neoverse-v2")],
+    [
+        ("rva23", "rva23+vlen128"),
+        ("RVA23 + VLEN512", "rva23+vlen512"),
+        ("Neoverse-V2", "neoverse-v2"),
+        ("a64fx+page64k+no-atomics+no-LSE", "a64fx+no-lse+page64k"),
+        ("rva23+strict-align+vlen256+no-v", "rva23+vlen256+no-rvv+strict-align"),
+    ],
 )
 def test_a_chip_has_one_spelling(value, flag):
     assert isa.find_chip(value).flag == flag
@@ -35,7 +41,14 @@ def test_a_chip_has_one_spelling(value, flag):
     [
         (["rva23+vlen2048"], "", "rva23+vlen1024"),
         (["rva23+vlen128+vlen256"], "", "give one vector length"),
-        (["rv64gc+vlen128"], "", "write rv64gc alone"),
+        (["rv64gc+vlen128"], "", "does not take +vlen128"),
+        (["rv64gc+strict-align"], "", "remove +strict-align"),
+        (["rva23+page64k"], "", "does not take +page64k"),
+        (["a64fx+page16k+page64k"], "", "two sizes of page"),
+        (["neoverse-n1+no-sve"], "", "has no SVE to take away"),
+        (["neoverse-n1+no-neon"], "", "does not take +no-neon"),
+        (["neoverse-n1+no-dotprd"], "", "no-dotprod"),
+        (["neoverse-v2+no-sve"], "witness = 'SVE2'", "cannot execute SVE2"),
         (["graviton3"], "", "did you mean neoverse-v1"),
         (["neoverse-n1"], "witness = 'SVE'", "neoverse-n1 cannot execute SVE"),
         (["a64fx"], "witness = 'UMMLA'", "a64fx cannot execute UMMLA"),

@@ -22,7 +22,7 @@ FIELDS = {
     "name": "file address size name",
     "total": "file mnemonic sets count",
     "site": "file offset mnemonic sets count process test",
-    "crash": "process signal file offset bytes mnemonic address alignment program parent",
+    "crash": "process signal file offset bytes mnemonic address alignment program parent cause",
 }
 
 
@@ -73,6 +73,7 @@ class Run:
         """Return the rows of one kind in code.tsv, with a path, a command or a name in place of each id."""
         table = [line.split("\t") for line in self.file("code.tsv").splitlines()]
         assert table[-1] == ["end", "exact"]
+        table = [[*row, ""][:12] if row[0] == "crash" else row for row in table]  # The cause is optional.
         meanings = {(row[0], row[1]): " ".join(row[2:]) for row in table if row[0] in ("process", "test")}
         meanings |= {("file", row[1]): row[2] for row in table if row[0] == "file"}
         fields = FIELDS[kind].split()

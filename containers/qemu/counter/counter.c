@@ -287,8 +287,8 @@ void counter_fault(CPUState *cpu, int signal, vaddr address)
 
     LedgerFault fault = {
         .signal = signal,
-        .block = executed <= UINT16_MAX ? block : 0,
-        .bytes_executed = executed,
+        .block = block,
+        .bytes_executed = MIN(executed, UINT16_MAX),
         .file = place.file,
         .offset = place.offset,
         .pc = pc,

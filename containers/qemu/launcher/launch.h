@@ -18,12 +18,16 @@ struct Architecture {
 };
 
 struct Chip {
-  // Its row in chips.tsv.
+  // It tells the chip from any other, modifiers included.
   int number = 0;
   std::string flag;
   const Architecture* architecture = nullptr;
   // The value of QEMU's -cpu option.
   std::string cpu;
+  // QEMU's other options.
+  Words options;
+  // As in chips.tsv.
+  Words caches;
 };
 
 struct Options {

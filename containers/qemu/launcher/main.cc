@@ -5,8 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <elf.h>
-
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -14,9 +12,11 @@
 #include <iostream>
 
 #include "borrowed/launchers/command_line.h"
+#include "chips.h"
 #include "counter/ledger.h"
 #include "decoder.h"
 #include "launch.h"
+#include "machine.h"
 #include "tally.h"
 #include "tracer.h"
 
@@ -26,45 +26,16 @@ Options options;
 
 namespace {
 
-constexpr Architecture kArchitectures[] = {
-    {"arm64", EM_AARCH64, "qemu-aarch64", "/lib/ld-linux-aarch64.so.1", "/usr/aarch64-linux-gnu"},
-    {"riscv64", EM_RISCV, "qemu-riscv64", "/lib/ld-linux-riscv64-lp64d.so.1", "/usr/riscv64-linux-gnu"},
-};
+constexpr char kOwnHelp[] = R"(     -CHIP+MODIFIER           Apply a row of modifiers.tsv, as in -neoverse-v2+no-sve
 
-constexpr char kOwnHelp[] = R"(
      -name_instructions ARCH  Print the mnemonic and sets of each "HEX MODE" line on standard input
      -is_active               Exit with 0 if this process already runs under a launch, and otherwise with 1)";
-
-const Architecture& find_architecture(const std::string& name) {
-  for (const Architecture& architecture : kArchitectures) {
-    if (name == architecture.name) return architecture;
-  }
-  fail("unknown architecture '" + name + "'; the known ones are arm64 and riscv64");
-}
-
-std::vector<Chip> read_chips() {
-  std::ifstream table(tool_file("chips.tsv"));
-  std::string flag, architecture, cpu;
-  if (!(table >> flag >> architecture >> cpu)) fail("cannot read " + tool_file("chips.tsv"));
-  std::vector<Chip> chips;
-  while (table >> flag >> architecture >> cpu) {
-    chips.push_back({static_cast<int>(chips.size()), flag, &find_architecture(architecture), cpu});
-  }
-  return chips;
-}
-
-Chip find_chip(const std::string& flag) {
-  for (const Chip& chip : read_chips()) {
-    if (flag == chip.flag) return chip;
-  }
-  fail_on_unknown_option("-" + flag);
-}
 
 // Returns the number of the chip of a launch that this process already runs under, or -1.
 long outer_chip() { return syscall(SYS_ioctl, LEDGER_CALL, CALL_CHIP, 0L, 0L); }
 
 void print_own_help() {
-  for (const Chip& chip : read_chips()) printf("     -%s\n", chip.flag.c_str());
+  for (const std::string& flag : chip_flags()) printf("     -%s\n", flag.c_str());
   puts(kOwnHelp);
 }
 
@@ -130,6 +101,7 @@ void fail(const std::string& reason) {
   const std::string line = "emulator error: " + reason + "\n";
   std::cerr << line;
   append_report("emulator-error.txt", line);
+  remove_machine_files();
   _exit(kEmulatorFault);
 }
 
@@ -149,6 +121,7 @@ int main(int, char** arguments) {
     become_command();
   }
   const int status = trace_command(tally);
+  remove_machine_files();
   tally.write();
   end_as(status);
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "chip/calls.h"
 #include "counter/ledger.h"
 
 // The blocks that one process translated, and those that it inherited.
@@ -33,6 +34,19 @@ class Blocks {
   std::shared_ptr<const Blocks> parent_;
 };
 
+// What the chip says of a fault beyond its signal.
+struct Explanation {
+  ChipCause cause = CAUSE_NONE;
+  // The alignment that the address lacked, or 0.
+  unsigned alignment = 0;
+};
+
+struct Fault : LedgerFault {
+  Explanation explanation;
+  // Whether a jump from the block to an address with no code is to blame. The fault is then placed at that jump.
+  bool is_fetch = false;
+};
+
 struct Process {
   pid_t pid;
   // Its id in code.tsv.
@@ -44,7 +58,7 @@ struct Process {
   // How often a block was left before the instruction at an offset in it.
   std::map<std::pair<uint32_t, uint32_t>, uint64_t> cuts;
   // The latest fault of each signal.
-  std::map<int, LedgerFault> faults;
+  std::map<int, Fault> faults;
   int given_up_on = 0;
 
   // Returns how often each block was entered, and closes the descriptors.

@@ -90,6 +90,7 @@ std::optional<Program> find_program(pid_t pid, const std::string& path) {
 Words emulator_command(const Program& program, const std::string& first_argument) {
   static const std::string root = library_root();
   Words command = {tool_file(options.chip.architecture->emulator), "-cpu", options.chip.cpu, "-L", root};
+  command.insert(command.end(), options.chip.options.begin(), options.chip.options.end());
   if (!program.is_script) command.insert(command.end(), {"-0", first_argument});
   command.push_back("--");
   command.insert(command.end(), program.words.begin(), program.words.end());

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "borrowed/counts/drivers.h"
 #include "borrowed/launchers/histogram.h"
 #include "memory.h"
 #include "programs.h"
@@ -17,6 +18,11 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr size_t kLongestName = 4096;
+// The words of docs/counts.md.
+const std::map<ChipCause, std::string> kCauses = {{CAUSE_LANDING_PAD, "landing-pad"},
+                                                  {CAUSE_AUTHENTICATION, "authentication"},
+                                                  {CAUSE_STALE_CODE, "stale-code"},
+                                                  {CAUSE_CYCLE_COUNTER, "cycle-counter"}};
 
 std::string descriptor_path(pid_t pid, int descriptor) { return std::format("/proc/{}/fd/{}", pid, descriptor); }
 
@@ -132,20 +138,47 @@ long Tally::add_file(pid_t pid, int descriptor, uint64_t setenv_answer) {
 }
 
 void Tally::add_fault(pid_t pid, Process& process, uint64_t address) {
-  LedgerFault fault;
-  if (!Memory(pid).read(address, fault)) return;
-  if (fault.block && fault.bytes_executed >= (*process.blocks)[fault.block].code.size()) fault.block = 0;
-  if (fault.block) process.cuts[{fault.block, fault.bytes_executed}]++;
+  Fault fault = {};
+  if (!Memory(pid).read<LedgerFault>(address, fault)) return;
+  if (const auto explained = explanations_.extract(pid)) fault.explanation = explained.mapped();
+  const bool is_in_block = fault.block && fault.bytes_executed < (*process.blocks)[fault.block].code.size();
+  fault.is_fetch = !is_in_block && fault.signal == SIGSEGV && fault.address == fault.pc;
+  if (is_in_block) {
+    process.cuts[{fault.block, fault.bytes_executed}]++;
+  } else if (fault.is_fetch && fault.block) {
+    place_at_jump(process, fault);
+  } else {
+    fault.block = 0;
+  }
   if (fault.signal) process.faults[fault.signal] = fault;
+}
+
+void Tally::place_at_jump(const Process& process, Fault& fault) const {
+  const auto [block, code] = (*process.blocks)[fault.block];
+  for (uint32_t at = 0; at < code.size(); at += decoder_.size_of(code[at])) fault.bytes_executed = at;
+  fault.file = block.file;
+  fault.offset = block.offset + fault.bytes_executed;
+}
+
+void Tally::add_native_crash(const NativeFault& fault, const std::string& parent) {
+  report_.add(counts::Crash{.process = report_.process(fault.command),
+                            .signal = fault.signal,
+                            .offset = fault.pc,
+                            .address = fault.address,
+                            .program = fault.program,
+                            .parent = parent,
+                            .cause = "native"});
 }
 
 void Tally::process_ended(pid_t pid, const Ending& ending) {
   const auto number = ledger_numbers_.extract(pid);
   if (!number) return;
   Process process = std::move(processes_.extract(number.mapped()).mapped());
-  const bool is_unfinished = ending.is_after_command && !process.blocks->has_ended();
+  const bool is_left_running = ending.is_after_command && !process.blocks->has_ended();
   // A process that the launcher kills after the command has ended does not make the counts lower bounds.
-  const int signal = is_unfinished ? 0 : ending.signal;
+  const int signal = is_left_running ? 0 : ending.signal;
+  const bool is_stopped_unseen = signal && !is_crash_signal(signal) && !counts::is_test_driver(ending.parent);
+  const bool is_unfinished = is_left_running || is_stopped_unseen;
   if (is_unfinished) report_.add_killed(process.command_line);
   if (is_crash_of_qemu(process, signal)) fail(std::format("QEMU itself crashed: {}", strsignal(signal)));
   is_exact_ &= signal != SIGKILL;
@@ -154,8 +187,8 @@ void Tally::process_ended(pid_t pid, const Ending& ending) {
   const auto fatal = process.faults.find(process.given_up_on ? process.given_up_on : signal);
   if (fatal != process.faults.end()) {
     add_crash(process, fatal->second, ending.parent);
-  } else if (signal == SIGABRT || signal == SIGTRAP || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE) {
-    add_crash(process, {.signal = signal, .file = LEDGER_GENERATED}, ending.parent);
+  } else if (is_crash_signal(signal)) {
+    add_crash(process, {{.signal = signal, .file = LEDGER_GENERATED}}, ending.parent);
   }
 }
 
@@ -202,10 +235,14 @@ void Tally::add_counts(Process& process, bool was_killed, bool is_unfinished) {
   }
 }
 
-void Tally::add_crash(const Process& process, const LedgerFault& fault, const std::string& parent) {
+void Tally::add_crash(const Process& process, const Fault& fault, const std::string& parent) {
   counts::Crash crash = {.process = process.command_line, .signal = fault.signal, .offset = fault.offset};
   crash.program = process.program;
   crash.parent = parent;
+  crash.alignment = fault.explanation.alignment;
+  const auto cause = kCauses.find(fault.explanation.cause);
+  if (fault.is_fetch) crash.cause = "fetch";
+  if (cause != kCauses.end()) crash.cause = cause->second;
   // A jump to an address where nothing is mapped lies in no file.
   if (fault.block || fault.file != LEDGER_GENERATED) crash.file = file_id(process, fault.file);
   if (fault.signal == SIGSEGV || fault.signal == SIGBUS) crash.address = fault.address;
@@ -219,7 +256,8 @@ void Tally::add_crash(const Process& process, const LedgerFault& fault, const st
     sets = extensions_of(instruction);
   }
   report_.add(crash);
-  if (fault.signal != SIGILL) return;
+  // The message below blames the instruction, and a raised signal has none.
+  if (fault.signal != SIGILL || !crash.cause.empty() || !fault.pc) return;
   const std::string message = std::format(
       "TID 0 SDE-ERROR: Executed instruction not valid for specified chip ({}): {:#x} {} {}\nImage: {}\n",
       options.chip.flag, fault.pc, crash.mnemonic.empty() ? "unknown" : crash.mnemonic,

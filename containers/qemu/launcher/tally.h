@@ -8,6 +8,7 @@
 #include "borrowed/counts/counts.h"
 #include "decoder.h"
 #include "launch.h"
+#include "native.h"
 #include "process.h"
 
 // Returns the path of the program that a process runs, whether natively or under QEMU.
@@ -26,6 +27,8 @@ class Tally {
   Tally();
 
   long answer(pid_t pid, LedgerCall call, long a, long b);
+  void explain_next_fault(pid_t thread, const Explanation& explanation) { explanations_[thread] = explanation; }
+  void add_native_crash(const NativeFault& fault, const std::string& parent);
   // Any thread's id may be given.
   void process_ended(pid_t pid, const Ending& ending);
   // Notes the exec of a program that is not of the chip's architecture.
@@ -44,8 +47,9 @@ class Tally {
   long start_process(pid_t pid, int descriptor, long parent);
   long add_file(pid_t pid, int descriptor, uint64_t setenv_answer);
   void add_fault(pid_t pid, Process& process, uint64_t address);
+  void place_at_jump(const Process& process, Fault& fault) const;
   void add_counts(Process& process, bool was_killed, bool is_unfinished);
-  void add_crash(const Process& process, const LedgerFault& fault, const std::string& parent);
+  void add_crash(const Process& process, const Fault& fault, const std::string& parent);
   counts::Id file_id(const Process& process, int32_t file);
   std::string histogram() const;
 
@@ -54,6 +58,7 @@ class Tally {
   std::map<long, Process> processes_;
   std::map<pid_t, long> ledger_numbers_;
   std::map<long, Inheritance> inheritances_;
+  std::map<pid_t, Explanation> explanations_;
   long next_ledger_ = 0;
   std::map<counts::Id, std::string> paths_;
   // The id of the generated code of the process that is being added up.

@@ -1,4 +1,4 @@
-// A seccomp filter stops a process only at an exec and at the counter's calls, so the rest runs at full speed.
+// A seccomp filter stops a process only at an exec, at QEMU's calls, and where a native program opens a file to read.
 // The exec is rewritten before the kernel sees it, which is why a host's binfmt_misc never gets the program.
 #include "tracer.h"
 
@@ -14,6 +14,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -22,7 +23,10 @@
 #include <map>
 #include <set>
 
+#include "chip/calls.h"
+#include "machine.h"
 #include "memory.h"
+#include "native.h"
 #include "programs.h"
 
 namespace {
@@ -36,18 +40,24 @@ constexpr int kTraceOptions = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEFORK | PTRAC
 
 volatile pid_t command_pid;
 
+sock_filter load(uint32_t offset) { return BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset); }
+sock_filter load_argument(int number) { return load(offsetof(seccomp_data, args) + number * sizeof(uint64_t)); }
+sock_filter unless_equal_skip(uint32_t value, uint8_t rules) { return BPF_JUMP(BPF_JMP | BPF_JEQ, value, 0, rules); }
+sock_filter if_any_bit_skip(uint32_t bits, uint8_t rules) { return BPF_JUMP(BPF_JMP | BPF_JSET, bits, rules, 0); }
+
 void install_filter() {
+  constexpr uint32_t kLeftAlone = O_ACCMODE | O_CREAT | O_PATH | OPEN_AS_GIVEN;
+  const sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+  const sock_filter trace = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE);
   sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 0, 6),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_execve, 5, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_execveat, 4, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 2),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<uint32_t>(LEDGER_CALL), 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
+      load(offsetof(seccomp_data, arch)), unless_equal_skip(AUDIT_ARCH_X86_64, 20),
+      load(offsetof(seccomp_data, nr)),
+      unless_equal_skip(SYS_execve, 1), trace,
+      unless_equal_skip(SYS_execveat, 1), trace,
+      unless_equal_skip(SYS_ioctl, 4), load_argument(0), unless_equal_skip(LEDGER_CALL, 1), trace, allow,
+      unless_equal_skip(SYS_open, 4), load_argument(1), if_any_bit_skip(kLeftAlone, 1), trace, allow,
+      unless_equal_skip(SYS_openat, 4), load_argument(2), if_any_bit_skip(kLeftAlone, 1), trace, allow,
+      allow,
   };
   const sock_fprog filter = {std::size(rules), rules};
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) {
@@ -113,6 +123,12 @@ std::string exec_path(pid_t pid, const Memory& memory, const Registers& register
   return (nameless ? descriptor : name) + (given.empty() ? "" : "/" + given);
 }
 
+long replace_machine_file(pid_t pid, int folder, uint64_t path) {
+  const Memory memory(pid);
+  const std::string file = machine_file(pid, folder, memory.text_at(path));
+  return !file.empty() && file.size() < PATH_MAX && memory.write(path, file.c_str(), file.size() + 1);
+}
+
 // An exec that waits for memory in which to hold the emulator's command line.
 struct Redirection {
   Registers registers;
@@ -175,9 +191,14 @@ class Tracer {
       waiting_.erase(pid);
       const Parent& parent = parents_[pid];
       const bool is_orphan = pid != command_pid && !threads_.contains(parent.pid);
-      tally_.process_ended(pid, {.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-                                 .parent = is_orphan ? "" : parent.program,
-                                 .is_after_command = !command_pid});
+      const Ending ending = {.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+                             .parent = is_orphan ? "" : parent.program,
+                             .is_after_command = !command_pid};
+      tally_.process_ended(pid, ending);
+      if (const auto fault = native_faults_.extract(pid); fault && fault.mapped().signal == ending.signal) {
+        tally_.add_native_crash(fault.mapped(), ending.parent);
+      }
+      opening_.erase(pid);
       parents_.erase(pid);
       if (pid == command_pid) {
         command_status = status;
@@ -198,13 +219,14 @@ class Tracer {
     if (!command_pid) kill(pid, SIGKILL);
     if (event == PTRACE_EVENT_SECCOMP) on_syscall(pid);
     if (event == PTRACE_EVENT_EXEC) on_exec_done(pid);
-    if (signal == kSyscallStop) finish_redirection(pid);
+    if (signal == kSyscallStop) on_syscall_done(pid);
+    if (!event && is_crash_signal(signal)) on_crash_signal(pid, signal);
     if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
       // Job control has stopped it.
       ptrace(PTRACE_LISTEN, pid, 0, 0);
     } else {
       const int delivered = event || signal == kSyscallStop ? 0 : signal;
-      ptrace(waiting_.contains(pid) ? PTRACE_SYSCALL : PTRACE_CONT, pid, 0, delivered);
+      ptrace(waiting_.contains(pid) || opening_.contains(pid) ? PTRACE_SYSCALL : PTRACE_CONT, pid, 0, delivered);
     }
   }
 
@@ -221,6 +243,8 @@ class Tracer {
     ptrace(PTRACE_GETEVENTMSG, pid, 0, &former);
     if (static_cast<pid_t>(former) != pid) threads_.erase(former);
     waiting_.erase(pid);
+    opening_.erase(pid);
+    native_faults_.erase(pid);
     tally_.process_ended(pid, {.is_after_command = !command_pid});
   }
 
@@ -228,10 +252,28 @@ class Tracer {
     Registers registers;
     if (ptrace(PTRACE_GETREGS, pid, 0, &registers)) return;
     if (registers.orig_rax == SYS_ioctl) {
-      skip_syscall(pid, registers, tally_.answer(pid, LedgerCall(registers.rsi), registers.rdx, registers.r10));
-    } else {
+      skip_syscall(pid, registers, answer(pid, registers.rsi, registers.rdx, registers.r10));
+    } else if (registers.orig_rax == SYS_execve || registers.orig_rax == SYS_execveat) {
       on_exec(pid, registers);
+    } else if (const auto open = RedirectedOpen::begin(pid, registers)) {
+      opening_.insert_or_assign(pid, *open);
     }
+  }
+
+  long answer(pid_t pid, int call, long a, long b) {
+    if (call == CALL_MACHINE_FILE) return replace_machine_file(pid, a, b);
+    if (call != CALL_CAUSE) return tally_.answer(pid, LedgerCall(call), a, b);
+    tally_.explain_next_fault(pid, {ChipCause(a), static_cast<unsigned>(b)});
+    return 0;
+  }
+
+  void on_syscall_done(pid_t pid) {
+    if (const auto open = opening_.extract(pid)) open.mapped().finish(pid);
+    finish_redirection(pid);
+  }
+
+  void on_crash_signal(pid_t pid, int signal) {
+    if (const auto fault = native_fault(pid, signal)) native_faults_[pid] = *fault;
   }
 
   void on_exec(pid_t pid, const Registers& registers) {
@@ -291,6 +333,8 @@ class Tracer {
   std::set<pid_t> threads_;
   std::map<pid_t, Parent> parents_;
   std::map<pid_t, Redirection> waiting_;
+  std::map<pid_t, RedirectedOpen> opening_;
+  std::map<pid_t, NativeFault> native_faults_;
 };
 
 }  // namespace

@@ -101,6 +101,7 @@ struct CrashRecord {
     u8 bytes[LONGEST_INSTRUCTION];
     char program_name[16];
     int program, parent_program;
+    bool is_fetch; // No instruction could be read at `pc`.
 };
 
 struct ThreadRecord {

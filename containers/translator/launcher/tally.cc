@@ -127,7 +127,8 @@ void Tally::report_crash(const CrashRecord &crash, const Origin &origin)
                               .address = crash.address,
                               .alignment = crash.alignment,
                               .program = path_of(crash.program),
-                              .parent = path_of(crash.parent_program)});
+                              .parent = path_of(crash.parent_program),
+                              .cause = crash.is_fetch && crash.signal == SIGSEGV ? "fetch" : ""});
     if (crash.signal != SIGILL)
         return;
     std::ranges::transform(mnemonic, mnemonic.begin(), tolower);

@@ -38,6 +38,7 @@ int main(int count, char **arguments) {
   if (!strcmp(how, "fault")) fault();
   if (!strcmp(how, "abort")) abort();
   if (!strcmp(how, "raise")) raise(SIGFPE);
+  if (!strcmp(how, "null")) ((void (*volatile)(void)){0})();
   if (!strcmp(how, "trap")) __builtin_trap();
   if (!strcmp(how, "multiply")) multiply();
   if (!strcmp(how, "await")) wait_for_file("ready");

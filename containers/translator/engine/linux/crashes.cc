@@ -69,7 +69,8 @@ void remember_fault(Thread *t, const Fault &fault)
         crash.address = (u64)fault.info.si_addr;
     Locked locked;
     Instruction one;
-    if (!decode_at(one, t->pc))
+    crash.is_fetch = !decode_at(one, t->pc);
+    if (crash.is_fetch)
         return;
     crash.file = code_region(t->pc)->file;
     crash.offset = code_region(t->pc)->offset_of(t->pc);

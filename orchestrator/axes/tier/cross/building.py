@@ -62,7 +62,7 @@ def _cross_compiling(plan: Plan, cell: Cell, architecture: ForeignArchitecture) 
     layers, apt = [], plan.image.apt
     variables: dict[str, str] = {}
     if plan.build or not packages:
-        layers.append(toolchain(architecture))
+        layers += [toolchain(architecture), _sanitizers(architecture)]
         variables |= _toolchain_variables(architecture)
     if packages:
         layers.append(sysroot(architecture, packages))
@@ -114,6 +114,11 @@ def toolchain(architecture: ForeignArchitecture) -> ImageLayer:
     commands = {"meson": "meson", f"go_linux_{architecture.name}_exec": "run"}
     links = [f"ln -sf {_HELPERS}/{helper} /usr/local/sbin/{name}" for name, helper in commands.items()]
     return replace(layer, command="\n".join([layer.command, "mkdir -p /usr/local/sbin", *links]))
+
+
+def _sanitizers(architecture: ForeignArchitecture) -> ImageLayer:
+    title = f"adding the sanitizers for {architecture.title}"
+    return _layer(title, "sanitizers.sh", architecture=architecture.name, triplet=architecture.triplet)
 
 
 def sysroot(architecture: ForeignArchitecture, packages: tuple[str, ...]) -> ImageLayer:

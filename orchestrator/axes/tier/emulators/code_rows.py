@@ -84,6 +84,8 @@ class Crash:
     program: str = ""
     #: The path of its parent's program. It is empty for an orphan, and None where the emulator does not say.
     parent: str | None = None
+    #: One word, where the signal alone would mislead. docs/counts.md lists them.
+    cause: str = ""
 
 
 class Position(NamedTuple):
@@ -302,7 +304,9 @@ class _Launch:
         self._ran.overruns.append(overrun)
 
     def _crash(self, *fields: str) -> None:
-        process, signal, file, offset, encoding, mnemonic, address, alignment, program, parent = fields
+        process, signal, file, offset, encoding, mnemonic, address, alignment, program, parent, *cause = (
+            fields
+        )
         crash = Crash(
             command=self._commands[process],
             signal=_count(signal),
@@ -314,5 +318,6 @@ class _Launch:
             alignment=_count(alignment),
             program=_text(program),
             parent=_text(parent),
+            cause="".join(cause),
         )
         self._ran.crashes.append(crash)

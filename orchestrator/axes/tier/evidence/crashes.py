@@ -24,7 +24,30 @@ _FAULTS: dict[int, str] = {
     signal.SIGBUS: "bus error",
     signal.SIGFPE: "arithmetic fault",
     signal.SIGTRAP: "trap",
+    signal.SIGILL: "SIGILL",
     signal.SIGABRT: _ABORT,
+}
+#: What a strict chip refuses although it has the instruction: the summary, and what went wrong.
+_STRICT_CAUSES = {
+    "landing-pad": (
+        "missing BTI landing pad",
+        "an indirect branch lands here in a file that is marked for BTI\nhint: put `bti c` at the start "
+        "of the function, or `bti j` at the target of a jump",
+    ),
+    "authentication": (
+        "failed pointer authentication",
+        "the pointer, the key or the stack pointer is not the one that was signed\nhint: restore SP "
+        "before AUTIASP or RETAA, and sign on every path that leads there",
+    ),
+    "stale-code": (
+        "stale code",
+        "the code was written and not flushed, so this chip may still run the old bytes\nhint: call "
+        "__builtin___clear_cache on the code after each write to it",
+    ),
+    "cycle-counter": (
+        "forbidden counter",
+        "Linux 6.6 and later let a program read no counter but the time\nhint: use RDTIME or clock_gettime",
+    ),
 }
 #: These go on after a crash, or pass it on as a status that may be lost. Links such as /bin/sh are resolved.
 _SHELLS = frozenset(
@@ -131,7 +154,7 @@ def _first_of_each(crashes: Sequence[Crash]) -> list[Crash]:
     for crash in crashes:
         # `timeout` aborts itself to pass on its child's abort, which has a row of its own.
         if crash.mnemonic or _name(crash.program) not in _WRAPPERS:
-            key = (crash.signal, crash.mnemonic, _program_of(crash), crash.program, crash.parent)
+            key = (crash.signal, crash.cause, crash.mnemonic, _program_of(crash), crash.program, crash.parent)
             first.setdefault(key, crash)
     return list(first.values())
 
@@ -151,22 +174,32 @@ def _explained(chip: Chip, crash: Crash, counts: CodeCounts, needs: Sequence[str
 
 def _described(chip: Chip, crash: Crash, counts: CodeCounts, needs: Sequence[str]) -> Death:
     place = _place(crash, counts)
-    if crash.signal == signal.SIGILL:
+    at_mnemonic = f" at {crash.mnemonic}" if crash.mnemonic else ""
+    if crash.cause in _STRICT_CAUSES:
+        summary, why = _STRICT_CAUSES[crash.cause]
+        reason = f"{summary}{at_mnemonic} {place}: {why}"
+        return Death(summary=summary, reason=reason, is_refusal=True, program=_program_of(crash))
+    is_raised = not crash.file and not crash.offset and crash.cause != "fetch"
+    if crash.signal == signal.SIGILL and not is_raised and crash.cause != "native":
         encoding = (
             f"(bytes {crash.encoding}) " if crash.encoding and not _is_known(chip, crash.mnemonic) else ""
         )
         return _illegal(chip, crash.mnemonic, encoding + place, _program_of(crash), needs)
     fault = _FAULTS.get(crash.signal, f"signal {crash.signal}")
-    if not crash.file and not crash.offset:
+    if is_raised:
         # A signal that was raised or sent has no instruction and no address.
         return Death(summary=fault, reason=f"{fault} in {_program_of(crash)}", program=_program_of(crash))
-    if crash.signal in (signal.SIGABRT, signal.SIGTRAP) and not crash.file:
+    if crash.cause == "native":
+        place = f"in {_program_of(crash)}, which ran natively"
+    elif not crash.file and (crash.cause == "fetch" or crash.signal in (signal.SIGABRT, signal.SIGTRAP)):
         place = f"in {_program_of(crash)}"
-    reason = f"{fault}{f' at {crash.mnemonic}' if crash.mnemonic else ''} {place}"
+    reason = f"{fault}{at_mnemonic} {place}"
     if crash.alignment:
         reason += (
             f": it needs an address that is aligned to {crash.alignment} bytes, and got {crash.address:#x}"
         )
+    elif crash.cause == "fetch":
+        reason += f": it jumped to the address {crash.address:#x}, which holds no code"
     elif crash.signal in (signal.SIGSEGV, signal.SIGBUS):
         reason += f": it cannot reach the address {crash.address:#x}"
     return Death(summary=fault, reason=reason, program=_program_of(crash))

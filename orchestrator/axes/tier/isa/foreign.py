@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.axes.tier.constants import FOREIGN_TOOL
+from orchestrator.axes.tier.isa.modifiers import Modifier, Modifiers
 from orchestrator.axes.tier.isa.protocol import Architecture, Chip
 from orchestrator.axes.tier.isa.regions import Found, Region
 from orchestrator.axes.tier.isa.words import Step, vector_instructions
 from orchestrator.model import Ask, Image, Settings
+from orchestrator.support.tools import read_table
 
 
 class ForeignArchitecture(Architecture):
@@ -47,6 +49,28 @@ class ForeignArchitecture(Architecture):
     def vector_instructions(self, regions: Sequence[Region], ask: Ask | None) -> list[Found]:
         return vector_instructions(self, regions, ask)
 
+    def modified(self, chip: Chip, modifiers: Sequence[str]) -> Chip:
+        return self.modifiers.apply(chip, modifiers) if modifiers else chip
+
+    @cached_property
+    def modifiers(self) -> Modifiers:
+        """Read the table by which the emulator applies them, so that the two cannot disagree."""
+        known, needs = [], {}
+        for row in read_table("qemu/modifiers.tsv"):
+            if row["architecture"] != self.name:
+                continue
+            spelling, isa_set = row["modifier"], _set_of(row["modifier"])
+            if row["follows"] != "-":
+                needs[isa_set] = frozenset(map(_set_of, row["follows"].split(",")))
+            if (row["cpu"], row["option"]) != ("-", "-"):
+                meaning = f"without {isa_set}" if isa_set else row["meaning"]
+                known.append(
+                    Modifier(spelling=spelling, meaning=meaning, isa_set=isa_set, alias=row["alias"])
+                )
+        advice = "write +no-SET for a set that not every chip must have"
+        advice += "".join(f", or +{each.spelling}" for each in known if not each.isa_set)
+        return Modifiers(known=known, needs=needs, whole_chips=list(self.chips().values()), advice=advice)
+
     def _table(self, name: str) -> dict[str, Any]:
         return tomllib.loads((self.tables / name).read_text(encoding="utf-8"))
 
@@ -75,3 +99,7 @@ class ForeignArchitecture(Architecture):
             for name in names.split():
                 found[name].add(isa_set)
         return {name: frozenset(sets) for name, sets in found.items()}
+
+
+def _set_of(modifier: str) -> str:
+    return modifier.removeprefix("no-").upper() if modifier.startswith("no-") else ""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.axes.tier.isa.protocol import Chip, SourceSign
 from orchestrator.axes.tier.isa.words import Step
+from orchestrator.errors import UsageError
 from orchestrator.support.text import listed
 
 #: CRC32 is not among these. Programs dispatch on it as they do on a vector set, and on x86 it is in SSE4.2.
@@ -68,6 +69,12 @@ class Arm(ForeignArchitecture):
     def is_vector(self, isa_set: str) -> bool:
         return isa_set not in _SCALAR_SETS
 
+    def modified(self, chip: Chip, modifiers: Sequence[str]) -> Chip:
+        found = super().modified(chip, modifiers)
+        if {"page16k", "page64k"} <= set(found.modifiers):
+            raise UsageError(f"{chip} cannot have two sizes of page", "remove +page16k or +page64k")
+        return found
+
     def shows(self, mnemonic: str, isa_set: str) -> bool:
         # ADD, MOV and their like are mostly scalar.
         return super().shows(mnemonic, isa_set) and "A64" not in self.sets_of(mnemonic)
@@ -100,7 +107,7 @@ class Arm(ForeignArchitecture):
 
     def is_lower(self, other: Chip, chip: Chip) -> bool:
         # The same SVE kernel at another vector length is another test, and not a fallback.
-        lengths = {_SVE_BITS[each.flag] for each in (other, chip) if each.flag in _SVE_BITS}
+        lengths = {_SVE_BITS[each.base] for each in (other, chip) if "SVE" in each.sets}
         return len(lengths) < 2 and super().is_lower(other, chip)
 
     def alternatives(self, chip: Chip, wanted: frozenset[str]) -> str:

@@ -43,14 +43,18 @@ class RiscV(ForeignArchitecture):
         return isa_set.startswith(("RVV", "ZV"))
 
     def modified(self, chip: Chip, modifiers: Sequence[str]) -> Chip:
+        lengths = [word for word in modifiers if word.startswith("vlen")]
+        others = [word for word in modifiers if word not in lengths]
         if not chip.vector_sets:
+            if "strict-align" in modifiers:
+                raise UsageError(f"{chip} has no vector elements to align", "remove +strict-align")
             return super().modified(chip, modifiers)
-        length, *others = modifiers or _LENGTHS[:1]
-        if others or length not in _LENGTHS:
+        length, *more = lengths or _LENGTHS[:1]
+        if more or length not in _LENGTHS:
             hint = f"give one vector length: {listed([f'{chip.flag}+{each}' for each in _LENGTHS], 'or')}"
-            raise UsageError(f"{chip} does not take +{'+'.join(modifiers)}", hint)
+            raise UsageError(f"{chip} does not take +{'+'.join(lengths)}", hint)
         name = f"{chip.name} with {length.removeprefix('vlen')}-bit vectors"
-        return replace(chip, flag=f"{chip.flag}+{length}", name=name)
+        return super().modified(replace(chip, flag=f"{chip.flag}+{length}", name=name), others)
 
     def steps(self, data: bytes, start: int, end: int) -> Iterator[Step]:
         """Yield the vector words and the jumps. Each word gets the element width of the VSETVLI before it."""
