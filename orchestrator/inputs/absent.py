@@ -39,7 +39,7 @@ def _looks_like_pointer(path: str) -> bool:
     try:
         if os.lstat(path).st_size not in _POINTER_SIZES:
             return False
-        with Path(path).open("rb") as file:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (`Path` would triple the cost)
             return file.read(len(_POINTER_START)) == _POINTER_START
     except OSError:
         return False

@@ -95,6 +95,8 @@ class Batch:
             preparation.snapshot(cell, inputs)
             # This is checked together with the snapshot, since the user may fetch them while the cells run.
             self._absent[inputs] = inputs.find_absent()
+            if inputs.ignored_digest:
+                note_present(self._store, self._project.root, inputs.ignored_digest)
         now = self._project.anew()
         for inputs, cell in one_cell_of.items():
             if not inputs.identities.items() <= now.inputs_of(cell).identities.items():
@@ -142,8 +144,6 @@ class Batch:
     def _schedule(
         self, cell: Cell, plan: Plan | UnavailableError, seconds: float, preparation: Preparation
     ) -> Task[None]:
-        if ignored := self._inputs(cell).ignored_digest:
-            note_present(self._store, self._project.root, ignored)
         run = CellRun(
             cell, self._absent.get(self._inputs(cell), ()), self._life(cell), preparation, self._abandoned
         )

@@ -1,7 +1,7 @@
 """Read and write the tar streams in which all files enter and leave a sandbox."""
 
 # We use plain strings for the paths of a workspace's files, since `pathlib` would be slower than the disk.
-# ruff: noqa: PTH101, PTH103, PTH123, PTH208, PTH211
+# ruff: noqa: PTH101, PTH103, PTH115, PTH123, PTH208, PTH211
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ import stat
 import tarfile
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +24,17 @@ Member = tuple[tarfile.TarInfo, Iterable[bytes]]
 _CHUNK = 1 << 20
 #: Deeper files are left out, since with a sandbox's root in front no system call would accept their paths.
 _LONGEST_NAME = 3400
+
+
+@dataclass(slots=True)
+class Stored:
+    """The content of a member that lies in a tar file, from which `pack` can copy it with its header."""
+
+    path: Path
+    info: tarfile.TarInfo
+
+    def __iter__(self) -> Iterator[bytes]:
+        return read_range(self.path, self.info.offset_data, self.info.size) if self.info.isreg() else iter(())
 
 
 def header(
@@ -42,15 +55,15 @@ def file(name: str, content: bytes) -> Member:
     return header(name, tarfile.REGTYPE, 0o755, size=len(content)), (content,)
 
 
-def from_disk(path: Path, name: str, status: os.stat_result | None = None) -> Member | None:
+def from_disk(path: Path | str, name: str, status: os.stat_result | None = None) -> Member | None:
     """Return the member for a file, folder or link on disk, or None for a socket, a fifo or a device."""
-    status = status or path.lstat()
+    status = status or os.lstat(path)
     mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
         return header(name, tarfile.DIRTYPE, mode, mtime=status.st_mtime), ()
     if stat.S_ISLNK(status.st_mode):
         info = header(name, tarfile.SYMTYPE, mode, mtime=status.st_mtime)
-        info.linkname = str(path.readlink())
+        info.linkname = os.readlink(path)
         return info, ()
     if stat.S_ISREG(status.st_mode):
         info = header(name, tarfile.REGTYPE, mode, size=status.st_size, mtime=status.st_mtime)
@@ -61,7 +74,7 @@ def from_disk(path: Path, name: str, status: os.stat_result | None = None) -> Me
 def walk(path: Path, name: str) -> Iterator[Member]:
     """Yield `path` and all that lies below it, without following links."""
     for found, found_name, status in statuses(str(path), name):
-        if member := from_disk(Path(found), found_name, status):
+        if member := from_disk(found, found_name, status):
             yield member
 
 
@@ -101,8 +114,8 @@ def _stamp(path: str, info: tarfile.TarInfo) -> None:
     os.chmod(path, info.mode)
 
 
-def read_range(path: Path, start: int, size: int) -> Iterator[bytes]:
-    with path.open("rb") as stream:
+def read_range(path: Path | str, start: int, size: int) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0) as stream:
         stream.seek(start)
         yield from _read_exactly(stream, size)
 
@@ -118,16 +131,58 @@ def _read_exactly(stream: IO[bytes], size: int) -> Iterator[bytes]:
 
 def pack(members: Iterable[Member]) -> Iterator[bytes]:
     """Yield the tar stream, in chunks large enough to be worth a write each."""
+    groups = groupby(members, key=_stored_in)
+    parts = (_copied(path, group) if path else _encoded(group, None) for path, group in groups)
+    return _in_chunks(chain.from_iterable(parts))
+
+
+def pack_new(members: Iterable[Member], headers: dict[str, tarfile.TarInfo]) -> Iterator[bytes]:
+    """Yield the tar stream, and fill `headers` as reading it back would, which takes far longer."""
+    return _in_chunks(_encoded(members, headers))
+
+
+def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
     pending = bytearray()
-    for info, content in members:
-        pending += info.tobuf(tarfile.PAX_FORMAT)
-        for chunk in content:
-            pending += chunk
-            if len(pending) >= _CHUNK:
-                yield bytes(pending)
-                pending.clear()
-        pending += bytes(-info.size % tarfile.BLOCKSIZE if info.isreg() else 0)
+    for piece in pieces:
+        pending += piece
+        if len(pending) >= _CHUNK:
+            yield bytes(pending)
+            pending.clear()
     yield bytes(pending) + bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _padded_size(info: tarfile.TarInfo) -> int:
+    return info.size + -info.size % tarfile.BLOCKSIZE if info.isreg() else 0
+
+
+def _stored_in(member: Member) -> Path | None:
+    info, content = member
+    return content.path if isinstance(content, Stored) and content.info is info else None
+
+
+def _encoded(members: Iterable[Member], headers: dict[str, tarfile.TarInfo] | None) -> Iterator[bytes]:
+    offset = 0
+    for info, content in members:
+        encoded = info.tobuf(tarfile.PAX_FORMAT)
+        if headers is not None:
+            info.offset, info.offset_data = offset, offset + len(encoded)
+            offset = info.offset_data + _padded_size(info)
+            headers[info.name] = info
+        yield encoded
+        yield from content
+        if info.isreg():
+            yield bytes(-info.size % tarfile.BLOCKSIZE)
+
+
+def _copied(path: Path, members: Iterable[Member]) -> Iterator[bytes]:
+    """Copy stored members as they are, and neighbours in one go. Encoding a header costs far more."""
+    start = end = 0
+    for info, _ in members:
+        if info.offset != end:
+            yield from read_range(path, start, end - start)
+            start = info.offset
+        end = info.offset_data + _padded_size(info)
+    yield from read_range(path, start, end - start)
 
 
 def unpack(chunks: Iterable[bytes]) -> Iterator[Member]:

@@ -43,7 +43,8 @@ def _proxies_of_docker() -> list[str]:
     """Return the proxies in Docker's configuration. The SDK could read it, but is slow to import."""
     folder = os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker")  # noqa: PTH111
     try:
-        by_engine = json.loads(Path(folder, "config.json").read_bytes())["proxies"]
+        with open(f"{folder}/config.json", "rb") as file:  # noqa: PTH123
+            by_engine = json.load(file)["proxies"]
         return [str(url) for proxies in by_engine.values() for url in proxies.values()]
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return []

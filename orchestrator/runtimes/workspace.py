@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from orchestrator.errors import UsageError
 from orchestrator.runtimes import archive
@@ -38,7 +38,11 @@ class Workspace:
     @classmethod
     def of_inputs(cls, root: Path, files: Sequence[str], path: Path) -> Workspace:
         """Take a snapshot, so that what runs is what was fingerprinted, whatever is edited meanwhile."""
-        return cls.save(_input_members(root, files), path)
+        snapshot = cls(path)
+        snapshot.headers = {}
+        with replacing(path) as stream:
+            stream.writelines(archive.pack_new(_input_members(root, files), snapshot.headers))
+        return snapshot
 
     @cached_property
     def headers(self) -> dict[str, tarfile.TarInfo]:
@@ -159,10 +163,10 @@ class Workspace:
             return self._member(info)
         renamed = copy.copy(self.headers[info.linkname])
         renamed.name, renamed.pax_headers = info.name, {}
-        return self._member(renamed)
+        return renamed, self._content(self.headers[info.linkname])
 
     def _content(self, info: tarfile.TarInfo) -> Iterable[bytes]:
-        return archive.read_range(self.path, info.offset_data, info.size) if info.isreg() else ()
+        return archive.Stored(self.path, info)
 
 
 class BuiltWorkspace(Workspace):
@@ -184,12 +188,16 @@ class BuiltWorkspace(Workspace):
 
 def _input_members(root: Path, files: Sequence[str]) -> Iterator[Member]:
     """Yield only what a fingerprint covers of each file: its content and run bit, but no time or owner."""
-    folders = {str(parent) for name in files for parent in PurePosixPath(WORKSPACE, name).parents[:-1]}
-    yield from map(archive.folder, sorted({WORKSPACE, HOME, *folders}))
+    folders = {WORKSPACE, HOME}
+    for name in files:
+        folder = f"{WORKSPACE}/{name}"
+        while (folder := folder.rpartition("/")[0]) not in folders:
+            folders.add(folder)
+    yield from map(archive.folder, sorted(folders))
     now = int(time.time())
     for name in files:
         try:
-            member = archive.from_disk(root / name, f"{WORKSPACE}/{name}")
+            member = archive.from_disk(f"{root}/{name}", f"{WORKSPACE}/{name}")
             if member:
                 info, content = member
                 info.mode, info.mtime = 0o755 if info.mode & 0o100 else 0o644, now
