@@ -16,6 +16,7 @@ from orchestrator.gate.coverage import Row, Tables
 from orchestrator.gate.lock import read_lock
 from orchestrator.gate.needs import LOST, UNCOVERED, SuiteNeeds, excused
 from orchestrator.gate.notes import Notes
+from orchestrator.gate.same import DIFFERS, Outputs, difference
 from orchestrator.gate.standing import FLAKY, Standing, State, survey
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
@@ -32,6 +33,7 @@ _BLOCKER_WORDS = {
     "incremental": ("1 cell lacks a clean build", "{} cells lack a clean build"),
     "uncovered": ("1 suite has code that never ran", "{} suites have code that never ran"),
     "lost": ("1 suite has lost code that used to run", "{} suites have lost code that used to run"),
+    "differs": ("1 suite has outputs that differ", "{} suites have outputs that differ"),
     "expired": ("1 waiver has expired", "{} waivers have expired"),
     "empty": ("no cell is planned", "no cell is planned"),
 }
@@ -41,7 +43,7 @@ _BLOCKER_WORDS = {
 class Blocker:
     #: This is a cell's id, a suite's name, or a waiver's selectors.
     subject: str
-    #: This is a cell's state, or `flaky`, `incremental`, `uncovered`, `lost`, `expired` or `empty`.
+    #: This is a cell's state, `flaky`, or another key of `_BLOCKER_WORDS`.
     kind: str
     reason: str
     #: This is the command or the edit that clears the blocker.
@@ -117,6 +119,7 @@ class Gate:
         self._waived: dict[Waiver, list[str]] = {waiver: [] for waiver in self._rules.waivers}
         self._tables = Tables(in_full=False)
         self._notes = Notes()
+        self._outputs = Outputs(self._rules.cells)
         self._lock = read_lock(matrix.lock_path)
 
     def review(
@@ -154,12 +157,13 @@ class Gate:
             if not needs.cells or any(cell.id in self._gated for cell in needs.cells):
                 gated.append(needs)
                 blockers += self._blockers_of_units(needs, waived)
+        blockers += self._blockers_of_outputs(waived)
         uses = [WaiverUse(waiver=w, expired=self._has_expired(w), waives=tuple(waived[w])) for w in waived]
         return Decision(
             blockers=(*blockers, *self._blockers_of_the_settings()),
             waivers=tuple(uses),
             uncovered=uncovered,
-            notes=tuple(self._notes.lines(gated)),
+            notes=(*self._notes.lines(gated), *self._outputs.notes()),
             accepted=sum(table.accepted for needs in gated for table in needs.tables),
         )
 
@@ -177,6 +181,19 @@ class Gate:
         losses = [loss for loss in losses if not loss.rows or not left.isdisjoint(loss.rows)]
         for reason, remedy in remedies.for_losses(needs, losses):
             yield Blocker(subject=suite, kind=LOST, reason=reason, remedy=remedy)
+
+    def _blockers_of_outputs(self, waived: dict[Waiver, list[str]]) -> Iterator[Blocker]:
+        for outputs in self._outputs.groups():
+            if not difference(outputs):
+                continue
+            compared = []
+            for output in outputs:
+                if waiver := self._waiver_for(output.cell.id, DIFFERS):
+                    waived[waiver].append(output.cell.id)
+                else:
+                    compared.append(output)
+            if found := difference(compared):
+                yield Blocker(subject=found.suite, kind=DIFFERS, reason=found.reason, remedy=found.remedy)
 
     def _hint_at_a_waiver(self, suite: str) -> str:
         """Explain why a waiver over a whole suite does not excuse the code that the suite never ran."""
@@ -207,6 +224,7 @@ class Gate:
 
     def _review_cell(self, standing: Standing) -> Standing:
         self._tables.add(standing)
+        self._outputs.add(standing)
         if self.gates(standing):
             self._notes.add(standing)
         blocker = self._blocker(standing)

@@ -18,7 +18,7 @@ from orchestrator.support.text import listed
 _WAIVED_BY_DEFAULT = ("failed", "unproven", "unavailable")
 _UNCOVERED = "uncovered"
 _WAIVABLE = values.one_of(
-    *_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky", "incremental", _UNCOVERED
+    *_WAIVED_BY_DEFAULT, "missing", "stale", "error", "flaky", "incremental", "differs", _UNCOVERED
 )
 #: Each waiver must have these keys. The values are examples for the error message.
 REQUIRED = {"cells": '"tier=spr"', "reason": '"why this may ship"', "until": "2030-01-31"}

@@ -48,12 +48,12 @@ def _steps(value: object) -> str | tuple[str, ...]:
 
 
 @values.takes(values.globs.schema)
-def _reports(value: object) -> tuple[str, ...]:
+def _written_files(value: object) -> tuple[str, ...]:
     found = values.globs(value)
     if found and all(glob.startswith("!") for glob in found):
         raise UsageError(
-            "these globs only exclude, so no report can match",
-            'name the reports first, with a glob such as "*.xml"',
+            "these globs only exclude, so no file can match",
+            'name the files first, with a glob such as "*.xml"',
         )
     return found
 
@@ -178,7 +178,7 @@ _COMMON = (
     ),
     Key(
         name="junit",
-        parse=_reports,
+        parse=_written_files,
         doc="Globs of the test reports that `run` must write, as JUnit XML, TAP, "
         "or the output of `cargo test` or `go test -json`.",
     ),
@@ -191,6 +191,12 @@ _COMMON = (
         name="artifacts",
         parse=values.globs,
         doc="Globs of files in the workspace to keep with the cell's results.",
+    ),
+    Key(
+        name="same",
+        parse=_written_files,
+        doc="Globs of files that `run` writes, and that must be identical in all the cells of the suite "
+        "that differ only in a built-in axis.",
     ),
     Key(
         name="witness",

@@ -16,6 +16,7 @@ from orchestrator.matrix.selectors import Selector, SelectorIndex, Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.model import Cell, Settings
 from orchestrator.support import values
+from orchestrator.support.text import listed
 
 
 def read_over(source: Source, suite: str, axes: AxisValues) -> tuple[str, ...]:
@@ -156,6 +157,12 @@ def _check_settings(cell: Cell) -> None:
             "xfail",
             "xfail needs junit, because the names of the cases come from the report",
             'add junit = "REPORT.xml"',
+        )
+    if settings.same and not (settings.run and axes_of(cell)):
+        raise SettingError(
+            "same",
+            f"{cell.id} needs `run` and a built-in axis, or `same` has nothing to compare",
+            f"put {listed(list(BUILT_IN), 'or')} in `over`, or set same = [] for this suite",
         )
     ours = {"MATRIX_CELL", "MATRIX_SUITE", "MATRIX_LAUNCHER", *map(names.variable, cell.axes)}
     for key, given in (

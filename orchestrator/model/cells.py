@@ -71,6 +71,7 @@ class Settings:
     junit: tuple[str, ...] = ()
     min_cases: int = 1
     artifacts: tuple[str, ...] = ()
+    same: tuple[str, ...] = ()
     #: The witnesses are listed by axis. An axis is absent if the user stated none for it.
     #: After `witness = []`, it has an empty tuple.
     witness: Mapping[str, tuple[Witness, ...]] = field(default_factory=dict)

@@ -119,6 +119,3 @@ class Evidence:
             reason += f", and there {'is 1 more finding' if others == 1 else f'are {others} more findings'}"
             summary += f", and {others} more"
         return replace(self, verdict=Verdict.FAILED, reason=reason, summary=summary, trips=tuple(trips))
-
-    def with_coverage_of(self, other: Evidence) -> Evidence:
-        return replace(self, coverage=other.coverage)

@@ -67,6 +67,8 @@ class Record:
     #: The version of the rules that judged it. A record that names none was judged by the first.
     rules: int = 1
     failures: tuple[Failure, ...] = ()
+    #: The SHA-256 of each file that `same` names, by its path in the workspace.
+    digests: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

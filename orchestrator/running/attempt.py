@@ -105,9 +105,9 @@ class Attempt:
     def _keep_only_results(self, outcome: Outcome) -> None:
         """Delete the files that were fetched only for an axis to judge, such as models and libraries."""
         settings = self._cell.settings
-        is_report, is_artifact = globs.matcher(settings.junit), globs.matcher(settings.artifacts)
+        matchers = [globs.matcher(kept) for kept in (settings.junit, settings.artifacts, settings.same)]
         for path in outcome.paths():
-            if not is_report(path) and not is_artifact(path):
+            if not any(is_kept(path) for is_kept in matchers):
                 (outcome.files / path).unlink()
 
     def _move_files_to(self, name: str) -> None:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from orchestrator.model import Case, CaseStatus, Outcome, Plan
 from orchestrator.support import globs
+from orchestrator.support.files import digest_of
 from orchestrator.testreports import reading
 from orchestrator.testreports.drivers import Run
 from orchestrator.testreports.report import MAX_CASES, UnreadableReport
@@ -55,7 +54,7 @@ def read_reports(junit: Sequence[str], outcome: Outcome, run: Run) -> Reports:
         f"run wrote no report that matches {g!r}" for g in globs.unmatched(junit, paths + links)
     ]
     count = 0
-    contents: set[bytes] = set()
+    contents: set[str] = set()
     for path in paths:
         try:
             report = reading.read_report(outcome.files / path, run)
@@ -66,16 +65,11 @@ def read_reports(junit: Sequence[str], outcome: Outcome, run: Run) -> Reports:
         if count > MAX_CASES:
             return Reports(faults=[f"the reports hold more than {MAX_CASES:,} cases in all; split the suite"])
         reports.by_path[path] = report.cases
-        content = _digest(outcome.files / path) if paths[1:] else b""
+        content = digest_of(outcome.files / path) if paths[1:] else b""
         reports.cases += _new_failures(report.cases, reports.cases) if content in contents else report.cases
         reports.early_stops += [f"{path}: {report.stopped_early}"] if report.stopped_early else []
         contents.add(content)
     return reports
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _new_failures(repeated: Sequence[Case], known: Sequence[Case]) -> list[Case]:

@@ -47,6 +47,7 @@ class CellRun:
                 seconds=round(time.monotonic() - started, 3),
                 cases=judgement.cases,
                 evidence=judgement.evidence,
+                digests=judgement.digests,
                 facts={**begun.facts, **facts},
                 log_tail=tail_of(self.life.folder / LOG),
                 notes=("reused an earlier build",) if facts.get(BUILD) == "incremental" else (),
@@ -98,10 +99,10 @@ def _masked(judgement: Judgement, secrets: Secrets) -> Judgement:
     """
     masked = secrets.mask_in(judgement)
     evidence = (
-        hidden.with_coverage_of(plain)
+        replace(hidden, coverage=plain.coverage)
         for hidden, plain in zip(masked.evidence, judgement.evidence, strict=True)
     )
-    return replace(masked, evidence=tuple(evidence))
+    return replace(masked, evidence=tuple(evidence), digests=judgement.digests)
 
 
 def _plan_facts(plan: Plan, prepared: Prepared, image_id: str) -> dict[str, str]:

@@ -47,8 +47,8 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = (), project: Project
         timeout=settings.timeout,
         cpus=settings.cpus,
         memory=settings.memory,
-        remove=settings.junit,
-        collect=(settings.junit, settings.artifacts),
+        remove=(*settings.same, *settings.junit),
+        collect=(settings.junit, settings.artifacts, settings.same),
     )
     for axis in axes_of(cell):
         plan = axis.plan(cell, plan, site)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import signal
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from orchestrator.inputs.absent import Absent
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Plan, Verdict
 from orchestrator.running.cases import as_run, excuse, read_reports
+from orchestrator.running.digests import digests_of, unwritten
 from orchestrator.runtimes.workspace import Workspace
 from orchestrator.testreports import drivers
 
@@ -29,6 +30,7 @@ class Judgement:
     reason: str = ""
     cases: tuple[Case, ...] = ()
     evidence: tuple[Evidence, ...] = ()
+    digests: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,9 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
         *_too_few_passes(cell, plan, all_cases),
         *suite.doubts,
     ]
+    digests = digests_of(cell.settings.same, outcome)
+    if not plan.args:
+        doubts += unwritten(cell.settings.same, digests)
     unproven = of_axes(Verdict.UNPROVEN)
     if unproven and plan.run and not doubts and not unproven[0].startswith(_TESTS_PASSED):
         # An axis cannot say this itself, since it does not see the test reports.
@@ -78,8 +83,8 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
     for verdict, reasons in findings.items():
         if reasons:
             ran = verdict is not Verdict.UNAVAILABLE
-            return Judgement(verdict, _joined(reasons), cases if ran else (), tuple(evidence))
-    return Judgement(Verdict.PASSED, "", cases, tuple(evidence))
+            return Judgement(verdict, _joined(reasons), cases if ran else (), tuple(evidence), digests)
+    return Judgement(Verdict.PASSED, "", cases, tuple(evidence), digests)
 
 
 def _joined(reasons: Sequence[str]) -> str:
