@@ -11,10 +11,10 @@ SUM = r"""
     int main(int count, char **arguments) {
         int lanes = count > 1 ? 4 : __builtin_cpu_supports("avx512f") ? 16 : 8;
         float partial[16] = {0}, total = 0;
-        for (int n = 0; n < 4096; n++) partial[n % lanes] += 1.0f / (n + 1);
+        for (int n = 0; n < 100000; n++) partial[n % lanes] += 1.0f / (n + 1);
         for (int n = 0; n < lanes; n++) total += partial[n];
         printf("sum\n%a\n", total);
-        return total < 8.8 || total > 9;
+        return total < 12 || total > 12.2;
     }
 """
 MATRIX = """

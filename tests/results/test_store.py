@@ -70,9 +70,19 @@ def test_a_version_1_record_always_opens():
     assert load_record(SAMPLE.with_name("record-v1.json")) == RECORD
 
 
+def with_keys_of(sample, written):
+    """A format may gain keys, which older readers ignore. It may not lose or change one."""
+    if isinstance(sample, dict):
+        return {key: with_keys_of(value, written[key]) for key, value in sample.items()}
+    if isinstance(sample, list):
+        return [with_keys_of(*pair) for pair in zip(sample, written, strict=True)]
+    return written
+
+
 def test_records_are_written_in_version_2():
     assert load_record(SAMPLE) == RECORD
-    assert json.loads(dump_record(RECORD)) == json.loads(SAMPLE.read_text())
+    sample = json.loads(SAMPLE.read_text())
+    assert with_keys_of(sample, json.loads(dump_record(RECORD))) == sample
 
 
 def test_every_field_of_a_case_is_stored():
