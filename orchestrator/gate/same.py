@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -39,7 +39,7 @@ class Difference:
 
 
 class Outputs:
-    def __init__(self, cells: Sequence[Cell]) -> None:
+    def __init__(self, cells: Iterable[Cell]) -> None:
         self._cells = {cell.id: cell for cell in cells if cell.settings.same}
         self._groups: dict[tuple[str, ...], list[Output]] = defaultdict(list)
 

@@ -65,7 +65,7 @@ def read_reports(junit: Sequence[str], outcome: Outcome, run: Run) -> Reports:
         if count > MAX_CASES:
             return Reports(faults=[f"the reports hold more than {MAX_CASES:,} cases in all; split the suite"])
         reports.by_path[path] = report.cases
-        content = digest_of(outcome.files / path) if paths[1:] else b""
+        content = digest_of(outcome.files / path) if paths[1:] else ""
         reports.cases += _new_failures(report.cases, reports.cases) if content in contents else report.cases
         reports.early_stops += [f"{path}: {report.stopped_early}"] if report.stopped_early else []
         contents.add(content)
