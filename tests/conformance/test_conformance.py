@@ -78,7 +78,7 @@ def test_bochss_topology_leaves_count_some_processors(host, chip):
 
 def test_amx_equals_scalar_arithmetic(machines):
     expected = machines.run(None, "./tiles scalar").decode().splitlines()
-    assert machines.run("gnr", "./tiles amx").decode().splitlines() == expected
+    assert machines.run("gnrd", "./tiles amx").decode().splitlines() == expected
     covered = {name for line in expected for name in line.split()[0].split(",")}
     assert covered == {form.mnemonic for form in FORMS.values() if method_of(form) == "tiles"}
 

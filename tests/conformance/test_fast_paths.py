@@ -96,10 +96,10 @@ def test_blocks_that_mix_native_inline_and_emulated_instructions_equal_the_refer
 
 def test_tile_products_of_odd_numbers_equal_the_reference(host):
     fast, reference = (
-        host.using("translator", *options).run("gnr", "./tiles amx odd") for options in WITH_AND_WITHOUT
+        host.using("translator", *options).run("gnrd", "./tiles amx odd") for options in WITH_AND_WITHOUT
     )
     assert fast.splitlines() == reference.splitlines()
-    assert fast != host.using("translator").run("gnr", "./tiles amx")
+    assert fast != host.using("translator").run("gnrd", "./tiles amx")
 
 
 def test_only_instructions_without_a_fast_path_are_listed_as_slow(host):

@@ -27,10 +27,12 @@ FIELDS = {
 
 
 @contextmanager
-def started(engine, packages, emulators):
+def started(engine, packages, emulators, setup=None):
     """Start an unprivileged and offline container, with 1 MiB of disk at /small."""
     tools = tuple(Tool(name=name) for name in emulators)
-    image = Image(base="debian:trixie-slim", apt=tuple(packages), tools=tools, platform="linux/amd64")
+    image = Image(
+        base="debian:trixie-slim", apt=tuple(packages), setup=setup, tools=tools, platform="linux/amd64"
+    )
     made = engine.containers.run(
         open_runtime("docker").build_image(image, Progress()),
         ["sleep", "3600"],

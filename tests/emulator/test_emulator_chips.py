@@ -75,7 +75,7 @@ def booted(request, shell):
 
 
 def test_every_promised_chip_is_served():
-    promised = "nhm snb ivb hsw bdw skx clx icl icx tgl adl arl srf spr emr gnr"
+    promised = "nhm snb ivb hsw bdw skx clx icl icx tgl adl arl srf spr emr gnr gnrd"
     assert set(promised.split()) <= SERVED.keys()
 
 
@@ -95,7 +95,7 @@ def test_the_model_number_and_the_avx10_version(booted):
     chip, found = booted
     assert found["1.0"]["eax"] == int(SERVED[chip.flag]["signature"], 16)
     has_avx10 = found["7.1"]["edx"] >> 19 & 1
-    assert (has_avx10, found["24.0"]["ebx"] & 0xFF) == ((1, 1) if chip.flag == "gnr" else (0, 0))
+    assert (has_avx10, found["24.0"]["ebx"] & 0xFF) == ((1, 1) if chip.flag in ("gnr", "gnrd") else (0, 0))
 
 
 def test_exactly_the_instructions_of_those_sets_run(booted):

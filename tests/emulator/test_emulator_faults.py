@@ -87,8 +87,6 @@ def test_a_killed_launcher_takes_its_command_along(translator):
         ("processes be-traced", "is a debugger, or runs under one"),
         ("processes own-gs", "sets up its own GS segment"),
         ("processes read-gs", "runs the instruction mov on its own GS segment"),
-        ("processes filter-calls", "installs a seccomp filter"),
-        ("ulimit -v 1000000", "limits its address space"),
     ],
 )
 def test_what_the_translator_cannot_do_ends_the_launch_even_if_the_command_goes_on(

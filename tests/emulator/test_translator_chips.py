@@ -1,4 +1,4 @@
-"""The chips that only the translator can be, and that its Intel chips are those of Bochs."""
+"""The chips that only the translator can be, and what Linux shows of every chip."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import os
 import pytest
 
 from orchestrator.axes.tier.isa import find_chip
-from tests.emulator.test_emulator_chips import BITS, SERVED, STATES_OF_XCR0, VECTOR_STATES, forms
+from tests.emulator.test_emulator_chips import BITS, STATES_OF_XCR0, VECTOR_STATES, forms
 
 CHIPS = [
     *("zen2", "zen3", "zen4", "zen5", "hsw+os-no-avx", "skx+os-no-avx512", "spr+os-no-amx", "gnr+no-avx2"),
@@ -91,12 +91,46 @@ def test_the_topology_counts_the_real_processors(translator, flag):
     assert run.stdout.split() == [b"1", str(os.sysconf("SC_NPROCESSORS_CONF")).encode()]
 
 
-@pytest.mark.parametrize("flag", ["snr", "hsw", "gnr", "lnl"])
-def test_an_intel_chip_has_the_caches_and_features_that_bochs_gives_it(translator, bochs, flag):
-    assert flag in SERVED
-    script = f"launch -{flag} -- sh -c 'probe </dev/null; getconf -a | grep CACHE'"
-    answers = [shell(script).stdout.split(b"\n", 1) for shell in (translator, bochs)]
-    (ours, our_caches), (theirs, their_caches) = answers
-    assert our_caches == their_caches != b""
-    for leaf in ("7.0", "7.1", "24.0", "80000001.0"):
-        assert json.loads(ours)[leaf] == json.loads(theirs)[leaf]
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cd /proc; cat cpuinfo",
+        "cat /proc/self/../cpuinfo",
+        "cat //proc/./cpuinfo",
+        "ln -s /proc/cpuinfo link; cat link",
+        "cat </proc/self/root/proc/cpuinfo",
+    ],
+)
+def test_cpuinfo_describes_the_chip_by_any_path(translator, command):
+    shown = translator(f"launch -nhm -- sh -c '{command}'").stdout
+    assert (b"i7 CPU         860" in shown, b"avx" in shown) == (True, False)
+
+
+def test_sys_lists_only_the_caches_of_the_chip(translator):
+    run = translator(
+        "launch -slm -- sh -c 'cd /sys/devices/system/cpu/cpu0/cache; cat */size; test -e index3'"
+    )
+    assert (run.stdout.split(), run.status) == ([b"24K", b"32K", b"1024K"], 1)
+
+
+@pytest.mark.parametrize(
+    ("flag", "leaf", "register", "value"),
+    [
+        ("adl", "7, 0", "d >> 15 & 1", 1),
+        ("srf", "7, 0", "d >> 15 & 1", 0),
+        ("adl", "0x1a, 0", "a", 0x40000001),
+        ("skx", "0xd, 5", "b", 1088),
+        ("zen4", "0xd, 5", "b", 832),
+        ("zen3", "0xd, 0", "b", 2440),
+        ("spr", "0xd, 18", "c", 6),
+        ("spr", "0xd, 1", "b", 10752),
+    ],
+)
+def test_the_hybrid_bit_and_the_xsave_layout_are_those_of_real_chips(translator, flag, leaf, register, value):
+    source = f"""
+        #include <cpuid.h>
+        #include <stdio.h>
+        int main(void) {{ unsigned a, b, c, d; __get_cpuid_count({leaf}, &a, &b, &c, &d); printf("%u", {register}); }}
+    """
+    run = translator(f"gcc -o ask ask.c && launch -{flag} -- ./ask", files={"ask.c": source})
+    assert int(run.stdout) == value

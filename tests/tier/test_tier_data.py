@@ -1,5 +1,6 @@
 """The tables of chips and mnemonics, against XED's own."""
 
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -7,10 +8,12 @@ from collections import defaultdict
 import pytest
 
 from orchestrator.axes.tier.emulators import bochs
+from orchestrator.axes.tier.evidence import crashes
 from orchestrator.axes.tier.isa.x86 import chips, mnemonics
+from orchestrator.support.tools import read_table, tools_folder
 from scripts import generate_mnemonics
 
-NOT_IN_XED = {"snr", "rpl", "mtl", "lnl", "zen2", "zen3", "zen4", "zen5"}
+NOT_IN_XED = {"snr", "gnrd", "rpl", "mtl", "lnl", "zen2", "zen3", "zen4", "zen5"}
 
 
 def test_every_chip_has_the_sets_that_xed_gives_it(shared_table):
@@ -18,6 +21,9 @@ def test_every_chip_has_the_sets_that_xed_gives_it(shared_table):
         row["flag"]: set(map(chips.without_width, row["isa_sets"].split()))
         for row in shared_table("chips.tsv")
     }
+    # The CPUID of real chips says otherwise.
+    expected["gnr"] -= {"AMX_COMPLEX"}
+    expected["tnt"] |= {"MOVDIR64B", "MOVDIRI", "WAITPKG"}
     assert {flag: chip.sets for flag, chip in chips.by_flag().items() if flag not in NOT_IN_XED} == expected
 
 
@@ -26,6 +32,7 @@ def test_usual_witnesses_have_the_sets_and_chips_that_xed_gives_them(shared_tabl
     for row in shared_table("witnesses.tsv"):
         sets[row["mnemonic"]].add(chips.without_width(row["isa_set"]))
         legal_on[row["mnemonic"]].update(row["legal_on"].split())
+    legal_on["TCMMIMFP16PS"].remove("gnr")
     assert {name: mnemonics.sets_by_mnemonic()[name] for name in sets} == sets
     assert {name: set(chips.having(*mnemonics.sets_of(name))) - NOT_IN_XED for name in sets} == legal_on
 
@@ -40,7 +47,13 @@ def test_every_vector_set_has_mnemonics_and_every_mnemonic_a_chip():
 
 
 def test_the_emulator_serves_only_known_chips():
-    assert {"hsw", "skx", "spr", "arl", "srf"} <= set(bochs.served_flags()) <= set(chips.by_flag())
+    models = {row["flag"] for row in read_table("translator/chip/models.tsv")}
+    assert {"hsw", "skx", "spr", "arl", "srf"} <= set(bochs.served_flags()) <= models <= set(chips.by_flag())
+
+
+def test_the_launchers_and_the_judge_agree_on_what_is_no_test_driver():
+    header = (tools_folder() / "counts" / "drivers.h").read_text()
+    assert set(re.findall(r'"(\w+)"', header)) == crashes._SHELLS | crashes._WRAPPERS
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ constexpr std::pair<u32, const char *> BOCHS_FEATURES[] = {
     {BX_ISA_LZCNT, "abm"}, {BX_ISA_BMI1, "bmi1"}, {BX_ISA_BMI2, "bmi2"}, {BX_ISA_ADX, "adx"},
     {BX_ISA_CLFLUSHOPT, "clflushopt"}, {BX_ISA_CLWB, "clwb"}, {BX_ISA_PKU, "pku"}, {BX_ISA_WAITPKG, "waitpkg"},
     {BX_ISA_MOVDIRI, "movdiri"}, {BX_ISA_MOVDIR64B, "movdir64b"}, {BX_ISA_SERIALIZE, "serialize"},
+    {BX_ISA_CLZERO, "clzero"},
     {BX_ISA_CMPCCXADD, "cmpccxadd"}, {BX_ISA_SHA, "sha_ni"}, {BX_ISA_SHA512, "sha512"}, {BX_ISA_SM3, "sm3"},
     {BX_ISA_SM4, "sm4"}, {BX_ISA_GFNI, "gfni"}, {BX_ISA_VAES_VPCLMULQDQ, "vaes"}, {BX_ISA_AVX, "avx"},
     {BX_ISA_AVX2, "avx2"}, {BX_ISA_AVX_FMA, "fma"}, {BX_ISA_AVX_F16C, "f16c"}, {BX_ISA_AVX_VNNI, "avx_vnni"},
@@ -50,11 +51,6 @@ constexpr std::pair<const char *, const char *> MISFILED_OPCODES[] = {
     {"BX_IA_EVEX_VPBROADCASTM*", "avx512cd"},
 };
 
-// The groups of registers in XCR0, each with the flag of the feature that first needs it.
-constexpr u64 X87_AND_SSE_STATE = 0x3;
-constexpr std::pair<u64, const char *> STATES[] = {
-    {0x4, "avx"}, {0xe0, "avx512f"}, {0x200, "pku"}, {0x60000, "amx_tile"}};
-
 const std::map<std::string, std::string> SET_BY_SYSTEM_MODIFIER = {
     {"os-no-avx", "AVX"}, {"os-no-avx512", "AVX512F"}, {"os-no-amx", "AMX_TILE"}};
 
@@ -78,35 +74,6 @@ std::set<std::string> announced_flags(const Chip &chip)
         if (feature.is_announced_by(chip))
             flags.insert(feature.flag);
     return flags;
-}
-
-u64 states_for(const std::set<std::string> &flags)
-{
-    u64 states = X87_AND_SSE_STATE;
-    for (auto [bits, flag] : STATES)
-        states |= flags.contains(flag) ? bits : 0;
-    return states;
-}
-
-// The size of an XSAVE area in its standard form, which ends with its last component.
-u32 standard_size(Chip &chip, u64 states)
-{
-    constexpr u32 LEGACY_AREA_AND_HEADER = 576, FIRST_EXTENDED_COMPONENT = 2;
-    u32 size = LEGACY_AREA_AND_HEADER;
-    for (u32 component = FIRST_EXTENDED_COMPONENT; component < Chip::SUBLEAVES; component++)
-        if (states >> component & 1)
-            size = std::max(size, chip.leaf(XSAVE_LAYOUT, component)[A] + chip.leaf(XSAVE_LAYOUT, component)[B]);
-    return size;
-}
-
-// The chip can save the registers of all that it announces, and the operating system turns on those of `usable`.
-void set_saved_states(Chip &chip, const std::set<std::string> &announced, const std::set<std::string> &usable)
-{
-    chip.xcr0 = states_for(usable);
-    if (!announced.contains("xsave"))
-        return;
-    const u64 supported = states_for(announced);
-    chip.leaf(XSAVE_LAYOUT) = {u32(supported), standard_size(chip, chip.xcr0), standard_size(chip, supported), 0};
 }
 
 void correct_misfiled_opcodes(Chip &chip, const std::set<std::string> &usable)
@@ -140,9 +107,8 @@ void describe_host(Chip &chip)
 std::vector<ChipName> chip_names()
 {
     std::vector<ChipName> names;
-    for (const char *table : {"chips.tsv", "amd.tsv"})
-        for (Row &row : read_table(table))
-            names.push_back({row["flag"], row["name"]});
+    for (Row &row : read_table("models.tsv"))
+        names.push_back({row["flag"], row["name"]});
     return names;
 }
 
@@ -158,12 +124,12 @@ std::set<std::string> flags_turned_off_by_system(const std::string &flag)
 bool describe_chip(const std::string &flag, Chip &chip)
 {
     const std::vector<std::string> words = split(flag, '+');
-    if (!describe_intel_chip(words[0], chip) && !describe_amd_chip(words[0], chip))
+    if (!describe_model(words[0], chip))
         return false;
     for (size_t index = 1; index < words.size(); index++)
         if (!SET_BY_SYSTEM_MODIFIER.contains(words[index]) && !hide_set(words[index], chip))
             return false;
-    set_core_count(chip, sysconf(_SC_NPROCESSORS_CONF));
+    set_topology(chip, sysconf(_SC_NPROCESSORS_CONF));
 
     const std::set<std::string> announced = announced_flags(chip), turned_off = flags_turned_off_by_system(flag);
     std::set<std::string> usable = announced;

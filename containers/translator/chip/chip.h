@@ -11,8 +11,7 @@ enum Register : u32 { A, B, C, D };
 constexpr u32 VENDOR = 0, FEATURES = 1, CACHES = 4, MORE_FEATURES = 7, TOPOLOGY = 0xb, XSAVE_LAYOUT = 0xd,
               TILE_PALETTES = 0x1d, TILE_UNITS = 0x1e, TOPOLOGY_2 = 0x1f, AVX10 = 0x24;
 constexpr u32 EXTENDED_VENDOR = 0x80000000, EXTENDED_FEATURES = 0x80000001, BRAND = 0x80000002, BRAND_LEAVES = 3,
-              AMD_FIRST_LEVEL = 0x80000005, OUTER_LEVELS = 0x80000006, ADDRESS_SIZES = 0x80000008,
-              AMD_CACHES = 0x8000001d, AMD_TOPOLOGY = 0x8000001e;
+              ADDRESS_SIZES = 0x80000008, AMD_CACHES = 0x8000001d, AMD_TOPOLOGY = 0x8000001e;
 
 // The other leaves answer alike, whatever a program leaves in ECX.
 constexpr bool has_subleaves(u32 leaf)
@@ -22,11 +21,25 @@ constexpr bool has_subleaves(u32 leaf)
 }
 }  // namespace Cpuid
 
+struct Cache {
+    static constexpr u32 LINE_BYTES = 64;
+
+    enum Type : u32 { DATA = 1, INSTRUCTION, UNIFIED } type;
+    u32 level, kibibytes, ways, flags;
+    bool is_shared;  // The other caches belong to one core.
+
+    u32 sets() const { return kibibytes * (1024 / LINE_BYTES) / ways; }
+};
+
 struct Chip {
     static constexpr u32 LEAVES = 0x30, SUBLEAVES = 20;
 
     char name[64];  // As Intel SDE spells it in its errors.
     u64 xcr0;
+    bool is_amd;
+    // The chip is one package, and each core has one thread.
+    u32 cores, cache_count;
+    Cache caches[4];
     // Both are indexed by Bochs's BX_ISA_ features. The chip has one only if the operating system has turned it on.
     bool has[BX_ISA_EXTENSION_LAST], host_has[BX_ISA_EXTENSION_LAST];
     // Bochs files a few opcodes under a feature that real chips always have beside theirs, and +no-SET parts the two.

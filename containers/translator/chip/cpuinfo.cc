@@ -26,7 +26,7 @@ static std::string brand_of(const Chip &chip)
 static std::map<std::string, std::string> identity_of(const Chip &chip)
 {
     const CpuidLeaf vendor = chip.cpuid(VENDOR, 0);
-    const u32 signature = chip.cpuid(FEATURES, 0)[A];
+    const u32 signature = chip.cpuid(FEATURES, 0)[A], sizes = chip.cpuid(ADDRESS_SIZES, 0)[A];
     auto digit = [&](u32 position) { return signature >> position * 4 & 15; };
     const u32 extended_family = digit(2) == 15 ? digit(6) << 4 | digit(5) : 0;
     return {
@@ -36,22 +36,35 @@ static std::map<std::string, std::string> identity_of(const Chip &chip)
         {"stepping", std::to_string(digit(0))},
         {"model name", brand_of(chip)},
         {"cpuid level", std::to_string(vendor[A])},
+        // Linux gives Intel's last level, and AMD's second.
+        {"cache size", std::to_string(chip.caches[chip.cache_count - 1 - chip.is_amd].kibibytes) + " KB"},
+        {"physical id", "0"},
+        {"siblings", std::to_string(chip.cores)},
+        {"cpu cores", std::to_string(chip.cores)},
+        {"address sizes", std::to_string(u8(sizes)) + " bits physical, " + std::to_string(u8(sizes >> 8)) + " bits virtual"},
+        {"bugs", ""},
+        {"flags", "cpuid nopl rep_good constant_tsc"},
     };
 }
 
 std::string cpuinfo_of(const std::string &flag, const Chip &chip)
 {
     std::map<std::string, std::string> own = identity_of(chip);
-    // Linux shows neither the features that it has turned off, nor its own switch for XSAVE.
+    // Linux shows neither the features that it has turned off, nor these.
     std::set<std::string> hidden = flags_turned_off_by_system(flag);
-    hidden.insert("osxsave");
+    hidden.insert({"osxsave", "xfd", "fzrm", "fsrs", "fsrc", "hreset", "prefetchi", "amd_prefetchi", "fp256", "fp512",
+                   "movu", "shstk", "hybrid_cpu"});
     for (const Feature &feature : all_features())
         if (feature.is_announced_by(chip) && !hidden.contains(feature.flag))
-            own["flags"] += (own["flags"].empty() ? "" : " ") + feature.flag;
+            own["flags"] += " " + feature.flag;
 
     std::ifstream host("/proc/cpuinfo");
     std::string text;
     for (std::string line; std::getline(host, line);) {
+        if (line.starts_with("vmx flags"))
+            continue;
+        if (line.starts_with("processor"))
+            own["core id"] = own["apicid"] = own["initial apicid"] = line.substr(line.find(':') + 2);
         auto replacement = own.find(line.substr(0, line.find('\t')));
         text += replacement == own.end() ? line : line.substr(0, line.find(':')) + ": " + replacement->second;
         text += '\n';

@@ -17,5 +17,5 @@ std::vector<ChipName> chip_names();
 bool describe_chip(const std::string &flag, Chip &chip);
 // The names, as in /proc/cpuinfo, of the features that the flag's +os-no- modifiers make illegal.
 std::set<std::string> flags_turned_off_by_system(const std::string &flag);
-// The host's /proc/cpuinfo, with the chip's identity and flags.
+// The host's /proc/cpuinfo, with the chip's identity, flags and cores.
 std::string cpuinfo_of(const std::string &flag, const Chip &chip);

@@ -4,7 +4,7 @@
 
 #include "launcher/launcher.h"
 
-std::vector<Row> read_table(const std::string &name, const std::string &flag)
+std::vector<Row> read_table(const std::string &name)
 {
     std::ifstream table(tool_file(name));
     std::vector<std::string> columns;
@@ -14,7 +14,7 @@ std::vector<Row> read_table(const std::string &name, const std::string &flag)
             continue;
         if (columns.empty()) {
             columns = split(line, '\t');
-        } else if (flag.empty() || (line.starts_with(flag) && line[flag.size()] == '\t')) {
+        } else {
             Row &row = rows.emplace_back();
             for (size_t column = 0; const std::string &field : split(line, '\t'))
                 row[columns.at(column++)] = field;

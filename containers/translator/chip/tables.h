@@ -8,7 +8,6 @@
 // A row's fields, by the names in the table's first line.
 using Row = std::map<std::string, std::string, std::less<>>;
 
-// With `flag`, only the rows whose first field is that.
-std::vector<Row> read_table(const std::string &name, const std::string &flag = "");
+std::vector<Row> read_table(const std::string &name);
 std::vector<std::string> split(const std::string &text, char separator);
 unsigned from_hexadecimal(const std::string &digits);

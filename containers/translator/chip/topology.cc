@@ -1,4 +1,4 @@
-// The leaves of CPUID that count processors. Libraries divide by these numbers, and size their thread pools by them.
+// The leaves of CPUID that count processors and describe caches. Libraries divide by these numbers, and size their thread pools by them.
 #include <bit>
 
 #include "chip/features.h"
@@ -11,7 +11,6 @@ using namespace Cpuid;
 struct Field {
     u32 reg, first_bit, bits;
 
-    u32 get(const CpuidLeaf &leaf) const { return leaf[reg] >> first_bit & largest(); }
     // A number that is too large becomes the largest that fits.
     void set(CpuidLeaf &leaf, u32 value) const
     {
@@ -21,21 +20,24 @@ struct Field {
 };
 
 constexpr Field PROCESSORS_IN_PACKAGE = {B, 16, 8};
-constexpr Field CACHE_TYPE = {A, 0, 5}, CACHE_LEVEL = {A, 5, 3}, OTHER_SHARERS = {A, 14, 12}, OTHER_CORES = {A, 26, 6};
+constexpr Field CACHE_TYPE = {A, 0, 5}, CACHE_LEVEL = {A, 5, 3}, SELF_INITIALISING = {A, 8, 1};
+constexpr Field OTHER_SHARERS = {A, 14, 12}, OTHER_CORES = {A, 26, 6};
+constexpr Field OTHER_BYTES_IN_LINE = {B, 0, 12}, OTHER_WAYS = {B, 22, 10};
 constexpr Field AMD_OTHER_THREADS = {C, 0, 8}, AMD_CORE_ID_BITS = {C, 12, 4};
 enum Level : u32 { THREAD = 1, CORE = 2 };
 
-// The outermost cache is shared by all the cores, and each core has the others to itself.
-void share_caches(Chip &chip, u32 leaf, u32 core_ids)
+void set_caches(Chip &chip, u32 core_ids)
 {
-    u32 count = 0;
-    while (count < Chip::SUBLEAVES && CACHE_TYPE.get(chip.leaf(leaf, count)))
-        count++;
-    for (u32 subleaf = 0; subleaf < count; subleaf++) {
-        CpuidLeaf &cache = chip.leaf(leaf, subleaf);
-        OTHER_SHARERS.set(cache, subleaf + 1 == count && CACHE_LEVEL.get(cache) > 1 ? core_ids - 1 : 0);
-        if (leaf == CACHES)
-            OTHER_CORES.set(cache, core_ids - 1);
+    for (u32 index = 0; index < chip.cache_count; index++) {
+        const Cache &cache = chip.caches[index];
+        CpuidLeaf &leaf = chip.leaf(chip.is_amd ? AMD_CACHES : CACHES, index) = {0, 0, cache.sets() - 1, cache.flags};
+        CACHE_TYPE.set(leaf, cache.type);
+        CACHE_LEVEL.set(leaf, cache.level);
+        SELF_INITIALISING.set(leaf, true);
+        OTHER_SHARERS.set(leaf, cache.is_shared ? core_ids - 1 : 0);
+        OTHER_CORES.set(leaf, chip.is_amd ? 0 : core_ids - 1);
+        OTHER_BYTES_IN_LINE.set(leaf, Cache::LINE_BYTES - 1);
+        OTHER_WAYS.set(leaf, cache.ways - 1);
     }
 }
 
@@ -51,19 +53,16 @@ void set_levels(Chip &chip, u32 leaf, u32 cores, u32 core_id_bits)
 
 }  // namespace
 
-void set_core_count(Chip &chip, u32 cores)
+void set_topology(Chip &chip, u32 cores)
 {
     const u32 core_ids = std::bit_ceil(cores), core_id_bits = std::countr_zero(core_ids);
-    const bool is_amd = chip.leaf(EXTENDED_VENDOR)[B] != 0;
-    PROCESSORS_IN_PACKAGE.set(chip.leaf(FEATURES), is_amd ? cores : core_ids);
-    if (is_amd) {
+    chip.cores = cores;
+    PROCESSORS_IN_PACKAGE.set(chip.leaf(FEATURES), chip.is_amd ? cores : core_ids);
+    if (chip.is_amd) {
         AMD_OTHER_THREADS.set(chip.leaf(ADDRESS_SIZES), cores - 1);
         AMD_CORE_ID_BITS.set(chip.leaf(ADDRESS_SIZES), core_id_bits);
     }
-    // This bit says only that the count above is valid.
-    if (cores > 1)
-        feature_named("ht").set_announced(chip, true);
-    share_caches(chip, is_amd ? AMD_CACHES : CACHES, core_ids);
+    set_caches(chip, core_ids);
     set_levels(chip, TOPOLOGY, cores, core_id_bits);
     set_levels(chip, TOPOLOGY_2, cores, core_id_bits);
 }

@@ -12,7 +12,7 @@
 #include "counts/watching.h"
 
 // The launcher runs a program by running the engine with the program's own arguments, and with this as the last
-// variable: "SEGMENT DESCRIPTOR REPLACED-IMAGE TEST-LENGTH TEST-NAME PATH", with no space before the path.
+// variable. engine/linux/start.cc reads its fields.
 constexpr std::string_view HANDOVER = "PROOFMATRIX_TRANSLATOR=";
 // In the place of the descriptor, this asks the engine to look for the command. PATH is then the list of folders.
 constexpr int SEARCH_FOR_COMMAND = -1;
@@ -22,6 +22,8 @@ constexpr u64 LOG_BYTES = 256 << 20, COUNTER_BYTES = MAX_BLOCKS * sizeof(long);
 constexpr int NO_IMAGE = -1, GENERATED_CODE = -1, VDSO_CODE = -2, NO_CODE = -3;
 // In place of a parent's program: the one that started the launcher, and none at all.
 constexpr int CALLER = -1, NO_PARENT = -2;
+// In place of a sharer's id, until it has started.
+constexpr int UNBORN = -1;
 constexpr int EMULATOR_FAULT = 125;
 
 // A process takes a free slot, fills it in and makes it live. Only the launcher frees it again.
@@ -32,6 +34,8 @@ struct ImageRecord {
     std::atomic<Slot> state;
     std::atomic<int> pid;  // This is 0 until the fork has happened.
     std::atomic<bool> is_replaced;
+    // This is cleared when the process exits or crashes. So if it ends with this set, it was killed.
+    std::atomic<bool> is_at_work;
     // After a fork, the blocks below `first_block` are described in the parent's log.
     int parent;
     u32 first_block;
@@ -107,6 +111,8 @@ struct CrashRecord {
 struct ThreadRecord {
     std::atomic<Slot> state;
     int image;
+    // The id of another process that counts here because it shares the image's memory, or 0.
+    std::atomic<int> sharer;
     CrashRecord latest_fault;
 };
 
@@ -142,6 +148,9 @@ struct Ledger {
     std::atomic<u32> doorbell;
     // No slot at or above these has been used.
     std::atomic<u32> image_count, thread_count, file_count, crash_count;
+    // A process that has changed its user asks for the segment before an exec. The launcher answers in `owner`.
+    std::atomic<u32> borrower, wanted_owner, owner;
+    std::atomic<u32> filter_bytes;
     char engine_path[PATH_MAX];
     Chip chip;
     Ending ending;
@@ -156,6 +165,8 @@ struct Ledger {
     std::atomic<bool> crash_stands[MAX_CRASHES];
     CrashRecord crashes[MAX_CRASHES];
     char cpuinfo[4 << 20];
+    // The program's seccomp filters, which must outlive an exec.
+    alignas(u64) u8 filters[256 << 20];
 
     alignas(PAGE) u8 logs[MAX_IMAGES][LOG_BYTES];
     alignas(PAGE) long counters[MAX_THREADS][MAX_BLOCKS];

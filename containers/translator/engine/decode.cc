@@ -127,6 +127,10 @@ Instruction::How how_to_emulate(Instruction &one)
 
 Instruction::How how_to_run(Instruction &one, bool is_vdso)
 {
+    if (one.is_too_long) {
+        one.bx.execute1 = [](bxInstruction_c *) { BX_CPU_C::exception(BX_GP_EXCEPTION, 0); };
+        return Instruction::EMULATED;
+    }
     u32 feature = OPCODES[one.id()].feature;
     bool is_legal = is_vdso || chip->allows(one.id(), feature, one.prepare_flags()) || one.is_taken_for_bit_scan();
     if (!is_legal || is_undefined(one.id()))
@@ -182,7 +186,10 @@ bool decode(Instruction &one, u64 pc, u64 room)
     if (fetchDecode64(one.start, &one.bx, std::min(room, LONGEST_INSTRUCTION)) < 0) {
         if (room < LONGEST_INSTRUCTION)
             return false;
+        one.bx = {};
         one.bx.setIaOpcode(BX_IA_ERROR);
+        one.bx.assertModC0();
+        one.is_too_long = true;
     }
     one.end = one.start + std::max(1u, one.bx.ilen());
     while (one.opcode + 1 < one.end && is_prefix(*one.opcode))

@@ -26,6 +26,8 @@ struct Instruction {
     bool are_flags_dead;
     // Whether it runs on Bochs's handler, for want of a fast path.
     bool is_slow;
+    // Whether it goes on after 15 bytes, which no instruction may.
+    bool is_too_long;
 
     u32 id() const { return bx.getIaOpcode(); }
     u32 counted_id() const;

@@ -88,7 +88,7 @@ static int take_image(int parent, int program, int parent_program, int pid)
     int index = take_slot(ledger->images, ledger->image_count, "processes");
     ImageRecord &record = ledger->images[index];
     record.pid = pid;
-    record.is_replaced = false;
+    record.is_replaced = record.is_at_work = false;
     record.parent = parent;
     record.first_block = counter_count;
     record.program = program;
@@ -136,6 +136,7 @@ void map_counters(Thread *t)
     int index = take_slot(ledger->threads, ledger->thread_count, "threads");
     t->record = &ledger->threads[index];
     t->record->image = image;
+    t->record->sharer = 0;
     t->record->state = Slot::live;
     t->counters = ledger->counters[index];
     // An old size of 0 asks for a second mapping of the same pages.

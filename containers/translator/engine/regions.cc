@@ -8,6 +8,8 @@ static Region *regions, *regions_end;
 
 void start_regions() { regions = regions_end = (Region *)reserve(MAX_REGIONS * sizeof(Region)); }
 
+std::span<Region> all_regions() { return {regions, regions_end}; }
+
 static Region *first_ending_after(u64 address)
 {
     return std::partition_point(regions, regions_end, [=](const Region &one) { return one.end <= address; });

@@ -3,6 +3,8 @@
 // Only memory that is executable, that is shared or that came from a file of code is listed.
 #pragma once
 
+#include <span>
+
 #include "engine/system.h"
 
 struct Region {
@@ -20,6 +22,7 @@ void start_regions();
 // Returns the executable region that holds `address`, or null. The pointer lasts until the next change.
 const Region *code_region(u64 address);
 const Region *any_region(u64 address);
+std::span<Region> all_regions();
 
 void note_mapping(const Region &region);
 void note_unmapping(u64 start, u64 end);

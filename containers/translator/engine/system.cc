@@ -6,6 +6,7 @@
 
 Ledger *ledger;
 const Chip *chip;
+Footprint engine_footprint;
 
 Text &Text::operator<<(std::string_view text)
 {
@@ -71,7 +72,7 @@ void ring_launcher()
     sys(SYS_futex, &ledger->doorbell, FUTEX_WAKE, 1);
 }
 
-[[noreturn]] static void end_process()
+[[noreturn]] static void exit_with_fault()
 {
     sys(SYS_exit_group, EMULATOR_FAULT);
     __builtin_unreachable();
@@ -82,7 +83,7 @@ void wait_for_launcher(const void *word, u32 old_value)
     timespec pause = {.tv_sec = 0, .tv_nsec = 20'000'000};
     if (sys(SYS_futex, word, FUTEX_WAIT, old_value, &pause) == -ETIMEDOUT &&
         sys(SYS_kill, ledger->launcher_pid, 0) == -ESRCH)
-        end_process();
+        exit_with_fault();
 }
 
 void complain(const Text &lines) { sys(SYS_write, STDERR_FILENO, lines.c_str(), lines.view().size()); }
@@ -91,7 +92,7 @@ void complain(const Text &lines) { sys(SYS_write, STDERR_FILENO, lines.c_str(), 
 {
     if (!ledger) {
         complain(Text() << "emulator error: " << reason.view() << "\n");
-        end_process();
+        exit_with_fault();
     }
     Ending &ending = ledger->ending;
     if (Ending::Kind none = Ending::NONE; ending.kind.compare_exchange_strong(none, Ending::BEING_WRITTEN)) {
@@ -99,7 +100,7 @@ void complain(const Text &lines) { sys(SYS_write, STDERR_FILENO, lines.c_str(), 
         ending.kind = kind;
     }
     ring_launcher();
-    end_process();
+    exit_with_fault();
 }
 
 void die(const Text &reason) { end_launch(Ending::ENGINE_FAULT, reason); }
@@ -121,6 +122,8 @@ u8 *reserve(u64 size)
     if (is_error(start))
         refuse("leaves the translator too little address space");
     sys(SYS_madvise, start, size, MADV_DONTDUMP);
+    engine_footprint.all += size;
+    engine_footprint.data += size;
     return (u8 *)start;
 }
 

@@ -64,7 +64,7 @@ void complain(const Text &lines);
 // Both end the whole launch. `die` reports a fault of the engine, and `give_up` a program that needs Bochs.
 [[noreturn]] void die(const Text &reason);
 [[noreturn]] void give_up(const Text &reason);
-// Gives up with a reason that starts with the program's path, as in `refuse("installs a seccomp filter")`.
+// Gives up with a reason that starts with the program's path, as in `refuse("sets up its own GS segment")`.
 [[noreturn]] void refuse(std::string_view what_it_does);
 
 void ring_launcher();
@@ -75,6 +75,11 @@ void wait_for_launcher(const void *word, u32 old_value);
 u64 take_addresses(u64 size);
 // Returns zeroed private memory there.
 u8 *reserve(u64 size);
+// How much of the address space is mapped, and how much of that counts as data.
+struct Footprint {
+    long all, data;
+};
+extern Footprint engine_footprint;
 // Asks for pages in one call, where each would otherwise cost a fault.
 void populate(void *start, u64 size);
 

@@ -52,6 +52,8 @@ struct Thread {
     Fault fault;
     u64 faulting_host_pc;
     u64 mask;
+    siginfo_t deferred_segv;  // The host never blocks SIGSEGV, so one that was sent waits here.
+    u32 filter;               // Where the newest seccomp filter ends in the ledger, or 0.
     stack_t altstack;
     Action *actions, own_actions[LAST_SIGNAL + 1];
     // The frame of a fault's handler, for as long as the thread has not left that handler.

@@ -27,13 +27,21 @@ static Thread *make_thread()
     t->cpu.cr4.set_OSXMMEXCPT(1);
     t->next = std::exchange(threads, t);
     map_counters(t);
+    engine_footprint.data -= COUNTER_BYTES;
     return t;
+}
+
+// A process that shared our memory cannot free its thread when it execs or is killed.
+static bool is_free(Thread *t)
+{
+    int sharer = t->record->sharer;
+    return !t->is_busy || (sharer > 0 && sys(SYS_kill, sharer, 0) == -ESRCH);
 }
 
 Thread *new_thread()
 {
     Thread *t = threads;
-    while (t && t->is_busy)
+    while (t && !is_free(t))
         t = t->next;
     if (t) {
         t->amx.clear();
@@ -43,7 +51,7 @@ Thread *new_thread()
     }
     t->is_busy = true;
     t->pending = 0;
-    t->id = t->reported_crash = 0;
+    t->id = t->reported_crash = t->deferred_segv.si_signo = t->record->sharer = 0;
     t->fault_frame = 0;
     t->amx.xfd = may_use_tiles ? 0 : state_bit(TILE_DATA);
     t->altstack = {.ss_flags = SS_DISABLE};
@@ -61,6 +69,8 @@ void become(Thread *t)
 void run_thread(Thread *t)
 {
     become(t);
+    if (t->record->sharer)
+        t->record->sharer = t->id;
     set_host_mask(t->mask);
     restart_engine(go_on);
 }

@@ -83,6 +83,12 @@ void restore_x87(const XsaveArea &area)
 
 bool host_holds_keys(u64 components) { return components & state_bit(PROTECTION_KEYS) && chip->host_has[BX_ISA_PKU]; }
 
+void load_keys(Thread *t, u64 components)
+{
+    if (host_holds_keys(components))
+        asm volatile("wrpkru" : : "a"(t->protection_keys), "c"(0), "d"(0) : "memory");
+}
+
 }  // namespace
 
 // STTILECFG calls this.
@@ -154,6 +160,12 @@ void restore_state(Thread *t, const u8 *bytes, u64 components)
             BX_CPU_C::configure_tiles(nullptr, *(const BxPackedAvxRegister *)(bytes + offset));
         each_piece(t, component, [&](u8 *state, int at, int size) { memcpy(state, bytes + offset + at, size); });
     });
-    if (host_holds_keys(components))
-        asm volatile("wrpkru" : : "a"(t->protection_keys), "c"(0), "d"(0) : "memory");
+    load_keys(t, components);
+}
+
+void reset_protection_keys(Thread *t)
+{
+    constexpr u32 ONLY_THE_FIRST_KEY = 0x55555554;
+    t->protection_keys = ONLY_THE_FIRST_KEY;
+    load_keys(t, chip->xcr0);
 }

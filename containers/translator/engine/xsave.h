@@ -36,3 +36,5 @@ u64 state_size(u64 components);
 u64 states_in_use(const Thread *t);
 void save_state(Thread *t, u8 *area, u64 components, bool compact);
 void restore_state(Thread *t, const u8 *area, u64 components);
+// Forbids every key but the first, as Linux does for a new program and for a signal handler.
+void reset_protection_keys(Thread *t);

@@ -2,6 +2,8 @@
 
 #include <linux/futex.h>
 
+#include "counts/drivers.h"
+
 // A slot keeps this much of its memory for its next user, which saves a short process most of its page faults.
 constexpr u64 KEPT_BYTES = 512 << 10;
 
@@ -129,23 +131,38 @@ void Collector::free_images()
     }
 }
 
-static bool has_ended(const ImageRecord &image)
+static bool is_gone(int pid) { return pid > 0 && kill(pid, 0) < 0 && errno == ESRCH; }
+
+static bool has_ended(int image)
 {
-    return image.is_replaced || (image.pid && kill(image.pid, 0) < 0 && errno == ESRCH);
+    if (!ledger->images[image].is_replaced && !is_gone(ledger->images[image].pid))
+        return false;
+    for (u32 index = 0; index < ledger->thread_count; index++) {
+        const ThreadRecord &thread = ledger->threads[index];
+        if (int sharer = thread.sharer; sharer && thread.state == Slot::live && thread.image == image && !is_gone(sharer))
+            return false;
+    }
+    return true;
+}
+
+// Such a process may be a test that had yet to fail.
+static bool was_killed_unjudged(const ImageRecord &image, const Tally &tally)
+{
+    return image.is_at_work && !image.is_replaced && !counts::is_test_driver(tally.path_of(image.parent_program));
 }
 
 void Collector::note_finished()
 {
     for (u32 index = 0; index < ledger->image_count; index++)
-        images_[index].is_finished = ledger->images[index].state == Slot::live && has_ended(ledger->images[index]);
+        images_[index].is_finished = ledger->images[index].state == Slot::live && has_ended(index);
 }
 
 void Collector::collect(bool all)
 {
     for (u32 index = 0; index < ledger->image_count; index++) {
         const ImageRecord &image = ledger->images[index];
-        if (image.state == Slot::live && !images_[index].is_counted && (all || has_ended(image)))
-            count_image(index, all && !images_[index].is_finished);
+        if (image.state == Slot::live && !images_[index].is_counted && (all || has_ended(index)))
+            count_image(index, (all && !images_[index].is_finished) || was_killed_unjudged(image, tally_));
     }
     if (!all)
         free_images();

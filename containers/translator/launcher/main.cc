@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include <chrono>
@@ -24,8 +25,18 @@ Ledger *ledger;
 
 static volatile pid_t command_pid;
 
+// gVisor answers with a made-up version of Linux, which would send the user after a newer kernel.
+static bool is_under_gvisor()
+{
+    utsname system;
+    uname(&system);
+    return strstr(system.release, "gvisor") || strstr(system.version, "Sun Jan 10 15:06:54 PST 2016");
+}
+
 static void check_host()
 {
+    if (is_under_gvisor())
+        give_up("this host runs programs under gVisor, which lacks parts of Linux that the translator needs");
     if (!__builtin_cpu_supports("x86-64-v3"))
         give_up("this host lacks AVX2, FMA or BMI2");
     if (!(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE))
@@ -44,6 +55,7 @@ static int create_ledger()
     madvise(start, sizeof(Ledger), MADV_DONTDUMP);
     ledger = (Ledger *)start;
     ledger->launcher_pid = getpid();
+    ledger->wanted_owner = ledger->owner = geteuid();
     ledger->has_fast_paths = options.has_fast_paths;
     ledger->watch.checks = options.checks.checks;
     tool_file("engine").copy(ledger->engine_path, sizeof ledger->engine_path - 1);
@@ -58,7 +70,7 @@ static int create_ledger()
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const char *path = getenv("PATH");
     std::string handover = std::string(HANDOVER) + std::to_string(segment) + " " + std::to_string(SEARCH_FOR_COMMAND) +
-                           " " + std::to_string(NO_IMAGE) + " 0 " + (path ? path : "/usr/local/bin:/usr/bin:/bin");
+                           " " + std::to_string(NO_IMAGE) + " 0 0 0 " + (path ? path : "/usr/local/bin:/usr/bin:/bin");
     std::vector<char *> environment;
     for (char **variable = environ; *variable; variable++)
         environment.push_back(*variable);
@@ -100,15 +112,39 @@ static void wait_for_doorbell(u32 seen, std::chrono::nanoseconds at_most)
     syscall(SYS_futex, &ledger->doorbell, FUTEX_WAIT, seen, &limit);
 }
 
+// A process that has changed its user waits for this before its exec. As the creator, our own user keeps its access.
+static void lend_segment(int segment)
+{
+    shmid_ds status;
+    const u32 wanted = ledger->wanted_owner;
+    if (wanted == ledger->owner || shmctl(segment, IPC_STAT, &status) < 0)
+        return;
+    status.shm_perm.uid = wanted;
+    shmctl(segment, IPC_SET, &status);
+    ledger->owner = wanted;
+    syscall(SYS_futex, &ledger->owner, FUTEX_WAKE, INT_MAX);
+}
+
+// Returns as waitpid does. Any child but the command is an orphan, and the program that started it never saw it end.
+static pid_t reap(int &status)
+{
+    pid_t ended = waitpid(-1, &status, WNOHANG | __WALL);
+    for (u32 index = 0; ended > 0 && ended != command_pid && index < ledger->image_count; index++)
+        if (ledger->images[index].pid == ended)
+            ledger->images[index].parent_program = NO_PARENT;
+    return ended;
+}
+
 // Returns the command's status, or nothing if the engine has ended the launch.
-static std::optional<int> supervise(Collector &collector)
+static std::optional<int> supervise(Collector &collector, int segment)
 {
     constexpr auto PERIOD = 40ms;
     for (auto next_collection = Clock::now() + PERIOD; ledger->ending.kind < Ending::ENGINE_FAULT;) {
         u32 seen = ledger->doorbell;
         collector.open_new_files();
+        lend_segment(segment);
         int status;
-        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+        for (pid_t ended; (ended = reap(status)) > 0;)
             if (ended == command_pid)
                 return status;
         if (Clock::now() >= next_collection) {
@@ -141,7 +177,7 @@ static std::set<pid_t> list_children()
 static bool end_survivors(Collector &collector, const std::set<pid_t> &callers_jobs)
 {
     command_pid = 0;
-    while (waitpid(-1, nullptr, WNOHANG | __WALL) > 0) {}
+    for (int status; reap(status) > 0;) {}
     collector.note_finished();
     for (auto deadline = Clock::now() + 10s; Clock::now() < deadline;) {
         u32 seen = ledger->doorbell;
@@ -185,7 +221,7 @@ int main(int, char **arguments)
 
     Tally tally;
     Collector collector(tally);
-    int status = supervise(collector).value_or(0);
+    int status = supervise(collector, segment).value_or(0);
     bool is_exact = end_survivors(collector, callers_jobs);
     stop_if_engine_failed();
     collector.collect(true);

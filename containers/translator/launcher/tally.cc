@@ -129,7 +129,7 @@ void Tally::report_crash(const CrashRecord &crash, const Origin &origin)
                               .program = path_of(crash.program),
                               .parent = path_of(crash.parent_program),
                               .cause = crash.is_fetch && crash.signal == SIGSEGV ? "fetch" : ""});
-    if (crash.signal != SIGILL)
+    if (crash.signal != SIGILL || !has_code)
         return;
     std::ranges::transform(mnemonic, mnemonic.begin(), tolower);
     report(

@@ -27,13 +27,14 @@ public:
     counts::Id test(const std::string &name) { return name.empty() ? counts::kNone : report_.test(name); }
     // Counts the instructions of a block from `first` on. The count is negative where it corrects an earlier one.
     void add(const LogEntry &block, int first, long count, const Origin &origin);
-    // The same for a process that the launcher had to kill, whose work is no evidence.
+    // The same for a process that was killed, whose work is no evidence.
     void add_unfinished(const LogEntry &block, int first, long count, const Origin &origin);
     void add_killed(const Origin &origin) { report_.add_killed(origin.process); }
     void add(const CrashRecord &crash, const Origin &origin) { crashes_.emplace(crash.time, std::pair(crash, origin)); }
     void add_finding(const LogEntry &entry, const Origin &origin);
     void write(bool is_exact);
     void add_totals_to(Profile &profile) const;
+    std::string path_of(int program) const;
 
 private:
     // An opcode at one vector length.
@@ -60,7 +61,6 @@ private:
     File &file_of(int index, int pid);
     void report_file(const File &file);
     void report_crash(const CrashRecord &crash, const Origin &origin);
-    std::string path_of(int program) const;
     // These are in findings.cc.
     counts::Position position_of(const CodePlace &place, const Origin &origin);
     counts::Culprit culprit_of(const CodePlace &place, const LoggedInstruction &instruction, const Origin &origin);

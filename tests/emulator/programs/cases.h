@@ -51,6 +51,16 @@ static inline int status_of(pid_t child)
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+#define IN_CHILD(action)  \
+    ({                    \
+        pid_t child = fork(); \
+        if (!child) {     \
+            action;       \
+            _exit(0);     \
+        }                 \
+        status_of(child); \
+    })
+
 /* Writes a function that returns `value`, and returns its size. */
 static inline int write_function(unsigned char *code, int value)
 {

@@ -2,25 +2,13 @@
 #include "cases.h"
 
 #include <asm/prctl.h>
-#include <linux/seccomp.h>
 #include <spawn.h>
 #include <sys/auxv.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <time.h>
 
 static char *const EXIT_7[] = {"sh", "-c", "exit 7", NULL};
-
-#define IN_CHILD(action)  \
-    ({                    \
-        pid_t child = fork(); \
-        if (!child) {     \
-            action;       \
-            _exit(0);     \
-        }                 \
-        status_of(child); \
-    })
 
 static void spawn(void)
 {
@@ -105,7 +93,6 @@ static void many(void)
 static void be_traced(void) { ptrace(PTRACE_TRACEME, 0, NULL, NULL); }
 static void own_gs(void) { syscall(SYS_arch_prctl, ARCH_SET_GS, EXIT_7); }
 static void read_gs(void) { __asm__ volatile("mov %%gs:0, %%rax" ::: "rax"); }
-static void filter_calls(void) { prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT); }
 
 /* Takes away the memory of the translator's logs, so that it crashes on the next new block. */
 static void wreck_engine(void)
@@ -127,5 +114,5 @@ int main(int count, char **arguments)
         {"spawn", spawn}, {"by-descriptor", by_descriptor}, {"scripts", scripts}, {"from-thread", from_thread},
         {"no-descriptors", no_descriptors}, {"own-surroundings", own_surroundings}, {"abrupt-ends", abrupt_ends},
         {"many", many}, {"be-traced", be_traced}, {"own-gs", own_gs}, {"read-gs", read_gs},
-        {"filter-calls", filter_calls}, {"wreck-engine", wreck_engine}, {}}, arguments);
+        {"wreck-engine", wreck_engine}, {}}, arguments);
 }

@@ -5,7 +5,6 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include "engine/dispatch.h"
@@ -84,32 +83,30 @@ static long control_architecture(int what, u64 argument)
     return what >= FIRST_OF_SHADOW_STACKS ? -EINVAL : sys(SYS_arch_prctl, what, argument);
 }
 
-// A filter would judge the engine's own calls too. A call with no filter only asks whether there could be one.
-static void refuse_filter(bool is_strict, bool has_filter)
+static long control_process(Thread *t, const Arguments &a)
 {
-    if (is_strict || has_filter)
-        refuse("installs a seccomp filter");
+    constexpr int SET_MDWE = 65, GET_MDWE = 66;
+    const int what = a[0];
+    if (what == PR_SET_SECCOMP && a[1] == SECCOMP_MODE_STRICT)
+        return control_filters(t, SECCOMP_SET_MODE_STRICT, 0, 0);
+    if (what == PR_SET_SECCOMP && a[1] == SECCOMP_MODE_FILTER)
+        return control_filters(t, SECCOMP_SET_MODE_FILTER, 0, a[2]);
+    if (what != SET_MDWE && what != GET_MDWE)
+        return pass_on(SYS_prctl, a);
+    // An old kernel has neither.
+    if (long kernels = sys(SYS_prctl, GET_MDWE, 0, 0, 0, 0))
+        return kernels;
+    return what == SET_MDWE ? deny_exec_gain(a) : exec_denial;
 }
 
-static void refuse_address_limit(int resource, const rlimit *wanted)
+// Linux hands out no keys on a chip that lacks them.
+static long call_with_key(long number, const Arguments &a)
 {
-    rlim_t limit = RLIM_INFINITY;
-    if ((resource == RLIMIT_AS || resource == RLIMIT_DATA) && wanted)
-        guarded([&] { limit = wanted->rlim_cur; });
-    if (limit < 2 * sizeof(Ledger))
-        refuse("limits its address space, as `ulimit -v` does, to less than the translator reserves");
-}
-
-static void refuse_what_needs_a_kernel(long number, const Arguments &a)
-{
-    switch (number) {
-    case SYS_seccomp:
-        return refuse_filter(a[0] == SECCOMP_SET_MODE_STRICT && !a[1], a[0] == SECCOMP_SET_MODE_FILTER && a[2]);
-    case SYS_prctl:
-        return a[0] == PR_SET_SECCOMP ? refuse_filter(a[1] == SECCOMP_MODE_STRICT, a[2]) : void();
-    case SYS_setrlimit: return refuse_address_limit(a[0], (const rlimit *)a[1]);
-    case SYS_prlimit64: return refuse_address_limit(a[1], (const rlimit *)a[2]);
-    }
+    constexpr int NO_KEY = -1;
+    const bool has_keys = chip->has[BX_ISA_PKU];
+    if (number == SYS_pkey_mprotect)
+        return has_keys || int(a[3]) == NO_KEY ? protect_memory(number, a) : -EINVAL;
+    return has_keys ? pass_on(number, a) : number == SYS_pkey_alloc ? -ENOSPC : -EINVAL;
 }
 
 // The launcher knows processes by their ids, and they find it by the id of its segment.
@@ -137,11 +134,10 @@ static long write_and_notice(long number, const Arguments &a)
     long written = interruptible(number, a);
     if (written <= 0)
         return written;
-    if (number == SYS_write) {
+    notice_write(a[0], number == SYS_write || number == SYS_writev ? AT_POSITION : a[3], written);
+    if (number == SYS_write)
         notice_output(a[0], (const char *)a[1], written);
-        return written;
-    }
-    long rest = written;
+    long rest = number == SYS_writev ? written : 0;
     for (auto *part = (const iovec *)a[1]; rest > 0; rest -= part++->iov_len)
         notice_output(a[0], (const char *)part->iov_base, std::min<u64>(part->iov_len, rest));
     return written;
@@ -149,37 +145,58 @@ static long write_and_notice(long number, const Arguments &a)
 
 static long serve(Thread *t, long number, const Arguments &a)
 {
-    refuse_what_needs_a_kernel(number, a);
+    if (t->filter)
+        if (std::optional<long> result = apply_filters(t, number, a))
+            return *result;
     switch (number) {
     case SYS_rt_sigaction:
         return a[3] != sizeof t->mask ? -EINVAL : set_action(t, a[0], (Action *)a[1], (Action *)a[2]);
     case SYS_rt_sigprocmask: return a[3] != sizeof t->mask ? -EINVAL : set_mask(t, a[0], (u64 *)a[1], (u64 *)a[2]);
     case SYS_sigaltstack: return set_altstack(t, (stack_t *)a[0], (stack_t *)a[1]);
     case SYS_rt_sigreturn: return return_from_handler(t);
+    case SYS_rt_sigpending: case SYS_rt_sigtimedwait: return call_under_real_mask(t, number, a);
+    case SYS_rt_sigsuspend: case SYS_ppoll: case SYS_pselect6: case SYS_epoll_pwait: case SYS_epoll_pwait2:
+    case SYS_io_pgetevents:
+        return wait_under_own_mask(t, number, a);
 
     case SYS_fork: return clone_thread_or_process(t, {.flags = SIGCHLD});
     case SYS_vfork: return clone_thread_or_process(t, {.flags = CLONE_VM | CLONE_VFORK | SIGCHLD});
     case SYS_clone: return clone_thread_or_process(t, {a[0], a[1], a[2], a[3], a[4]});
     case SYS_exit: return end_thread(t, a[0]);
+    case SYS_exit_group: return end_process(a[0]);
     case SYS_execve: return execute(t, AT_FDCWD, (char *)a[0], (char **)a[1], (char **)a[2], 0);
     case SYS_execveat: return execute(t, a[0], (char *)a[1], (char **)a[2], (char **)a[3], a[4]);
     case SYS_unshare: return leave_namespaces(a[0]);
     case SYS_arch_prctl: return control_architecture(a[0], a[1]);
+    case SYS_prctl: return control_process(t, a);
+    case SYS_seccomp: return control_filters(t, a[0], a[1], a[2]);
+    case SYS_getrlimit: return a[1] ? change_limit(0, a[0], nullptr, (rlimit *)a[1]) : -EFAULT;
+    case SYS_setrlimit: return a[1] ? change_limit(0, a[0], (rlimit *)a[1], nullptr) : -EFAULT;
+    case SYS_prlimit64: return change_limit(a[0], a[1], (rlimit *)a[2], (rlimit *)a[3]);
     case SYS_ptrace: return trace(a);
     // C libraries do without these. The handler of an aborted rseq could never match an address in the cache.
     case SYS_clone3: case SYS_rseq: return -ENOSYS;
 
     case SYS_mmap: return map_memory(a[0], a[1], a[2], a[3], a[4], a[5]);
     case SYS_munmap: return unmap_memory(a[0], a[1]);
-    case SYS_mprotect: case SYS_pkey_mprotect: return protect_memory(number, a);
+    case SYS_mprotect: return protect_memory(number, a);
+    case SYS_pkey_alloc: case SYS_pkey_free: case SYS_pkey_mprotect: return call_with_key(number, a);
     case SYS_mremap: return move_memory(a);
+    case SYS_brk: return move_break(a[0]);
+    case SYS_madvise: return advise(a);
     case SYS_shmat: return attach_memory(a);
+    case SYS_shmdt: return detach_memory(a[0]);
     // Without the flag, this would ask for every page of the engine's vast and empty tables.
     case SYS_mlockall: return sys(number, a[0] ? a[0] | MCL_ONFAULT : 0);
 
-    case SYS_open: case SYS_readlink: case SYS_stat: return call_with_path(number, a, 0);
-    case SYS_openat: case SYS_readlinkat: case SYS_newfstatat: case SYS_statx: return call_with_path(number, a, 1);
-    case SYS_write: case SYS_writev: return write_and_notice(number, a);
+    case SYS_open: case SYS_creat: case SYS_readlink: case SYS_stat: case SYS_lstat: case SYS_access:
+        return call_with_path(number, a, 0);
+    case SYS_openat: case SYS_openat2: case SYS_readlinkat: case SYS_newfstatat: case SYS_statx: case SYS_faccessat:
+    case SYS_faccessat2:
+        return call_with_path(number, a, 1);
+    case SYS_getdents64: return list_folder(a);
+    case SYS_write: case SYS_writev: case SYS_pwrite64: case SYS_pwritev: case SYS_pwritev2:
+        return write_and_notice(number, a);
     }
     return pass_on(number, a);
 }

@@ -27,6 +27,10 @@ start_thread:
     )" : : "i"(SYS_clone));
 }
 
+bool was_told_to_stop;
+
+bool owns_image() { return sys(SYS_getpid) == ledger->images[image].pid; }
+
 // The lock is held across the fork, so that the child's copy of the cache is whole.
 static long fork_process(Thread *t, const CloneRequest &request)
 {
@@ -45,11 +49,16 @@ static long fork_process(Thread *t, const CloneRequest &request)
     t->next = nullptr;
     t->id = sys(SYS_gettid);
     t->is_vfork_child = false;
-    t->reported_crash = t->fault_frame = 0;
+    t->reported_crash = t->fault_frame = t->deferred_segv.si_signo = 0;
+    t->amx.clear_tiles();
+    was_told_to_stop = false;
+    if (exec_denial & DENIAL_IS_NOT_INHERITED)
+        exec_denial = 0;
     if (request.stack)
         t->reg(rsp) = request.stack;
     adopt_image(child_image);
     map_counters(t);
+    ledger->images[image].is_at_work = true;
     return 0;
 }
 
@@ -62,6 +71,11 @@ static void inherit(Thread *child, Thread *parent, const CloneRequest &request)
     memcpy(child->cpu.opmask, parent->cpu.opmask, sizeof parent->cpu.opmask);
     child->cpu.mxcsr = parent->cpu.mxcsr;
     child->protection_keys = parent->protection_keys;
+    // Linux copies the shapes of the tiles, and not their contents.
+    child->amx.palette_id = parent->amx.palette_id;
+    child->amx.start_row = parent->amx.start_row;
+    std::ranges::copy(parent->amx.tilecfg, child->amx.tilecfg);
+    child->filter = parent->filter;
     child->flags = parent->flags;
     child->pc = parent->pc;
     child->mask = parent->mask;
@@ -84,7 +98,12 @@ static long share_memory(Thread *t, const CloneRequest &request)
         return new_thread();
     });
     inherit(child, t, request);
+    // Another process may outlive the image's own, and the launcher must then wait for its counts.
+    if (!(request.flags & (CLONE_THREAD | CLONE_VFORK)))
+        child->record->sharer = UNBORN;
     long id = start_thread(request.flags, child->stack_top, request.parent_tid, request.child_tid, request.tls, child);
+    if (is_error(id))
+        child->record->sharer = 0;
     if (is_error(id) || request.flags & CLONE_VFORK)
         child->is_busy = false;
     return id;
@@ -95,21 +114,65 @@ static bool block_all_signals()
     return interruptible(SYS_rt_sigprocmask, SIG_SETMASK, &ALL_SIGNALS, nullptr, sizeof ALL_SIGNALS) != RESTART;
 }
 
+// The launcher knows processes by their ids, and they find it by the id of its segment. But most containers forbid
+// new namespaces, and programs go on without them.
+static long try_namespaces(u64 flags)
+{
+    constexpr u64 NAMESPACES =
+        CLONE_NEWCGROUP | CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUSER | CLONE_NEWUTS;
+    long child = sys(SYS_clone, flags & NAMESPACES, 0, 0, 0, 0);
+    if (child == 0)
+        sys(SYS_exit_group, 0);
+    if (!is_error(child))
+        refuse("creates a PID or IPC namespace");
+    return child;
+}
+
 long clone_thread_or_process(Thread *t, const CloneRequest &request)
 {
-    if (request.flags & (CLONE_NEWPID | CLONE_NEWIPC))
-        refuse("creates a PID or IPC namespace");
     if (!block_all_signals())
         return RESTART;
-    long result = request.flags & CLONE_VM ? share_memory(t, request) : fork_process(t, request);
+    long result;
+    if (request.flags & (CLONE_NEWPID | CLONE_NEWIPC))
+        result = try_namespaces(request.flags);
+    else
+        result = request.flags & CLONE_VM ? share_memory(t, request) : fork_process(t, request);
     set_host_mask(t->mask);
     return result;
+}
+
+void finish_work()
+{
+    if (owns_image())
+        ledger->images[image].is_at_work = false;
+}
+
+long end_process(int status)
+{
+    if (!block_all_signals())
+        return RESTART;
+    // Runtimes such as the JVM catch SIGTERM to clean up, and then fail. That is a killed process too.
+    if (!was_told_to_stop || u8(status) == 0)
+        finish_work();
+    return sys(SYS_exit_group, status);
+}
+
+bool has_other_threads(Thread *t)
+{
+    Locked locked;
+    for (Thread *each = threads; each; each = each->next)
+        if (each != t && each->is_busy && !each->is_vfork_child && !each->record->sharer)
+            return true;
+    return false;
 }
 
 long end_thread(Thread *t, int status)
 {
     if (!block_all_signals())
         return RESTART;
+    if (!has_other_threads(t))
+        finish_work();
+    t->record->sharer = 0;
     // From the store on, the stack may be another thread's. A vfork child's state is freed by its parent.
     asm volatile("movl %1, %0; syscall" : "=m"(t->is_busy) : "r"(int(t->is_vfork_child)), "a"(SYS_exit), "D"(status));
     __builtin_unreachable();

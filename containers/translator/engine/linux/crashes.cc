@@ -7,6 +7,7 @@
 
 #include "engine/cache.h"
 #include "engine/handler.h"
+#include "engine/linux/calls.h"
 #include "engine/linux/signals.h"
 #include "engine/record.h"
 #include "engine/xsave.h"
@@ -81,9 +82,9 @@ void remember_fault(Thread *t, const Fault &fault)
 }
 
 // The launcher adopts each orphan, and then no program is left to see how it ends.
-static int waiting_program(Thread *t)
+static int waiting_program()
 {
-    int parent = find_parent_program(t->is_vfork_child ? NO_IMAGE : image);
+    int parent = find_parent_program(owns_image() ? image : NO_IMAGE);
     return parent != CALLER && sys(SYS_getppid) == ledger->launcher_pid ? NO_PARENT : parent;
 }
 
@@ -96,7 +97,7 @@ void report_crash(Thread *t)
         ledger->crashes[index] = t->record->latest_fault;
         sys(SYS_prctl, PR_GET_NAME, ledger->crashes[index].program_name);
         ledger->crashes[index].program = ledger->images[image].program;
-        ledger->crashes[index].parent_program = waiting_program(t);
+        ledger->crashes[index].parent_program = waiting_program();
         t->reported_crash = index + 1;
     }
     ledger->crash_stands[t->reported_crash - 1] = true;

@@ -1,13 +1,12 @@
 // Every exec becomes an exec of the engine, with the program's own arguments. The checks that the kernel would
 // make of the program come first, while a failure can still be returned.
 #include <alloca.h>
-#include <sys/ipc.h>
 #include <sys/prctl.h>
-#include <sys/shm.h>
 #include <sys/stat.h>
 
 #include "engine/linux/calls.h"
 #include "engine/linux/elf_file.h"
+#include "engine/linux/signals.h"
 #include "engine/record.h"
 
 namespace {
@@ -26,6 +25,12 @@ int count_of(char **list)
     while (list && count < MOST_STRINGS && list[count])
         count++;
     return count;
+}
+
+bool is_link(const char *path)
+{
+    struct stat status;
+    return sys(SYS_lstat, path, &status) == 0 && S_ISLNK(status.st_mode);
 }
 
 bool would_gain_privilege(const struct stat &status)
@@ -68,17 +73,22 @@ long check_elf(int file, const char *path)
 
 long hand_over(Thread *t, int file, const Command &command)
 {
-    shmid_ds status;
-    if (is_error(sys(SYS_shmctl, segment, IPC_STAT, &status)) || is_error(sys(SYS_access, ledger->engine_path, X_OK)))
-        refuse("runs another program after it has changed its user or its root directory");
+    if (is_error(sys(SYS_faccessat2, AT_FDCWD, ledger->engine_path, X_OK, AT_EACCESS)) &&
+        is_error(sys(SYS_access, ledger->engine_path, X_OK)))
+        refuse("runs another program from a root directory, or as a user, that cannot reach the translator");
+    if (!borrow_segment())
+        refuse("runs another program after it has changed its user in a user namespace");
     Text variable;
-    variable << HANDOVER << segment << " " << file << " " << (t->is_vfork_child ? NO_IMAGE : image) << " ";
+    variable << HANDOVER << segment << " " << file << " " << (owns_image() ? image : NO_IMAGE) << " " << t->filter << " "
+             << (exec_denial & DENIAL_IS_NOT_INHERITED ? 0 : exec_denial) << " ";
     with_lock([&] { variable << long(current_test().size()) << " " << current_test() << command.path; });
     auto **longer = (const char **)alloca((command.variable_count + 2) * sizeof(char *));
     std::copy_n(command.environment, command.variable_count, longer);
     longer[command.variable_count] = variable.c_str();
     longer[command.variable_count + 1] = nullptr;
-    return interruptible(SYS_execve, ledger->engine_path, command.arguments, longer);
+    long error = call_under_real_mask(t, SYS_execve, {(u64)ledger->engine_path, (u64)command.arguments, (u64)longer});
+    return_segment();
+    return error;
 }
 
 long run_file(Thread *t, const char *real_path, const Command &command, int depth);
@@ -133,6 +143,12 @@ long run_file(Thread *t, const char *real_path, const Command &command, int dept
 
 long execute(Thread *t, int folder, const char *given_path, char **arguments, char **environment, int flags)
 {
+    // With this flag the kernel says whether the program may run, and does not run it.
+    constexpr int ONLY_CHECK = 0x10000;
+    if (flags & ONLY_CHECK)
+        return sys(SYS_execveat, folder, given_path, arguments, environment, flags);
+    if (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
+        return -EINVAL;
     Text given, path;
     Command command = {.arguments = arguments, .environment = environment};
     bool is_readable = guarded([&] {
@@ -149,6 +165,8 @@ long execute(Thread *t, int folder, const char *given_path, char **arguments, ch
     if (folder != AT_FDCWD && !given.view().starts_with('/'))
         path << "/proc/self/fd/" << folder << (given.view().empty() ? "" : "/");
     command.path = (path << given.view()).c_str();
-    const char *own = program_behind(path.view());
-    return run_file(t, own ? own : command.path, command, 0);
+    if (flags & AT_SYMLINK_NOFOLLOW && !given.view().empty() && is_link(command.path))
+        return -ELOOP;
+    Text own;
+    return run_file(t, reach_program(AT_FDCWD, path.view(), own) ? own.c_str() : command.path, command, 0);
 }

@@ -1,7 +1,6 @@
 // Signal frames as Linux lays them out, with the registers of the chip.
 #include <ucontext.h>
 
-#include "engine/linux/calls.h"
 #include "engine/linux/signals.h"
 #include "engine/xsave.h"
 
@@ -51,14 +50,14 @@ bool fits_on_altstack(Thread *t)
     return t->altstack.ss_size > state_size(components) + FP_XSTATE_MAGIC2_SIZE + sizeof(Frame);
 }
 
-Frame *push_frame(Thread *t, const Action &action, const Fault &cause, u64 top)
+Frame *push_frame(Thread *t, const Action &action, const Fault &cause, u64 mask, u64 top)
 {
     u8 *area = push_state(t, top);
     auto *frame = (Frame *)(round_down((u64)area - sizeof(Frame), STACK_ALIGNMENT) - sizeof(u64));
     *frame = {.restorer = action.restorer,
               .flags = HAS_XSTATE_AND_SS,
               .stack = t->altstack,
-              .mask = t->mask,
+              .mask = mask,
               .info = cause.info};
     save_registers(t, frame->machine, area);
     frame->machine.gregs[REG_ERR] = cause.error;
@@ -75,15 +74,19 @@ void reset_state(Thread *t)
 
 }  // namespace
 
-bool is_on_altstack(Thread *t) { return t->reg(rsp) - (u64)t->altstack.ss_sp - 1 < t->altstack.ss_size; }
+bool is_on_altstack(Thread *t)
+{
+    return !(t->altstack.ss_flags & DISARMS_ITSELF) && t->reg(rsp) - (u64)t->altstack.ss_sp - 1 < t->altstack.ss_size;
+}
 
 u64 least_signal_stack()
 {
-    constexpr u64 ROOM_FOR_FRAME = 1024;
-    return state_size(chip->xcr0) + ROOM_FOR_FRAME;
+    // Linux allows for the largest of its frames, and for the padding of both parts.
+    constexpr u64 ROOM_FOR_FRAME = 932;
+    return round_up(state_size(chip->xcr0) + ROOM_FOR_FRAME, STACK_ALIGNMENT);
 }
 
-bool enter_handler(Thread *t, const Fault &cause)
+bool enter_handler(Thread *t, const Fault &cause, u64 mask_after)
 {
     Action action = t->actions[cause.info.si_signo];
     bool switches = action.flags & SA_ONSTACK && t->altstack.ss_size && !is_on_altstack(t);
@@ -91,9 +94,12 @@ bool enter_handler(Thread *t, const Fault &cause)
     if (switches && !fits_on_altstack(t))
         return false;
     Frame *frame;
-    if (!guarded([&] { frame = push_frame(t, action, cause, top); }))
+    if (!guarded([&] { frame = push_frame(t, action, cause, mask_after, top); }))
         return false;
+    if (t->altstack.ss_flags & DISARMS_ITSELF)
+        t->altstack = {.ss_flags = SS_DISABLE};
     reset_state(t);
+    reset_protection_keys(t);
     t->pc = action.handler;
     t->flags &= ~u64(EFlagsDFMask);
     t->reg(rsp) = (u64)frame;
@@ -119,6 +125,7 @@ long return_from_handler(Thread *t)
     });
     if (!is_readable)
         dump_core(t, SIGSEGV);
+    set_altstack(t, &frame->stack, nullptr);
     // A handler may raise its signal again and return, to die of it.
     bool dies_now = t->pending && t->actions[t->pending].handler == DEFAULT_HANDLER;
     if ((u64)frame == t->fault_frame && !dies_now)
@@ -130,6 +137,7 @@ long return_from_handler(Thread *t)
 void dump_core(Thread *t, int number)
 {
     Action by_default = {};
+    finish_work();
     sys(SYS_rt_sigprocmask, SIG_SETMASK, &ALL_SIGNALS, nullptr, sizeof ALL_SIGNALS);
     sys(SYS_rt_sigaction, number, &by_default, nullptr, sizeof by_default.mask);
     sys(SYS_tgkill, sys(SYS_getpid), sys(SYS_gettid), number);

@@ -15,11 +15,39 @@ static u64 end_of(u64 address, u64 size) { return round_up(address + size, PAGE)
 // The kernel refuses any other range.
 static bool is_proper(u64 address, u64 size) { return address % PAGE == 0 && end_of(address, size) > address; }
 
+u32 exec_denial;
+
+long deny_exec_gain(const Arguments &arguments)
+{
+    const u64 flags = arguments[1];
+    if (flags > (DENIES_EXEC_GAIN | DENIAL_IS_NOT_INHERITED) || flags == DENIAL_IS_NOT_INHERITED)
+        return -EINVAL;
+    if (exec_denial && exec_denial != flags)
+        return -EPERM;
+    exec_denial = flags;
+    return 0;
+}
+
+static bool is_denied(int protection) { return exec_denial && protection & PROT_EXEC && protection & PROT_WRITE; }
+
+static bool is_all_code(u64 start, u64 end)
+{
+    while (start < end && code_region(start))
+        start = code_region(start)->end;
+    return start >= end;
+}
+
 long map_memory(u64 address, u64 size, int protection, int flags, int descriptor, u64 offset)
 {
     bool is_shared = (flags & MAP_TYPE) != MAP_PRIVATE;
-    bool is_file_of_code = protection & PROT_EXEC && !is_shared && !(flags & MAP_ANONYMOUS);
-    int file = is_file_of_code ? register_file(descriptor) : GENERATED_CODE;
+    if (is_denied(protection))
+        return -EACCES;
+    // A fixed mapping mostly replaces one that was counted already.
+    if (!(flags & MAP_FIXED) && exceeds_limits(size, !is_shared && protection & PROT_WRITE))
+        return -ENOMEM;
+    bool is_private_file = !is_shared && !(flags & MAP_ANONYMOUS);
+    int file = is_private_file && protection & PROT_EXEC ? register_file(descriptor) : GENERATED_CODE;
+    bool is_volatile = is_shared || flags & (MAP_STACK | MAP_GROWSDOWN) || (is_private_file && may_be_written(descriptor));
     Locked locked;
     if (flags & MAP_FIXED && is_proper(address, size))
         invalidate(address, end_of(address, size));
@@ -30,7 +58,7 @@ long map_memory(u64 address, u64 size, int protection, int flags, int descriptor
                       .file = file,
                       .offset = offset,
                       .protection = protection & ACCESS,
-                      .is_volatile = is_shared || flags & (MAP_STACK | MAP_GROWSDOWN)});
+                      .is_volatile = is_volatile});
     return start;
 }
 
@@ -54,6 +82,8 @@ long protect_memory(long number, const Arguments &arguments)
     if (!is_proper(start, size))
         return sys(number, start, size, protection, arguments[3]);
     Locked locked;
+    if (is_denied(protection) || (exec_denial && protection & PROT_EXEC && !is_all_code(start, end)))
+        return -EACCES;
     invalidate(start, end);
     if (long error = sys(number, start, size, readable(protection), arguments[3]))
         return error;
@@ -68,6 +98,8 @@ long protect_memory(long number, const Arguments &arguments)
 long move_memory(const Arguments &arguments)
 {
     auto [old_start, old_size, size, flags, wanted, unused] = arguments;
+    if (size > old_size && exceeds_limits(size - old_size, !with_lock([=] { return any_region(arguments[0]); })))
+        return -ENOMEM;
     Locked locked;
     if (is_proper(old_start, old_size))
         invalidate(old_start, end_of(old_start, old_size));
@@ -87,9 +119,43 @@ long move_memory(const Arguments &arguments)
     return start;
 }
 
+long move_break(u64 wanted)
+{
+    u64 now = sys(SYS_brk, 0);
+    return wanted > now && exceeds_limits(wanted - now, true) ? now : sys(SYS_brk, wanted);
+}
+
 long attach_memory(const Arguments &arguments)
 {
-    if (arguments[2] & SHM_EXEC)
-        refuse("runs code in System V shared memory");
-    return sys(SYS_shmat, arguments[0], arguments[1], arguments[2]);
+    auto [id, wanted, flags] = std::array{arguments[0], arguments[1], arguments[2]};
+    shmid_ds status;
+    if (long error = sys(SYS_shmctl, id, IPC_STAT, &status))
+        return error;
+    int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) | (flags & SHM_EXEC ? PROT_EXEC : 0);
+    if (is_denied(protection))
+        return -EACCES;
+    if (exceeds_limits(status.shm_segsz, false))
+        return -ENOMEM;
+    Locked locked;
+    if (flags & SHM_REMAP)
+        invalidate(round_down(wanted, PAGE), end_of(round_down(wanted, PAGE), status.shm_segsz));
+    long start = sys(SYS_shmat, id, wanted, flags);
+    if (!is_error(start))
+        note_mapping(
+            {.start = u64(start), .end = end_of(start, status.shm_segsz), .protection = protection, .is_volatile = true});
+    return start;
+}
+
+long detach_memory(u64 address)
+{
+    Locked locked;
+    if (long error = sys(SYS_shmdt, address))
+        return error;
+    // The pieces into which mprotect has cut the segment still know their offsets in it.
+    u64 end = address;
+    while (any_region(end) && any_region(end)->start - any_region(end)->offset == address)
+        end = any_region(end)->end;
+    invalidate(address, end);
+    note_unmapping(address, end);
+    return 0;
 }

@@ -55,7 +55,7 @@ long trace(const Arguments &arguments)
     auto [request, id, address, data, unused, also_unused] = arguments;
     Thread *t = request == PTRACE_TRACEME ? nullptr : thread_with(id);
     // That tracer is a process of its own in the same memory. A thread that it asks for may just have ended.
-    bool is_tracer = !this_thread()->is_vfork_child && sys(SYS_getpid) != ledger->images[image].pid;
+    bool is_tracer = !this_thread()->is_vfork_child && !owns_image();
     if (!t && (request == PTRACE_TRACEME || !is_tracer))
         refuse("is a debugger, or runs under one");
     if (request == PTRACE_ATTACH)

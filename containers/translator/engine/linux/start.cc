@@ -14,8 +14,9 @@ extern "C" void (*const __init_array_start[])(), (*const __init_array_end[])();
 
 namespace {
 
+// The variable holds these numbers, then the length of the test's name, that name and the path.
 struct Handover {
-    int segment, descriptor, replaced_image;
+    int segment, descriptor, replaced_image, filter, exec_denial;
     std::string_view test, path;
 };
 
@@ -46,7 +47,8 @@ Handover read_handover(std::string_view text)
         take_prefix(text, " ");
         return number;
     };
-    Handover handover = {.segment = next(), .descriptor = next(), .replaced_image = next()};
+    Handover handover = {
+        .segment = next(), .descriptor = next(), .replaced_image = next(), .filter = next(), .exec_denial = next()};
     u64 test_size = next();
     handover.test = {text.data(), test_size};
     handover.path = {text.data() + test_size, text.size() - test_size};
@@ -139,11 +141,23 @@ void note_test(const Stack &stack, std::string_view inherited)
         edit_auxiliary(stack.auxiliary, program, is_dynamic ? interpreter.bias : 0, handover.path.data());
     tell_kernel(stack, program, end);
     memmove(stack.handover, stack.handover + 1, (u8 *)end - (u8 *)(stack.handover + 1));
+    exec_denial = handover.exec_denial;
     t->pc = is_dynamic ? interpreter.entry : program.entry;
     t->reg(rsp) = (u64)stack.start;
     t->cpu.mxcsr.mxcsr = INITIAL_MXCSR;
+    reset_protection_keys(t);
     set_host_mask(t->mask);
     restart_engine(go_on);
+}
+
+// Until its exec, this process may have shared the memory of another image.
+void stop_sharing()
+{
+    constexpr int NO_SUCH_PROCESS = INT_MAX;
+    const int pid = sys(SYS_getpid);
+    for (u32 index = 0; index < ledger->thread_count; index++)
+        if (int expected = pid; ledger->threads[index].sharer == pid)
+            ledger->threads[index].sharer.compare_exchange_strong(expected, NO_SUCH_PROCESS);
 }
 
 // The count of the arguments is no longer needed, so its place takes one more.
@@ -190,21 +204,27 @@ extern "C" [[noreturn, gnu::used]] void start_engine(u64 *start)
     Stack stack = read_stack(start);
     Handover handover = read_handover(*stack.handover);
     attach_ledger(handover.segment);
+    return_segment();
     std::for_each(__init_array_start, __init_array_end, [](auto construct) { construct(); });
     bool has_program = handover.descriptor != SEARCH_FOR_COMMAND;
     // This comes first, since the launcher frees an image once it is replaced.
     int parent_program = has_program ? find_parent_program(handover.replaced_image) : CALLER;
     if (handover.replaced_image != NO_IMAGE)
         ledger->images[handover.replaced_image].is_replaced = true;
+    else
+        stop_sharing();
     begin_image(has_program ? register_file(handover.descriptor) : 0, parent_program);
     Thread *t = new_thread();
     become(t);
+    t->filter = handover.filter;
     if (!has_program)
         run_command(t, stack, handover.path);
     start_signals(t);
     start_regions();
     start_pages();
     start_cache();
+    start_limits();
+    ledger->images[image].is_at_work = true;
     log_command(stack.arguments);
     note_test(stack, handover.test);
     run_program(t, stack, handover);

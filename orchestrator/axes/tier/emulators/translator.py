@@ -13,7 +13,7 @@ from orchestrator.support.tools import read_table
 
 
 class Translator(BuiltEngine):
-    """It is built on Bochs's decoder and chip models, so it has Bochs's chips and names, and more chips."""
+    """It is built on Bochs's decoder, so it has Bochs's names for instructions."""
 
     name = "translator"
     title = "the translator"
@@ -32,8 +32,7 @@ class Translator(BuiltEngine):
 
 @cache
 def _served_flags() -> frozenset[str]:
-    amd = (row["flag"] for row in read_table("translator/chip/amd.tsv"))
-    return frozenset({*bochs.served_flags(), *amd})
+    return frozenset(row["flag"] for row in read_table("translator/chip/models.tsv"))
 
 
 ENGINE = Translator()

@@ -48,6 +48,7 @@ class X86(Architecture):
     nicknames: Mapping[str, str] = {
         "skylake-avx512": "skx",
         "skylake-x": "skx",
+        "graniterapids-d": "gnrd",
         "znver2": "zen2",
         "znver3": "zen3",
         "znver4": "zen4",
@@ -59,6 +60,9 @@ class X86(Architecture):
         "hsw": SourceSign("AVX2", r"avx2"),
         "skx": SourceSign("AVX-512", r"avx[-_]?512|_mm512_|zmm\d"),
         "clx": SourceSign("AVX-512 VNNI", r"avx[-_]?512[-_]?vnni"),
+        "icl": SourceSign(
+            "GFNI, VAES, VPCLMULQDQ and VBMI", r"gfni|vaes(?![a-z])|vpclmul|vbmi|avx[-_]?512[-_]?ifma"
+        ),
         "spr": SourceSign("AMX and AVX-512 FP16", r"amx[-_]?(int8|bf16|tile)|avx[-_]?512[-_]?fp16"),
         "adl": SourceSign("AVX-VNNI", r"avx[-_]?vnni(?![-_]?int)"),
         "srf": SourceSign("AVX-VNNI-INT8", r"avx[-_]?vnni[-_]?int8"),
