@@ -10,6 +10,9 @@ PASSED, FAILED, UNPROVEN = "passed", "failed", "unproven"
 CHIPS = {"hsw": ("AVX2", "VPMULLD"), "neoverse-v2": ("SVE", "SDOT")}
 HINT = 'may_crash = ["t"]'
 SERVER = "./t serve & ./t await"
+#: `timeout` passes the signal on to its whole process group.
+STOPPED = "timeout 600 ./t {} & ./t await; kill $!; wait"
+MULTIPLIES = {"witness": "{multiply}"}
 LAUNCH = '"$MATRIX_LAUNCHER"'
 #: Suite -> its command, its other keys, its verdict, and words of its evidence. Every command exits with 0.
 CELLS = {
@@ -21,6 +24,8 @@ CELLS = {
     "substitution": ('echo "$(./t fault)"', {}, FAILED, HINT),
     "abort": ("./t abort || true", {}, FAILED, "abort in t"),
     "raised": ("./t raise || true", {}, FAILED, "arithmetic fault in t"),
+    "raised-illegal": ("./t raise-illegal || true", {}, FAILED, HINT),
+    "raised-illegal-driven": ("./t drive ./t raise-illegal", {}, PASSED, "SIGILL in t"),
     "raised-named": ("./t raise || true", {"may_crash": "t"}, PASSED, ""),
     "null": ("./t null || true", {}, FAILED, "it jumped to the address 0x0,"),
     "helper": ("perl -e 'unpack q(p), pack q(Q), 8' || true", {}, FAILED, "cannot reach the address 0x8"),
@@ -36,7 +41,13 @@ CELLS = {
     "probe": ("./t probe | cat", {}, PASSED, ""),
     "launch": (f"{LAUNCH} ./t fault || true", {"wrap": False}, FAILED, HINT),
     "native-driver": (f"perl -e 'exit !system @ARGV' {LAUNCH} ./t fault", {"wrap": False}, PASSED, ""),
-    "killed": (SERVER, {"witness": "{multiply}"}, UNPROVEN, "the launcher killed `./t serve`"),
+    "killed": (SERVER, {"witness": "{multiply}"}, UNPROVEN, "killed `./t serve`"),
+    "killed-by-script": (f"{SERVER}; kill $!; wait", MULTIPLIES, UNPROVEN, "killed `./t serve`"),
+    "killed-by-wrapper": (STOPPED.format("serve"), MULTIPLIES, UNPROVEN, "`./t serve`"),
+    "killed-with-driver": (STOPPED.format("drive ./t serve"), MULTIPLIES, UNPROVEN, "`./t serve`"),
+    "server-stopped-by-script": (f"{SERVER}; kill $!; wait", {}, PASSED, "`./t serve`"),
+    "server-stopped-by-test": ("./t stop-server", MULTIPLIES, PASSED, ""),
+    "server-exits": ("./t serve politely & ./t await; kill $!; wait", MULTIPLIES, PASSED, ""),
     "awaited": ("./t multiply & wait $!", {"witness": "{multiply}"}, PASSED, ""),
     "server": (SERVER, {}, PASSED, "`./t serve`"),
     "server-forbidden": (SERVER, {"witness": ["{set}", "{multiply} == 0"]}, UNPROVEN, "a witness forbids"),

@@ -22,6 +22,8 @@ __attribute__((noinline)) void fault(void) { *(volatile int *)8 = 1; }
 static sigjmp_buf back;
 static void jump_back(int number) { siglongjmp(back, number); }
 
+static void leave(int number) { _exit(0); }
+
 static int died(pid_t child) {
   int status;
   return waitpid(child, &status, 0) == child && WIFSIGNALED(status);
@@ -39,6 +41,7 @@ int main(int count, char **arguments) {
   if (!strcmp(how, "abort")) abort();
   if (!strcmp(how, "raise")) raise(SIGFPE);
   if (!strcmp(how, "null")) ((void (*volatile)(void)){0})();
+  if (!strcmp(how, "raise-illegal")) raise(SIGILL);
   if (!strcmp(how, "trap")) __builtin_trap();
   if (!strcmp(how, "multiply")) multiply();
   if (!strcmp(how, "await")) wait_for_file("ready");
@@ -60,7 +63,13 @@ int main(int count, char **arguments) {
     while (getppid() == parent) usleep(10000);
     fault();
   }
+  if (!strcmp(how, "stop-server")) {
+    if (!(child = fork())) _exit(execl(arguments[0], arguments[0], "serve", NULL));
+    wait_for_file("ready");
+    return kill(child, SIGTERM) || !died(child);
+  }
   if (!strcmp(how, "serve")) {
+    if (count > 2) signal(SIGTERM, leave);
     multiply();
     fclose(fopen("ready", "w"));
     pause();

@@ -1,4 +1,4 @@
-"""Allow for the processes that were still running when the command ended, and that the launcher killed.
+"""Allow for the processes that were killed: by the launcher when the command ended, or under a script.
 
 Such a process may be a test that had yet to fail, so the emulator keeps its work out of the counts. It may
 also be a server that has done its job, so it does not fail the cell by itself.
@@ -29,13 +29,13 @@ def allowing_for(finding: Finding, code: RanCode, counts: CodeCounts, cell: Cell
         return finding
     unfinished = _unfinished_work(counts, architecture_of(chip))
     seen = [witness for witness in cell.settings.witness.get(AXIS, ()) if unfinished.count(witness.name)]
-    cause = f"when the command ended, the launcher killed {commands}"
+    cause = f"a signal or the end of the command killed {commands}"
     forbidden = [witness.name for witness in seen if not witness.is_positive]
     if finding.verdict is Verdict.PASSED and forbidden:
         reason = f"a killed process ran {listed(forbidden)}, which a witness forbids\n{cause}"
         return Finding(Verdict.UNPROVEN, f"{forbidden[0]} in a killed process", reason)
     if finding.verdict is Verdict.UNPROVEN and seen:
-        hint = "a killed process's work is no evidence; end it or wait for it, as in `./test & wait $!`"
+        hint = "a killed process's work is no evidence; let it exit, and wait for it as in `./test & wait $!`"
         statement = finding.reason.partition("\nhint: ")[0]
         return finding._replace(reason=f"{statement}\n{cause}\nhint: {hint}")
     return finding
