@@ -130,7 +130,11 @@ def test_the_hybrid_bit_and_the_xsave_layout_are_those_of_real_chips(translator,
     source = f"""
         #include <cpuid.h>
         #include <stdio.h>
-        int main(void) {{ unsigned a, b, c, d; __get_cpuid_count({leaf}, &a, &b, &c, &d); printf("%u", {register}); }}
+        int main(void) {{
+            unsigned a, b, c, d;
+            __get_cpuid_count({leaf}, &a, &b, &c, &d);
+            printf("%u", {register});
+        }}
     """
     run = translator(f"gcc -o ask ask.c && launch -{flag} -- ./ask", files={"ask.c": source})
     assert int(run.stdout) == value

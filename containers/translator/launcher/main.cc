@@ -61,6 +61,7 @@ static int create_ledger()
     tool_file("engine").copy(ledger->engine_path, sizeof ledger->engine_path - 1);
     if (!describe_chip(options.chip_flag, ledger->chip))
         fail_on_unknown_option("-" + options.chip_flag);
+    limit_host(ledger->chip);
     cpuinfo_of(options.chip_flag, ledger->chip).copy(ledger->cpuinfo, sizeof ledger->cpuinfo - 1);
     return segment;
 }
