@@ -77,6 +77,8 @@ def test_a_library_that_the_build_made_is_asked_for_although_nothing_loads_it(pr
     write_matrix(project, "witness = 'AVX2'", build=build, run="./t all")
     project.run()
     assert uncovered(project) == ["idle_avx2"]
+    write_matrix(project, "witness = 'AVX2 in idle_avx2'", build=build, run="./t all")
+    assert "matches no function" not in project.run("--resume", expect=1)
     write_matrix(project, "witness = 'AVX2'\nmust_cover = '!libidle*'", build=build, run="./t all")
     project.run()
     assert uncovered(project, 0) == []

@@ -83,9 +83,12 @@ def test_resume_runs_what_has_no_fresh_pass(host_project, order):
     ran, output = resumed()
     assert ran == ["2", "3"]
     assert "[2/2]" in output
+    # The gate blocks this pass as flaky, unless it is told to allow that.
+    assert resumed()[0] == ["2"]
+    host_project.matrix((host_project.root / "matrix.toml").read_text() + "\n[gate]\nflaky = 'allow'")
     (host_project.results / "junit.xml").unlink()
     assert resumed()[0] == []
-    assert set(host_project.junit()) == {"s(1)", "s(2)", "s(3)", "gate"}
+    assert set(host_project.junit()) == {"s(1)", "s(2)", "s(3)"}
     host_project.write("source", "two")
     assert resumed()[0] == ["1", "2", "3"]
 

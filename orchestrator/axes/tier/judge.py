@@ -9,6 +9,7 @@ from typing import Any
 
 from orchestrator.axes.tier import again
 from orchestrator.axes.tier.constants import AXIS
+from orchestrator.axes.tier.coverage.files import Scanned
 from orchestrator.axes.tier.coverage.keys import MUST_COVER, takes_own_files
 from orchestrator.axes.tier.coverage.needs import assess, with_must_run_checked
 from orchestrator.axes.tier.emulators import launches
@@ -24,6 +25,7 @@ from orchestrator.axes.tier.evidence import (
 )
 from orchestrator.axes.tier.evidence.measures import Measures
 from orchestrator.axes.tier.isa import architecture_of, find_chip
+from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.errors import UsageError
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
 from orchestrator.support.text import listed
@@ -70,8 +72,15 @@ class _Run:
             counts=self.counts,
             names_files=bool(scope.named_globs(cell)),
             code=self.scope.globs,
+            kernels=self._scanned_kernels(),
         )
         self.measured = [self.measures.of(witness) for witness in cell.settings.witness.get(AXIS, ())]
+
+    def _scanned_kernels(self) -> list[Function]:
+        scanned = self.outcome.inspected.get(MUST_COVER)
+        files = scanned.files if isinstance(scanned, Scanned) else {}
+        counted = [files[label] for label in files if self.scope.takes(label, "")]
+        return [kernel.function for contents in counted for kernel in contents.kernels]
 
     def evidence(self) -> Evidence:
         code, architecture = self.observed.code, architecture_of(self.chip)

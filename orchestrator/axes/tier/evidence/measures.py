@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
@@ -54,6 +54,8 @@ class Measures:
     names_files: bool
     #: The globs of `code`.
     code: tuple[str, ...] = ()
+    #: The kernels of the files that count. The emulator keeps no names of a file that ran no vector code.
+    kernels: Sequence[Function] = ()
 
     @cached_property
     def evidence(self) -> Histogram:
@@ -142,7 +144,8 @@ class Measures:
         placed = sum(site.count for site in self._sites_of(witness.name) if site.is_evidence)
         if placed < _counts_of(witness.name, counts.counted).total():
             return "the emulator counts plain integer instructions by file, and not by function"
-        if not _matches_a_function(witness.scope, counts):
+        is_a_kernel = any(kernel.matches(witness.scope) for kernel in self.kernels)
+        if not is_a_kernel and not _matches_a_function(witness.scope, counts):
             return f"{witness.scope} matches no function of the files that ran"
         return ""
 
