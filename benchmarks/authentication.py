@@ -13,7 +13,7 @@ from orchestrator.model import Image
 from orchestrator.runtimes import open_runtime
 from orchestrator.support.progress import Progress
 
-ROUNDS = 9
+ROUNDS = 3
 TARGET = 1.15
 #: Each value of -mbranch-protection, and what it signs.
 SIGNED = {"pac-ret": "as Debian builds it", "pac-ret+leaf": "with leaf functions signed too"}

@@ -51,9 +51,11 @@ bool is_crash_signal(int signal) {
 
 std::optional<NativeFault> native_fault(pid_t pid, int signal) {
   NativeFault fault = {.signal = signal, .program = counts::host_program(pid)};
-  if (fault.program == tool_file(options.chip.architecture->emulator)) return std::nullopt;
   std::ifstream file("/proc/" + std::to_string(pid) + "/cmdline");
   for (std::string word; getline(file, word, '\0');) fault.command.push_back(word);
+  // A process that has turned off its core dumps, as `timeout` does, hides its program.
+  if (fault.program.empty() && !fault.command.empty()) fault.program = fault.command.front();
+  if (fault.program == tool_file(options.chip.architecture->emulator)) return std::nullopt;
   siginfo_t origin;
   user_regs_struct registers;
   if (!ptrace(PTRACE_GETSIGINFO, pid, 0, &origin) && origin.si_code > 0 && !ptrace(PTRACE_GETREGS, pid, 0, &registers)) {
