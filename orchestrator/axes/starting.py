@@ -29,13 +29,6 @@ class Suite:
     keys: Mapping[str, str | bool | Sequence[str]] = field(default_factory=dict)
     #: Warnings and advice about the guess, which `init` shows to the user.
     notes: Sequence[str] = ()
-    #: The text of the files that describe the build.
-    build_text: str = ""
-    #: Globs of the libraries and programs that the build makes, if the build files name them.
-    libraries: Sequence[str] = ()
-    programs: Sequence[str] = ()
-    #: This maps a glob of each kernel that the sources declare to its features, as the compiler spells them.
-    kernels: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     @property
     def is_complete(self) -> bool:
@@ -56,6 +49,8 @@ class Start:
     advice: str
     #: The comment above each suite.
     remark: str = ""
+    #: This is false if nothing in the project calls for the axis, so that its values are only the usual ones.
+    has_signs: bool = True
 
 
 @runtime_checkable

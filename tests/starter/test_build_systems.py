@@ -42,43 +42,36 @@ def init(host_project, monkeypatch, capsys):
 
 
 def test_meson_builds_first_and_reports_its_tests(init, host_project, engine):
-    said, suite = init(MESON)
+    said, _ = init(MESON)
     assert said.startswith("found Meson\n") and "rare" not in said
-    assert suite["must_cover"] == suite["code"] == ["matrix-build/**/libk.so"]
     matrix = host_project.root / "matrix.toml"
-    text = re.sub(r"(?m)^(over|code|must_run) = .*", "", matrix.read_text())
-    matrix.write_text(text.replace("must_cover =", "artifacts ="))
+    matrix.write_text(re.sub(r"(?m)^over = .*", "artifacts = '**/libk.so'", matrix.read_text()))
     host_project.run("--runtime", "docker")
     (case,) = host_project.record("meson")["cases"]
     assert case["name"].endswith("one") and case["status"] == "passed"
     assert list(host_project.root.glob("matrix-results/cells/meson/**/libk.so"))
 
 
-def test_a_meson_program_that_holds_the_kernels_is_named(init):
-    build = "project('d', 'c')\nz = dependency('rare')\ntest('t', executable('unit', 'k.c'))"
-    said, suite = init({"meson.build": build, "k.c": MESON["k.c"]})
-    assert suite["must_cover"] == ["matrix-build/**/unit"] and "packages of rare." in said
-
-
 def test_cmake_turns_on_the_projects_own_tests_and_not_a_dependencys(init):
     _, suite = init(
         {
-            "CMakeLists.txt": "project(libblake3 C)\nif(BLAKE3_TESTING)\nadd_test(a a)\nendif()\n"
+            "CMakeLists.txt": "project(demo C)\nadd_test(a a)\n"
+            "cmake_dependent_option(DEMO_TESTING x OFF UNIX OFF)\n"
             'option(WITH_TESTS "" OFF)\nif(${WITH_TESTS} AND HAVE_TEST)\nendif()',
             "dependencies/tbb/CMakeLists.txt": 'option(TBB_TEST OFF "")\nFetchContent_MakeAvailable(TBB)',
             "deps/z/CMakeLists.txt": 'project(z)\noption(BUILD_TESTS "" OFF)\nif(BUILD_TESTS)\nendif()',
         }
     )
-    assert re.findall(r"-D(\w+)=ON", suite["build"]) == ["WITH_TESTS", "BLAKE3_TESTING"]
+    assert re.findall(r"-D(\w+)=ON", suite["build"]) == ["DEMO_TESTING", "WITH_TESTS"]
 
 
 @pytest.mark.parametrize(
     ("files", "reason"),
     [
-        ({"Makefile": "all: a\n", "a.c": "", "test_a.py": ""}, "no target named check, test or tests"),
-        ({"Makefile": "test:\n", "vendor/a.c": ""}, "no C, C++ or assembly of its own"),
-        ({"c/Makefile": "test:\n", "c/a.c": ""}, "c/Makefile is not used, because it is not beside"),
-        ({"Makefile.in": "test:\n", "a.c": ""}, "configure must turn it into a Makefile"),
+        ({"Makefile": "all: a\n", "a.c": ""}, "no target check, test or tests"),
+        ({"Makefile": "test:\n", "vendor/a.c": ""}, "a Makefile with C, C++ or assembly"),
+        ({"c/Makefile": "test:\n", "c/a.c": ""}, "beside the matrix file"),
+        ({"Makefile.in": "test:\n", "a.c": ""}, "set the suite's `apt` and `build`"),
     ],
 )
 def test_it_says_why_a_makefile_cannot_be_used(init, files, reason):
@@ -87,24 +80,6 @@ def test_it_says_why_a_makefile_cannot_be_used(init, files, reason):
 
 def test_it_says_nothing_against_a_makefile_that_works(init):
     assert "Makefile" not in init({"Makefile": "check: a\n", "a.c": ""})[0]
-
-
-def test_cmake_options_may_be_declared_in_other_ways(init):
-    lists = """project(demo_onnx C)
-        set(DEMO_BUILD_TESTS OFF CACHE BOOL "Build the tests")
-        set(ONNX_BUILD_TESTS OFF CACHE BOOL "These are the tests of a dependency")
-        cmake_dependent_option(DEMO_WITH_TESTS "" OFF "UNIX" OFF)
-        if(DEMO_BUILD_TESTS)
-          add_test(a a)
-        endif()
-    """
-    _, suite = init({"CMakeLists.txt": lists})
-    assert re.findall(r"-D(\w+)=ON", suite["build"]) == ["DEMO_BUILD_TESTS", "DEMO_WITH_TESTS"]
-
-
-def test_meson_names_a_dependency_that_is_said_to_be_required(init):
-    build = "project('d', 'c')\na = dependency('a', required : true)\nb = dependency('b', required: false)"
-    assert "packages of a." in init({"meson.build": build, "k.c": ""})[0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -15,7 +15,13 @@ PROJECTS = Path(__file__).with_name("dead_kernel")
     [
         ("assembly", "lanes.c", "add_avx512", "sub_avx512", "./test_lanes"),
         ("templates", "lanes.cpp", "lanes::combine_wide<1>", "lanes::combine_wide<-1>", "Lanes.Sub"),
-        ("go", "lanes.go", "example.com/lanes.addAVX512", "example.com/lanes.subAVX512", "go.test -test.v"),
+        (
+            "go",
+            "lanes.go",
+            "example.com/lanes.addAVX512",
+            "example.com/lanes.subAVX512",
+            "matrix.test -test.v",
+        ),
         ("rust", "src/lib.rs", "lanes::add_avx512", "lanes::sub_avx512", "release/deps/lanes-"),
     ],
 )

@@ -21,7 +21,8 @@ CMAKE = "cmake_minimum_required(VERSION 3.20)\nproject(demo C)\n"
 PROGRAM = '#include <stdio.h>\nint main(void) { return puts("it ran") < 0; }\n'
 GTEST = "#include <gtest/gtest.h>\nTEST(Demo, Works) {}\n"
 # The image of test_first_project.py, so that no other need be made.
-PACKAGES = ["ccache", "cmake", "g++", "libgmock-dev", "libgtest-dev", "make"]
+PACKAGES = ["ccache", "cmake", "g++", "libgmock-dev", "libgtest-dev", "ninja-build"]
+WITH_MAKE = ["ccache", "g++", "libgmock-dev", "libgtest-dev", "make"]
 MODEL = (REPOSITORY / "examples/tosa/int8.mlir").read_text()
 
 
@@ -41,12 +42,12 @@ def init(host_project, monkeypatch, capsys):
     return init
 
 
-def run_natively(project):
+def run_natively(project, packages=PACKAGES):
     """The commands that init wrote, with no chip under them. Gives the cases that passed, and the log."""
     matrix = project.root / "matrix.toml"
     assert load_matrix(matrix).cells
     text = re.sub(r"(?m)^over = .*", "", matrix.read_text())
-    matrix.write_text(re.sub(r"(?m)^apt = .*", f"apt = {PACKAGES}", text))
+    matrix.write_text(re.sub(r"(?m)^apt = .*", f"apt = {packages}", text))
     project.run()
     (cell,) = load_matrix(matrix).cells
     cases = project.record(cell.slug)["cases"]
@@ -76,28 +77,8 @@ def test_ctest_behind_an_option_and_in_a_folder(init, in_containers):
         }
     )
     assert said.startswith("found CMake, ctest\n")
-    assert suites["ctest"]["apt"] == ["ccache", "cmake", "g++", "make"]
+    assert suites["ctest"]["apt"] == ["ccache", "cmake", "g++", "ninja-build"]
     assert run_natively(in_containers)[0] == ["one"]
-
-
-def test_cmake_with_googletest_and_no_ctest(init, in_containers):
-    _, suites = init(
-        {
-            "CMakeLists.txt": CMAKE + "# add_test(NAME x COMMAND x)\nadd_subdirectory(t)\n",
-            "t/CMakeLists.txt": """
-                enable_language(CXX)
-                find_package(GTest REQUIRED)
-                add_executable(test_tool tool.c)
-                add_executable(${PROJECT_NAME}_unit a.cpp)
-                target_link_libraries(${PROJECT_NAME}_unit
-                  PRIVATE GTest::gtest_main)
-            """,
-            "t/tool.c": "int main(void) { return 1; }",
-            "t/a.cpp": GTEST,
-        }
-    )
-    assert suites["tests"]["apt"] == PACKAGES
-    assert run_natively(in_containers)[0] == ["Works"]
 
 
 @pytest.mark.parametrize("needs", ["a", "$(patsubst %.c,%,$(wildcard *.c))"])
@@ -108,59 +89,48 @@ def test_make_compiles_in_build_and_only_tests_in_run(init, in_containers, needs
         'a: a.c\n\ttest -z "$$MATRIX_CELL"\n\t$(CC) a.c -o a\n'
     )
     init({"Makefile": makefile, "a.c": PROGRAM})
-    assert "it ran" in run_natively(in_containers)[1]
+    assert "it ran" in run_natively(in_containers, WITH_MAKE)[1]
 
 
 def test_make_with_googletest(init, in_containers):
     makefile = "test: a\n\t./a\na: a.cpp\n\t$(CXX) a.cpp -o a -lgtest_main -lgtest\n"
     _, suites = init({"Makefile": makefile, "a.cpp": GTEST})
-    assert "libgtest-dev" in suites["tests"]["apt"]
-    assert run_natively(in_containers)[0] == ["Works"]
+    assert suites["tests"]["apt"] == WITH_MAKE
+    assert run_natively(in_containers, WITH_MAKE)[0] == ["Works"]
 
 
-SIMD = {"k.c": 'int has(void) { return __builtin_cpu_supports("avx2") + HAVE_AVX512_VNNI; }'}
 CTEST = CMAKE + "add_executable(unit t.c)\nadd_test(NAME a COMMAND unit)\n"
-LINKS = CTEST + "target_link_libraries(unit demo::k)\nadd_library(demo::k ALIAS k)\n"
-UNIT = ["matrix-build/**/unit"]
+SIMD = {"k.c": 'int has(void) { return __builtin_cpu_supports("avx2") + HAVE_AVX512_VNNI; }'}
+VULKAN = {"CMakeLists.txt": CTEST + "find_package(Vulkan REQUIRED)\n"}
 
 
-@pytest.mark.parametrize(
-    ("files", "code", "must_cover"),
-    [
-        ({"CMakeLists.txt": CTEST}, UNIT, UNIT),
-        ({"CMakeLists.txt": CTEST + "add_executable(other_test o.c)"}, None, None),
-        (
-            {"CMakeLists.txt": LINKS + "add_library(k k.c)\nadd_library(idle i.c)"},
-            UNIT,
-            ["matrix-build/**/libk.a"],
-        ),
-        ({"CMakeLists.txt": LINKS + "if(X)\nadd_library(k k.c)\nendif()"}, UNIT, UNIT),
-        (
-            {
-                "CMakeLists.txt": LINKS
-                + "add_library(k SHARED k.c)\nset_target_properties(k PROPERTIES OUTPUT_NAME z)"
-            },
-            *[["matrix-build/**/libz.so"]] * 2,
-        ),
-        ({"Makefile": "L = out/libk.so\ncheck: t data\nt: t.c $(L)\n$(L): k.o"}, *[["out/libk.so"]] * 2),
-        ({"Makefile": "check: k run.sh\n"}, ["k"], ["k"]),
-        ({"go.mod": "", "a_test.go": "", "b/b_test.go": "", "b/b.s": ""}, *[["matrix-build/b/go.test"]] * 2),
-        ({"Cargo.toml": "package.name = 'a'", "src/main.rs": "use std::arch::asm;"}, None, None),
-    ],
-)
-def test_the_files_that_hold_the_kernels_are_named_where_the_build_tells(
-    init, host_project, files, code, must_cover
-):
-    said, suites = init(files | SIMD)
-    (suite,) = suites.values()
-    assert (suite.get("code"), suite.get("must_cover")) == (code, must_cover)
-    assert (suite.get("must_run") == ["*"], "Name your library" in said) == (bool(must_cover), not must_cover)
+def test_the_built_files_are_left_to_say_where_the_kernels_are(init, host_project):
+    lists = CTEST + "add_library(k SHARED k.c)\nset_target_properties(k PROPERTIES OUTPUT_NAME k-win)"
+    _, suites = init({"CMakeLists.txt": lists, **SIMD})
+    assert suites["ctest"].keys().isdisjoint(["code", "must_cover", "must_run"])
     cells = load_matrix(host_project.root / "matrix.toml").cells
     assert [cell.axes["tier"] for cell in cells] == ["hsw", "skx", "clx"]
 
 
-def test_a_project_without_vector_code_gets_no_keys_that_would_fail(init):
-    assert "must_run" not in init({"CMakeLists.txt": CTEST, "t.c": PROGRAM})[1]["ctest"]
+@pytest.mark.parametrize(
+    ("files", "axes"),
+    [
+        (VULKAN, {"ctest": ["wave"]}),
+        (VULKAN | SIMD, {"ctest": ["tier"], "ctest-wave": ["wave"]}),
+        ({"CMakeLists.txt": CTEST + "# Vulkan may follow."}, {"ctest": ["tier"]}),
+        ({"Cargo.toml": "[dependencies]\nwgpu = '1'"}, {"cargo": ["wave"]}),
+    ],
+)
+def test_a_vulkan_project_gets_a_wave_suite(init, host_project, files, axes):
+    _, suites = init(files)
+    assert {name: suite["over"] for name, suite in suites.items()} == axes
+    for cell in load_matrix(host_project.root / "matrix.toml").cells:
+        assert any("libvulkan" in package for package in cell.settings.apt) == ("wave" in cell.axes)
+        assert "MATRIX_LAUNCHER" not in cell.settings.run
+
+
+def test_pytests_own_settings_show_that_there_are_tests(init):
+    assert "pytest" in init({"pyproject.toml": "[tool.pytest.ini_options]\npython_files = 'check.py'"})[1]
 
 
 def test_pytest(init, host_project):
@@ -194,20 +164,16 @@ def test_only_tosa_models_are_taken(init, host_project):
     assert cell.id.startswith("models(1.0+INT")
 
 
-def test_what_cannot_be_guessed_is_said(init):
-    lists = CMAKE + "find_package(Rare REQUIRED)\nfind_package(Maybe)\nadd_compile_options(-march=native)\n"
+def test_what_cannot_be_guessed_is_said_and_what_may_be_off_is_not(init):
+    lists = CMAKE + "if(X)\nfind_package(Java REQUIRED)\nadd_compile_options(-march=native)\nendif()"
     said, _ = init({"CMakeLists.txt": lists, "out/CMakeCache.txt": "", "out/test_dependency.py": ""})
-    for words in ("packages of Rare.", "-march=native", "ignore out/", "Set `run` in [suite.tests]"):
-        assert words in said
+    assert "ignore out/" in said and "Set `run` in [suite.tests]" in said
+    assert "Java" not in said and "native" not in said
 
 
-def test_cmake_lists_tests_on_the_chip_and_uses_the_systems_googletest(init):
-    lists = 'option(X_SYSTEM_GTEST "" OFF)\nfind_package(Own REQUIRED)\ngtest_discover_tests(t)\n'
-    said, suites = init({"CMakeLists.txt": CMAKE + lists, "cmake/FindOwn.cmake": ""})
-    assert (
-        "-DX_SYSTEM_GTEST=ON -DCMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE=PRE_TEST" in suites["ctest"]["build"]
-    )
-    assert "Own" not in said
+def test_cmake_lists_tests_on_the_chip(init):
+    _, suites = init({"CMakeLists.txt": CMAKE + "gtest_discover_tests(t)\n"})
+    assert "-DCMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE=PRE_TEST" in suites["ctest"]["build"]
 
 
 def test_an_empty_project_gets_a_file_that_says_what_it_lacks(init, host_project):

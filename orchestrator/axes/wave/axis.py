@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.axes.abilities import AskMachine, LearnedWitnesses
+from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.wave import devices, judge, learning, planning, sizes, witnesses
 from orchestrator.axes.wave.planning import DRIVER, LAYER, SOFTWARE_SIZES
 from orchestrator.errors import SettingError, UsageError
@@ -65,6 +66,11 @@ class WaveAxis:
 
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
         return learning.learn(cell, evidence)
+
+    def start(self, files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
+        from orchestrator.axes.wave.starting import start
+
+        return start(files, test_suites)
 
     def survey(self, site: Site, ask: AskMachine) -> Mapping[str, str]:
         software = f"{', '.join(map(str, SOFTWARE_SIZES))} on the software driver"

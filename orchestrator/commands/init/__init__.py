@@ -11,30 +11,37 @@ from orchestrator.commands.init import cargo, cmake, go, make, meson, python
 from orchestrator.commands.init.sources import Sources
 
 _NOTHING_FOUND = Suite(
-    name="tests", found="no build system, tests or models that init knows", keys={"run": ""}
+    name="tests",
+    found="no build system, tests or models that init knows",
+    keys={"run": ""},
+    notes=[
+        "init looks beside the matrix file for CMakeLists.txt, meson.build, Cargo.toml, go.mod, "
+        "or a Makefile with C, C++ or assembly. For any other build, set the suite's `apt` and `build`."
+    ],
 )
 
 
 def propose(sources: Sources, taken: Collection[str]) -> list[Start]:
     """Return the axes of a first matrix, with at least one suite. No suite gets a name that is `taken`."""
     proposals = (system.propose(sources) for system in (cmake, meson, cargo, go, make))
-    native: Suite | None = next(filter(None, proposals), None)
-    found = [suite for suite in (native, python.propose(sources)) if suite]
+    found = [suite for suite in (next(filter(None, proposals), None), python.propose(sources)) if suite]
     # A suite with no `run` keeps the whole matrix from loading, so it is written only if there is no other.
     complete = [suite for suite in found if suite.is_complete]
     starts = _starts(sources, complete) or _starts(sources, found or [_NOTHING_FOUND])
-    if (not native or native.found.startswith("Make")) and (obstacle := make.obstacle(sources)):
-        first, *others = starts[0].suites
-        starts[0] = replace(starts[0], suites=[replace(first, notes=[obstacle, *first.notes]), *others])
-    return [
-        replace(start, suites=[_renamed_if_taken(taken, suite) for suite in start.suites]) for start in starts
-    ]
+    names, renamed = set[str](), []
+    for start in starts:
+        suites = []
+        for suite in start.suites:
+            name = f"{suite.name}-{start.axis}" if suite.name in names else suite.name
+            names.add(name)
+            suites.append(replace(suite, name=f"matrix-{name}" if name in taken else name))
+        renamed.append(replace(start, suites=suites))
+    return renamed
 
 
 def _starts(sources: Sources, test_suites: Sequence[Suite]) -> list[Start]:
-    starts = (axis.start(sources, test_suites) for axis in BUILT_IN.values() if isinstance(axis, Starts))
-    return [start for start in starts if start.suites]
-
-
-def _renamed_if_taken(taken: Collection[str], suite: Suite) -> Suite:
-    return replace(suite, name=f"matrix-{suite.name}") if suite.name in taken else suite
+    offers = (axis.start(sources, test_suites) for axis in BUILT_IN.values() if isinstance(axis, Starts))
+    starts = [start for start in offers if start.suites]
+    # An axis of which the sources show no sign gets the tests only if no other axis wants them.
+    wanted = {suite.name for start in starts if start.has_signs for suite in start.suites}
+    return [start for start in starts if start.has_signs or start.suites[0].name not in wanted]

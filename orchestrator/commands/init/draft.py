@@ -14,7 +14,8 @@ from orchestrator.support.text import visible
 _LINE = 100
 _HEAD = """\
 # A suite runs once for each value of the axes in its `over` list, and each such run is called a cell.
-# `proofmatrix list` shows the cells, and `proofmatrix run` runs them."""
+# `proofmatrix list` shows the cells, and `proofmatrix run` runs them.
+# Add the Debian packages of the libraries that your build needs to `apt`."""
 _INSTALL = "The jobs that `proofmatrix github workflow` generates use this command to install proofmatrix."
 _INSTALL_LOCALLY = (
     f"{_INSTALL}\nGitHub's runners cannot reach this local path, "

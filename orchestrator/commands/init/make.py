@@ -15,83 +15,26 @@ _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _TEST_TARGETS = ("check", "test", "tests")
 _RULE = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?![:=])([^;#\n]*)", re.MULTILINE)
 _WORD = re.compile(r"(?:\$[({](?:[^(){}]|[({][^(){}]*[)}])*[)}]|[^\s|])+")
-_PLAIN_VARIABLE = re.compile(r"^(\w+)[ \t]*[:?]?=[ \t]*([^$#\n]*?)[ \t]*$", re.MULTILINE)
-_REFERENCE = re.compile(r"\$[({](\w+)[)}]")
-_LIBRARY = re.compile(r"([\w.-]+/)*lib[\w.-]+\.(a|so)")
-_PROGRAM = re.compile(r"([\w.-]+/)*[\w-]+")
+#: With this variable set, each googletest program writes a report of its own.
+_GTEST_OUTPUT = 'GTEST_OUTPUT="xml:$PWD/matrix-reports/"'
 
 
 def propose(sources: Sources) -> Suite | None:
     makefiles = sources.at_top(*_MAKEFILES)
     if not makefiles or not sources.has_native_code:
         return None
-    text = _joined_lines(sources, makefiles[0])
+    text = native.text_of(sources, makefiles[:1]).replace("\\\n", " ")
     rules = _rules(text)
     target = next((name for name in _TEST_TARGETS if name in rules), None)
-    has_gtest = bool(re.search(r"-lgtest|pkg-config.*\bgtest", text))
-    packages = ["g++", "make"]
-    if has_gtest:
-        packages += native.PACKAGES["gtest"]
-    if "pkg-config" in text:
-        packages.append("pkgconf")
-    keys = native.build_keys(packages, _build(makefiles[0], _needs(target, rules) if target else []))
-    if target and has_gtest:
-        keys |= {"run": f"{native.GTEST_OUTPUT} make {target}", "junit": native.GTEST_REPORTS}
-    else:
-        keys["run"] = f"make {target}" if target else ""
-    made = _made_for(target, text, sources) if target else []
-    return Suite(
-        name="tests",
-        found="Make, googletest" if has_gtest else "Make",
-        keys=keys,
-        build_text=text,
-        libraries=[name for name in made if _LIBRARY.fullmatch(name)],
-        programs=[name for name in made if _PROGRAM.fullmatch(name)],
-    )
-
-
-def obstacle(sources: Sources) -> str | None:
-    """Return a sentence that says why a Makefile of the project gives no command to test with."""
-    if makefiles := sources.at_top(*_MAKEFILES):
-        if not sources.has_native_code:
-            return f"{makefiles[0]} is not used, because the project has no C, C++ or assembly of its own."
-        if _rules(_joined_lines(sources, makefiles[0])).keys().isdisjoint(_TEST_TARGETS):
-            return (
-                f"{makefiles[0]} gives no test command, because it has no target named check, test or tests. "
-                "init does not read the files that it includes."
-            )
-    elif templates := sources.at_top("Makefile.in", "Makefile.am"):
-        return (
-            f"{templates[0]} is not used, because configure must turn it into a Makefile. "
-            "Run configure and make in the suite's `build`."
+    keys = native.build_keys(["make"], text, _build(makefiles[0], _needs(target, rules) if target else []))
+    if not target:
+        return Suite(
+            name="tests", found="Make, with no target check, test or tests", keys={**keys, "run": ""}
         )
-    elif sources.has_native_code and (below := sources.named(*_MAKEFILES)):
-        nearest = min(below, key=lambda path: len(path.parts))
-        return (
-            f"{nearest} is not used, because it is not beside the matrix file. "
-            f"Run init in {nearest.parent}/, or call make with -C in the suite's `build` and `run`."
-        )
-    return None
-
-
-def _joined_lines(sources: Sources, makefile: str) -> str:
-    return sources.text(makefile).replace("\\\n", " ")
-
-
-def _made_for(target: str, text: str, sources: Sources) -> list[str]:
-    """Return the files that Make builds for a target. Only variables with a plain value are expanded."""
-    variables = dict(_PLAIN_VARIABLE.findall(text))
-    rules = _rules(_REFERENCE.sub(lambda found: variables.get(found[1], found[0]), text))
-    reached = _needs(target, rules)
-    for name in reached:
-        reached += [need for need in dict.fromkeys(rules.get(name, ())) if need not in reached]
-    # Make builds a program from a source of the same name without any rule.
-    implicit = {str(path.with_suffix("")) for path in sources.named("*.c", "*.cc", "*.cpp")}
-    return [
-        name
-        for name in reached
-        if (rules.get(name) or name in implicit) and name not in rules.get(".PHONY", ())
-    ]
+    if re.search(r"-lgtest|pkg-config.*\bgtest", text):
+        keys |= {"run": f"{_GTEST_OUTPUT} make {target}", "junit": "matrix-reports/*.xml"}
+        return Suite(name="tests", found="Make, googletest", keys=keys)
+    return Suite(name="tests", found="Make", keys={**keys, "run": f"make {target}"})
 
 
 def _rules(text: str) -> dict[str, list[str]]:

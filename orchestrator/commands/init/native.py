@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
+from orchestrator.commands.init.sources import Sources
+
+# The folder is not named `build`, since the inputs may have one that holds another machine's CMake cache.
+FOLDER = "matrix-build"
 JOBS = '-j"$(nproc)"'
-#: With this variable set, each googletest program writes a report of its own.
-GTEST_OUTPUT = 'GTEST_OUTPUT="xml:$PWD/matrix-reports/"'
-GTEST_REPORTS = "matrix-reports/*.xml"
-#: Debian's packages for each dependency that a build file may name, in lower case.
-PACKAGES = {
-    "benchmark": ("libbenchmark-dev",),
-    "blas": ("libopenblas-dev",),
-    "boost": ("libboost-all-dev",),
-    "catch2": ("libcatch2-dev",),
-    "dnnl": ("libdnnl-dev",),
-    "doctest": ("doctest-dev",),
-    "eigen3": ("libeigen3-dev",),
-    "fmt": ("libfmt-dev",),
-    "git": ("git",),
-    "gtest": ("libgmock-dev", "libgtest-dev"),
-    "lapack": ("libopenblas-dev",),
-    "openmp": (),
-    "pkgconfig": ("pkgconf",),
-    "python": ("python3-dev",),
-    "python3": ("python3-dev",),
-    "threads": (),
-    "zlib": ("zlib1g-dev",),
+_TEST_OPTION = re.compile(r"(?i)(\w+_)?(build|enable|with)_(unit_?)?test(s|ing)?|([^\W_]+_)?test(s|ing)?")
+_OPPOSITE = re.compile(r"(?i)(^|_)(disable|skip|no|without)_")
+#: Debian's packages for the tools that tests commonly need, by a pattern of the build files.
+_PACKAGES = {
+    r"(\b|-l)(gtest|googletest)": ("libgmock-dev", "libgtest-dev"),
+    r"\bcatch2\b": ("libcatch2-dev",),
+    r"\bdoctest\b": ("doctest-dev",),
+    r"(\b|_)nasm\b": ("nasm",),
+    r"\bpkg-?config\b": ("pkgconf",),
+    r"FetchContent_Declare|ExternalProject_Add|CPMAddPackage": ("ca-certificates", "git"),
 }
 
 # Debian's folder has a link for each compiler, cross compilers too, so no build file has to change. It may
@@ -40,15 +34,20 @@ if grep -rqiI '[.]include[[:space:]\\]*"' .; then export CCACHE_DISABLE=1; fi
 """.lstrip()
 
 
-def build_keys(packages: Iterable[str], command: str) -> dict[str, str | list[str]]:
+def text_of(sources: Sources, paths: Iterable[str | PurePosixPath]) -> str:
+    """Return the text of build files, without the lines that are comments."""
+    return re.sub(r"(?m)^[ \t]*#.*", "", "\n".join(map(sources.text, paths)))
+
+
+def turns_on_tests(option: str) -> bool:
+    name = option.replace("-", "_")
+    return bool(_TEST_OPTION.fullmatch(name)) and not _OPPOSITE.search(name)
+
+
+def build_keys(tools: Iterable[str], build_text: str, command: str) -> dict[str, str | list[str]]:
     """Return the keys for a build with a compiler cache, since every edit leads to a clean build."""
-    return {"apt": sorted({"ccache", *packages}), "keep": [".ccache"], "build": _USE_CCACHE + command}
-
-
-def notes_on_unknown(dependencies: Iterable[str]) -> list[str]:
-    names = ", ".join(sorted(set(dependencies)))
-    return (
-        [f"init does not know the Debian packages of {names}. Add them to the suite's `apt`."]
-        if names
-        else []
-    )
+    apt = {"ccache", "g++", *tools}
+    for pattern, packages in _PACKAGES.items():
+        if re.search(pattern, build_text, re.IGNORECASE):
+            apt.update(packages)
+    return {"apt": sorted(apt), "keep": [".ccache"], "build": _USE_CCACHE + command}

@@ -20,7 +20,8 @@ _REQUIREMENTS = (
 
 
 def propose(sources: Sources) -> Suite | None:
-    if not sources.named("test_*.py", "*_test.py", "pytest.ini"):
+    is_configured = "[tool.pytest" in sources.text("pyproject.toml")
+    if not is_configured and not sources.named("test_*.py", "*_test.py", "pytest.ini"):
         return None
     if not (wanted := _to_install(sources)):
         keys = {"apt": ["python3-pytest"], "run": f"python3 {_PYTEST}", "junit": "report.xml"}

@@ -13,6 +13,8 @@ from orchestrator.support.text import text_of
 _VENDORED = frozenset(
     ("third_party", "thirdparty", "3rdparty", "extern", "external", "vendor", "node_modules", "googletest")
 )
+#: Meson keeps its dependencies here.
+_VENDORED |= {"subprojects"}
 #: Each of these files shows that a tool made its folder.
 _GENERATED = ("CMakeCache.txt", "pyvenv.cfg", "CACHEDIR.TAG")
 _NATIVE = ("*.c", "*.cc", "*.cpp", "*.cxx", "*.s", "*.S", "*.asm")

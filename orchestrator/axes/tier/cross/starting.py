@@ -6,10 +6,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orchestrator.axes.starting import Suite
+from orchestrator.axes.starting import ProjectFiles, Suite
 from orchestrator.axes.tier.isa import architecture_of, find_chip
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _FIXED_COMPILER = re.compile(r"(?m)^(CC|CXX)\s*:?=\s*(gcc|g\+\+|cc|c\+\+|clang)")
 #: Each of Debian's Rust toolchains needs its own standard library for the chip's architecture.
 _RUST_LIBRARIES = {"cargo": "libstd-rust-dev:{arch}", "cargo-web": "libstd-rust-web-dev:{arch}"}
@@ -21,7 +22,7 @@ _WITHOUT_PIP = (
 _USE_SYSROOT = "pip builds for this machine and not for these chips, so take the packages from `sysroot`."
 
 
-def adapted(suite: Suite, flags: Sequence[str]) -> Suite:
+def adapted(suite: Suite, flags: Sequence[str], files: ProjectFiles) -> Suite:
     """Return the suite as it must be to build for every one of these chips."""
     foreign = [flag for flag in flags if isinstance(architecture_of(find_chip(flag)), ForeignArchitecture)]
     packages = suite.keys.get("apt")
@@ -36,5 +37,7 @@ def adapted(suite: Suite, flags: Sequence[str]) -> Suite:
         return replace(suite, keys={"sysroot": packages, **suite.keys, "apt": []})
     apt = [f"{name}:{{arch}}" if name.endswith("-dev") else name for name in packages]
     apt += [library for name, library in _RUST_LIBRARIES.items() if name in packages]
-    notes = [*suite.notes, *[_OVERRIDE] * bool(_FIXED_COMPILER.search(suite.build_text))]
+    notes = list(suite.notes)
+    if "make" in packages and _FIXED_COMPILER.search("\n".join(map(files.text, _MAKEFILES))):
+        notes.append(_OVERRIDE)
     return replace(suite, keys={**suite.keys, "apt": apt}, notes=notes)
