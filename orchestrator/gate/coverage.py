@@ -8,6 +8,7 @@ from operator import add
 from pathlib import Path
 
 from orchestrator.errors import UsageError
+from orchestrator.gate.cases import Unpassed
 from orchestrator.gate.standing import Standing, State
 from orchestrator.results import details
 from orchestrator.runtimes.base import WORKSPACE
@@ -24,6 +25,8 @@ class Run:
     #: The fraction of the unit's parts, such as vector instructions, that ran. It is None if that is unknown.
     share: float | None
     remark: str
+    #: The tests that reached it in a cell that passed, if none of them passed itself.
+    unpassed_tests: tuple[str, ...] = ()
 
 
 @dataclass(kw_only=True)
@@ -205,10 +208,21 @@ class Table:
             self._ranks.setdefault(value, (standing.ranks[position] if standing.ranks else 0, number))
         self.everywhere |= coverage.everywhere
         self.lists_all |= coverage.everywhere or any(unit.size for unit in coverage.units)
+        record = standing.fresh_record
+        unpassed = Unpassed(record.cases if record and standing.state is State.PASSED else ())
         for unit in coverage.units:
-            self._add_unit(standing, coverage, unit, is_feature=False)
+            tests = unit.tests if unpassed.are_all(unit.tests) else ()
+            self._add_unit(standing, coverage, unit, is_feature=False, unpassed_tests=tests)
 
-    def _add_unit(self, standing: Standing, coverage: Coverage, unit: Unit, *, is_feature: bool) -> None:
+    def _add_unit(
+        self,
+        standing: Standing,
+        coverage: Coverage,
+        unit: Unit,
+        *,
+        is_feature: bool,
+        unpassed_tests: tuple[str, ...] = (),
+    ) -> None:
         keys: list[tuple[object, ...]] = [(coverage.machine, is_feature, unit.key)]
         if unit.digest:
             keys.append((coverage.machine, unit.name, unit.sets[:1], unit.size, unit.digest))
@@ -222,8 +236,16 @@ class Table:
         row.files.add(unit.file)
         row.required |= unit.required
         row.is_runnable |= unit.is_runnable
-        _add_parts(row, unit, coverage.sources, passed=standing.state is State.PASSED)
-        _add_runs(row, unit, standing)
+        run = Run(
+            cell=standing.id,
+            slug=standing.slug,
+            passed=standing.state is State.PASSED and not unpassed_tests,
+            share=unit.share_that_ran,
+            remark=unit.remark,
+            unpassed_tests=unpassed_tests,
+        )
+        _add_parts(row, unit, coverage.sources, passed=run.passed)
+        _add_runs(row, unit, run)
 
 
 def _libraries_first(unit: Unit) -> tuple[bool, int, str]:
@@ -244,10 +266,7 @@ def _add_parts(row: Row, unit: Unit, sources: Sequence[str], *, passed: bool) ->
         build.passed_parts |= unit.parts_that_ran
 
 
-def _add_runs(row: Row, unit: Unit, standing: Standing) -> None:
-    passed = standing.state is State.PASSED
-    share = unit.share_that_ran
-    run = Run(cell=standing.id, slug=standing.slug, passed=passed, share=share, remark=unit.remark)
+def _add_runs(row: Row, unit: Unit, run: Run) -> None:
     for value in unit.ran_at:
         row.runs.setdefault(value, []).append(run)
     if unit.ran_at and (not row.command or (unit.test and not row.test)):

@@ -30,7 +30,15 @@ def for_unmet(needs: SuiteNeeds, table: Table, rows: Sequence[Row]) -> Iterator[
             groups[row.unit.file, bool(row.runs) and not row.values].append(row)
     for (file, is_unpassed), group in sorted(groups.items()):
         reason = _reason(needs, table, file, group)
-        if is_unpassed:
+        tests = {
+            test for row in group for runs in row.runs.values() for run in runs for test in run.unpassed_tests
+        }
+        if is_unpassed and tests:
+            names = listed(sorted(tests), most=_MOST_NAMED)
+            # An emulator knows only the test that reached an instruction first.
+            remedy = f"have a test that passes reach it, in a run without {names} or before that"
+            yield f"{reason}\nit is known to have run only in {names}, which did not pass", remedy
+        elif is_unpassed:
             ids = sorted({cell for row in group for cell in row.cells()})
             where = f"this code ran only in {listed(ids, most=_MOST_NAMED)}, which did not pass"
             yield f"{reason}\n{where}", f"get {listed(ids, 'or', most=_MOST_NAMED)} to pass"
@@ -84,7 +92,8 @@ def _described(needs: SuiteNeeds, table: Table, name: str, members: Sequence[Row
         share = percent(max(member.passed_share or 0 for member in members))
         remarks.append(f"only {share} ran, and min_share is {needs.min_share(row):g}")
     elif row.unit.could_run_at:
-        remarks.append(f"{row.unit.could_run_at[0]} can run it")
+        suited = [value for value in row.unit.could_run_at if value in table.judged_at]
+        remarks.append(f"{(suited or row.unit.could_run_at)[0]} can run it")
     elif row.unit.sets:
         remarks.append(f"no {table.axis} can run it")
     return f"{name} ({'; '.join(remarks)})" if remarks else name

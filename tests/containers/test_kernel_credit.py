@@ -35,6 +35,17 @@ SOURCES = {
     "no_id.c": """
         KERNEL(mix, "avx2", __m256i, _mm256_add_epi32)
         int main(void) { a[8] = MARK; mix((void *)a); }""",
+    "cases.c": r"""
+        #include <stdio.h>
+        KERNEL(good, "avx2", __m256i, _mm256_add_epi32) KERNEL(wrong, "avx2", __m256i, _mm256_sub_epi32)
+        static void begin(const char *name) { printf("[ RUN      ] K.%s\n", name); fflush(stdout); }
+        int main(int count, char **words) {
+          begin("Good"); good((void *)a);
+          begin("Wrong"); good((void *)a); wrong((void *)a);
+          FILE *report = fopen("r.xml", "w");
+          fprintf(report, "<testsuite><testcase classname='K' name='Good'/>");
+          fprintf(report, "<testcase classname='K' name='Wrong'><%s/></testcase></testsuite>", words[1]);
+        }""",
     "shared.c": """
         static const __m256i bias = {1, 2, 3, 4};
         char padding[PADDING] = {1};
@@ -43,7 +54,7 @@ SOURCES = {
 }
 BUILD = """
 gcc -O1 baseline.c -o baseline; gcc -O1 -static underscore.c -o underscore -lm
-gcc -O3 clones.c -o clones; gcc -O1 split.c -o split
+gcc -O1 cases.c -o cases; gcc -O3 clones.c -o clones; gcc -O1 split.c -o split
 gcc -O1 shared.c -DPADDING=1 -DOP=_mm256_add_epi32 -o one
 gcc -O1 shared.c -DPADDING=9999 -DOP=_mm256_add_epi32 -o two -static
 gcc -O1 shared.c -DPADDING=1 -DOP=_mm256_xor_si256 -o other
@@ -67,6 +78,10 @@ def project(shared_docker_project):
         f"[suite.{name}]\nover = 'tier'\nrun = './{name}'\nmust_cover = '{name}'\nwitness = '{witness}'\n"
         for name, witness in WITNESSES.items()
     ]
+    for result in ("failure", "skipped", "system-out"):
+        keys = f"run = './cases {result}'\njunit = 'r.xml'\nwitness = 'AVX2'\n"
+        xfail = "xfail = { 'K.Wrong' = 'a bug' }\n" if result == "failure" else ""
+        suites.insert(0, f"[suite.{result}]\nover = 'tier'\n{keys}{xfail}")
     both = "over = 'tier'\nrun = './build1'\nmust_cover = 'build?'\nwitness = 'AVX2'\n"
     project.matrix(
         "axes.tier = ['skx']\n[defaults]\napt = ['gcc', 'libc6-dev']\nmust_run = '*'\n"
@@ -101,6 +116,13 @@ def test_each_target_clone_is_a_kernel(ran):
 
 def test_a_split_function_is_one_kernel(ran):
     assert ran["split"] == {"find": True, "dead": False}
+
+
+def test_only_a_case_that_passed_proves_a_kernel(project):
+    uncovered = json.loads(project.call("gate", "--json", expect=1))["uncovered"]
+    assert uncovered["failure"] == uncovered["skipped"] == ["wrong"]
+    assert "system-out" not in uncovered
+    assert "only in K.Wrong, which did not pass" in project.call("gate", expect=1)
 
 
 def test_without_a_build_id_another_build_is_not_credited(project):

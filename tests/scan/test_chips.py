@@ -39,6 +39,12 @@ def test_every_chip_is_stood_for_and_a_second_round_adds_nothing(architecture):
     assert chips_for(architecture, sets, chips) == []
 
 
+def test_a_kernel_that_only_calls_its_sets_code_is_advised_by_its_name():
+    advice = Advice(X86, ["AVX", "AVX2", "AVX512F", "AVX512_VPCLMULQDQ"])
+    names = ("crc_vpclmulqdq", "inflateAVX2", "fft_avx512_7", "crc_gfni")
+    assert [advice.chips_that_pick(["AVX"], name)[0] for name in names] == ["icl", "hsw", "skx", "snb"]
+
+
 def test_a_newer_chip_will_do_unless_the_binary_has_something_better_for_it():
     assert "hsw" in Advice(X86, ["AVX", "AVX512F"]).chips_that_pick(["AVX"])
     assert Advice(X86, ["AVX", "AVX2"]).chips_that_pick(["AVX"]) == ("snb", "ivb")

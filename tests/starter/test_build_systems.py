@@ -45,7 +45,8 @@ def test_meson_builds_first_and_reports_its_tests(init, host_project, engine):
     said, _ = init(MESON)
     assert said.startswith("found Meson\n") and "rare" not in said
     matrix = host_project.root / "matrix.toml"
-    matrix.write_text(re.sub(r"(?m)^over = .*", "artifacts = '**/libk.so'", matrix.read_text()))
+    text = re.sub(r"(?m)^checks = .*", "artifacts = '**/libk.so'", matrix.read_text())
+    matrix.write_text(re.sub(r"(?m)^over = .*", "", text))
     host_project.run("--runtime", "docker")
     (case,) = host_project.record("meson")["cases"]
     assert case["name"].endswith("one") and case["status"] == "passed"

@@ -46,7 +46,7 @@ def run_natively(project, packages=PACKAGES):
     """The commands that init wrote, with no chip under them. Gives the cases that passed, and the log."""
     matrix = project.root / "matrix.toml"
     assert load_matrix(matrix).cells
-    text = re.sub(r"(?m)^over = .*", "", matrix.read_text())
+    text = re.sub(r"(?m)^(over|checks) = .*", "", matrix.read_text())
     matrix.write_text(re.sub(r"(?m)^apt = .*", f"apt = {packages}", text))
     project.run()
     (cell,) = load_matrix(matrix).cells
@@ -108,6 +108,7 @@ def test_the_built_files_are_left_to_say_where_the_kernels_are(init, host_projec
     lists = CTEST + "add_library(k SHARED k.c)\nset_target_properties(k PROPERTIES OUTPUT_NAME k-win)"
     _, suites = init({"CMakeLists.txt": lists, **SIMD})
     assert suites["ctest"].keys().isdisjoint(["code", "must_cover", "must_run"])
+    assert suites["ctest"]["checks"] == ["bounds"]
     cells = load_matrix(host_project.root / "matrix.toml").cells
     assert [cell.axes["tier"] for cell in cells] == ["hsw", "skx", "clx"]
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tier import isa
+from orchestrator.axes.tier.checks import BOUNDS
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.cross import starting as cross
 from orchestrator.axes.tier.isa.protocol import SourceSign
@@ -23,12 +25,16 @@ def start(files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
     return Start(
         axis=AXIS,
         values=flags,
-        suites=[cross.adapted(suite, named, files) for suite in test_suites],
+        suites=[cross.adapted(_with_checks(suite), named, files) for suite in test_suites],
         comment="\n".join(["`proofmatrix learn` adds the other chips that your binaries call for.", *legend]),
         advice="The first run ends unproven; `proofmatrix learn` then adds witnesses and chips.",
         remark="A cell is unproven until it has a witness. After a run, `proofmatrix learn` writes them.",
         has_signs=bool(named),
     )
+
+
+def _with_checks(suite: Suite) -> Suite:
+    return replace(suite, keys={**suite.keys, "checks": [BOUNDS]})
 
 
 def _chips_named_in(files: ProjectFiles, signs: Mapping[str, SourceSign]) -> tuple[str, ...]:

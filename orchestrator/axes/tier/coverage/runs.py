@@ -93,8 +93,10 @@ class Survey:
         # The sets must not depend on what ran, since they are part of the key by which cells are merged.
         highest = max(copies, key=lambda unit: rank(self._architecture, unit.sets[0]))
         best = max(copies, key=lambda unit: (bool(unit.ran_at), unit.share_that_ran or 0, unit.size))
+        ran = [unit.tests for unit in copies if unit.ran_at]
         return replace(
             best,
+            tests=tuple(sorted(set().union(*ran))) if all(ran) else (),
             sets=highest.sets,
             could_run_at=highest.could_run_at,
             counts=dict(sum((Counter(unit.counts) for unit in copies), Counter())),
@@ -126,6 +128,7 @@ class Survey:
         deciding = [site for site in sites if sets[0] in map(plain, site.sets)] or sites
         # Start-up code may reach a kernel before any test does, and the test is the more useful answer.
         first = next((site for site in deciding if site.test), deciding[0]) if has_run else None
+        tests = {test for site in deciding for test in (site.test, *site.other_tests)}
         counted = [site for site in sites if site.is_evidence]
         return Unit(
             file=file,
@@ -134,11 +137,12 @@ class Survey:
             is_named=bool(function.symbols),
             sets=tuple(sets),
             ran_at=(self._chip.flag,) if has_run else (),
-            could_run_at=self._advice.chips_that_pick(sets),
+            could_run_at=self._advice.chips_that_pick(sets, function.name if function.symbols else ""),
             counts=self._counts_by_width(counted, own_sets=sets),
             counted_in=tuple(dict.fromkeys(site.file.path for site in counted)),
             command=first.command[:_LONGEST_COMMAND] if first else "",
             test=first.test if first else "",
+            tests=() if "" in tests else tuple(sorted(tests)),
         )
 
     def _counts_by_width(self, sites: Iterable[Site], own_sets: Sequence[str] = ()) -> dict[str, int]:

@@ -21,6 +21,7 @@ _ESCAPE = re.compile(r"\\([\\tn])")
 _ESCAPED = {"\\": "\\", "t": "\t", "n": "\n"}
 _NONE = "-1"
 _CULPRIT_FIELDS = 5
+_MOST_TESTS = 8
 _KILLED = "a process was killed before it could be counted"
 
 #: A mnemonic, and its sets joined by commas. Intel SDE gives only one of the two at a time.
@@ -39,6 +40,8 @@ class Reached:
     #: The command line and the test that first reached it.
     command: str = ""
     test: str = ""
+    #: Some tests that reached it first in other launches.
+    other_tests: tuple[str, ...] = ()
 
 
 @dataclass(kw_only=True, eq=False)
@@ -265,6 +268,8 @@ class _Launch:
         ran, key = self._files[file], (int(offset, 16), (mnemonic, sets))
         if reached := ran.sites.get(key):
             reached.count += _count(count)
+            if (other := self._tests[test]) != reached.test and other not in reached.other_tests:
+                reached.other_tests = (*reached.other_tests, other)[:_MOST_TESTS]
         else:
             ran.sites[key] = Reached(_count(count), self._commands[process], self._tests[test])
         ran.programs.add(self._programs[process])

@@ -113,6 +113,8 @@ class Site:
     #: The command line and the test that first reached it.
     command: str
     test: str
+    #: Some tests that reached it first in other launches.
+    other_tests: tuple[str, ...] = ()
     #: The runtime inside its file that it belongs to, or may belong to.
     linked_runtime: str = ""
 
@@ -220,5 +222,6 @@ def _sites(file: CodeFile, architecture: Architecture) -> Iterator[Site]:
             count=reached.count,
             command=reached.command,
             test=reached.test,
+            other_tests=reached.other_tests,
             linked_runtime=linked,
         )

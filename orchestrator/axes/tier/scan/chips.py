@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from orchestrator.axes.tier import emulators
 from orchestrator.axes.tier.isa import Architecture, Chip, find_chip
-from orchestrator.axes.tier.scan.levels import best_chip, preference
+from orchestrator.axes.tier.scan.incidental import words_of
+from orchestrator.axes.tier.scan.levels import best_chip, preference, rank
 
 #: Scalable code can be right at one vector length and wrong at another, so it gets two.
 _AT_TWO_LENGTHS = {"SVE": ("neoverse-v2", "a64fx"), "RVV": ("rva23+vlen128", "rva23+vlen256")}
@@ -45,11 +46,19 @@ class Advice:
     def __init__(self, architecture: Architecture, sets: Iterable[str]) -> None:
         self._architecture, self._sets = architecture, frozenset(sets)
         self._kinds = _by_kind(architecture, self._sets)
+        #: The lowest of the sets that a word of a name may stand for, as `vnni` does for AVX512_VNNI.
+        self._by_word: dict[str, str] = {}
+        for isa_set in sorted(self._sets, key=lambda name: (rank(architecture, name), name)):
+            word = isa_set.rpartition("_")[2].lower()
+            self._by_word.setdefault("avx512" if word == "avx512f" else word, isa_set)
 
-    def chips_that_pick(self, kernel_sets: Sequence[str]) -> tuple[str, ...]:
+    def chips_that_pick(self, kernel_sets: Sequence[str], name: str = "") -> tuple[str, ...]:
         """Return the oldest such chip, and then those that the binaries cannot tell from it."""
         if not (best := best_chip(self._architecture, kernel_sets)):
             return ()
+        # `crc_vpclmulqdq` may hold only AVX, and call the functions that hold the rest.
+        named = [self._by_word[word] for word in words_of(name) if word in self._by_word]
+        best = best_chip(self._architecture, [*kernel_sets, *named]) or best
         # The binaries say nothing about a function that lies in another file.
         if not self._sets.issuperset(kernel_sets):
             return (best,)

@@ -68,19 +68,24 @@ def contents_of(
     for each in objects:
         with _reading(each.member):
             scan.add(each, {number: next(remaining) for number in each.regions}, debug, with_lines)
+    name = PurePosixPath(label or path).name
+    kernels = named_apart(incidental.marked(scan.kernels, objects[0].member.data, name))
     return Contents(
         architecture=architecture.name,
         identity=scan.identity if len(objects) == 1 else "",
         layout=objects[0].image.layout,
         code_may_move=objects[0].image.elf["e_machine"] in _RELAXING_MACHINES,
-        kernels=named_apart(
-            incidental.marked(scan.kernels, objects[0].member.data, PurePosixPath(label or path).name)
-        ),
+        kernels=tuple(kernel for kernel in kernels if not _is_a_dependencys_baseline(kernel)),
         sets={isa_set: dict(counts) for isa_set, counts in scan.sets.items()},
         sources=tuple(scan.sources),
         undecoded=sum(found.undecoded for found in decoded),
         problem=_HIDDEN_LIBC.format(label) if hides_its_c_library(path) and not debug else scan.problem,
     )
+
+
+def _is_a_dependencys_baseline(kernel: Kernel) -> bool:
+    """Say whether a kernel is such as `memchr`'s `find_sse2`, which Rust links into every program."""
+    return kernel.is_baseline and kernel.incidental == incidental.DEPENDENCY
 
 
 @contextmanager

@@ -24,7 +24,7 @@ class Kernel:
     members: Mapping[str, tuple[int, ...]]
     #: The source of each instruction, as an index into `Contents.sources` and a line. It may be empty.
     lines: tuple[tuple[int, int], ...] = ()
-    #: The position among the file's kernels of the first copy of the same function, if that is another one.
+    #: The position in the scan of the first copy of the same function, if that is another one.
     copy_of: int | None = None
     #: Whether it holds only the baseline's sets, which are then its `sets`.
     is_baseline: bool = False
