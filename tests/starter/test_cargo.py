@@ -82,7 +82,7 @@ def test_a_discarded_or_inlined_kernel_is_not_green(docker_project):
     fixed = LIBRARY.replace('cfg!(target_feature = "avx2")', 'is_x86_feature_detected!("avx2")')
     project.write("crates/sum/src/lib.rs", fixed.replace("// inline(never)", "#[inline(never)]"))
     project.run()
-    project.call("learn")
+    project.call("learn", "cargo")
     assert "mask" not in project.call("gate")
     assert [case["name"] for case in project.record("cargo-hsw")["cases"]] == ["counts_in_its_own_folder"]
     rows = json.loads(project.call("coverage", "--json", expect=0))

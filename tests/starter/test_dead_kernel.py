@@ -32,7 +32,7 @@ def test_the_gate_names_the_dead_kernel_until_the_dispatcher_is_mended(
     shutil.copytree(PROJECTS / language, project.root, dirs_exist_ok=True)
     project.call("init", expect=0)
     assert "1 unproven" in project.run(expect=1)
-    assert f'"AVX512F_512 in {live}"' in project.call("learn", expect=0)
+    assert f'"AVX512F_512 in {live}"' in project.call("learn", "tier=*", expect=0)
     project.run()
     (blocker,) = json.loads(project.call("gate", "--json", expect=1))["blockers"]
     assert blocker["reason"].endswith(f": {dead} (AVX512F; skx can run it)")

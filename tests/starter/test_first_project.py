@@ -66,7 +66,7 @@ def test_a_new_project_ends_green_and_a_broken_dispatcher_turns_the_gate_red(tie
     matrix.write_text(re.sub(r"(?m)^tier = .*", 'tier = ["hsw", "clx"]', matrix.read_text()))
     project.run(expect=1)
     assert [project.verdict(slug)[0] for slug in ("ctest-hsw", "ctest-clx")] == ["unproven"] * 2
-    assert "AVX512_VNNI" in project.call("learn", expect=0)
+    assert "AVX512_VNNI" in project.call("learn", "tier=*", expect=0)
     project.run()
     project.call("github", "workflow", expect=0)
     project.call("gate", expect=0)
