@@ -16,6 +16,7 @@ FROM objects AS emulators
 COPY patches/*.patch /patches/
 COPY counter/counter.h counter/ledger.h linux-user/
 COPY chip linux-user/chip/
+COPY fast linux-user/fast/
 RUN rm /patches/00-build.patch \
  && for change in /patches/*.patch; do patch -s -p1 --fuzz=0 -i "$change" || exit; done \
  && ninja -C build -t inputs qemu-aarch64 qemu-riscv64 | grep '\.o$' | xargs ninja --quiet -C build -j"$(nproc)"

@@ -1,0 +1,196 @@
+/*
+ * Arm's vector loads and stores. Those that check memory tags or alignment are left to QEMU.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#include "qemu/osdep.h"
+#include "accel/tcg/cpu-ldst.h"
+#include "arm.h"
+
+typedef union {
+    struct { uint8_t is_store, first, repeats, fields, bytes, size; };
+    uint64_t bits;
+} Structures;
+
+typedef union {
+    struct { uint8_t reg, predicate, size, memory_size, is_signed; };
+    uint64_t bits;
+} Broadcast;
+
+static uint64_t load_element(CPUARMState *env, vaddr address, int size, uintptr_t return_address)
+{
+    switch (size) {
+    case 1: return cpu_ldub_data_ra(env, address, return_address);
+    case 2: return cpu_lduw_le_data_ra(env, address, return_address);
+    case 4: return cpu_ldl_le_data_ra(env, address, return_address);
+    default: return cpu_ldq_le_data_ra(env, address, return_address);
+    }
+}
+
+static void store_element(CPUARMState *env, vaddr address, int size, uint64_t value, uintptr_t return_address)
+{
+    switch (size) {
+    case 1: return cpu_stb_data_ra(env, address, value, return_address);
+    case 2: return cpu_stw_le_data_ra(env, address, value, return_address);
+    case 4: return cpu_stl_le_data_ra(env, address, value, return_address);
+    default: return cpu_stq_le_data_ra(env, address, value, return_address);
+    }
+}
+
+static int vector_bytes(CPUARMState *env)
+{
+    return EX_TBFLAG_A64(env->hflags, VL) * 16 + 16;
+}
+
+/* The fallback at the end of a page. It moves the same pieces in the same order as QEMU's own code. */
+static void move_structures(CPUARMState *env, vaddr address, uint64_t bits, uintptr_t return_address)
+{
+    Structures move = { .bits = bits };
+
+    for (int repeat = 0; repeat < move.repeats; repeat++) {
+        for (int at = 0; at < move.bytes; at += move.size) {
+            for (int field = 0; field < move.fields; field++, address += move.size) {
+                void *element = (char *)env + register_offset(move.first + repeat + field) + at;
+                if (move.is_store) {
+                    store_element(env, address, move.size, ldn_le_p(element, move.size), return_address);
+                } else {
+                    stn_le_p(element, move.size, load_element(env, address, move.size, return_address));
+                }
+            }
+        }
+    }
+}
+
+static void set_fallback(Operation *op, const void *function, uint64_t bits)
+{
+    Argument arguments[] = { { STATE_POINTER }, { INPUT }, { IMMEDIATE, bits }, { RETURN_ADDRESS } };
+
+    op->fallback.function = function;
+    op->fallback.count = ARRAY_SIZE(arguments);
+    memcpy(op->fallback.arguments, arguments, sizeof(arguments));
+}
+
+static bool is_plain(MemOp access)
+{
+    return fast_vectors && !(access & (MO_BSWAP | MO_AMASK));
+}
+
+static bool add_move(const Operation *op, TCGv_i64 address)
+{
+    return add_operation(op, NULL, (TCGTemp *[MOST_INPUTS]){ tcgv_i64_temp(address) });
+}
+
+/* QEMU writes a register in pieces, which stalls the next instruction that reads it whole. One access needs no guard. */
+bool fast_neon_register(DisasContext *s, bool is_store, int reg, TCGv_i64 address, MemOp access)
+{
+    int bytes = memop_size(access), size = MIN(bytes, 8);
+
+    if (!is_plain(access) || bytes < (is_store ? NEON_BYTES : 4)) {
+        return false;
+    }
+    Operation op = { .lane = size, .count = bytes / size, .d.size = size, .n.size = size };
+    move_vector(&op, is_store, register_offset(reg), size);
+    finish_as_neon(&op, vec_full_reg_size(s));
+    op.span = 0;
+    return add_move(&op, address);
+}
+
+bool fast_neon_structures(DisasContext *s, bool is_store, int first, int repeats, int fields, bool is_quad,
+                          TCGv_i64 address, MemOp access)
+{
+    int size = memop_size(access), bytes = is_quad ? NEON_BYTES : 8;
+    Structures move = { { is_store, first, repeats, fields, bytes, size } };
+    Operation op = { .lane = size, .count = bytes / size, .d.size = size, .n.size = size };
+
+    if (!is_plain(access)) {
+        return false;
+    }
+    for (int i = 0; i < repeats * fields; i++) {
+        op.field_offsets[i] = register_offset(first + i);
+    }
+    move_fields(&op, is_store, repeats * fields);
+    /* Whole vectors in a row are interleaved vectors of one element each. */
+    if (fields == 1) {
+        op.lane = bytes;
+        op.count = 1;
+    }
+    finish_as_neon(&op, NEON_BYTES);
+    set_fallback(&op, move_structures, move.bits);
+    return add_move(&op, address);
+}
+
+/* `detail` is the number of fields, or minus the size in memory of the elements of a single vector. */
+bool complete_sve_move(Operation *op, const Call *call)
+{
+    bool is_store = g_str_has_prefix(call->name, "sve_st");
+    int detail = call->rule->detail;
+
+    op->count = call->bytes / call->size;
+    op->predicate.stride = call->size;
+    op->predicate.is_usually_full = true;
+    op->inactive = CONSTANT_OF(0);
+    if (detail > 1) {
+        for (int field = 0; field < detail; field++) {
+            op->field_offsets[field] = register_offset(call->data + field);
+        }
+        move_fields(op, is_store, detail);
+    } else {
+        move_vector(op, is_store, register_offset(call->data), detail < 0 ? -detail : call->size);
+    }
+    return call->data >= 0 && call->data < REGISTER_COUNT;
+}
+
+/* The fallback for a predicate whose first lane is not active. */
+static void broadcast_element(CPUARMState *env, vaddr address, uint64_t bits, uintptr_t return_address)
+{
+    Broadcast load = { .bits = bits };
+    const unsigned long *predicate = env->vfp.pregs[load.predicate].p;
+    int bytes = vector_bytes(env), first = 0;
+    uint64_t value = 0;
+
+    while (first < bytes && !test_bit(first, predicate)) {
+        first += load.size;
+    }
+    if (first < bytes) {
+        value = load_element(env, address, load.memory_size, return_address);
+        value = load.is_signed ? sextract64(value, 0, load.memory_size * 8) : value;
+    }
+    for (int at = 0; at < bytes; at += load.size) {
+        stn_le_p((char *)env + register_offset(load.reg) + at, load.size, test_bit(at, predicate) ? value : 0);
+    }
+}
+
+bool fast_sve_broadcast(DisasContext *s, uint32_t word)
+{
+    /* The two halves of the type are the logarithms of the two sizes, which are inverted for a signed load. */
+    int high = extract32(word, 23, 2), low = extract32(word, 13, 2), base = extract32(word, 5, 5);
+    bool is_signed = high > low;
+    Broadcast load = { {
+        .reg = extract32(word, 0, 5),
+        .predicate = extract32(word, 10, 3),
+        .size = 1 << (is_signed ? 3 - low : low),
+        .memory_size = 1 << (is_signed ? 3 - high : high),
+        .is_signed = is_signed,
+    } };
+
+    if (!dc_isar_feature(aa64_sme_or_sve, s) || s->mte_active[0] || !is_plain(finalize_memop(s, ctz32(load.memory_size)))) {
+        return false;
+    }
+    if (!sve_access_check(s)) {
+        return true;
+    }
+    Operation op = {
+        .action = &MOVE,
+        .lane = load.size,
+        .count = vec_full_reg_size(s) / load.size,
+        .d = { .source = VECTOR, .offset = register_offset(load.reg), .size = load.size },
+        .n = { .source = MEMORY_ELEMENT, .size = load.memory_size, .type = is_signed ? SIGNED : UNSIGNED },
+        .predicate = { .offset = pred_full_reg_offset(s, load.predicate), .stride = load.size, .is_usually_full = true },
+        .inactive = CONSTANT_OF(0),
+    };
+    TCGv_i64 address = tcg_temp_new_i64();
+
+    set_fallback(&op, broadcast_element, load.bits);
+    tcg_gen_addi_i64(address, cpu_reg_sp(s, base), extract32(word, 16, 6) * load.memory_size);
+    return add_move(&op, clean_data_tbi(s, address));
+}
