@@ -152,6 +152,13 @@ def test_a_chip_learns_a_lower_kernel_only_if_the_library_has_no_better_one_for_
     assert "check that a test reaches gemm_amx" in notes["s(spr)"]
 
 
+@pytest.mark.parametrize(("meant_for", "learnt"), [("hsw", {"s(snb)": ["SSSE3 in sum >= 90"]}), ("snb", {})])
+def test_a_later_chips_kernel_is_not_missed_on_a_chip_that_could_run_it(learn_from, meant_for, learnt):
+    ran = unit("sum", {"SSSE3": 900}, size=9, ran_at=("snb",))
+    idle = unit("inflate", {"AVX": 0}, size=9, could_run_at=(meant_for,))
+    assert learn_from(["nhm", "snb"], {"s(snb)": [ran, idle]})[0] == learnt
+
+
 def test_a_fallback_is_not_learnt_while_the_chips_own_kernel_is_dead(learn_from):
     neon = unit("l2_neon", {"NEON": 900}, size=9, ran_at=("a64fx",))
     sve = unit("l2_sve", {"SVE": 0}, size=9, could_run_at=("a64fx",))

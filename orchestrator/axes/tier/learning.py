@@ -13,7 +13,7 @@ from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.emulators import libc
 from orchestrator.axes.tier.emulators.histogram import from_counts
 from orchestrator.axes.tier.evidence import scope
-from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of
+from orchestrator.axes.tier.isa import Architecture, Chip, architecture_of, find_chip
 from orchestrator.axes.tier.scan.chips import chips_for
 from orchestrator.axes.tier.scan.levels import rank
 from orchestrator.model import Evidence, Witness
@@ -64,7 +64,7 @@ def learn(
     lower = [other for other in suite_chips if _is_below(other, chip)]
     own = chip.vector_sets.difference(*(other.sets for other in lower))
     kernels = [unit for unit in units if unit.size]
-    own_kernels = [unit for unit in kernels if unit.sets[0] in own and chip.sets.issuperset(unit.sets)]
+    own_kernels = [unit for unit in kernels if unit.sets[0] in own and _may_pick(chip, unit)]
     # Where the files hold nothing that only this chip can run, the best that it ran is all there is to prove.
     wanted = chip.vector_sets if kernels and not own_kernels else own
     # A kernel that the scan found is one, however short it is.
@@ -80,11 +80,23 @@ def learn(
             note=f"{names} ran on {chip.flag}, but in no file that `code` names; widen or remove `code`"
         )
     scanned = [unit for unit in (coverage.units if coverage else ()) if unit.size]
-    has_no_path = not any(chip.sets.issuperset(unit.sets) for unit in kernels)
+    has_no_path = not any(_may_pick(chip, unit) for unit in kernels)
     if coverage and has_no_path and not seen and (scanned or not chip.vector_sets):
         return LearnedWitnesses(needs_none=True)
     rare = {name: count for name, count in incidental.items() if name in own}
     return LearnedWitnesses(note=_why_nothing(chip, lower, evidence, own_kernels, rare))
+
+
+def _may_pick(chip: Chip, unit: Unit) -> bool:
+    """Say whether a chip can run a kernel that is not meant for a later one, as `inflate_avx2` may be.
+
+    The compiler may have needed only AVX for it.
+    """
+    if not chip.sets.issuperset(unit.sets):
+        return False
+    if not unit.could_run_at or unit.ran_at or chip.base in unit.could_run_at:
+        return True
+    return not chip.vector_sets < find_chip(unit.could_run_at[0]).vector_sets
 
 
 def chips_to_add(seen: Sequence[Coverage], having: Sequence[Chip]) -> list[str]:
