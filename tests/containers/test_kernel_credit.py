@@ -79,9 +79,12 @@ def project(shared_docker_project):
         for name, witness in WITNESSES.items()
     ]
     for result in ("failure", "skipped", "system-out"):
-        keys = f"run = './cases {result}'\njunit = 'r.xml'\nwitness = 'AVX2'\n"
+        keys = f"run = './cases {result}'\njunit = 'r.xml'\nmust_cover = 'cases'\nwitness = 'AVX2'\n"
         xfail = "xfail = { 'K.Wrong' = 'a bug' }\n" if result == "failure" else ""
         suites.insert(0, f"[suite.{result}]\nover = 'tier'\n{keys}{xfail}")
+    # Debian's base image has this library for apt.
+    in_image = "run = 'true'\nwitness = []\nmust_cover = '/usr/lib/*/libxxhash.so.0'\n"
+    suites.insert(0, f"[suite.packaged]\nover = 'tier'\n{in_image}")
     both = "over = 'tier'\nrun = './build1'\nmust_cover = 'build?'\nwitness = 'AVX2'\n"
     project.matrix(
         "axes.tier = ['skx']\n[defaults]\napt = ['gcc', 'libc6-dev']\nmust_run = '*'\n"
@@ -123,6 +126,10 @@ def test_only_a_case_that_passed_proves_a_kernel(project):
     assert uncovered["failure"] == uncovered["skipped"] == ["wrong"]
     assert "system-out" not in uncovered
     assert "only in K.Wrong, which did not pass" in project.call("gate", expect=1)
+
+
+def test_a_stripped_library_is_told_its_debug_package(project):
+    assert "the package libxxhash0-dbgsym" in project.call("gate", expect=1)
 
 
 def test_without_a_build_id_another_build_is_not_credited(project):
