@@ -18,6 +18,7 @@ from orchestrator.model.plans import (
     Outcome,
     Plan,
     Probe,
+    Repeat,
     Step,
     Tool,
 )
@@ -42,6 +43,7 @@ __all__ = [
     "Plan",
     "Probe",
     "Record",
+    "Repeat",
     "Settings",
     "Site",
     "Step",

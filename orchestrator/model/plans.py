@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 T = TypeVar("T")
 
@@ -88,6 +88,15 @@ class Probe:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Repeat:
+    """One more run of a plan, with these variables added."""
+
+    #: These words begin the reason if its tests fail.
+    title: str
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     """All that a runtime needs to run one cell.
 
@@ -126,6 +135,8 @@ class Plan:
     collect: tuple[tuple[str, ...], ...] = ()
     #: An axis may inspect what `run` made. That happens after `run`, under the same limits.
     inspections: Mapping[str, Inspection] = field(default_factory=dict)
+    #: An axis may ask for more runs, once it has seen the outcome of the first.
+    repeats: Callable[[Outcome], Sequence[Repeat]] | None = None
     #: These are the decisions that the axes made while planning, kept by class for their own `judge`.
     choices: Mapping[type, Any] = field(default_factory=dict)
 
@@ -197,6 +208,13 @@ class Outcome:
     workspace: str = "/project"
     #: This holds, by axis, what each of `Plan.inspections` returned.
     inspected: Mapping[str, object] = field(default_factory=dict)
+
+    #: After a `Repeat`, this folder of `evidence` holds the evidence of each earlier run, by its number.
+    EARLIER: ClassVar[str] = "earlier-runs"
+
+    def evidence_of_runs(self) -> list[Path]:
+        """Return the evidence folder of each run, with the first run's first and this one's last."""
+        return [*sorted((self.evidence / self.EARLIER).glob("*")), self.evidence]
 
     def paths(self) -> list[str]:
         """Return the sorted paths of the collected files."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from orchestrator.axes import axes_of
@@ -12,6 +13,7 @@ from orchestrator.model import Cell, Outcome, Plan, Verdict
 from orchestrator.results.store import RECORD, refuse_full_results
 from orchestrator.running import again
 from orchestrator.running.preparation import Preparation, Prepared
+from orchestrator.running.repeats import judge_all_runs
 from orchestrator.running.verdict import Judgement, describe_ending, judge
 from orchestrator.runtimes.base import OutOfMemory
 from orchestrator.runtimes.build_path import BuildPathDisturbed
@@ -26,7 +28,7 @@ from orchestrator.support.files import copy_file, remove_tree
 from orchestrator.support.progress import Listener
 
 _ATTEMPT = "attempt-"
-_DISTURBED = "disturbed"
+_DISCARDED = "discarded"
 
 
 class Attempt:
@@ -75,19 +77,21 @@ class Attempt:
                     f"{self._cell.id} runs again by itself, because a test wrote into the build folder "
                     "that host cells share"
                 )
-                self._move_files_to(_DISTURBED)
-                remove_tree(self._folder / _DISTURBED)
+                self._discard_files()
 
     def _run_and_judge(self) -> Judgement:
         plan = self._prepared.plan.result()
         self._prepared.workspace.result()
-        with (
-            self._preparation.progress.doing(f"running {self._cell.id}", is_cell=True) as listener,
-            self._outcome(plan, listener) as outcome,
-        ):
-            evidence = [axis.judge(self._cell, plan, outcome) for axis in axes_of(self._cell)]
+        with self._preparation.progress.doing(f"running {self._cell.id}", is_cell=True) as listener:
+            run, conclude = partial(self._outcome, listener=listener), partial(self._judge, plan)
+            return judge_all_runs(self._cell, plan, run, conclude, self._discard_files)
+
+    def _judge(self, plan: Plan, outcome: Outcome) -> Judgement:
+        evidence = [axis.judge(self._cell, plan, outcome) for axis in axes_of(self._cell)]
+        # Judging again would see only the last of several runs.
+        if len(outcome.evidence_of_runs()) == 1:
             again.keep(self._cell, plan, outcome, self._folder)
-            return judge(self._cell, plan, outcome, evidence)
+        return judge(self._cell, plan, outcome, evidence)
 
     @contextmanager
     def _outcome(self, plan: Plan, listener: Listener) -> Iterator[Outcome]:
@@ -109,6 +113,10 @@ class Attempt:
         for path in outcome.paths():
             if not any(is_kept(path) for is_kept in matchers):
                 (outcome.files / path).unlink()
+
+    def _discard_files(self) -> None:
+        self._move_files_to(_DISCARDED)
+        remove_tree(self._folder / _DISCARDED)
 
     def _move_files_to(self, name: str) -> None:
         paths = [p for p in self._folder.iterdir() if p.name != RECORD and not p.name.startswith(_ATTEMPT)]
