@@ -19,6 +19,9 @@ RUN for change in /recipe/*.patch; do patch -s -p1 --fuzz=0 -i "$change" || exit
  && ninja --quiet -C build -j"$(nproc)" src/gallium/targets/lavapipe/libvulkan_lvp.so
 
 # These change most often, and recompile only a few files.
+COPY source/nir_* src/compiler/nir/
+COPY source/lp_* src/gallium/auxiliary/gallivm/
+COPY source/lvp_* src/gallium/frontends/lavapipe/
 COPY patches/evidence/*.patch /recipe/evidence/
 RUN for change in /recipe/evidence/*.patch; do patch -s -p1 --fuzz=0 -i "$change" || exit; done \
  && ninja --quiet -C build -j"$(nproc)" src/gallium/targets/lavapipe/libvulkan_lvp.so

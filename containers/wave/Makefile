@@ -37,7 +37,7 @@ $(OUT)/share/vulkan/explicit_layer.d:
 	ln -sfn ../../layer $@
 
 $(OUT)/probe: $(call objects,probe)
-$(OUT)/list-shaders: list_shaders.o instruction.o older_glibc.o
+$(OUT)/list-shaders: list_shaders.o instruction.o origin.o older_glibc.o
 $(OUT)/probe $(OUT)/list-shaders:
 	mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -o $@ $^

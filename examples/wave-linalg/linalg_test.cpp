@@ -36,8 +36,8 @@ struct Tile {
     Bytes blank(size_t count) const { return type.encode(Values(count, UNTOUCHED)); }
 
     std::vector<string> shader(const string &file) const {
-        return {file, "-DT=" + type.glsl, "-DUSE=gl_MatrixUse" + use, "-DROWS=" + to_string(rows),
-                "-DCOLUMNS=" + to_string(columns)};
+        return {file, "T=" + type.glsl, "USE=gl_MatrixUse" + use, "ROWS=" + to_string(rows),
+                "COLUMNS=" + to_string(columns)};
     }
 };
 
@@ -51,9 +51,9 @@ struct Shape {
     }
 
     std::vector<string> shader() const {
-        return {"multiply.comp", "-DM=" + to_string(d.rows), "-DN=" + to_string(d.columns),
-                "-DK=" + to_string(a.columns), "-DTA=" + a.type.glsl, "-DTB=" + b.type.glsl, "-DTC=" + c.type.glsl,
-                "-DTD=" + d.type.glsl, saturates ? "-DOPERANDS=gl_MatrixOperandsSaturatingAccumulation" : "-DOPERANDS=0"};
+        return {"multiply.comp", "M=" + to_string(d.rows), "N=" + to_string(d.columns),
+                "K=" + to_string(a.columns), "TA=" + a.type.glsl, "TB=" + b.type.glsl, "TC=" + c.type.glsl,
+                "TD=" + d.type.glsl, saturates ? "OPERANDS=gl_MatrixOperandsSaturatingAccumulation" : "OPERANDS=0"};
     }
 };
 
@@ -173,7 +173,7 @@ void check_compaction(Wave &wave) {
     const uint32_t groups = 3;
     Words words = random_words(groups * 128);
     Buffer values(wave.device, words), kept(wave.device, Words(words.size())), count(wave.device, Words{0});
-    wave.run({"compact.hlsl", "-D", "-S", "comp", "-e", "main"}, {}, {&values, &kept, &count}, groups);
+    wave.run({"compact.hlsl"}, {}, {&values, &kept, &count}, groups);
     Words found = kept.read<uint32_t>();
     found.resize(std::min<size_t>(count.read<uint32_t>()[0], found.size()));
     std::erase_if(words, [](uint32_t word) { return word % 2 == 0; });

@@ -1,14 +1,11 @@
 // Runs shaders on the device at one subgroup size at a time, and compiles them as they are needed.
 #pragma once
 
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <cstdlib>
 #include <filesystem>
 #include <map>
 
+#include "compiler.hpp"
 #include "compute.hpp"
 
 class Wave {
@@ -29,7 +26,7 @@ public:
         lanes = size;
     }
 
-    // `source` is a file of the shaders' folder, followed by options for the compiler.
+    // `source` is a file of the shaders' folder, followed by definitions for the compiler.
     void run(const std::vector<std::string> &source, const std::vector<uint32_t> &constants,
              const std::vector<const compute::Buffer *> &buffers, uint32_t groups = 1) {
         if (!compiled.contains(source)) compiled.emplace(source, compile(source));
@@ -38,22 +35,13 @@ public:
     }
 
 private:
-    std::string compile(std::vector<std::string> words) const {
-        std::string path = scratch + "/" + std::to_string(compiled.size()) + ".spv", name = words[0];
-        words[0] = shaders + "/" + name;
-        // With -g, a shader carries the name of its source, which the reports then show.
-        words.insert(words.begin(), {"glslangValidator", "--quiet", "-g", "--target-env", "vulkan1.3", "-o", path});
-        std::vector<char *> arguments;
-        for (auto &word : words) arguments.push_back(word.data());
-        arguments.push_back(nullptr);
-        pid_t child;
-        int status;
-        if (posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0)
-            throw std::runtime_error("cannot start glslangValidator");
-        if (waitpid(child, &status, 0) != child || status != 0) throw std::runtime_error(name + " does not compile");
+    std::string compile(const std::vector<std::string> &source) const {
+        std::string path = scratch + "/" + std::to_string(compiled.size()) + ".spv";
+        compiler.compile(shaders + "/" + source[0], {source.begin() + 1, source.end()}, path);
         return path;
     }
 
+    Compiler compiler;
     std::string shaders, scratch = std::filesystem::temp_directory_path() / "wave-linalg-XXXXXX";
     std::map<std::vector<std::string>, std::string> compiled;
 };

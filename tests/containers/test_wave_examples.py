@@ -43,13 +43,9 @@ def cases(project, slug, status):
 
 def assert_proven(project, *sizes):
     measured = {cell: (found["verdict"], found["lanes"]) for cell, found in project.junit().items()}
-    cells = [("wave-linalg", size) for size in sizes] + [("ggml", size) for size in sizes if size < 128]
+    cells = [("wave-linalg", size) for size in sizes] + [("ggml", size) for size in sizes]
     cells += [("wgpu", size) for size in sizes if size in (8, 32, 64)]
     assert measured == {f"{suite}({size})": ("passed", str(size)) for suite, size in cells}
-    # These shaders are correct, so nothing may be said of their barriers.
-    for suite, size in cells:
-        notes = project.record(f"{suite}-{size}")["evidence"][0].get("notes", ())
-        assert not [note for note in notes if "barrier" in note]
 
 
 def test_the_wide_sizes_pass_and_the_report_shows_their_measured_lanes(project):
@@ -130,7 +126,8 @@ def test_a_lane_mapping_that_is_wrong_only_above_16_lanes_is_caught_there(projec
     cells = ["wave-linalg(16)", "wave-linalg(32)", "wave-linalg(64)"]
     run_some(project, cells, ["elements.*_f32_*", "drain.*_f32_*"], expect=1)
     assert project.verdict("wave-linalg-16") == ("passed", "")
-    mapped = {"elements.Accumulator_f32_8x8", "drain.f16_f16_f32_f32_8x8x8"}
+    mapped = {f"elements.Accumulator_f32_{n}x{n}" for n in (8, 16)}
+    mapped |= {f"drain.f16_f16_f32_f32_{n}x{n}x{n}" for n in (8, 16)}
     assert cases(project, "wave-linalg-16", "passed").keys() == mapped | {REDUCTION}
     for slug in ("wave-linalg-32", "wave-linalg-64"):
         assert project.verdict(slug)[0] == "failed"
@@ -142,10 +139,10 @@ def test_a_lane_mapping_that_is_wrong_only_above_16_lanes_is_caught_there(projec
 def test_a_column_major_load_read_as_row_major_is_caught(project):
     load = "FROM_STRIDE, gl_CooperativeMatrixLayout"
     plant(project, "shaders/copy.comp", f"{load}ColumnMajor", f"{load}RowMajor")
-    run_some(project, ["wave-linalg(32)"], ["round_trip.A_s8_*"], expect=1)
+    run_some(project, ["wave-linalg(32)"], ["round_trip.A_s8_16x16_*"], expect=1)
     assert project.verdict("wave-linalg-32")[0] == "failed"
     failed = cases(project, "wave-linalg-32", "failed")
-    assert failed.keys() == {f"round_trip.A_s8_8x8_columns_to_{to}" for to in ("rows", "columns")}
+    assert failed.keys() == {f"round_trip.A_s8_16x16_columns_to_{to}" for to in ("rows", "columns")}
     assert all(fnmatchcase(message, "target[[]*] is *, not *") for message in failed.values())
 
 
@@ -155,7 +152,7 @@ def test_a_transposed_operand_is_caught_and_uniform_inputs_that_miss_it_prove_no
     run_some(project, ["wave-linalg(32)"], ["multiply*"], expect=1)
     assert project.verdict("wave-linalg-32")[0] == "failed"
     caught = cases(project, "wave-linalg-32", "failed")
-    assert len(caught) == 8
+    assert len(caught) == 16
     assert all(fnmatchcase(message, "D[[]*] is *, not *") for message in caught.values())
 
     plant(project, "oracle.hpp", "int(random() % (2 * limit + 1))", "1")

@@ -13,7 +13,7 @@ from orchestrator.axes.wave import dispatches
 def test_what_is_no_count_is_damage(tmp_path_factory, field):
     evidence = tmp_path_factory.mktemp("evidence")
     (evidence / dispatches.FOLDER).mkdir()
-    line = f"{field}\tdevice\t8\t0\t64\t1\t0\t0\t0123456789abcdef\tmain\t\t\n"
+    line = f"{field}\tdevice\t8\t0\t64\t0\t1\t0\t0\t0123456789abcdef\tmain\t\n"
     (evidence / dispatches.TALLIES).write_text(line, encoding="utf-8")
     with pytest.raises(dispatches.DamagedTally, match="wave/dispatches:1"):
         dispatches.read(evidence)

@@ -18,9 +18,9 @@ FILES = {"build/a.spv": A, "build/b.spv": B}
 
 
 def line(size=32, count=1, *, uses="s", workgroup=128, shader=A, lacking=0, device=DEVICE, **origin):
-    """`uses` has s for subgroup operations, m for matrix operations and i for a subgroup index."""
-    origin = {"entry": "main", "source": "", "barriers": ""} | origin
-    flags = (int(letter in uses) for letter in "smi")
+    """`uses` has s for subgroup operations, m for matrices, i for a subgroup index and f for any size."""
+    origin = {"entry": "main", "source": ""} | origin
+    flags = (int(letter in uses) for letter in "fsmi")
     fields = (f"{count:08}", device, size, lacking, workgroup, *flags, shader, *origin.values())
     return "\t".join(map(str, fields)) + "  \n"
 
@@ -29,15 +29,19 @@ def all_executed(lines):
     """Return the driver's notes for a run in which each shader did all that it can, in all its lanes."""
     notes = ""
     for fields in (text.split("\t") for text in lines):
-        if len(fields) > 9:
-            size, shader, entry = fields[2], fields[8], fields[9]
+        if len(fields) > 10:
+            size, shader, entry = fields[2], fields[9], fields[10]
             for offset, kind in enumerate(("subgroup", "matrix", "index")):
-                notes += f"operation\t{shader}\t{entry}\t{size}\t{kind}\t{offset}\t0\t{size}\t{size}\n"
+                notes += f"operation\t{shader}\t{entry}\t{size}\t{offset}\t0\t\t{kind}\t{size}\t{size}\n"
     return notes
 
 
-def ran(kind, lanes, varied=0, *, size=32, entry="main", offset=400):
-    return f"operation\t{A}\t{entry}\t{size}\t{kind}\t{offset}\t7\t{lanes}\t{varied}\n"
+def ran(kind, lanes, varied=0, *, size=32, entry="main", offset=400, at=7):
+    return f"operation\t{A}\t{entry}\t{size}\t{offset}\t{at}\t./a.comp\t{kind}\t{lanes}\t{varied}\n"
+
+
+def tripped(check, shader=A):
+    return f"check\t{shader}\tmain\t32\t400\t8\ta.comp\t96\t3\ta.comp\t{check}\tit errs\t./t a\t\n"
 
 
 def load_cell(folder, wave, keys):
@@ -47,7 +51,7 @@ def load_cell(folder, wave, keys):
 
 @pytest.fixture
 def judge(tmp_path):
-    def judge(lines, keys="", *, wave="32", files=FILES, notes="", executed=None, device=DEVICE):
+    def judge(lines, keys="", *, wave="32", files=FILES, notes="", executed=None, device=DEVICE, log=""):
         notes += all_executed(lines) if executed is None else "".join(executed)
         cell = judge.cell = load_cell(tmp_path, wave, keys)
         plan = WaveAxis().plan(cell, Plan(image=Image(base="b")), SimpleNamespace(in_container=True))
@@ -58,10 +62,14 @@ def judge(tmp_path):
             plan, "glibc 2.41\n" + json.dumps(probed | {"sizes": sizes, "lanes": sizes})
         )
         (tmp_path / "evidence/wave").mkdir(parents=True, exist_ok=True)
-        listing = "".join(f"{digits} {path}\0" for path, digits in files.items())
+        listing = "".join(f"{digits}\tmain\t\t{path}\0" for path, digits in files.items())
         for name, text in {"dispatches": "".join(lines), "files": listing, "notes": notes}.items():
             (tmp_path / "evidence/wave" / name).write_text(text)
-        outcome = Outcome(status=0, log=tmp_path, files=tmp_path, evidence=tmp_path / "evidence")
+        (tmp_path / "log").write_text(log)
+        outcome = Outcome(status=0, log=tmp_path / "log", files=tmp_path, evidence=tmp_path / "evidence")
+        judge.again = lambda keys: WaveAxis().judge_again(
+            load_cell(tmp_path, wave, keys), plan, outcome, None, {}
+        )
         evidence = WaveAxis().judge(cell, plan, outcome)
         return replace(evidence, coverage=evidence.coverage and details.load(evidence.coverage, tmp_path))
 
@@ -139,6 +147,11 @@ def test_verdict_at_one_size(judge, lines, keys, verdict, words):
         ([line(8), line(32)], ["size_8", "size_16"], "unproven", "at size 16"),
         ([line(8), line(32)], ["size_16 == 0"], "passed", ""),
         ([line(8), line(16), line(32)], ["size_16 == 0"], "unproven", "size_16 == 0 does not hold"),
+        # Pipelines that allow any size.
+        ([line(size, uses="sf") for size in (8, 16, 32)], None, "passed", ""),
+        ([line(size, uses="sf") for size in (8, 16, 32)], ["size_32"], "unproven", "remove size_32"),
+        ([line(32), *(line(size, uses="f") for size in (8, 16, 32))], ["size_32"], "passed", ""),
+        ([line(32), line(32, uses="f")], ["size_32"], "unproven", "did not run at sizes 8 and 16"),
         ([line(8), line(16, uses="m")], ["size_8", "cooperative_matrix == 0"], "unproven", "submitted 1"),
     ],
 )
@@ -152,8 +165,8 @@ def test_verdict_on_a_range(judge, lines, witness, verdict, words):
     ("uses", "executed", "keys", "verdict", "words"),
     [
         ("s", [ran("subgroup", 0), ran("subgroup", 17)], "", "passed", ""),
-        ("s", [ran("subgroup", 0)], "", "unproven", "operation at line 7 never ran"),
-        ("s", [ran("subgroup", 0)], 'witness = "subgroup_ops"', "unproven", "line 7 never ran"),
+        ("s", [ran("subgroup", 0)], "", "unproven", "operation at a.comp:7 never ran"),
+        ("s", [ran("subgroup", 0)], 'witness = "subgroup_ops"', "unproven", "a.comp:7 never ran"),
         ("s", [], "", "unproven", "no shader used subgroups"),
         ("s", [ran("subgroup", 32)[:-1]], "", "unproven", "no shader used subgroups"),
         ("s", [ran("subgroup", 32, size=16)], "", "unproven", "no shader used subgroups"),
@@ -203,13 +216,80 @@ def test_each_shader_is_a_unit_with_its_sizes_dispatches_and_lanes(judge):
     ]
 
 
-def test_a_divergent_barrier_is_named_and_blocks_nothing(judge):
-    notes = f"divergent-barrier\t{A}\t400\ndivergent-barrier\t{B}\t8\n"
-    evidence = judge([line(barriers="96:3,400:8")], notes=notes)
-    assert evidence.verdict == "passed"
-    (note,) = evidence.notes
-    assert note.startswith("build/a.spv has a divergent barrier")
-    assert "barrier 2 of 2 (line 8)" in note
+def required(evidence):
+    return {unit.name for unit in evidence.coverage.units if unit.required}
+
+
+@pytest.mark.parametrize(
+    ("keys", "names"),
+    [
+        ("", {"build/a.spv", "build/b.spv"}),
+        ("must_run = []", set()),
+        ('must_run = ["*", "!*/b.spv"]', {"build/a.spv"}),
+        ('must_run = ["*", "scan*"]', {"build/a.spv", "build/b.spv", "scan.comp"}),
+    ],
+)
+def test_the_projects_own_shaders_are_required(judge, keys, names):
+    files = FILES | {"env/lib/site-packages/x/c.spv": "c" * 16, "install/b.spv": B}
+    lines = [line(), line(shader="c" * 16), line(shader="d" * 16, source="scan.comp")]
+    assert required(judge(lines, keys, files=files)) == names
+
+
+def test_a_glob_of_must_run_that_matches_nothing_is_a_need_that_is_not_met(judge):
+    features = judge([line()], 'must_run = ["*a.spv", "gone*"]').features
+    assert [(each.name, each.required, bool(each.ran_at)) for each in features] == [
+        ("*a.spv", True, True),
+        ("gone*", True, False),
+    ]
+
+
+def test_a_unit_has_the_lines_that_ran_at_each_size(judge):
+    executed = [ran("index", 8, size=8, offset=4, at=1)]
+    for size in (8, 16):
+        executed += [ran("subgroup", size, size=size), ran("shuffle", size % 16, size=size, offset=500, at=9)]
+    coverage = judge([line(8), line(16)], wave="8..16", executed=executed, files={"a.spv": A}).coverage
+    assert [(unit.ran_at, unit.hits) for unit in coverage.units] == [(("8",), (1, 1)), (("16",), (1, 0))]
+    assert [(coverage.sources[source], at) for source, at in coverage.units[0].lines] == [
+        ("a.comp", 7),
+        ("a.comp", 9),
+    ]
+
+
+@pytest.mark.parametrize(("empty", "verdict"), [(1, "passed"), (2, "unproven")])
+def test_a_dispatch_that_ran_no_workgroup_does_not_count(judge, empty, verdict):
+    notes = f"empty\t{A}\tmain\t32\t128\n" * empty + f"empty\t{B}\tmain\t32\t128\n"
+    evidence = judge([line(uses=""), line(uses="")], 'witness = "dispatches"', notes=notes)
+    assert (evidence.verdict, evidence.counts["dispatches"]) == (verdict, 2 - empty)
+
+
+@pytest.mark.parametrize("check", ["barriers", "races", "limits"])
+def test_a_check_fails_the_cell_unless_it_is_excused(judge, check):
+    notes = tripped(check) * 2 + tripped(check, shader="f" * 16)
+    evidence = judge([line()], notes=notes)
+    (trip,) = evidence.trips
+    assert (evidence.verdict, trip.check, trip.function) == ("failed", check, "build/a.spv")
+    assert (trip.source, trip.test) == ("a.comp:8 and a.comp:3", "./t a")
+    for entry, verdict in {
+        trip.excuse: "passed",
+        f"!{check}": "passed",
+        f"!{check} in *b.spv": "failed",
+    }.items():
+        assert judge([line()], f'checks = "{entry}"', notes=notes).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "said",
+    [{"notes": "validation\tVUID-x-1\tit errs\tt\n"}, {"log": "Validation Error: [ VUID-x-1 ] | ...\n"}],
+)
+def test_an_error_of_a_validation_layer_trips_limits(judge, said):
+    assert [(trip.check, trip.function) for trip in judge([line()], **said).trips] == [("limits", "VUID-x-1")]
+    assert judge([line()], 'checks = "!limits in VUID-x-*"', **said).verdict == "passed"
+
+
+def test_a_run_is_judged_again_where_its_evidence_can_answer(judge):
+    assert judge([line(workgroup=16)]).verdict == "unproven"
+    assert judge.again('witness = "subgroup_ops"').verdict == "passed"
+    assert judge.again('shaders = "build/*.bin"') is None
 
 
 def test_a_program_that_went_around_the_layer_is_named(judge):

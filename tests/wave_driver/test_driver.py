@@ -33,7 +33,7 @@ def test_device_claims_what_it_runs(files, least, greatest):
     assert device == {
         "sizes": [least, greatest, greatest],
         "fragment": True,
-        "shapes": 4 if has_matrices else 0,
+        "shapes": 8 if has_matrices else 0,
         "VK_EXT_subgroup_size_control": True,
         "VK_KHR_cooperative_matrix": has_matrices,
         "VK_NV_cooperative_matrix2": least == greatest == 8,

@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.wave_layer.conftest import PROGRAMS
-
 OPEN = "work open shader=subgroup pipeline"
 ONCE = "primary bind dispatch end submit"
 PLAIN, SUBGROUP = (1, 0, 0, 0), (1, 1, 0, 1)
@@ -134,9 +132,7 @@ def test_a_shader_that_is_only_created_has_a_line_with_its_workgroup_and_its_ori
     run = shell("work open shader=lane x=6 y=2 pipeline; cd /programs; list-shaders")
     (tally,) = run.tallies
     assert (tally.dispatches, tally.workgroup, tally.shader.source) == (0, 12, "shader.comp")
-    assert f"{tally.shader.hash} lane.spv" in run.stdout.split("\0")
-    source = (PROGRAMS / "shader.comp").read_text().splitlines()
-    assert [source[line - 1] for _, line in tally.shader.barriers] == ["  barrier();"]
+    assert f"{tally.shader.hash}\tmain\tshader.comp\tlane.spv" in run.stdout.split("\0")
 
 
 def test_the_listing_has_compute_shaders_and_damaged_ones(shell):
@@ -148,4 +144,6 @@ def test_the_listing_has_compute_shaders_and_damaged_ones(shell):
     """
     usual = {"a b/x.spv", "link.spv", "empty.spv"}
     for option, paths in {"": usual, "--all": usual | {"x.bin"}}.items():
-        assert {entry[17:] for entry in shell(script, OPTION=option).stdout.split("\0")[:-1]} == paths
+        assert {
+            entry.split("\t")[3] for entry in shell(script, OPTION=option).stdout.split("\0")[:-1]
+        } == paths

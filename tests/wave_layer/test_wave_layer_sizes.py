@@ -34,6 +34,14 @@ def test_a_range_is_reported_with_its_greatest_size_as_the_default(shell):
     assert list(run.counts) == [32, 16]
 
 
+def test_only_a_pipeline_that_allows_any_size_takes_the_size_of_a_repeat(shell):
+    steps = "describe open shader=entries entry=voting pipeline varying=1 pipeline varying=0 size=32 pipeline"
+    run = shell(f"work {steps}", wave="16..32", spy=True, PROOFMATRIX_WAVE_FREE=16)
+    assert run.said("sizes") == ["32 32, 16-32 16-32"]
+    assert run.said("required") == ["32", "16", "32"]
+    assert [(tally.size, tally.is_free) for tally in run.tallies] == [(32, False), (16, True)]
+
+
 def test_a_required_size_that_the_device_lacks_is_noted_and_counts_at_no_size(shell):
     run = shell(f"work describe open shader=subgroup pipeline {ONCE} size=32 pipeline {ONCE}", wave=32)
     assert run.said("sizes") == ["8 8, 8-8 8-8"]

@@ -1,4 +1,5 @@
 // Opening and closing a device.
+#include <cstdlib>
 #include <cstring>
 
 #include "layer.h"
@@ -14,6 +15,14 @@ void fetch_calls(Device &device, VkDevice handle) {
 #define FETCH_EITHER(call)                                                                                   \
   FETCH(call) if (!device.call) device.call = PFN_vk##call(device.next(handle, "vk" #call "KHR"));
   DEVICE_CALLS(FETCH, FETCH_EITHER)
+}
+
+// A cell runs its command once for each size of its range, and names the size here from the second time on.
+uint32_t free_size_in(Sizes sizes) {
+  if (sizes.least == sizes.greatest) return 0;
+  const char *text = getenv("PROOFMATRIX_WAVE_FREE");
+  uint32_t size = text ? parse_sizes(text).least : 0;
+  return sizes.least <= size && size <= sizes.greatest ? size : sizes.greatest;
 }
 
 } // namespace
@@ -33,8 +42,10 @@ VkResult hook::CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo 
   Instance &instance = instance_of(physical);
   Device device{instance.offer_of(physical), 0, below.pfnNextGetDeviceProcAddr};
   DeviceRequest request(*asked);
-  if (Sizes sizes = wanted_sizes(); device.offer.gives(sizes) && request.enable_size_control(device.offer))
+  if (Sizes sizes = wanted_sizes(); device.offer.gives(sizes) && request.enable_size_control(device.offer)) {
     device.size_to_require = sizes.greatest;
+    device.free_size = free_size_in(sizes);
+  }
   auto create = PFN_vkCreateDevice(below.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice"));
   VkResult result = create(physical, &request.info, allocator, handle);
   if (result != VK_SUCCESS) return result;

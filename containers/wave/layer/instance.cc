@@ -54,9 +54,13 @@ VkResult CreateInstance(const VkInstanceCreateInfo *asked, const VkAllocationCal
     info.ppEnabledExtensionNames = extensions.data();
     info.enabledExtensionCount = extensions.size();
   }
+  ValidationWatch validation;
+  validation.prepare(info);
   VkResult result = PFN_vkCreateInstance(next(nullptr, "vkCreateInstance"))(&info, allocator, handle);
   if (result != VK_SUCCESS) return result;
   Instance made = describe(*handle, next, api_version);
+  validation.start(*handle, next);
+  made.validation = validation;
   Lock lock;
   instances[key_of(*handle)] = made;
   return result;
@@ -64,6 +68,7 @@ VkResult CreateInstance(const VkInstanceCreateInfo *asked, const VkAllocationCal
 
 void DestroyInstance(VkInstance handle, const VkAllocationCallbacks *allocator) {
   if (!handle) return;
+  instance_of(handle).validation.stop(handle);
   auto destroy = instance_of(handle).DestroyInstance;
   {
     Lock lock;

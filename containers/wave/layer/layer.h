@@ -10,6 +10,7 @@
 
 #include "offer.h"
 #include "tally.h"
+#include "validation.h"
 
 // One lock guards every table. It is never held across a call to the driver.
 struct Lock : std::lock_guard<std::mutex> {
@@ -28,6 +29,7 @@ struct Instance {
   PFN_vkEnumeratePhysicalDevices EnumeratePhysicalDevices;
   PFN_vkEnumeratePhysicalDeviceGroups EnumeratePhysicalDeviceGroups;
   std::unordered_map<VkPhysicalDevice, Offer> offers;
+  ValidationWatch validation;
 
   const Offer &offer_of(VkPhysicalDevice device);
 };
@@ -56,6 +58,8 @@ struct Device {
   // The size to require of shaders that ask for none, or 0.
   uint32_t size_to_require;
   PFN_vkGetDeviceProcAddr next;
+  // On a range, the size to require in its place of shaders that allow any. Otherwise it is 0.
+  uint32_t free_size;
 #define MEMBER(name) PFN_vk##name name;
   DEVICE_CALLS(MEMBER, MEMBER)
 #undef MEMBER

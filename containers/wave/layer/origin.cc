@@ -10,13 +10,6 @@ using namespace spv;
 
 namespace {
 
-std::string as_field(std::string_view text) {
-  std::string field(text);
-  for (char &letter : field)
-    if (static_cast<unsigned char>(letter) < ' ') letter = '?';
-  return field;
-}
-
 class Origin {
 public:
   explicit Origin(const Source &source) : code(source.code), entry_name(source.entry ? source.entry : "") {}
@@ -25,9 +18,7 @@ public:
     switch (instruction.op) {
     case OpString: strings[instruction[0]] = instruction.text(1); break;
     case OpSource: name_file(instruction[2]); break;
-    case OpLine: line = instruction[1]; name_file(instruction[0]); break;
-    case OpNoLine: case OpFunctionEnd: line = 0; break;
-    case OpControlBarrier: note_barrier(instruction); break;
+    case OpLine: name_file(instruction[0]); break;
     case OpEntryPoint:
       if (instruction[0] == ExecutionModelGLCompute && instruction.text(2) == entry_name) entry = instruction[1];
       break;
@@ -47,7 +38,7 @@ public:
 
   std::string fields() const {
     std::string hash = code.empty() ? "" : hash_of(code);
-    return hash + '\t' + as_field(entry_name) + '\t' + as_field(file) + '\t' + barriers;
+    return hash + '\t' + as_field(entry_name) + '\t' + as_field(file);
   }
 
 private:
@@ -56,20 +47,20 @@ private:
     if (auto known = strings.find(text); file.empty() && known != strings.end()) file = known->second;
   }
 
-  void note_barrier(const Instruction &instruction) {
-    size_t offset = (instruction.operands.data() - 1 - code.data()) * sizeof(uint32_t);
-    barriers += (barriers.empty() ? "" : ",") + std::to_string(offset) + ':' + std::to_string(line);
-  }
-
   std::span<const uint32_t> code;
   std::string_view entry_name, file;
-  std::string barriers;
   std::unordered_map<Id, std::string_view> strings;
   Id entry = 0, debug_set = 0;
-  uint32_t line = 0;
 };
 
 } // namespace
+
+std::string as_field(std::string_view text) {
+  std::string field(text);
+  for (char &letter : field)
+    if (static_cast<unsigned char>(letter) < ' ') letter = '?';
+  return field;
+}
 
 std::string describe_origin(const Source &source) {
   Origin origin(source);

@@ -1,10 +1,13 @@
-// Describes where a piece of SPIR-V came from, so that a report can name the shader.
+// Where a shader came from. The layer and list-shaders describe it alike.
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "spirv.h"
 
-// Returns four tab-separated fields: the hash, the entry point's name, the source file that the debug information
-// names, and the byte offset and source line of each barrier, as in `412:8,688:0`.
+// Returns the SPIR-V's hash, the entry point's name and the source file's, separated by tabs.
 std::string describe_origin(const Source &source);
+
+// Returns the text with no character that could end a field or a line.
+std::string as_field(std::string_view text);

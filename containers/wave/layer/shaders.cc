@@ -28,7 +28,16 @@ struct Made {
   uint32_t size = 0;
   // The size that it requires, if the device lacks it.
   uint32_t lacking = 0;
+  // Whether it leaves the device a choice of sizes.
+  bool is_free = false;
 };
+
+// From this version on, a shader that requires no size may run at any. Earlier ones must ask for that by a flag.
+constexpr uint32_t SPIRV_1_6 = 0x10600;
+
+bool allows_any_size(const Source &source, bool has_flag) {
+  return has_flag || (source.code.size() > 1 && source.code[1] >= SPIRV_1_6);
+}
 
 // Whether Vulkan allows this shader to require the size. Cooperative matrices need full subgroups too.
 bool may_require(const Offer &offer, uint32_t size, const Shader &shader, bool full) {
@@ -46,11 +55,15 @@ Made choose_size(const Device &device, const Source &source, Stage &stage, SizeF
   if (auto *asked = find_in_chain<RequiredSize>(stage.pNext, REQUIRED_SIZE)) {
     made.size = asked->requiredSubgroupSize;
     if (!offer.gives(made.size)) made.lacking = std::exchange(made.size, 0);
-  } else if (may_require(offer, device.size_to_require, made.shader, stage.flags & flags.full)) {
-    made.size = device.size_to_require;
-    required = {REQUIRED_SIZE, nullptr, made.size};
-    prepend(stage, required);
-    stage.flags &= ~flags.varying;
+  } else {
+    made.is_free = device.free_size && allows_any_size(source, stage.flags & flags.varying);
+    uint32_t size = made.is_free ? device.free_size : device.size_to_require;
+    if (may_require(offer, size, made.shader, stage.flags & flags.full)) {
+      made.size = size;
+      required = {REQUIRED_SIZE, nullptr, size};
+      prepend(stage, required);
+      stage.flags &= ~flags.varying;
+    }
   }
   // Only now is it known which way a test of the size goes.
   if (made.shader.sees_size && made.size) made.shader = read_shader(source, made.size);
@@ -61,7 +74,7 @@ Made choose_size(const Device &device, const Source &source, Stage &stage, SizeF
 Tally *start_tally(const Device &device, const Made &made) {
   const Shader &shader = made.shader;
   std::string fields = device.offer.identity;
-  for (uint64_t number : std::initializer_list<uint64_t>{made.size, made.lacking, shader.invocations,
+  for (uint64_t number : std::initializer_list<uint64_t>{made.size, made.lacking, shader.invocations, made.is_free,
                                                         shader.subgroup_ops, shader.matrix_ops, shader.subgroup_index})
     fields += '\t' + std::to_string(number);
   fields += '\t' + describe_origin(made.source);

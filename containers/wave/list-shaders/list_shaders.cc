@@ -1,11 +1,11 @@
-// list-shaders [--all]: print "HASH PATH" and a NUL for each compute shader below the current folder.
+// list-shaders [--all]: print the origin and the path of each compute shader below the current folder, and a NUL.
 // It reads the files named *.spv, or with --all every file that starts as SPIR-V does.
 #include <ftw.h>
 
-#include <algorithm>
 #include <cstdio>
 
 #include "instruction.h"
+#include "layer/origin.h"
 
 namespace {
 
@@ -27,11 +27,14 @@ std::vector<uint32_t> read_code(const char *path, size_t bytes) {
 }
 
 // Shaders of other stages can never be dispatched. A damaged file is listed, so that it shows as never run.
-bool may_be_compute(std::span<const uint32_t> code) {
+void list_entry_points(std::span<const uint32_t> code, const char *path) {
   auto module = instructions_of(code);
-  return module.empty() || std::ranges::any_of(module, [](const Instruction &instruction) {
-           return instruction.op == spv::OpEntryPoint && instruction[0] == spv::ExecutionModelGLCompute;
-         });
+  if (module.empty()) printf("%s\tmain\t\t%s%c", hash_of(code).c_str(), path, '\0');
+  for (const Instruction &instruction : module) {
+    if (instruction.op != spv::OpEntryPoint || instruction[0] != spv::ExecutionModelGLCompute) continue;
+    std::string entry(instruction.text(2));
+    printf("%s\t%s%c", describe_origin({code, entry.c_str()}).c_str(), path, '\0');
+  }
 }
 
 int list_file(const char *path, const struct stat *, int, FTW *) {
@@ -39,8 +42,7 @@ int list_file(const char *path, const struct stat *, int, FTW *) {
   struct stat target;
   if (!(is_named || reads_all) || stat(path, &target) || !S_ISREG(target.st_mode)) return 0;
   auto code = read_code(path, target.st_size);
-  if ((is_named || !code.empty()) && may_be_compute(code))
-    printf("%s %s%c", hash_of(code).c_str(), path + strlen("./"), '\0');
+  if (is_named || !code.empty()) list_entry_points(code, path + strlen("./"));
   return 0;
 }
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from orchestrator.axes.abilities import AskMachine, LearnedWitnesses
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
-from orchestrator.axes.wave import devices, judge, learning, planning, sizes, witnesses
+from orchestrator.axes.wave import checks, devices, judge, learning, planning, sizes, witnesses
+from orchestrator.axes.wave.devices import Device
 from orchestrator.axes.wave.planning import DRIVER, LAYER, SOFTWARE_SIZES
 from orchestrator.errors import SettingError, UsageError
-from orchestrator.model import Cell, Evidence, Image, Key, Outcome, Plan, Settings, Site
+from orchestrator.model import Cell, Check, Evidence, Image, Key, Outcome, Plan, Settings, Site
 from orchestrator.support import globs, values
 
 _GPU_NODES = ("dri/renderD*", "nvidiactl")
@@ -29,6 +31,8 @@ def _shader_files(value: object) -> tuple[str, ...]:
 
 class WaveAxis:
     name: str = sizes.AXIS
+    checks: tuple[Check, ...] = checks.CHECKS
+    judged_keys: tuple[str, ...] = ("shaders",)
     keys: tuple[Key, ...] = (
         Key(
             name="device",
@@ -62,7 +66,18 @@ class WaveAxis:
         return planning.plan_sizes(cell, plan, site)
 
     def judge(self, cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
-        return judge.judge(cell, plan, outcome)
+        device = plan.chosen(Device)
+        devices.keep(device, outcome.evidence)
+        return judge.judge(cell, device, outcome)
+
+    def judge_again(
+        self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence, keys: Mapping[str, Any]
+    ) -> Evidence | None:
+        device = devices.kept_in(outcome.evidence)
+        # The run may not have listed the files that `shaders` now names.
+        if device is None or planning.lists_every_file(cell) or planning.lacks_matrices(cell, device):
+            return None
+        return judge.judge(cell, device, outcome)
 
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
         return learning.learn(cell, evidence)

@@ -6,12 +6,15 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
 
+from orchestrator.axes.wave.dispatches import FOLDER, text_of
 from orchestrator.axes.wave.sizes import in_words
 from orchestrator.errors import BrokenError, ProofmatrixError, UnavailableError
 
 SOFTWARE, GPU = "software", "gpu"
+_KEPT = f"{FOLDER}/device.json"
 _GLIBC = re.compile(r"^glibc (\d+)\.(\d+)", re.MULTILINE)
 _DRIVER_GLIBC, _LAYER_GLIBC = (2, 38), (2, 35)
 
@@ -74,6 +77,16 @@ def read_devices(answer: str) -> list[Device]:
             row = json.loads(line)
             found.append(Device(**{field.name: row[field.name] for field in fields(Device)}))
     return found
+
+
+def keep(device: Device, evidence: Path) -> None:
+    """Write the device beside the evidence, so that the run can be judged again without a probe."""
+    (evidence / FOLDER).mkdir(parents=True, exist_ok=True)
+    (evidence / _KEPT).write_text(json.dumps(asdict(device)))
+
+
+def kept_in(evidence: Path) -> Device | None:
+    return next(iter(read_devices(text_of(evidence / _KEPT))), None)
 
 
 def _is_named(device: Device, wanted: str) -> bool:

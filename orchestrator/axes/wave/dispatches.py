@@ -1,4 +1,4 @@
-"""Read the files that the layer, the driver and `list-shaders` leave in a cell's evidence folder."""
+"""Read the files that the layer and `list-shaders` leave in a cell's evidence folder."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ TALLIES, FILES, NOTES = (f"{FOLDER}/{name}" for name in ("dispatches", "files", 
 
 _NUMBER = "([0-9]{1,20})"
 _TALLY = re.compile(
-    rf"{_NUMBER}\t([^\t]*)\t{_NUMBER}\t{_NUMBER}\t{_NUMBER}\t([01])\t([01])\t([01])"
-    r"\t([0-9a-f]{16}|)\t([^\t]*)\t([^\t]*)\t((?:[0-9]{1,10}:[0-9]{1,10}\b,?)*) *"
+    rf"{_NUMBER}\t([^\t]*)\t{_NUMBER}\t{_NUMBER}\t{_NUMBER}\t([01])\t([01])\t([01])\t([01])"
+    r"\t([0-9a-f]{16}|)\t([^\t]*)\t([^\t]*?) *"
 )
 
 
@@ -27,8 +27,6 @@ class Shader:
     entry: str
     #: The source file that its debug information names, if any.
     source: str
-    #: The byte offset of each barrier in the module, with its source line or 0.
-    barriers: tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +42,8 @@ class Tally:
     unsupported_size: int
     #: The invocations in each workgroup, or 0 where that is not known.
     workgroup: int
+    #: Whether the cell has a range, and the pipeline allows the device to choose any size from it.
+    is_free: bool
     subgroup_ops: bool
     matrix_ops: bool
     subgroup_index: bool
@@ -66,21 +66,13 @@ class Tally:
         return min(self.active_lanes, self.workgroup or self.size)
 
 
-@dataclass(frozen=True, kw_only=True)
-class DriverNotes:
-    #: The programs that opened the device without the layer.
-    unobserved: tuple[str, ...]
-    #: For each module's hash, the byte offsets of the barriers that only some subgroups reached.
-    divergent_barriers: dict[str, set[int]]
-
-
 class DamagedTally(Exception):
     """A line of the layer's file does not have the expected format."""
 
 
 def read(evidence: Path) -> list[Tally]:
     tallies = []
-    for number, line in enumerate(_text_of(evidence / TALLIES).split("\n"), start=1):
+    for number, line in enumerate(text_of(evidence / TALLIES).split("\n"), start=1):
         if found := _TALLY.fullmatch(line):
             tallies.append(_tally(*found.groups()))
         elif line:
@@ -88,45 +80,31 @@ def read(evidence: Path) -> list[Tally]:
     return tallies
 
 
-def read_files(evidence: Path) -> dict[str, set[str]]:
-    """Return each shader file of the workspace, with its hashes from before and after `run`."""
-    hashes = defaultdict(set)
+def read_files(evidence: Path) -> dict[str, set[Shader]]:
+    """Return each shader file of the workspace, with its entry points from before and after `run`."""
+    shaders = defaultdict(set)
     # What follows the last NUL is empty, or was cut short by a timeout.
-    for entry in _text_of(evidence / FILES).split("\0")[:-1]:
-        digits, _, path = entry.partition(" ")
-        hashes[path].add(digits)
-    return dict(sorted(hashes.items()))
+    for record in text_of(evidence / FILES).split("\0")[:-1]:
+        match record.split("\t", 3):
+            case [digits, entry, source, path]:
+                shaders[path].add(Shader(hash=digits, entry=entry, source=source.rstrip(" ")))
+    return dict(sorted(shaders.items()))
 
 
-def text_of_notes(evidence: Path) -> str:
-    return _text_of(evidence / NOTES)
-
-
-def read_notes(evidence: Path) -> DriverNotes:
-    text = text_of_notes(evidence)
-    barriers = defaultdict(set)
-    for digits, offset in re.findall(r"^divergent-barrier\t([0-9a-f]+)\t([0-9]{1,10})$", text, re.MULTILINE):
-        barriers[digits].add(int(offset))
-    return DriverNotes(
-        unobserved=tuple(sorted(set(re.findall(r"^unobserved\t(.*)$", text, re.MULTILINE)))),
-        divergent_barriers=dict(sorted(barriers.items())),
-    )
-
-
-def _text_of(path: Path) -> str:
+def text_of(path: Path) -> str:
     return os.fsdecode(path.read_bytes()) if path.is_file() else ""
 
 
 def _tally(*fields: str) -> Tally:
-    count, device, size, missing, workgroup, subgroup, matrix, index, digits, entry, source, places = fields
-    barriers = tuple((int(offset), int(line)) for offset, line in re.findall(r"(\d+):(\d+)", places))
+    count, device, size, missing, workgroup, free, subgroup, matrix, index, digits, entry, source = fields
     return Tally(
-        shader=Shader(hash=digits, entry=entry, source=source, barriers=barriers),
+        shader=Shader(hash=digits, entry=entry, source=source),
         dispatches=int(count),
         device=device,
         size=int(size),
         unsupported_size=int(missing),
         workgroup=int(workgroup),
+        is_free=free == "1",
         subgroup_ops=subgroup == "1",
         matrix_ops=matrix == "1",
         subgroup_index=index == "1",

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from orchestrator.axes.wave import reasons, shaders, sizes, witnesses
+from orchestrator.axes.wave import checks, coverage, reasons, sizes, witnesses
 from orchestrator.axes.wave.devices import Device
 from orchestrator.axes.wave.dispatches import DamagedTally
 from orchestrator.axes.wave.observed import Observed
 from orchestrator.axes.wave.sizes import AXIS
 from orchestrator.axes.wave.witnesses import KINDS
-from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict, Witness
+from orchestrator.model import Cell, Evidence, Outcome, Verdict, Witness
 from orchestrator.results import details
 from orchestrator.support import globs
 from orchestrator.support.text import listed
-from orchestrator.units import Coverage
 
 
-def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
-    device = plan.chosen(Device)
+def judge(cell: Cell, device: Device, outcome: Outcome) -> Evidence:
     facts = {"device": device.name, "driver": device.driver, "lanes": ", ".join(map(str, device.lanes))}
     facts["counted"] = "operations that executed" if device.is_ours else "operations that shaders can reach"
     try:
-        seen = Observed(cell, device, outcome.evidence)
+        seen = Observed(cell, device, outcome)
     except DamagedTally as damage:
         reason = f"the Vulkan layer that counts dispatches left a damaged file: {damage}"
         return Evidence(axis=AXIS, verdict=Verdict.ERROR, reason=reason, facts=facts)
@@ -33,22 +31,19 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
     # After a timeout the workspace is not listed again, so the files that `run` made are unknown.
     faults = list(_faults(seen, () if outcome.timed_out else wanted_files))
     gaps = reasons.why_unproven(seen, needed, missed)
-    units = shaders.units(seen.on_device, seen.names, seen.sizes, missed)
-    coverage = Coverage(
-        noun="shader", values=tuple(map(str, seen.sizes)), everywhere=True, units=tuple(units)
-    )
     reported = witnesses.stated_by(cell) or [Witness(name) for name in KINDS]
-    return Evidence(
+    evidence = Evidence(
         axis=AXIS,
         verdict=Verdict.FAILED if faults else Verdict.UNPROVEN if gaps else Verdict.PASSED,
         reason="; ".join(faults) or gaps,
         summary=_summary(cell, seen, needed),
         witnesses={witness.subject: seen.least_count(witness) for witness in reported},
         counts=_counts(seen),
-        facts=facts,
-        coverage=details.keep(coverage, outcome.evidence),
+        facts=facts | checks.facts(cell, seen),
+        coverage=details.keep(coverage.of_cell(cell, seen, missed), outcome.evidence),
         notes=tuple(_notes(seen)),
     )
+    return evidence.with_trips(checks.trips(cell, seen, outcome))
 
 
 def _faults(seen: Observed, wanted_files: Sequence[str]) -> Iterator[str]:
@@ -72,8 +67,6 @@ def _summary(cell: Cell, seen: Observed, needed: Sequence[Witness]) -> str:
         parts.append(f"{elsewhere} at another size or device")
     if needed and not seen.device.is_ours:
         parts.append("reachable but not seen to execute")
-    if seen.barrier_notes():
-        parts.append("a divergent barrier")
     return ", ".join(parts)
 
 
@@ -86,9 +79,8 @@ def _counts(seen: Observed) -> dict[str, int]:
 
 
 def _notes(seen: Observed) -> Iterator[str]:
-    yield from seen.barrier_notes()
     for size in seen.sizes:
         if shortfalls := seen.shortfalls(seen.at(size)):
             yield f"at size {size}, some operations are not evidence: {reasons.first_of(shortfalls)}"
-    if seen.driver_notes.unobserved:
+    if seen.notes.unobserved:
         yield reasons.describe_bypass(seen)

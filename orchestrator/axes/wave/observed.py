@@ -2,38 +2,50 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.axes.wave import dispatches, operations, shaders, sizes, witnesses
 from orchestrator.axes.wave.devices import Device
-from orchestrator.axes.wave.dispatches import Tally
-from orchestrator.model import Cell, Witness
+from orchestrator.axes.wave.dispatches import Shader, Tally
+from orchestrator.axes.wave.notes import Notes, Operation
+from orchestrator.model import Cell, Outcome, Witness
 from orchestrator.support import globs
 
 
 class Observed:
-    def __init__(self, cell: Cell, device: Device, evidence: Path) -> None:
-        """Read the cell's evidence folder, or raise `DamagedTally`."""
+    def __init__(self, cell: Cell, device: Device, outcome: Outcome) -> None:
+        """Read the evidence of the cell's runs, or raise `DamagedTally`."""
+        first, *repeats = outcome.evidence_of_runs()
         self.device = device
         self.sizes = sizes.of_cell(cell)
         self.sizes_to_prove = witnesses.sizes_to_prove(cell)
-        self.files = dispatches.read_files(evidence)
+        self.files = dispatches.read_files(first)
+        self.notes = Notes([first, *repeats])
+        self.everywhere = self._tallies_in(first)
+        for repeat in repeats:
+            # The other pipelines only did again what they had done.
+            self.everywhere += [tally for tally in self._tallies_in(repeat) if tally.is_free]
         self.names = shaders.Names(self.files)
-        self.driver_notes = dispatches.read_notes(evidence)
-        self.everywhere = dispatches.read(evidence)
-        self.on_device = [tally for tally in self.everywhere if tally.device == device.identity]
-        self.operations = operations.Operations(dispatches.text_of_notes(evidence))
-        reachable = self.on_device
-        if device.is_ours:
-            self.on_device = [self.operations.as_executed(tally) for tally in self.on_device]
+        reachable = [tally for tally in self.everywhere if tally.device == device.identity]
+        self.on_device = self._as_executed(reachable)
         #: Only the dispatches on the probed device and at one of the cell's sizes are evidence.
         self.counted = [tally for tally in self.on_device if tally.dispatches and tally.size in self.sizes]
         #: An operation on equal values proves nothing, but a witness that forbids it must still see it.
-        self._forbiddable = [tally for tally in reachable if tally.size in self.sizes]
-        if device.is_ours:
-            self._forbiddable = [self.operations.as_executed(t, even_uniform=True) for t in self._forbiddable]
+        self._forbiddable = self._as_executed(
+            [t for t in reachable if t.size in self.sizes], even_uniform=True
+        )
+
+    def _tallies_in(self, run: Path) -> list[Tally]:
+        return self.notes.without_empty_dispatches(run, dispatches.read(run))
+
+    def _as_executed(self, tallies: list[Tally], *, even_uniform: bool = False) -> list[Tally]:
+        if not self.device.is_ours:
+            return tallies
+        return [
+            operations.as_executed(t, self.notes.operations_of(t), even_uniform=even_uniform) for t in tallies
+        ]
 
     def at(self, size: int) -> list[Tally]:
         return [tally for tally in self.counted if tally.size == size]
@@ -67,19 +79,38 @@ class Observed:
                 found[at if is_probed else f"{at} on {tally.device}"] += tally.dispatches
         return found
 
-    def barrier_notes(self) -> list[str]:
-        return list(shaders.barrier_notes(self.driver_notes.divergent_barriers, self.everywhere, self.names))
+    def sizes_that_free_pipelines_missed(self) -> list[int]:
+        """Return the sizes at which no pipeline that allows any size ran, if there is such a pipeline."""
+        ran_at = {tally.size for tally in self.counted if tally.is_free}
+        return [size for size in self.sizes if size not in ran_at] if ran_at else []
+
+    def operations_in(self, tallies: Sequence[Tally]) -> dict[tuple[str, int, int], Operation]:
+        """Return the subgroup and matrix operations of the variants of one shader."""
+        return operations.merged((tally.shader.hash, self.notes.operations_of(tally)) for tally in tallies)
 
     def shortfalls(self, tallies: Sequence[Tally]) -> list[str]:
         """Name the operations of these tallies' shaders that never ran, or ran only on equal values."""
-        found = []
+        by_name: dict[str, list[Tally]] = defaultdict(list)
         for tally in tallies:
-            for shortfall in operations.shortfalls(self.operations.of(tally)):
-                found.append(f"in {self.names.of(tally.shader)}, {shortfall}")
-        return sorted(set(found))
+            by_name[self.names.of(tally.shader)].append(tally)
+        found = []
+        for name, variants in sorted(by_name.items()):
+            for shortfall in operations.shortfalls(self.operations_in(variants).values()):
+                found.append(f"in {name}, {shortfall}")
+        return found
+
+    def files_never_created(self) -> list[Shader]:
+        """Return the workspace's shaders of which no pipeline was made, in any of their versions."""
+        created = {self.names.of(tally.shader) for tally in self.on_device}
+        listed = (shader for in_file in self.files.values() for shader in in_file)
+        return [shader for shader in listed if self.names.of(shader) not in created]
 
     def missed_files(self, wanted: Sequence[str]) -> list[str]:
         """Return the shader files that match the globs and were never dispatched at the cell's sizes."""
         ran = {tally.shader.hash for tally in self.counted}
         matches = globs.matcher(wanted)
-        return [path for path, hashes in self.files.items() if matches(path) and hashes.isdisjoint(ran)]
+        missed = []
+        for path, in_file in self.files.items():
+            if matches(path) and ran.isdisjoint(shader.hash for shader in in_file):
+                missed.append(path)
+        return missed

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from orchestrator.axes.wave import devices, dispatches, sizes, witnesses
-from orchestrator.axes.wave.devices import SOFTWARE
+from orchestrator.axes.wave import checks, devices, dispatches, sizes, witnesses
+from orchestrator.axes.wave.devices import SOFTWARE, Device
 from orchestrator.errors import UnavailableError
-from orchestrator.model import Cell, Plan, Probe, Site, Tool
+from orchestrator.model import Cell, Outcome, Plan, Probe, Repeat, Site, Tool
 
 DRIVER, LAYER = Tool(name="vulkan"), Tool(name="wave")
 SOFTWARE_SIZES = (4, 8, 16, 32, 64, 128)
@@ -63,6 +63,8 @@ def plan_sizes(cell: Cell, plan: Plan, site: Site) -> Plan:
         ),
         launcher=f'{_UNDER_THE_LAYER}{list_shaders}\nexec "$@"\n',
         after=(*plan.after, list_shaders),
+        repeats=partial(_repeats, cell),
+        cues=(*plan.cues, checks.VALIDATION_CUE),
         # The suite's own driver settings are kept, and the evidence shows what effect they had.
         env={k: v for k, v in ours.items() if k not in plan.passed_env}
         | dict(plan.env)
@@ -71,13 +73,33 @@ def plan_sizes(cell: Cell, plan: Plan, site: Site) -> Plan:
     )
 
 
-def _list_shaders(cell: Cell) -> str:
-    """Return the command that hashes the workspace's shaders.
+def _repeats(cell: Cell, outcome: Outcome) -> list[Repeat]:
+    """Ask for a run at each smaller size of a range, if the first run had pipelines that allow any size."""
+    try:
+        tallies = dispatches.read(outcome.evidence)
+    except dispatches.DamagedTally:
+        return []
+    found = []
+    if any(tally.is_free and tally.dispatches for tally in tallies):
+        for size in reversed(sizes.of_cell(cell)[:-1]):
+            title = f"with the pipelines that allow any size at {size}"
+            found.append(Repeat(title=title, env={"PROOFMATRIX_WAVE_FREE": str(size)}))
+    return found
 
-    It opens only the *.spv files, unless a glob of `shaders` could match a file with another name.
-    """
-    by_name = all(glob.endswith(".spv") for glob in cell.settings.options.get("shaders", ()))
-    return f'{LAYER.folder}/list-shaders{"" if by_name else " --all"} >>"$evidence/{dispatches.FILES}"'
+
+def lists_every_file(cell: Cell) -> bool:
+    """Say whether a glob of `shaders` could match a file that is not named *.spv."""
+    return not all(glob.endswith(".spv") for glob in cell.settings.options.get("shaders", ()))
+
+
+def lacks_matrices(cell: Cell, device: Device) -> bool:
+    asks = any(w.name == "cooperative_matrix" and w.is_positive for w in witnesses.stated_by(cell))
+    return asks and not device.cooperative_matrix
+
+
+def _list_shaders(cell: Cell) -> str:
+    option = " --all" if lists_every_file(cell) else ""
+    return f'{LAYER.folder}/list-shaders{option} >>"$evidence/{dispatches.FILES}"'
 
 
 def _software_variables(offered: Sequence[int]) -> dict[str, str]:
@@ -98,8 +120,7 @@ def _software_variables(offered: Sequence[int]) -> dict[str, str]:
 def _admit(cell: Cell, wanted: str, plan: Plan, answer: str) -> Plan:
     offered = sizes.of_cell(cell)
     device = devices.choose(answer, wanted, offered)
-    asks_matrix = any(w.name == "cooperative_matrix" and w.is_positive for w in witnesses.stated_by(cell))
-    if asks_matrix and not device.cooperative_matrix:
+    if lacks_matrices(cell, device):
         cause = f"{device.name} does not support cooperative matrices at subgroup {sizes.in_words(offered)}"
         hint = f'ask for other witnesses under when."wave={cell.axes[sizes.AXIS]}", or exclude the cell'
         raise UnavailableError(cause, hint)

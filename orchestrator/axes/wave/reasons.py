@@ -43,6 +43,9 @@ _USE_THE_LOADER = (
 def why_unproven(seen: Observed, needed: Sequence[Witness], missed_files: Sequence[str]) -> str:
     """Return why the cell is unproven, or an empty string if it has all the evidence that it needs."""
     gaps = [gap for witness in needed for gap in _gaps_of(witness, seen)]
+    if needed and (missed_sizes := seen.sizes_that_free_pipelines_missed()):
+        cause = f"the pipelines that allow any size did not run at {sizes.in_words(missed_sizes)}"
+        gaps.append((cause, _REQUIRE_A_SIZE))
     if missed_files:
         verb = "was" if len(missed_files) == 1 else "were"
         cause = (
@@ -53,20 +56,20 @@ def why_unproven(seen: Observed, needed: Sequence[Witness], missed_files: Sequen
         return ""
     elsewhere = seen.elsewhere()
     if not seen.counted and not elsewhere:
-        gaps = [] if seen.driver_notes.unobserved else [_NOTHING_SUBMITTED]
+        gaps = [] if seen.notes.unobserved else [_NOTHING_SUBMITTED]
     for where, count in elsewhere.items():
         gaps.append((f"{dispatches_in_words(count)} {where} did not count", ""))
     if elsewhere:
         size_is_unknown = any(tally.dispatches and not tally.size for tally in seen.on_device)
         gaps.append(("", _REQUIRE_A_SIZE if size_is_unknown else _KEEP_THE_DEVICE))
-    if seen.driver_notes.unobserved:
+    if seen.notes.unobserved:
         gaps.append((describe_bypass(seen), _USE_THE_LOADER))
     causes, hints = (dict.fromkeys(filter(None, column)) for column in zip(*gaps, strict=True))
     return "; ".join(causes) + (f"\nhint: {'; '.join(hints)}" if hints else "")
 
 
 def describe_bypass(seen: Observed) -> str:
-    programs = listed(seen.driver_notes.unobserved, most=5)
+    programs = listed(sorted(seen.notes.unobserved), most=5)
     return f"{programs} used the driver without proofmatrix's Vulkan layer, so that work was not counted"
 
 
@@ -88,6 +91,9 @@ def _gaps_of(witness: Witness, seen: Observed) -> Iterator[_Gap]:
 
 
 def _gap(witness: Witness, count: int, size: int, seen: Observed) -> _Gap:
+    if witness.is_positive and witness.name in witnesses.SIZES and any(t.is_free for t in seen.at(size)):
+        cause = f"the witness {witness} does not hold, since it counts no pipeline that allows any size"
+        return cause, f"remove {witness.name}: such pipelines now run at each size of the range"
     if witness.is_positive and not seen.at(size):
         return "nothing was dispatched", _how_to_reach_each_size(seen)
     if witness.is_positive and not seen.within(witness, seen.at(size)):
@@ -116,8 +122,9 @@ def _how_to_reach_each_size(seen: Observed) -> str:
         # `why_unproven` adds the hint for a run in which nothing counted.
         return ""
     return (
-        "make the tests require each size from MATRIX_WAVE_MIN to MATRIX_WAVE_MAX, or name the sizes that "
-        f'the program is meant to use, as in witness = ["size_{seen.counted[0].size}"]'
+        "make the tests require each size from MATRIX_WAVE_MIN to MATRIX_WAVE_MAX, or allow any size, as "
+        "SPIR-V 1.6 does; or name the sizes that the program is meant to use, "
+        f'as in witness = ["size_{seen.counted[0].size}"]'
     )
 
 

@@ -26,13 +26,13 @@ _MEANINGS = {
     "subgroup_index": "with a use of the subgroup's id, the lane's id or a lane mask",
     DEFAULT: "with subgroup work in more than half of the lanes",
 }
-#: Witnesses such as `size_32` count the dispatches at one size, and so choose among the sizes of a range.
+#: Witnesses such as `size_32` count the dispatches that are bound to one size, and so choose within a range.
 SIZES = {f"size_{size}": size for size in sizes.ALL}
 
 
 def count(name: str, tallies: Iterable[Tally]) -> int:
     if name in SIZES:
-        return sum(tally.dispatches for tally in tallies if tally.size == SIZES[name])
+        return sum(tally.dispatches for tally in tallies if tally.size == SIZES[name] and not tally.is_free)
     return sum(tally.dispatches for tally in tallies if KINDS[name](tally))
 
 
