@@ -9,6 +9,7 @@
 
 #include "borrowed/counts/drivers.h"
 #include "borrowed/launchers/histogram.h"
+#include "borrowed/launchers/profile.h"
 #include "memory.h"
 #include "programs.h"
 #include "symbols.h"
@@ -80,6 +81,7 @@ std::string program_of(pid_t pid) {
 Tally::Tally() : decoder_(options.chip.architecture->elf_machine), report_(fs::path(options.histogram).parent_path()) {}
 
 long Tally::answer(pid_t pid, LedgerCall call, long a, long b) {
+  const std::lock_guard lock(mutex_);
   switch (call) {
     case CALL_CHIP: return options.chip.number;
     case CALL_START: return start_process(pid, a, b);
@@ -171,6 +173,7 @@ void Tally::add_native_crash(const NativeFault& fault, const std::string& parent
 }
 
 void Tally::process_ended(pid_t pid, const Ending& ending) {
+  const std::lock_guard lock(mutex_);
   const auto number = ledger_numbers_.extract(pid);
   if (!number) return;
   Process process = std::move(processes_.extract(number.mapped()).mapped());
@@ -280,6 +283,9 @@ std::string Tally::histogram() const {
 
 void Tally::write() {
   if (options.histogram.empty()) return;
+  // The lock is kept, so that the thread that profiles is not writing when the launcher exits.
+  mutex_.lock();
+  if (Profile::is_due(true)) save_profile();
   for (const auto& [file, plain] : plain_counts_) {
     for (size_t number = 0; number < plain.size(); number++) {
       if (!plain[number]) continue;

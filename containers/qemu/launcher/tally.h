@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 
@@ -34,6 +35,8 @@ class Tally {
   // Notes the exec of a program that is not of the chip's architecture.
   void other_program(const std::string& path, const std::string& architecture, bool is_native);
   void write();
+  // Starts a thread that keeps profile.tsv up to date.
+  void start_profile();
 
  private:
   // The blocks of a parent, kept until each of its children has started a ledger of its own.
@@ -52,7 +55,12 @@ class Tally {
   void add_crash(const Process& process, const Fault& fault, const std::string& parent);
   counts::Id file_id(const Process& process, int32_t file);
   std::string histogram() const;
+  void sample(double seconds);
+  void save_profile();
 
+  // The thread that profiles reads the members below.
+  std::mutex mutex_;
+  std::map<const Instruction*, double> sampled_seconds_;
   Decoder decoder_;
   counts::Report report_;
   std::map<long, Process> processes_;

@@ -179,6 +179,7 @@ class Tracer {
     parents_[command] = {getpid(), program_of(getppid())};
     forward_signals();
     allow_many_descriptors();
+    tally_.start_profile();
     int command_status = 0;
     int status;
     // A shell that execs the launcher hands it its own background jobs, which are not ours to wait for.

@@ -21,6 +21,7 @@ from orchestrator.axes.tier.evidence import (
     leftovers,
     native_tests,
     scope,
+    slowness,
     weighing,
 )
 from orchestrator.axes.tier.evidence.measures import Measures
@@ -35,7 +36,8 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome) -> Evidence:
     try:
         if not plan.passed_env and not plan.args and not outcome.timed_out:
             again.keep(outcome)
-        return _Run(cell, plan, outcome).evidence()
+        run = _Run(cell, plan, outcome)
+        return slowness.explained(run.evidence(), outcome, architecture_of(run.chip))
     finally:
         launches.discard_kept(outcome.evidence)
 
