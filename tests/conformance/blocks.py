@@ -20,7 +20,7 @@ FIRST_REGISTER = {
     "general": {2: iced.Register.AX, 4: iced.Register.EAX, 8: iced.Register.RAX},
     "mask": {8: iced.Register.K0},
 }
-RETURN, JUMP_TO_NEXT, DENORMAL = b"\xc3", b"\xeb\x00", 0x02
+RETURN, JUMP_TO_NEXT, COMPARE, DENORMAL = b"\xc3", b"\xeb\x00", b"\x39\xc8", 0x02
 
 
 def pools():
@@ -106,6 +106,9 @@ class Block:
         for at, instruction in enumerate(self.instructions):
             encoder.encode(instruction, CODE + position * CODE_SIZE + len(code))
             code += encoder.take_buffer() + (JUMP_TO_NEXT if self.jumps >> at & 1 else b"")
+        # Inline code is shorter where the flags are about to be overwritten.
+        overwrites_flags = self.seed % 2
+        code += COMPARE * overwrites_flags
         first = self.forms[0]
         kind = (first.source_element, first.reads_floats)
         # Beside a NaN, AMD's fused multiply-add reports a denormal operand and Intel's does not.
@@ -118,7 +121,7 @@ class Block:
             self.index_vector,
             first.index_size,
             ignored,
-            len(self.instructions),
+            len(self.instructions) + overwrites_flags,
         )
         return struct.pack(f"{CODE_SIZE}sI8Bi", code + RETURN, self.seed, *fields, self.displacement)
 

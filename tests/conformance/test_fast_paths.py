@@ -1,11 +1,12 @@
 """The translator's fast paths, against Bochs's handlers in the same translator."""
 
 import os
+import random
 import re
 
 import pytest
 
-from tests.conformance.blocks import pools, sequences, single_instructions
+from tests.conformance.blocks import Block, pools, sequences, single_instructions, variants
 from tests.conformance.cases import cases_of
 from tests.conformance.forms import vector_forms
 from tests.conformance.references import APPROXIMATE, BASELINE
@@ -31,8 +32,9 @@ def forms_on(chip):
 class Comparison:
     """Runs the same blocks with the fast paths and without."""
 
-    def __init__(self, host, chip, blocks):
+    def __init__(self, host, chip, blocks, options=()):
         self.host, self.chip, self.blocks = host, chip, list(blocks)
+        self.options = [(*options, *each) for each in WITH_AND_WITHOUT]
         host.put("pools", pools())
         host.put("input", b"".join(block.record(at) for at, block in enumerate(self.blocks)))
         self.fast, self.reference = self.both(f"./blocks {ROUNDS} <input")
@@ -40,7 +42,7 @@ class Comparison:
     def both(self, command):
         return [
             self.host.using("translator", *options).run(self.chip, command).decode().splitlines()
-            for options in WITH_AND_WITHOUT
+            for options in self.options
         ]
 
     def faults(self):
@@ -73,9 +75,9 @@ class Comparison:
         )
 
 
-@pytest.mark.parametrize("chip", ["spr", "arl"])
+@pytest.mark.parametrize("chip", ["spr", "arl", "tgl"])
 def test_each_instruction_equals_the_reference(host, chip):
-    comparison = Comparison(host, chip, single_instructions(forms_on(chip), COPIES))
+    comparison = Comparison(host, chip, single_instructions(forms_on(chip), COPIES), ["-avx2_host"])
     comparison.assert_equal()
     assert 0.05 < comparison.faults() / (ROUNDS * len(comparison.blocks)) < 0.5
 
@@ -104,10 +106,11 @@ def test_tile_products_of_odd_numbers_equal_the_reference(host):
 
 def test_only_instructions_without_a_fast_path_are_listed_as_slow(host):
     """This also shows that the comparisons above are between two different ways of running."""
-    fast = """KORTESTW VPCMPUD VMOVDQU8 VPERMT2D VPERMB VPTERNLOGD VPCOMPRESSD VEXPANDPS VPMOVDB VCVTPS2PD
-        VGATHERDPS VPDPBUSD VDPBF16PS VCVTNE2PS2BF16 VFMADD231PH VFMADD231PS VSCALEFPS VRCP14PS VRCPPS"""
-    forms = [form for form in forms_on("spr") if form.mnemonic in [*fast.split(), "VPCONFLICTD"]]
-    Comparison(host, "spr", single_instructions(forms, 1))
+    forms = [form for form in forms_on("spr") if form.is_evex or form.mnemonic in ("VRCPPS", "VRCPSS")]
+    host.put("pools", pools())
+    rng = random.Random(1)
+    blocks = [Block(rng).add(form, *variants(form)[end]) for form in forms for end in (0, -1)]
+    host.put("input", b"".join(block.record(at) for at, block in enumerate(blocks)))
 
     def slow_counts(*options):
         machines = host.using("translator", "-slow_instructions", "slow", *options)
@@ -115,9 +118,9 @@ def test_only_instructions_without_a_fast_path_are_listed_as_slow(host):
         rows = map(str.split, host.get("slow").decode().splitlines())
         return [(int(count), mnemonic) for count, mnemonic, _ in rows]
 
-    assert {mnemonic for _, mnemonic in slow_counts()} & {*fast.split(), "VPCONFLICTD"} == {"VPCONFLICTD"}
+    assert {mnemonic for _, mnemonic in slow_counts()} == {"VRCPSS"}
     without = slow_counts("-no_fast_paths")
-    assert {mnemonic for _, mnemonic in without} >= set(fast.split())
+    assert {mnemonic for _, mnemonic in without} >= {"VPERMB", "VPCONFLICTD", "VFMADD231PH", "VRCPPS"}
     assert without == sorted(without, key=lambda row: -row[0])
 
 
@@ -128,12 +131,17 @@ def test_approximations_have_bochss_values_whatever_the_host(host):
     assert translated == on_bochs
 
 
-def test_the_fix_up_that_rounds_to_bf16_equals_the_reference(host):
-    """Its fast path is for one kind of table, which seeded inputs would miss."""
-    passes_nans_and_infinities = 0x0011_0022
-    forms = [form for form in forms_on("spr") if form.mnemonic.startswith("VFIXUPIMMP")]
+def test_fused_products_of_fp16_are_rounded_once(host):
+    """Seeded inputs seldom give a float that is midway between two halves, or is a denormal one, by rounding."""
+    tie = (0x5420, 0x5410, 0x0400)  # 66 * 65 + 2**-14
+    nearly_denormal = (0x0C01, 0x0BFE, 0x0400)  # (1 - 2**-20) * 2**-24 + 2**-14
+    denormal = (0x2000, 0x2100, 0x0401)
+    rng = random.Random(1)
+    forms = [form for form in forms_on("spr") if re.fullmatch("VF.*(231|ADDC)[PS]H", form.mnemonic)]
     cases = [case for form in forms for case in cases_of(form, rounds=3, flush=True)]
     for case in cases:
-        case.immediate, case.values[2] = 0, join([passes_nans_and_infinities] * 16, case.form.element)[:64]
+        first, second, addend = rng.choice((tie, nearly_denormal, denormal))
+        for position, magnitude in enumerate((addend, first, second)):
+            case.values[position] = join([magnitude | rng.choice((0, 0x8000)) for _ in range(32)], 2)
     fast, reference = (host.using("translator", *options).step("spr", cases) for options in WITH_AND_WITHOUT)
     assert fast == reference

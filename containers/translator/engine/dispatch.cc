@@ -170,8 +170,9 @@ static u8 *dispatch(Thread *t)
 // The program's stack is never touched, since it may hold data below RSP.
 [[gnu::used]] static void define_switches()
 {
-    // The engine's code needs both clear. The JVM turns the alignment check on, to tell a 386.
-    constexpr u32 DIRECTION_AND_ALIGNMENT_CHECK = 1 << 10 | 1 << 18;
+    // The engine runs with none of these. It needs the direction clear, and the alignment check, which the JVM turns on
+    // to tell a 386.
+    constexpr u32 ALWAYS_SET = 2 | EFlagsIFMask, UNUSUAL_FLAGS = 0x3f'ffff & ~(EFlagsOSZAPCMask | ALWAYS_SET);
     asm(R"(
     .pushsection .text.switches, "ax"
     .macro each_register action
@@ -226,8 +227,18 @@ to_engine:
     vmovdqa %%gs:%c[vectors] + 64 * \n, %%xmm\n
     .endr
 .Lgeneral:
+    # POPFQ is slow, and SAHF does for the status flags.
+    testl $%c[unwanted], %%gs:%c[flags]
+    jz .Lonly_status
     pushq %%gs:%c[flags]
     popfq
+.Lonly_status:
+    # The sum overflows just if OF was set, which is bit 3 of the second byte.
+    movzbl %%gs:%c[flags] + 1, %%eax
+    and $8, %%al
+    add $127, %%al
+    mov %%gs:%c[flags], %%ah
+    sahf
     each_register load
     jmp *%%gs:%c[resume]
 
@@ -242,5 +253,5 @@ restart_engine:
         :
         : [general] "i"(AT(cpu.gen_reg)), [vectors] "i"(AT(cpu.vmm)), [mxcsr] "i"(AT(cpu.mxcsr)), [self] "i"(AT(self)),
           [stack] "i"(AT(stack_top)), [flags] "i"(AT(flags)), [resume] "i"(AT(resume)), [dispatch] "i"(dispatch),
-          [unwanted] "i"(DIRECTION_AND_ALIGNMENT_CHECK));
+          [unwanted] "i"(UNUSUAL_FLAGS));
 }

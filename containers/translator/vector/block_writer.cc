@@ -31,7 +31,7 @@ Step step_of(const Row &row, const Fields &fields, u16 borrowed)
 // Writes the code once where it will never run, with every operand in memory, which takes the most registers.
 Needs needs_of(const Row &row, const Fields &fields)
 {
-    static u8 unused[8192];
+    static u8 unused[16384];
     static constexpr u8 ANY_REGISTERS[16] = {};
     Emitter rehearsal = {unused};
     out = &rehearsal;
@@ -70,10 +70,8 @@ u16 named_by(const Instruction &native)
 
 bool can_inline(const Instruction &one)
 {
-    if (!(one.is_vex() || one.is_evex()) || !has_plain_operands(one))
-        return false;
     const Row *row = row_of(one);
-    return row && !needs_of(*row, Fields(one)).is_refused;
+    return row && has_plain_operands(one) && !needs_of(*row, Fields(one)).is_refused;
 }
 
 BlockWriter::BlockWriter(const Instruction *all, int count)
@@ -124,7 +122,7 @@ void BlockWriter::before_inline(const Instruction &one)
     bool checks_marks = needs.upper_halves && !has_checked_marks;
     Loans wanted = {.vectors = loans.vectors,
                     .generals = u16(needs.generals | (loans.generals & ~fields->named_generals())),
-                    .has_flags = needs.changes_flags,
+                    .has_flags = needs.changes_flags && !one.are_flags_dead,
                     .mxcsr = needs.mxcsr == Mxcsr::anything ? loans.mxcsr : needs.mxcsr};
     // A change of MXCSR takes a register too.
     temporaries = std::max(needs.temporaries, int(needs.mxcsr > Mxcsr::programs));

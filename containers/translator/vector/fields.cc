@@ -32,7 +32,18 @@ Place address_of(const Instruction &one)
 
 }  // namespace
 
-Fields::Fields(const Instruction &one)
+// The rows of these instructions do not use `op`.
+void Fields::read_legacy_prefixes(const Instruction &one)
+{
+    u8 modrm = *one.modrm();
+    is_legacy = true;
+    op = {};
+    reg = vvvv = bits(modrm, 3, 3) | bits(one.rex(), 2) << 3;
+    rm = bits(modrm, 0, 3) | bits(one.rex(), 0) << 3;
+    length = XMM;
+}
+
+void Fields::read_vex_prefix(const Instruction &one)
 {
     // The short VEX prefix has the long one's last byte, with R in place of W.
     const u8 *prefix = one.opcode;
@@ -59,11 +70,19 @@ Fields::Fields(const Instruction &one)
         rounding = bits(third, 4) && is_direct ? bits(third, 5, 2) : NONE;
         length = rounding == NONE ? XMM << bits(third, 5, 2) : ZMM;
     }
+}
+
+Fields::Fields(const Instruction &one) : are_flags_dead(one.are_flags_dead)
+{
+    if (one.is_vex() || one.is_evex())
+        read_vex_prefix(one);
+    else
+        read_legacy_prefixes(one);
     if (has_operand(one, BX_SRC_IMM))
         immediate = one.end[-1];
     int destination = BX_DISASM_SRC_ORIGIN(BxOpcodesTable[one.id()].src[0]);
     writes_rm = destination == BX_SRC_RM || destination == BX_SRC_VECTOR_RM;
-    if (!is_direct) {
+    if (bits(*one.modrm(), 6, 2) != 3) {
         rm = NONE;
         address = address_of(one);
         is_far = address.kind == Place::RELATIVE && __builtin_labs(address.offset - (long)hot.at) > REACH;

@@ -1,4 +1,4 @@
-// The fields of one VEX or EVEX instruction of the program.
+// The fields of one vector instruction of the program.
 #pragma once
 
 #include "vector/code/encoder.h"
@@ -20,6 +20,9 @@ struct Fields {
     // The rounding mode of {er}, which is also set, but means nothing, for {sae}. Otherwise it is NONE.
     int rounding = NONE;
     bool writes_rm;
+    // An SSE instruction, whose destination is its first source too, and keeps its upper bits.
+    bool is_legacy = false;
+    bool are_flags_dead = false;
 
     Place address;
     // The operand is RIP-relative, and out of the reach of the translation. Its address is `address.offset`.
@@ -28,6 +31,10 @@ struct Fields {
     bool is_memory() const { return rm == NONE; }
     // A bit for each general register that it may use.
     u16 named_generals() const;
+
+private:
+    void read_legacy_prefixes(const Instruction &one);
+    void read_vex_prefix(const Instruction &one);
 };
 
 // Inline code handles only flat 64-bit addresses.

@@ -3,8 +3,9 @@
 namespace vector {
 namespace {
 
-constexpr const Rows *TABLES[] = {&MOVES,        &MASKS,  &INTEGERS,    &SHIFTS,      &DOT_PRODUCTS, &PERMUTES,
-                                  &COMPRESSIONS, &FLOATS, &FLOAT_PARTS, &CONVERSIONS, &SMALL_FLOATS, &SCALARS};
+constexpr const Rows *TABLES[] = {&MOVES,         &MASKS,        &INTEGERS, &SHIFTS,      &DOT_PRODUCTS,     &PERMUTES,
+                                  &COMPRESSIONS,  &FLOATS,       &GALOIS,   &FLOAT_PARTS, &CONVERSIONS,      &BITS,
+                                  &HALF_PRODUCTS, &SMALL_FLOATS, &SCALARS,  &HALF_CONVERSIONS};
 
 bool is_listed(const char *mnemonic, const char *list)
 {
@@ -54,6 +55,30 @@ Value is_outside(int element, Value value, u64 lowest, u64 highest)
     value = in_register(std::move(value));
     Value is_less = apply(GREATER[element], splat(element, lowest), value);
     return std::move(is_less) | apply(GREATER[element], std::move(value), splat(element, highest));
+}
+
+// The sum takes 1 to the least signed number, and 0 to the greatest.
+Value is_denormal(int element, Value magnitude, u64 least_normal)
+{
+    Value moved = apply(ADD[element], std::move(magnitude), splat(element, sign_bit(element) - 1));
+    return apply(GREATER[element], splat(element, sign_bit(element) - 1 + least_normal), std::move(moved));
+}
+
+Value is_outside_unless_zero(int element, Value value, u64 lowest, u64 highest)
+{
+    Value is_greater = apply(GREATER[element], value, splat(element, highest));
+    return is_denormal(element, std::move(value), lowest) | std::move(is_greater);
+}
+
+Value low_dwords(Value qwords)
+{
+    return apply(PERMUTE_DWORDS, pattern(4, [](int i) { return 2 * i % 8; }), std::move(qwords));
+}
+
+Value rounded_to_odd(Value qwords, int dropped_bits)
+{
+    Value dropped = splat(8, low_bits(dropped_bits));
+    return (apply(ADD[8], qwords & dropped, dropped) | qwords) & splat(8, ~low_bits(dropped_bits));
 }
 
 }  // namespace vector

@@ -17,5 +17,5 @@ struct VectorState {
     alignas(16) u8 stale[16];
     // Room for a mask that inline code has made, and for elements that it moves one or a few at a time.
     u64 packed_mask;
-    alignas(64) u8 staged[64];
+    alignas(64) u8 staged[2][64];
 };

@@ -23,14 +23,36 @@ Step::Step(const Fields &fields, int element, int source_element, u16 borrowed)
 
 void Step::resize_elements()
 {
+    if (rest_of_scalar != NONE)
+        return;
     int elements = length / std::max(element, source_element);
     size = elements * element;
     source_size = elements * source_element;
 }
 
+void Step::start_scalar()
+{
+    length = size = default_width = XMM;
+    if (!std::exchange(mask, 0))
+        return;
+    int general = test_register();
+    encode(LOAD_GENERAL[1], general, mask_bits);
+    encode(EXTRACT_BITS, general, general, splat(8, 1).place());
+    use_reference_if(IF_ZERO, general);
+}
+
+// It is as if a mask selected only that element.
+void Step::use_only_lowest(int rest)
+{
+    start_scalar();
+    mask = 1;
+    source_size = source_element;
+    rest_of_scalar = rest;
+}
+
 Value Step::read(int number, int half)
 {
-    needs.uses_low_registers |= number < 16;
+    needs.uses_low_registers |= number < 16 && !is_legacy;
     if (half && number < 16)
         needs.upper_halves |= 1 << number;
     if (half || number >= 16)
@@ -45,6 +67,8 @@ Value Step::live(int half, int of_size)
 {
     if (of_size == element && !live_elements[half].is_empty())
         return live_elements[half];
+    if (rest_of_scalar != NONE)
+        return pattern(of_size, [](int i) { return i ? 0 : -1; });
     int per_half = YMM / of_size, lowest = half * per_half, first_bit = lowest % 8;
     Value bits = apply(BROADCAST[std::max(1, per_half / 8)], Value(mask_bits + lowest / 8));
     if (of_size == 1)
@@ -78,7 +102,12 @@ void Step::write(int number, Halves result)
 {
     for (int half = 0; mask && half * YMM < size; half++) {
         Value &value = result[half];
-        value = is_zeroing ? live(half) & std::move(value) : blend(live(half), std::move(value), read(number, half));
+        if (rest_of_scalar != NONE)
+            value = apply(BLEND_WORDS, read(rest_of_scalar, 0), std::move(value), low_bits(element / 2));
+        else if (is_zeroing)
+            value = live(half) & std::move(value);
+        else
+            value = blend(live(half), std::move(value), read(number, half));
     }
     write_unmasked(number, std::move(result));
 }
@@ -86,13 +115,18 @@ void Step::write(int number, Halves result)
 void Step::write_unmasked(int number, Halves result)
 {
     auto &[low, high] = result;
-    if (size < XMM)
+    if (is_legacy)
+        low = apply(BLEND_DWORDS.at(YMM), read(number, 0), std::move(low), low_bits(4));
+    else if (size < XMM)
         low = apply(AND.at(XMM), std::move(low), pattern(1, [&](int i) { return i < size ? 0xff : 0; }));
     else
         low = size == XMM ? apply(LOAD.at(XMM), std::move(low)) : in_register(std::move(low));
 
     // Both halves are in registers before either is stored, since one may be the other's old value.
-    store(size == ZMM ? read(number, 1).place() : home_of_half(number, 1), size == ZMM ? std::move(high) : zero(), YMM);
+    if (size == ZMM)
+        store(read(number, 1).place(), std::move(high), YMM);
+    else if (!is_legacy)
+        store(home_of_half(number, 1), zero(), YMM);
     Place to = read(number, 0).place();
     if (to.kind == Place::REGISTER)
         encode(LOAD.at(YMM), to.base, NONE, low.place());
@@ -111,15 +145,29 @@ void Step::write_mask(Halves result)
             result[0] = apply(PERMUTE_QWORDS, std::move(result[0]), UNZIP_QWORDS);
         parts = of_size = 1;
     }
+    encode(STORE_GENERAL[8], signs_of(std::move(result), parts, of_size), mask_register(reg));
+}
+
+// Returns a general register with a bit for each element.
+int Step::signs_of(Halves value, int parts, int of_size)
+{
     int bits = scratch();
-    encode(SIGNS[of_size], bits, NONE, in_register(std::move(result[0])).place());
+    encode(SIGNS[of_size], bits, NONE, in_register(std::move(value[0])).place());
     if (parts == 2) {
-        int upper = scratch();
-        encode(SIGNS[of_size], upper, NONE, in_register(std::move(result[1])).place());
+        int upper = test_register();
+        encode(SIGNS[of_size], upper, NONE, in_register(std::move(value[1])).place());
         encode(ROTATE_GENERAL[8], upper, NONE, Place::of_register(upper), 64 - YMM / of_size);
         encode(LOAD_ADDRESS, bits, Place::sum(bits, upper));
     }
-    encode(STORE_GENERAL[8], bits, mask_register(reg));
+    return bits;
+}
+
+Place Step::stage(const Halves &value, int which)
+{
+    Place place = Place::in_thread(AT(vec.staged) + ZMM * which);
+    for (int half = 0; half < 2 && !value[half].is_empty(); half++)
+        store(place + half * YMM, value[half], YMM);
+    return place;
 }
 
 int Step::scratch()
@@ -146,7 +194,10 @@ void Step::load_mask_bits(int to)
 void Step::use_reference_if(Condition condition, int general)
 {
     may_call_reference = true;
-    jump_if(condition, general, cold.at);
+    if (!may_change_flags())
+        return jump_if(condition, general, cold.at);
+    encode(TEST_GENERAL, general, Place::of_register(general));
+    branch(condition, cold.at);
 }
 
 void Step::use_reference_if(Value condition)

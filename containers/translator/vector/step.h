@@ -43,6 +43,11 @@ public:
     // The same instruction with a VEX prefix, in which W is 0.
     Op narrower() const { return {op.map, op.prefix, op.opcode}; }
 
+    // Makes the step one of 128 bits, whatever its length field says. A clear bit of the mask leaves it to Bochs.
+    void start_scalar();
+    // The same, for a function that is written for whole vectors. The other elements come from register `rest`.
+    void use_only_lowest(int rest);
+
     // Makes a value for each half of the instruction's length.
     Halves each(auto make)
     {
@@ -57,6 +62,7 @@ public:
     Value first(int half) { return read(vvvv, half); }
     // The r/m operand. All of it is loaded by the first call.
     Value source(int half);
+    void replace_source(Value value) { loaded[0] = std::move(value); }
     // The part of a narrower source that makes a half of the result, and the same as an input of arithmetic.
     Value narrow_source(int half) { return part(source(0), half * source_size / 2); }
     Value narrow_float_source(int half)
@@ -91,6 +97,22 @@ public:
     // Sets the bits of the destination from the elements' signs. A word must be all ones or all zeros.
     void write_mask(Halves result);
 
+    // Puts a vector in one of two places in memory, for code that takes single elements of it.
+    Place stage(const Halves &value, int which = 0);
+    // Writes a loop that runs `visit(position)` for each set bit of a general register, and clears that register.
+    void each_set_bit(int bits, auto visit)
+    {
+        needs.changes_flags = true;
+        int position = scratch();
+        encode(FIND_LOWEST_BIT, position, Place::of_register(bits));
+        u8 *skipping = branch_ahead(IF_ZERO), *loop = out->at;
+        encode(FIND_LOWEST_BIT, position, Place::of_register(bits));
+        visit(position);
+        encode(CLEAR_LOWEST_BIT, CLEAR_LOWEST_BIT.extension, bits, Place::of_register(bits));
+        branch(IF_NOT_ZERO, loop);
+        end_branch(skipping);
+    }
+
     // A general register that is free until the instruction ends.
     int scratch();
     void load_mask_bits(int to);
@@ -107,10 +129,12 @@ private:
     void store_by_mask(Halves result);
     void store_each_element(Halves result);
     void use_reference_if(Condition condition, int general);
+    bool may_change_flags() const { return are_flags_dead || needs.changes_flags; }
     int test_register();
+    int signs_of(Halves value, int parts, int of_size);
 
     u16 borrowed;
-    int tested = NONE, far_base = NONE;
+    int tested = NONE, far_base = NONE, rest_of_scalar = NONE;
     Halves loaded, live_elements;
 };
 

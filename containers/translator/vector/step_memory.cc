@@ -14,7 +14,7 @@ Place Step::memory()
 
 Value Step::source(int half)
 {
-    if (!is_memory())
+    if (loaded[0].is_empty() && !is_memory())
         return read(rm, half);
     if (loaded[0].is_empty())
         load_source();
@@ -24,6 +24,8 @@ Value Step::source(int half)
 void Step::load_source()
 {
     use_reference_unless_in_one_page(broadcasts ? source_element : source_size);
+    if (is_legacy)
+        check_alignment();
     if (broadcasts) {
         loaded[0] = loaded[1] = apply(BROADCAST[source_element], Value(memory()));
         return;
@@ -41,7 +43,7 @@ void Step::load_source_by_mask()
 
 void Step::use_reference_unless_in_one_page(int bytes)
 {
-    if (!mask)
+    if (!mask || rest_of_scalar != NONE)
         return;
     int general = test_register();
     Place itself = Place::of_register(general);
@@ -58,12 +60,22 @@ void Step::use_reference_unless_in_one_page(int bytes)
     use_reference_if(IF_NOT_ZERO, general);
 }
 
-// The host raises the same fault for an aligned load of 16 bytes from a table, at an offset made of the address's bits.
+// Where the flags are in use, the host raises the same fault for an aligned load of 16 bytes from a table, at an offset
+// made of the address's bits.
 void Step::check_alignment()
 {
     alignas(ZMM) static const u8 table[ZMM + XMM] = {};
-    int general = test_register();
-    encode(LOAD_ADDRESS, general, memory());
+    bool is_by_base = address.index == NONE && address.offset % length == 0;
+    if (is_by_base && address.base == NONE)
+        return;
+    int general = is_by_base && are_flags_dead ? address.base : test_register();
+    if (general != address.base)
+        encode(LOAD_ADDRESS, general, memory());
+    if (are_flags_dead) {
+        may_call_reference = true;
+        test_bits(general, length - 1);
+        return branch(IF_NOT_ZERO, cold.at);
+    }
     encode(LOAD_GENERAL[1], general, Place::of_register(general));
     static constexpr auto IS_MISALIGNED = [] {
         std::array<std::array<u8, 256>, 3> by_length = {};
@@ -100,25 +112,31 @@ void Step::store_by_mask(Halves result)
     }
 }
 
-// Writing the old bytes back beside the new ones would undo the stores of other threads.
+// Writing the old bytes back beside the new ones would undo the stores of other threads. So the dwords that are live in
+// whole are stored together, and the other elements one by one.
 void Step::store_each_element(Halves result)
 {
     use_reference_unless_in_one_page(size);
-    for (int half = 0; half * YMM < size; half++)
-        store(Place::in_thread(AT(vec.staged) + half * YMM), std::move(result[half]), YMM);
-
-    needs.changes_flags = true;
-    int remaining = test_register(), start = scratch(), position = scratch(), value = scratch();
-    Place from = Place::in_thread(AT(vec.staged), position), to = Place::sum(start, position);
-    from.scale = to.scale = element / 2;
+    int parts = size == ZMM ? 2 : 1;
+    Place staged = stage(result);
+    Halves others;
+    for (int half = 0; half < parts; half++) {
+        others[half] = live(half);
+        if (size >= XMM) {
+            Value whole = apply(EQUAL[4], live(half), ones()), value = in_register(std::move(result[half]));
+            encode(STORE_MASKED, value.reg(), whole.reg(), memory() + half * YMM);
+            others[half] = and_not(live(half), std::move(whole));
+        }
+        if (element == 2)
+            others[half] = std::move(others[half]) & splat(2, 0xff);
+    }
+    int offsets = signs_of(std::move(others), parts, 1), start = scratch(), value = test_register();
     encode(LOAD_ADDRESS, start, memory());
-    load_mask_bits(remaining);
-    const u8 *loop = out->at;
-    encode(FIND_LOWEST_BIT, position, Place::of_register(remaining));
-    encode(LOAD_GENERAL[element], value, from);
-    encode(STORE_GENERAL[element], value, to);
-    encode(CLEAR_LOWEST_BIT, CLEAR_LOWEST_BIT.extension, remaining, Place::of_register(remaining));
-    branch_back(IF_NOT_ZERO, loop);
+    each_set_bit(offsets, [&](int offset) {
+        staged.index = offset;
+        encode(LOAD_GENERAL[element], value, staged);
+        encode(STORE_GENERAL[element], value, Place::sum(start, offset));
+    });
 }
 
 }  // namespace vector

@@ -1,4 +1,4 @@
-// Handlers for the tile products of AMX, in AVX2. Bochs's own multiply one element at a time.
+// Handlers for the tile products, loads and stores of AMX, in AVX2. Bochs's own multiply one element at a time.
 #include "engine/handler.h"
 #include "vector/vector.h"
 
@@ -143,10 +143,49 @@ template <Widen... WIDEN> void multiply_floats(bxInstruction_c *i)
     BX_NEXT_INSTR(i);
 }
 
+// A load or a store of whole rows. Bochs's handler takes the other shapes, and starts again after a fault.
+template <bool LOADS> void move_rows(bxInstruction_c *i)
+{
+    AMX &amx = this_thread()->amx;
+    int number = LOADS ? i->dst() : i->src();
+    bool is_flat = i->as64L() && i->seg() < BX_SEG_REG_FS && i->sibIndex() != BX_NIL_REGISTER;
+    if (!is_flat || amx.start_row || number >= BX_TILE_REGISTERS || amx.tile_bytes_per_row(number) != ZMM)
+        return BxOpcodesTable[i->getIaOpcode()].execute1(i);
+    BX_CPU_C::check_tile(i, number);
+    u64 address = BX_READ_64BIT_REG(i->sibBase()) + i->displ32s();
+    u64 stride = BX_READ_64BIT_REG(i->sibIndex()) << i->sibScale();
+    u32 rows = amx.tile_num_rows(number);
+    Matrix &own = tile(number);
+    if (LOADS) {
+        amx.set_tile_used(number);
+        amx.tile[number].clear_upper_rows(rows);
+    }
+    for (u32 row = 0; row < rows; row++, address += stride) {
+        *(volatile unsigned *)&amx.start_row = row;
+        auto *memory = (volatile __m256i_u *)address;
+        if (LOADS) {
+            __m256i low = memory[0], high = memory[1];
+            own.halves[row][0] = low;
+            own.halves[row][1] = high;
+        } else if (address % PAGE + ZMM > PAGE) {
+            BX_CPU_C::write_linear_zmmword(i->seg(), address, &amx.tile[number].row[row]);
+        } else {
+            memory[0] = own.halves[row][0];
+            memory[1] = own.halves[row][1];
+        }
+        asm volatile("" : : : "memory");
+    }
+    amx.restart();
+    BX_NEXT_INSTR(i);
+}
+
 constexpr struct {
     u32 opcode;
     BxExecutePtr_tR handler;
 } HANDLERS[] = {
+    {BX_IA_TILELOADD_TnnnMdq, move_rows<true>},
+    {BX_IA_TILELOADDT1_TnnnMdq, move_rows<true>},
+    {BX_IA_TILESTORED_MdqTnnn, move_rows<false>},
     {BX_IA_TDPBSSD_TnnnTrmTreg, multiply_bytes<true, true>},
     {BX_IA_TDPBSUD_TnnnTrmTreg, multiply_bytes<true, false>},
     {BX_IA_TDPBUSD_TnnnTrmTreg, multiply_bytes<false, true>},

@@ -10,9 +10,10 @@ int default_width = YMM;
 namespace {
 
 constexpr u8 GS_PREFIX = 0x65, WORD_PREFIX = 0x66, REX = 0x40, ESCAPE = 0x0f;
-constexpr u8 MOVE_IMMEDIATE = 0xb8, SHORT_BRANCH = 0x70, SHORT_JUMP = 0xeb, JRCXZ = 0xe3;
+constexpr u8 MOVE_IMMEDIATE = 0xb8, BRANCH = 0x80, SHORT_JUMP = 0xeb, JRCXZ = 0xe3;
 constexpr u8 LAHF = 0x9f, SAHF = 0x9e, ADD_TO_AL = 0x04;
 constexpr GeneralOp SET_IF_OVERFLOW = {M0F, 0x90, 1}, EXCHANGE = {ONE_BYTE, 0x87, 8};
+constexpr GeneralOp TEST_BYTE_IMMEDIATE = {ONE_BYTE, 0xf6, 1};
 constexpr GeneralOp STORE_BYTE_IMMEDIATE = {ONE_BYTE, 0xc6, 1}, STORE_IMMEDIATE = {ONE_BYTE, 0xc7, 8};
 
 enum Mod : u8 { NO_DISPLACEMENT, SHORT_DISPLACEMENT, LONG_DISPLACEMENT, DIRECT };
@@ -99,9 +100,24 @@ void store_constant(Place to, int value, int size)
         out->dword(value);
 }
 
-void branch_back(Condition condition, const u8 *target)
+void branch(Condition condition, const u8 *target)
 {
-    out->bytes(SHORT_BRANCH | condition, target - (out->at + 2));
+    out->bytes(ESCAPE, BRANCH | condition);
+    out->relative(target);
+}
+
+u8 *branch_ahead(Condition condition)
+{
+    branch(condition, out->at);
+    return out->at;
+}
+
+void end_branch(u8 *branch_end) { *(int *)(branch_end - sizeof(int)) = out->at - branch_end; }
+
+void test_bits(int reg, u8 bits)
+{
+    encode(TEST_BYTE_IMMEDIATE, 0, Place::of_register(reg));
+    out->bytes(bits);
 }
 
 // JRCXZ is the only branch that needs no flags, so the register changes places with RCX around it.

@@ -68,7 +68,12 @@ void encode(GeneralOp op, int reg, Place rm);
 void load_constant(int reg, u64 value);
 // The size is 1 or 8.
 void store_constant(Place to, int value, int size);
-void branch_back(Condition condition, const u8 *target);
+void branch(Condition condition, const u8 *target);
+// Returns the end of the branch, for `end_branch`, which makes it lead to the next instruction.
+u8 *branch_ahead(Condition condition);
+void end_branch(u8 *branch_end);
+// Sets the flags by some bits of the low byte of a general register.
+void test_bits(int reg, u8 bits);
 // Jumps if a general register other than RCX is zero, or is not. It keeps the flags.
 void jump_if(Condition condition, int reg, const u8 *target);
 void zero_upper_lanes_if_rcx_is_zero();

@@ -1,4 +1,4 @@
-// The host instructions that inline code is made of. All are in x86-64-v3.
+// The host instructions that inline code is made of. All are in x86-64-v3, but for that of AES.
 #pragma once
 
 #include "vector/code/encoder.h"
@@ -43,6 +43,9 @@ constexpr Family BROADCAST = {op_38(0x78), op_38(0x79), op_38(0x58), op_38(0x59)
 constexpr Op BROADCAST_LANE = op_38(0x5a).at(YMM);
 constexpr Op BYTES_TO_WORDS = op_38(0x30);
 constexpr Op BYTES_TO_DWORDS = op_38(0x31);
+constexpr Op WORDS_TO_DWORDS = op_38(0x33);
+constexpr Op DWORDS_TO_QWORDS = op_38(0x35);
+constexpr Op SIGNED_WORDS_TO_DWORDS = op_38(0x23);
 constexpr Op SIGNED_DWORDS_TO_QWORDS = op_38(0x25);
 constexpr Family SIGNS = {.bytes = op_0f(0xd7), .dwords = op_0f(0x50, NO_PREFIX), .qwords = op_0f(0x50)};
 constexpr Op LOAD_MXCSR = {M0F, NO_PREFIX, 0xae, false, XMM, 2};
@@ -67,6 +70,7 @@ constexpr Op MULTIPLY_WORDS = op_0f(0xd5);
 constexpr Op MULTIPLY_DWORDS_WIDELY = op_0f(0xf4);
 constexpr Op MULTIPLY_ADD_WORDS = op_0f(0xf5);
 constexpr Op MULTIPLY_ADD_BYTES = op_38(0x04);
+constexpr Op LAST_ROUND_OF_AES = op_38(0xdd).at(XMM);
 constexpr Op SUM_DIFFERENCES = op_0f(0xf6);
 constexpr Family SHIFT_LEFT = {{}, op_in_group(0x71, 6), op_in_group(0x72, 6), op_in_group(0x73, 6)};
 constexpr Family SHIFT_RIGHT = {{}, op_in_group(0x71, 2), op_in_group(0x72, 2), op_in_group(0x73, 2)};
@@ -83,6 +87,8 @@ constexpr Op BLEND_DWORDS = op_3a(0x02);
 constexpr Op BLEND_WORDS = op_3a(0x0e);
 constexpr Op SHUFFLE_BYTES = op_38(0x00);
 constexpr Op SHUFFLE_DWORDS = op_0f(0x70);
+constexpr Family INTERLEAVE_LOW = {op_0f(0x60), op_0f(0x61), op_0f(0x62), op_0f(0x6c)};
+constexpr Family INTERLEAVE_HIGH = {op_0f(0x68), op_0f(0x69), op_0f(0x6a), op_0f(0x6d)};
 constexpr Op ALIGN_BYTES = op_3a(0x0f);
 constexpr Op PERMUTE_IN_LANE = op_38(0x0c);
 constexpr Op PERMUTE_DWORDS = op_38(0x36).at(YMM);
@@ -100,9 +106,14 @@ constexpr int UNZIP_QWORDS = 0b11'01'10'00;
 constexpr Family ADD_FLOATS = float_family(0x58);
 constexpr Family SUBTRACT_FLOATS = float_family(0x5c);
 constexpr Family MULTIPLY_FLOATS = float_family(0x59);
+constexpr Family COMPARE_FLOATS = float_family(0xc2);
+constexpr int IS_UNEQUAL = 4;
 constexpr Family ROUND = {.dwords = op_3a(0x08), .qwords = op_3a(0x09)};
 constexpr Family ADD_PRODUCT = {.dwords = op_38(0xb8), .qwords = op_38(0xb8, true)};
 constexpr Op DWORDS_TO_FLOATS = op_0f(0x5b, NO_PREFIX);
+constexpr Op DWORDS_TO_DOUBLES = op_0f(0xe6, PF3);
+constexpr Op FLOATS_TO_DOUBLES = op_0f(0x5a, NO_PREFIX);
+constexpr Op DOUBLES_TO_FLOATS = op_0f(0x5a);
 constexpr Op HALVES_TO_FLOATS = op_38(0x13);
 constexpr Op FLOATS_TO_HALVES = op_into_rm(0x1d);
 constexpr Op DOUBLES_TO_DWORDS = op_0f(0xe6, PF2);
@@ -113,14 +124,16 @@ constexpr Family GATHER = {.dwords = op_38(0x90), .qwords = op_38(0x91, true)};
 // Bits of the immediate of ROUND and FLOATS_TO_HALVES.
 constexpr int ROUND_DOWN = 1, ROUND_AS_MXCSR = 4, ROUND_QUIETLY = 8;
 
-// General registers. The loads extend with zeros. Only the last two change the flags.
+// General registers. The loads extend with zeros. Only the last three change the flags.
 constexpr BySize<GeneralOp> LOAD_GENERAL = {{M0F, 0xb6, 4}, {M0F, 0xb7, 4}, {ONE_BYTE, 0x8b, 4}, {ONE_BYTE, 0x8b, 8}};
 constexpr BySize<GeneralOp> STORE_GENERAL = {
     {ONE_BYTE, 0x88, 1}, {ONE_BYTE, 0x89, 2}, {ONE_BYTE, 0x89, 4}, {ONE_BYTE, 0x89, 8}};
+constexpr GeneralOp LOAD_SIGNED_DWORD = {ONE_BYTE, 0x63, 8};
 constexpr GeneralOp LOAD_ADDRESS = {ONE_BYTE, 0x8d, 8};
 constexpr BySize<Op> ROTATE_GENERAL = {.dwords = {M0F3A, PF2, 0xf0, false, XMM},
                                        .qwords = {M0F3A, PF2, 0xf0, true, XMM}};
 constexpr Op EXTRACT_BITS = {M0F38, PF3, 0xf5, true, XMM};
+constexpr GeneralOp TEST_GENERAL = {ONE_BYTE, 0x85, 8};
 constexpr GeneralOp FIND_LOWEST_BIT = {M0F, 0xbc, 8};
 constexpr Op CLEAR_LOWEST_BIT = {M0F38, NO_PREFIX, 0xf3, true, XMM, 1};
 

@@ -9,7 +9,7 @@ const u8 *temporaries;
 int temporary_count, most_used, references[16];
 
 // The constants depend on immediates at most, so their number is bounded.
-alignas(YMM) std::array<u8, YMM> constants[4096];
+alignas(YMM) std::array<u8, YMM> constants[8192];
 u32 constant_count;
 
 // Lets go of an operand before the result is given a register, which may then be the same one.

@@ -121,11 +121,43 @@ void expand(Step &s)
     }));
 }
 
+// Each group of eight bytes or words starts right after those that the last has taken.
+void expand_small(Step &s)
+{
+    if (!s.mask)
+        return copy(s);
+    int group_size = 8 * s.element, bits = s.scratch(), done = s.scratch();
+    Place next = s.stage(s.each([&](int half) { return s.source(half); }));
+    next.index = done;
+    next.scale = s.element / 2;
+    load_constant(done, 0);
+    auto group = [&](int offset) {
+        encode(LOAD_GENERAL[1], bits, s.mask_bits + offset / group_size);
+        Value ranks = load(Place::in_table(TABLES.ranks, bits, 8), 8);
+        if (s.element == 2)
+            ranks = indices_of_halves(2, apply(BYTES_TO_WORDS, std::move(ranks)));
+        Value spread = apply(SHUFFLE_BYTES, load(next, group_size), std::move(ranks));
+        encode(LOAD_GENERAL[4], bits, Place::in_table(TABLES.counts, bits, 4));
+        encode(LOAD_ADDRESS, done, Place::sum(done, bits));
+        return spread;
+    };
+    auto lane = [&](int offset) {
+        Value low = group(offset);
+        return s.element == 2 ? std::move(low) : apply(INTERLEAVE_LOW[8], std::move(low), group(offset + 8));
+    };
+    s.write(s.each([&](int half) {
+        Value low = lane(half * YMM);
+        return s.length == XMM ? std::move(low) : join_lanes(std::move(low), lane(half * YMM + XMM));
+    }));
+}
+
 constexpr Row ROWS[] = {
     {"vcompressp? vpcompressd vpcompressq", compress},
     {"vpcompressb", compress_small, 1},
     {"vpcompressw", compress_small, 2},
     {"vexpandp? vpexpandd vpexpandq", expand},
+    {"vpexpandb", expand_small, 1},
+    {"vpexpandw", expand_small, 2},
 };
 
 }  // namespace

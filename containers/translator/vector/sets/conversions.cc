@@ -49,34 +49,64 @@ void unsigned_to_floats(Step &s)
 }
 
 // Each dword is put in the fraction of a large power of two, which is then subtracted. The sum is rounded once.
-template <bool IS_SIGNED> void qwords_to_doubles(Step &s)
+Value doubles_of(Value qwords, bool is_signed)
 {
     FloatFormat format(8);
     constexpr int ODD_DWORDS = 0b10101010;
-    u64 low_base = format.power_of_two(52), high_base = format.power_of_two(84) | (IS_SIGNED ? sign_bit(4) : 0);
+    u64 low_base = format.power_of_two(52), high_base = format.power_of_two(84) | (is_signed ? sign_bit(4) : 0);
     u64 low_base_in_high = 1ul << 20;
-    s.write(s.each([&](int half) {
+    qwords = in_register(std::move(qwords));
+    Value high = apply(SHIFT_RIGHT[8], qwords, 32) ^ format.all(high_base);
+    high = apply(SUBTRACT_FLOATS[8], std::move(high), format.all(high_base | low_base_in_high));
+    Value sum = apply(ADD_FLOATS[8], std::move(high), apply(BLEND_DWORDS, qwords, format.all(low_base), ODD_DWORDS));
+    // Zero would be -0 when MXCSR rounds down.
+    return and_not(std::move(sum), apply(EQUAL[8], std::move(qwords), splat(1, 0)));
+}
+
+template <bool IS_SIGNED> void qwords_to_doubles(Step &s)
+{
+    s.write(s.each([&](int half) { return doubles_of(s.float_input(s.source(half), half, 8), IS_SIGNED); }));
+}
+
+void unsigned_to_doubles(Step &s)
+{
+    s.resize_elements();
+    s.write(s.each([&](int half) { return doubles_of(apply(DWORDS_TO_QWORDS, s.narrow_source(half)), false); }));
+}
+
+// A large number first loses the bits that a double lacks, in a way that does not change its rounding to a float.
+template <bool IS_SIGNED> void qwords_to_floats(Step &s)
+{
+    constexpr int EXCESS_BITS = 11;
+    constexpr u64 LARGE = 1ul << 52;
+    s.resize_elements();
+    s.write({s.joined(s.each([&](int half) {
         Value value = in_register(s.float_input(s.source(half), half, 8));
-        Value high = apply(SHIFT_RIGHT[8], value, 32) ^ format.all(high_base);
-        high = apply(SUBTRACT_FLOATS[8], std::move(high), format.all(high_base | low_base_in_high));
-        Value sum = apply(ADD_FLOATS[8], std::move(high), apply(BLEND_DWORDS, value, format.all(low_base), ODD_DWORDS));
-        // Zero would be -0 when MXCSR rounds down.
-        return and_not(std::move(sum), apply(EQUAL[8], std::move(value), splat(1, 0)));
-    }));
+        Value is_large = is_outside(8, value, IS_SIGNED ? -LARGE : 0, LARGE);
+        value = blend(std::move(is_large), rounded_to_odd(value, EXCESS_BITS), value);
+        return apply(DOUBLES_TO_FLOATS, doubles_of(std::move(value), IS_SIGNED));
+    }))});
 }
 
 // The host converts only to signed dwords, so larger numbers are left to Bochs.
 template <Op CONVERT, bool IS_SIGNED> void through_dwords(Step &s)
 {
-    FloatFormat format(s.element);
-    Halves values = s.each([&](int half) { return s.float_input(s.source(half), half, s.element); });
+    FloatFormat format(s.source_element);
+    s.resize_elements();
+    bool widens = s.element > s.source_element;
+    Halves values = s.each([&](int half) {
+        if (widens)
+            return s.narrow_float_source(half) & pattern(1, [](int i) { return i < default_width / 2 ? 0xff : 0; });
+        return s.float_input(s.source(half), half, format.size);
+    });
     for (int half = 0; half < s.halves(); half++)
-        s.use_reference_if(is_outside(s.element, IS_SIGNED ? format.magnitude(values[half]) : values[half], 0,
+        s.use_reference_if(is_outside(format.size, IS_SIGNED ? format.magnitude(values[half]) : values[half], 0,
                                       format.power_of_two(30)));
-    s.write(s.each([&](int half) {
+    Halves result = s.each([&](int half) {
         Value dwords = apply(CONVERT, std::move(values[half]));
         return s.element == 8 ? apply(SIGNED_DWORDS_TO_QWORDS, std::move(dwords)) : std::move(dwords);
-    }));
+    });
+    s.write(s.element < s.source_element ? Halves{s.joined(std::move(result))} : std::move(result));
 }
 
 // The rows of the conversions from each size of integer to each smaller one.
@@ -100,6 +130,17 @@ constexpr Row ROWS[] = {
     {"vcvtudq2ps", unsigned_to_floats},
     {"vcvtqq2pd", qwords_to_doubles<true>},
     {"vcvtuqq2pd", qwords_to_doubles<false>},
+    {"vcvtusi2ss", on_general<qwords_to_floats<false>, false>, 4, 8},
+    {"vcvtusi2sd", on_general<qwords_to_doubles<false>, false>, 8},
+    {"vcvtudq2pd", unsigned_to_doubles, 8, 4},
+    {"vcvtqq2ps", qwords_to_floats<true>, 4, 8},
+    {"vcvtuqq2ps", qwords_to_floats<false>, 4, 8},
+    {"vcvtps2qq", through_dwords<FLOATS_TO_DWORDS, true>, 8, 4},
+    {"vcvttps2qq", through_dwords<TRUNCATE_FLOATS, true>, 8, 4},
+    {"vcvtps2uqq", through_dwords<FLOATS_TO_DWORDS, false>, 8, 4},
+    {"vcvttps2uqq", through_dwords<TRUNCATE_FLOATS, false>, 8, 4},
+    {"vcvtpd2udq", through_dwords<DOUBLES_TO_DWORDS, false>, 4, 8},
+    {"vcvttpd2udq", through_dwords<TRUNCATE_DOUBLES, false>, 4, 8},
     {"vcvtps2udq", through_dwords<FLOATS_TO_DWORDS, false>},
     {"vcvttps2udq", through_dwords<TRUNCATE_FLOATS, false>},
     {"vcvtpd2qq", through_dwords<DOUBLES_TO_DWORDS, true>},

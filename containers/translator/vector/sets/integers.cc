@@ -18,15 +18,60 @@ void absolute_qwords(Step &s)
     }));
 }
 
+Value low_product(Value first, Value second)
+{
+    second = in_register(std::move(second));
+    first = in_register(std::move(first));
+    Value crossed = apply(MULTIPLY_DWORDS_WIDELY, apply(SHIFT_RIGHT[8], first, 32), second);
+    crossed = apply(ADD[8], std::move(crossed), apply(MULTIPLY_DWORDS_WIDELY, apply(SHIFT_RIGHT[8], second, 32), first));
+    return apply(ADD[8], apply(SHIFT_LEFT[8], std::move(crossed), 32), apply(MULTIPLY_DWORDS_WIDELY, first, second));
+}
+
 void multiply_qwords(Step &s)
 {
+    s.write(s.each([&](int half) { return low_product(s.first(half), s.source(half)); }));
+}
+
+// IFMA multiplies the low 52 bits of each qword, and adds either half of the product.
+constexpr int LIMB_BITS = 52;
+
+void add_low_product(Step &s)
+{
     s.write(s.each([&](int half) {
-        Value second = in_register(s.source(half)), first = in_register(s.first(half));
-        Value crossed = apply(MULTIPLY_DWORDS_WIDELY, apply(SHIFT_RIGHT[8], first, 32), second);
-        crossed =
-            apply(ADD[8], std::move(crossed), apply(MULTIPLY_DWORDS_WIDELY, apply(SHIFT_RIGHT[8], second, 32), first));
-        return apply(ADD[8], apply(SHIFT_LEFT[8], std::move(crossed), 32),
-                     apply(MULTIPLY_DWORDS_WIDELY, first, second));
+        return apply(ADD[8], low_product(s.first(half), s.source(half)) & splat(8, low_bits(LIMB_BITS)), s.old(half));
+    }));
+}
+
+void add_high_product(Step &s)
+{
+    constexpr int PART_BITS = LIMB_BITS / 2;
+    auto parts_of = [](Value limbs) -> Halves {
+        limbs = in_register(std::move(limbs));
+        Value bits = splat(8, low_bits(PART_BITS));
+        return {limbs & bits, apply(SHIFT_RIGHT[8], limbs, PART_BITS) & bits};
+    };
+    s.write(s.each([&](int half) {
+        Halves second = parts_of(s.source(half)), first = parts_of(s.first(half));
+        auto times = [&](int left, int right) { return apply(MULTIPLY_DWORDS_WIDELY, first[left], second[right]); };
+        Value middle = apply(ADD[8], times(0, 1), times(1, 0));
+        middle = apply(ADD[8], std::move(middle), apply(SHIFT_RIGHT[8], times(0, 0), PART_BITS));
+        middle = apply(SHIFT_RIGHT[8], std::move(middle), PART_BITS);
+        return apply(ADD[8], std::move(middle), apply(ADD[8], times(1, 1), s.old(half)));
+    }));
+}
+
+// Word n of each qword compares one dword of the first source with the four bytes of the second from byte n on.
+void sum_block_differences(Step &s)
+{
+    s.write(s.each([&](int half) {
+        Value second = apply(SHUFFLE_DWORDS, s.source(half), s.immediate), first = in_register(s.first(half));
+        Value low_dword = splat(8, low_bits(32)), sums;
+        Halves blocks = {first & low_dword, apply(SHIFT_RIGHT[8], first, 32)};
+        for (int word = 0; word < 4; word++) {
+            Value sum = apply(SUM_DIFFERENCES, apply(SHIFT_RIGHT[8], second, 8 * word) & low_dword, blocks[word / 2]);
+            sums = word ? apply(SHIFT_LEFT[8], std::move(sum), 16 * word) | std::move(sums) : std::move(sum);
+        }
+        return sums;
     }));
 }
 
@@ -79,9 +124,16 @@ void count_bits(Step &s)
 // AES and carry-less multiplication work on each 128-bit lane, and a host may lack their wide forms.
 void cryptographic(Step &s)
 {
-    if (chip->host_has[BX_ISA_VAES_VPCLMULQDQ])
+    if (!chip->host_has[BX_ISA_AES_PCLMULQDQ])
+        return s.refuse();
+    if (chip->host_has[BX_ISA_VAES_VPCLMULQDQ] || s.length == XMM)
         return binary(s);
-    s.refuse();
+    s.write(s.each([&](int half) {
+        auto in_lane = [&](int at) {
+            return apply(s.narrower().at(XMM), part(s.first(half), at), part(s.source(half), at), s.immediate);
+        };
+        return join_lanes(in_lane(0), in_lane(XMM));
+    }));
 }
 
 constexpr Row ROWS[] = {
@@ -100,6 +152,9 @@ constexpr Row ROWS[] = {
     {"vpminuq", pick<false, false>},
     {"vpmaxuq", pick<false, true>},
     {"vpmullq", multiply_qwords},
+    {"vpmadd52luq", add_low_product},
+    {"vpmadd52huq", add_high_product},
+    {"vdbpsadbw", sum_block_differences, 2},
     {"vpternlog?", ternary_logic},
     {"vpopcntb", count_bits, 1},
     {"vpopcntw", count_bits, 2},

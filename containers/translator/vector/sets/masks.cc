@@ -111,6 +111,12 @@ void mask_to_elements(Step &s)
     s.write_unmasked(s.reg, s.each([&](int half) { return s.live(half); }));
 }
 
+void broadcast_mask(Step &s)
+{
+    Value bits = apply(BROADCAST[s.element], read_mask(s, s.rm) & whole_mask(s.element == 8 ? 1 : 2));
+    s.write({bits, bits});
+}
+
 // The rows of an instruction that has a form for each size, which is the last letter of its mnemonic.
 #define EACH_SIZE(name, write) {name "b", write, 1}, {name "w", write, 2}, {name "d", write, 4}, {name "q", write, 8}
 
@@ -137,6 +143,7 @@ constexpr Row ROWS[] = {
     EACH_SIZE("vptestm", test_any),
     EACH_SIZE("vptestnm", test_none),
     EACH_SIZE("vpmovm2", mask_to_elements),
+    {"vpbroadcastm???", broadcast_mask},
     {"vpmovb2m", signs_to_mask, 1},
     {"vpmovw2m", signs_to_mask, 2},
     {"vpmovd2m vpmovq2m", signs_to_mask},

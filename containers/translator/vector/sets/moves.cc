@@ -1,4 +1,4 @@
-// Moves, broadcasts, blends and gathers.
+// Moves, broadcasts, blends, gathers and scatters.
 #include "vector/rows.h"
 
 namespace vector {
@@ -77,6 +77,31 @@ void gather_elements(Step &s)
     store_constant(s.mask_register(s.mask), 0, 8);
 }
 
+// A scatter that faults keeps its whole mask, and so stores its first elements again when it starts anew.
+void scatter_elements(Step &s)
+{
+    int index_size = s.op.opcode & 1 ? 8 : 4;
+    if (!s.mask)
+        return s.refuse();
+    s.source_element = index_size;
+    s.resize_elements();
+    auto staged = [&](int number, int bytes, int which) {
+        return s.stage({s.read(number, 0), bytes == ZMM ? s.read(number, 1) : Value()}, which);
+    };
+    Place values = staged(s.reg, s.size, 0), indices = staged(s.address.index, s.source_size, 1), to = s.address;
+    int bits = s.scratch(), value = s.scratch();
+    s.load_mask_bits(bits);
+    s.each_set_bit(bits, [&](int position) {
+        values.index = indices.index = to.index = position;
+        values.scale = __builtin_ctz(s.element);
+        indices.scale = __builtin_ctz(index_size);
+        encode(LOAD_GENERAL[s.element], value, values);
+        encode(index_size == 4 ? LOAD_SIGNED_DWORD : LOAD_GENERAL[8], position, indices);
+        encode(STORE_GENERAL[s.element], value, to);
+    });
+    store_constant(s.mask_register(s.mask), 0, 8);
+}
+
 constexpr Row ROWS[] = {
     {"vmovups vmovupd vmovdqu32 vmovdqu64", copy},
     {"vmovdqu8", copy, 1},
@@ -94,6 +119,7 @@ constexpr Row ROWS[] = {
     {"vpblendmw", blend_by_mask, 2},
     {"vpblendmd vpblendmq vblendmps vblendmpd", blend_by_mask},
     {"vgather?? vgather?p?", gather_elements},
+    {"vscatter?? vscatter?p? vpscatter??", scatter_elements},
 };
 
 }  // namespace

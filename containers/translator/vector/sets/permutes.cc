@@ -123,10 +123,10 @@ template <int SIZE> void insert(Step &s)
 
 template <int SIZE> void extract(Step &s)
 {
-    // Unlike other masked stores, these fault even on elements that are masked off.
-    if (s.mask && s.is_memory())
-        return s.refuse();
     s.size = SIZE;
+    // Unlike other masked stores, these fault even on elements that are masked off.
+    if (s.is_memory())
+        s.use_reference_unless_in_one_page(SIZE);
     int offset = s.immediate * SIZE % s.length;
     s.write_rm({part(s.old(offset / YMM), offset % YMM)});
 }

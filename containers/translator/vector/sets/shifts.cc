@@ -107,6 +107,27 @@ template <bool IS_LEFT> void rotate_each(Step &s)
     }));
 }
 
+// The destination is shifted, and the first source gives the bits that come in.
+template <bool IS_LEFT> void shift_each_pair(Step &s)
+{
+    int size = s.element, bits = 8 * size;
+    s.write(s.each([&](int half) {
+        Value counts = s.source(half) & splat(size, bits - 1);
+        Value high = IS_LEFT ? s.old(half) : s.first(half), low = IS_LEFT ? s.first(half) : s.old(half);
+        Value rest = apply(SUBTRACT[size], splat(size, bits), counts);
+        if (!IS_LEFT)
+            std::swap(counts, rest);
+        if (size > 2)
+            return apply(SHIFT_EACH_LEFT[size], high, counts) | apply(SHIFT_EACH_RIGHT[size], low, rest);
+        auto shifted = [&](Op interleave) {
+            Value pairs = apply(interleave, low, high);
+            pairs = apply(SHIFT_EACH_LEFT[4], std::move(pairs), apply(interleave, counts, splat(1, 0)));
+            return apply(SHIFT_RIGHT[4], std::move(pairs), 16);
+        };
+        return apply(PACK_UNSIGNED_DWORDS, shifted(INTERLEAVE_LOW[2]), shifted(INTERLEAVE_HIGH[2]));
+    }));
+}
+
 constexpr Row ROWS[] = {
     {"vpsllw vpsrlw vpsraw", shift_as_host, 2},
     {"vpslld vpsrld vpsrad vpsllq vpsrlq vpslldq vpsrldq", shift_as_host},
@@ -124,6 +145,10 @@ constexpr Row ROWS[] = {
     {"vpshrdw", shift_pair<false>, 2},
     {"vpshldd vpshldq", shift_pair<true>},
     {"vpshrdd vpshrdq", shift_pair<false>},
+    {"vpshldvw", shift_each_pair<true>, 2},
+    {"vpshrdvw", shift_each_pair<false>, 2},
+    {"vpshldvd vpshldvq", shift_each_pair<true>},
+    {"vpshrdvd vpshrdvq", shift_each_pair<false>},
 };
 
 }  // namespace

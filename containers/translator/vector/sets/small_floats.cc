@@ -1,44 +1,19 @@
 // FP16 and BF16. The host computes in floats, which have enough bits for one operation to be rounded correctly.
-#include "vector/rows.h"
+#include "vector/sets/halves.h"
 
 namespace vector {
 namespace {
 
 constexpr u64 HALF_INFINITY = 0x7c00, HALF_ONE = 0x3c00, LEAST_NORMAL_HALF = 0x400;
 
-// The host's conversion does not report a denormal, and makes a signalling NaN quiet.
-Value ordinary_halves(Step &s, Value value)
-{
-    value = in_register(std::move(value));
-    Value magnitude = value & splat(2, sign_bit(2) - 1);
-    Value is_unusual = is_outside(2, magnitude, LEAST_NORMAL_HALF, HALF_INFINITY);
-    s.use_reference_if(and_not(std::move(is_unusual), apply(EQUAL[2], std::move(magnitude), splat(1, 0))));
-    return value;
-}
-
-Value input(Step &s, Value value, int half) { return ordinary_halves(s, s.float_input(std::move(value), half, 2)); }
-Value as_floats(const Value &halves, int lane) { return apply(HALVES_TO_FLOATS.at(YMM), part(halves, XMM * lane)); }
-
 // The same instruction on eight floats.
-Op for_floats(Step &s)
-{
-    bool is_fused = s.op.map == MAP6;
-    return Op{is_fused ? M0F38 : M0F, is_fused ? P66 : NO_PREFIX, s.op.opcode}.at(YMM);
-}
-
-// Makes a half of the result from the floats that `compute` gives for each of its lanes.
-Value rounded_lanes(Step &s, auto compute)
-{
-    auto rounded = [&](int lane) { return apply(FLOATS_TO_HALVES.at(YMM), compute(lane), ROUND_AS_MXCSR); };
-    Value low = rounded(0);
-    return s.length == XMM ? low : join_lanes(std::move(low), rounded(1));
-}
+Op for_floats(Step &s) { return Op{M0F, NO_PREFIX, s.op.opcode}.at(YMM); }
 
 void arithmetic(Step &s)
 {
     constexpr u8 DIVIDE = 0x5e;
     s.write(s.each([&](int half) {
-        Value second = input(s, s.source(half), half), first = input(s, s.first(half), half);
+        Value second = half_input(s, s.source(half), half), first = half_input(s, s.first(half), half);
         if (s.op.opcode == DIVIDE && s.mask)
             second = blend(s.live(half), std::move(second), splat(2, HALF_ONE));
         return rounded_lanes(
@@ -49,43 +24,17 @@ void arithmetic(Step &s)
 void square_root(Step &s)
 {
     s.write(s.each([&](int half) {
-        Value value = input(s, s.source(half), half);
+        Value value = half_input(s, s.source(half), half);
         return rounded_lanes(s, [&](int lane) { return apply(for_floats(s), as_floats(value, lane)); });
-    }));
-}
-
-// A fused result is rounded twice. That matters only if the float is midway between two halves, or the half is
-// denormal.
-void use_reference_if_near_tie(Step &s, const Value &floats)
-{
-    constexpr u64 DROPPED_BITS = 0x1fff, MIDWAY = 0x1000;
-    FloatFormat format(4);
-    int width = std::exchange(default_width, YMM);
-    Value is_midway = apply(EQUAL[4], floats & splat(4, DROPPED_BITS), splat(4, MIDWAY));
-    s.use_reference_if(~is_outside(4, format.magnitude(floats), 1, format.power_of_two(-14)) | std::move(is_midway));
-    default_width = width;
-}
-
-void multiply_add(Step &s)
-{
-    s.write(s.each([&](int half) {
-        Value second = input(s, s.source(half), half), first = input(s, s.first(half), half),
-              old = input(s, s.old(half), half);
-        return rounded_lanes(s, [&](int lane) {
-            Value sum =
-                accumulate(for_floats(s), as_floats(old, lane), as_floats(first, lane), as_floats(second, lane));
-            use_reference_if_near_tie(s, sum);
-            return sum;
-        });
     }));
 }
 
 void compare(Step &s)
 {
     constexpr int PREDICATES = 32;
-    Op op = {M0F, NO_PREFIX, s.op.opcode, false, YMM};
+    Op op = for_floats(s);
     s.write_mask(s.each([&](int half) {
-        Value second = input(s, s.source(half), half), first = input(s, s.first(half), half);
+        Value second = half_input(s, s.source(half), half), first = half_input(s, s.first(half), half);
         auto holds = [&](int lane) {
             return apply(op, as_floats(first, lane), as_floats(second, lane), s.immediate % PREDICATES);
         };
@@ -95,39 +44,12 @@ void compare(Step &s)
     }));
 }
 
-Value lowest_as_float(Step &s, Value halves)
-{
-    halves = std::move(halves) & pattern(2, [](int i) { return i ? 0 : -1; });
-    return apply(HALVES_TO_FLOATS, input(s, std::move(halves), 0));
-}
-
-void scalar_arithmetic(Step &s)
-{
-    s.source_size = 2;
-    if (!start_scalar(s))
-        return;
-    Value second = lowest_as_float(s, s.source(0));
-    Value result = apply(Op{M0F, PF3, s.op.opcode}, lowest_as_float(s, s.first(0)), std::move(second));
-    s.write({apply(BLEND_WORDS, s.first(0), apply(FLOATS_TO_HALVES, std::move(result), ROUND_AS_MXCSR), 1)});
-}
-
 void compare_to_flags(Step &s)
 {
     s.source_size = 2;
-    if (!start_scalar(s))
-        return;
+    s.start_scalar();
     Value second = lowest_as_float(s, s.source(0)), first = lowest_as_float(s, s.old(0));
     encode(Op{M0F, NO_PREFIX, s.op.opcode}, first.reg(), NONE, second.place());
-}
-
-void halves_to_floats(Step &s)
-{
-    s.resize_elements();
-    s.write(s.each([&](int half) {
-        Value halves =
-            s.narrow_float_source(half) & pattern(1, [&](int i) { return i < default_width / 2 ? 0xff : 0; });
-        return apply(HALVES_TO_FLOATS, ordinary_halves(s, std::move(halves)));
-    }));
 }
 
 // The older form, which has an immediate and may store its result.
@@ -199,13 +121,14 @@ template <Which WHICH> void widen_fp16(Step &s)
 constexpr Row ROWS[] = {
     {"vaddph vsubph vmulph vdivph vminph vmaxph", arithmetic, 2},
     {"vsqrtph", square_root, 2},
-    {"vfmadd???ph vfmsub???ph vfnmadd???ph vfnmsub???ph vfmaddsub???ph vfmsubadd???ph", multiply_add, 2},
     {"vcmpph", compare, 2},
-    {"vaddsh vsubsh vmulsh vdivsh vminsh vmaxsh vsqrtsh", scalar_arithmetic, 2},
+    {"vaddsh vsubsh vmulsh vdivsh vminsh vmaxsh", on_lowest<arithmetic>, 2},
+    {"vsqrtsh", on_lowest<square_root>, 2},
+    {"vcmpsh", on_lowest<compare>, 2},
     {"vcomish vucomish", compare_to_flags, 2},
-    {"vcvtph2psx", halves_to_floats, 4, 2},
     {"vcvtps2ph", floats_to_halves, 2, 4},
     {"vcvtps2phx", source_to_halves, 2, 4},
+    {"vcvtss2sh", on_lowest<source_to_halves>, 2, 4},
     {"vcvtneps2bf16", floats_to_bf16, 2, 4},
     {"vcvtne2ps2bf16", two_vectors_to_bf16, 2, 4},
     {"vcvtneebf162ps", widen_bf16<EVEN>, 4, 2},
@@ -217,6 +140,24 @@ constexpr Row ROWS[] = {
 };
 
 }  // namespace
+
+Value ordinary_halves(Step &s, Value value)
+{
+    value = in_register(std::move(value));
+    s.use_reference_if(is_outside_unless_zero(2, FloatFormat(2).magnitude(value), LEAST_NORMAL_HALF, HALF_INFINITY));
+    return value;
+}
+
+Value half_input(Step &s, Value value, int half)
+{
+    return ordinary_halves(s, s.float_input(std::move(value), half, 2));
+}
+
+Value lowest_as_float(Step &s, Value halves)
+{
+    halves = std::move(halves) & pattern(2, [](int i) { return i ? 0 : -1; });
+    return apply(HALVES_TO_FLOATS, half_input(s, std::move(halves), 0));
+}
 
 constexpr Rows SMALL_FLOATS = ROWS;
 
