@@ -7,11 +7,13 @@ import os
 import statistics
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from benchmarks import forms
 from benchmarks.timing import medians, output_of, wall_time
 from orchestrator.model import Image, Tool
 from orchestrator.runtimes import open_runtime
@@ -19,13 +21,23 @@ from orchestrator.support.progress import Progress
 
 REPOSITORY = Path(__file__).parents[1]
 EMULATORS = ("translator", "bochs")
-PACKAGES = "g++ make libdnnl-dev libgtest-dev libopenblas0-pthread python3-onnxruntime python3-pytest"
-BUILD = "gcc -O2 -pthread -o work work.c && gcc -O2 -o onednn onednn.c -ldnnl && make -s -j2 -C int8-gemm"
+PACKAGES = """g++ make libdnnl-dev libgtest-dev libhyperscan-dev libisal-dev libopenblas0-pthread libssl-dev
+python3-onnxruntime python3-pytest"""
+BUILD = """set -e
+gcc -O2 -pthread -o work work.c
+gcc -O2 -o onednn onednn.c -ldnnl
+gcc -O1 -mno-red-zone -o forms forms.c
+libraries="x86_libraries.c -lisal -lcrypto -l:libhs.a -lstdc++ -lm"
+gcc -O2 -o libraries $libraries
+gcc -O2 -o libraries-avx2 -DHELD_TO_AVX2 $libraries
+make -s -j2 -C int8-gemm
+"""
 
 ONE_THREAD = ("OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "PYTHONPATH=onnxruntime")
 #: MLAS has no such switch, so it uses whatever the host has.
 HELD_TO_AVX2 = (
     "ONEDNN_MAX_CPU_ISA=AVX2",
+    "OPENSSL_ia32cap=:~0x0000070080230000",
     "OPENBLAS_CORETYPE=Haswell",
     "NPY_ENABLE_CPU_FEATURES=SSSE3 SSE41 POPCNT SSE42 AVX F16C FMA3 AVX2",
     "GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F,-AVX512VL",
@@ -37,6 +49,8 @@ INT8_EXAMPLE = ("int8-gemm/gemm_test", "--gtest_brief=1")
 ONNX_EXAMPLE = ("python3", "-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider", "onnxruntime")
 SCRIPT = ("sh", "-c", "for i in $(seq 20); do cat work.c | sort | uniq | wc -l; done")
 MOST_EXTRA_MEGABYTES = 150
+#: How many times as long as VPMULUDQ any instruction but a tile product may take.
+WORST_FORM = 100
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,6 +68,8 @@ class Work:
 
     command: Sequence[str]
     rows: Sequence[Row]
+    #: The command that runs natively, if that is another.
+    native: Sequence[str] = ()
     is_whole: bool = False
     takes_size: bool = False
 
@@ -81,10 +97,11 @@ BF16 = Row(what="oneDNN bf16, against native f32", at_most=6, figure="onednn-bf1
 WORK = {
     "scalar": Work(command=["./work", "scalar"], rows=rows(2, scalar="Scalar C")),
     "python": Work(
-        command=["python3", "work.py", "zlib", "python"], rows=rows(2, zlib="zlib") + rows(3, python="Python")
+        command=["python3", "work.py", "zlib", "python"],
+        rows=rows(2, zlib="zlib") + rows(1.8, python="Python"),
     ),
     "int8-gemm": whole("The int8-gemm example", INT8_EXAMPLE, 3),
-    "onnxruntime": whole("The onnxruntime example", ONNX_EXAMPLE, 3),
+    "onnxruntime": whole("The onnxruntime example", ONNX_EXAMPLE, 2.5),
     "onednn": Work(
         command=["./onednn"],
         rows=[*rows(6, onednn_f32="oneDNN f32"), BF16, *rows(6, onednn_int8="oneDNN int8")],
@@ -96,8 +113,21 @@ WORK = {
         + rows(15, sort="numpy's sort", exp="numpy's exp", where="numpy's where"),
         takes_size=True,
     ),
+    "libraries": Work(
+        command=["./libraries"],
+        native=["./libraries-avx2"],
+        rows=rows(12, erasure="ISA-L's erasure codes")
+        + rows(6, rsa="OpenSSL's RSA-2048")
+        + rows(5, chacha="OpenSSL's ChaCha20-Poly1305", igzip="`igzip -3`")
+        + rows(5, literals="Hyperscan, rare literals", expressions="Hyperscan, expressions"),
+    ),
     "shell": whole("A shell script of 80 processes", SCRIPT, 7),
 }
+
+
+def launcher_of(emulator: str, chip: str) -> list[str]:
+    host = ["-avx2_host"] if emulator == "translator" else []
+    return [f"/opt/proofmatrix/{emulator}/launch", f"-{chip}", *host, "-omix", "/tmp/mix.txt", "--"]
 
 
 def ratio(what: str, seconds: float, baseline: float, at_most: float, on_bochs: float | None) -> Result:
@@ -122,7 +152,7 @@ class Bench:
         self, emulator: str | None, command: Sequence[str], outer: str | None = None
     ) -> dict[str, float]:
         """Run the command once. `outer` is what whole.py is to measure of it, the emulator included."""
-        launcher = [f"/opt/proofmatrix/{emulator}/launch", "-spr", "-omix", "/tmp/mix.txt", "--"]
+        launcher = launcher_of(emulator or "", "spr")
         # The examples have cases that fail on AVX2, where products saturate. On spr all must pass.
         worst_status = "0" if emulator else "1"
         measure = ["python3", "whole.py", outer, worst_status] if outer else []
@@ -137,16 +167,44 @@ class Bench:
 
     def work(self, work: Work) -> Iterator[Result]:
         def run(emulator: str | None, size: Sequence[str]) -> dict[str, float]:
-            command = [*work.command, *(size if work.takes_size else ())]
+            program = work.command if emulator else work.native or work.command
+            command = [*program, *(size if work.takes_size else ())]
             return self.figures(emulator, command, "seconds" if work.is_whole else None)
 
         translated, native = self.in_turns(lambda: run("translator", FULL_SIZE), lambda: run(None, FULL_SIZE))
         bochs = run("bochs", SMALL_SIZE) if self.has_bochs else {}
         small = run(None, SMALL_SIZE) if self.has_bochs and work.takes_size else native
         for row in work.rows:
+            output = f"{row.figure}-output"
+            if translated.get(output) != native.get(output):
+                raise SystemExit(f"error: {row.what} gave another output on the translator than natively")
             baseline = row.baseline or row.figure
             on_bochs = bochs[row.figure] / small[baseline] if bochs else None
             yield ratio(row.what, translated[row.figure], native[baseline], row.at_most, on_bochs)
+
+    def time_forms(self, chip: str, timed: list[forms.Timed]) -> dict[str, float]:
+        """Return the least nanoseconds of each form. Any longer time includes an interruption."""
+        with tempfile.NamedTemporaryFile() as file:
+            Path(file.name).write_bytes(forms.input_of(timed))
+            output_of(["docker", "cp", file.name, f"{self.container}:/work/forms.bin"])
+        command = ["docker", "exec", self.container, *launcher_of("translator", chip)]
+        command += ["sh", "-c", "/work/forms </work/forms.bin"]
+        runs = [map(float, output_of(command).split()) for _ in range(self.rounds)]
+        return {form.name: min(times) for form, *times in zip(timed, *runs, strict=True)}
+
+    def slowest_forms(self) -> Iterator[Result]:
+        by_chip = defaultdict(list)
+        for form in forms.all_forms():
+            by_chip[form.chip].append(form)
+        times = {chip: self.time_forms(chip, timed) for chip, timed in by_chip.items()}
+        baseline = times["spr"][forms.BASELINE]
+        for chip, timed in by_chip.items():
+            worst = max(timed, key=lambda form: times[form.chip][form.name])
+            what = f"The slowest of {len(timed):,} forms on `{chip}`, {worst.mnemonic}, against VPMULUDQ"
+            result = ratio(what, times[chip][worst.name], baseline, WORST_FORM, None)
+            yield replace(
+                result, translator=f"{times[chip][worst.name]:.1f} ns", baseline=f"{baseline:.2f} ns"
+            )
 
     def threads(self) -> Iterator[Result]:
         def on(emulator: str, threads: str) -> Callable[[], dict[str, float]]:
@@ -189,7 +247,12 @@ class Bench:
         yield ratio("A tier cell of `true`, against a plain cell", translated, plain, 1.2, on_bochs)
 
     def part(self, name: str) -> Iterator[Result]:
-        others = {"cell": self.cell, "threads": self.threads, "memory": self.memory}
+        others = {
+            "forms": self.slowest_forms,
+            "cell": self.cell,
+            "threads": self.threads,
+            "memory": self.memory,
+        }
         return self.work(WORK[name]) if name in WORK else others[name]()
 
 
@@ -215,7 +278,7 @@ def workshop() -> Iterator[str]:
 
 
 def main() -> int:
-    parts = [*WORK, "cell", "threads", "memory"]
+    parts = [*WORK, "forms", "cell", "threads", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="measure this part (default: all)")
     parser.add_argument(
