@@ -129,8 +129,9 @@ void BlockWriter::before_inline(const Instruction &one)
     for (int i = 0; i < temporaries; i++)
         wanted.vectors |= 1 << order[i];
     if (checks_marks) {
-        change_loans({wanted.vectors, u16(wanted.generals | 1 << r11), false, wanted.mxcsr});
-        emit_check_of_marks(order[0], r11);
+        u16 generals = wanted.generals | (one.are_flags_dead ? 0 : 1 << r11);
+        change_loans({wanted.vectors, generals, false, wanted.mxcsr});
+        emit_check_of_marks(order[0], one.are_flags_dead ? NONE : r11);
         has_checked_marks = true;
         marked = 0;
     }

@@ -48,8 +48,13 @@ void emit_check_of_marks(int vector, int general)
 {
     Place itself = Place::of_register(vector);
     encode(LOAD.at(XMM), vector, NONE, mark_of(0));
-    encode(SIGNS[1].at(XMM), general, NONE, itself);
-    jump_if(IF_NOT_ZERO, general, cold.at);
+    if (general == NONE) {
+        encode(TEST.at(XMM), vector, NONE, itself);
+        branch(IF_NOT_ZERO, cold.at);
+    } else {
+        encode(SIGNS[1].at(XMM), general, NONE, itself);
+        jump_if(IF_NOT_ZERO, general, cold.at);
+    }
 
     out = &cold;
     for (int number = 0; number < 16; number++) {

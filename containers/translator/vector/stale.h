@@ -11,7 +11,7 @@ u16 upper_halves_zeroed_by(const Instruction &native);
 void emit_marks(u16 registers);
 
 // These zero stale halves and clear their marks: all that are marked, or one that is known to be. They are given
-// borrowed registers to work in.
+// borrowed registers to work in. With no general register, the check changes the flags.
 void emit_check_of_marks(int vector, int general);
 void emit_zeroing_of_marked(int number, int vector);
 

@@ -22,41 +22,46 @@ void permute_in_lanes(Step &s)
     s.write(s.each([&](int half) { return apply(s.narrower(), s.source(half), immediate_for(s, half)); }));
 }
 
-// Looks in both halves of a table of `count` pieces from `first` on, and chooses between them by bit `bit` of the
-// index.
-Value look_up(const Value &indices, int element, int bit, int first, int count, auto in_piece)
+// Looks in each of the `count` pieces of a table, and chooses among them by the bits of the index from `bit` up.
+Value look_up(const Value &indices, int element, int bit, int count, auto in_piece)
 {
-    if (count == 1)
-        return in_piece(first);
-    Value lower = look_up(indices, element, bit - 1, first, count / 2, in_piece);
-    Value upper = look_up(indices, element, bit - 1, first + count / 2, count / 2, in_piece);
-    return blend(apply(SHIFT_LEFT[4], indices, 8 * element - 1 - bit), std::move(upper), std::move(lower), element);
+    std::array<Value, 3> choosers;
+    auto among = [&](auto among, int first, int level) -> Value {
+        if (level < 0)
+            return in_piece(first);
+        Value lower = among(among, first, level - 1), upper = among(among, first + (1 << level), level - 1);
+        if (choosers[level].is_empty())
+            choosers[level] = apply(SHIFT_LEFT[4], indices, 8 * element - 1 - bit - level);
+        return blend(choosers[level], std::move(upper), std::move(lower), element);
+    };
+    return among(among, 0, __builtin_ctz(count) - 1);
+}
+
+Value in_both_lanes(const Value &half, int lane)
+{
+    if (half.is_register())
+        return apply(SELECT_LANES, half, half, lane * 0x11);
+    return apply(BROADCAST_LANE, Value(half.place() + lane * XMM));
 }
 
 // The host shuffles bytes only within a lane, so each lane of the table is copied to both and looked in.
-Value look_up_bytes(const Value &indices, std::span<const Value> table, int lanes_in_each)
+Value look_up_bytes(const Value &indices, int lanes, auto spread_lane)
 {
-    int lanes = table.size() * lanes_in_each;
     Value in_lane = indices & splat(1, XMM - 1);
-    return look_up(indices, 1, 3 + __builtin_ctz(lanes), 0, lanes, [&](int lane) {
-        const Value &half = table[lane / lanes_in_each];
-        int which = lane % lanes_in_each;
-        Value both = half.is_register() ? apply(SELECT_LANES, half, half, which * 0x11)
-                                        : apply(BROADCAST_LANE, Value(half.place() + which * XMM));
-        return apply(SHUFFLE_BYTES, std::move(both), in_lane);
-    });
+    return look_up(indices, 1, 4, lanes, [&](int lane) { return apply(SHUFFLE_BYTES, spread_lane(lane), in_lane); });
 }
 
 Value permuted(Step &s, Value indices, std::span<const Value> table)
 {
     indices = s.element == 2 || s.element == 8 ? indices_of_halves(s.element, std::move(indices))
                                                : in_register(std::move(indices));
+    int in_each = s.length == XMM ? 1 : 2;
     if (s.element <= 2)
-        return look_up_bytes(indices, table, s.length == XMM ? 1 : 2);
+        return look_up_bytes(indices, table.size() * in_each,
+                             [&](int lane) { return in_both_lanes(table[lane / in_each], lane % in_each); });
     if (s.length > XMM)
         return look_up_dwords(indices, table);
-    return look_up(indices, 4, 2, 0, table.size(),
-                   [&](int piece) { return apply(PERMUTE_IN_LANE, table[piece], indices); });
+    return look_up(indices, 4, 2, table.size(), [&](int piece) { return apply(PERMUTE_IN_LANE, table[piece], indices); });
 }
 
 void permute(Step &s)
@@ -65,6 +70,18 @@ void permute(Step &s)
         return s.write(s.each([&](int half) { return apply(PERMUTE_QWORDS, s.source(half), s.immediate); }));
     Halves table = s.each([&](int half) { return s.source(half); });
     s.write(s.each([&](int half) { return permuted(s, s.first(half), std::span(table).first(s.halves())); }));
+}
+
+// Both halves of the result look in the same four lanes, so those are spread only once.
+void permute_bytes(Step &s)
+{
+    if (s.length != ZMM)
+        return permute(s);
+    std::array<Value, 4> lanes;
+    for (int lane = 0; lane < 4; lane++)
+        lanes[lane] = in_both_lanes(s.source(lane / 2), lane % 2);
+    s.write(s.each(
+        [&](int half) { return look_up_bytes(in_register(s.first(half)), 4, [&](int lane) { return lanes[lane]; }); }));
 }
 
 // The table is a register and the r/m operand, and the destination held either its first part or the indices.
@@ -141,7 +158,7 @@ constexpr Row ROWS[] = {
     {"vpshuflw vpshufhw", unary, 2},
     {"vshufp?", shuffle_floats},
     {"vpermilp?", permute_in_lanes},
-    {"vpermb", permute, 1},
+    {"vpermb", permute_bytes, 1},
     {"vpermw", permute, 2},
     {"vpermd vpermq vpermps vpermpd", permute},
     {"vpermi2b", permute_two<true>, 1},
@@ -169,9 +186,7 @@ Value indices_of_halves(int element, Value indices)
 
 Value look_up_dwords(const Value &indices, std::span<const Value> table)
 {
-    int highest_bit = 2 + __builtin_ctz(table.size());
-    return look_up(indices, 4, highest_bit, 0, table.size(),
-                   [&](int half) { return apply(PERMUTE_DWORDS, indices, table[half]); });
+    return look_up(indices, 4, 3, table.size(), [&](int half) { return apply(PERMUTE_DWORDS, indices, table[half]); });
 }
 
 constexpr Rows PERMUTES = ROWS;
