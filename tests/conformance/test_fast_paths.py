@@ -132,7 +132,7 @@ def test_approximations_have_bochss_values_whatever_the_host(host):
 
 
 def test_fused_products_of_fp16_are_rounded_once(host):
-    """Seeded inputs seldom give a float that is midway between two halves, or is a denormal one, by rounding."""
+    """Seeded inputs seldom round a float onto a denormal half, or midway between two halves."""
     tie = (0x5420, 0x5410, 0x0400)  # 66 * 65 + 2**-14
     nearly_denormal = (0x0C01, 0x0BFE, 0x0400)  # (1 - 2**-20) * 2**-24 + 2**-14
     denormal = (0x2000, 0x2100, 0x0401)
