@@ -161,17 +161,19 @@ template <bool LOADS> void move_rows(bxInstruction_c *i)
         amx.tile[number].clear_upper_rows(rows);
     }
     for (u32 row = 0; row < rows; row++, address += stride) {
-        *(volatile unsigned *)&amx.start_row = row;
-        auto *memory = (volatile __m256i_u *)address;
+        amx.start_row = row;
+        // A fault must find the number of its own row, and all the rows before it done.
+        asm volatile("" : : : "memory");
+        auto *memory = (__m256i *)address;
         if (LOADS) {
-            __m256i low = memory[0], high = memory[1];
+            __m256i low = _mm256_loadu_si256(memory), high = _mm256_loadu_si256(memory + 1);
             own.halves[row][0] = low;
             own.halves[row][1] = high;
         } else if (address % PAGE + ZMM > PAGE) {
             BX_CPU_C::write_linear_zmmword(i->seg(), address, &amx.tile[number].row[row]);
         } else {
-            memory[0] = own.halves[row][0];
-            memory[1] = own.halves[row][1];
+            _mm256_storeu_si256(memory, own.halves[row][0]);
+            _mm256_storeu_si256(memory + 1, own.halves[row][1]);
         }
         asm volatile("" : : : "memory");
     }

@@ -114,6 +114,9 @@ static void multiply_on_tiles(int operation)
         PRODUCT(REAL, "tcmmrlfp16ps");
         PRODUCT(IMAGINARY, "tcmmimfp16ps");
     }
+    /* Rows may lie anywhere: these are misaligned, and one crosses a page. */
+    static _Alignas(PAGE) char odd_place[2 * PAGE];
+    MOVE("tilestored %%tmm1, (%0,%1); tilezero %%tmm1; tileloadd (%0,%1), %%tmm1", odd_place + PAGE - 33, 64);
     MOVE("tilestored %%tmm1, (%0,%1)", c, 64);
 }
 

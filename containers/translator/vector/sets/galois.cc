@@ -61,7 +61,7 @@ Value table_for_bits(const Value &columns, int lowest)
         Value term = apply(SHUFFLE_BYTES, columns, pattern(1, [=](int entry) {
             return entry >> (bit - lowest) & 1 ? (entry & 8) + 7 - bit : ZEROED;
         }));
-        table = table.is_empty() ? std::move(term) : std::move(table) ^ std::move(term);
+        table = table.is_empty() ? term : std::move(table) ^ term;
     }
     return table;
 }
@@ -77,7 +77,7 @@ template <bool INVERTS> void transform(Step &s)
             Value bits = lowest ? apply(SHIFT_RIGHT[2], bytes, lowest) : bytes;
             Value indices = in_own_qword(std::move(bits) & splat(1, lowest < 6 ? 7 : 3));
             Value term = apply(SHUFFLE_BYTES, table_for_bits(columns, lowest), std::move(indices));
-            sum = lowest ? std::move(sum) ^ std::move(term) : std::move(term);
+            sum = lowest ? std::move(sum) ^ term : term;
         }
         return s.immediate ? std::move(sum) ^ splat(1, s.immediate) : std::move(sum);
     }));
