@@ -82,8 +82,8 @@ def test_a_discarded_or_inlined_kernel_is_not_green(docker_project):
     fixed = LIBRARY.replace('cfg!(target_feature = "avx2")', 'is_x86_feature_detected!("avx2")')
     project.write("crates/sum/src/lib.rs", fixed.replace("// inline(never)", "#[inline(never)]"))
     project.run()
-    project.call("learn", "cargo")
-    assert "mask" not in project.call("gate")
+    project.call("learn", "cargo", expect=0)
+    project.call("gate", expect=0)
     assert [case["name"] for case in project.record("cargo-hsw")["cases"]] == ["counts_in_its_own_folder"]
     rows = json.loads(project.call("coverage", "--json", expect=0))
     assert {row["function"] for row in rows if row["passed_in"]} >= {"my_sum::x86::mask", "my_sum::arm::mask"}
