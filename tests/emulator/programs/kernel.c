@@ -4,6 +4,7 @@
 #include "amx.h"
 
 #include <cpuid.h>
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
@@ -14,7 +15,7 @@
 #include <sys/select.h>
 #include <sys/shm.h>
 
-enum { MIB = 1 << 20, SET_MDWE = 65, GET_MDWE = 66, AUTODISARM = 1 << 31 };
+enum { MIB = 1 << 20, SET_MDWE = 65, GET_MDWE = 66, AUTODISARM = INT_MIN };
 
 static void run_self(const char *name) { execl("/proc/self/exe", "kernel", name, NULL); }
 

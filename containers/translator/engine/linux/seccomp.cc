@@ -14,7 +14,11 @@ namespace {
 struct Filter {
     u32 older, length;
 
-    const sock_filter *code() const { return (const sock_filter *)this - length; }
+    const sock_filter *code() const
+    {
+        auto *end = (const sock_filter *)this;
+        return end - length;
+    }
 };
 
 constexpr u32 STRICT_MODE = ~0u;
