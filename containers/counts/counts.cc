@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <cinttypes>
@@ -15,6 +16,7 @@
 #include <initializer_list>
 
 #include "checks.h"
+#include "mutants.h"
 
 namespace counts {
 namespace {
@@ -68,6 +70,12 @@ bool was_rewritten(int descriptor, const struct stat& before) {
   fstat(descriptor, &now);
   return now.st_size != before.st_size || now.st_mtim.tv_sec != before.st_mtim.tv_sec ||
          now.st_mtim.tv_nsec != before.st_mtim.tv_nsec;
+}
+
+long milliseconds_of_children() {
+  rusage usage = {};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 + (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000;
 }
 
 }  // namespace
@@ -158,6 +166,16 @@ void Report::add(const Overrun& overrun) {
   add_finding("overrun", overrun.culprit, details, fields_of(overrun.culprit.position));
 }
 
+void Report::add(const Outlet& outlet) {
+  Lanes& lanes = files_.at(outlet.position.file).outlets[{outlet.position.offset, outlet.kind}];
+  lanes = std::max(lanes, outlet.lanes);
+}
+
+void Report::add(const Mutant& mutant) {
+  if (mutant.kind == MUTANT_NONE) return;
+  finding_rows_ += row({"mutant", has_run_out_of_time() ? "timeout" : mutant.has_changed ? "changed" : "unchanged"});
+}
+
 std::string Report::fields_of(const Position& position) {
   if (position.file != kNone) files_.at(position.file).needs_names = true;
   return to_string(position.file) + "\t" + hex(position.offset);
@@ -175,7 +193,7 @@ std::string Report::write(bool exact) {
   std::string text = row({"format", "1"});
   for (const auto& [arguments, id] : processes_) text += row({"process", to_string(id) + arguments});
   for (const auto& [name, id] : tests_) text += row({"test", to_string(id), name});
-  for (Id id = 0; id < static_cast<Id>(files_.size()); ++id) text += file_row(id) + count_rows(id);
+  for (Id id = 0; id < static_cast<Id>(files_.size()); ++id) text += file_row(id) + count_rows(id) + outlet_rows(id);
   for (const Crash& crash : crashes_) {
     text += row({"crash", to_string(crash.process), to_string(crash.signal), to_string(crash.file), hex(crash.offset),
                  hexadecimal(crash.bytes), escaped(crash.mnemonic), hex(crash.address), to_string(crash.alignment),
@@ -183,6 +201,7 @@ std::string Report::write(bool exact) {
   }
   text += finding_rows_;
   for (const Id process : killed_) text += row({"killed", to_string(process)});
+  if (std::ranges::any_of(files_, &File::is_probed)) text += row({"cpu", to_string(milliseconds_of_children())});
   text += row({"end", exact ? "exact" : "lower-bound"});
   const std::string path = folder_ + "/code.tsv";
   return replace_file(path, text) ? "" : "cannot write " + path + ": " + strerror(errno);
@@ -230,6 +249,25 @@ std::string Report::count_rows(Id id) const {
                  to_string(site.test)});
   }
   for (const auto& [kind, count] : file.unfinished) rows += row({"unfinished", number, kinds_[kind], to_string(count)});
+  return rows;
+}
+
+std::string Report::outlet_rows(Id id) const {
+  constexpr const char* kLanes[] = {"", "same", "unknown", "varied"};
+  const File& file = files_[id];
+  if (!file.is_probed || file.sites.empty()) return "";
+  const std::string number = to_string(id);
+  // The descriptor of a file that was overwritten would give the identity of the next program.
+  if (file.descriptor >= 0 && was_rewritten(file.descriptor, file.status)) return "";
+  const bool is_generated = file.path == "<generated>";
+  std::string rows = row({"probed", number, hex(is_generated ? MUTANT_NAMELESS : identity_of(file.descriptor))});
+  for (const auto& [start, size, name] : file.names) {
+    const uint64_t identity = mutant_identity_of_generated(name.data(), name.data() + name.size(), size);
+    rows += row({"identity", number, hex(start), hex(size), hex(identity)});
+  }
+  for (const auto& [where, lanes] : file.outlets) {
+    rows += row({"outlet", number, hex(where.first), name_of_outlet(where.second), kLanes[lanes % std::size(kLanes)]});
+  }
   return rows;
 }
 

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "kept_files.h"
+#include "mutant.h"
 
 namespace counts {
 
@@ -95,6 +96,14 @@ struct Overrun {
   int64_t position = 0;
 };
 
+// An instruction that ran, and through which a result left the vector registers.
+struct Outlet {
+  Position position;
+  // One bit of mutant.h. Returns are not listed.
+  unsigned kind = 0;
+  Lanes lanes = LANES_NONE;
+};
+
 // Returns the path of the program that a process runs on the host, or an empty string.
 std::string host_program(pid_t pid);
 
@@ -117,6 +126,12 @@ class Report {
   void add(const Crash& crash);
   void add(const Breach& breach);
   void add(const Overrun& overrun);
+  // Sightings of one instruction are merged.
+  void add(const Outlet& outlet);
+  // Says that outlets were sought in a file, even if it has none.
+  void set_probed(Id file) { files_.at(file).is_probed = true; }
+  // Call this when the command has ended. It does nothing if no mutant was planned.
+  void add(const Mutant& mutant);
   // Says which checks were made in a file, as bits of watching.h.
   void set_watched(Id file, unsigned checks) { files_.at(file).watched |= checks; }
   // Notes a process that was still running when the command ended.
@@ -149,6 +164,9 @@ class Report {
     bool needs_lines = false;
     bool needs_names = false;
     unsigned watched = 0;
+    bool is_probed = false;
+    // The key is the offset and the kind.
+    std::map<std::pair<uint64_t, unsigned>, Lanes> outlets;
     std::vector<GeneratedName> names;
     // These are keyed by an index into `kinds_`, and sites by their offset too.
     std::vector<uint64_t> totals;
@@ -163,6 +181,7 @@ class Report {
   KeptFiles kept_files_of(const File& file) const;
   std::string file_row(Id id) const;
   std::string count_rows(Id id) const;
+  std::string outlet_rows(Id id) const;
   static std::vector<GeneratedName> read_perf_map(pid_t pid);
 
   std::string folder_;
