@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "chip/chip.h"
+#include "counts/mutant.h"
 #include "counts/watching.h"
 
 // The launcher runs a program by running the engine with the program's own arguments, and with this as the last
@@ -75,6 +76,12 @@ struct LoggedOverrun {
     long position;
 };
 
+struct LoggedOutlet {
+    CodePlace place;
+    unsigned kind;
+    Lanes lanes;
+};
+
 // An entry of a log. Each BLOCK and each REST describes the next of the image's counters.
 struct LogEntry {
     enum Kind : u16 {
@@ -84,6 +91,7 @@ struct LogEntry {
         TEST,     // `count` bytes follow, which name the test that runs from now on. They may be none.
         BREACH,   // A LoggedBreach follows.
         OVERRUN,  // A LoggedOverrun follows.
+        OUTLET,   // A LoggedOutlet follows.
         HEAP_USE, // The CodePlace of an access that came near a heap block follows.
     } kind;
     u16 count;
@@ -131,6 +139,7 @@ struct FileRecord {
     // The offsets of these functions in a C library, or 0. Through them pytest says which test is running.
     u64 setenv, unsetenv;
     Watch watch;
+    u64 code_identity;  // It is known only if there is a mutant.
 };
 
 // Why a launch has to end early.
@@ -142,7 +151,7 @@ struct Ending {
 
 struct Ledger {
     int launcher_pid;
-    bool has_fast_paths;
+    bool has_fast_paths, finds_outlets;
     Watch watch;  // It has every check that is on, and applies to generated code.
     // A futex on which the launcher waits for something to do.
     std::atomic<u32> doorbell;
@@ -154,6 +163,7 @@ struct Ledger {
     char engine_path[PATH_MAX];
     Chip chip;
     Ending ending;
+    Mutant mutant;
     // An estimate of the time that each opcode has spent in its handler, in ticks of the time-stamp counter.
     std::atomic<u64> handler_ticks[BX_IA_LAST];
 

@@ -42,11 +42,14 @@ struct Exit {
         STALE,        // The block's source has changed.
         SETENV,
         UNSETENV,
-        // These four belong to checks/, which keeps what it needs right after the exit.
+        // These seven belong to checks/, which keeps what it needs right after the exit.
         DOUBTFUL_RETURN,
         DOUBTFUL_ACCESS,
         ENTER_ALLOCATOR,
         LEAVE_ALLOCATOR,
+        COMPARE_HALVES,
+        PREPARE_TO_SPOIL,
+        SPOIL,
         HOST_FAULT,   // The host's signal handler sent the thread here, from the middle of a block.
     } kind;
     bool writes_flags, uses_fs;

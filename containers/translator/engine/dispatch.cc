@@ -1,6 +1,7 @@
 #include "engine/dispatch.h"
 
 #include "engine/checks/checks.h"
+#include "engine/checks/outlets.h"
 #include "engine/emulate.h"
 #include "engine/linux/calls.h"
 #include "engine/linux/signals.h"
@@ -152,6 +153,15 @@ static u8 *serve_exit(Thread *t, Exit *exit)
         return exit->host;
     case Exit::LEAVE_ALLOCATOR:
         checks::leave_allocator(t);
+        return exit->host;
+    case Exit::COMPARE_HALVES:
+        checks::compare_halves(t, exit);
+        return exit->host;
+    case Exit::PREPARE_TO_SPOIL:
+        checks::prepare_to_spoil(t, exit);
+        return exit->host;
+    case Exit::SPOIL:
+        checks::spoil(t, exit);
         return exit->host;
     case Exit::HOST_FAULT:
         return after_native_fault(t);

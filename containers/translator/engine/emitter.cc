@@ -247,6 +247,13 @@ void Emitter::overwrite_with_jump(u8 *place, const u8 *target)
     *(volatile u64 *)place = kept | u64(displacement) << 8 | op::JUMP;
 }
 
+void Emitter::remove_jump(u8 *place)
+{
+    u64 word = *(u64 *)place;
+    Emitter{(u8 *)&word}.room_for_jump();
+    *(volatile u64 *)place = word;
+}
+
 int Emitter::copy_relocated(const Instruction &one, u64 target)
 {
     u8 *start = at;

@@ -66,6 +66,8 @@ struct Emitter {
     // One instruction that does nothing, which `overwrite_with_jump` can replace while another thread runs it.
     void room_for_jump();
     static void overwrite_with_jump(u8 *place, const u8 *target);
+    // The reverse, for a jump whose first eight bytes lie in one cache line.
+    static void remove_jump(u8 *place);
 
     // Copies an instruction of the program. Returns the register that the copy spills to `spilled_base` to reach a
     // far RIP-relative operand, or 0.

@@ -1,6 +1,7 @@
 // Writes the translation of one block.
 #include "engine/cache.h"
 #include "engine/checks/checks.h"
+#include "engine/checks/outlets.h"
 #include "engine/emulate.h"
 #include "vector/vector.h"
 
@@ -97,10 +98,13 @@ void emit_reference_call(Emitter &to, const Instruction &one)
 }
 
 // Consecutive emulated instructions share one call, unless a probe comes between them. Returns how many they are.
-static int emit_run(const Instruction *first, const Instruction *limit, const Region &region)
+static int emit_run(const Instruction *first, const Instruction *limit, const Region &region,
+                    const checks::OutletWriter &outlets)
 {
-    auto ends_run = [&](auto &one) { return one.how != Instruction::EMULATED || checks::is_probed(one, region); };
-    int count = std::find_if(first + 1, limit, ends_run) - first;
+    auto ends_run = [&](auto &one) {
+        return one.how != Instruction::EMULATED || checks::is_probed(one, region) || outlets.concerns(one);
+    };
+    int count = outlets.concerns(*first) ? 1 : std::find_if(first + 1, limit, ends_run) - first;
     emit_exit(hot, exit_for_run(first, count));
     return count;
 }
@@ -185,6 +189,7 @@ static void emit_body(Block &block, const Instruction *all, const Region &region
 {
     vector::BlockWriter vectors(all, block.count);
     checks::ModeWriter modes;
+    checks::OutletWriter outlets(region, vectors);
     for (int i = 0, run_end = 0; i < block.count; i++) {
         const Instruction &one = all[i];
         bool is_probed = checks::is_probed(one, region), is_probed_early = is_probed && checks::needs_vectors(one);
@@ -192,6 +197,7 @@ static void emit_body(Block &block, const Instruction *all, const Region &region
             vectors.finish();
             checks::emit_probe(one);
         }
+        outlets.before(one);
         u32 vector_state = vectors.before(one, one.flow != Flow::next);
         Spot &spot = block.spots[i];
         spot = {.host = u32(hot.at - block.body), .vector_state = vector_state, .guest = u16(one.start - all->start)};
@@ -210,9 +216,10 @@ static void emit_body(Block &block, const Instruction *all, const Region &region
                                                             : hot.copy_relocated(one, one.rip_target());
             vectors.after_native(one);
         } else if (i >= run_end) {
-            run_end = i + emit_run(&one, all + (i < block.counted_at ? block.counted_at : block.count), region);
+            run_end = i + emit_run(&one, all + (i < block.counted_at ? block.counted_at : block.count), region, outlets);
         }
         modes.after(one);
+        outlets.after(one);
     }
     vectors.finish();
     emit_jump((u64)all[block.count - 1].end);

@@ -13,6 +13,22 @@ static void trim(void *start, u64 used, u64 size)
         madvise((u8 *)start + KEPT_BYTES, size - KEPT_BYTES, MADV_REMOVE);
 }
 
+// The command runs nothing until its first file has been opened, so the plan is in time.
+Collector::Collector(Tally &tally) : tally_(tally), images_(MAX_IMAGES)
+{
+    ledger->finds_outlets = options.mutant.finds_outlets;
+    counts::plan_mutant(options.mutant, ledger->mutant);
+    counts::limit_cpu_time(options.mutant);
+}
+
+static u64 identity_of(const std::string &readable)
+{
+    int descriptor = open(readable.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    u64 identity = counts::identity_of(descriptor);
+    close(descriptor);
+    return identity;
+}
+
 void Collector::open_new_files()
 {
     u32 count = std::min(ledger->file_count.load(), MAX_FILES);
@@ -26,6 +42,7 @@ void Collector::open_new_files()
             tally_.open_file(index, path, readable);
             find_hooks(file, path, readable);
             file.watch = counts::watch_for(options.checks, path, readable);
+            file.code_identity = options.mutant.kind ? identity_of(readable) : 0;
             file.state = FileRecord::OPENED;
             syscall(SYS_futex, &file.state, FUTEX_WAKE, INT_MAX);
         }

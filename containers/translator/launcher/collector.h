@@ -5,7 +5,7 @@
 
 class Collector {
 public:
-    explicit Collector(Tally &tally) : tally_(tally), images_(MAX_IMAGES) {}
+    explicit Collector(Tally &tally);
 
     void open_new_files();
     // Counts the images that have ended, and frees their slots. With `all`, every image is taken to have ended.

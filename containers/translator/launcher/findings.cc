@@ -12,8 +12,16 @@ void Tally::add_finding(const LogEntry &entry, const Origin &origin)
         breaches_.emplace_back(*(const LoggedBreach *)(&entry + 1), origin);
     else if (entry.kind == LogEntry::OVERRUN)
         overruns_.emplace_back(*(const LoggedOverrun *)(&entry + 1), origin);
+    else if (entry.kind == LogEntry::OUTLET)
+        add_outlet(*(const LoggedOutlet *)(&entry + 1), origin);
     else
         file_of(((const CodePlace *)(&entry + 1))->file, origin.pid).has_reached_heap = true;
+}
+
+void Tally::add_outlet(const LoggedOutlet &outlet, const Origin &origin)
+{
+    Lanes &lanes = file_of(outlet.place.file, origin.pid).outlets[{outlet.place.offset, outlet.kind}];
+    lanes = std::max(lanes, outlet.lanes);
 }
 
 counts::Position Tally::position_of(const CodePlace &place, const Origin &origin)
@@ -32,7 +40,12 @@ void Tally::report_findings()
     for (const auto &[key, file] : files_) {
         const Watch &watch = key.first < 0 ? ledger->watch : ledger->files[key.first].watch;
         report_.set_watched(file.id, counts::checks_made(watch, file.has_reached_heap));
+        if (ledger->finds_outlets && !watch.is_runtime && key.first != VDSO_CODE)
+            report_.set_probed(file.id);
+        for (const auto &[where, lanes] : file.outlets)
+            report_.add(counts::Outlet{{file.id, where.first}, where.second, lanes});
     }
+    report_.add(ledger->mutant);
     for (const auto &[breach, origin] : breaches_)
         report_.add(counts::Breach{.culprit = culprit_of(breach.culprit, breach.instruction, origin),
                                    .what = CHANGED[breach.what % std::size(CHANGED)],

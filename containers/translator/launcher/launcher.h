@@ -6,6 +6,7 @@
 
 #include "common/ledger.h"
 #include "counts/checks.h"
+#include "counts/mutants.h"
 
 constexpr char EMULATOR_NAME[] = "translator", EMULATOR_VERSION[] = "1.0";
 
@@ -16,6 +17,7 @@ struct Options {
     bool has_fast_paths = true;
     bool is_avx2_host = false;
     counts::CheckOptions checks;
+    counts::MutantOptions mutant;
     char **command = nullptr;
 };
 

@@ -23,6 +23,7 @@ static void print_own_help()
          "     -avx2_host               Emulate the vector instructions that a host with only AVX2 and AES lacks\n"
          "     -name_instructions       Print the mnemonic and ISA set of each line of hex on standard input");
     puts(counts::kCheckHelp);
+    puts(counts::kMutantHelp);
 }
 
 static unsigned take_checks(char **&argument)
@@ -54,7 +55,7 @@ static bool take_own_option(char **&argument)
     else if (option == "-guest_memory")
         take_value(argument);  // It is accepted so that one command line serves Bochs too.
     else
-        return false;
+        return counts::take_mutant_option(argument, options.mutant);
     return true;
 }
 

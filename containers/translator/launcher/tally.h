@@ -51,6 +51,7 @@ private:
     struct File {
         counts::Id id = counts::kNone;
         bool has_reached_heap = false;
+        std::map<std::pair<u64, unsigned>, Lanes> outlets;  // By the offset and the kind.
         std::vector<long> plain_totals;  // By the index of the kind.
         std::map<u32, long> unfinished;  // By the index of the kind.
         // The key is the offset, with the index of the kind in the top bits.
@@ -62,6 +63,7 @@ private:
     void report_file(const File &file);
     void report_crash(const CrashRecord &crash, const Origin &origin);
     // These are in findings.cc.
+    void add_outlet(const LoggedOutlet &outlet, const Origin &origin);
     counts::Position position_of(const CodePlace &place, const Origin &origin);
     counts::Culprit culprit_of(const CodePlace &place, const LoggedInstruction &instruction, const Origin &origin);
     void report_findings();

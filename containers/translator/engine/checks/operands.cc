@@ -53,6 +53,8 @@ int corrected_size(const Instruction &one, string_view name, int length)
         return size_of_ending(name);
     if (starts_with_any(name, {"movhp", "movlp", "cvtps2pi", "cvttps2pi"}) || (name == "movddup" && length == XMM))
         return sizeof(u64);
+    if (name.starts_with("kmov"))
+        return size_of_letter(name.back());
     if (name == "pinsrb")
         return 1;
     if (one.is_evex())
@@ -103,6 +105,14 @@ u64 mask_of(Thread *t, const Operand &operand, int lanes)
 
 std::optional<Operand> operand_of(const Instruction &one)
 {
+    std::optional<Operand> operand = any_operand_of(one);
+    if (operand && (operand->is_rip_relative || operand->address.base == rsp || one.mnemonic()[0] == 'k'))
+        return {};
+    return operand;
+}
+
+std::optional<Operand> any_operand_of(const Instruction &one)
+{
     const bxInstruction_c &bx = one.bx;
     if (!(one.prepare_flags() & (VECTOR_STATE | BX_PREPARE_MMX)))
         return {};
@@ -112,8 +122,8 @@ std::optional<Operand> operand_of(const Instruction &one)
     if (name == "maskmovdqu" && bx.as64L())
         return Operand{.shape = Operand::SIGN_MASKED, .is_store = true, .size = XMM, .element = 1,
                        .selector = u8(bx.src2()), .address = {.kind = Place::MEMORY, .base = rdi}};
-    bool is_elsewhere = one.is_rip_relative() || bx.sibBase() == rsp || bx.seg() >= BX_SEG_REG_FS || !bx.as64L();
-    if (bx.modC0() || is_elsewhere || name.starts_with('k') || name.ends_with("mxcsr") || name.ends_with("tilecfg"))
+    bool is_elsewhere = bx.seg() >= BX_SEG_REG_FS || !bx.as64L();
+    if (bx.modC0() || is_elsewhere || name.ends_with("mxcsr") || name.ends_with("tilecfg"))
         return {};
     const auto &all = BxOpcodesTable[one.id()].src;
     const u8 *memory = std::ranges::find_if(all, [](u8 each) {
@@ -129,6 +139,7 @@ std::optional<Operand> operand_of(const Instruction &one)
                        .is_store = is_store,
                        .is_unaligned_move = starts_with_any(name, {"movdqu", "movup", "lddqu"}),
                        .has_mask_register = mask != 0,
+                       .is_rip_relative = one.is_rip_relative(),
                        .size = u8(corrected_size(one, name, length) ?: size_in_table(one, *memory, length)),
                        .element = u8(element_of(name, is_store)),
                        .selector = u8(mask),
@@ -176,6 +187,16 @@ int pieces_of(Thread *t, const Operand &operand, u64 address, Bytes (&pieces)[MO
         u64 first = is_packed ? 0 : std::countr_zero(mask), end = is_packed ? std::popcount(mask) : std::bit_width(mask);
         pieces[count++] = {address + first * operand.element, (end - first) * operand.element};
     }
+    return count;
+}
+
+int exact_pieces_of(Thread *t, const Operand &operand, u64 address, Bytes (&pieces)[MOST_PIECES])
+{
+    if (operand.shape != Operand::MASKED && operand.shape != Operand::SIGN_MASKED)
+        return pieces_of(t, operand, address, pieces);
+    int count = 0;
+    for (u64 mask = mask_of(t, operand, operand.size / operand.element); mask; mask &= mask - 1)
+        pieces[count++] = {address + std::countr_zero(mask) * operand.element, operand.element};
     return count;
 }
 

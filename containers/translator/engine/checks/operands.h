@@ -18,21 +18,20 @@ struct Operand {
     bool is_store;
     // The instruction is a move that has an aligned twin, so its author did not count on alignment.
     bool is_unaligned_move;
-    bool has_mask_register;
+    bool has_mask_register, is_rip_relative;
     u8 size, element, selector, lanes, index_size;
     vector::Place address;
 };
 
 // It is empty unless the instruction is a vector one with an operand that may lie in the heap.
 std::optional<Operand> operand_of(const Instruction &one);
-
-struct Bytes {
-    u64 start, size;
-};
-constexpr int MOST_PIECES = 64;
+// The same for any operand, also one on the stack, at a fixed address, or of a mask register.
+std::optional<Operand> any_operand_of(const Instruction &one);
 
 // Lists what the instruction is about to touch, and returns the number of pieces. Masked-off elements at either end
 // are left out. For a gather, a scatter or a tile, `address` lacks the index.
 int pieces_of(Thread *t, const Operand &operand, u64 address, Bytes (&pieces)[MOST_PIECES]);
+// The same without any masked-off element.
+int exact_pieces_of(Thread *t, const Operand &operand, u64 address, Bytes (&pieces)[MOST_PIECES]);
 
 }  // namespace checks

@@ -16,6 +16,19 @@ struct [[gnu::packed]] Modes {
 };
 static_assert(sizeof(Modes) == sizeof(u64));
 
+struct Bytes {
+    u64 start, size;
+};
+// The largest store is that of a tile.
+constexpr int MOST_PIECES = 64, LARGEST_STORE = 1024;
+
+// What a mutant's store is about to overwrite.
+struct SpoiledStore {
+    int count;
+    Bytes pieces[MOST_PIECES];
+    u8 before[LARGEST_STORE];
+};
+
 constexpr int CALLEE_SAVED_COUNT = 6;
 
 // A call that has not returned.
@@ -44,4 +57,5 @@ struct CheckState {
     HeapCall heap_call;
 
     u8 room_for_ring[2 * RING_BYTES];
+    SpoiledStore store;
 };
