@@ -150,6 +150,9 @@ def _gate_cases(overview: Overview) -> Iterator[Case]:
             message=waiver_terms(use.waiver),
             detail=waiver_effect(use),
         )
+    if count := overview.decision.accepted:
+        message = f"the lock accepts {count:,} kernels or shaders that did not run"
+        yield Case(name="accepted", status=CaseStatus.SKIPPED, message=message)
 
 
 def _evidence_case(record: Record) -> Case:

@@ -116,7 +116,10 @@ def _explanation(record: Record, log: Path, stream: TextIO) -> Iterator[str]:
     yield from map(further_line, rest)
     trips = [trip for found in record.evidence for trip in found.trips]
     for trip in trips[:_CASES_SHOWN]:
-        yield from (f"  | {line}" for line in visible(trip.report).split("\n"))
+        headline, *details = visible(trip.report).split("\n")
+        if trips[1:] or headline not in first:
+            yield f"  | {headline}"
+        yield from (f"  | {line}" for line in details)
     if trips[_CASES_SHOWN:]:
         yield f"  and {len(trips) - _CASES_SHOWN} more findings, which the report lists"
     cases = (*record.cases, *(case for found in record.evidence for case in found.cases))

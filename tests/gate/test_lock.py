@@ -76,7 +76,7 @@ def test_after_accept_the_gate_blocks_only_on_what_is_new_and_the_reports_count_
     project.call("learn", "--accept", expect=0)
     assert locked(project) == {"(RARE)": [], "dead": [], "thin": {"at": ["8"], "share": 0.3}}
     assert "accepts 2 kernels" in project.call("gate", expect=0)
-    for report in ("report.html", "summary.md"):
+    for report in ("report.html", "summary.md", "junit.xml"):
         assert "accepts 2" in (project.results / report).read_text()
     give(project, 8, old[0], ran("thin", 8, range(2)), kernel("new"))
     project.call("learn", expect=0)

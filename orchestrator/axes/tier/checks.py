@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from orchestrator.axes.tier import runtimes
 from orchestrator.model import Cell, Check, checks_on
@@ -26,7 +27,11 @@ def options(cell: Cell, possible: Collection[str]) -> list[str]:
     if not names:
         return []
     words = ["-checks", ",".join(names)]
-    # Most calls are made inside runtimes, so those are watched only for a suite that tests one.
-    if any(map(runtimes.by_file, cell.settings.options.get("code", ()))):
+    if watches_runtimes(cell.settings.options):
         words.append("-check_runtimes")
     return words
+
+
+def watches_runtimes(keys: Mapping[str, Any]) -> bool:
+    """Most calls are made inside runtimes, so those are watched only for a suite that tests one."""
+    return any(map(runtimes.by_file, keys.get("code", ())))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from orchestrator.axes.tier import again
+from orchestrator.axes.tier import again, checks
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage.files import Scanned
 from orchestrator.axes.tier.coverage.keys import MUST_COVER, takes_own_files
@@ -46,6 +46,8 @@ def judge_again(
     cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence, keys: Mapping[str, Any]
 ) -> Evidence | None:
     if plan.chosen(ChosenEngine).engine.name != earlier.facts.get("engine"):
+        return None
+    if checks.watches_runtimes(cell.settings.options) and not checks.watches_runtimes(keys):
         return None
     try:
         if (restored := again.restored(outcome)) is None:
