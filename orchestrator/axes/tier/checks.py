@@ -33,5 +33,8 @@ def options(cell: Cell, possible: Collection[str]) -> list[str]:
 
 
 def watches_runtimes(keys: Mapping[str, Any]) -> bool:
-    """Most calls are made inside runtimes, so those are watched only for a suite that tests one."""
-    return any(map(runtimes.by_file, keys.get("code", ())))
+    """Most calls are made inside runtimes, so those are watched only for a suite that tests one.
+
+    OpenSSL is always watched.
+    """
+    return any(runtimes.by_file(glob) not in ("", "OpenSSL") for glob in keys.get("code", ()))
