@@ -9,6 +9,11 @@ TEXT ·add8(SB), 4, $0-8
 	VPADDD Y0, Y0, Y0
 	VMOVDQU Y0, (AX)
 	VZEROUPPER
+	NOTQ R15
+	RET
+
+TEXT ·lacksEMMS(SB), 4, $0-0
+	MOVQ AX, M0
 	RET
 """
 PROGRAM = """
@@ -17,11 +22,15 @@ package main
 import ("crypto/sha512"; "fmt"; "os"; "strings")
 
 func add8(values *[8]int32)
+func lacksEMMS()
 
 func main() {
 	fmt.Println(sha512.Sum512(make([]byte, 999))[0], strings.Count(strings.Repeat("ab", 99), "a"))
 	if len(os.Args) > 1 {
 		add8(&[8]int32{1})
+	}
+	if len(os.Args) > 2 {
+		lacksEMMS()
 	}
 }
 """
@@ -42,6 +51,7 @@ run = "python3 -c 'import numpy; numpy.exp(numpy.ones(9999, numpy.float32))'"
 go-runtime = { run = "./k", code = "k" }
 go-debuggable = { run = "./debuggable" }
 go-kernel = { run = "./k kernel", witness = ["AVX2", "AVX2 in main.add8"] }
+go-state = { run = "./k kernel mmx" }
 go-library = { run = "./k", witness = "AVX2 in crypto/*sha512.*" }
 go-illegal = { run = "./k kernel 2>&1 | cat", only = "tier=snb", witness = "AVX" }
 numpy-oracle = { code = "*.py", witness = "FMA >= 1000" }
@@ -68,6 +78,7 @@ def ran(shared_docker_project):
         ("go-runtime-hsw", "unproven", "in k (Go's runtime)"),
         ("go-debuggable-hsw", "unproven", "in debuggable (Go's runtime)"),
         ("go-kernel-hsw", "passed", "AVX2 1, AVX2 in main.add8 1 from k"),
+        ("go-state-hsw", "failed", "main.lacksEMMS returned with MMX still in use"),
         ("go-library-hsw", "passed", "from k"),
         ("go-illegal-snb", "failed", "illegal instruction VPADDD in main.add8 (k+0x"),
         ("numpy-oracle-hsw", "unproven", "(not in `code`)"),

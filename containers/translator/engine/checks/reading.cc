@@ -109,6 +109,9 @@ std::optional<u64> alignments_in(u64 function, u64 pc)
         is_reached |= (u64)one.start == pc;
         std::string_view name = one.mnemonic();
         std::optional<int> mask = immediate_of(one);
+        // glibc finds a place in a page by shifting out the rest of 32 bits.
+        if (name == "shl" && mask == 32 - std::countr_zero(PAGE))
+            alignments |= PAGE;
         if (!mask || (name != "and" && name != "test") || has_destination(one, rsp))
             return;
         // A test for the end of a page may ignore the lowest bits.

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from contextlib import suppress
 from pathlib import Path
 
+from orchestrator.axes.tier.scan import golang
 from orchestrator.axes.tier.scan.image import DAMAGE, SOURCE_FILE, ElfImage, Layout, address_in
 from orchestrator.axes.tier.scan.lines import source_line
 
@@ -62,7 +63,12 @@ class Conventions:
 
     def _read(self, image: ElfImage, *, is_debug_file: bool) -> None:
         if not is_debug_file:
-            self._layout, self._unwound = image.layout, sorted(image.unwind_bounds())
+            self._layout, self._unwound = image.layout, list(image.unwind_bounds())
+            # Go's own table has every function, even in a stripped file.
+            for address, size, _ in golang.functions(image):
+                self._public.add(address)
+                self._unwound.append((address, size))
+            self._unwound.sort()
         self._is_stripped &= image.section_named(".symtab") is None
         source = ""
         for symbol in image.symbols():
