@@ -70,6 +70,7 @@ BREACHES = {
     "bad_after_jumps": ("registers", "r13", "NOT"),
     "bad_generated": ("registers", "rbx", "NOT"),
     "bad_direction": ("state", "direction flag", "STD"),
+    "bad_comparison": ("state", "direction flag", "STD"),
     "bad_mmx": ("state", "EMMS", "PXOR"),
     "bad_x87_control": ("state", "x87", "FLDCW"),
     "bad_rounding": ("state", "rounding mode", "LDMXCSR"),

@@ -42,7 +42,8 @@ struct Exit {
         STALE,        // The block's source has changed.
         SETENV,
         UNSETENV,
-        // These seven belong to checks/, which keeps what it needs right after the exit.
+        // The rest, but for HOST_FAULT, belong to checks/, which keeps what it needs right after the exit.
+        UNKNOWN_CALLEE,
         DOUBTFUL_RETURN,
         DOUBTFUL_ACCESS,
         ENTER_ALLOCATOR,

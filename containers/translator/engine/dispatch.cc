@@ -142,6 +142,9 @@ static u8 *serve_exit(Thread *t, Exit *exit)
     case Exit::UNSETENV:
         notice_variable((const char *)t->reg(rdi), exit->kind == Exit::SETENV ? (const char *)t->reg(rsi) : "");
         return exit->host;
+    case Exit::UNKNOWN_CALLEE:
+        checks::after_unknown_callee(t, exit);
+        return exit->host;
     case Exit::DOUBTFUL_RETURN:
         checks::after_doubtful_return(t, exit);
         return exit->host;

@@ -18,7 +18,7 @@ constexpr u8 NOP = 0x90, LOAD_AL = 0xa0, LOAD_RAX = 0xa1, ZERO_EXTEND_WORD = 0xb
 constexpr u8 STORE_CONSTANT = 0xc7, JRCXZ = 0xe3, JUMP = 0xe9, GROUP_5 = 0xff, LONG_NOP = 0x1f;
 constexpr u8 ADD_TO_AL = 0x04, SET_IF = 0x90, SAHF = 0x9e, LAHF = 0x9f;
 // The conditions of BRANCH and SET_IF.
-constexpr u8 IF_OVERFLOW = 0, IF_NOT_EQUAL = 5;
+constexpr u8 IF_OVERFLOW = 0, IF_NOT_BELOW = 3, IF_NOT_EQUAL = 5;
 // The operations of group 5, which take the place of a register.
 constexpr int INCREMENT = 0, JUMP_INDIRECT = 4, PUSH = 6;
 }  // namespace op
@@ -193,6 +193,12 @@ void Emitter::jump_unless_rcx_is_zero(const void *target)
 void Emitter::branch_if_not_equal(const void *target)
 {
     bytes(op::ESCAPE, op::BRANCH | op::IF_NOT_EQUAL);
+    relative(target);
+}
+
+void Emitter::branch_if_not_below(const void *target)
+{
+    bytes(op::ESCAPE, op::BRANCH | op::IF_NOT_BELOW);
     relative(target);
 }
 

@@ -49,6 +49,7 @@ struct Emitter {
     void jump_through_table(const void *table, int index);
     void jump_unless_rcx_is_zero(const void *target);
     void branch_if_not_equal(const void *target);
+    void branch_if_not_below(const void *target);
     // Starts a short jump forwards. It returns what `land` takes at the jump's target.
     u8 *start_jump_if_rcx_is_zero();
     void land(u8 *jump_end) { jump_end[-1] = at - jump_end; }

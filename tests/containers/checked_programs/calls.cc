@@ -1,6 +1,7 @@
 // With `bad`, it breaks each rule of `registers`, `state` and `upper-halves` in turn. With `good`, it breaks none.
 #include <fenv.h>
 #include <immintrin.h>
+#include <search.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -20,6 +21,7 @@ using Kernel = long(long);
 Kernel bad_register, bad_order_of_pops, bad_on_a_late_path, bad_stack_pointer, bad_before_a_tail_call, bad_direction,
     bad_mmx, bad_x87_control, bad_upper_halves, bad_caller_of_a_helper, good_register, good_direction, good_mmx,
     good_upper_halves, good_private_calls, good_private_calls_with_unwind_entries, good_call_for_its_own_address;
+int bad_comparison(const void *, const void *);
 void good_switch(void **from, void **to);
 void call_and_mend(void (*)());
 }
@@ -188,6 +190,11 @@ int main(int, char **arguments)
     PLANT("Inline", bad_inline_assembly());
     PLANT("Jumps", bad_after_jumps());
     PLANT("Generated", generate(NOT_RBX RET, "bad_generated")());
+    // The C library's call goes unwatched for the first function, and must not stay so for the second.
+    static void *tree;
+    tsearch(&tree, &tree, bad_comparison);
+    tfind(&tree, &tree, [](const void *, const void *) { return 0; });
+    PLANT("Callback", tfind(&tree, &tree, bad_comparison));
     PLANT("Direction", bad_direction(0));
     PLANT("Mmx", [] { for (volatile int i = 0; i < 100000; i = i + 1) bad_mmx(0); }());
     PLANT("X87", bad_x87_control(0));

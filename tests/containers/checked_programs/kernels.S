@@ -29,6 +29,10 @@ function bad_stack_pointer
 function bad_before_a_tail_call
     mov %rdi, %r14
     jmp strlen@PLT
+function bad_comparison
+    xor %eax, %eax
+    std
+    ret
 function bad_direction
     std
     ret

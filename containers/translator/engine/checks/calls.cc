@@ -8,6 +8,7 @@ constexpr Register CALLEE_SAVED[CALLEE_SAVED_COUNT] = {rbx, rbp, r12, r13, r14, 
 constexpr u16 ALL_REGISTERS = 0xffff;
 constexpr vector::GeneralOp COMPARE = {vector::ONE_BYTE, 0x3b, 8}, LOAD_ADDRESS_16 = {vector::ONE_BYTE, 0x8d, 2};
 constexpr vector::GeneralOp STORE_CONSTANT_32 = {vector::ONE_BYTE, 0xc7, 4}, NOT = {vector::ONE_BYTE, 0xf7, 8};
+constexpr vector::GeneralOp SUBTRACT = {vector::ONE_BYTE, 0x2b, 8};
 constexpr int NOT_EXTENSION = 2;
 // A stack pointer that is further off than the first belongs to another stack. A deeper frame is within the second.
 constexpr u64 MOST_STACK_ERROR = 256, MOST_STACK_DEPTH = 8 << 20;
@@ -17,15 +18,73 @@ struct CallSite {
     u64 target;  // It is 0 for an indirect call.
 };
 
+// The targets that one indirect call of a runtime may reach with no frame: a runtime's own code, or one function that
+// can break nothing, such as qsort's comparison. The first target decides, and any other ends the exemption for good.
+struct Exemption {
+    u64 return_address, start, size;
+    bool is_withdrawn;
+};
+
 #define IN_FRAME(member) at_register(rcx, offsetof(CallFrame, member))
 
 Place saved_register(int index) { return IN_FRAME(callee_saved) + index * sizeof(u64); }
 
 // The frame in RCX becomes the one that is `frames` above it.
-void emit_new_top(int frames)
+void emit_new_top(Emitter &to, int frames)
 {
     encode(LOAD_ADDRESS_16, rcx, at_register(rcx, frames * long(sizeof(CallFrame))));
-    hot.spill(rcx, AT(checks.top));
+    to.spill(rcx, AT(checks.top));
+}
+
+// RAX and RCX are spilled. The target of an indirect call stays in RAX.
+void emit_frame(Emitter &to, const CallSite &site)
+{
+    to.reload(rcx, AT(checks.top));
+    emit_new_top(to, 1);
+    if (!site.target)
+        encode(STORE, rax, IN_FRAME(target));
+    for (int index = 0; index < CALLEE_SAVED_COUNT; index++)
+        encode(STORE, CALLEE_SAVED[index], saved_register(index));
+    to.add_constant(rax, rsp, sizeof(u64));
+    encode(STORE, rax, IN_FRAME(stack_pointer));
+    to.reload(rax, AT(checks.modes));
+    encode(STORE, rax, IN_FRAME(modes));
+    encode(STORE_CONSTANT_32, 0, IN_FRAME(site));
+    to.dword(remember(site));
+    if (!site.target)
+        encode(LOAD, rax, IN_FRAME(target));
+}
+
+// All translations of one call share it. The result is null if the table has no room nearby.
+Exemption *exemption_of(u64 return_address)
+{
+    constexpr u64 SIZE = 4096, MOST_TRIES = 16;
+    static Exemption all[SIZE];
+    for (u64 tries = 0; tries < MOST_TRIES; tries++) {
+        Exemption &one = all[(return_address + tries) % SIZE];
+        one.return_address = one.return_address ?: return_address;
+        if (one.return_address == return_address)
+            return &one;
+    }
+    return nullptr;
+}
+
+// This changes the flags, in which a runtime passes nothing.
+void emit_frame_unless_exempt(const CallSite &site, const Exemption &exemption)
+{
+    u8 *test = hot.at, *unknown = cold.at;
+    emit_exit(cold, new_exit(Exit::UNKNOWN_CALLEE, site.return_address));
+    cold.jump(test);
+    u8 *not_exempt = in_cold([&] {
+        encode(vector::LOAD_GENERAL[1], rcx, Place::in_table(&exemption.is_withdrawn));
+        vector::jump_if(vector::IF_ZERO, rcx, unknown);
+        emit_frame(cold, site);
+    });
+    encode(LOAD, rcx, Place::of_register(rax));
+    encode(SUBTRACT, rcx, Place::in_table(&exemption.start));
+    encode(COMPARE, rcx, Place::in_table(&exemption.size));
+    hot.branch_if_not_below(not_exempt);
+    cold.jump(hot.at);
 }
 
 CallFrame *below(CallFrame *frame)
@@ -51,7 +110,11 @@ bool is_watched(const CallSite &site, const Region &region)
 // The fast path pops the frame. At any difference the engine looks closer. RAX and RCX are spilled.
 void emit_comparison(u64 pc, u16 registers)
 {
-    auto restore_flags = [](Emitter &to) {
+    // A runtime's watched calls all follow the platform's convention, which returns nothing in the flags.
+    bool keeps_flags = !watch_of(*code_region(pc)).is_runtime && !are_flags_dead_at(pc);
+    auto restore_flags = [=](Emitter &to) {
+        if (!keeps_flags)
+            return;
         to.reload(rax, AT(checks.flags));
         to.flags_from_rax();
     };
@@ -60,8 +123,10 @@ void emit_comparison(u64 pc, u16 registers)
     emit_exit(cold, new_exit(Exit::DOUBTFUL_RETURN, pc));
     remember(registers);
 
-    hot.flags_to_rax();
-    hot.spill(rax, AT(checks.flags));
+    if (keeps_flags) {
+        hot.flags_to_rax();
+        hot.spill(rax, AT(checks.flags));
+    }
     hot.reload(rcx, AT(checks.top));
     hot.reload(rax, AT(checks.modes));
     auto compare = [&](int reg, Place saved) {
@@ -73,10 +138,12 @@ void emit_comparison(u64 pc, u16 registers)
     for (int index = 0; index < CALLEE_SAVED_COUNT; index++)
         if (registers >> CALLEE_SAVED[index] & 1)
             compare(CALLEE_SAVED[index], saved_register(index));
-    emit_new_top(-1);
+    emit_new_top(hot, -1);
     restore_flags(hot);
     cold.jump(hot.at);
 }
+
+u16 registers_to_compare(const Region &caller) { return watch_of(caller).checks & CHECK_REGISTERS ? ALL_REGISTERS : 0; }
 
 u8 *link_return(u64 pc, u16 registers)
 {
@@ -209,24 +276,36 @@ void emit_call(const Instruction &call, const Region &region)
     CallSite site = {(u64)call.start, (u64)call.end, is_direct ? (u64)call.end + (int)call.bx.Id() : 0};
     if (!is_watched(site, region))
         return;
-    if (is_direct)
+    if (is_direct) {
         spill_rax_and_rcx();
-    hot.reload(rcx, AT(checks.top));
-    emit_new_top(1);
-    if (!is_direct)
-        encode(STORE, rax, IN_FRAME(target));
-    for (int index = 0; index < CALLEE_SAVED_COUNT; index++)
-        encode(STORE, CALLEE_SAVED[index], saved_register(index));
-    hot.add_constant(rax, rsp, sizeof(u64));
-    encode(STORE, rax, IN_FRAME(stack_pointer));
-    hot.reload(rax, AT(checks.modes));
-    encode(STORE, rax, IN_FRAME(modes));
-    encode(STORE_CONSTANT_32, 0, IN_FRAME(site));
-    hot.dword(remember(site));
-    if (is_direct)
+        emit_frame(hot, site);
         reload_rax_and_rcx(hot);
-    else
-        encode(LOAD, rax, IN_FRAME(target));
+    } else if (Exemption *exemption = watch_of(region).is_runtime ? exemption_of(site.return_address) : nullptr) {
+        emit_frame_unless_exempt(site, *exemption);
+    } else {
+        emit_frame(hot, site);
+    }
+}
+
+void after_unknown_callee(Thread *t, const Exit *exit)
+{
+    Locked locked;
+    Exemption &exemption = *exemption_of(exit->pc);
+    u64 callee = t->reg(rax);
+    const Region *region = code_region(callee);
+    if (exemption.is_withdrawn || callee - exemption.start < exemption.size)
+        return;
+    bool is_runtime = region && watch_of(*region).is_runtime;
+    if (!exemption.size && (is_runtime || is_harmless_leaf(callee))) {
+        exemption.start = is_runtime ? region->start : callee;
+        __atomic_store_n(&exemption.size, is_runtime ? region->end - region->start : 1, __ATOMIC_RELEASE);
+        return;
+    }
+    // Earlier returns have left an entry that compares nothing.
+    if (has_translation(exit->pc) && code_region(exit->pc))
+        link_return(exit->pc, registers_to_compare(*code_region(exit->pc)));
+    exemption.is_withdrawn = true;
+    exemption.size = 0;
 }
 
 void emit_return(const Instruction &ret, const Region &region)
@@ -249,15 +328,14 @@ u8 *link_lookup(Thread *t)
     Match match = find_frame(t, pc);
     if (!region || (!match.frame && !watches_every_call(*region)))
         return link_indirect(pc, ~pc);
-    u16 registers = watch_of(*region).checks & CHECK_REGISTERS ? ALL_REGISTERS : 0;
-    return link_return(pc, judge(t, match, registers));
+    return link_return(pc, judge(t, match, registers_to_compare(*region)));
 }
 
 void after_doubtful_return(Thread *t, const Exit *exit)
 {
     Locked locked;
     u16 before = *(const u16 *)(exit + 1), after = judge(t, find_frame(t, exit->pc), before);
-    if (after != before)
+    if (after != before && code_region(exit->pc))
         link_return(exit->pc, after);
 }
 

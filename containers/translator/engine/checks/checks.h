@@ -14,6 +14,7 @@ void emit_call(const Instruction &call, const Region &region);
 void emit_return(const Instruction &ret, const Region &region);
 // Serves a lookup that has missed, once the thread's pc holds the key. Returns where to go on, or null.
 u8 *link_lookup(Thread *t);
+void after_unknown_callee(Thread *t, const Exit *exit);
 void after_doubtful_return(Thread *t, const Exit *exit);
 
 // --- modes.cc

@@ -47,6 +47,9 @@ void emit_allocator_return();
 
 CodePlace place_of(u64 pc);
 LoggedInstruction instruction_at(u64 pc);
+bool are_flags_dead_at(u64 pc);
+// Says whether a function is a few plain instructions that write only scratch registers, and a RET.
+bool is_harmless_leaf(u64 function);
 // Returns the slot through which a stub of a PLT jumps, or 0 if there is other code at `pc`.
 u64 slot_of_stub(u64 pc);
 // Returns where that slot leads today, or else `pc`.

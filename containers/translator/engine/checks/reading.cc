@@ -71,6 +71,38 @@ LoggedInstruction instruction_at(u64 pc)
     return read(one, pc) ? logged(one) : LoggedInstruction{};
 }
 
+bool are_flags_dead_at(u64 pc)
+{
+    constexpr int MOST_AHEAD = 6;
+    Instruction all[MOST_AHEAD];
+    int count = 0;
+    while (count < MOST_AHEAD && read(all[count], pc) && all[count].flow == Flow::next)
+        pc = (u64)all[count++].end;
+    mark_dead_flags(all, count);
+    return count && all->are_flags_dead;
+}
+
+bool is_harmless_leaf(u64 function)
+{
+    constexpr std::string_view PLAIN[] = {"mov", "movzx", "movsx", "movsxd", "lea", "add", "sub", "sbb",
+                                          "neg", "and",   "or",    "xor",    "cmp", "test", "endbranch64"};
+    const Region *region = code_region(function);
+    Instruction one;
+    for (u64 pc = function; region && region->file >= 0 && read(one, pc); pc = (u64)one.end) {
+        if (one.id() == BX_IA_RET_Op64)
+            return true;
+        std::string_view name = one.mnemonic();
+        if (std::ranges::find(PLAIN, name) == std::end(PLAIN) && !name.starts_with("set") && !name.starts_with("cmov"))
+            return false;
+        // Without a REX prefix, the byte register with RDI's number is BH.
+        bool is_bh = BX_DISASM_SRC_TYPE(BxOpcodesTable[one.id()].src[0]) == BX_GPR8 && has_destination(one, rdi);
+        for (int kept : {rbx, rsp, rbp, r12, r13, r14, r15})
+            if (is_bh || has_destination(one, kept))
+                return false;
+    }
+    return false;
+}
+
 u64 slot_of_stub(u64 pc)
 {
     Instruction one;
