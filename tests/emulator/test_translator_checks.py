@@ -1,4 +1,4 @@
-"""What the translator's checks see and leave alone. tests/containers/test_tier_checks.py has their verdicts."""
+"""What the checks see and leave alone. tests/containers/test_tier_checks.py has their verdicts."""
 
 import iced_x86 as iced
 import pytest
@@ -24,7 +24,8 @@ int main(void) {
   signal(SIGILL, skip), signal(SIGSEGV, skip);
   for (char *volatile form = code; *form; form += 16)
     if (!sigsetjmp(next, 1))
-      asm volatile("kxnorq %%k1, %%k1, %%k1; vpcmpeqb %%ymm0, %%ymm0, %%ymm0; vpcmpeqb %%ymm5, %%ymm5, %%ymm5;"
+      asm volatile("kxnorq %%k1, %%k1, %%k1; vpcmpeqb %%ymm0, %%ymm0, %%ymm0;"
+                   "vpcmpeqb %%ymm5, %%ymm5, %%ymm5;"
                    "call *%0; emms" : : "S"(form), "a"(small), "b"(1) : "memory");
   _Exit(0);
 }
@@ -73,7 +74,10 @@ def test_the_checks_change_neither_the_counts_nor_the_heap(translator):
     source = """
     #include <stdio.h>
     #include <stdlib.h>
-    int main(void) { char *a = malloc(1), *b = calloc(3, 50); printf("%td\\n", (char *)malloc(5) - a + (b - a)); }
+    int main(void) {
+      char *a = malloc(1), *b = calloc(3, 50);
+      printf("%td\\n", (char *)malloc(5) - a + (b - a));
+    }
     """
     script = (
         "gcc -O0 t.c && launch -spr -omix mix.txt -- ./a.out && grep '^total.0' code.tsv && echo == && "
