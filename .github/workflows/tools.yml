@@ -31,3 +31,14 @@ jobs:
       - name: Build and push the tools
         # A registry takes only lower-case names.
         run: PROOFMATRIX_TOOLS="ghcr.io/${GITHUB_REPOSITORY,,}" proofmatrix tools push --file .github/tools.toml
+      - name: Build the wheel of the tools
+        run: pip install hatchling && python -m scripts.build_tools_wheel dist
+      - name: Try the wheel, with no container engine
+        env:
+          DOCKER_HOST: unix:///nonexistent
+        run: pip install dist/*.whl && cd "$RUNNER_TEMP" && proofmatrix try -- true
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
+        with:
+          name: proofmatrix-tools
+          path: dist/*.whl
+          if-no-files-found: error

@@ -28,10 +28,12 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         description="Run your test suites on every combination of hardware and settings that matrix.toml "
         "lists. Each combination is called a cell. A cell passes only with evidence that the tests ran the "
         "code for its hardware.",
-        epilog="Start with `proofmatrix init`. `proofmatrix COMMAND --help` describes a command's options.",
+        epilog="Start with `proofmatrix try -- COMMAND`, and then `proofmatrix init`. "
+        "`proofmatrix COMMAND --help` describes a command's options.",
     )
     top.add_argument("--version", action="version", version=f"proofmatrix {__version__}")
     commands = Commands(top)
+    _add_try(commands)
     commands.add("init", "write a first matrix.toml and noxfile.py, based on this project's build files")
     _add_list(commands)
     _add_run(commands)
@@ -51,9 +53,10 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     # The parsing is intermixed, so that selectors may stand on either side of a flag.
     arguments = commands.parsers[ours[0]].parse_intermixed_args(ours[1:])
     arguments.args = tuple(argv[len(ours) + 1 :])
-    if arguments.args and ours[0] != "run":
+    if arguments.args and ours[0] not in ("run", "try"):
         raise UsageError(
-            f"{ours[0]} takes no arguments after --", "remove the -- and what follows it; only run takes them"
+            f"{ours[0]} takes no arguments after --",
+            "remove the -- and what follows it; only run and try take them",
         )
     return arguments
 
@@ -65,6 +68,43 @@ def _command_first(argv: list[str], top: Parser, commands: Commands) -> list[str
             return [word, *argv[:index], *argv[index + 1 :]]
     top.parse_args(argv)
     raise UsageError("no command was given", "see `proofmatrix --help`")
+
+
+def _add_try(commands: Commands) -> None:
+    parser = commands.add(
+        "try", "run a command on several chips, with no matrix.toml", module="trying", has_matrix=False
+    )
+    parser.usage = "%(prog)s [OPTIONS] -- COMMAND [ARGUMENT ...]"
+    parser.epilog = "The command runs in the current folder, once for each chip, with every check on."
+    parser.add_argument("misplaced", nargs="*", help=argparse.SUPPRESS)
+    chips = parser.add_mutually_exclusive_group()
+    chips.add_argument(
+        "--tier",
+        action="append",
+        metavar="A,B",
+        help="the chips (default: one for each way in which chips differ on the binaries that ran)",
+    )
+    chips.add_argument(
+        "--all", action="store_true", help="take every chip, and each +no-SET of the sets that ran"
+    )
+    parser.add_argument(
+        "--code",
+        action="append",
+        metavar="GLOB",
+        help="the files that count (default: this folder's own, and any other that runs a kernel)",
+    )
+    parser.add_argument(
+        "--checks", action="append", metavar="ENTRY", help="an entry of `checks`, such as '!upper-halves'"
+    )
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=positive_number,
+        default=1,
+        metavar="N",
+        help="how many chips to run at once (default: 1, since they all share the current folder)",
+    )
+    parser.add_flag("--json", "print the result as one JSON object")
 
 
 def _add_list(commands: Commands) -> None:

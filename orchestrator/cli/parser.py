@@ -30,20 +30,21 @@ class Commands:
         self._subparsers = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
         self.parsers: dict[str, Parser] = {}
 
-    def add(self, name: str, job: str, *, module: str | None = None) -> Parser:
+    def add(self, name: str, job: str, *, module: str | None = None, has_matrix: bool = True) -> Parser:
         parser = self._subparsers.add_parser(name, help=job, description=f"{job[0].upper()}{job[1:]}.")
         parser.set_defaults(module=module or name)
-        parser.add_argument(
-            "-f",
-            "--file",
-            help="the matrix file (default: matrix.toml in this folder, "
-            "or in the nearest parent that has one)",
-        )
-        parser.add_argument(
-            "--results",
-            metavar="DIR",
-            help="the results folder (default: matrix-results/ beside the matrix file)",
-        )
+        if has_matrix:
+            parser.add_argument(
+                "-f",
+                "--file",
+                help="the matrix file (default: matrix.toml in this folder, "
+                "or in the nearest parent that has one)",
+            )
+            parser.add_argument(
+                "--results",
+                metavar="DIR",
+                help="the results folder (default: matrix-results/ beside the matrix file)",
+            )
         parser.add_argument(
             "-v",
             "--verbose",

@@ -18,10 +18,12 @@ class Tool:
     build_args: tuple[tuple[str, str], ...] = ()
     #: A file or folder of the user's, which the tool's Dockerfile finds as `supplied` in its context.
     supplied: Path | None = None
+    #: Where it lies on this machine, if that is elsewhere. The host runtime puts it there if it is missing.
+    on_host: Path | None = None
 
     @property
     def folder(self) -> str:
-        return f"/opt/proofmatrix/{self.name}"
+        return str(self.on_host or f"/opt/proofmatrix/{self.name}")
 
 
 @dataclass(frozen=True, kw_only=True)

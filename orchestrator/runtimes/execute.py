@@ -40,7 +40,7 @@ def execute(
     files, evidence = folder / "files", folder / "evidence"
     job = _job(plan, image)
     status: int | None = 0
-    root = ""
+    seen_as = f"/{WORKSPACE}"
     removed: set[str] = set()
     steps: tuple[Step, ...] = ()
     cued = CuedLines(plan.cues)
@@ -55,7 +55,8 @@ def execute(
             links = collect(workspace, plan.collect, files).dangling
         else:
             with runtime.sandbox(job) as sandbox:
-                root = sandbox.root and os.path.realpath(sandbox.root)
+                if sandbox.root:
+                    seen_as = os.path.realpath(f"{sandbox.root}/{WORKSPACE}")
                 removed = _fill(sandbox, plan, workspace)
                 with logging_to(log, listen, plan.passed_env) as output:
                     status = sandbox.run(output, plan.timeout)
@@ -76,7 +77,7 @@ def execute(
             files=files,
             links=tuple(links),
             evidence=evidence,
-            workspace=f"{root}/{WORKSPACE}",
+            workspace=seen_as,
         )
         outcome = replace(outcome, already_there=_already_there(outcome.paths(), workspace, removed))
         return _inspected(outcome, plan, Asker(runtime, replace(job, network=False), plan.timeout, workspace))

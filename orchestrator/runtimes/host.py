@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from orchestrator.model import Image, Tool
-from orchestrator.runtimes import archive, processes
+from orchestrator.runtimes import archive, host_tools, processes
 from orchestrator.runtimes.base import SCRIPT, WORKSPACE, Job, OutOfMemory, Running, refuse_full_disk
 from orchestrator.runtimes.workspace import HOME
 from orchestrator.support.files import remove_tree
@@ -33,20 +33,25 @@ class HostRuntime:
     name = "host"
     in_container = False
 
-    def __init__(self) -> None:
+    def __init__(self, *, in_place: Path | None = None) -> None:
+        """With `in_place`, that folder is every sandbox's workspace, and we write nothing into it."""
+        self._in_place = in_place
         self.environ: Mapping[str, str] = os.environ
         self.owner = os.urandom(8).hex()
         self._running = Running()
         self._marks = iter(processes.marks_of(self.owner))
 
     def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
+        host_tools.provide(tool, platform, progress)
         return ""
 
     def build_image(self, image: Image, progress: Progress) -> str:
+        for tool in image.tools:
+            self.build_tool(tool, image.platform, progress)
         return ""
 
     def find_image(self, image: Image) -> str | None:
-        return ""
+        return None if any(map(host_tools.is_missing, image.tools)) else ""
 
     @contextmanager
     def sandbox(self, job: Job) -> Iterator[_Folder]:
@@ -59,7 +64,7 @@ class HostRuntime:
             return
         root = Path(tempfile.mkdtemp(prefix=f"proofmatrix-{self.owner}-"))
         try:
-            yield _Folder(root, mark, job, self._running)
+            yield _Folder(root, mark, job, self._running, self._in_place)
         finally:
             remove_tree(root)
 
@@ -67,7 +72,7 @@ class HostRuntime:
         return {}
 
     def check(self) -> Mapping[str, str]:
-        return {"runtime": "host, so cells run without containers and no tools are built"}
+        return {"runtime": "host, so cells run without containers"}
 
     def abort(self) -> None:
         self._running.abort()
@@ -83,10 +88,14 @@ class HostRuntime:
 
 
 class _Folder:
-    def __init__(self, path: Path, mark: int, job: Job, running: Running) -> None:
-        self.root = str(path)
+    def __init__(
+        self, path: Path, mark: int, job: Job, running: Running, in_place: Path | None = None
+    ) -> None:
+        self.root, self._in_place = str(path), in_place
         self._path, self._mark, self._running = path, mark, running
         (path / "tmp").mkdir(parents=True)
+        if in_place:
+            (path / WORKSPACE).symlink_to(in_place)
         defaults = {
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": f"{path}/{HOME}",
@@ -95,6 +104,8 @@ class _Folder:
         self._env = {**defaults, **job.env}
 
     def put(self, members: Iterable[archive.Member]) -> None:
+        if self._in_place:
+            members = (member for member in members if member[0].name.partition("/")[0] != WORKSPACE)
         archive.write_out(members, self.root)
 
     def run(self, output: Listener, timeout: float) -> int | None:

@@ -14,7 +14,17 @@ from orchestrator.support.locks import locked
 from orchestrator.support.progress import Progress
 
 Section = Literal[
-    "blobs", "builds", "keep", "keep-private", "kits", "locks", "private", "projects", "runs", "scans"
+    "blobs",
+    "builds",
+    "keep",
+    "keep-private",
+    "kits",
+    "locks",
+    "private",
+    "projects",
+    "runs",
+    "scans",
+    "tools",
 ]
 _NAMED_BY_CONTENT = re.compile(r"(?:[0-9a-f]{24}|[0-9a-f]{64})(?:\.\w+)?")
 

@@ -5,9 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.axes.tier.emulators import bochs, launches, translator
+from orchestrator.axes.tier.emulators import launches
 from orchestrator.errors import UnavailableError
-from orchestrator.model import Image, Tool, Witness
+from orchestrator.model import Build, Image, Tool, Witness
+from orchestrator.support import tools
+from orchestrator.support.cache import cache_root
 
 HOST = SimpleNamespace(in_container=False, environ={})
 ECHO = launches.script([shutil.which("echo"), "-spr"])
@@ -46,17 +48,23 @@ def test_only_bochs_cannot_give_the_network(axis, make_cell, bare_plan, containe
         axis.plan(make_cell("spr", engine="bochs"), replace(bare_plan, network=True), container)
 
 
-def test_the_host_uses_the_emulator_only_where_it_is_present(
+def test_the_host_takes_an_emulator_from_the_wheel_only_if_its_sources_match(
     axis, make_cell, bare_plan, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(bochs.Bochs, "program", str(tmp_path / "bochs"))
-    monkeypatch.setattr(translator.Translator, "program", str(tmp_path / "translator"))
-    (tmp_path / "bochs").touch(mode=0o755)
-    with pytest.raises(UnavailableError, match=r"the translator is not at .* builds no tools"):
-        axis.plan(make_cell("spr"), bare_plan, HOST)
-    (tmp_path / "translator").touch(mode=0o755)
-    for keys, name in (({}, "translator"), ({"engine": "bochs"}, "bochs")):
-        assert f"exec {tmp_path / name} -spr" in axis.plan(make_cell("spr", **keys), bare_plan, HOST).launcher
+    monkeypatch.setattr(tools, "wheel_folder", lambda: tmp_path)
+    matching = tmp_path / tools.sources_key(Tool(name="translator"))
+    matching.mkdir()
+    assert f"exec {matching}/launch -spr" in axis.plan(make_cell("spr"), bare_plan, HOST).launcher
+    matching.rename(tmp_path / "of-another-release")
+    cached = cache_root() / "tools" / matching.name
+    assert f"exec {cached}/launch -spr" in axis.plan(make_cell("spr"), bare_plan, HOST).launcher
+
+
+def test_the_host_refuses_a_cross_build_whose_toolchain_files_are_not_in_place(axis, make_cell, bare_plan):
+    building = replace(bare_plan, build=Build(command="cmake .", env={}, timeout=1))
+    with pytest.raises(UnavailableError, match="a cross build on the host"):
+        axis.plan(make_cell("neoverse-v2"), building, HOST)
+    assert axis.plan(make_cell("neoverse-v2"), bare_plan, HOST).launcher
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from orchestrator.model import Image, Tool
 from orchestrator.runtimes.base import Job, Sandbox
+from orchestrator.runtimes.collect import save
 from orchestrator.runtimes.docker import tidying
-from orchestrator.runtimes.docker.containers import cell_container
+from orchestrator.runtimes.docker.containers import cell_container, container
 from orchestrator.runtimes.docker.engine import Engine
 from orchestrator.runtimes.docker.images import Images
 from orchestrator.runtimes.docker.maker import Maker
@@ -40,6 +41,12 @@ class DockerRuntime:
     def push_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
         with self._engine.errors():
             return self._images.tools.push(tool, platform, progress)
+
+    def copy_tool_out(self, tool: Tool, platform: str | None, progress: Progress, folder: Path) -> None:
+        """Write the tool's files into a folder of this machine."""
+        image, inside = self.build_tool(tool, platform, progress), tool.folder.lstrip("/")
+        with container(self._engine, image, network=False, host_config={}) as made:
+            save(made.get(inside), inside, lambda path: True, folder)
 
     def saved_images(self, folder: Path, progress: Progress) -> SavedImages:
         return SavedImages(self._engine, folder, progress)

@@ -71,6 +71,18 @@ def add_to(plan: Plan, cell: Cell) -> Plan:
     )
 
 
+def in_place(plan: Plan, binaries: Callable[[Outcome], Mapping[str, Path]]) -> Plan:
+    """Scan these files where they lie on this machine, and neither search the workspace nor copy from it."""
+
+    def inspect(outcome: Outcome, ask: Ask) -> Scanned:
+        (outcome.evidence / _COPIES / _HAS_DEBUG_FILES).mkdir(parents=True)
+        return _inspect(binaries, outcome, ask)
+
+    needless = (origins.STEP, _copying_own_files(has_build=False))
+    after = tuple(step for step in plan.after if step not in needless)
+    return replace(plan, after=after, inspections={**plan.inspections, MUST_COVER: inspect})
+
+
 def scanned_files(outcome: Outcome) -> Mapping[str, Contents]:
     """Return each file by the path that the user knows. Raises `UsageError` where one was not scanned."""
     scanned = outcome.inspected.get(MUST_COVER)

@@ -48,7 +48,7 @@ class Bochs(BuiltEngine):
 
     def launcher(self, plan: Plan, cell: Cell, chip: Chip) -> str:
         mib = cell.settings.options.get("guest_memory")
-        command = [self.program, f"-{chip.flag}", *(["-guest_memory", str(mib)] if mib else [])]
+        command = [self.program(plan), f"-{chip.flag}", *(["-guest_memory", str(mib)] if mib else [])]
         return launches.script(command, first=libc.restricting_lines(plan))
 
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:

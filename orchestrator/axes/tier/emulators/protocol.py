@@ -16,6 +16,7 @@ from orchestrator.axes.tier.emulators.launches import IllegalInstruction, Launch
 from orchestrator.axes.tier.isa import Chip
 from orchestrator.errors import UnavailableError
 from orchestrator.model import Cell, Key, Outcome, Plan, Site, Tool, Verdict
+from orchestrator.support.tools import for_host
 
 
 class Finding(NamedTuple):
@@ -120,24 +121,23 @@ class BuiltEngine(Engine):
     def tool(self) -> Tool:
         return Tool(name=self.name)
 
-    @property
-    def program(self) -> str:
-        return f"{self.tool.folder}/launch"
+    def program(self, plan: Plan) -> str:
+        """Return the launcher's path, in a plan that has the tool."""
+        tool = next(tool for tool in plan.image.tools if tool.name == self.name)
+        return f"{tool.folder}/launch"
 
     def is_available(self, site: Site) -> bool:
-        return site.in_container or os.access(self.program, os.X_OK)
+        # Every emulator is a program for x86-64 Linux.
+        return site.in_container or (os.uname().sysname, os.uname().machine) == ("Linux", "x86_64")
 
     def launcher(self, plan: Plan, cell: Cell, chip: Chip) -> str:
-        return launches.script([self.program, f"-{chip.flag}", *checks.options(cell, self.checks)])
+        return launches.script([self.program(plan), f"-{chip.flag}", *checks.options(cell, self.checks)])
 
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
         if not self.is_available(site):
             raise UnavailableError(
-                f"{self.title} is not at {self.program}, and the host runtime builds no tools",
-                "use --runtime docker, which builds it, or name an emulator that is installed in `engine`",
+                f"{self.title} runs only on x86-64 Linux", "use `proofmatrix run` with --runtime docker"
             )
-        return replace(
-            plan,
-            image=replace(plan.image, tools=(*plan.image.tools, self.tool)),
-            launcher=self.launcher(plan, cell, chip),
-        )
+        tool = self.tool if site.in_container else for_host(self.tool)
+        plan = replace(plan, image=replace(plan.image, tools=(*plan.image.tools, tool)))
+        return replace(plan, launcher=self.launcher(plan, cell, chip))

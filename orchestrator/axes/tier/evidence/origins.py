@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -39,6 +39,13 @@ def lists_as_own(name: str) -> str:
     """Return a test for a later step, of whether a Python package of the project's own has this file."""
     own = "'/^own\t/,/^theirs\t/p'"
     return f'command -p sed -n {own} "$evidence/{_LISTING}" | command -p grep -q -F -e {name}'
+
+
+def list_as_own(paths: Iterable[str], evidence: Path) -> None:
+    """Make these files the project's own, in a plan that lacks `STEP`."""
+    with (evidence / _LISTING).open("w", encoding="utf-8", errors="replace") as listing:
+        listing.write("own\t.\n")
+        csv.writer(listing, lineterminator="\n").writerows([path] for path in paths)
 
 
 @dataclass(frozen=True)

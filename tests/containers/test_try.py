@@ -1,0 +1,144 @@
+"""`proofmatrix try` on this machine, with the real emulator."""
+
+import json
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.needs import require_program
+from tests.support import REPOSITORY
+
+KERNEL = """
+#include <immintrin.h>
+#include <stdlib.h>
+#define HAS __builtin_cpu_supports
+__attribute__((target("avx2,fma"), noinline)) void square_avx2(float *p) {
+  __m256 x = _mm256_loadu_ps(p);
+  _mm256_storeu_ps(p, _mm256_fmadd_ps(x, x, x));
+}
+void square(float *p) { if (TEST) square_avx2(p); }
+"""
+MAIN = """
+#include <stdlib.h>
+void square(float *);
+int main(int argc, char **argv) { square(calloc(argc > 1 ? atoi(argv[1]) : 8, 4)); }
+"""
+RIGHT = 'HAS("avx2") && HAS("fma")'
+
+
+@pytest.fixture
+def project(docker_project):
+    require_program("cc", "gcc", "libc6-dev")
+    require_program("make", "make")
+    return docker_project
+
+
+def build(project, test, library="libk.so"):
+    project.write("k.c", KERNEL)
+    project.write("t.c", MAIN)
+    (project.root / library).parent.mkdir(exist_ok=True)
+    for words in (
+        ["-shared", "-fPIC", f"-DTEST={test}", "k.c", "-o", library],
+        ["t.c", f"./{library}", "-o", "t"],
+    ):
+        subprocess.run(["cc", "-O2", "-g", *words], cwd=project.root, check=True)
+
+
+def results(project, *words, expect, **options):
+    output = project.call("try", "--json", *words, expect=expect, stderr=subprocess.DEVNULL, **options)
+    return {each["tier"]: each for each in json.loads(output)["results"]}
+
+
+def state_of(folder):
+    return {path: path.lstat().st_mtime_ns for path in (folder, *folder.rglob("*"))}
+
+
+def test_the_manual_shows_real_output_and_the_folder_is_left_alone(project):
+    tutorial = (REPOSITORY / "docs/tutorial.md").read_text()
+    for name, text in re.findall(r"`([\w.]+)`:\n\n```(?:c|make)\n(.*?)```", tutorial, re.DOTALL):
+        project.write(name, text)
+    subprocess.run(["make", "-s", "test_lanes"], cwd=project.root, check=True)
+    before = state_of(project.root)
+    output = project.call("try", "--", "./test_lanes", expect=0)
+    assert state_of(project.root) == before
+    shown = re.search(
+        r"\$ proofmatrix try -- ./test_lanes\n(.*?)```", (REPOSITORY / "docs/try.md").read_text(), re.S
+    )
+    # The counts depend on the compiler.
+    assert re.sub(r">= \d+", "", shown[1]) in re.sub(r">= \d+", "", output)
+    project.matrix(output[output.index("[axes]") :])
+    assert "5 cells: 5 passed" in project.run("--runtime", "host")
+
+
+def test_a_crash_in_an_installed_package_is_found_with_no_option(project):
+    build(project, 'HAS("avx")', "site-packages/libk.so")
+    output = project.call("try", "--", "./t", expect=1)
+    assert re.search(r"snb: illegal instruction VFMADD\w+ in square_avx2", output)
+    assert 'code = ["site-packages/libk.so"]' in output
+    build(project, RIGHT, "site-packages/libk.so")
+    assert results(project, "--", "./t", expect=0)["hsw"]["kernels"] == ["square_avx2"]
+
+
+def test_all_takes_away_each_set_that_ran(project):
+    build(project, 'HAS("avx2")')
+    found = results(project, "--all", "-j2", "--", "./t", expect=1)
+    assert [chip for chip in found if found[chip]["verdict"] != "passed"] == ["hsw+no-fma"]
+    assert {"nhm", "zen3", "spr"} <= found.keys()
+    build(project, RIGHT)
+    assert results(project, "--tier", "hsw+no-fma", "--", "./t", expect=0)["hsw+no-fma"]["kernels"] == []
+
+
+def test_a_check_trips_although_the_command_passes(project):
+    build(project, RIGHT)
+    (trip,) = results(project, "--tier", "hsw", "--", "./t", "6", expect=1)["hsw"]["trips"]
+    assert (trip["check"], trip["function"]) == ("bounds", "square_avx2")
+    results(project, "--tier", "hsw", "--checks", "!bounds in square_*", "--", "./t", "6", expect=0)
+    assert not results(project, "--tier", "hsw", "--code", "t", "--", "./t", "6", expect=0)["hsw"]["kernels"]
+    found = results(project, "--tier", "hsw", "--code", "libtypo.so", "--", "./t", expect=1)
+    assert found["hsw"]["verdict"] == "unproven"
+
+
+def test_the_command_gets_its_words_and_variables_unchanged(project):
+    command = ["sh", "-c", 'echo "$MINE|$1|$(pwd -P)"; exit 3', "sh", "$(a b); 'c'"]
+    found = results(project, "--tier", "hsw", "--", *command, env={"MINE": "kept"}, expect=1)["hsw"]
+    assert found["output"].strip() == f"kept|$(a b); 'c'|{project.root}"
+    assert "status 3" in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["true"], "proofmatrix try -- true"),
+        (["--", "./none"], "'./none' was not found"),
+        (["--tier", "haswel", "--", "true"], "did you mean hsw"),
+        (["--checks", "bound", "--", "true"], "error: --checks: "),
+        (["--code", "../x", "--", "true"], "error: --code: "),
+    ],
+)
+def test_a_wrong_command_line_is_refused(host_project, words, message):
+    assert message in host_project.call("try", *words, expect=2)
+
+
+def test_the_wheel_stands_in_for_the_engine_only_where_its_sources_match(docker_project, tmp_path):
+    command = [sys.executable, "-m", "scripts.build_tools_wheel", tmp_path / "dist"]
+    subprocess.run(command, cwd=REPOSITORY, check=True)
+    (wheel,) = (tmp_path / "dist").iterdir()
+    names = {name.rpartition("/")[2] for name in zipfile.ZipFile(wheel).namelist()}
+    assert {"COPYING", "LICENSE.bochs", "LICENSE", "NOTICE.md", "Dockerfile"} <= names
+    site = tmp_path / "site"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--target", site, wheel], check=True
+    )
+    env = {
+        "PYTHONPATH": str(site),
+        "DOCKER_HOST": f"unix://{tmp_path}/none",
+        "PROOFMATRIX_CACHE": str(tmp_path / "cache"),
+    }
+    docker_project.call("try", "--tier", "hsw", "--", "true", env=env, expect=0)
+    for launcher in list(site.glob("proofmatrix_tools/*/launch")):
+        launcher.parent.rename(f"{launcher.parent}-older")
+    output = docker_project.call("try", "--tier", "hsw", "--", "true", env=env, expect=4)
+    assert "has no translator tool that matches" in output
