@@ -84,7 +84,8 @@ SHADERS = {
         "for (uint n = 0; n < 3; n++) { if (i < 64) result = subgroupAdd(1); barrier(); }",
     ),
 }
-# t SHADER [SIZE...] requires each size in turn. 0 is the least size, and the words are in the program.
+# t SHADER [SIZE...] requires each size in turn. 0 is the least size. `record` submits nothing, `empty` and
+# `many` change the number of workgroups, and `invalid` breaks a rule of Vulkan.
 PROGRAM = """
 #include <cstdio>
 #include <cstdlib>
@@ -93,6 +94,8 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *aske
     VkDeviceCreateInfo info = *asked;
     VkPhysicalDeviceRobustness2FeaturesEXT zeroes{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT, const_cast<void *>(info.pNext), VK_TRUE};
+    if (std::getenv("NOT_ROBUST"))
+        static_cast<VkPhysicalDeviceFeatures2 *>(zeroes.pNext)->features.robustBufferAccess = VK_FALSE;
     if (std::getenv("ROBUSTNESS_2")) info.pNext = &zeroes;
     return vkCreateDevice(physical, &info, nullptr, made);
 }
@@ -164,7 +167,8 @@ varied-cells.run = "./t varied-cells.spv"
 absent-lane.run = "./t absent-lane.spv"
 barriers.run = "./t keeps-barrier.spv; ./t skips-barrier.spv"
 empty = {{ witness = "dispatches", run = "./t plain.spv empty" }}
-robust = {{ witness = [], run = "./t past-buffer.spv; ROBUSTNESS_2=1 ./t past-buffer.spv" }}
+robust.witness = []
+robust.run = "for v in USUAL ROBUSTNESS_2 NOT_ROBUST; do env $v=1 ./t past-buffer.spv; done"
 two-products = {{ witness = [], only = ["wave=8", "wave=64"], run = "./t two-products-$MATRIX_WAVE.spv" }}
 racy.run = "for s in first-writes last-writes both-write atomic-after-store unfenced; do ./t $s.spv; done"
 orderly.run = "for s in sum ordered fenced own-bytes reads-past-array; do ./t $s.spv; done"
@@ -322,7 +326,7 @@ def test_each_limit_that_is_exceeded_is_named(ran):
 
 
 def test_a_robust_read_past_a_buffer_gives_zero_only_where_vulkan_promises_it(ran):
-    assert results(ran, "robust-32") == [5 + 1, 0 + 1]
+    assert results(ran, "robust-32") == [5 + 1, 0 + 1, 0xDEADBEEF + 1]
     assert results(ran, "orderly-32")[-1] == 0xDEADBEEF
 
 

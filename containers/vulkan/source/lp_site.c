@@ -116,7 +116,7 @@ lp_note_empty_dispatch(const nir_shader *shader)
    struct lp_site *site = lp_site_of(shader, NULL);
    const uint16_t *extent = shader->info.workgroup_size;
    char line[LONGEST_NOTE];
-   snprintf(line, sizeof(line), "empty\t%s\t%u", site->shader, extent[0] * extent[1] * extent[2]);
+   snprintf(line, sizeof(line), "empty\t%s\t%d", site->shader, extent[0] * extent[1] * extent[2]);
    append(line);
    free(site);
 }
