@@ -1,18 +1,42 @@
-"""List the built-in axes. To add one, give it a folder here and an entry in `_AXES`."""
+"""List the built-in axes. To add one, give it a folder here and an entry in `_CLASSES`."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import import_module
 
 from orchestrator.axes.abilities import HasMachines
-from orchestrator.axes.tier import TierAxis
-from orchestrator.axes.tosa import TosaAxis
-from orchestrator.axes.wave import WaveAxis
 from orchestrator.model import Axis, Cell
 
-_AXES: tuple[Axis, ...] = (TierAxis(), WaveAxis(), TosaAxis())
-BUILT_IN: Mapping[str, Axis] = {axis.name: axis for axis in _AXES}
-_WITH_MACHINES = {axis.name: axis for axis in _AXES if isinstance(axis, HasMachines)}
+#: The class of each axis, by the name of the axis and its folder.
+_CLASSES = {"tier": "TierAxis", "wave": "WaveAxis", "tosa": "TosaAxis"}
+
+
+@cache
+def _load(name: str) -> Axis:
+    class_name = _CLASSES[name]
+    axis: Axis = getattr(import_module(f"{__name__}.{name}"), class_name)()
+    return axis
+
+
+class _BuiltIn(Mapping[str, Axis]):
+    """The axes are slow to import, so each is loaded only when more than its name is asked for."""
+
+    def __getitem__(self, name: str) -> Axis:
+        return _load(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in _CLASSES
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_CLASSES)
+
+    def __len__(self) -> int:
+        return len(_CLASSES)
+
+
+BUILT_IN: Mapping[str, Axis] = _BuiltIn()
 
 
 def axes_of(cell: Cell) -> list[Axis]:
@@ -22,4 +46,8 @@ def axes_of(cell: Cell) -> list[Axis]:
 
 def machines_of(values: Mapping[str, str]) -> dict[str, str]:
     """Return what a cell with these axis values is built for, by each axis that decides that."""
-    return {name: axis.machine_of(values[name]) for name, axis in _WITH_MACHINES.items() if name in values}
+    machines: dict[str, str] = {}
+    for name, value in values.items():
+        if isinstance(axis := BUILT_IN.get(name), HasMachines):
+            machines[name] = axis.machine_of(value)
+    return machines

@@ -10,6 +10,7 @@ from orchestrator.axes.abilities import HasChecks
 from orchestrator.errors import suggest
 from orchestrator.model.checks import EVERY_CHECK, CheckEntry
 from orchestrator.support import values
+from orchestrator.support.lazy import LazyMapping
 from orchestrator.support.values import ItemError
 
 _ENTRY = re.compile(r"\s*(!?)\s*([\w*-]+)(?:\s+in\s+(\S.*?))?\s*")
@@ -24,7 +25,7 @@ def _axes_by_check() -> dict[str, str]:
     return owners
 
 
-AXIS_OF_CHECK: Mapping[str, str] = _axes_by_check()
+AXIS_OF_CHECK: Mapping[str, str] = LazyMapping(_axes_by_check)
 
 
 @values.takes(values.one_or_many(values.matching(_ENTRY)))

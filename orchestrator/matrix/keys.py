@@ -11,6 +11,7 @@ from orchestrator.errors import UsageError
 from orchestrator.matrix import checks, witnesses
 from orchestrator.model import Axis, Key
 from orchestrator.support import globs, values
+from orchestrator.support.lazy import LazyMapping
 from orchestrator.support.values import ItemError
 from orchestrator.units import DEFAULT_MIN_SHARE, MIN_SHARE, MUST_RUN
 
@@ -269,13 +270,12 @@ _OF_UNITS = (
 )
 #: The built-in axes share these keys, which reach them in `Settings.options`.
 UNIT_KEYS = frozenset(key.name for key in _OF_UNITS)
-#: This maps each key of an axis to that axis.
-OWNERS: Mapping[str, str] = {key.name: axis.name for axis in BUILT_IN.values() for key in axis.keys}
+_OF_EVERY_SUITE = {key.name: key for key in (*_COMMON, *_OF_UNITS)}
 
 
 def keys_with(axes: Iterable[Axis]) -> dict[str, Key]:
     """Return the common keys and those of the axes. A key with two owners would reach only one of them."""
-    keys = {key.name: key for key in (*_COMMON, *_OF_UNITS)}
+    keys = dict(_OF_EVERY_SUITE)
     owners = dict.fromkeys(keys, "every suite")
     for axis in axes:
         for key in axis.keys:
@@ -285,4 +285,15 @@ def keys_with(axes: Iterable[Axis]) -> dict[str, Key]:
     return keys
 
 
-KEYS: Mapping[str, Key] = keys_with(BUILT_IN.values())
+KEYS: Mapping[str, Key] = LazyMapping(lambda: keys_with(BUILT_IN.values()), _OF_EVERY_SUITE)
+#: All that a suite or `[defaults]` may hold.
+SUITE_KEYS: Mapping[str, Key] = LazyMapping(lambda: {**SHAPE_KEYS, **KEYS}, {**SHAPE_KEYS, **_OF_EVERY_SUITE})
+
+
+def owner_of(name: str) -> str:
+    """Return the axis that a key belongs to, or "" if it belongs to none."""
+    if name not in _OF_EVERY_SUITE:
+        for axis in BUILT_IN.values():
+            if any(key.name == name for key in axis.keys):
+                return axis.name
+    return ""

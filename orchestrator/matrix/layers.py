@@ -11,7 +11,7 @@ from orchestrator.axes import BUILT_IN
 from orchestrator.matrix import witnesses
 from orchestrator.matrix.axes_table import AxisValues
 from orchestrator.matrix.checks import AXIS_OF_CHECK
-from orchestrator.matrix.keys import KEYS, OWNERS, SHAPE_KEYS, UNIT_KEYS
+from orchestrator.matrix.keys import KEYS, SHAPE_KEYS, UNIT_KEYS, owner_of
 from orchestrator.matrix.lines import KeyPath
 from orchestrator.matrix.selectors import Selector, Vocabulary
 from orchestrator.matrix.source import Source
@@ -84,7 +84,7 @@ def merge(source: Source, layers: Sequence[Layer], over: Sequence[str], axes: Ax
             is_table = isinstance(value, dict)
             merged[key] = {**merged.get(key, {}), **value} if is_table else value
             setters.setdefault(key, []).append(layer)
-    options = {key: value for key, value in merged.items() if key in OWNERS or key in UNIT_KEYS}
+    options = {key: value for key, value in merged.items() if owner_of(key) or key in UNIT_KEYS}
     common = {key: value for key, value in merged.items() if key not in options}
     common.setdefault("build_per", tuple(axis for axis in over if axis not in BUILT_IN))
     if isinstance(steps := common.get("build"), tuple):
@@ -120,8 +120,8 @@ def _usable(source: Source, layer: Layer, over: Sequence[str], axes: AxisValues)
         if layer.values["checks"] and not usable["checks"]:
             del usable["checks"]
     for key in layer.values:
-        if key in OWNERS and OWNERS[key] not in over:
-            _refuse_unless_default(source, layer, key, key, OWNERS[key])
+        if (owner := owner_of(key)) and owner not in over:
+            _refuse_unless_default(source, layer, key, key, owner)
             del usable[key]
         elif key in UNIT_KEYS and BUILT_IN.keys().isdisjoint(over):
             _refuse_unless_default(source, layer, key, key, next(iter(BUILT_IN)))

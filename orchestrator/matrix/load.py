@@ -13,7 +13,7 @@ from orchestrator.matrix import names
 from orchestrator.matrix.axes_table import AxisValues, read_axes
 from orchestrator.matrix.gate_table import GateRules, read_gate
 from orchestrator.matrix.github_table import GitHubRules, read_github
-from orchestrator.matrix.keys import KEYS, SHAPE_KEYS
+from orchestrator.matrix.keys import SUITE_KEYS
 from orchestrator.matrix.selectors import Vocabulary
 from orchestrator.matrix.source import Source
 from orchestrator.matrix.suites import Expander, read_over
@@ -71,7 +71,7 @@ def load_matrix(path: Path, text: str | None = None) -> Matrix:
     """Load the matrix at `path`. If `text` is given, it replaces the file's content, to try out an edit."""
     source = Source(path, text)
     source.table((), ("axes", "defaults", "suite", "gate", "github"))
-    source.table(("defaults",), (*SHAPE_KEYS, *KEYS))
+    source.table(("defaults",), SUITE_KEYS)
     axes = read_axes(source)
     vocabulary = Vocabulary(axes, _read_suites(source, axes))
     expander = Expander(source, vocabulary)
@@ -101,7 +101,7 @@ def _read_suites(source: Source, axes: AxisValues) -> dict[str, tuple[str, ...]]
         if (key := names.as_nox_reads(name)) in sessions:
             raise source.error(path, f"nox already has a session named {sessions[key]}", "rename the suite")
         sessions[key] = name
-        source.table(path, (*SHAPE_KEYS, *KEYS))
+        source.table(path, SUITE_KEYS)
         suites[name] = read_over(source, name, axes)
         size += math.prod(len(axes[axis]) for axis in suites[name])
         if size > MOST_CELLS:

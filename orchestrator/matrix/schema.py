@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.axes import BUILT_IN
 from orchestrator.matrix import gate_table, github_table
 from orchestrator.matrix.axes_table import read_value
-from orchestrator.matrix.keys import KEYS, OWNERS, SHAPE_KEYS
+from orchestrator.matrix.keys import KEYS, SHAPE_KEYS, owner_of
 from orchestrator.model import Key
 from orchestrator.support import values
 from orchestrator.support.values import Parser, Schema
@@ -137,6 +137,6 @@ def _property(key: Key) -> dict[str, Any]:
     if not isinstance(key.parse, Parser):
         raise TypeError(f"the parser of {key.name} has no schema: decorate it with values.takes")
     owner = (
-        f" This key applies only to suites that run over {OWNERS[key.name]}." if key.name in OWNERS else ""
+        f" This key applies only to suites that run over {owner_of(key.name)}." if owner_of(key.name) else ""
     )
     return {"description": key.doc + owner, **key.parse.schema}

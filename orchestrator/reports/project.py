@@ -10,8 +10,6 @@ from orchestrator.axes import BUILT_IN
 from orchestrator.axes.abilities import Describes
 from orchestrator.model import Cell, Evidence
 
-_DESCRIBERS = {name: axis for name, axis in BUILT_IN.items() if isinstance(axis, Describes)}
-
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectFacts:
@@ -27,11 +25,13 @@ class ProjectFacts:
 
 def titles_of(cell: Cell) -> dict[str, str]:
     """Return the full name of each of the cell's values whose axis has one."""
-    return {
-        axis: _DESCRIBERS[axis].title_of(value) for axis, value in cell.axes.items() if axis in _DESCRIBERS
-    }
+    titles: dict[str, str] = {}
+    for name, value in cell.axes.items():
+        if isinstance(axis := BUILT_IN.get(name), Describes):
+            titles[name] = axis.title_of(value)
+    return titles
 
 
 def count_of(feature: str, evidence: Evidence) -> int | None:
-    axis = _DESCRIBERS.get(evidence.axis)
-    return axis.count_of(feature, evidence) if axis else evidence.counts.get(feature)
+    axis = BUILT_IN.get(evidence.axis)
+    return axis.count_of(feature, evidence) if isinstance(axis, Describes) else evidence.counts.get(feature)
