@@ -22,6 +22,8 @@ enum {
   HEAP_BUCKETS = 1 << 24,
   HEAP_MOST_BLOCKS = 1 << 27,
   HEAP_PAGE = 4096,
+  // Four vectors of AVX-512, which an unrolled loop may align as one.
+  HEAP_WIDEST_GROUP = 256,
 };
 
 struct HeapBlock {
@@ -163,4 +165,26 @@ static inline const struct HeapBlock* heap_block_near(struct Heap* heap, uint64_
 static inline bool heap_shares_unit(const struct HeapBlock* block, uint64_t address, uint64_t size, uint64_t unit) {
   const uint64_t first = address / unit * unit, limit = first + unit;
   return address + size <= limit && block->start < limit && block->end > first;
+}
+
+// A load may leave its block if it cannot cross into another page, wherever the allocator puts the block. `alignments` has
+// a bit for each power of two by which its function rounds or tests a value. Code that cannot be read gets the benefit of
+// the doubt with HEAP_WIDEST_GROUP.
+static inline bool heap_is_safe_load(struct Heap* heap, const struct HeapBlock* block, uint64_t address, uint64_t size,
+                                     uint64_t alignments, bool is_unaligned_move) {
+  uint64_t natural = 1, own_unit = HEAP_WIDEST_GROUP;
+  while (natural < size) natural *= 2;
+  while (own_unit && !(alignments & own_unit)) own_unit /= 2;
+  if (alignments & HEAP_PAGE && heap_shares_unit(block, address, size, HEAP_PAGE)) return true;
+  if (address % natural) return false;
+  if (heap_shares_unit(block, address, size, HEAP_GRANULE)) return true;
+  if (block->alignment && heap_shares_unit(block, address, size, block->alignment)) return true;
+  // The load is aligned further than the allocator promised, which its function may or may not have seen to.
+  if (own_unit >= natural) {
+    // A pointer that was rounded down from the next block may lead into the end of this one.
+    const uint64_t limit = address / own_unit * own_unit + own_unit;
+    return heap_shares_unit(block, address, size, own_unit) || heap_block_after(heap, address, limit);
+  }
+  const bool is_luck = is_unaligned_move && (address - block->start) % natural == 0;
+  return !is_luck && heap_shares_unit(block, address, size, natural);
 }

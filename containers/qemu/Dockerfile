@@ -14,9 +14,11 @@ RUN /bin/sh /recipe/compile-qemu.sh
 
 FROM objects AS emulators
 COPY patches/*.patch /patches/
-COPY counter/counter.h counter/ledger.h linux-user/
+COPY counter/counter.h counter/ledger.h counter/services.h linux-user/
 COPY chip linux-user/chip/
 COPY fast linux-user/fast/
+COPY probes linux-user/probes/
+COPY borrowed/counts/heap_blocks.h borrowed/counts/watching.h linux-user/probes/
 RUN rm /patches/00-build.patch \
  && for change in /patches/*.patch; do patch -s -p1 --fuzz=0 -i "$change" || exit; done \
  && ninja -C build -t inputs qemu-aarch64 qemu-riscv64 | grep '\.o$' | xargs ninja --quiet -C build -j"$(nproc)"
@@ -36,6 +38,7 @@ COPY Makefile /recipe/
 COPY borrowed /recipe/borrowed
 COPY counter/ledger.h /recipe/counter/
 COPY chip/calls.h /recipe/chip/
+COPY probes/findings.h /recipe/probes/
 COPY launcher /recipe/launcher
 RUN make -s -j"$(nproc)" -f /recipe/Makefile
 COPY --from=emulators /qemu/build/qemu-aarch64 /qemu/build/qemu-riscv64 /qemu/COPYING /opt/proofmatrix/qemu/

@@ -17,6 +17,9 @@
 #include "tcg/tcg-op-common.h"
 #include "counter.h"
 #include "ledger.h"
+#include "services.h"
+#include "exec/translator.h"
+#include "probes/hooks.h"
 
 #if defined(TARGET_AARCH64)
 #define ARGUMENT(env, n) ((env)->xregs[n])
@@ -27,12 +30,6 @@
 #endif
 
 enum { EMULATOR_FAULT = 125, KILLED_BY_SIGNAL = 128, LEAST_SIGNAL_FRAME = 512 };
-
-typedef struct {
-    vaddr start, end;
-    uint64_t offset;
-    int32_t file;
-} Mapping;
 
 typedef struct {
     int32_t file;
@@ -55,20 +52,20 @@ static __thread struct {
     bool has_complained;
 } last_fault;
 
-static void G_NORETURN fail(const char *what)
+void counter_fail(const char *what)
 {
     fprintf(stderr, "emulator error: %s: %s\n", what, strerror(errno));
     syscall(SYS_ioctl, LEDGER_CALL, CALL_FAILED, what, strlen(what));
     _exit(EMULATOR_FAULT);
 }
 
-static long call(LedgerCall request, long a, long b)
+long counter_call(int request, long a, long b)
 {
     int saved = errno;
     long answer = syscall(SYS_ioctl, LEDGER_CALL, request, a, b);
 
     if (answer < 0) {
-        fail("QEMU cannot reach the launcher that collects its counts");
+        counter_fail("QEMU cannot reach the launcher that collects its counts");
     }
     errno = saved;
     return answer;
@@ -80,7 +77,7 @@ static int new_memory(void)
     int descriptor = memfd_create("counts", MFD_CLOEXEC);
 
     if (descriptor < 0) {
-        fail("cannot make memory for the counts");
+        counter_fail("cannot make memory for the counts");
     }
     return descriptor;
 }
@@ -91,7 +88,7 @@ static void *map_and_close(int descriptor, size_t size)
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, descriptor, 0);
 
     if (memory == MAP_FAILED) {
-        fail("cannot map memory for the counts");
+        counter_fail("cannot map memory for the counts");
     }
     madvise(memory, size, MADV_DONTFORK);
     madvise(memory, size, MADV_DONTDUMP);
@@ -103,7 +100,7 @@ static void start_ledger(CPUState *cpu)
 {
     int descriptor = new_memory();
 
-    ledger_number = call(CALL_START, descriptor, ledger_number);
+    ledger_number = counter_call(CALL_START, descriptor, ledger_number);
     ledger = map_and_close(descriptor, sizeof(Ledger));
     ledger->first_block = block_addresses->len;
     ledger->end_block = block_addresses->len;
@@ -111,10 +108,10 @@ static void start_ledger(CPUState *cpu)
     counter_thread_started(cpu);
 }
 
-static void add_mapping(Mapping mapping)
+static void add_mapping(CodeRegion mapping)
 {
     if (!mappings) {
-        mappings = g_array_new(false, false, sizeof(Mapping));
+        mappings = g_array_new(false, false, sizeof(CodeRegion));
     }
     if (mapping.start < mapping.end) {
         g_array_append_val(mappings, mapping);
@@ -125,15 +122,16 @@ void counter_start(CPUState *cpu)
 {
     vaddr vdso = get_task_state(cpu)->info->vdso;
 
-    add_mapping((Mapping){ vdso, vdso + TARGET_PAGE_SIZE, 0, LEDGER_VDSO });
+    add_mapping((CodeRegion){ vdso, vdso + TARGET_PAGE_SIZE, 0, LEDGER_VDSO });
     block_addresses = g_array_new(false, true, sizeof(vaddr));
     g_array_set_size(block_addresses, 1);
     start_ledger(cpu);
+    probes_start();
 }
 
 void counter_before_fork(void)
 {
-    call(CALL_FORK, ledger_number, 0);
+    counter_call(CALL_FORK, ledger_number, 0);
 }
 
 void counter_forked(CPUState *cpu)
@@ -149,12 +147,13 @@ void counter_thread_started(CPUState *cpu)
         return;
     }
     int descriptor = new_memory();
-    call(CALL_THREAD, ledger_number, descriptor);
+    counter_call(CALL_THREAD, ledger_number, descriptor);
     cpu->block_counts = map_and_close(descriptor, sizeof(LedgerCounts));
 }
 
 void counter_thread_ended(CPUState *cpu)
 {
+    probes_thread_ended();
     cpu->block_counts[0] = 0;
     idle_counts = g_slist_prepend(idle_counts, cpu->block_counts);
 }
@@ -164,11 +163,12 @@ void counter_unmapped(vaddr start, vaddr size)
     vaddr end = start + size;
 
     for (unsigned i = mappings ? mappings->len : 0; i--;) {
-        Mapping old = g_array_index(mappings, Mapping, i);
+        CodeRegion old = g_array_index(mappings, CodeRegion, i);
         if (old.start < end && start < old.end) {
             g_array_remove_index_fast(mappings, i);
-            add_mapping((Mapping){ old.start, start, old.offset, old.file });
-            add_mapping((Mapping){ end, old.end, old.offset + (end - old.start), old.file });
+            probes_code_unmapped(start, end);
+            add_mapping((CodeRegion){ old.start, start, old.offset, old.file });
+            add_mapping((CodeRegion){ end, old.end, old.offset + (end - old.start), old.file });
         }
     }
 }
@@ -183,27 +183,49 @@ void counter_mapped(vaddr start, vaddr size, bool is_code, int descriptor, uint6
     if (!is_code || pread(descriptor, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG)) {
         return;
     }
-    int32_t file = call(CALL_FILE, descriptor, (long)&setenv_offset);
-    add_mapping((Mapping){ start, start + size, offset, file });
+    int32_t file = counter_call(CALL_FILE, descriptor, (long)&setenv_offset);
+    add_mapping((CodeRegion){ start, start + size, offset, file });
     if (setenv_offset) {
         setenv_place = (Place){ file, setenv_offset };
     }
 }
 
-static Place place_of(vaddr pc)
+CodeRegion counter_region(vaddr pc)
 {
     for (unsigned i = 0; i < mappings->len; i++) {
-        const Mapping *mapping = &g_array_index(mappings, Mapping, i);
+        const CodeRegion *mapping = &g_array_index(mappings, CodeRegion, i);
         if (mapping->start <= pc && pc < mapping->end) {
-            return (Place){ mapping->file, pc - mapping->start + mapping->offset };
+            return *mapping;
         }
     }
-    return (Place){ LEDGER_GENERATED, pc };
+    return (CodeRegion){ .file = LEDGER_GENERATED };
+}
+
+static Place place_of(vaddr pc)
+{
+    CodeRegion region = counter_region(pc);
+
+    return (Place){ region.file, pc - region.start + region.offset };
+}
+
+long counter_ledger(void)
+{
+    return ledger_number;
+}
+
+int32_t counter_test(void)
+{
+    return qatomic_read(&current_test);
+}
+
+unsigned counter_mode(CPUArchState *env)
+{
+    return MODE(env);
 }
 
 static void begin_test(const char *name, size_t size)
 {
-    qatomic_set(&current_test, call(CALL_TEST, (long)name, size) - 1);
+    qatomic_set(&current_test, counter_call(CALL_TEST, (long)name, size) - 1);
 }
 
 /* pytest puts "FILE::NAME (PHASE)" into this variable before each phase of a test. */
@@ -258,14 +280,14 @@ void counter_end_block(CPUState *cpu, vaddr pc, const void *code, size_t size)
 
     if (ledger->end_block + 1 == LEDGER_MOST_BLOCKS || ledger->code_size + size > LEDGER_MOST_CODE) {
         errno = ENOSPC;
-        fail("the process has run more different code than can be counted");
+        counter_fail("the process has run more different code than can be counted");
     }
     memcpy(ledger->code + ledger->code_size, code, size);
     ledger->blocks[ledger->end_block - ledger->first_block] = (LedgerBlock){
         .offset = place.offset,
         .first_reached = get_clock(),
         .file = place.file,
-        .test = qatomic_read(&current_test),
+        .test = counter_test(),
         .code = ledger->code_size,
         .size = size,
         .mode = MODE(cpu_env(cpu)),
@@ -294,7 +316,7 @@ void counter_fault(CPUState *cpu, int signal, vaddr address)
         .pc = pc,
         .address = address,
     };
-    call(CALL_FAULT, ledger_number, (long)&fault);
+    counter_call(CALL_FAULT, ledger_number, (long)&fault);
     cpu->block_counts[0] = 0;
     if (signal) {
         last_fault.signal = signal;
@@ -327,6 +349,6 @@ void counter_exiting(CPUState *cpu, int status)
 
     ledger->has_ended = true;
     if (has_failed && is_in_fault_handler(cpu)) {
-        call(CALL_GIVE_UP, ledger_number, last_fault.signal);
+        counter_call(CALL_GIVE_UP, ledger_number, last_fault.signal);
     }
 }

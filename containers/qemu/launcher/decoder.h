@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <map>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -44,6 +46,12 @@ extern const Rules kArmRules;
 extern const Rules kRiscvRules;
 
 std::string upper_case(std::string text);
+
+inline uint32_t word_at(std::span<const uint8_t> code) {
+  uint32_t word = 0;
+  memcpy(&word, code.data(), std::min(code.size(), sizeof word));
+  return word;
+}
 
 class Decoder {
  public:

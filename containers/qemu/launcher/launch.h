@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "borrowed/counts/checks.h"
+
 using Words = std::vector<std::string>;
 
 struct Architecture {
@@ -35,6 +37,7 @@ struct Options {
   // Empty where nothing is to be counted.
   std::string histogram;
   Words command;
+  counts::CheckOptions checks;
 };
 
 constexpr char kName[] = "qemu";

@@ -37,6 +37,7 @@ long outer_chip() { return syscall(SYS_ioctl, LEDGER_CALL, CALL_CHIP, 0L, 0L); }
 void print_own_help() {
   for (const std::string& flag : chip_flags()) printf("     -%s\n", flag.c_str());
   puts(kOwnHelp);
+  puts(counts::kCheckHelp);
 }
 
 void name_instructions(const Architecture& architecture) {
@@ -51,9 +52,16 @@ void name_instructions(const Architecture& architecture) {
   }
 }
 
-// Both of the launcher's own options only ask a question, so it exits once it has answered.
 bool take_own_option(char**& argument) {
   const std::string option = *argument;
+  if (option == "-checks") {
+    const std::string names = take_value(argument);
+    if (!counts::parse_checks(names, options.checks.checks)) fail("-checks does not know all of '" + names + "'");
+    options.checks.checks &= ~CHECK_UPPER_HALVES;
+    return true;
+  }
+  if (option == "-check_runtimes") return options.checks.checks_runtimes = true;
+  // The others only ask a question, so the launcher exits once it has answered.
   if (option == "-is_active") exit(outer_chip() < 0);
   if (option != "-name_instructions") return false;
   name_instructions(find_architecture(take_value(argument)));

@@ -11,6 +11,7 @@
 
 #include "chip/calls.h"
 #include "counter/ledger.h"
+#include "probes/findings.h"
 
 // The blocks that one process translated, and those that it inherited.
 class Blocks {
@@ -60,6 +61,8 @@ struct Process {
   // The latest fault of each signal.
   std::map<int, Fault> faults;
   int given_up_on = 0;
+  // They wait for the end of the process, when its generated code gets an id.
+  std::vector<Finding> findings;
 
   // Returns how often each block was entered, and closes the descriptors.
   // SIGKILL may have cut each thread's last block short, so that block is then left out.

@@ -49,12 +49,6 @@ std::string path_as_installed(std::string path) {
   return !sysroot().empty() && path.starts_with(sysroot() + "/") ? path.substr(sysroot().size()) : path;
 }
 
-uint32_t word_at(std::span<const uint8_t> code) {
-  uint32_t word = 0;
-  memcpy(&word, code.data(), std::min(code.size(), sizeof word));
-  return word;
-}
-
 // SVE_LENGTH and its like are our own parts of an extension. A chip has or lacks the whole.
 std::string extensions_of(const Instruction& instruction) {
   const std::string& sets = instruction.sets;
@@ -80,12 +74,13 @@ std::string program_of(pid_t pid) {
 
 Tally::Tally() : decoder_(options.chip.architecture->elf_machine), report_(fs::path(options.histogram).parent_path()) {}
 
-long Tally::answer(pid_t pid, LedgerCall call, long a, long b) {
+long Tally::answer(pid_t pid, int call, long a, long b) {
   const std::lock_guard lock(mutex_);
   switch (call) {
     case CALL_CHIP: return options.chip.number;
     case CALL_START: return start_process(pid, a, b);
     case CALL_FILE: return add_file(pid, a, b);
+    case CALL_WATCH: return tell_watch(pid, a, b);
     case CALL_TEST: return 1 + report_.test(Memory(pid).bytes_at(a, std::min<size_t>(b, kLongestName)));
     case CALL_FAILED: fail(Memory(pid).bytes_at(a, std::min<size_t>(b, kLongestName)));
     default: break;
@@ -103,6 +98,8 @@ long Tally::answer(pid_t pid, LedgerCall call, long a, long b) {
     add_fault(pid, process, b);
   } else if (call == CALL_GIVE_UP) {
     process.given_up_on = b;
+  } else if (Finding finding; call == CALL_FINDING && Memory(pid).read(b, finding)) {
+    process.findings.push_back(finding);
   }
   return 0;
 }
@@ -136,7 +133,14 @@ long Tally::add_file(pid_t pid, int descriptor, uint64_t setenv_answer) {
   }
   const counts::Id id = report_.file(path, readable);
   paths_[id] = path;
+  watcher_.add_file(id, path, readable);
   return id;
+}
+
+long Tally::tell_watch(pid_t pid, int32_t file, uint64_t address) const {
+  const Watch watch = watcher_.watch_of(file);
+  Memory(pid).write(address, &watch, sizeof watch);
+  return 0;
 }
 
 void Tally::add_fault(pid_t pid, Process& process, uint64_t address) {
@@ -187,6 +191,7 @@ void Tally::process_ended(pid_t pid, const Ending& ending) {
   is_exact_ &= signal != SIGKILL;
   generated_.reset();
   add_counts(process, signal == SIGKILL, is_unfinished);
+  watcher_.add(process.findings, process.command_line, [&](int32_t file) { return file_id(process, file); });
   const auto fatal = process.faults.find(process.given_up_on ? process.given_up_on : signal);
   if (fatal != process.faults.end()) {
     add_crash(process, fatal->second, ending.parent);
@@ -211,6 +216,7 @@ void Tally::add_counts(Process& process, bool was_killed, bool is_unfinished) {
     if (!count) continue;
     const auto [block, code] = (*process.blocks)[number];
     const counts::Id file = file_id(process, block.file);
+    if (!plain_counts_.contains(file)) watcher_.note_run(block.file, file);
     std::vector<uint64_t>& plain = plain_counts_[file];
     for (uint32_t at = 0; at < code.size(); at += decoder_.size_of(code[at])) {
       for (; cut != process.cuts.end() && cut->first <= std::pair(number, at); ++cut) {

@@ -11,6 +11,7 @@
 #include "launch.h"
 #include "native.h"
 #include "process.h"
+#include "watcher.h"
 
 // Returns the path of the program that a process runs, whether natively or under QEMU.
 std::string program_of(pid_t pid);
@@ -27,7 +28,7 @@ class Tally {
  public:
   Tally();
 
-  long answer(pid_t pid, LedgerCall call, long a, long b);
+  long answer(pid_t pid, int call, long a, long b);
   void explain_next_fault(pid_t thread, const Explanation& explanation) { explanations_[thread] = explanation; }
   void add_native_crash(const NativeFault& fault, const std::string& parent);
   // Any thread's id may be given.
@@ -49,6 +50,7 @@ class Tally {
 
   long start_process(pid_t pid, int descriptor, long parent);
   long add_file(pid_t pid, int descriptor, uint64_t setenv_answer);
+  long tell_watch(pid_t pid, int32_t file, uint64_t address) const;
   void add_fault(pid_t pid, Process& process, uint64_t address);
   void place_at_jump(const Process& process, Fault& fault) const;
   void add_counts(Process& process, bool was_killed, bool is_unfinished);
@@ -63,6 +65,7 @@ class Tally {
   std::map<const Instruction*, double> sampled_seconds_;
   Decoder decoder_;
   counts::Report report_;
+  Watcher watcher_{report_, decoder_};
   std::map<long, Process> processes_;
   std::map<pid_t, long> ledger_numbers_;
   std::map<long, Inheritance> inheritances_;

@@ -263,7 +263,7 @@ class Tracer {
 
   long answer(pid_t pid, int call, long a, long b) {
     if (call == CALL_MACHINE_FILE) return replace_machine_file(pid, a, b);
-    if (call != CALL_CAUSE) return tally_.answer(pid, LedgerCall(call), a, b);
+    if (call != CALL_CAUSE) return tally_.answer(pid, call, a, b);
     tally_.explain_next_fault(pid, {ChipCause(a), static_cast<unsigned>(b)});
     return 0;
   }

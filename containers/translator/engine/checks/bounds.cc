@@ -5,9 +5,6 @@
 namespace checks {
 namespace {
 
-// Four vectors of AVX-512, which an unrolled loop may align as one.
-constexpr u64 WIDEST_GROUP = 256;
-
 // It follows its exit.
 struct Probe {
     Operand operand;
@@ -77,27 +74,12 @@ void note_heap_use(Probe &probe, u64 pc)
         log_finding(LogEntry::HEAP_USE, place);
 }
 
-// A load may leave its block if it cannot cross into another page, wherever the allocator puts the block.
 bool is_safe_load(Thread *t, Probe &probe, u64 pc, const HeapBlock &block, Bytes load)
 {
     if (!std::exchange(probe.has_read_function, true))
         probe.alignments = alignments_in(current_function(t), pc);
-    // Code that cannot be read gets the benefit of the doubt about its aligned loads.
-    u64 alignments = probe.alignments.value_or(WIDEST_GROUP), size = std::bit_ceil(load.size);
-    auto shares = [&](u64 unit) { return heap_shares_unit(&block, load.start, load.size, unit); };
-    if (alignments & PAGE && shares(PAGE))
-        return true;
-    if (load.start % size)
-        return false;
-    if (shares(std::max<u64>(block.alignment, HEAP_GRANULE)))
-        return true;
-    // The load is aligned further than the allocator promised, which its function may or may not have seen to.
-    u64 own_unit = std::bit_floor(alignments % (2 * WIDEST_GROUP));
-    // A pointer that was rounded down from the next block may lead into the end of this one.
-    if (own_unit >= size)
-        return shares(own_unit) || heap_block_after(heap(), load.start, round_down(load.start, own_unit) + own_unit);
-    bool is_luck = probe.operand.is_unaligned_move && (load.start - block.start) % size == 0;
-    return !is_luck && shares(size);
+    u64 alignments = probe.alignments.value_or(HEAP_WIDEST_GROUP);
+    return heap_is_safe_load(heap(), &block, load.start, load.size, alignments, probe.operand.is_unaligned_move);
 }
 
 void judge(Thread *t, Probe &probe, u64 pc, Bytes touched, Bytes whole)

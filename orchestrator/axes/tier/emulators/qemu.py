@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from orchestrator.axes.tier.checks import BOUNDS, REGISTERS, STATE
 from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.axes.tier.emulators import launches
 from orchestrator.axes.tier.emulators.protocol import BuiltEngine, Finding, Observation
@@ -46,6 +47,7 @@ class _Program(NamedTuple):
 class Qemu(BuiltEngine):
     name = FOREIGN_TOOL.name
     title = "QEMU"
+    checks = frozenset({REGISTERS, STATE, BOUNDS})
 
     def serves(self, chip: Chip) -> bool:
         return isinstance(architecture_of(chip), ForeignArchitecture)

@@ -33,6 +33,8 @@ class Mode:
 #: The key is the word in `code.tsv`. Any other word is a callee-saved register.
 MODES = {
     "rsp": Mode(check=REGISTERS, phrase="the stack pointer changed"),
+    "sp": Mode(check=REGISTERS, phrase="the stack pointer changed"),
+    "streaming": Mode(phrase="SME's streaming mode changed"),
     "direction": Mode(phrase="the direction flag set"),
     "mmx": Mode(phrase="MMX still in use, for want of EMMS", shared_by=("*MMX",)),
     "rounding": Mode(phrase="the rounding mode changed", has_setters=True),
@@ -46,9 +48,13 @@ MODES = {
 }
 _TIDYING = ("EMMS", "VZERO*")
 #: Compilers use these vector instructions in any function, to copy, clear and do scalar arithmetic.
-_NO_SIGN_OF_A_KERNEL = ("*MXCSR", "*MOV*", "*XOR*", "*S[SD]", "*2SI", "*UNPCK*", "*PINSR*", *_TIDYING)
-#: The language of a function whose symbol starts so has its own convention: OCaml and Swift.
-_OWN_CONVENTIONS = ("caml[A-Z_]*", "$s*")
+_NO_SIGN_OF_A_KERNEL = (
+    *("*MXCSR", "*MOV*", "*XOR*", "*S[SD]", "*2SI", "*UNPCK*", "*PINSR*", *_TIDYING),
+    *("LD1", "ST1", "DUP", "INS", "EXT", "ZIP?", "MVNI"),
+    *("VSET*", "V[LS]E[0-9]*.V", "V[LS][0-9]R*.V", "VLM.V", "VSM.V", "V*MV*"),
+)
+#: A function whose symbol starts so has its own convention: OCaml, Swift and LLVM's outlined code.
+_OWN_CONVENTIONS = ("caml[A-Z_]*", "$s*", "OUTLINED_FUNCTION_*")
 
 
 def mode_of(what: str) -> Mode:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from orchestrator.axes.excuses import is_excused
-from orchestrator.axes.tier.checks import BOUNDS, CHECKS, REGISTERS
+from orchestrator.axes.tier.checks import BOUNDS, CHECKS, REGISTERS, UPPER_HALVES
 from orchestrator.axes.tier.constants import GENERATED
 from orchestrator.axes.tier.emulators.code_rows import Culprit, Overrun, RanCode
 from orchestrator.axes.tier.emulators.protocol import Engine
 from orchestrator.axes.tier.evidence.breaches import Blame, Code, mode_of
 from orchestrator.axes.tier.evidence.counts import CodeCounts, CodeFile
 from orchestrator.axes.tier.isa import Architecture
+from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.model import Cell, Evidence, Trip, checks_on
 from orchestrator.support.text import listed
 
@@ -31,6 +32,8 @@ def added_to(
     architecture: Architecture,
 ) -> Evidence:
     on = checks_on(CHECKS, cell.settings.checks)
+    if isinstance(architecture, ForeignArchitecture):
+        on = tuple(check for check in on if check != UPPER_HALVES)
     watched = set().union(*(file.ran.watched for file in counts.files if file.is_evidence))
     made = [check for check in on if check in watched]
     gaps = list(_gaps(on, engine, counts))

@@ -1,0 +1,16 @@
+/*
+ * Where QEMU and the counter let the probes in. README.md explains them.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#pragma once
+
+#include "exec/vaddr.h"
+
+void probes_start(void);
+void probes_thread_ended(void);
+
+/* These are called with the mmap lock held. The last two surround the translation of each instruction. */
+void probes_code_unmapped(vaddr start, vaddr end);
+void probes_before(CPUState *cpu, const DisasContextBase *block);
+void probes_after(const DisasContextBase *block);
