@@ -90,6 +90,8 @@ class Coverage:
     values: tuple[str, ...] = ()
     #: The architecture of the cell's build. Builds for two of them hold different code under one name.
     machine: str = ""
+    #: If the units are named `ROW:COLUMN`, these are the columns in order, and the reports draw grids.
+    columns: tuple[str, ...] = ()
     #: The kernels, shaders or operators.
     units: tuple[Unit, ...] = ()
     #: The instruction sets or extensions that the axis value offers, and then those that are required.

@@ -25,6 +25,7 @@ class Run:
     #: The fraction of the unit's parts, such as vector instructions, that ran. It is None if that is unknown.
     share: float | None
     remark: str
+    tests: tuple[str, ...] = ()
     #: The tests that reached it in a cell that passed, if none of them passed itself.
     unpassed_tests: tuple[str, ...] = ()
 
@@ -95,6 +96,8 @@ class Row:
     is_feature: bool = False
     #: Whether the gate requires the unit to run.
     required: bool = False
+    #: The axis values whose cells list it, whether or not it ran there.
+    listed_at: set[str] = field(default_factory=set)
     #: The unit's runs, by axis value.
     runs: dict[str, list[Run]] = field(default_factory=dict)
     #: The unit's builds, by their number of parts. Cells that were built with other flags hold other
@@ -143,6 +146,8 @@ class Table:
     axis: str
     #: It is empty while no cell has had more than features.
     noun: str = ""
+    #: As in `Coverage`.
+    columns: tuple[str, ...] = ()
     #: Whether each unit should run at every value.
     everywhere: bool = False
     #: The axis values at which a cell gave evidence, even if it listed no units.
@@ -203,6 +208,7 @@ class Table:
         if not coverage.noun:
             return
         self.noun = coverage.noun
+        self.columns = tuple(dict.fromkeys((*self.columns, *coverage.columns)))
         position = 1 + list(standing.axes).index(self.axis) if self.axis in standing.axes else 0
         for number, value in enumerate(coverage.values):
             self._ranks.setdefault(value, (standing.ranks[position] if standing.ranks else 0, number))
@@ -234,6 +240,7 @@ class Table:
             self._index.setdefault(key, row)
         row.unit = min(row.unit, unit, key=_libraries_first)
         row.files.add(unit.file)
+        row.listed_at.update(coverage.values)
         row.required |= unit.required
         row.is_runnable |= unit.is_runnable
         run = Run(
@@ -242,6 +249,7 @@ class Table:
             passed=standing.state is State.PASSED and not unpassed_tests,
             share=unit.share_that_ran,
             remark=unit.remark,
+            tests=unit.tests,
             unpassed_tests=unpassed_tests,
         )
         _add_parts(row, unit, coverage.sources, passed=run.passed)

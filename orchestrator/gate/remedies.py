@@ -76,7 +76,8 @@ def _units_reason(needs: SuiteNeeds, table: Table, file: str, rows: Sequence[Row
     families = sorted(in_families(rows), key=lambda family: -len(family[1]))
     described = [_described(needs, table, name, members) for name, members in families[:_MOST_NAMED]]
     if len(rows) == 1:
-        return [f"no fresh, passing cell {verb} a {table.noun}{place}: {described[0]}"]
+        article = "an" if table.noun.startswith(tuple("aeiou")) else "a"
+        return [f"no fresh, passing cell {verb} {article} {table.noun}{place}: {described[0]}"]
     names = ", ".join(name for name, _ in families[:3]) + (", ..." if families[3:] else "")
     lines = [f"no fresh, passing cell {verb} {len(rows):,} {table.noun}s{place}: {names}", *described]
     if len(rows) > len(described):

@@ -8,6 +8,7 @@ from typing import Any
 from orchestrator.gate.coverage import Row, Run, Table
 from orchestrator.gate.families import in_families, short_name
 from orchestrator.support.text import percent, visible
+from orchestrator.terminal.grid import LEGEND, grids_of
 
 #: A longer name gets a line of its own, since it would push the other columns off the screen.
 _WIDEST_NAME = 56
@@ -33,6 +34,25 @@ def as_text(tables: Iterable[Table]) -> str:
 
 
 def _table_lines(table: Table) -> Iterator[str]:
+    yield from _grid_lines(table) if table.columns else _list_lines(table)
+    if any(not run.passed for row in table.rows for runs in row.runs.values() for run in runs):
+        yield ""
+        yield "A result in brackets is from a cell that did not pass, which the gate does not count."
+
+
+def _grid_lines(table: Table) -> Iterator[str]:
+    for grid in grids_of(table):
+        yield f"{table.suite}, at {table.axis} {grid.value}: {grid.headline}"
+        yield ""
+        lines = [[table.noun, *grid.columns]]
+        for name, line in grid.lines.items():
+            lines.append([f"  {_one_line(name)}", *(grid.mark(line.get(each)) for each in grid.columns)])
+        yield from _aligned(lines)
+        yield ""
+    yield LEGEND
+
+
+def _list_lines(table: Table) -> Iterator[str]:
     rows = table.rows
     yield f"{table.suite}, by {table.axis}: {headline(table, rows)}"
     by_file: dict[str, list[list[str]]] = {}
@@ -46,9 +66,6 @@ def _table_lines(table: Table) -> Iterator[str]:
     if len(rows) > sum(map(len, by_file.values())):
         yield ""
         yield "A family's row says how many of its members ran. --json lists each of them."
-    if any(not run.passed for row in rows for runs in row.runs.values() for run in runs):
-        yield ""
-        yield "A result in brackets is from a cell that did not pass, which the gate does not count."
 
 
 def _family_cells(name: str, members: Sequence[Row], table: Table) -> list[str]:
@@ -97,7 +114,16 @@ def _one_line(text: str) -> str:
 
 
 def as_json(tables: Iterable[Table]) -> list[dict[str, Any]]:
-    return [_row_object(table, row) for table in tables for row in table.rows]
+    return [_row_object(table, row) | _grid_keys(table, row) for table in tables for row in table.rows]
+
+
+def _grid_keys(table: Table, row: Row) -> dict[str, Any]:
+    if not table.columns:
+        return {}
+    return {
+        "allowed_at": [value for value in table.values if value in row.listed_at],
+        "used_by": sorted({test for runs in row.runs.values() for run in runs for test in run.tests}),
+    }
 
 
 def _row_object(table: Table, row: Row) -> dict[str, Any]:
