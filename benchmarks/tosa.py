@@ -14,9 +14,12 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import Ratio, medians, report, wall_time
-from orchestrator.axes.tosa import seeds, targets, toolchains
+from orchestrator.axes.tosa import coverage, operators, seeds, targets, toolchains
+from orchestrator.axes.tosa.inspection import Report, inspect
 from orchestrator.axes.tosa.tensors import TensorType
-from orchestrator.model import Image
+from orchestrator.matrix import load_matrix
+from orchestrator.model import Image, Outcome
+from orchestrator.results import details
 from orchestrator.runtimes import open_runtime
 from orchestrator.runtimes.base import Job
 from orchestrator.runtimes.execute import Asker
@@ -51,13 +54,18 @@ def inputs() -> dict[str, bytes]:
     return files
 
 
-def shell_loop(loop: str, files: Mapping[str, bytes]) -> float:
-    """Time the loop in one container, with that container's start."""
+def asker() -> Asker:
     runtime = open_runtime("docker")
     tools = toolchains.find(None, runtime).tools
     image = runtime.build_image(Image(base="debian:trixie-slim", tools=tools), Progress())
+    return Asker(runtime, Job(image=image, env={}, network=False), 3600)
+
+
+def shell_loop(loop: str, files: Mapping[str, bytes]) -> float:
+    """Time the loop in one container, with that container's start."""
+    ask = asker()
     started = time.perf_counter()
-    if said := Asker(runtime, Job(image=image, env={}, network=False), 3600)(loop, files):
+    if said := ask(loop, files):
         raise SystemExit(f"error: the loop failed\n{said}")
     return time.perf_counter() - started
 
@@ -69,14 +77,35 @@ def command(folder: Path, values: Sequence[str], *, execute: bool) -> float:
     return wall_time([sys.executable, "-m", "orchestrator", "run", "-j1"], folder)()
 
 
+def table(folder: Path) -> Ratio:
+    """Time a cell's first table, with its file, beside the validation of the same models in this process."""
+    suite = "over = 'tosa', models = '*.mlir', must_use = '*'"
+    (folder / "matrix.toml").write_text(f"axes.tosa = '{TARGETS[0]}'\nsuite.s = {{ {suite} }}")
+    (cell,) = load_matrix(folder / "matrix.toml").select([])
+    target, ask = targets.parse(TARGETS[0]), asker()
+    outcome = Outcome(status=0, log=folder / "log", files=folder, evidence=folder / "evidence")
+    started = time.perf_counter()
+    found: Report = inspect(cell, target, toolchains.find(None, ask.runtime), outcome, ask)
+    validated = time.perf_counter()
+    used = {model.name: operators.used_by(answer.live) for model, answer in found.accepted.items()}
+    details.keep(coverage.of_cell(cell, target, used), outcome.evidence)
+    seconds = time.perf_counter() - validated
+    what = "what the table adds to validating 100 models"
+    return Ratio(what=what, seconds=seconds, baseline=validated - started, at_most=0.1)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="default: 3")
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--table", action="store_true", help="time only the table of operators and types")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, content in MODELS.items():
             (folder / file).write_bytes(content)
+        of_the_table = table(folder)
+        if arguments.table:
+            return report([of_the_table])
         command(folder, TARGETS[:1], execute=True)
         trials = [
             partial(command, folder, TARGETS, execute=False),
@@ -87,7 +116,7 @@ def main() -> int:
             partial(shell_loop, EXECUTING, MODELS | inputs()),
         ]
         validate_ten, validating, validate_one, execute_one, execute_ten, executing = medians(
-            trials, rounds=rounds
+            trials, rounds=arguments.rounds
         )
     executed = partial(Ratio, baseline=executing)
     return report(
@@ -104,6 +133,7 @@ def main() -> int:
                 what="what execute adds, on 10 targets", seconds=execute_ten - validate_ten, at_most=1.2
             ),
             executed(what="the whole command, on 1 target", seconds=execute_one),
+            of_the_table,
         ]
     )
 

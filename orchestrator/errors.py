@@ -8,6 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
+#: This stands between the cause and the hint of a message.
+HINT = "\nhint: "
+
 
 class ExitCode(IntEnum):
     OK = 0
@@ -29,7 +32,7 @@ class ProofmatrixError(Exception):
         self.hint = hint
 
     def __str__(self) -> str:
-        return f"{self.cause}\nhint: {self.hint}"
+        return f"{self.cause}{HINT}{self.hint}"
 
 
 class UsageError(ProofmatrixError):
@@ -70,6 +73,12 @@ def require_posix() -> None:
     if sys.platform == "win32":
         hint = "install WSL with `wsl --install`, and then install and run proofmatrix inside it"
         raise UsageError("proofmatrix does not run on Windows itself; it needs WSL", hint)
+
+
+def split_hint(message: str) -> tuple[str, str]:
+    """Return the cause and the hint of a message. The hint may be empty."""
+    cause, _, hint = message.partition(HINT)
+    return cause, hint
 
 
 def suggest(wrong: str, known: Iterable[str], otherwise: str | None = None) -> str:

@@ -108,6 +108,8 @@ def _usable(source: Source, layer: Layer, over: Sequence[str], axes: AxisValues)
     """Return the layer's keys, without those that belong to axes that the suite does not run over."""
     usable = dict(layer.values)
     if "witness" in usable:
+        with source.at((*layer.path, "witness")):
+            witnesses.refuse_unknown(usable["witness"], axes if layer.is_default else over)
         named = witnesses.by_axis(usable["witness"], over, axes)
         named = named or {axis: () for axis in over if axis in BUILT_IN}
         for axis in named.keys() - set(over):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.axes import BUILT_IN
@@ -39,6 +39,16 @@ def parse(value: object) -> tuple[Written, ...]:
                 raise ItemError(written.text, f"{witness.subject} is named twice", "keep one of them")
         found.append(written)
     return tuple(found)
+
+
+def refuse_unknown(witnesses: Sequence[Written], axes: Collection[str]) -> None:
+    """Refuse a name that no axis knows, and suggest only the names of these axes."""
+    for written in witnesses:
+        if not written.readings:
+            known = [name for axis in axes if axis in BUILT_IN for name in BUILT_IN[axis].witness_names()]
+            otherwise = "remove the witness and run the cell; its result then lists the names of what ran"
+            cause = f"unknown witness {written.name!r}"
+            raise ItemError(written.text, cause, suggest(written.name, known, otherwise))
 
 
 def by_axis(
@@ -86,10 +96,4 @@ def _read(text: str) -> Written:
         spellings = [each for each in (name, name.upper().replace("-", "_"), name.lower()) if each in known]
         if spellings:
             readings[axis.name] = replace(witness, name=spellings[0])
-    if not readings:
-        every = [other for axis in BUILT_IN.values() for other in axis.witness_names()]
-        hint = suggest(
-            name, every, "remove the witness and run the cell; its result then lists the names of what ran"
-        )
-        raise ItemError(text, f"unknown witness {name!r}", hint)
     return Written(text, name, readings)

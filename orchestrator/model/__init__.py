@@ -19,6 +19,7 @@ from orchestrator.model.plans import (
     Plan,
     Probe,
     Repeat,
+    RunAgain,
     Step,
     Tool,
 )
@@ -44,6 +45,7 @@ __all__ = [
     "Probe",
     "Record",
     "Repeat",
+    "RunAgain",
     "Settings",
     "Site",
     "Step",

@@ -137,6 +137,10 @@ class Plan:
     collect: tuple[tuple[str, ...], ...] = ()
     #: An axis may inspect what `run` made. That happens after `run`, under the same limits.
     inspections: Mapping[str, Inspection] = field(default_factory=dict)
+    #: Each takes the collected files as they are before `run`, and returns files to add to the workspace.
+    supplies: tuple[Callable[[Outcome, Ask], Mapping[str, bytes]], ...] = ()
+    #: After the inspections, an axis may start `run` on other files. It returns its inspection's new result.
+    follow_ups: Mapping[str, Callable[[Outcome, Ask, RunAgain], object]] = field(default_factory=dict)
     #: An axis may ask for more runs, once it has seen the outcome of the first.
     repeats: Callable[[Outcome], Sequence[Repeat]] | None = None
     #: These are the decisions that the axes made while planning, kept by class for their own `judge`.
@@ -166,6 +170,12 @@ class Ask(Protocol):
         in_workspace: bool = False,
         fetch: Path | None = None,
     ) -> str: ...
+
+
+class RunAgain(Protocol):
+    """Start `run` in a new sandbox whose workspace has these files. Its outcome and log go into `folder`."""
+
+    def __call__(self, files: Mapping[str, bytes], folder: Path) -> Outcome: ...
 
 
 class Inspection(Protocol):

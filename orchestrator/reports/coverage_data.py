@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from orchestrator.gate.coverage import Row, Table, Tables
-from orchestrator.support.text import percent
+from orchestrator.support.text import listed, percent
 from orchestrator.terminal.coverage import headline, run_words
+from orchestrator.terminal.grid import Grid, grids_of
 
 #: These limits keep the page quick to open. `proofmatrix coverage` has every row in full.
 _MOST_ROWS = 20_000
 _LONGEST_TEXT = 400
+_MOST_TESTS = 5
 
 
 def coverage_data(tables: Tables) -> dict[str, Any]:
@@ -26,8 +28,24 @@ def _table(table: Table) -> dict[str, Any]:
         "values": values,
         "headline": headline(table, rows),
         "leftOut": max(len(rows) - _MOST_ROWS, 0),
-        "rows": [_row(row, values) for row in rows[:_MOST_ROWS]],
+        "rows": [_row(row, values) for row in rows[:_MOST_ROWS] if not table.columns],
+        "grids": [_grid(grid) for grid in grids_of(table)] if table.columns else [],
     }
+
+
+def _grid(grid: Grid) -> dict[str, Any]:
+    lines = []
+    for name, line in grid.lines.items():
+        places = [_place(grid, line[column]) if column in line else None for column in grid.columns]
+        lines.append({"name": name, "places": places})
+    return {"value": grid.value, "headline": grid.headline, "columns": grid.columns, "lines": lines}
+
+
+def _place(grid: Grid, row: Row) -> dict[str, Any]:
+    if run := row.best_run(grid.value):
+        users = listed(run.tests, most=_MOST_TESTS)[:_LONGEST_TEXT]
+        return {"slug": run.slug, "passed": run.passed, "count": len(run.tests), "users": users}
+    return {"missing": row.required and not row.values and not row.is_accepted}
 
 
 def _row(row: Row, values: list[str]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from orchestrator.errors import HINT, split_hint
 from orchestrator.inputs.absent import Absent
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Plan, Verdict
 from orchestrator.running.cases import as_run, excuse, read_reports
@@ -14,7 +15,6 @@ from orchestrator.running.digests import digests_of, unwritten
 from orchestrator.runtimes.workspace import Workspace
 from orchestrator.testreports import drivers
 
-_HINT = "\nhint: "
 _TESTS_PASSED = "the tests passed, but "
 _CHECK_FILTER = "check the filter and the folder that `run` gives to the test driver"
 _USE_STEPS = (
@@ -89,9 +89,9 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
 
 def _joined(reasons: Sequence[str]) -> str:
     """Join several reasons into one, with all the causes first and then each hint on a line of its own."""
-    parts = [reason.partition(_HINT) for reason in reasons]
-    hints = dict.fromkeys(hint for _, _, hint in parts if hint)
-    return _HINT.join(["; ".join(cause for cause, _, _ in parts), *hints])
+    parts = [split_hint(reason) for reason in reasons]
+    hints = dict.fromkeys(hint for _, hint in parts if hint)
+    return HINT.join(["; ".join(cause for cause, _ in parts), *hints])
 
 
 def with_dangling_links(judgement: Judgement, inputs: Workspace) -> Judgement:
@@ -141,7 +141,7 @@ def _read_suite(cell: Cell, plan: Plan, outcome: Outcome) -> _Suite:
         # The cues do not cover a driver's words for an empty run.
         logged = as_run(plan, replace(outcome, cued_lines=None)) if outcome.is_log_cut else run
         idle = [
-            f"{name} says that it ran no test{_HINT}{_CHECK_FILTER}" for name in drivers.idle_drivers(logged)
+            f"{name} says that it ran no test{HINT}{_CHECK_FILTER}" for name in drivers.idle_drivers(logged)
         ]
         doubts = idle + _stopped(drivers.early_stops(run), outcome)
         return _Suite((_command_as_case(plan, outcome),), doubts=doubts)
@@ -165,9 +165,9 @@ def _read_suite(cell: Cell, plan: Plan, outcome: Outcome) -> _Suite:
 def _stopped(signs: Sequence[str], outcome: Outcome) -> list[str]:
     if outcome.is_log_cut and outcome.cued_lines is None:
         cause = "run printed too much to tell whether its test driver ran to its end"
-        return [f"{cause}{_HINT}make the tests print less, or split the suite"]
+        return [f"{cause}{HINT}make the tests print less, or split the suite"]
     return [
-        f"the suite stopped early ({sign}), so later cases never ran{_HINT}let the test driver run to its end"
+        f"the suite stopped early ({sign}), so later cases never ran{HINT}let the test driver run to its end"
         for sign in signs[:1]
     ]
 
@@ -192,10 +192,10 @@ def _endings(plan: Plan, outcome: Outcome, excusing: frozenset[str]) -> list[str
         if plan.stop_at_failure or _is_crash(step.status):
             endings.append(ending)
         elif not step.reached_end:
-            endings.append(f"{ending}, and may have skipped its later commands{_HINT}{_USE_STEPS}")
+            endings.append(f"{ending}, and may have skipped its later commands{HINT}{_USE_STEPS}")
         elif excusing.isdisjoint(step.reports):
             hint = f"xfail excuses only the step that wrote its report: {_USE_STEPS}"
-            endings.append(f"{ending}, and wrote no report with an expected failure{_HINT}{hint}")
+            endings.append(f"{ending}, and wrote no report with an expected failure{HINT}{hint}")
     # The script itself may have been killed, between two steps or after them.
     has_all_steps = len(outcome.steps) == max(1, len(plan.steps))
     is_explained = has_all_steps and any(step.status == outcome.status for step in outcome.steps)
@@ -223,7 +223,7 @@ def _too_few_passes(cell: Cell, plan: Plan, cases: Sequence[Case]) -> Iterator[s
         others = ", ".join(f"{count} {status}" for status, count in counts.items())
         tally = f"{passed} case{'s' * (passed != 1)} passed{f' ({others})' if others else ''}"
         cause = f"{tally}, and min_cases is {least}"
-        yield f"{cause}{_HINT}{_CHECK_FILTER}{', or lower `min_cases`' if passed else ''}"
+        yield f"{cause}{HINT}{_CHECK_FILTER}{', or lower `min_cases`' if passed else ''}"
 
 
 def _no_own_case_passed(cell: Cell, own: Sequence[Case], cases: Sequence[Case]) -> Iterator[str]:
@@ -232,7 +232,7 @@ def _no_own_case_passed(cell: Cell, own: Sequence[Case], cases: Sequence[Case]) 
     The cases that an axis adds must not make up for a suite that skipped all of its own.
     """
     if cell.settings.run and cell.settings.junit and not _any_passed(own) and _any_passed(cases):
-        yield f"none of the cases in the suite's own report passed{_HINT}{_CHECK_FILTER}"
+        yield f"none of the cases in the suite's own report passed{HINT}{_CHECK_FILTER}"
 
 
 def _any_passed(cases: Sequence[Case]) -> bool:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 import os
 import shlex
+import tempfile
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
 
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Outcome, Plan, Step
@@ -18,7 +20,7 @@ from orchestrator.runtimes.base import CONTROL, WORKSPACE, Job, OutOfMemory, Run
 from orchestrator.runtimes.build_path import BuildPathDisturbed
 from orchestrator.runtimes.collect import Collected, collect, resolve, save
 from orchestrator.runtimes.cued_lines import CuedLines
-from orchestrator.runtimes.log import HEAD_BYTES, TAIL_BYTES, logging_to
+from orchestrator.runtimes.log import HEAD_BYTES, LOG, TAIL_BYTES, logging_to
 from orchestrator.runtimes.workspace import HOME, Workspace
 from orchestrator.support import globs
 from orchestrator.support.progress import Listener
@@ -37,6 +39,43 @@ def execute(
     listener: Listener,
 ) -> Outcome:
     """Run the plan on a copy of the workspace, and bring its files and evidence back into `folder`."""
+    ask = Asker(runtime, replace(_job(plan, image), network=False), plan.timeout, workspace)
+    with workspace.in_place():
+        given = _supplied(plan, workspace, ask)
+        run = partial(_run, runtime, plan, image, workspace, listener)
+
+        def run_again(files: Mapping[str, bytes], folder: Path) -> Outcome:
+            return run({**given, **files}, folder, folder / LOG)
+
+        outcome = _inspected(run(given, folder, log), plan, ask)
+        for axis, follow_up in plan.follow_ups.items():
+            found = follow_up(outcome, ask, run_again)
+            outcome = replace(outcome, inspected={**outcome.inspected, axis: found})
+        return outcome
+
+
+def _supplied(plan: Plan, workspace: Workspace, ask: Asker) -> dict[str, bytes]:
+    """Return the files that the axes add to the workspace before `run`."""
+    given: dict[str, bytes] = {}
+    for supply in plan.supplies:
+        with tempfile.TemporaryDirectory() as name:
+            files = Path(name, "files")
+            links = tuple(collect(workspace, plan.collect, files).dangling)
+            before = Outcome(status=0, log=Path(name, LOG), files=files, links=links, evidence=Path(name))
+            given |= supply(before, ask)
+    return given
+
+
+def _run(
+    runtime: Runtime,
+    plan: Plan,
+    image: str,
+    workspace: Workspace,
+    listener: Listener,
+    given: Mapping[str, bytes],
+    folder: Path,
+    log: Path,
+) -> Outcome:
     files, evidence = folder / "files", folder / "evidence"
     job = _job(plan, image)
     status: int | None = 0
@@ -49,38 +88,36 @@ def execute(
         cued.see(output)
         listener(output)
 
-    with workspace.in_place():
-        if plan.run is None and not script.leaves_evidence(plan):
-            # Nothing would run, so no sandbox is worth starting.
-            links = collect(workspace, plan.collect, files).dangling
-        else:
-            with runtime.sandbox(job) as sandbox:
-                if sandbox.root:
-                    seen_as = os.path.realpath(f"{sandbox.root}/{WORKSPACE}")
-                removed = _fill(sandbox, plan, workspace)
-                with logging_to(log, listen, plan.passed_env) as output:
-                    status = sandbox.run(output, plan.timeout)
-                collected = collect(sandbox, plan.collect, files)
-                if status:
-                    steps = _steps(sandbox, plan, files)
-                if script.leaves_evidence(plan):
-                    save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
-            links = collected.dangling + _drop_old_files(collected, plan, workspace, removed, files)
-        is_log_cut = cued.bytes_seen > HEAD_BYTES + TAIL_BYTES
-        outcome = Outcome(
-            status=status,
-            timed_out=status is None,
-            steps=steps,
-            log=log,
-            is_log_cut=is_log_cut,
-            cued_lines=cued.text() if is_log_cut else None,
-            files=files,
-            links=tuple(links),
-            evidence=evidence,
-            workspace=seen_as,
-        )
-        outcome = replace(outcome, already_there=_already_there(outcome.paths(), workspace, removed))
-        return _inspected(outcome, plan, Asker(runtime, replace(job, network=False), plan.timeout, workspace))
+    if plan.run is None and not script.leaves_evidence(plan):
+        # Nothing would run, so no sandbox is worth starting.
+        links = collect(workspace, plan.collect, files).dangling
+    else:
+        with runtime.sandbox(job) as sandbox:
+            if sandbox.root:
+                seen_as = os.path.realpath(f"{sandbox.root}/{WORKSPACE}")
+            removed = _fill(sandbox, plan, workspace, given)
+            with logging_to(log, listen, plan.passed_env) as output:
+                status = sandbox.run(output, plan.timeout)
+            collected = collect(sandbox, plan.collect, files)
+            if status:
+                steps = _steps(sandbox, plan, files)
+            if script.leaves_evidence(plan):
+                save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
+        links = collected.dangling + _drop_old_files(collected, plan, workspace, removed, files)
+    is_log_cut = cued.bytes_seen > HEAD_BYTES + TAIL_BYTES
+    outcome = Outcome(
+        status=status,
+        timed_out=status is None,
+        steps=steps,
+        log=log,
+        is_log_cut=is_log_cut,
+        cued_lines=cued.text() if is_log_cut else None,
+        files=files,
+        links=tuple(links),
+        evidence=evidence,
+        workspace=seen_as,
+    )
+    return replace(outcome, already_there=_already_there(outcome.paths(), workspace, removed))
 
 
 def _steps(sandbox: Sandbox, plan: Plan, files: Path) -> tuple[Step, ...]:
@@ -167,8 +204,10 @@ def open_shell(runtime: Runtime, plan: Plan, image: str, workspace: Workspace) -
     # The build's folder is not held, since a shell that is left open would then block every rebuild.
     with suppress(BuildPathDisturbed), workspace.in_place():
         pass
+    ask = Asker(runtime, replace(_job(plan, image), network=False), plan.timeout, workspace)
+    given = _supplied(plan, workspace, ask)
     with runtime.sandbox(replace(_job(plan, image), interactive=True)) as sandbox:
-        _fill(sandbox, plan, workspace)
+        _fill(sandbox, plan, workspace, given)
         return sandbox.interact()
 
 
@@ -177,11 +216,28 @@ def _job(plan: Plan, image: str) -> Job:
     return Job(image=image, env=env, network=plan.network, gpu=plan.gpu, cpus=plan.cpus, memory=plan.memory)
 
 
-def _fill(sandbox: Sandbox, plan: Plan, workspace: Workspace) -> set[str]:
+def _fill(sandbox: Sandbox, plan: Plan, workspace: Workspace, given: Mapping[str, bytes]) -> set[str]:
     """Give the sandbox its script and its workspace. Return the names of the files that were left out."""
     removed = workspace.files_matching(plan.remove)
-    sandbox.put(itertools.chain(script.cell_files(plan, sandbox.root), workspace.members(without=removed)))
+    added = _members_for(given, workspace)
+    kept = workspace.members(without=removed | added.keys())
+    sandbox.put(itertools.chain(script.cell_files(plan, sandbox.root), kept, added.values()))
     return removed
+
+
+def _members_for(files: Mapping[str, bytes], workspace: Workspace) -> dict[str, archive.Member]:
+    """Return the files by their real names, after the folders that the workspace lacks for them."""
+    members = {}
+    for path, content in files.items():
+        folder, _, name = f"{WORKSPACE}/{path}".rpartition("/")
+        # Nothing is written through a link that leads out of the workspace.
+        if real := resolve(workspace, folder):
+            file = PurePosixPath(real, name)
+            for parent in map(str, reversed(file.parents[:-1])):
+                if parent not in workspace.headers:
+                    members[parent] = archive.folder(parent)
+            members[str(file)] = archive.file(str(file), content)
+    return members
 
 
 @dataclass

@@ -17,6 +17,7 @@ FLATTEN = """func.func @main(%x: tensor<?x4xf32>) -> tensor<?x2xf32> {
     %a = tosa.abs %r : (tensor<?x2xf32>) -> tensor<?x2xf32>
     return %a : tensor<?x2xf32>
 }"""
+BATCHED = DYNAMIC.replace("<?x", "<?x4x")
 PIN = "pin_batch = true"
 # The target, the model, its input and output, more keys, the verdict and words of the record.
 SUITES = {
@@ -24,6 +25,7 @@ SUITES = {
     "wrong": ("1.0+FP", FLATTEN, X, X.reshape(6, 2), PIN, "failed", "6 of 12 elements differ"),
     "unpinned": ("1.0+FP+nolevel", FLATTEN, X, X, "", "failed", PIN),
     "no-level": ("1.0+FP+nolevel", DYNAMIC, X[0], abs(X[0]), "", "passed", "1 matched"),
+    "of-three": ("1.0+FP+nolevel", BATCHED, X, abs(X), "", "passed", "1 matched"),
     "refused": ("1.0+FP", BF16.replace("<4x", "<?x"), X, X, PIN, "failed", "refused/m.mlir:2"),
 }
 
@@ -56,3 +58,6 @@ def test_converted_networks_go_from_init_to_a_green_gate(docker_project):
     docker_project.call("init", expect=0)
     assert "2 executed" in docker_project.run()
     docker_project.call("gate", expect=0)
+    found = docker_project.call("scan", *(docker_project.root / "models").glob("*.mlir"), expect=0)
+    assert "nolevel" not in found
+    assert PIN in found

@@ -37,6 +37,7 @@ def test_scan_goes_on_past_the_models_that_have_no_target(docker_project):
         "error: empty.mlir: the model has no TOSA op",
         "error: no target accepts the model: f64.mlir:2",
         "batch.mlir: 1.0+FP+nolevel",
+        "  with pin_batch = true: 1.0+FP\n",
         "  hint: pin the dynamic dimension",
         "chunks.mlir#2 (@main, line 6): 1.0+FP+bf16\n  tosa.abs at chunks.mlir:7 needs bf16\n",
         "  the signature of @main at returned.mlir:1 needs fp8e5m2\n",

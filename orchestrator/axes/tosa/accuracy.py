@@ -47,6 +47,13 @@ def is_exact(program: Program) -> bool:
     )
 
 
+def ignores_order(program: Program) -> bool:
+    """Return whether the result is the same in any order of the arithmetic, even where that overflows."""
+    names = [op.name.removeprefix("tosa.") for op in program.operators]
+    sums = (*_DOT_PRODUCTS, "matmul_t", "avg_pool2d_adaptive", "reduce_product", "resize", "fft2d", "rfft2d")
+    return is_exact(program) or (len(names) == 1 and names[0] not in sums)
+
+
 def rule_of(program: Program, inputs: Sequence[Array], *, is_close: bool) -> Rule | None:
     """Return the rule, or None if there is none. `is_close` says that the output is within our tolerances."""
     if len(program.operators) != 1 or len(program.outputs) != 1 or is_exact(program):

@@ -118,6 +118,11 @@ class Answer:
         if other := next((found for _, found in attached if found != target), None):
             cause = f"a nested module names the target {other}, so it was not validated against {target}"
             return f"{cause}\nhint: remove that module's tosa.target_env attribute"
+        if target.version == VERSIONS[0] and "tosa.reshape_block_scaled" in self.ops:
+            cause = f"the validator ignores tosa.reshape_block_scaled, which TOSA {VERSIONS[0]} lacks"
+            return (
+                f"{cause}\nhint: use a target of version {VERSIONS[-1]}, or leave the model out of `models`"
+            )
         return self._unchecked()
 
     def _unchecked(self) -> str | None:

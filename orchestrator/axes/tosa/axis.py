@@ -9,8 +9,15 @@ from pathlib import Path
 from orchestrator.axes.abilities import AskMachine, Findings, LearnedWitnesses, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tosa import operators, run_writes, targets, toolchains
-from orchestrator.axes.tosa.keys import KEYS, asks_for_whole_target, check_keys, executes
-from orchestrator.model import Ask, Cell, Evidence, Key, Outcome, Plan, Site, Witness
+from orchestrator.axes.tosa.keys import (
+    GIVE_INPUTS,
+    KEYS,
+    asks_for_whole_target,
+    check_keys,
+    executes,
+    runs_twice,
+)
+from orchestrator.model import Ask, Cell, Evidence, Key, Outcome, Plan, RunAgain, Site, Witness
 from orchestrator.support.text import listed
 
 
@@ -27,7 +34,7 @@ class TosaAxis:
         return str(targets.parse(value))
 
     def witness_names(self) -> Collection[str]:
-        return [*map(targets.witness_name, targets.PROFILES), *targets.rules(), *operators.OPERATORS]
+        return [*map(targets.witness_name, targets.PROFILES), *targets.rules(), *operators.names()]
 
     def check(self, cell: Cell) -> None:
         check_keys(cell, self._target(cell))
@@ -41,6 +48,20 @@ class TosaAxis:
 
             return inspect(cell, target, toolchain, outcome, ask)
 
+        def supply(before: Outcome, ask: Ask) -> Mapping[str, bytes]:
+            from orchestrator.axes.tosa.inspection import seeded_inputs
+
+            return seeded_inputs(cell, target, toolchain, before, ask)
+
+        def second_run(outcome: Outcome, ask: Ask, run_again: RunAgain) -> object:
+            from orchestrator.axes.tosa.second_run import follow_up
+
+            return follow_up(cell, target, outcome, ask, run_again)
+
+        if options.get(GIVE_INPUTS):
+            plan = replace(plan, supplies=(*plan.supplies, supply))
+        if runs_twice(cell):
+            plan = replace(plan, follow_ups={**plan.follow_ups, self.name: second_run})
         return replace(
             plan,
             image=replace(plan.image, tools=(*plan.image.tools, *toolchain.tools)),

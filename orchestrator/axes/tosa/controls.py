@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from orchestrator.axes.tosa.hints import split_hint
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.validator import Answers
+from orchestrator.errors import split_hint
 
 
 def _model(op: str, operands: int, element: str) -> Model:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -23,6 +23,7 @@ from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.tensors import Array
 from orchestrator.axes.tosa.toolchains import Toolchain
 from orchestrator.axes.tosa.vectors import Vectors, WrongVectors
+from orchestrator.errors import split_hint
 from orchestrator.model import Ask, Case, CaseStatus, Cell, Outcome
 
 # Seeded inputs are made in our own process, where the cell's `memory` limit does not apply.
@@ -65,21 +66,19 @@ class _Job:
         return kind.make(self.program.inputs[number], number)
 
 
-def execute(
-    cell: Cell,
-    target: Target,
-    toolchain: Toolchain,
-    accepted: Mapping[Model, Answer],
-    outcome: Outcome,
-    ask: Ask,
-) -> dict[Model, Case]:
-    vectors = Vectors(cell, outcome, accepted) if "vectors" in cell.settings.options else None
-    reference = ReferenceModel(
+def reference_for(cell: Cell, target: Target, toolchain: Toolchain, ask: Ask) -> ReferenceModel:
+    return ReferenceModel(
         toolchain=toolchain,
         ask=ask,
         level="NONE" if target.no_level else "EIGHTK",
-        wants_outputs=vectors is not None,
+        wants_outputs="vectors" in cell.settings.options,
     )
+
+
+def execute(
+    cell: Cell, reference: ReferenceModel, accepted: Mapping[Model, Answer], outcome: Outcome
+) -> dict[Model, Case]:
+    vectors = Vectors(cell, outcome, accepted) if "vectors" in cell.settings.options else None
     cases, jobs = {}, []
     for model, answer in accepted.items():
         try:
@@ -99,8 +98,33 @@ def execute(
     return cases
 
 
+def seeded_files(
+    reference: ReferenceModel, accepted: Mapping[Model, Answer], vectors: Vectors
+) -> dict[str, bytes]:
+    """Return input files for the models. One that cannot have any gets its verdict after `run`."""
+    jobs = []
+    for model, answer in accepted.items():
+        with suppress(NotExecutable):
+            jobs.append(_job(Program.of(model, answer), None))
+    files: dict[str, bytes] = {}
+    for result in defined_results(reference, {job.program: job.attempts for job in jobs}):
+        files |= vectors.input_files(result.program, result.inputs)
+    return files
+
+
+def defined_results(reference: ReferenceModel, work: Mapping[Program, Sequence[Attempt]]) -> list[Result]:
+    """Return the result of each program on the first of its sets of inputs that gives one."""
+    results = []
+    for program, runs in _run(reference, work).items():
+        if runs[-1].ending is Ending.RAN:
+            case = Case(name=program.model.name, status=CaseStatus.PASSED)
+            attempt = work[program][len(runs) - 1]
+            results.append(Result(program, attempt, runs[-1].outputs, case, is_seeded=False))
+    return results
+
+
 def _not_executed(model: Model, why: str) -> Case:
-    cause, hint = hints.split_hint(why)
+    cause, hint = split_hint(why)
     message = f"the model was not executed: {cause}\nhint: {hint or hints.NOT_EXECUTABLE}"
     return Case(name=model.name, status=CaseStatus.NOT_RUN, message=message)
 
@@ -125,7 +149,7 @@ def _run_once(reference: ReferenceModel, jobs: Sequence[_Job]) -> list[list[Run]
         for digest in sorted(distinct):
             locks.enter_context(known.setdefault(digest, _Shared()).lock)
         new = {digest: job for digest, job in distinct.items() if not known[digest].runs}
-        made = _run(reference, list(new.values()))
+        made = _run(reference, {job.program: job.attempts for job in new.values()})
         found = {
             digest: made[new[digest].program] if digest in new else known[digest].runs for digest in distinct
         }
@@ -135,11 +159,11 @@ def _run_once(reference: ReferenceModel, jobs: Sequence[_Job]) -> list[list[Run]
     return [found[digest] for digest in digests]
 
 
-def _run(reference: ReferenceModel, jobs: Sequence[_Job]) -> dict[Program, list[Run]]:
-    """Run each job on its first inputs, and on the other kinds only if that has no defined result."""
-    first = reference.run({job.program: job.attempts[:1] for job in jobs})
-    undefined = (job for job in jobs if first[job.program][0].ending is Ending.UNDEFINED)
-    later = reference.run({job.program: job.attempts[1:] for job in undefined if job.attempts[1:]})
+def _run(reference: ReferenceModel, work: Mapping[Program, Sequence[Attempt]]) -> dict[Program, list[Run]]:
+    """Run each program on its first inputs, and on the other kinds only if that has no defined result."""
+    first = reference.run({program: attempts[:1] for program, attempts in work.items() if attempts})
+    undefined = [program for program, runs in first.items() if runs[0].ending is Ending.UNDEFINED]
+    later = reference.run({program: work[program][1:] for program in undefined if work[program][1:]})
     return {program: runs + later.get(program, []) for program, runs in first.items()}
 
 

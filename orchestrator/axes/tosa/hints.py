@@ -25,12 +25,6 @@ _NEWER_SYNTAX = re.compile(rb"tosa\.\w+ [^\n{]*\b(?:axis|pad|stride|perms|roundi
 _OLDER_SYNTAX = re.compile(rb'"tosa\.const"\(\) *<?\{value =|quantization_info|new_shape =|double_round =')
 
 
-def split_hint(message: str) -> tuple[str, str]:
-    """Return the cause and the hint of a message. The hint may be empty."""
-    cause, _, hint = message.partition("\nhint: ")
-    return cause, hint
-
-
 def for_refusal(answer: Answer) -> str | None:
     dynamic = any("dimension cannot be dynamic" in error.message for error in answer.errors)
     return DYNAMIC_SHAPE if dynamic else None

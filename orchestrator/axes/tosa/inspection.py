@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from orchestrator.axes.tosa import batches, rejects
 from orchestrator.axes.tosa.answers import Answer
@@ -14,8 +15,11 @@ from orchestrator.axes.tosa.signatures import with_signatures_checked
 from orchestrator.axes.tosa.targets import Target
 from orchestrator.axes.tosa.toolchains import Toolchain
 from orchestrator.axes.tosa.validator import NoValidator, Validator
-from orchestrator.model import Ask, Case, Cell, Outcome
+from orchestrator.model import Ask, Case, CaseStatus, Cell, Outcome
 from orchestrator.support import globs
+
+if TYPE_CHECKING:
+    from orchestrator.axes.tosa.programs import Program
 
 
 @dataclass
@@ -37,14 +41,54 @@ class Report:
     needing: Mapping[str, int] = field(default_factory=dict)
     #: The result of running each accepted model on the reference model, if the cell asks for that.
     executed: dict[Model, Case] = field(default_factory=dict)
+    #: The program of each model that ran there and passed.
+    programs: dict[Model, Program] = field(default_factory=dict)
+    #: The models whose outputs were also judged on special inputs, and those for which `run` ignored them.
+    had_special_inputs: list[Model] = field(default_factory=list)
+    ignored_special_inputs: list[Model] = field(default_factory=list)
 
 
 def inspect(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome, ask: Ask) -> Report:
-    files = filter(globs.matcher(cell.settings.options["models"]), outcome.paths())
-    report = Report(toolchain, [model for file in files for model in models_in(outcome.files / file, file)])
+    report = Report(toolchain, _models(cell, outcome))
     if outcome.timed_out or not report.models:
         return report
-    validator = Validator(toolchain, ask, print_only=target)
+    if runnable := _check(report, cell, target, outcome, ask):
+        # Imported here, since they load numpy.
+        from orchestrator.axes.tosa.execution import execute, reference_for
+        from orchestrator.axes.tosa.programs import Program
+
+        cases = execute(cell, reference_for(cell, target, toolchain, ask), dict(runnable.values()), outcome)
+        for model, (version, answer) in runnable.items():
+            report.executed[model] = replace(cases[version], name=model.name)
+            if cases[version].status is CaseStatus.PASSED:
+                report.programs[model] = Program.of(version, answer)
+    return report
+
+
+def seeded_inputs(
+    cell: Cell, target: Target, toolchain: Toolchain, before: Outcome, ask: Ask
+) -> Mapping[str, bytes]:
+    """Return the input files of the models that have none. `before` holds the files that `run` will find."""
+    from orchestrator.axes.tosa.execution import reference_for, seeded_files
+    from orchestrator.axes.tosa.vectors import Vectors
+
+    models = _models(cell, before)
+    vectors = Vectors(cell, before, models)
+    report = Report(toolchain, [model for model in models if not vectors.has_inputs(model)])
+    runnable = _check(report, cell, target, before, ask) if report.models else {}
+    return seeded_files(reference_for(cell, target, toolchain, ask), dict(runnable.values()), vectors)
+
+
+def _models(cell: Cell, outcome: Outcome) -> list[Model]:
+    files = filter(globs.matcher(cell.settings.options["models"]), outcome.paths())
+    return [model for file in files for model in models_in(outcome.files / file, file)]
+
+
+def _check(
+    report: Report, cell: Cell, target: Target, outcome: Outcome, ask: Ask
+) -> dict[Model, tuple[Model, Answer]]:
+    """Validate the report's models, and return those that the cell executes, as `_runnable` does."""
+    validator = Validator(report.toolchain, ask, print_only=target)
     if cell.settings.options.get("pin_batch"):
         static = _pinned(report.models, cell, outcome, validator)
         report.models = [static.get(model, model) for model in report.models]
@@ -52,15 +96,9 @@ def inspect(cell: Cell, target: Target, toolchain: Toolchain, outcome: Outcome, 
         _validate(report, cell, target, validator)
     except NoValidator as error:
         report.no_validator = error
-    if toolchain.reference and report.accepted:
-        # Imported here, since it loads numpy.
-        from orchestrator.axes.tosa.execution import execute
-
-        runnable = _runnable(report.accepted, cell, target, outcome, validator)
-        cases = execute(cell, target, toolchain, dict(runnable.values()), outcome, ask)
-        for model, (version, _) in runnable.items():
-            report.executed[model] = replace(cases[version], name=model.name)
-    return report
+    if not (report.toolchain.reference and report.accepted):
+        return {}
+    return _runnable(report.accepted, cell, target, outcome, validator)
 
 
 def _pinned(

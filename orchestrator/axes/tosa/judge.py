@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
-from orchestrator.axes.tosa import operators, rejects, run_writes, toolchains
+from orchestrator.axes.tosa import coverage, operators, rejects, run_writes, toolchains
 from orchestrator.axes.tosa.cases import validation_case
-from orchestrator.axes.tosa.hints import split_hint
 from orchestrator.axes.tosa.inspection import Report
-from orchestrator.axes.tosa.keys import asks_for_whole_target
+from orchestrator.axes.tosa.keys import SPECIAL_INPUTS, asks_for_whole_target
 from orchestrator.axes.tosa.targets import PROFILES, Target, feature, witness_name
+from orchestrator.errors import split_hint
 from orchestrator.model import Case, CaseStatus, Cell, Evidence, Outcome, Verdict, Witness
+from orchestrator.results import details
 from orchestrator.support import globs
 from orchestrator.support.text import listed
 
@@ -90,7 +91,8 @@ def _judge_models(blank: Evidence, cell: Cell, target: Target, report: Report, o
     needing = report.needing
     stated = cell.settings.witness.get(AXIS, ())
     default = [Witness(witness_name(name)) for name in target.features] if asks_for_whole_target(cell) else []
-    counts = {witness.subject: _count(witness, report) for witness in (*default, *stated)}
+    used = {model.name: operators.used_by(answer.live) for model, answer in report.accepted.items()}
+    counts = {witness.subject: _count(witness, report, used) for witness in (*default, *stated)}
     doubts = _unchecked_models(cases)
     if unused := [feature(witness.name) for witness in default if not counts[witness.subject]]:
         doubts.append(_describe_unused(listed(unused)))
@@ -109,6 +111,8 @@ def _judge_models(blank: Evidence, cell: Cell, target: Target, report: Report, o
         witnesses=counts,
         counts={**needing, **dict(sorted(ops.items()))},
         cases=tuple(cases),
+        coverage=details.keep(coverage.of_cell(cell, target, used), outcome.evidence),
+        notes=_notes(report),
     ).with_features(cell.axes[AXIS], needing, [name for name, count in needing.items() if count])
 
 
@@ -132,9 +136,19 @@ def _unchecked_models(cases: Sequence[Case]) -> list[str]:
     return doubts
 
 
-def _count(witness: Witness, report: Report) -> int:
-    if witness.name in operators.OPERATORS:
-        return sum(operators.is_used(witness, answer.live) for answer in report.accepted.values())
+def _notes(report: Report) -> tuple[str, ...]:
+    if not report.ignored_special_inputs:
+        return ()
+    names = listed([model.name for model in report.ignored_special_inputs], most=_MOST_CASES_IN_A_REASON)
+    return (
+        f"`run` does not read the input files of {names}, so special inputs were not tested; "
+        f"{SPECIAL_INPUTS} = false saves the second run",
+    )
+
+
+def _count(witness: Witness, report: Report, used: Mapping[str, Set[str]]) -> int:
+    if operators.is_operator(witness.name):
+        return sum(operators.is_used(witness, names) for names in used.values())
     return report.needing.get(feature(witness.name), 0)
 
 
@@ -148,7 +162,7 @@ def _describe_unused(names: str) -> str:
 
 def _describe_unmet(witness: Witness, count: int) -> str:
     models = "1 model needs" if count == 1 else f"{count} models need"
-    if witness.name in operators.OPERATORS:
+    if operators.is_operator(witness.name):
         hint = (
             "add a model whose result depends on it" if witness.is_positive else "take it out of the models"
         )
@@ -170,6 +184,8 @@ def _summary_parts(cell: Cell, target: Target, report: Report) -> Iterator[str]:
     if report.toolchain.reference:
         good = sum(case.status is CaseStatus.PASSED for case in report.executed.values())
         yield f"{good} {'matched the reference model' if 'vectors' in cell.settings.options else 'executed'}"
+    if report.had_special_inputs:
+        yield f"{len(report.had_special_inputs)} also ran on special inputs"
     for name, count in report.needing.items():
         # The count of a target's only profile would repeat that of the accepted models.
         if target.profiles != {name}:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from orchestrator.axes.tosa import operators, rejects, run_writes, toolchains
+from orchestrator.axes.tosa import coverage, operators, rejects, run_writes, toolchains
 from orchestrator.axes.tosa.targets import Target, feature
 from orchestrator.errors import SettingError, UsageError, suggest
 from orchestrator.model import Cell, Key, Witness
 from orchestrator.support import globs, values
 
+GIVE_INPUTS, SPECIAL_INPUTS = "give_inputs", "special_inputs"
 _BOUNDS = ("rtol", "atol")
 
 
@@ -88,6 +89,22 @@ KEYS = (
         doc="How far an output may differ from the reference model's: { rtol = ..., atol = ... }.",
     ),
     Key(
+        name=GIVE_INPUTS,
+        parse=values.flag,
+        doc="Before `run` starts, write seeded inputs into `vectors` for each model that has no input files.",
+    ),
+    Key(
+        name=SPECIAL_INPUTS,
+        parse=values.flag,
+        doc="Start `run` a second time, with infinities, NaNs and the ends of each type in its input files. "
+        "The default is true where `run` writes the outputs in `vectors`.",
+    ),
+    Key(
+        name=coverage.MUST_USE,
+        parse=coverage.parse_must_use,
+        doc="Globs of OPERATOR:TYPE that the suite's models must use between them.",
+    ),
+    Key(
         name=run_writes.KEY,
         parse=run_writes.parse,
         doc='What `run` must write: "models", "outputs", both or []. Older files of those kinds are removed '
@@ -100,12 +117,17 @@ def executes(cell: Cell) -> bool:
     return bool(cell.settings.options.get("execute")) or "vectors" in cell.settings.options
 
 
+def runs_twice(cell: Cell) -> bool:
+    is_wanted: bool = cell.settings.options.get(SPECIAL_INPUTS, True)
+    return is_wanted and run_writes.OUTPUTS in run_writes.kinds_of(cell)
+
+
 def asks_for_whole_target(cell: Cell) -> bool:
     """Return whether the default witness applies. A list of only operators adds to it."""
     stated = cell.settings.witness.get("tosa")
     if stated is None:
         return True
-    return bool(stated) and all(witness.name in operators.OPERATORS for witness in stated)
+    return bool(stated) and all(operators.is_operator(witness.name) for witness in stated)
 
 
 def _check_type(witness: Witness) -> None:
@@ -120,7 +142,7 @@ def check_keys(cell: Cell, target: Target) -> None:
     if all(map(globs.excludes, options.get("models", ()))):
         raise SettingError("models", f"{cell.id} has no models to validate", 'add models = "models/*.mlir"')
     for witness in cell.settings.witness.get("tosa", ()):
-        if witness.name in operators.OPERATORS:
+        if operators.is_operator(witness.name):
             _check_type(witness)
             continue
         if witness.scope:
@@ -143,3 +165,11 @@ def check_keys(cell: Cell, target: Target) -> None:
         cause = f"{cell.id} has a tolerance, but no outputs to compare"
         raise SettingError("tolerance", cause, 'add vectors = "FOLDER", or remove tolerance')
     run_writes.check(cell)
+    written = run_writes.kinds_of(cell)
+    for key in (GIVE_INPUTS, SPECIAL_INPUTS):
+        if options.get(key) and run_writes.OUTPUTS not in written:
+            cause = f"{cell.id} has no `run` that writes into `vectors`, so nothing would read the inputs"
+            raise SettingError(key, cause, f"add `run` and `vectors`, or remove {key}")
+    if options.get(GIVE_INPUTS) and run_writes.MODELS in written:
+        cause = "`run` writes the models, so their inputs cannot be made before it starts"
+        raise SettingError(GIVE_INPUTS, cause, "write the models in `build`, and only the outputs in `run`")

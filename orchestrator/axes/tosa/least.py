@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import replace
 
 from orchestrator.axes.tosa import hints, toolchains
@@ -12,9 +12,9 @@ from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.signatures import with_signatures_checked
 from orchestrator.axes.tosa.targets import LEVEL, PROFILES, VERSIONS, Target
 from orchestrator.axes.tosa.validator import Questions, Validator
-from orchestrator.errors import BrokenError, UsageError
+from orchestrator.errors import BrokenError, UsageError, split_hint
 
-_SMALLEST = [Target(VERSIONS[0], frozenset([profile])) for profile in PROFILES]
+SMALLEST = [Target(VERSIONS[0], frozenset([profile])) for profile in PROFILES]
 _SCAN_ONLY_TOSA = "scan a model that has only TOSA ops, and names no target in a nested module"
 
 
@@ -24,8 +24,8 @@ class Search:
     def __init__(self, validator: Validator, toolchain: str, models: Sequence[Model]) -> None:
         self._validator, self._toolchain, self._models = validator, toolchain, list(models)
         self._answers: dict[tuple[Model, Target], Answer] = {}
-        controls = Controls(_SMALLEST[0])
-        self._validate(dict.fromkeys(_SMALLEST, models), controls.questions)
+        controls = Controls(SMALLEST[0])
+        self._validate(dict.fromkeys(SMALLEST, models), controls.questions)
         if fault := controls.fault(self._answers):
             raise UsageError(f"{toolchain} {fault}", f'try --toolchain "{toolchains.DEFAULT}"')
 
@@ -39,20 +39,21 @@ class Search:
     def least(self, models: Sequence[Model]) -> list[Target]:
         """Return every target that accepts the models and has nothing to spare, the simplest first."""
         accepting: list[Target] = []
-        tried, candidates = set(_SMALLEST), _SMALLEST
+        tried, candidates = set(SMALLEST), SMALLEST
         while candidates:
             if new := [target for target in candidates if (models[0], target) not in self._answers]:
                 self._validate(dict.fromkeys(new, self._models))
             refusals = {target: self._first_refusal(models, target) for target in candidates}
             accepting += [target for target, refusal in refusals.items() if not refusal]
-            grown = {
-                g for target, refusal in refusals.items() if refusal for g in self._grown(target, refusal)
-            }
+            larger: set[Target] = set()
+            for target, refusal in refusals.items():
+                if refusal:
+                    larger.update(grown(target, refusal, self._validator.known))
             candidates = sorted(
-                (target for target in grown - tried if not any(_within(a, target) for a in accepting)),
+                (target for target in larger - tried if not any(a.is_within(target) for a in accepting)),
                 key=_size,
             )
-            tried |= grown
+            tried |= larger
         if not accepting:
             last = next(filter(None, refusals.values()))
             hint = (
@@ -61,8 +62,7 @@ class Search:
                 else "convert the model to types and shapes that TOSA supports"
             )
             raise UsageError(f"no target accepts the model: {last.errors[0]}", hint)
-        least = [t for t in accepting if not any(other != t and _within(other, t) for other in accepting)]
-        return sorted(least, key=_size)
+        return without_spare(accepting)
 
     def _validate(self, *questions: Questions) -> None:
         self._answers |= with_signatures_checked(self._validator, self._validator.validate(*questions))
@@ -79,29 +79,27 @@ class Search:
                 cause = f"{self._toolchain} cannot read {answer.errors[0]}"
                 raise UsageError(cause, hint.replace("toolchain = ", "--toolchain "))
             if doubt := answer.doubt(target):
-                raise UsageError(f"{model.name}: {hints.split_hint(doubt)[0]}", _SCAN_ONLY_TOSA)
+                raise UsageError(f"{model.name}: {split_hint(doubt)[0]}", _SCAN_ONLY_TOSA)
         return None
 
-    def _grown(self, target: Target, refusal: Answer) -> Iterator[Target]:
-        """Yield the targets that have one more of the things that the refusal names."""
-        lacks = refusal.errors[0].lacks
-        for profile in lacks.intersection(PROFILES):
-            yield replace(target, profiles=target.profiles | {profile})
-        for extension in lacks & self._validator.known:
-            yield replace(target, extensions=target.extensions | {extension}).completed()
-        if VERSIONS[-1] in lacks:
-            yield replace(target, version=VERSIONS[-1])
-        if LEVEL in lacks:
-            yield replace(target, no_level=True)
+
+def grown(target: Target, refusal: Answer, known: Set[str]) -> Iterator[Target]:
+    """Yield the targets that have one more of the things that the refusal names."""
+    lacks = refusal.errors[0].lacks
+    for profile in lacks.intersection(PROFILES):
+        yield replace(target, profiles=target.profiles | {profile})
+    for extension in lacks & known:
+        yield replace(target, extensions=target.extensions | {extension}).completed()
+    if VERSIONS[-1] in lacks:
+        yield replace(target, version=VERSIONS[-1])
+    if LEVEL in lacks:
+        yield replace(target, no_level=True)
 
 
-def _within(small: Target, large: Target) -> bool:
-    return (
-        VERSIONS.index(small.version) <= VERSIONS.index(large.version)
-        and small.profiles <= large.profiles
-        and small.extensions <= large.extensions
-        and small.no_level <= large.no_level
-    )
+def without_spare(accepting: Collection[Target]) -> list[Target]:
+    """Return the targets that hold none of the others, the simplest first."""
+    least = [t for t in accepting if not any(other != t and other.is_within(t) for other in accepting)]
+    return sorted(least, key=_size)
 
 
 def _size(target: Target) -> tuple[int, bool, int, bool, str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from orchestrator.axes.tosa import accuracy
 from orchestrator.axes.tosa.comparing import EXACT, difference
-from orchestrator.axes.tosa.keys import Tolerance
+from orchestrator.axes.tosa.keys import GIVE_INPUTS, Tolerance
 from orchestrator.axes.tosa.models import Model
 from orchestrator.axes.tosa.programs import Program
 from orchestrator.axes.tosa.reference import Attempt, ReferenceModel
@@ -35,7 +35,12 @@ class Result:
 
 
 def match(
-    results: Sequence[Result], vectors: Vectors, stated: Tolerance | None, reference: ReferenceModel
+    results: Sequence[Result],
+    vectors: Vectors,
+    stated: Tolerance | None,
+    reference: ReferenceModel,
+    *,
+    keeps_files: bool = True,
 ) -> dict[Model, Case]:
     """Return the case of each model, now that its outputs have been judged."""
     cases: dict[Model, Case] = {}
@@ -45,16 +50,22 @@ def match(
         try:
             theirs = vectors.outputs(program)
         except WrongVectors as error:
-            cases[program.model] = _case(result, [str(error)], vectors)
+            cases[program.model] = _case(result, [str(error)])
             continue
         faults = _differences(result, theirs, vectors, stated)
         inputs = result.inputs
         if stated is None and (rule := accuracy.rule_of(program, inputs, is_close=not faults)):
             checks[result] = Check(program=program, inputs=inputs, output=theirs[0], rule=rule)
         else:
-            cases[program.model] = _case(result, faults, vectors)
+            cases[program.model] = _case(result, faults)
     for result, ruling in zip(checks, verify(reference, list(checks.values())), strict=True):
         cases[result.program.model] = _ruled_case(result, ruling, vectors)
+    for result in results:
+        case = cases[result.program.model]
+        if keeps_files and case.status is CaseStatus.FAILED:
+            kept = vectors.keep(result.program, result.inputs, result.outputs)
+            saved = f"the inputs and the reference model's outputs are saved in the cell's folder, in {kept}"
+            cases[result.program.model] = replace(case, message=f"{case.message}\n{saved}")
     return cases
 
 
@@ -80,16 +91,14 @@ def _ruled_case(result: Result, ruling: Ruling, vectors: Vectors) -> Case:
         message = f"tosa_verify could not apply {rule} ({ruling.said})\nhint: {_OWN_TOLERANCE}"
         return replace(result.case, status=CaseStatus.NOT_RUN, message=message)
     fault = f"{vectors.name_of_output(result.program, 0)} breaks {rule}: {ruling.said}"
-    return _case(result, [fault, _OWN_TOLERANCE], vectors)
+    return _case(result, [fault, _OWN_TOLERANCE])
 
 
-def _case(result: Result, faults: Sequence[str], vectors: Vectors) -> Case:
-    """Fail the case if there are faults, and then save what the reference model was given and computed."""
+def _case(result: Result, faults: Sequence[str]) -> Case:
     if not faults:
         return result.case
     lines = list(faults)
     if result.is_seeded and result.program.inputs:
         lines.append(f"the model has no input files, so it ran on seeded {result.attempt.name}")
-    kept = vectors.keep(result.program, result.inputs, result.outputs)
-    lines.append(f"the inputs and the reference model's outputs are saved in the cell's folder, in {kept}")
+        lines.append(f"{GIVE_INPUTS} = true writes those into the model's folder before `run` starts")
     return replace(result.case, status=CaseStatus.FAILED, message="\n".join(lines))

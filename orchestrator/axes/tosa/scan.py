@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.axes.abilities import Findings, ScanContext
-from orchestrator.axes.tosa import hints, toolchains
+from orchestrator.axes.tosa import batches, hints, toolchains
 from orchestrator.axes.tosa.least import Search
 from orchestrator.axes.tosa.models import Model, models_in
 from orchestrator.axes.tosa.targets import Target
@@ -25,29 +25,49 @@ def scan(files: Sequence[Path], context: ScanContext) -> Findings:
     models = [model for path in dict.fromkeys(files) for model in models_in(path, str(path))]
     ask = context.asker(Image(base="debian:trixie-slim", tools=toolchain.tools))
     try:
-        search = Search(Validator(toolchain, ask), toolchain.name, models)
+        validator = Validator(toolchain, ask)
+        pinned = batches.pinned(models, lambda model, argument: 1, validator)
+        search = Search(validator, toolchain.name, [*models, *pinned.values()])
     except NoValidator as error:
         elsewhere = error.missing and context.site.in_container
         hint = "give --toolchain the path of an mlir-opt or a tosa-opt"
         hint = "to use a program that is installed on this machine, add --runtime host" if elsewhere else hint
         raise UsageError(f"{toolchain.name} is not a TOSA validator: it said {error}", hint) from None
-    least, errors = {}, []
-    for model in models:
+    found, faults = {}, {}
+    for model in (*models, *pinned.values()):
         try:
-            least[model] = search.least([model])
+            found[model] = search.least([model])
         except ProofmatrixError as error:
-            errors.append(error)
+            faults[model] = error
             search.leave_out(model)
-    return replace(_findings(search, least, toolchain.name, whole=not errors), errors=errors)
+    # The key applies to a whole suite, so if one model needs it, all are given as they are with it.
+    needs_pin = any(model in faults and static in found for model, static in pinned.items())
+    chosen = [pinned.get(model, model) for model in models] if needs_pin else models
+    errors = [faults[model] for model in chosen if model in faults]
+    least = {model: found[model] for model in chosen if model in found}
+    if_pinned = {model: found[static][0] for model, static in pinned.items() if static in found}
+    findings = _findings(search, least, if_pinned, toolchain.name, whole=not errors)
+    if needs_pin:
+        text = f"{findings.text}\npin_batch = true   # in the suite; no target accepts the batch as it is"
+        findings = Findings(text, {**findings.data, "pin_batch": True})
+    return replace(findings, errors=errors)
 
 
 def _findings(
-    search: Search, least: Mapping[Model, Sequence[Target]], toolchain: str, *, whole: bool
+    search: Search,
+    least: Mapping[Model, Sequence[Target]],
+    if_pinned: Mapping[Model, Target],
+    toolchain: str,
+    *,
+    whole: bool,
 ) -> Findings:
     if not least:
         return Findings("", {})
     together = list(map(str, search.least(list(least))))
     rows = [_row(search, model, found) for model, found in least.items()]
+    for model, row in zip(least, rows, strict=True):
+        if model in if_pinned:
+            row["with_pin_batch"] = str(if_pinned[model])
     lines = [line for model, row in zip(least, rows, strict=True) for line in _lines(model, row)]
     if len(least) > 1:
         lines.append(f"{'all' if whole else 'all of these'}: {' or '.join(together)}")
@@ -79,5 +99,7 @@ def _lines(model: Model, row: Mapping[str, Any]) -> Iterator[str]:
     yield f"{model.name}: {' or '.join([row['target'], *row['alternatives']])}"
     for extension, need in row["needs"].items():
         yield f"  {need['op']} at {need['place']} needs {extension}"
+    if "with_pin_batch" in row:
+        yield f"  with pin_batch = true: {row['with_pin_batch']}"
     if "hint" in row:
         yield f"  hint: {row['hint']}"

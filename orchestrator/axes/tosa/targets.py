@@ -63,6 +63,14 @@ class Target:
         """Return the profiles and then the extensions, in the order of the target's id."""
         return [*(profile for profile in PROFILES if profile in self.profiles), *sorted(self.extensions)]
 
+    def is_within(self, other: Target) -> bool:
+        return (
+            VERSIONS.index(self.version) <= VERSIONS.index(other.version)
+            and self.profiles <= other.profiles
+            and self.extensions <= other.extensions
+            and self.no_level <= other.no_level
+        )
+
     def without(self, feature: str) -> Target:
         """Return the target without a profile or extension. A profile takes its own extensions with it."""
         profiles = self.profiles - {feature}
@@ -84,6 +92,11 @@ class Target:
             if self.profiles.isdisjoint(rule.profiles):
                 return f"{extension} needs the {' or '.join(rule.profiles)} profile"
         return None
+
+
+def largest() -> Target:
+    """Return the target that has every profile and extension."""
+    return Target(VERSIONS[-1], frozenset(PROFILES), frozenset(rules()))
 
 
 @cache

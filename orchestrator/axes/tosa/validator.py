@@ -25,6 +25,8 @@ Questions = Mapping[Target, Sequence[Model]]
 Answers = Mapping[tuple[Model, Target], Answer]
 
 _BATCH_BYTES = 8 << 20
+# The tool counts the lines of the whole file again for each chunk.
+_MOST_IN_A_BATCH = 200
 _ALWAYS = "-mlir-print-op-on-diagnostic=false -mlir-disable-threading"
 _GENERIC = "-mlir-print-op-generic -mlir-print-debuginfo -mlir-print-local-scope"
 _PRINTING = f"{_GENERIC} -mlir-elide-elementsattrs-if-larger=16 -mlir-elide-resource-strings-if-larger=16"
@@ -172,7 +174,7 @@ def _batches(models: Sequence[Model]) -> list[list[Model]]:
     batches = [[model] for model in models if not model.is_text]
     room = 0
     for model in (model for model in models if model.is_text):
-        if len(model.content) >= room:
+        if len(model.content) >= room or len(batches[-1]) == _MOST_IN_A_BATCH:
             batches.append([])
             room = _BATCH_BYTES
         batches[-1].append(model)

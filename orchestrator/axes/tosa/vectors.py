@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from orchestrator.axes.tosa import run_writes
@@ -38,7 +38,7 @@ class Vectors:
             raise WrongVectors(
                 f"{folder} would hold the vectors of {others[0]} too\nhint: rename one of the models"
             )
-        if not any(name.lower().startswith("input") for name in self._names[folder]):
+        if not self.has_inputs(program.model):
             return None
         inputs = self._read_all(folder, "input", program.inputs)
         for number, (array, tensor) in enumerate(zip(inputs, program.inputs, strict=True)):
@@ -48,6 +48,28 @@ class Vectors:
                     cause = f"has values outside {least} to {greatest}, the range of {tensor.name}"
                     raise WrongVectors(f"{folder}/input-{number}.npy {cause}")
         return inputs
+
+    def has_inputs(self, model: Model) -> bool:
+        return any(name.lower().startswith("input") for name in self._names[self._folder_of(model)])
+
+    def had_inputs_before_run(self, program: Program) -> bool:
+        return f"{self._folder_of(program.model)}/input-0.npy" in self._outcome.already_there
+
+    def input_files(self, program: Program, inputs: Sequence[Array]) -> dict[str, bytes]:
+        """Return the path and the content of each file that would hold these inputs."""
+        folder, files = self._folder_of(program.model), {}
+        for number, tensor in enumerate(program.inputs):
+            files[f"{folder}/input-{number}.npy"] = tensor.file_of(inputs[number])
+        return files
+
+    def output_files(self, program: Program) -> dict[str, bytes]:
+        paths = [self.name_of_output(program, number) for number in range(len(program.outputs))]
+        return {path: (self._outcome.files / path).read_bytes() for path in paths}
+
+    def holds(self, files: Mapping[str, bytes]) -> bool:
+        """Return whether each of these files is there, with exactly this content."""
+        found = {self._outcome.files / path: content for path, content in files.items()}
+        return all(path.is_file() and path.read_bytes() == content for path, content in found.items())
 
     def batch(self, model: Model, argument: int) -> int:
         """Return the first dimension of an input file, or 1. A faulty file is reported when it is used."""

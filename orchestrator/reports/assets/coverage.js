@@ -44,7 +44,42 @@ function unitRows(units, search, cellsBySlug) {
   return [el("div", { class: "scroll" }, el("table", { class: "grid dense" }, head, body)), more];
 }
 
+function gridPlace(name, place, cellsBySlug) {
+  if (!place) return el("td", {});
+  if (!place.count) return el("td", {}, place.missing ? badge("failed", "required") : quiet("unused"));
+  const look = place.passed ? "passed" : "unproven";
+  const mark = badge(look, place.passed ? `${place.count}` : `${place.count}, not passed`);
+  return el("td", {}, tile(cellsBySlug.get(place.slug), look, `${name} is used by ${place.users}`, mark));
+}
+
+// A grid is drawn when it is opened, since a suite may have many and each has hundreds of places.
+function unitGrid(units, grid, cellsBySlug) {
+  const holder = el("div", { class: "scroll" });
+  const drawLine = ({ name, places }) => {
+    const drawn = places.map((place, n) => gridPlace(`${name}:${grid.columns[n]}`, place, cellsBySlug));
+    const users = [...new Set(places.map((place) => place?.users).filter(Boolean))].join("; ");
+    return el("tr", {}, el("th", { scope: "row" }, name), drawn, el("td", { class: "quiet" }, users));
+  };
+  const toggle = () => {
+    if (holder.firstChild) return;
+    const headings = [units.noun, ...grid.columns, "used by"].map((text) => el("th", { scope: "col" }, text));
+    const body = el("tbody", { keydown: moveWithinTable, focusin: keepOneTabStop }, grid.lines.map(drawLine));
+    body.querySelector(".tile")?.setAttribute("tabindex", 0);
+    holder.append(el("table", { class: "grid dense" }, el("thead", {}, el("tr", {}, headings)), body));
+  };
+  return el("details", { toggle }, el("summary", {}, grid.value, quiet(` ${grid.headline}`)), holder);
+}
+
+function gridCard(units, cellsBySlug) {
+  const title = el("h2", {}, units.suite, quiet(` by ${units.axis}: ${units.headline}`));
+  const note = el("p", { class: "note quiet" }, "A number counts the tests that use it. A blank is not allowed there.");
+  const grids = units.grids.map((grid) => unitGrid(units, grid, cellsBySlug));
+  grids[0].open = true;
+  return el("section", { class: "wide units" }, title, note, grids);
+}
+
 function unitCard(units, cellsBySlug) {
+  if (units.grids.length) return gridCard(units, cellsBySlug);
   const key = `${units.suite} ${units.axis}`;
   const label = `Search the ${units.noun}s of ${units.suite} by name`;
   const holder = el("div", {});
