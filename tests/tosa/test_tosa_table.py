@@ -53,8 +53,7 @@ def ran(shared_docker_project):
 def test_the_gate_blocks_on_what_no_live_code_uses(ran):
     output = ran.call("gate", expect=1)
     for name, (_, words) in MUST_USE.items():
-        lines = [line for line in output.splitlines() if re.search(rf"uncovered +{name}\b", line)]
-        assert bool(lines) == bool(words), output
+        assert (f"blocks: {name}: uncovered" in output) == bool(words), output
         assert not words or words in output
 
 

@@ -66,7 +66,7 @@ class _Recipe:
         """Return the most telling values first, since a small tensor holds only those."""
         import ml_dtypes
 
-        limits = ml_dtypes.finfo(element.dtype)
+        limits = ml_dtypes.finfo(element.dtype)  # type: ignore[no-untyped-call]
         tiny, normal = float(limits.smallest_subnormal), float(limits.smallest_normal)
         greatest = float(limits.max)
         values = [math.inf, math.nan, -math.inf, -0.0, tiny, greatest, -greatest, 0.0, tiny - normal, normal]
