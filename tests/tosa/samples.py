@@ -36,6 +36,8 @@ SCALE = "tosa.apply_scale %x, %x, %0 {rounding_mode = DOUBLE_ROUND} : (T, T, ten
 EXTERNAL = "func.func private @e(tensor<4xf32>) -> tensor<4xf32>\n"
 SHAPE = "tosa.const_shape {values = dense<1> : tensor<1xindex>} : () -> !tosa.shape<1>"
 F32, BF16 = function(ABS), function(ABS, element="bf16")
+# A back end for this model can be `cp`.
+IDENTITY = function("tosa.identity %x : (T) -> T")
 HALF, DYNAMIC = function(ABS, element="bf16", name="half"), F32.replace("<4x", "<?x")
 REJECT, MLIR = 'rejects = "*/*"', 'toolchain = "mlir-22"'
 # Deep enough to overflow the parser's stack.

@@ -25,6 +25,7 @@ from tests.tosa.samples import (
     EXTERNAL,
     F32,
     HALF,
+    IDENTITY,
     MLIR,
     REAL,
     REJECT,
@@ -279,6 +280,7 @@ def test_the_projects_own_targets_pass(examples):
     assert examples.junit()["tosa-models(1.0+INT+int16)"]["witness.int16"] == "1"
     examples.run("tosa-models", "block-scaled")
     assert [cell["verdict"] for cell in examples.junit().values()] == ["passed"] * 14
+    assert examples.call("coverage", expect=0).count(", at tosa ") == 14
 
 
 def test_a_target_beyond_the_tool_is_unavailable(examples):
@@ -303,7 +305,7 @@ def test_a_flatbuffer_that_run_made_is_validated(docker_project):
 
 
 def test_a_cell_on_a_chip_does_not_take_outputs_that_it_did_not_compute(tier_project):
-    tier_project.write("m.mlir", F32)
+    tier_project.write("m.mlir", IDENTITY)
     for name in ("vectors/m/input-0.npy", "vectors/m/output-0.npy"):
         tier_project.write(name, "").write_bytes(npy(np.ones(4, np.float32)))
     tier_project.matrix("""

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.tosa.samples import F32, npy
+from tests.tosa.samples import IDENTITY, npy
 
 OUTPUT, VECTORS = "v/m/output-0.npy", "vectors = 'v'\n"
 COMPUTE = f"cp v/m/input-0.npy {OUTPUT}"
@@ -26,8 +26,8 @@ SUITES = {
 @pytest.fixture(scope="module")
 def ran(shared_docker_project):
     project = shared_docker_project
-    project.write("m.mlir", F32)
-    project.write("source", F32)
+    project.write("m.mlir", IDENTITY)
+    project.write("source", IDENTITY)
     for name in ("v/m/input-0.npy", OUTPUT):
         project.write(name, "").write_bytes(npy(np.ones(4, np.float32)))
     project.matrix(
