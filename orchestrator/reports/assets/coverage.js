@@ -44,7 +44,7 @@ function unitRows(units, search, cellsBySlug) {
   return [el("div", { class: "scroll" }, el("table", { class: "grid dense" }, head, body)), more];
 }
 
-function gridPlace(name, place, cellsBySlug) {
+function unitPlace(name, place, cellsBySlug) {
   if (!place) return el("td", {});
   if (!place.count) return el("td", {}, place.missing ? badge("failed", "required") : quiet("unused"));
   const look = place.passed ? "passed" : "unproven";
@@ -56,7 +56,7 @@ function gridPlace(name, place, cellsBySlug) {
 function unitGrid(units, grid, cellsBySlug) {
   const holder = el("div", { class: "scroll" });
   const drawLine = ({ name, places }) => {
-    const drawn = places.map((place, n) => gridPlace(`${name}:${grid.columns[n]}`, place, cellsBySlug));
+    const drawn = places.map((place, n) => unitPlace(`${name}:${grid.columns[n]}`, place, cellsBySlug));
     const users = [...new Set(places.map((place) => place?.users).filter(Boolean))].join("; ");
     return el("tr", {}, el("th", { scope: "row" }, name), drawn, el("td", { class: "quiet" }, users));
   };
@@ -70,7 +70,7 @@ function unitGrid(units, grid, cellsBySlug) {
   return el("details", { toggle }, el("summary", {}, grid.value, quiet(` ${grid.headline}`)), holder);
 }
 
-function gridCard(units, cellsBySlug) {
+function unitGridsCard(units, cellsBySlug) {
   const title = el("h2", {}, units.suite, quiet(` by ${units.axis}: ${units.headline}`));
   const note = el("p", { class: "note quiet" }, "A number counts the tests that use it. A blank is not allowed there.");
   const grids = units.grids.map((grid) => unitGrid(units, grid, cellsBySlug));
@@ -79,7 +79,7 @@ function gridCard(units, cellsBySlug) {
 }
 
 function unitCard(units, cellsBySlug) {
-  if (units.grids.length) return gridCard(units, cellsBySlug);
+  if (units.grids.length) return unitGridsCard(units, cellsBySlug);
   const key = `${units.suite} ${units.axis}`;
   const label = `Search the ${units.noun}s of ${units.suite} by name`;
   const holder = el("div", {});
