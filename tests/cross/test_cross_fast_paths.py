@@ -63,7 +63,7 @@ def test_random_instructions_are_counted_alike(runs):
     architecture, sections = runs
     for chip in TRIALS[architecture]:
         assert "*total" in sections[f"fast {chip} counts"]
-        assert sections[f"fast {chip} counts"] == sections[f"plain {chip} counts"]
+        assert sections[f"fast {chip} counts"].strip() == sections[f"plain {chip} counts"].strip()
 
 
 def test_branches_see_changes_to_their_targets(runs):

@@ -69,6 +69,13 @@ static void convert(Path *path)
     copy(R, N);
 }
 
+/* `detail` is the rounding. This raises no flag. */
+static void round_to_integral(Path *path)
+{
+    op2_imm(path->op->lane == 4 ? VROUNDPS : VROUNDPD, R, N, path->op->detail | QUIETLY);
+    compare_floats(path->op->lane, T0, N, N, IS_ORDERED);
+}
+
 static void from_integer(Path *path)
 {
     const Operation *op = path->op;
@@ -116,7 +123,8 @@ static void to_integer(Path *path)
 
 #define ROUNDED(function, singles, doubles, how) \
     { .compute = function, .opcodes = FLOATS(singles, doubles), .check = how, .can_be_inexact = true, .least_lane = 4 }
-#define COMPARISON(what) { .compute = compare, .relation = what, .check = NO_NANS, .least_lane = 4 }
+#define UNROUNDED .check = NO_NANS, .ignores_rounding = true, .least_lane = 4
+#define COMPARISON(what) { .compute = compare, .relation = what, UNROUNDED }
 
 const Action FLOAT_ADD = ROUNDED(binary, VADDPS, VADDPD, SUM);
 const Action FLOAT_SUBTRACT = ROUNDED(binary, VSUBPS, VSUBPD, SUM);
@@ -129,14 +137,15 @@ const Action FUSED_ADD = ROUNDED(fused, VFMADD231PS, VFMADD231PD, PRODUCT);
 const Action FUSED_SUBTRACT = ROUNDED(fused, VFMSUB231PS, VFMSUB231PD, PRODUCT);
 const Action FUSED_NEGATED_ADD = ROUNDED(fused, VFNMADD231PS, VFNMADD231PD, PRODUCT);
 const Action FUSED_NEGATED_SUBTRACT = ROUNDED(fused, VFNMSUB231PS, VFNMSUB231PD, PRODUCT);
-const Action FLOAT_MINIMUM = { .compute = float_extreme, .opcodes = FLOATS(VMINPS, VMINPD), .check = NO_NANS, .least_lane = 4 };
-const Action FLOAT_MAXIMUM = { .compute = float_extreme, .opcodes = FLOATS(VMAXPS, VMAXPD), .check = NO_NANS, .least_lane = 4 };
+const Action FLOAT_MINIMUM = { .compute = float_extreme, .opcodes = FLOATS(VMINPS, VMINPD), UNROUNDED };
+const Action FLOAT_MAXIMUM = { .compute = float_extreme, .opcodes = FLOATS(VMAXPS, VMAXPD), UNROUNDED };
 const Action FLOAT_EQUAL = COMPARISON(IS_EQUAL);
 const Action FLOAT_NOT_EQUAL = COMPARISON(IS_NOT_EQUAL);
 const Action FLOAT_LESS = COMPARISON(IS_LESS);
 const Action FLOAT_LESS_OR_EQUAL = COMPARISON(IS_LESS_OR_EQUAL);
-const Action FLOAT_ORDER = { .compute = order, .check = NO_NANS, .least_lane = 4 };
-const Action FLOAT_WIDEN = { .compute = convert, .check = LIKE_N, .least_lane = 4 };
+const Action FLOAT_ORDER = { .compute = order, UNROUNDED };
+const Action FLOAT_WIDEN = { .compute = convert, .check = LIKE_N, .ignores_rounding = true, .least_lane = 4 };
 const Action FLOAT_NARROW = { .compute = convert, .check = LIKE_N, .can_be_inexact = true, .least_lane = 4 };
+const Action FLOAT_ROUND = { .compute = round_to_integral, .check = BY_ITSELF, .least_lane = 4 };
 const Action FROM_INTEGER = { .compute = from_integer, .check = BY_ITSELF, .can_be_inexact = true, .least_lane = 4 };
 const Action TO_INTEGER = { .compute = to_integer, .check = BY_ITSELF, .can_be_inexact = true, .least_lane = 4 };

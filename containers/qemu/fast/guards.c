@@ -8,6 +8,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "qemu/osdep.h"
+#include "qemu/bswap.h"
 #include "writer.h"
 
 /* The top 32 bits of numbers in a format, as a lane holds them. */
@@ -24,6 +25,7 @@ static const Format DOUBLE = { .least_normal = 0x00100000, .too_large = 0x7ff000
 
 /* The bits of a single that a half lacks, and their value halfway between two halves. */
 enum { BEYOND_HALF = 0x1fff, HALFWAY = 0x1000 };
+enum { QUARTER_OF_EXPONENTS = 1 << 29 };
 
 static const Format *format_of(const Operand *operand, int lane)
 {
@@ -36,14 +38,6 @@ static const Format *format_of(const Operand *operand, int lane)
 static Place top_bits(int lane, uint32_t bits)
 {
     return constant_lanes(lane, lane == 8 ? (uint64_t)bits << 32 : bits);
-}
-
-static uint32_t bits_of(float_status status)
-{
-    uint32_t bits;
-
-    memcpy(&bits, &status, sizeof(bits));
-    return bits;
 }
 
 void compare_floats(int lane, Place result, Place first, Place second, Relation relation)
@@ -61,34 +55,42 @@ void test_range(int lane, Place result, Place source, int32_t low, uint32_t high
     op3(VPCMPGTD, result, result, top_bits(lane, low + bias));
 }
 
-/* Whether this path gives the right result if the guest flushes to zero. */
-static bool minds_flushing(Path *path)
+/* Whether a path gives the right result if the guest flushes to zero. */
+static bool minds_flushing(const Operation *op, bool is_careful)
 {
-    return path->op->status.flushes || (path->is_careful && path->op->status.may_flush);
+    return !op->action->write && (op->status.flushes || (is_careful && op->status.may_flush));
 }
 
-void require_status(Path *path, bool needs_inexact)
+void wanted_status(const Operation *op, bool is_careful, uint32_t *mask, uint32_t *bits)
 {
-    const Operation *op = path->op;
-    bool checks_flushing = op->action->write || !minds_flushing(path);
-    float_status checked = {
-        .float_exception_flags = needs_inexact ? float_flag_inexact : 0,
-        .float_rounding_mode = 7,
-        .flush_to_zero = checks_flushing,
-        .flush_inputs_to_zero = checks_flushing,
+    bool needs_inexact = op->action->can_be_inexact && (!is_careful || op->action->write);
+    FloatExceptionFlags flags = needs_inexact ? float_flag_inexact : 0;
+
+    *mask = bits_of((float_status){
+        .float_exception_flags = flags,
+        .float_rounding_mode = op->action->ignores_rounding ? 0 : ANY_ROUNDING,
+        .flush_to_zero = !minds_flushing(op, is_careful),
+        .flush_inputs_to_zero = !minds_flushing(op, is_careful),
         .rebias_overflow = true,
         .rebias_underflow = true,
-    };
-    float_status wanted = { .float_exception_flags = checked.float_exception_flags, .float_rounding_mode = op->status.rounding };
+    });
+    *bits = bits_of((float_status){ .float_exception_flags = flags, .float_rounding_mode = op->status.rounding });
+}
 
-    if (bits_of(wanted)) {
-        load_general(SCRATCH, STATE(op->status.offset), 4);
-        general_imm(AND_IMM, 4, SCRATCH, bits_of(checked));
-        general_imm(CMP_IMM, 4, SCRATCH, bits_of(wanted));
-    } else {
-        general_imm(TEST_IMM, 4, STATE(op->status.offset), bits_of(checked));
-    }
-    jump(IF_NOT_EQUAL, path->otherwise);
+/*
+ * The hot path of a product accepts only the middle half of the exponents, which is 2^-63 to 2^64 for singles. Adding a quarter
+ * of their range makes that a test of one bit.
+ */
+static bool tests_one_bit(Path *path)
+{
+    const Operation *op = path->op;
+
+    return op->action->check == PRODUCT && op->d.size == op->lane && !path->is_careful && !path->is_masked;
+}
+
+bool checks_operands(Path *path)
+{
+    return !tests_one_bit(path) || minds_flushing(path->op, false);
 }
 
 static void skip_if_inexact(Path *path, Label *label)
@@ -123,9 +125,6 @@ void begin_floats(Path *path)
     if (op->is_boxed) {
         require_boxes(path);
     }
-    if (op->status.offset) {
-        require_status(path, op->action->can_be_inexact && !path->is_careful);
-    }
     if (op->action->can_be_inexact && path->is_careful) {
         skip_if_inexact(path, &is_known);
         op_memory(VLDMXCSR, constant_lanes(4, MXCSR_DEFAULT));
@@ -142,7 +141,7 @@ static void test_result(Path *path)
     Place zero = constant_lanes(1, 0);
 
     /* A small sum is exact. */
-    if (check == SUM && !minds_flushing(path)) {
+    if (check == SUM && !minds_flushing(op, path->is_careful)) {
         test_range(op->lane, T0, R, -1, format->too_large);
         return;
     }
@@ -187,10 +186,74 @@ static void refuse_halfway(void)
     op3(VPANDN, T0, T1, T0);
 }
 
+/* Clears T0's lanes where a flushed input could matter. It is enough to test the least magnitude that is not zero. */
+static void refuse_subnormal_singles(const Operation *op)
+{
+    const Place registers[] = { N, M, A };
+
+    for (int i = 0; i < (op->a.source == UNUSED ? 2 : 3); i++) {
+        Place doubled = i ? T2 : T1;
+        op3(VPADDD, doubled, registers[i], registers[i]);
+        op3(VPADDD, doubled, doubled, constant_lanes(4, -1));
+        if (i) {
+            op3(VPMINUD, T1, T1, T2);
+        }
+    }
+    op3(VPMAXUD, T2, T1, constant_lanes(4, 2 * SINGLE.least_normal - 1));
+    op3(VPCMPEQD, T1, T1, T2);
+    op3(VPAND, T0, T0, T1);
+}
+
+static void refuse_subnormals(const Operation *op)
+{
+    if (op->action->check == PRODUCT && op->lane == 4 && op->n.size == 4) {
+        refuse_subnormal_singles(op);
+        return;
+    }
+    refuse_subnormal(&op->n, op->lane, N);
+    refuse_subnormal(&op->m, op->lane, M);
+    refuse_subnormal(&op->a, op->lane, A);
+}
+
+/* Here VERDICT gathers the bit that is set in good lanes. */
+static void check_one_bit(Path *path)
+{
+    const Operation *op = path->op;
+    int bytes = path->lanes * op->lane;
+    bool is_last = path->first + path->lanes == path->count;
+    Place verdict = path->first || op->status.flushes ? T0 : VERDICT;
+    uint8_t tested[YMM_BYTES] = { 0 };
+
+    op3(VPADDD, verdict, R, top_bits(op->lane, QUARTER_OF_EXPONENTS));
+    if (op->status.flushes) {
+        refuse_subnormals(op);
+    }
+    if (!path->first) {
+        copy(VERDICT, verdict);
+    } else {
+        if (bytes < YMM_BYTES) {
+            op3(VPOR | ONLY_YMM, T0, T0, constant_prefix(bytes, 0));
+            bytes = YMM_BYTES;
+        }
+        op3(VPAND | ONLY_YMM, VERDICT, VERDICT, T0);
+    }
+    if (is_last) {
+        for (int end = op->lane; end <= bytes; end += op->lane) {
+            stl_le_p(tested + end - 4, 2 * QUARTER_OF_EXPONENTS);
+        }
+        op2(VPTEST | (path->first ? ONLY_YMM : 0), VERDICT, constant_bytes(tested));
+        jump(IF_NO_CARRY, path->otherwise);
+    }
+}
+
 void check_floats(Path *path)
 {
     const Operation *op = path->op;
 
+    if (tests_one_bit(path)) {
+        check_one_bit(path);
+        return;
+    }
     if (op->action->check == NO_NANS) {
         compare_floats(op->lane, T0, N, M, IS_ORDERED);
     } else if (op->action->check != BY_ITSELF) {
@@ -199,10 +262,8 @@ void check_floats(Path *path)
     if (op->d.type == FLOAT && op->d.size == 2 && op->a.source != UNUSED) {
         refuse_halfway();
     }
-    if (minds_flushing(path)) {
-        refuse_subnormal(&op->n, op->lane, N);
-        refuse_subnormal(&op->m, op->lane, M);
-        refuse_subnormal(&op->a, op->lane, A);
+    if (minds_flushing(op, path->is_careful)) {
+        refuse_subnormals(op);
     }
     bool is_only_chunk = path->lanes == path->count;
     if (is_only_chunk && !path->is_masked && !path->is_cut) {
@@ -210,12 +271,12 @@ void check_floats(Path *path)
         jump(IF_NO_CARRY, path->otherwise);
         return;
     }
-    op3(VPANDN, path->first ? T0 : BAD, T0, load_mask(path, op->lane) ? MASK : constant_lanes(1, -1));
+    op3(VPANDN, path->first ? T0 : VERDICT, T0, load_mask(path, op->lane) ? MASK : constant_lanes(1, -1));
     if (path->first) {
-        op3(VPOR | ONLY_YMM, BAD, BAD, T0);
+        op3(VPOR | ONLY_YMM, VERDICT, VERDICT, T0);
     }
     if (path->first + path->lanes == path->count) {
-        op2((op->lane == 8 ? VTESTPD : VTESTPS) | (is_only_chunk ? 0 : ONLY_YMM), BAD, BAD);
+        op2((op->lane == 8 ? VTESTPD : VTESTPS) | (is_only_chunk ? 0 : ONLY_YMM), VERDICT, VERDICT);
         jump(IF_NOT_ZERO, path->otherwise);
     }
 }
@@ -234,19 +295,3 @@ void end_floats(Path *path)
     general_imm(OR_IMM, 4, STATE(path->op->status.offset), float_flag_inexact);
     place_label(&done);
 }
-
-/* Gives the status the rounding that the operation names. It nearly always has it. */
-static void set_rounding(Path *path)
-{
-    const Operation *op = path->op;
-    Place status = STATE(op->status.offset);
-
-    if (!path->is_careful) {
-        require_status(path, false);
-        return;
-    }
-    general_imm(AND_IMM, 4, status, ~bits_of((float_status){ .float_rounding_mode = 7 }));
-    general_imm(OR_IMM, 4, status, bits_of((float_status){ .float_rounding_mode = op->status.rounding }));
-}
-
-const Action SET_ROUNDING = { .write = set_rounding, .has_careful_path = true };

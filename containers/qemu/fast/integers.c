@@ -62,9 +62,11 @@ void extreme(int lane, bool has_sign, bool is_maximum, Place result, Place first
         }
         op_blend(VPBLENDVB, result, first, second, T1);
     } else if (is_maximum) {
-        op3(has_sign ? BY_SIZE(lane, VPMAXSB, VPMAXSW, VPMAXSD) : BY_SIZE(lane, VPMAXUB, VPMAXUW, VPMAXUD), result, first, second);
+        Opcode opcode = has_sign ? BY_SIZE(lane, VPMAXSB, VPMAXSW, VPMAXSD) : BY_SIZE(lane, VPMAXUB, VPMAXUW, VPMAXUD);
+        op3(opcode, result, first, second);
     } else {
-        op3(has_sign ? BY_SIZE(lane, VPMINSB, VPMINSW, VPMINSD) : BY_SIZE(lane, VPMINUB, VPMINUW, VPMINUD), result, first, second);
+        Opcode opcode = has_sign ? BY_SIZE(lane, VPMINSB, VPMINSW, VPMINSD) : BY_SIZE(lane, VPMINUB, VPMINUW, VPMINUD);
+        op3(opcode, result, first, second);
     }
 }
 

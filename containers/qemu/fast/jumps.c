@@ -30,6 +30,7 @@ static void find_block(Path *path)
 {
     const Operation *op = path->op;
     Place pc = path->inputs[0];
+    uint64_t both_flags = deposit64(op->target.flags, 32, 32, tcg_ctx->gen_tb->cflags);
 
     general(MOV_FROM, 4, SCRATCH, pc);
     general_imm(SHR, 4, SCRATCH, TB_JMP_CACHE_BITS);
@@ -42,7 +43,7 @@ static void find_block(Path *path)
     load_general(SCRATCH, AT(SCRATCH, offsetof(CPUJumpCache, array[0].tb)), 8);
     general(TEST, 8, SCRATCH, SCRATCH);
     jump(IF_ZERO, path->failed);
-    require_equal(path, AT(SCRATCH, offsetof(TranslationBlock, flags)), deposit64(op->target.flags, 32, 32, tcg_ctx->gen_tb->cflags));
+    require_equal(path, AT(SCRATCH, offsetof(TranslationBlock, flags)), both_flags);
     require_equal(path, AT(SCRATCH, offsetof(TranslationBlock, cs_base)), op->target.cs_base);
     load_general(path->output, AT(SCRATCH, offsetof(TranslationBlock, tc.ptr)), 8);
 }

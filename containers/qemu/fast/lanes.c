@@ -52,13 +52,23 @@ static Place waiting_place(Path *path)
     return path->first ? STACK(STAGED + path->first * path->op->d.size) : HELD;
 }
 
-/* A plain move needs no copy from N to R. */
+/* The commonest operations need no copy to R, and a fused product can read n where it lies. */
 static void compute_chunk(Path *path)
 {
     const Operation *op = path->op;
+    bool is_fused = op->action->check == PRODUCT && op->a.source != UNUSED;
+    bool leaves_result = !path->is_masked && !path->is_cut && !op->right_shift && !op->saturates && op->d.size == op->lane;
 
-    if (op->action == &MOVE && !is_uniform(&op->n)) {
-        load_operand(path, &op->n, op->lane, R);
+    if (op->action == &MOVE && (!is_uniform(&op->n) || leaves_result)) {
+        if (!path->first || !is_uniform(&op->n)) {
+            load_operand(path, &op->n, op->lane, R);
+        }
+    } else if (is_fused && !checks_operands(path)) {
+        if (!path->first || !is_uniform(&op->m)) {
+            load_operand(path, &op->m, op->lane, M);
+        }
+        load_operand(path, &op->a, op->lane, R);
+        op3(op->action->opcodes[ctz32(op->lane)], R, M, find_operand(path, &op->n, N));
     } else {
         load_operands(path);
         op->action->compute(path);

@@ -125,9 +125,11 @@ static void move_one_by_one(Path *path, bool is_store)
 
     general(MOV_FROM, 8, SCRATCH, path->inputs[0]);
     for (int i = 0; i < op->count; i++) {
-        Place element = STATE((is_store ? op->n.offset : op->d.offset) + i * op->lane);
-        load_general(SCRATCH2, is_store ? element : AT(SCRATCH, 0), op->lane);
-        store_general(is_store ? AT(SCRATCH, 0) : element, SCRATCH2, op->lane);
+        for (int field = 0; field < op->fields; field++) {
+            Place element = STATE(op->field_offsets[field] + i * op->lane), memory = AT(SCRATCH, field * op->lane);
+            load_general(SCRATCH2, is_store ? element : memory, op->lane);
+            store_general(is_store ? memory : element, SCRATCH2, op->lane);
+        }
         general_imm(MOV_IMM, 4, STATE(op->progress), (i + 1) % op->count);
         general(ADD_FROM, 8, SCRATCH, path->inputs[1]);
     }
@@ -151,9 +153,11 @@ static void load_strided(Path *path)
     const Operation *op = path->op;
     int per_segment = SEGMENT / op->lane;
 
-    if (path->is_careful) {
+    if (path->is_careful || op->fields > 1) {
         move_one_by_one(path, false);
-        fill_tail(op, op->d.offset, op->count * op->lane);
+        for (int field = 0; field < op->fields; field++) {
+            fill_tail(op, op->field_offsets[field], op->count * op->lane);
+        }
         return;
     }
     require_one_page(path);

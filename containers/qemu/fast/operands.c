@@ -76,7 +76,7 @@ static void load_scalar(Path *path, const Operand *operand, Place result)
         general(MOVZX_WORD, 4, SCRATCH, input);
         input = SCRATCH;
     }
-    op2(operand->size == 8 ? VMOVQ_GENERAL : VMOVD, result, input);
+    op2(operand->size == 8 || keeps_box(path->op) ? VMOVQ_GENERAL : VMOVD, result, input);
     if (path->count > 1) {
         broadcast(result, result, operand->size);
     }
@@ -145,6 +145,18 @@ void load_operand(Path *path, const Operand *operand, int lane, Place result)
     if (operand->negated) {
         flip_signs(result, lane, operand->negated);
     }
+}
+
+Place find_operand(Path *path, const Operand *operand, Place spare)
+{
+    int lane = path->op->lane;
+    bool is_plain = operand->source == VECTOR && operand->size == lane && !operand->shuffle && !operand->negated;
+
+    if (is_plain && path->lanes * lane % XMM_BYTES == 0) {
+        return STATE(operand->offset + path->first * lane);
+    }
+    load_operand(path, operand, lane, spare);
+    return spare;
 }
 
 void load_predicate_mask(Path *path, int size)

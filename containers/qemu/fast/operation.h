@@ -10,7 +10,9 @@
 #include "hooks.h"
 #include "opcodes.h"
 
-enum { MOST_INPUTS = 3, MOST_ARGUMENTS = 7, MOST_FIELDS = 4, SEGMENT = 16 };
+enum { MOST_INPUTS = 3, MOST_ARGUMENTS = 7, MOST_FIELDS = 8, SEGMENT = 16 };
+/* The most vectors that fit the host's registers, for an interleaved move or a table. */
+enum { FEW_FIELDS = 4 };
 /* In a shuffle, the bytes from 16 come from the other vector. */
 enum { FROM_OTHER = SEGMENT, ZERO_BYTE = 0x80 };
 enum { EVEN_LANES = 1, ODD_LANES = 2, ALL_LANES = 3 };
@@ -27,6 +29,7 @@ typedef enum {
     CONSTANT,
     LANE_NUMBERS,
     BITS,           /* As a result, one bit for each lane. */
+    PREDICATE,      /* As a result, a bit at each lane's first byte. Any output gets the flags that masks.c explains. */
 } Source;
 
 /* Elements that are smaller than the operation's lanes are widened as they are read, and narrowed as they are written. */
@@ -128,13 +131,18 @@ extern const Action MOVE, ADD, SUBTRACT, AND, AND_NOT, OR, XOR, MINIMUM, MAXIMUM
 extern const Action MULTIPLY, MULTIPLY_ADD, MULTIPLY_SUBTRACT, EQUAL, NOT_EQUAL, LESS, LESS_OR_EQUAL;
 extern const Action SHIFT_LEFT, SHIFT_RIGHT, ROTATE_RIGHT, ROTATE_LEFT, SHIFT_EITHER_WAY, ROUNDING_SHIFT_EITHER_WAY;
 extern const Action ABSOLUTE, COUNT_ONES, INTERLEAVE, JOIN, COPY_SIGN, COPY_OPPOSITE_SIGN, XOR_SIGN;
+/* masks.c */
+extern const Action AND_MASKS, OR_MASKS, XOR_MASKS;
+enum { INVERTS_M = 1, INVERTS_RESULT = 2 };
 /* reductions.c */
 extern const Action SUM_OF_ALL, LEAST_OF_ALL, GREATEST_OF_ALL, ORDERED_FLOAT_SUM, PAIRWISE_FLOAT_SUM;
 /* floats.c */
 extern const Action FLOAT_ADD, FLOAT_SUBTRACT, FLOAT_DIFFERENCE, FLOAT_MULTIPLY, FLOAT_DIVIDE, FLOAT_ROOT;
 extern const Action FUSED_ADD, FUSED_SUBTRACT, FUSED_NEGATED_ADD, FUSED_NEGATED_SUBTRACT, FLOAT_MINIMUM, FLOAT_MAXIMUM;
 extern const Action FLOAT_EQUAL, FLOAT_NOT_EQUAL, FLOAT_LESS, FLOAT_LESS_OR_EQUAL, FLOAT_ORDER;
-extern const Action FLOAT_WIDEN, FLOAT_NARROW, FROM_INTEGER, TO_INTEGER, SET_ROUNDING;
+extern const Action FLOAT_WIDEN, FLOAT_NARROW, FLOAT_ROUND, FROM_INTEGER, TO_INTEGER;
+/* rounding.c */
+extern const Action SET_ROUNDING, SWAP_ROUNDING;
 /* products.c */
 extern const Action BYTE_DOT, BYTE_MATRIX, BFLOAT_DOT, BFLOAT_MATRIX, OUTER_PRODUCT;
 /* moves.c, tables.c and jumps.c */

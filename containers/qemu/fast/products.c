@@ -130,8 +130,7 @@ static void outer_product(Path *path)
     const Operation *op = path->op;
     Place default_nan = constant_lanes(op->lane, op->lane == 4 ? 0x7fc00000 : 0x7ff8000000000000);
 
-    require_full_predicate(path, op->a.offset, path->failed);
-    require_status(path, false);
+    require_full_predicate(op->a.offset, op->lane, op->count, path->failed);
     while (next_chunk(path)) {
         load_operand(path, &op->m, op->lane, M);
         for (int row = 0; row < op->count; row++) {

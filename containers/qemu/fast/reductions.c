@@ -84,7 +84,6 @@ static void sum_in_order(Path *path)
 {
     const Operation *op = path->op;
 
-    require_status(path, true);
     path->lanes = 1;
     load_operand(path, &op->a, op->lane, R);
     for (path->first = 0; path->first < path->count; path->first++) {
@@ -115,7 +114,6 @@ static void sum_segments(const Operation *op, int first, int count, Place result
 /* For one, two or four segments. */
 static void sum_in_pairs(Path *path)
 {
-    require_status(path, true);
     sum_segments(path->op, 0, path->count * path->op->lane / SEGMENT, R);
     store_finite_sum(path);
 }
@@ -123,5 +121,5 @@ static void sum_in_pairs(Path *path)
 const Action SUM_OF_ALL = { .write = reduce_integers, .step = &ADD, .can_mask = true };
 const Action LEAST_OF_ALL = { .write = reduce_integers, .step = &MINIMUM, .can_mask = true };
 const Action GREATEST_OF_ALL = { .write = reduce_integers, .step = &MAXIMUM, .can_mask = true };
-const Action ORDERED_FLOAT_SUM = { .write = sum_in_order };
-const Action PAIRWISE_FLOAT_SUM = { .write = sum_in_pairs };
+const Action ORDERED_FLOAT_SUM = { .write = sum_in_order, .can_be_inexact = true };
+const Action PAIRWISE_FLOAT_SUM = { .write = sum_in_pairs, .can_be_inexact = true };

@@ -186,7 +186,7 @@ static void store_to_memory(Path *path, Place source)
 static void store_scalar(Path *path, Place source)
 {
     const Operation *op = path->op;
-    int size = op->d.size;
+    int size = keeps_box(op) ? 8 : op->d.size;
 
     if (op->is_boxed && op->d.type == FLOAT && size < 8) {
         op3(VPOR, source, source, constant_prefix(size, 0));
@@ -203,36 +203,6 @@ static void store_scalar(Path *path, Place source)
     }
 }
 
-/* Gathers up to 64 bits. The bits after them become ones, unless they are the output. */
-static void store_bits(Path *path, Place source)
-{
-    const Operation *op = path->op;
-    Place bits = path->first ? SCRATCH : SCRATCH2;
-
-    if (op->lane == 2) {
-        op2_imm(VEXTRACTI128, source, T0, 1);
-        op3(VPACKSSWB | ONLY_XMM, source, source, T0);
-    }
-    op2(BY_SIZE(op->lane, VPMOVMSKB, VPMOVMSKB | ONLY_XMM, VMOVMSKPS, VMOVMSKPD), bits, source);
-    if (path->first) {
-        general_imm(SHL, 8, SCRATCH, path->first);
-        general(OR_FROM, 8, SCRATCH2, SCRATCH);
-    }
-    if (path->first + path->lanes < path->count) {
-        return;
-    }
-    if (op->tail.source == UNUSED) {
-        general_imm(AND_IMM, 4, SCRATCH2, MAKE_64BIT_MASK(0, path->count));
-        general(MOV_FROM, 4, path->output, SCRATCH2);
-        return;
-    }
-    op2(VMOVQ_GENERAL, T0, SCRATCH2);
-    uint64_t ones[YMM_BYTES / 8] = { ~MAKE_64BIT_MASK(0, path->count), -1 };
-    op3(VPOR | ONLY_XMM, T0, T0, constant_bytes((uint8_t *)ones));
-    store_bytes(STATE(op->d.offset), T0, XMM_BYTES);
-    fill_tail(op, op->d.offset, XMM_BYTES);
-}
-
 void store_result(Path *path, Place source)
 {
     switch (path->op->d.source) {
@@ -247,6 +217,9 @@ void store_result(Path *path, Place source)
         break;
     case BITS:
         store_bits(path, source);
+        break;
+    case PREDICATE:
+        store_predicate(path, source);
         break;
     default:
         g_assert_not_reached();

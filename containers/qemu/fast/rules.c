@@ -215,7 +215,7 @@ bool fast_replace_call(void *function, TCGHelperInfo *info, TCGTemp *result, TCG
     if (!read_arguments(&op, &call, info, arguments, inputs)) {
         return false;
     }
-    if (result) {
+    if (result && op.d.source == UNUSED) {
         op.d.source = SCALAR;
     }
     apply_rule(&op, rule, call.size);

@@ -50,8 +50,9 @@ typedef struct {
     bool (*complete)(Operation *op, const Call *call);
 } RuleTable;
 
-/* Each guest defines this. It ends with a table that has no rules. */
+/* Each guest defines these: tables that end with one that has no rules, and where its vectors are in its CPU object. */
 extern const RuleTable rule_tables[];
+extern const size_t vectors_in_cpu;
 
 /* Gives the operands their sizes and types. */
 void apply_rule(Operation *op, const Rule *rule, int size);

@@ -7,7 +7,12 @@
 #include "qemu/cpuid.h"
 #include "host/cpuinfo.h"
 #include "user/guest-base.h"
+#include "qemu/memalign.h"
+#include "memory.h"
+#include "rules.h"
 #include "writer.h"
+
+enum { CACHE_LINE = 64 };
 
 bool fast_branches, fast_vectors;
 
@@ -35,4 +40,14 @@ void fast_start(TCGContext *s)
             tcg_regset_set_reg(s->reserved_regs, reg);
         }
     }
+}
+
+void *fast_allocate_cpu(size_t size)
+{
+    return qemu_memalign(CACHE_LINE, size + CACHE_LINE) + -vectors_in_cpu % CACHE_LINE;
+}
+
+void fast_free_cpu(void *cpu)
+{
+    qemu_vfree(QEMU_ALIGN_PTR_DOWN(cpu, CACHE_LINE));
 }

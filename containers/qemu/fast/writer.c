@@ -17,22 +17,20 @@ static const TCGReg argument_registers[] = { TCG_REG_RDI, TCG_REG_RSI, TCG_REG_R
 static const TCGRegSet preserved_by_calls = BIT(TCG_REG_RBX) | BIT(TCG_REG_RBP) | BIT(TCG_REG_R12) | BIT(TCG_REG_R13) |
                                             BIT(TCG_REG_R14) | BIT(TCG_REG_R15);
 
-/* An operation in the block that is being translated. */
-typedef struct Site {
-    Operation op;
-    Path start;
-    bool has_output;
-    TCGRegSet live;
-    Label doubtful, failed;
-    uint8_t *resume;
-    struct Site *next;
-} Site;
-
 static Site *cold_sites;
 
 void fast_begin_block(void)
 {
     cold_sites = NULL;
+    forget_verdicts();
+}
+
+Site *site_of(const TCGOp *op)
+{
+    if (op->opc != INDEX_op_fast && op->opc != INDEX_op_fast_value) {
+        return NULL;
+    }
+    return (Site *)op->args[(op->opc == INDEX_op_fast_value) + MOST_INPUTS];
 }
 
 static bool can_mask(const Operation *op)
@@ -41,7 +39,7 @@ static bool can_mask(const Operation *op)
         return op->action->can_mask;
     }
     /* The host has no masked store of small elements, and another thread may own the bytes between them. */
-    return op->d.source != BITS && (op->d.source != MEMORY || op->d.size >= 4);
+    return op->d.source != BITS && op->d.source != PREDICATE && (op->d.source != MEMORY || op->d.size >= 4);
 }
 
 static bool can_cut(const Operation *op)
@@ -49,9 +47,9 @@ static bool can_cut(const Operation *op)
     return op->length.is_guessed && op->length.most && op->length.most * op->lane <= LONGEST_CUT && can_mask(op);
 }
 
-static bool assumes_full_predicate(const Operation *op)
+static bool is_masked(const Operation *op, bool is_careful)
 {
-    return op->predicate.is_usually_full && op->count * op->predicate.stride <= 64;
+    return op->predicate.stride && can_mask(op) && (is_careful || !assumes_full_predicate(op));
 }
 
 static bool has_careful_path(const Operation *op)
@@ -79,10 +77,11 @@ bool add_operation(const Operation *operation, TCGTemp *output, TCGTemp *const i
         return false;
     }
     Site *site = tcg_malloc(sizeof(Site));
+    *site = (Site){ .op = *operation, .output_size = output ? tcg_type_size(output->type) : 0 };
+    share_verdict(site, is_masked(operation, false));
+
     TCGOp *op = tcg_emit_op(output ? INDEX_op_fast_value : INDEX_op_fast, MOST_INPUTS + 2);
     int next = 0;
-
-    *site = (Site){ .op = *operation, .has_output = output };
     TCGOP_TYPE(op) = output ? output->type : TCG_TYPE_I64;
     if (output) {
         op->args[next++] = temp_arg(output);
@@ -92,24 +91,6 @@ bool add_operation(const Operation *operation, TCGTemp *output, TCGTemp *const i
     }
     op->args[next] = (uintptr_t)site;
     return true;
-}
-
-void require_full_predicate(Path *path, int offset, Label *otherwise)
-{
-    int stride = path->op->predicate.stride, bits = path->count * stride;
-    uint64_t wanted = 0;
-
-    for (int bit = 0; bit < bits; bit += stride) {
-        wanted |= 1ull << bit;
-    }
-    load_general(SCRATCH, STATE(offset), bits <= 16 ? 2 : bits <= 32 ? 4 : 8);
-    general_one(NOT, 8, SCRATCH);
-    if (bits <= 32) {
-        general_imm(TEST_IMM, 4, SCRATCH, wanted);
-    } else {
-        general(TEST, 8, SCRATCH, constant_lanes(8, wanted));
-    }
-    jump(IF_NOT_ZERO, otherwise);
 }
 
 /* Within one page, an access faults at its first byte or not at all, so nothing is left half done. */
@@ -137,22 +118,10 @@ static void write_path(Site *site, bool is_careful)
 
     path.is_careful = is_careful;
     path.otherwise = !is_careful && has_careful_path(op) ? &site->doubtful : &site->failed;
-    if (op->mode.is_checked) {
-        general_imm(CMP_BYTE, 1, STATE(op->mode.offset), op->mode.value);
-        jump(IF_NOT_EQUAL, path.failed);
-    }
-    if (op->length.is_guessed) {
-        path.is_cut = is_careful && can_cut(op);
-        path.count = path.is_cut ? op->length.most : op->count;
-        general_imm(CMP_IMM, 4, STATE(op->length.offset), path.is_cut ? 0 : op->count);
-        jump(path.is_cut ? IF_EQUAL : IF_NOT_EQUAL, path.otherwise);
-    }
-    if (op->predicate.stride) {
-        path.is_masked = can_mask(op) && (is_careful || !assumes_full_predicate(op));
-        if (!path.is_masked) {
-            require_full_predicate(&path, op->predicate.offset, path.otherwise);
-        }
-    }
+    path.is_cut = is_careful && can_cut(op);
+    path.count = path.is_cut ? op->length.most : op->count;
+    path.is_masked = is_masked(op, is_careful);
+    require_assumptions(&path, &site->verdict);
     if (touches_memory(op)) {
         guard_memory(&path);
     }
@@ -218,8 +187,9 @@ static void write_fallback(Site *site)
         pass_argument(site, i);
     }
     call(op->fallback.function);
-    if (site->has_output) {
-        general(MOV_FROM, 8, site->start.output, REGISTER(TCG_REG_RAX));
+    if (site->start.has_output) {
+        /* TCG takes the upper half of a 32-bit value's register to be clear. */
+        general(MOV_FROM, site->output_size, site->start.output, REGISTER(TCG_REG_RAX));
     }
     move_registers(site->live, false);
 }
@@ -241,7 +211,7 @@ void fast_write(TCGContext *s, bool has_result, const TCGArg *arguments)
     if (!has_room(s)) {
         return;
     }
-    site->start = (Path){ .op = &site->op, .count = site->op.count, .failed = &site->failed };
+    site->start = (Path){ .op = &site->op, .has_output = has_result, .count = site->op.count, .failed = &site->failed };
     for (int i = 0; i < MOST_INPUTS; i++) {
         site->start.inputs[i] = REGISTER(arguments[has_result + i]);
     }

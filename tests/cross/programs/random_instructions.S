@@ -139,7 +139,7 @@ run_on_state:
     addi t6, t6, 8
 1:  jalr t6
     frflags t0
-    csrr t1, vxsat
+    csrr t1, vcsr
     sb t0, FLAGS(t4)
     sb t1, FLAGS + 1(t4)
     fsrm zero

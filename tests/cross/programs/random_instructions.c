@@ -37,10 +37,10 @@ static const Pattern patterns[] = {
     { 'n', 1, "0.001110000V0...00VV" },         /* TBL and TBX */
     { 'n', 3, "00011110..1V0...10VV" },         /* scalars of two operands */
     { 'n', 2, "00011111...V.VVV" },             /* of three */
-    { 'n', 2, "00011110..1000...10000VV" },     /* of one */
+    { 'n', 3, "00011110..100....10000VV" },     /* of one */
     { 'n', 1, "00011110..1V001000V..000" },     /* FCMP */
     { 'n', 1, ".0011110..10001.000000SV" },     /* from integers */
-    { 'n', 1, ".0011110..1..00.000000VS" },     /* to integers */
+    { 'n', 3, ".0011110..1..00.000000VS" },     /* to integers */
     { 'n', 2, "01.11110..1V.....1VV" },         /* scalar forms of vector instructions */
     { 'n', 4, "0.0011000.000000......XV" },     /* LD1 to LD4, ST1 to ST4 */
     { 'n', 1, "0.0011001.011111......XV" },
@@ -78,7 +78,15 @@ static const Pattern patterns[] = {
     { 'm', 20, "100000001.0VPPV.00.." },        /* FMOPA and FMOPS */
     { 'm', 5, "1010000.1..VPPV.00.." },         /* their integer forms */
 };
-enum { RETURN = 0xd65f03c0, ADDRESS_REGISTER = 2, FIRST_SCALAR = 10 };
+static const char *const openings[] = {
+    "011001011.1V000PVV",           /* FMLA */
+    "1000010101000000110PXV",       /* LD1RW */
+    "00100100..0V101PV0000.",       /* CMPEQ */
+    "00100101..011000111000.....0000.", /* PTRUE */
+    "1001000100000000001000XX",     /* ADD to the address */
+    "11010101000110110100010000111111", /* MSR FPSR, XZR */
+};
+enum { NOP = 0xd503201f, RETURN = 0xd65f03c0, ADDRESS_REGISTER = 2, FIRST_SCALAR = 10 };
 #else
 /* v: RVV, f: scalar floats. */
 static const Pattern patterns[] = {
@@ -99,7 +107,11 @@ static const Pattern patterns[] = {
     { 'v', 6, "000000.00000XWV0.00111" },  /* unit stride */
     { 'v', 3, "0..000100000XWV0.00111" },  /* segments */
     { 'v', 3, "0000101TXWV0.00111" },      /* strided */
+    { 'v', 2, "...0101TXWV0.00111" },
     { 'v', 1, "00.000101000XWV0.00111" },  /* whole registers */
+    { 'v', 1, "1100001000..00000010S1110011" }, /* reads of vl, vtype and vlenb */
+    { 'v', 1, "000000001010S.01000001110011" }, /* writes of vxrm */
+    { 'v', 3, "011...1VV010V1010111" },     /* logic on masks */
     { 'f', 6, "00.....SSRS1010011" },
     { 'f', 3, "S0.SSRS100..11" },         /* fused */
     { 'f', 1, "S10SSRS100..11" },
@@ -107,7 +119,7 @@ static const Pattern patterns[] = {
     { 'f', 2, "110.0..000..SRS1010011" },  /* to and from integers */
     { 'f', 2, "010....000..SRS1010011" },
 };
-enum { RETURN = 0x00008067, ADDRESS_REGISTER = 14, STRIDE_REGISTER = 15, FIRST_SCALAR = 10 };
+enum { NOP = 0x00000013, RETURN = 0x00008067, ADDRESS_REGISTER = 14, STRIDE_REGISTER = 15, FIRST_SCALAR = 10 };
 #endif
 
 /* The layout is known to random_instructions.S. */
@@ -128,7 +140,7 @@ static const Format formats[] = { { 16, 10 }, { 32, 23 }, { 32, 23 }, { 64, 52 }
 
 typedef enum { ORDINARY, EXACT, ZEROS, EDGES, FEW_EDGES, RARE_EDGES, NEARLY_SUBNORMAL, INTEGERS, MOODS } Mood;
 
-enum { PAGE = 4096, POOL = 2048, FORMATS = sizeof(formats) / sizeof(*formats), ROUNDS = 40, CASE_WORDS = 4, TOUCHED = 1040 };
+enum { PAGE = 4096, POOL = 2048, FORMATS = sizeof(formats) / sizeof(*formats), ROUNDS = 40, CASE_WORDS = 5, TOUCHED = 1040 };
 
 static uint64_t seed = 1, hash, pools[FORMATS][MOODS][POOL];
 static State state;
@@ -235,16 +247,27 @@ static void write_case(uint32_t *code, const char *kinds)
         pattern = &patterns[below(sizeof(patterns) / sizeof(*patterns))];
     } while (!strchr(kinds, pattern->kind) || (int)below(20) >= pattern->weight);
 #ifdef __aarch64__
-    code[0] = code[1] = 0xd503201f; /* NOP */
+    /* Some cases start with instructions that assume things of the state, or that change those things. */
+    for (int i = 0; i < 2; i++) {
+        code[i] = below(4) || !strchr(kinds, 'z') ? NOP : word_from(openings[below(sizeof(openings) / sizeof(*openings))]);
+    }
 #else
     /* VSETVLI from the state's length, and then one that keeps vl, takes the most, or has an immediate. */
     uint32_t type = below(4) << 6 | ONE_OF(0, 1, 1, 2, 2, 3) << 3 | ONE_OF(0, 0, 0, 1, 1, 2, 3, 5, 6, 7, 7);
-    code[0] = word_from("0000000000001000011110000" "1010111") | type << 20;
-    code[1] = type << 20 | ONE_OF(word_from("0000000000000000011100000" "1010111"), word_from("0000000000001000011110000" "1010111"),
-                                  word_from("0000000000000000011110000" "1010111"), word_from("110000000000.....11110000" "1010111"));
+    code[0] = word_from("00000000000010000111100001010111") | type << 20;
+    code[1] = type << 20 | ONE_OF(word_from("00000000000000000111000001010111"), word_from("00000000000010000111100001010111"),
+                                  word_from("00000000000000000111100001010111"), word_from("110000000000.....111100001010111"));
 #endif
     code[2] = word_from(pattern->bits);
-    code[3] = RETURN;
+#ifndef __aarch64__
+    /* Among the vector instructions are a few whose result is a scalar, which must be one of the state's. */
+    if ((code[2] & 0xfc00407f) == 0x40000057 && (code[2] >> 12 & 3) % 3) {
+        code[2] = (code[2] & ~(31 << 7)) | (FIRST_SCALAR + below(4)) << 7;
+    }
+#endif
+    /* The second of two like instructions relies on the checks of the first. */
+    code[3] = below(3) ? NOP : code[2];
+    code[4] = RETURN;
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context)
@@ -297,7 +320,7 @@ static void choose_state(long words)
     state.flags = (below(3) ? 1 : 0) | (below(30) == 0) << 8;
 #endif
     state.stride = ONE_OF(0, 1, 4, 8, 16, 24, -8, 100);
-    state.address = (uintptr_t)memory + ONE_OF(below(PAGE), below(PAGE), below(64) * 16, PAGE - below(80), 2 * PAGE - below(200));
+    state.address = (uintptr_t)memory + ONE_OF(below(PAGE), below(PAGE), below(64) * 16, PAGE - below(80), 2 * PAGE + 20 - below(200));
 }
 
 static void run_case(const uint32_t *code, const char *kinds)
@@ -335,7 +358,7 @@ static void run_case(const uint32_t *code, const char *kinds)
         mix((uint64_t *)memory, 2 * PAGE / 8);
         memcpy(memory, pools[below(FORMATS)][ORDINARY], 2 * PAGE);
     }
-    printf("%08x %08x %s %016lx\n", code[1], code[2], is_illegal ? "illegal" : "ran", hash);
+    printf("%08x %08x %08x %08x %s %016lx\n", code[0], code[1], code[2], code[3], is_illegal ? "illegal" : "ran", hash);
 }
 
 int main(int count, char **arguments)

@@ -230,11 +230,25 @@ static bool translate(DisasContext *s, const Class *class, uint32_t word)
            add_operation(&op, NULL, NULL);
 }
 
+/*
+ * Linux ignores the top byte of an address only if bit 55 is clear. An address with that bit set faults whatever its top byte is,
+ * and ignoring it there too saves a step in every load and store.
+ */
+static void ignore_every_top_byte(DisasContext *s)
+{
+    enum { IN_LOWER_HALF = 1, IN_BOTH_HALVES = 3 };
+
+    if (s->tbid == IN_LOWER_HALF && !s->mte_active[0]) {
+        s->tbid = IN_BOTH_HALVES;
+    }
+}
+
 bool fast_arm_instruction(DisasContext *s, uint32_t word)
 {
     if (!fast_vectors) {
         return false;
     }
+    ignore_every_top_byte(s);
     if (is_in(&SVE_BROADCAST, word)) {
         return fast_sve_broadcast(s, word);
     }

@@ -4,7 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "qemu/osdep.h"
-#include "accel/tcg/cpu-ldst.h"
+#include "../access.h"
 #include "arm.h"
 
 typedef union {
@@ -16,26 +16,6 @@ typedef union {
     struct { uint8_t reg, predicate, size, memory_size, is_signed; };
     uint64_t bits;
 } Broadcast;
-
-static uint64_t load_element(CPUARMState *env, vaddr address, int size, uintptr_t return_address)
-{
-    switch (size) {
-    case 1: return cpu_ldub_data_ra(env, address, return_address);
-    case 2: return cpu_lduw_le_data_ra(env, address, return_address);
-    case 4: return cpu_ldl_le_data_ra(env, address, return_address);
-    default: return cpu_ldq_le_data_ra(env, address, return_address);
-    }
-}
-
-static void store_element(CPUARMState *env, vaddr address, int size, uint64_t value, uintptr_t return_address)
-{
-    switch (size) {
-    case 1: return cpu_stb_data_ra(env, address, value, return_address);
-    case 2: return cpu_stw_le_data_ra(env, address, value, return_address);
-    case 4: return cpu_stl_le_data_ra(env, address, value, return_address);
-    default: return cpu_stq_le_data_ra(env, address, value, return_address);
-    }
-}
 
 static int vector_bytes(CPUARMState *env)
 {
@@ -51,11 +31,7 @@ static void move_structures(CPUARMState *env, vaddr address, uint64_t bits, uint
         for (int at = 0; at < move.bytes; at += move.size) {
             for (int field = 0; field < move.fields; field++, address += move.size) {
                 void *element = (char *)env + register_offset(move.first + repeat + field) + at;
-                if (move.is_store) {
-                    store_element(env, address, move.size, ldn_le_p(element, move.size), return_address);
-                } else {
-                    stn_le_p(element, move.size, load_element(env, address, move.size, return_address));
-                }
+                move_element(move.is_store, element, address, move.size, return_address);
             }
         }
     }
@@ -152,7 +128,7 @@ static void broadcast_element(CPUARMState *env, vaddr address, uint64_t bits, ui
         first += load.size;
     }
     if (first < bytes) {
-        value = load_element(env, address, load.memory_size, return_address);
+        move_element(false, &value, address, load.memory_size, return_address);
         value = load.is_signed ? sextract64(value, 0, load.memory_size * 8) : value;
     }
     for (int at = 0; at < bytes; at += load.size) {

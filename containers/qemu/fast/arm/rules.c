@@ -151,15 +151,51 @@ static bool widening_bfloats(Operation *op, const Call *call)
     return call->data < (call->rule->detail ? 16 : 2);
 }
 
-static bool rounding_in_data(Operation *op, const Call *call)
+static bool round_as(Operation *op, FloatRoundMode rounding)
 {
-    switch (call->data) {
+    switch (rounding) {
     case float_round_nearest_even: op->detail = TO_NEAREST; return true;
     case float_round_down: op->detail = DOWNWARD; return true;
     case float_round_up: op->detail = UPWARD; return true;
     case float_round_to_zero: op->detail = TOWARD_ZERO; return true;
     default: return false;
     }
+}
+
+static bool rounding_in_data(Operation *op, const Call *call)
+{
+    return round_as(op, call->data);
+}
+
+/* QEMU sets a scalar conversion's rounding before it, and then puts the old one back. A guard checks this guess. */
+static FloatRoundMode latest_rounding;
+
+static bool note_rounding(Operation *op, const Call *call)
+{
+    latest_rounding = op->n.source == CONSTANT ? op->n.value : float_round_nearest_even;
+    return true;
+}
+
+static bool as_rounded(Operation *op, const Call *call)
+{
+    op->status.rounding = latest_rounding;
+    return call->data == 0 && round_as(op, latest_rounding);
+}
+
+/* The predicates of a comparison must be full, since the flags depend on their first and last active lanes. */
+static bool into_predicate(Operation *op, const Call *call)
+{
+    op->d.source = PREDICATE;
+    return true;
+}
+
+static bool compared_with_data(Operation *op, const Call *call)
+{
+    Operand *immediate = op->n.source == UNUSED ? &op->n : &op->m;
+
+    immediate->source = CONSTANT;
+    immediate->value = call->data;
+    return into_predicate(op, call);
 }
 
 static bool ieee_halves(Operation *op, const Call *call)
@@ -296,6 +332,7 @@ static bool tile_rows(Operation *op, const Call *call)
 }
 
 #define FLOATS .sizes = HSD, .type = FLOAT
+#define FRACTIONS &MULTIPLY, HS, SIGNED, .wide = "l", .saturates = true
 #define COMPARES FLOATS, .unsigned_ones = "d"
 /* A rule for the signed helper and one for the unsigned, whose names differ in an s and a u. */
 #define EITHER_SIGN(before, after, ...) \
@@ -315,6 +352,15 @@ static const Rule scalar_rules[] = {
     { "vfp_fcvtsd", "ns", &FLOAT_NARROW, S, FLOAT, .wide = "n" },
     { "vfp_fcvt_f16_to_f32", "ns-", &FLOAT_WIDEN, H, FLOAT, .wide = "d", .adjust = ieee_halves },
     { "vfp_fcvt_f32_to_f16", "ns-", &FLOAT_NARROW, H, FLOAT, .wide = "n", .adjust = ieee_halves },
+    { "set_rmode", "ns", &SWAP_ROUNDING, S, .adjust = note_rounding },
+    { "rint*", "ns", &FLOAT_ROUND, SD, FLOAT, .adjust = as_rounded },
+    { "vfp_tosls", "ncs", &TO_INTEGER, S, FLOAT, .signed_ones = "d", .adjust = as_rounded },
+    { "vfp_touls", "ncs", &TO_INTEGER, S, FLOAT, .unsigned_ones = "d", .adjust = as_rounded },
+    { "vfp_tosqs", "ncs", &TO_INTEGER, S, FLOAT, .wide = "d", .signed_ones = "d", .adjust = as_rounded },
+    { "vfp_tosld", "ncs", &TO_INTEGER, S, FLOAT, .wide = "n", .signed_ones = "d", .adjust = as_rounded },
+    { "vfp_tould", "ncs", &TO_INTEGER, S, FLOAT, .wide = "n", .unsigned_ones = "d", .adjust = as_rounded },
+    { "vfp_tosqd", "ncs", &TO_INTEGER, D, FLOAT, .signed_ones = "d", .adjust = as_rounded },
+    { "vfp_touqd", "ncs", &TO_INTEGER, D, FLOAT, .unsigned_ones = "d", .adjust = as_rounded },
     { "vfp_sqtos", "ncs", &FROM_INTEGER, S, FLOAT, .wide = "n", .signed_ones = "n", .adjust = has_no_data },
     { "vfp_uqtos", "ncs", &FROM_INTEGER, S, FLOAT, .wide = "n", .unsigned_ones = "n", .adjust = has_no_data },
     { "vfp_sqtod", "ncs", &FROM_INTEGER, D, FLOAT, .signed_ones = "n", .adjust = has_no_data },
@@ -376,10 +422,10 @@ static const Rule neon_rules[] = {
     EITHER_SIGN("gvec_", "minp_*", "dnmD", &MINIMUM, BHS, .adjust = pairwise),
     EITHER_SIGN("gvec_", "maxp_*", "dnmD", &MAXIMUM, BHS, .adjust = pairwise),
     EITHER_SIGN("gvec_", "mulh_*", "dnmD", &MULTIPLY, BHS, .wide = "l", .adjust = keep_high_half),
-    { "neon_sqdmulh_*", "dnm-D", &MULTIPLY, HS, SIGNED, .wide = "l", .saturates = true, .adjust = multiply_fractions },
-    { "neon_sqrdmulh_*", "dnm-D", &MULTIPLY, HS, SIGNED, .wide = "l", .rounds = true, .saturates = true, .adjust = multiply_fractions },
-    { "neon_sqdmulh_idx_*", "dnm-D", &MULTIPLY, HS, SIGNED, .wide = "l", .saturates = true, .adjust = indexed_fractions },
-    { "neon_sqrdmulh_idx_*", "dnm-D", &MULTIPLY, HS, SIGNED, .wide = "l", .rounds = true, .saturates = true, .adjust = indexed_fractions },
+    { "neon_sqdmulh_*", "dnm-D", FRACTIONS, .adjust = multiply_fractions },
+    { "neon_sqrdmulh_*", "dnm-D", FRACTIONS, .rounds = true, .adjust = multiply_fractions },
+    { "neon_sqdmulh_idx_*", "dnm-D", FRACTIONS, .adjust = indexed_fractions },
+    { "neon_sqrdmulh_idx_*", "dnm-D", FRACTIONS, .rounds = true, .adjust = indexed_fractions },
     EITHER_SIGN("gvec_", "rshl_*", "dnmD", &ROUNDING_SHIFT_EITHER_WAY, BHS),
     EITHER_SIGN("neon_", "qshl_*", "dnm-D", &SHIFT_EITHER_WAY, BH, .saturates = true),
     EITHER_SIGN("neon_", "qrshl_*", "dnm-D", &ROUNDING_SHIFT_EITHER_WAY, BH, .saturates = true),
@@ -414,6 +460,7 @@ static const Rule sve_rules[] = {
     { "sve_scvt_dd", "dnpsD", &FROM_INTEGER, D, FLOAT, .signed_ones = "n" },
     { "sve_fcvtzs_ss", "dnpsD", &TO_INTEGER, S, FLOAT, .signed_ones = "d", .detail = TOWARD_ZERO },
     { "sve_fcvtzs_dd", "dnpsD", &TO_INTEGER, D, FLOAT, .signed_ones = "d", .detail = TOWARD_ZERO },
+    { "sve_frint_*", "dnpsD", &FLOAT_ROUND, SD, FLOAT, .adjust = as_rounded },
     { "sve_fneg_*", "dnpD", &MOVE, HSD, .adjust = negated },
     { "sve_fabs_*", "dnpD", &AND, HSD, .adjust = without_sign },
     { "sve_fadda_*", "anpsD", &ORDERED_FLOAT_SUM, SD, FLOAT },
@@ -436,6 +483,31 @@ static const Rule sve_rules[] = {
     EITHER_SIGN("sve_", "abd_zpzz_*", "dnmpD", &DIFFERENCE, BHSD),
     EITHER_SIGN("sve_", "mini_*", "dnmD", &MINIMUM, BHSD),
     EITHER_SIGN("sve_", "maxi_*", "dnmD", &MAXIMUM, BHSD),
+    { "sve_cmpeq_ppzz_*", "dnmpD", &EQUAL, BHSD, .adjust = into_predicate },
+    { "sve_cmpne_ppzz_*", "dnmpD", &NOT_EQUAL, BHSD, .adjust = into_predicate },
+    { "sve_cmpgt_ppzz_*", "dmnpD", &LESS, BHSD, SIGNED, .adjust = into_predicate },
+    { "sve_cmpge_ppzz_*", "dmnpD", &LESS_OR_EQUAL, BHSD, SIGNED, .adjust = into_predicate },
+    { "sve_cmphi_ppzz_*", "dmnpD", &LESS, BHSD, .adjust = into_predicate },
+    { "sve_cmphs_ppzz_*", "dmnpD", &LESS_OR_EQUAL, BHSD, .adjust = into_predicate },
+    { "sve_cmpeq_ppzi_*", "dnpD", &EQUAL, BHSD, .adjust = compared_with_data },
+    { "sve_cmpne_ppzi_*", "dnpD", &NOT_EQUAL, BHSD, .adjust = compared_with_data },
+    { "sve_cmpgt_ppzi_*", "dmpD", &LESS, BHSD, SIGNED, .adjust = compared_with_data },
+    { "sve_cmpge_ppzi_*", "dmpD", &LESS_OR_EQUAL, BHSD, SIGNED, .adjust = compared_with_data },
+    { "sve_cmplt_ppzi_*", "dnpD", &LESS, BHSD, SIGNED, .adjust = compared_with_data },
+    { "sve_cmple_ppzi_*", "dnpD", &LESS_OR_EQUAL, BHSD, SIGNED, .adjust = compared_with_data },
+    { "sve_cmphi_ppzi_*", "dmpD", &LESS, BHSD, .adjust = compared_with_data },
+    { "sve_cmphs_ppzi_*", "dmpD", &LESS_OR_EQUAL, BHSD, .adjust = compared_with_data },
+    { "sve_cmplo_ppzi_*", "dnpD", &LESS, BHSD, .adjust = compared_with_data },
+    { "sve_cmpls_ppzi_*", "dnpD", &LESS_OR_EQUAL, BHSD, .adjust = compared_with_data },
+    { "sve_fcmeq_*", "dnmpsD", &FLOAT_EQUAL, SD, FLOAT, .adjust = into_predicate },
+    { "sve_fcmne_*", "dnmpsD", &FLOAT_NOT_EQUAL, SD, FLOAT, .adjust = into_predicate },
+    { "sve_fcmgt_*", "dmnpsD", &FLOAT_LESS, SD, FLOAT, .adjust = into_predicate },
+    { "sve_fcmge_*", "dmnpsD", &FLOAT_LESS_OR_EQUAL, SD, FLOAT, .adjust = into_predicate },
+    { "sve_fcmeq0_*", "dnpsD", &FLOAT_EQUAL, SD, FLOAT, .adjust = compared_with_data },
+    { "sve_fcmlt0_*", "dnpsD", &FLOAT_LESS, SD, FLOAT, .adjust = compared_with_data },
+    { "sve_fcmle0_*", "dnpsD", &FLOAT_LESS_OR_EQUAL, SD, FLOAT, .adjust = compared_with_data },
+    { "sve_fcmgt0_*", "dmpsD", &FLOAT_LESS, SD, FLOAT, .adjust = compared_with_data },
+    { "sve_fcmge0_*", "dmpsD", &FLOAT_LESS_OR_EQUAL, SD, FLOAT, .adjust = compared_with_data },
     { "sve_abs_*", "dnpD", &ABSOLUTE, BHSD },
     { "sve_neg_*", "dmpD", &SUBTRACT, BHSD, .adjust = zero_is_n },
     { "sve_asr_zpzi_*", "dnpD", &MOVE, BHSD, SIGNED, .adjust = right_by_data },
@@ -476,6 +548,8 @@ static const Rule sve_resizing_move_rules[] = {
     { "sve_st1s*_le_r", "-pxD", .sizes = D, .detail = -4 },
     { 0 },
 };
+
+const size_t vectors_in_cpu = offsetof(ArchCPU, env.vfp.zregs);
 
 const RuleTable rule_tables[] = {
     { scalar_rules, { "b", "h", "s", "d" }, complete_scalar },

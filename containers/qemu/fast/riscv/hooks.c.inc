@@ -88,3 +88,34 @@ static bool fast_vsetivli(DisasContext *s, arg_vsetivli *a)
 {
     return set_vector_length(s, a->rd, tcg_constant_tl(a->rs1), a->zimm);
 }
+
+static bool has_vector_csrs(DisasContext *s)
+{
+    return fast_branches && s->cfg_ptr->ext_zicsr && s->cfg_ptr->ext_zve32x;
+}
+
+/* QEMU returns to its main loop after any access to a CSR. Compilers read vlenb in inner loops, to find their spilled vectors. */
+static bool fast_read_csr(DisasContext *s, int rd, int csr)
+{
+    if (!has_vector_csrs(s) || (csr != CSR_VLENB && csr != CSR_VL)) {
+        return false;
+    }
+    TCGv value = tcg_temp_new();
+    tcg_gen_ext_i32_tl(value, csr == CSR_VL ? cpu_vl : tcg_constant_i32(s->cfg_ptr->vlenb));
+    gen_set_gpr(s, rd, value);
+    return true;
+}
+
+/* The block still ends here, since the rules take the rounding that a block starts with. */
+static bool fast_write_csr(DisasContext *s, int csr, TCGv value)
+{
+    if (!has_vector_csrs(s) || csr != CSR_VXRM) {
+        return false;
+    }
+    TCGv rounding = tcg_temp_new();
+    tcg_gen_andi_tl(rounding, value, VCSR_VXRM >> VCSR_VXRM_SHIFT);
+    tcg_gen_st8_tl(rounding, tcg_env, offsetof(CPURISCVState, vxrm));
+    gen_goto_tb(s, 0, s->cur_insn_len);
+    s->base.is_jmp = DISAS_NORETURN;
+    return true;
+}

@@ -4,10 +4,13 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "qemu/osdep.h"
-#include "accel/tcg/cpu-ldst.h"
 #include "exec/translation-block.h"
+#include "../access.h"
 #include "riscv.h"
 #include "moves.h"
+
+/* Each element of a strided move has code of its own. */
+enum { MOST_STRIDED = 128 };
 
 static bool is_store_helper(const Call *call)
 {
@@ -20,6 +23,14 @@ static bool has_plain_addresses(void)
     return BLOCK_FLAG(PM_PMM) == PMM_FIELD_DISABLED;
 }
 
+static void find_fields(Operation *op, const Call *call)
+{
+    op->fields = FIELD_EX32(call->data, VDATA, NF);
+    for (int field = 0; field < op->fields; field++) {
+        op->field_offsets[field] = op->d.offset + field * op->tail_end;
+    }
+}
+
 bool unit_stride(Operation *op, const Call *call)
 {
     int fields = FIELD_EX32(call->data, VDATA, NF);
@@ -28,23 +39,19 @@ bool unit_stride(Operation *op, const Call *call)
         move_vector(op, is_store_helper(call), op->d.offset, call->size);
         return has_plain_addresses();
     }
-    if (fields > MOST_FIELDS || op->count * call->size % 8) {
-        return false;
-    }
-    for (int field = 0; field < fields; field++) {
-        op->field_offsets[field] = op->d.offset + field * op->tail_end;
-    }
+    find_fields(op, call);
     move_fields(op, is_store_helper(call), fields);
-    return has_plain_addresses();
+    return fields <= FEW_FIELDS && op->count * call->size % 8 == 0 && has_plain_addresses();
 }
 
 bool any_stride(Operation *op, const Call *call)
 {
+    find_fields(op, call);
     move_vector(op, is_store_helper(call), op->d.offset, call->size);
     op->action = call->rule->action;
     op->span = 0;
     op->progress = offsetof(CPURISCVState, vstart);
-    return FIELD_EX32(call->data, VDATA, NF) == 1 && has_plain_addresses();
+    return op->count * op->fields <= MOST_STRIDED && has_plain_addresses();
 }
 
 /* The fallback at the end of a page. It moves the same pieces as QEMU's own code, and leaves the same vstart at a fault. */
@@ -53,11 +60,7 @@ static void move_whole_registers(CPURISCVState *env, uint64_t *registers, vaddr 
 {
     for (int at = 0; at < bytes; at += 8) {
         env->vstart = at >> log2_lane;
-        if (is_store) {
-            cpu_stq_le_data_ra(env, address + at, registers[at / 8], return_address);
-        } else {
-            registers[at / 8] = cpu_ldq_le_data_ra(env, address + at, return_address);
-        }
+        move_element(is_store, &registers[at / 8], address + at, 8, return_address);
     }
     env->vstart = 0;
 }

@@ -79,6 +79,12 @@ static bool mask_bits(Operation *op, const Call *call)
     return op->count <= 64 && FIELD_EX32(call->data, VDATA, VTA_ALL_1S);
 }
 
+static bool of_masks(Operation *op, const Call *call)
+{
+    mask_bits(op, call);
+    return op->count <= 128 && FIELD_EX32(call->data, VDATA, VTA_ALL_1S);
+}
+
 static bool into_one_register(Operation *op, const Call *call)
 {
     op->tail_end = call->most_bytes;
@@ -204,11 +210,11 @@ static bool gather(Operation *op, const Call *call)
 {
     op->detail = current_vlmax() * call->size;
     op->fields = DIV_ROUND_UP(op->detail, SEGMENT);
-    for (int field = 0; field < MIN(op->fields, MOST_FIELDS); field++) {
+    for (int field = 0; field < MIN(op->fields, FEW_FIELDS); field++) {
         op->field_offsets[field] = op->m.offset + field * SEGMENT;
     }
     op->m.source = UNUSED;
-    return op->fields <= MOST_FIELDS;
+    return op->fields <= FEW_FIELDS;
 }
 
 #define FLOATS .sizes = HSD, .type = FLOAT
@@ -241,6 +247,12 @@ static const Rule scalar_rules[] = {
     { "fcvt_s_l", "-n", &FROM_INTEGER, S, FLOAT, .wide = "n", .signed_ones = "n" },
     { "fcvt_d_w", "-n", &FROM_INTEGER, S, FLOAT, .wide = "d", .signed_ones = "n" },
     { "fcvt_d_l", "-n", &FROM_INTEGER, D, FLOAT, .signed_ones = "n" },
+    { "fcvt_s_wu", "-n", &FROM_INTEGER, S, FLOAT, .unsigned_ones = "n" },
+    { "fcvt_s_lu", "-n", &FROM_INTEGER, S, FLOAT, .wide = "n", .unsigned_ones = "n" },
+    { "fcvt_d_wu", "-n", &FROM_INTEGER, S, FLOAT, .wide = "d", .unsigned_ones = "n" },
+    { "fcvt_d_lu", "-n", &FROM_INTEGER, D, FLOAT, .unsigned_ones = "n" },
+    { "fcvt_wu_s", "-n", &TO_INTEGER, S, FLOAT, .unsigned_ones = "d", .adjust = as_rounded },
+    { "fcvt_wu_d", "-n", &TO_INTEGER, S, FLOAT, .wide = "n", .unsigned_ones = "d", .adjust = as_rounded },
     { "fcvt_w_s", "-n", &TO_INTEGER, S, FLOAT, .signed_ones = "d", .adjust = as_rounded },
     { "fcvt_l_s", "-n", &TO_INTEGER, S, FLOAT, .wide = "d", .signed_ones = "d", .adjust = as_rounded },
     { "fcvt_w_d", "-n", &TO_INTEGER, S, FLOAT, .wide = "n", .signed_ones = "d", .adjust = as_rounded },
@@ -280,6 +292,7 @@ static const Rule vector_rules[] = {
     { "vfcvt_f_xu_v_*", "dpn-D", &FROM_INTEGER, FLOATS, .unsigned_ones = "n" },
     { "vfwcvt_f_x_v_*", "dpn-D", &FROM_INTEGER, WIDENED_FLOATS, .signed_ones = "n" },
     { "vfcvt_x_f_v_*", "dpn-D", &TO_INTEGER, FLOATS, .signed_ones = "d", .adjust = as_rounded },
+    { "vfcvt_xu_f_v_*", "dpn-D", &TO_INTEGER, FLOATS, .unsigned_ones = "d", .adjust = as_rounded },
     { "vfncvt_x_f_w_*", "dpn-D", &TO_INTEGER, HS, FLOAT, .wide = "n", .signed_ones = "d", .adjust = as_rounded },
     { "vmfeq_v{v,f}_*", "dpmn-D", &FLOAT_EQUAL, FLOATS, .unsigned_ones = "d", .adjust = mask_bits },
     { "vmfne_v{v,f}_*", "dpmn-D", &FLOAT_NOT_EQUAL, FLOATS, .unsigned_ones = "d", .adjust = mask_bits },
@@ -337,6 +350,14 @@ static const Rule vector_rules[] = {
     EITHER_SIGN("vmslt", "_v{v,x}_*", "dpmn-D", &LESS, BHSD, .adjust = mask_bits),
     EITHER_SIGN("vmsle", "_v{v,x}_*", "dpmn-D", &LESS_OR_EQUAL, BHSD, .adjust = mask_bits),
     EITHER_SIGN("vmsgt", "_vx_*", "dpnm-D", &LESS, BHSD, .adjust = mask_bits),
+    { "vmand_mm", "d-mn-D", &AND_MASKS, B, .adjust = of_masks },
+    { "vmandn_mm", "d-mn-D", &AND_MASKS, B, .detail = INVERTS_M, .adjust = of_masks },
+    { "vmnand_mm", "d-mn-D", &AND_MASKS, B, .detail = INVERTS_RESULT, .adjust = of_masks },
+    { "vmor_mm", "d-mn-D", &OR_MASKS, B, .adjust = of_masks },
+    { "vmorn_mm", "d-mn-D", &OR_MASKS, B, .detail = INVERTS_M, .adjust = of_masks },
+    { "vmnor_mm", "d-mn-D", &OR_MASKS, B, .detail = INVERTS_RESULT, .adjust = of_masks },
+    { "vmxor_mm", "d-mn-D", &XOR_MASKS, B, .adjust = of_masks },
+    { "vmxnor_mm", "d-mn-D", &XOR_MASKS, B, .detail = INVERTS_RESULT, .adjust = of_masks },
     { "vredsum_vs_*", "dpan-D", &SUM_OF_ALL, BHSD, .adjust = into_one_register },
     EITHER_SIGN("vwredsum", "_vs_*", "dpan-D", &SUM_OF_ALL, BHS, .wide = "d", .adjust = into_one_register),
     EITHER_SIGN("vredmin", "_vs_*", "dpan-D", &LEAST_OF_ALL, BHSD, .adjust = into_one_register),
@@ -367,6 +388,8 @@ static const Rule move_rules[] = {
     { "vsse*_v", "dpxy-D", &STORE_STRIDED, BHSD, .adjust = any_stride },
     { 0 },
 };
+
+const size_t vectors_in_cpu = offsetof(ArchCPU, env.vreg);
 
 const RuleTable rule_tables[] = {
     { scalar_rules, { "b", "h", "s", "d" }, complete_scalar },
