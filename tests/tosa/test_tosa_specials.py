@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.tosa.samples import ABS, F32, function, npy
-from tests.tosa.test_tosa_execution import cast, model
+from tests.tosa.samples import F32, function, npy
+from tests.tosa.test_tosa_execution import INT_ABS, cast, model
 
 CLAMP = function("tosa.clamp %x {min_val = -3.40282347E+38 : f32, max_val = 3.40282347E+38 : f32} : (T) -> T")
 CEIL = function("tosa.ceil %x : (T) -> T").replace("<4x", "<16x")
@@ -31,7 +31,8 @@ SUITES = {
     "saturates": (cast("f32", "i8"), [X], "np.rint(x[0]).clip(-128, 127).astype('i1')", "", "passed", BOTH),
     "wraps": (cast("f32", "i8"), [X], "np.rint(x[0]).astype('i1')", "", "failed", "on special inputs"),
     "own-inputs": (F32, [X], "np.array([0.5, 0, 0.25, 1], 'f4')", "", "passed", "were not tested"),
-    "given": (function(ABS, element="i32"), [], "abs(x[0])", GIVE, "passed", BOTH),
+    "given": (INT_ABS, [], "abs(x[0])", GIVE, "passed", BOTH),
+    "negative-end": (INT_ABS, [N], "np.where(x[0] < -999, 0, abs(x[0]))", "", "failed", "is 2147483647"),
     "given-wrong": (F32, [], "x[0]", GIVE, "failed", "elements differ"),
 }
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
@@ -21,6 +22,13 @@ NAME = "special inputs"
 _MOST_INPUTS_VARIED = 4
 
 
+class _Keep(Enum):
+    ALL = auto()
+    #: The least integer has no negative.
+    ALL_BUT_THE_LEAST_INTEGER = auto()
+    FINITE_FROM_ZERO_UP = auto()
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Recipe:
     program: Program
@@ -28,8 +36,7 @@ class _Recipe:
     ordinary: Sequence[Array]
     #: Whether the specification fixes the result whatever the order of the arithmetic.
     is_strict: bool
-    #: This keeps only finite values that are not negative.
-    is_mild: bool
+    keep: _Keep
     #: The one input that gets special values, or None if all do.
     only: int | None = None
     zeros_elsewhere: bool = False
@@ -58,7 +65,9 @@ class _Recipe:
 
     def _values(self, element: Element) -> Array:
         values = self._floats(element) if element.rtol else _integers(element)
-        if self.is_mild:
+        if self.keep is _Keep.ALL_BUT_THE_LEAST_INTEGER and not element.rtol:
+            values = values[1:]
+        elif self.keep is _Keep.FINITE_FROM_ZERO_UP:
             values = [value for value in values if 0 <= value < math.inf]
         return np.array(values).astype(element.dtype)
 
@@ -90,13 +99,13 @@ def attempts_for(program: Program, ordinary: Sequence[Array], *, has_tolerance: 
     alone = numbers[:_MOST_INPUTS_VARIED] if len(numbers) > 1 else []
     choices = [(None, False), *((number, zeros) for zeros in (False, True) for number in alone)]
     attempts = []
-    for is_mild in (False, True):
+    for keep in _Keep:
         for only, zeros in choices:
             recipe = _Recipe(
                 program=program,
                 ordinary=ordinary,
                 is_strict=is_strict,
-                is_mild=is_mild,
+                keep=keep,
                 only=only,
                 zeros_elsewhere=zeros,
             )
