@@ -327,6 +327,7 @@ def test_a_cell_over_tier_and_tosa_needs_the_evidence_of_both(tier_project):
         over = ["tier", "tosa"]
         run = "cp m.mlir o.mlir"
         models = "o.mlir"
+        code = "/usr/bin/cp"
         witness = ["SSE2", "bf16 == 0"]
         [suite]
         both = {}

@@ -294,4 +294,4 @@ def test_the_network_that_iree_compiled_gives_the_reference_models_answer(exampl
     examples.run("iree(skx, 1.0+INT)")
     chip, target = examples.record("iree-skx-1.0+INT")["evidence"]
     assert chip["witnesses"]["VPMADDWD"] >= 1000
-    assert target["summary"].endswith("1 matched the reference model")
+    assert target["summary"].endswith("1 matched the reference model, 1 also ran on special inputs")
