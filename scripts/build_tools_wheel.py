@@ -55,8 +55,11 @@ def build(destination):
         package = Path(stage, WHEEL_PACKAGE)
         package.mkdir()
         (package / "__init__.py").write_text('"""Each folder is named by a hash of its tool."""\n')
-        for tool, platform in default_tools(runtime):
+        tools = default_tools(runtime)
+        for tool, platform in tools:
             runtime.copy_tool_out(tool, platform, progress, package / sources_key(tool))
+        # Several builds may share one folder of sources.
+        for tool in {tool.name: tool for tool, _ in tools}.values():
             copy_sources(tool, package / "sources" / tool.name)
         shutil.copy(REPOSITORY / "LICENSE", stage)
         shutil.copy(REPOSITORY / "scripts/tools_wheel_notice.md", Path(stage, "NOTICE.md"))

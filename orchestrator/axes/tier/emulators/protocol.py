@@ -121,6 +121,10 @@ class BuiltEngine(Engine):
     def tool(self) -> Tool:
         return Tool(name=self.name)
 
+    def tool_for(self, chip: Chip) -> Tool:
+        """Return the build of the tool that emulates this chip."""
+        return self.tool
+
     def program(self, plan: Plan) -> str:
         """Return the launcher's path, in a plan that has the tool."""
         tool = next(tool for tool in plan.image.tools if tool.name == self.name)
@@ -138,6 +142,6 @@ class BuiltEngine(Engine):
             raise UnavailableError(
                 f"{self.title} runs only on x86-64 Linux", "use `proofmatrix run` with --runtime docker"
             )
-        tool = self.tool if site.in_container else for_host(self.tool)
+        tool = self.tool_for(chip) if site.in_container else for_host(self.tool_for(chip))
         plan = replace(plan, image=replace(plan.image, tools=(*plan.image.tools, tool)))
         return replace(plan, launcher=self.launcher(plan, cell, chip))

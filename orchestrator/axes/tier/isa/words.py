@@ -14,6 +14,7 @@ from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.axes.tier.isa.regions import Found, Region
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Ask
+from orchestrator.support.tools import folder_in_any_sandbox
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
@@ -70,7 +71,7 @@ def name_words(
             "use --runtime docker",
         )
     words = "".join(f"{word:x} {mode}\n" for word, mode in asked)
-    program = f"{FOREIGN_TOOL.folder}/launch"
+    program = f"{folder_in_any_sandbox(FOREIGN_TOOL)}/launch"
     command = f'{program} -name_instructions {architecture.name} <"$given/words" && echo {_END}'
     *lines, last = ask(command, {"words": words.encode()}).splitlines() or [""]
     if last != _END or len(lines) != len(asked):
