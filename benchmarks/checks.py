@@ -1,4 +1,4 @@
-"""Measure what the default checks and `bounds` add to each piece of the translator's work."""
+"""Measure what the checks and the search for uniform inputs add to each piece of the translator's work."""
 
 from __future__ import annotations
 
@@ -11,19 +11,15 @@ from benchmarks.emulator import FULL_SIZE, ONE_THREAD, WORK, Work, workshop
 from benchmarks.timing import Ratio, output_of, report
 
 #: The launcher's options, and the highest ratio to a run without checks.
-LEVELS = {"the default checks": ("registers,state", 1.15), "with `bounds`": ("registers,state,bounds", 3)}
+LEVELS = {
+    "the default checks": ("-checks registers,state", 1.15),
+    "with `bounds`": ("-checks registers,state,bounds", 3),
+    "finding uniform inputs": ("-outlets", 1.1),
+}
 
 
 def figures(container: str, work: Work, checks: str) -> dict[str, float]:
-    launcher = [
-        "/opt/proofmatrix/translator/launch",
-        "-spr",
-        "-checks",
-        checks,
-        "-omix",
-        "/tmp/mix.txt",
-        "--",
-    ]
+    launcher = ["/opt/proofmatrix/translator/launch", "-spr", *checks.split(), "-omix", "/tmp/mix.txt", "--"]
     measure = ["python3", "whole.py", "seconds", "0"] if work.is_whole else []
     command = [*measure, *launcher, *work.command, *(FULL_SIZE if work.takes_size else ())]
     printed = output_of(["docker", "exec", "--workdir=/work", container, "env", *ONE_THREAD, *command])

@@ -4,10 +4,55 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 #: These suite keys apply to the units of every axis.
 MUST_RUN, MIN_SHARE = "must_run", "min_share"
 DEFAULT_MIN_SHARE = 0.5
+MUST_CATCH = "must_catch"
+#: A mutant makes a unit give wrong values, store nothing, or give NaNs.
+VALUE, DROP, NAN = KINDS = "value", "drop", "nan"
+
+
+class Fate(StrEnum):
+    """What became of a mutant. Where several cells tried it, the earliest of these stands."""
+
+    CAUGHT = "caught"
+    CRASHED = "crashed"
+    TIMEOUT = "timeout"
+    MISSED = "missed"
+    #: It changed no bit, so the tests had nothing to notice.
+    UNCHANGED = "unchanged"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Mutant:
+    kind: str
+    fate: Fate
+    #: The case that caught it.
+    case: str = ""
+    #: Some tests, or else command lines, that reached the unit.
+    reached_by: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Lead:
+    """A command line and a test that reached a unit. Either may be unknown."""
+
+    command: str = ""
+    test: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Sabotage:
+    """How to make the mutants of a unit. Only its axis can read the places, and the value of each kind."""
+
+    kinds: Mapping[str, str]
+    places: tuple[str, ...] = ()
+    #: How often a mutant may have to act.
+    runs: int = 0
+    leads: tuple[Lead, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -59,6 +104,19 @@ class Unit:
     tests: tuple[str, ...] = ()
     #: Whether this cell's own axis value has all that the unit needs.
     is_runnable: bool = False
+    #: It is None if no mutant can be made, or if the unit is not under test.
+    sabotage: Sabotage | None = None
+    #: The mutants that this cell has tried. Only a record holds them.
+    mutants: tuple[Mutant, ...] = ()
+    #: The globs of `must_catch` that select it.
+    must_catch: tuple[str, ...] = ()
+    #: Whether the lanes of its results never differed. It is None where that cannot be told.
+    uniform: bool | None = None
+
+    @property
+    def likeness(self) -> tuple[str, tuple[str, ...], int]:
+        """Return what is equal for the copies of a unit, in a library and in the programs that link it."""
+        return self.name, self.sets[:1], self.size
 
     @property
     def key(self) -> tuple[str, str, tuple[str, ...]]:

@@ -9,7 +9,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from orchestrator.errors import ProofmatrixError
 from orchestrator.model import Ask, Cell, Check, Evidence, Image, Outcome, Plan, Record, Site, Witness
-from orchestrator.units import Coverage
+from orchestrator.units import Coverage, Sabotage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +65,30 @@ class JudgesAgain(Protocol):
         self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence, keys: Mapping[str, Any]
     ) -> Evidence | None:
         """Return None if the cell has to run. It ran with `keys`, and `outcome.inspected` is now empty."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    """What an axis saw of a mutant's run, which the tests' own reports cannot show."""
+
+    has_changed: bool
+    timed_out: bool
+    #: Whether a process died by a fault, and not by a failed assertion. It is None if that cannot be told.
+    has_crashed: bool | None
+    #: Why the run shows nothing.
+    fault: str = ""
+
+
+@runtime_checkable
+class Mutates(Protocol):
+    """An axis that can make its units give wrong results. `earlier` is the evidence of the ordinary run."""
+
+    name: str
+
+    def with_mutant(self, plan: Plan, kind: str, sabotage: Sabotage | None, earlier: Evidence) -> Plan:
+        """Without `sabotage`, return a plan that differs from a mutant's only in spoiling nothing."""
+
+    def effect_of(self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence) -> Effect: ...
 
 
 @runtime_checkable

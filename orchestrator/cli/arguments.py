@@ -135,6 +135,7 @@ def _add_run(commands: Commands) -> None:
         "start each build from its last output; by default the gate does not accept such a pass",
     )
     parser.add_flag("--fail-fast", "stop at the first cell that is failed, unproven or in error")
+    parser.add_flag("--mutate", "sabotage each kernel that ran, and see whether the tests notice")
     parser.add_flag("--dry-run", "print what would be built and run, and do nothing")
     _add_remote_flags(parser)
 
@@ -158,7 +159,8 @@ def _add_learn(commands: Commands) -> None:
         "--replace", "also replace the witnesses that a cell already has, even if the new ones ask for less"
     )
     parser.add_flag(
-        "--accept", "accept all that is uncovered or lost today, so that the gate blocks only on what is new"
+        "--accept",
+        "accept all that is uncovered, lost or unchecked, so that the gate blocks only on what is new",
     )
 
 

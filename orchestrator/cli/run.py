@@ -28,6 +28,7 @@ def main(arguments: Namespace) -> ExitCode:
         clean=arguments.clean,
         incremental=arguments.incremental or not (arguments.clean or matrix.gate.needs_clean_builds),
         fail_fast=arguments.fail_fast,
+        mutate=arguments.mutate,
     )
     cells = _cells_for_this_machine(matrix, arguments)
     if not cells:
@@ -48,6 +49,8 @@ def _refuse_conflicting_flags(arguments: Namespace) -> None:
         raise UsageError("--clean and --incremental ask for opposite things", "remove one of them")
     if not arguments.on and (arguments.sbatch or arguments.tasks):
         raise UsageError("--sbatch and --tasks apply only to a run on Slurm", "add --on slurm")
+    if arguments.mutate and arguments.args:
+        raise UsageError("--mutate needs all the tests, so it takes no arguments after --", "remove them")
     if arguments.on and arguments.args:
         hint = "to debug one cell on a node, use `srun proofmatrix run CELL -- ARGUMENTS`"
         raise UsageError("a run on Slurm takes no arguments after --", hint)

@@ -11,6 +11,7 @@ from orchestrator.gate.decision import Gate
 from orchestrator.gate.families import in_families
 from orchestrator.gate.lock import Lock, read_lock
 from orchestrator.gate.locking import entries_for, to_accept
+from orchestrator.gate.mutants import SuiteMutants
 from orchestrator.gate.standing import State
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
@@ -48,7 +49,9 @@ def learn_lock(
             continue
         # What such a cell would run is not dead.
         accepts_all = accept and not blocking[suite]
-        if accept and not accepts_all and (needs.unmet or needs.entries):
+        mutants = SuiteMutants(needs)
+        unchecked = mutants.unaccepted_names()
+        if accept and not accepts_all and (needs.unmet or needs.entries or unchecked):
             cells = listed(blocking[suite], most=_MOST_NAMED)
             result.notes.append(f"{suite}: nothing is accepted until these cells have a fresh pass: {cells}")
             result.is_refused = True
@@ -57,6 +60,11 @@ def learn_lock(
         if accepts_all and (lost := [loss.name for loss in needs.losses()]):
             result.notes.append(f"{suite}: accepted the loss of {listed(lost, most=_MOST_NAMED)}")
         result.lock[suite] = entries_for(needs, rows, forget=accepts_all, is_complete=suite not in incomplete)
+        result.lock[suite] |= mutants.entries(accept=accepts_all)
+        if accepts_all and unchecked:
+            result.notes.append(
+                f"{suite}: accepted (no test checks it): {listed(unchecked, most=_MOST_NAMED)}"
+            )
     result.lock = {suite: entries for suite, entries in result.lock.items() if entries}
     result.is_changed = result.lock != old
     return result

@@ -6,6 +6,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from orchestrator.gate.coverage import Tables
+from orchestrator.gate.standing import survey
+from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell
 from orchestrator.reports import release
@@ -13,6 +16,7 @@ from orchestrator.running import Options, Summary, run_cells
 from orchestrator.runtimes.log import LOG
 from orchestrator.support.progress import Progress
 from orchestrator.support.text import inert, listed
+from orchestrator.terminal.coverage import mutant_lines
 from orchestrator.terminal.plain import PlainProgress, is_terminal, print_results, reports_line, shown
 
 _EDITS_NAMED = 5
@@ -22,6 +26,8 @@ def run_and_show(matrix: Matrix, cells: Sequence[Cell], options: Options) -> Sum
     with _progress(len(cells)) as progress:
         summary = run_cells(matrix, cells, options, progress, release.after_run(matrix, options.results))
     show_summary(summary, options)
+    if summary.mutated and not summary.interrupted:
+        _show_mutants(matrix, summary, options)
     return summary
 
 
@@ -48,6 +54,20 @@ def show_summary(summary: Summary, options: Options) -> None:
         )
     else:
         print(reports_line(summary.store.folder))
+    sys.stdout.flush()
+
+
+def _show_mutants(matrix: Matrix, summary: Summary, options: Options) -> None:
+    tables, project = Tables(), Project(matrix.root, matrix.path, options.results)
+    for standing in survey(summary.mutated, project, [summary.store]):
+        tables.add(standing)
+    for table in tables:
+        if lines := mutant_lines(table):
+            print(inert("\n".join([f"\n{table.suite}: {lines[0]}", *lines[1:]])))
+    if not summary.mutant_faults and not any(row.mutants for table in tables for row in table.rows):
+        print("no mutant was tried, since no cell passed with a kernel that its emulator can sabotage")
+    for fault in summary.mutant_faults:
+        print(inert(f"error: {fault}"))
     sys.stdout.flush()
 
 

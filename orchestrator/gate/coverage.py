@@ -12,7 +12,7 @@ from orchestrator.gate.cases import Unpassed
 from orchestrator.gate.standing import Standing, State
 from orchestrator.results import details
 from orchestrator.runtimes.base import WORKSPACE
-from orchestrator.units import Coverage, Unit, share_of
+from orchestrator.units import KINDS, Coverage, Fate, Mutant, Unit, share_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +105,22 @@ class Row:
     builds: dict[int, Build] = field(default_factory=dict)
     command: str = ""
     test: str = ""
+    #: The globs of `must_catch` that select it, and the kinds of mutant that can be made of it.
+    must_catch: set[str] = field(default_factory=set)
+    mutant_kinds: set[str] = field(default_factory=set)
+    #: The mutants that passing cells tried, by their kind and by the size of the build.
+    tried: dict[tuple[str, int], Mutant] = field(default_factory=dict)
+    #: Whether its lanes never differed in any passing cell. It is None where that cannot be told.
+    uniform: bool | None = None
+
+    @property
+    def mutants(self) -> dict[str, Mutant]:
+        """Return the mutant of each kind. A build whose mutant was missed speaks for all builds."""
+        found = {}
+        for kind in KINDS if self.tried else ():
+            if tried := [mutant for (each, _), mutant in self.tried.items() if each == kind]:
+                found[kind] = max(tried, key=lambda mutant: (mutant.fate is Fate.MISSED, _doubt(mutant)))
+        return found
 
     def cells(self, *, passed_only: bool = False) -> list[str]:
         runs = (run for runs in self.runs.values() for run in runs if run.passed or not passed_only)
@@ -254,6 +270,9 @@ class Table:
         )
         _add_parts(row, unit, coverage.sources, passed=run.passed)
         _add_runs(row, unit, run)
+        row.must_catch.update(unit.must_catch)
+        if standing.state is State.PASSED:
+            _add_mutants(row, unit)
 
 
 def _libraries_first(unit: Unit) -> tuple[bool, int, str]:
@@ -279,6 +298,20 @@ def _add_runs(row: Row, unit: Unit, run: Run) -> None:
         row.runs.setdefault(value, []).append(run)
     if unit.ran_at and (not row.command or (unit.test and not row.test)):
         row.command, row.test = unit.command, unit.test
+
+
+def _doubt(mutant: Mutant) -> int:
+    return list(Fate).index(mutant.fate)
+
+
+def _add_mutants(row: Row, unit: Unit) -> None:
+    if unit.sabotage:
+        row.mutant_kinds.update(unit.sabotage.kinds)
+    if unit.uniform is not None and row.uniform is not False:
+        row.uniform = unit.uniform
+    for mutant in unit.mutants:
+        key = mutant.kind, unit.size
+        row.tried[key] = min(row.tried.get(key, mutant), mutant, key=_doubt)
 
 
 class Tables:

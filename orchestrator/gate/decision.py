@@ -6,7 +6,7 @@ import json
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from operator import attrgetter
 from pathlib import Path
@@ -14,8 +14,9 @@ from pathlib import Path
 from orchestrator.gate import remedies
 from orchestrator.gate.coverage import Row, Tables
 from orchestrator.gate.lock import read_lock
+from orchestrator.gate.mutants import UNCHECKED, SuiteMutants, Weakness
 from orchestrator.gate.needs import LOST, UNCOVERED, SuiteNeeds, excused
-from orchestrator.gate.notes import Notes
+from orchestrator.gate.notes import MOST_LISTED, Notes
 from orchestrator.gate.same import DIFFERS, Outputs, difference
 from orchestrator.gate.standing import FLAKY, Standing, State, survey
 from orchestrator.inputs.project import Project
@@ -33,6 +34,7 @@ _BLOCKER_WORDS = {
     "incremental": ("1 cell lacks a clean build", "{} cells lack a clean build"),
     "uncovered": ("1 suite has code that never ran", "{} suites have code that never ran"),
     "lost": ("1 suite has lost code that used to run", "{} suites have lost code that used to run"),
+    "unchecked": ("1 suite has code that no test checks", "{} suites have code that no test checks"),
     "differs": ("1 suite has outputs that differ", "{} suites have outputs that differ"),
     "expired": ("1 waiver has expired", "{} waivers have expired"),
     "empty": ("no cell is planned", "no cell is planned"),
@@ -79,6 +81,8 @@ class Decision:
     notes: tuple[str, ...] = ()
     #: The number of units that would block the gate if the lock did not accept them.
     accepted: int = 0
+    #: For each suite, what its mutants and inputs show without blocking. The notes have the first few.
+    weaknesses: Mapping[str, Sequence[Weakness]] = field(default_factory=dict)
 
     @property
     def passes(self) -> bool:
@@ -96,6 +100,13 @@ class Decision:
 def _in_words(kind: str, count: int) -> str:
     one, several = _BLOCKER_WORDS.get(kind, (f"1 cell is {kind}", f"{{}} cells are {kind}"))
     return one if count == 1 else several.format(f"{count:,}")
+
+
+def _as_notes(weaknesses: Mapping[str, Sequence[Weakness]]) -> Iterator[str]:
+    for suite, found in weaknesses.items():
+        yield from (f"{suite}: {weakness}" for weakness in found[:MOST_LISTED])
+        if rest := found[MOST_LISTED:]:
+            yield f"{suite}: `proofmatrix coverage` lists {len(rest):,} more that the tests did not notice"
 
 
 class Gate:
@@ -151,19 +162,27 @@ class Gate:
         blockers = list(self._blockers)
         uncovered: dict[str, tuple[str, ...]] = {}
         gated = []
+        weaknesses = {}
         for needs in self.needs():
             if names := {row.unit.name for row in needs.unmet}:
                 uncovered[needs.suite] = tuple(sorted(names))
             if not needs.cells or any(cell.id in self._gated for cell in needs.cells):
                 gated.append(needs)
                 blockers += self._blockers_of_units(needs, waived)
+                mutants = SuiteMutants(needs)
+                for each in mutants.blockers():
+                    blockers.append(
+                        Blocker(subject=needs.suite, kind=UNCHECKED, reason=each.reason, remedy=each.remedy)
+                    )
+                weaknesses[needs.suite] = mutants.remarks()
         blockers += self._blockers_of_outputs(waived)
         uses = [WaiverUse(waiver=w, expired=self._has_expired(w), waives=tuple(waived[w])) for w in waived]
         return Decision(
             blockers=(*blockers, *self._blockers_of_the_settings()),
             waivers=tuple(uses),
             uncovered=uncovered,
-            notes=(*self._notes.lines(gated), *self._outputs.notes()),
+            notes=(*self._notes.lines(gated), *_as_notes(weaknesses), *self._outputs.notes()),
+            weaknesses=weaknesses,
             accepted=sum(table.accepted for needs in gated for table in needs.tables),
         )
 

@@ -30,6 +30,8 @@ class Entry:
     #: A line for nameless units has the number that ran at each value, and the number that need not run.
     ran: Mapping[str, int] = field(default_factory=dict)
     accepted: int = 0
+    #: A line for a unit's mutants has the kinds that the tests need not catch.
+    unchecked: frozenset[str] = frozenset()
 
 
 NEVER_RUNS = Entry(share=0.0)
@@ -119,6 +121,9 @@ def _key(name: str) -> str:
 def _value(entry: Entry) -> str:
     if entry == NEVER_RUNS:
         return "[]  # accepted: it runs nowhere"
+    if entry.unchecked:
+        kinds = json.dumps(sorted(entry.unchecked), ensure_ascii=False)
+        return f"{{ unchecked = {kinds} }}  # accepted: no test notices"
     at = json.dumps(in_order(entry.at), ensure_ascii=False)
     if entry.share is not None:
         return f"{{ at = {at}, share = {entry.share} }}  # accepted: little of it runs"

@@ -46,7 +46,8 @@ def entries_for(needs: SuiteNeeds, accepting: Sequence[Row], *, forget: bool, is
                 entries[file, own_key_of(row) if rows[1:] else name] = acceptance
     if not forget:
         for line, old in needs.entries.items():
-            entries[line] = _joined(old, entries.get(line), is_complete=is_complete)
+            if not old.unchecked:
+                entries[line] = _joined(old, entries.get(line), is_complete=is_complete)
     return {line: entry for line, entry in entries.items() if entry != Entry()}
 
 

@@ -54,7 +54,7 @@ class SuiteNeeds:
         self._mark_accepted()
 
     def _add(self, row: Row, noun: str) -> None:
-        headings = [_heading(file, noun) for file in (row.unit.file, *sorted(row.files))]
+        headings = [heading_of(file, noun) for file in (row.unit.file, *sorted(row.files))]
         self._headings[row] = list(dict.fromkeys(headings))
         self.lines[headings[0], key_of(row)].append(row)
         for heading in self._headings[row]:
@@ -133,7 +133,7 @@ class SuiteNeeds:
 
 
 @cache
-def _heading(file: str, noun: str) -> str:
+def heading_of(file: str, noun: str) -> str:
     return visible(stable_path(file)) or f"{noun}s"
 
 

@@ -240,14 +240,6 @@ _COMMON = (
 )
 
 
-@values.takes(values.texts.schema)
-def _unit_globs(value: object) -> tuple[str, ...]:
-    found = values.texts(value)
-    if found and all(glob.startswith("!") for glob in found):
-        raise UsageError("every glob excludes, so no kernel is asked for", 'put "*" before them')
-    return found
-
-
 @values.takes({"type": "number", "minimum": 0, "maximum": 1})
 def _share(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
@@ -258,7 +250,7 @@ def _share(value: object) -> float:
 _OF_UNITS = (
     Key(
         name=MUST_RUN,
-        parse=_unit_globs,
+        parse=values.unit_globs,
         doc="Globs of the kernels and shaders that must each run in some passing cell. The default is all.",
     ),
     Key(

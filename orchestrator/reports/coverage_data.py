@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrator.gate.coverage import Row, Table, Tables
 from orchestrator.support.text import listed, percent
-from orchestrator.terminal.coverage import headline, run_words
+from orchestrator.terminal.coverage import headline, mutant_words, run_words
 from orchestrator.terminal.grid import Grid, grids_of
 
 #: These limits keep the page quick to open. `proofmatrix coverage` has every row in full.
@@ -57,6 +57,7 @@ def _row(row: Row, values: list[str]) -> dict[str, Any]:
         "required": row.required,
         "runs": [run and [run.slug, run.passed, run_words(run)] for run in runs] if row.runs else [],
         "share": "" if row.share is None else percent(row.share),
+        "mutants": mutant_words([row]),
         "couldRunAt": row.unit.could_run_at,
         "command": row.command[:_LONGEST_TEXT],
         "test": row.test[:_LONGEST_TEXT],

@@ -143,6 +143,16 @@ def _gate_cases(overview: Overview) -> Iterator[Case]:
         if overview.with_missing or blocker.kind != "uncovered":
             name = f"{blocker.kind}: {blocker.subject}"
             yield Case(name=name, status=CaseStatus.FAILED, message=blocker.reason, detail=blocker.remedy)
+    for suite, weaknesses in overview.decision.weaknesses.items():
+        for each in weaknesses:
+            name = f"{each.title}: {suite}"
+            yield Case(
+                name=name,
+                classname="mutants",
+                status=CaseStatus.SKIPPED,
+                message=each.reason,
+                detail=each.remedy,
+            )
     for use in overview.decision.waivers:
         yield Case(
             name=f"waiver: {' '.join(use.waiver.cells)}",

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.errors import UsageError
+from orchestrator.model import Evidence
 from orchestrator.support.files import replace_file
-from orchestrator.units import Coverage, Unit
+from orchestrator.units import Coverage, Sabotage, Unit
 
 
 def keep(coverage: Coverage, evidence: Path) -> Coverage:
@@ -21,7 +23,9 @@ def keep(coverage: Coverage, evidence: Path) -> Coverage:
     stored = msgspec.to_builtins(replace(coverage, features=()))
     # msgspec's own JSON would refuse the lone surrogates that stand for bytes which were not UTF-8.
     replace_file(evidence / name, json.dumps(stored, separators=(",", ":")).encode())
-    for_the_gate = [_brief(unit) for unit in coverage.units if unit.required or coverage.everywhere]
+    for_the_gate = [
+        _brief(unit) for unit in coverage.units if unit.required or unit.must_catch or coverage.everywhere
+    ]
     return replace(coverage, units=tuple(for_the_gate), sources=(), detail=name)
 
 
@@ -42,7 +46,26 @@ def _brief(unit: Unit) -> Unit:
         incidental=unit.incidental,
         tests=unit.tests,
         is_runnable=unit.is_runnable,
+        sabotage=Sabotage(kinds=unit.sabotage.kinds) if unit.sabotage and unit.must_catch else None,
+        must_catch=unit.must_catch,
+        uniform=unit.uniform,
     )
+
+
+def with_mutants(evidence: Evidence, tried: Iterable[Unit]) -> Evidence:
+    """Add the mutants of these units to a record's evidence."""
+    if not evidence.coverage or not (new := {unit.key: unit for unit in tried if unit.mutants}):
+        return evidence
+    units = list(evidence.coverage.units)
+    known = {unit.key for unit in units}
+    units += [
+        replace(_brief(unit), required=False, must_catch=()) for key, unit in new.items() if key not in known
+    ]
+    for index, unit in enumerate(units):
+        if unit.key in new:
+            by_kind = {mutant.kind: mutant for mutant in (*unit.mutants, *new[unit.key].mutants)}
+            units[index] = replace(unit, mutants=tuple(by_kind.values()))
+    return replace(evidence, coverage=replace(evidence.coverage, units=tuple(units)))
 
 
 def load(coverage: Coverage, cell_folder: Path) -> Coverage:
@@ -62,4 +85,6 @@ def load(coverage: Coverage, cell_folder: Path) -> Coverage:
     # The gate goes by the record, and the files beside a record of format 1 do not say what is required.
     required = {unit.key for unit in coverage.units if unit.required}
     units = [replace(unit, required=True) if unit.key in required else unit for unit in stored.units]
+    tried = {unit.key: unit.mutants for unit in coverage.units if unit.mutants}
+    units = [replace(unit, mutants=tried[unit.key]) if unit.key in tried else unit for unit in units]
     return replace(coverage, units=tuple(units), sources=stored.sources)

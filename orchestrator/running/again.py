@@ -15,6 +15,7 @@ from orchestrator.errors import UnavailableError
 from orchestrator.gate.standing import FLAKY, is_fresh
 from orchestrator.inputs.project import Project, fingerprint
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Record, Verdict
+from orchestrator.results import details
 from orchestrator.results.store import Store
 from orchestrator.running.planning import plan_cell
 from orchestrator.running.verdict import judge
@@ -126,7 +127,9 @@ def _evidence(cell: Cell, plan: Plan, stored: _Stored, old: Record) -> list[Evid
             evidence = axis.judge_again(cell, plan, stored.outcome, earlier[axis.name], stored.keys)
         if evidence is None:
             return None
-        found.append(evidence)
+        # The mutants were tried against the same tests.
+        coverage = earlier[axis.name].coverage
+        found.append(details.with_mutants(evidence, coverage.units if coverage else ()))
     return found
 
 

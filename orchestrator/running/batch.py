@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -45,7 +44,7 @@ class Batch:
         self._matrix, self._options, self._project, self._progress = matrix, options, project, progress
         self._store = Store(options.records_folder)
         self._runtime = open_runtime(options.runtime)
-        self._pool = Pool(options.jobs or _cores())
+        self._pool = Pool(options.workers)
         self._plans = {cell: self._plan(cell) for cell in cells}
         self._prepared: dict[Cell, Prepared] = {}
         self._edited_while_copied: set[Inputs] = set()
@@ -158,7 +157,3 @@ class Batch:
         self._progress.finished(record)
         if self._options.fail_fast and record.verdict.is_failure:
             self._pool.stop()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -119,6 +120,13 @@ class Options:
     #: Whether a build may start from the output of the last one.
     incremental: bool = False
     fail_fast: bool = False
+    #: Whether to try the mutants of every kernel, and not only of those that `must_catch` names.
+    mutate: bool = False
+
+    @property
+    def workers(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.jobs or cores or 1
 
     @property
     def records_folder(self) -> Path:

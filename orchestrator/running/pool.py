@@ -137,6 +137,8 @@ class Pool:
         """Let another worker take this one's place while its task waits for another run's lock."""
         with self._changed:
             self._free_places += 1
+            # The holder of the lock may itself be waiting for a place.
+            self._changed.notify_all()
             self._add_worker()
         try:
             yield

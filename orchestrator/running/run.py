@@ -19,6 +19,7 @@ from orchestrator.running.signals import signals_as_interrupt
 from orchestrator.runtimes import leases
 from orchestrator.runtimes.secrets import SHORTEST, too_short_to_mask
 from orchestrator.support.progress import Progress
+from orchestrator.units import MUST_CATCH
 
 if TYPE_CHECKING:
     from orchestrator.running.batch import Batch
@@ -38,6 +39,9 @@ class Summary:
     judged_again: int = 0
     #: The inputs that changed during the run.
     edited: Sequence[str] = ()
+    #: The cells whose mutants were asked for, and why some of those have no result.
+    mutated: Sequence[Cell] = ()
+    mutant_faults: Sequence[str] = ()
 
     @property
     def exit_code(self) -> ExitCode:
@@ -46,7 +50,7 @@ class Summary:
             return ExitCode.INTERRUPTED
         if verdicts & {Verdict.FAILED, Verdict.UNPROVEN}:
             return ExitCode.NOT_GREEN
-        if Verdict.ERROR in verdicts:
+        if Verdict.ERROR in verdicts or self.mutant_faults:
             return ExitCode.BROKEN
         nothing_ran = verdicts == {Verdict.UNAVAILABLE} and not self.already_passed
         return ExitCode.UNAVAILABLE if nothing_ran else ExitCode.OK
@@ -72,6 +76,8 @@ class _Run:
         self._store = Store(options.results)
         self._is_reported = bool(options.args)
         self._edited: Sequence[str] = ()
+        self._mutated: Sequence[Cell] = ()
+        self._mutant_faults: list[str] = []
 
     def all(self, selected: Sequence[Cell]) -> Summary:
         # The reports need the lock, so a damaged one is refused before anything runs.
@@ -91,6 +97,9 @@ class _Run:
                 leases.sweep()
                 if batch:
                     batch.perform()
+                has_failed = batch and any(record.verdict.is_failure for record in batch.records.values())
+                if not self._options.args and not (self._options.fail_fast and has_failed):
+                    self._mutate(selected)
             finally:
                 self._report(is_idle=not batch)
         except KeyboardInterrupt:
@@ -108,6 +117,8 @@ class _Run:
             already_passed=len(selected) - len(cells) - len(judged),
             judged_again=len(judged),
             edited=self._edited,
+            mutated=self._mutated,
+            mutant_faults=self._mutant_faults,
         )
 
     def _batch(self, cells: Sequence[Cell]) -> Batch:
@@ -116,9 +127,19 @@ class _Run:
 
         return Batch(self._matrix, cells, self._options, self._project, self._progress)
 
+    def _mutate(self, selected: Sequence[Cell]) -> None:
+        self._mutated = [c for c in selected if self._options.mutate or c.settings.options.get(MUST_CATCH)]
+        if self._mutated:
+            from orchestrator.running.mutants import Mutation
+
+            Mutation(self._project.anew(), self._options, self._progress, self._mutant_faults).perform(
+                self._mutated
+            )
+
     def _report(self, *, is_idle: bool) -> None:
         if not self._is_reported:
             # Files may have been edited while cells ran.
+            is_idle = is_idle and not self._mutated
             now = self._project if is_idle else self._project.anew()
             self._publish(now)
             self._edited = () if is_idle else self._project.edited_by(now)

@@ -93,7 +93,7 @@ def _masked_line(file: str, line: str, secrets: Secrets) -> str:
 
 def _masked_row(row: list[str], secrets: Secrets) -> list[str]:
     kind, *fields = row
-    if kind in ("format", "total", "site", "end"):
+    if kind in ("format", "total", "site", "outlet", "end"):
         return row
     if kind in ("process", "test"):
         # What follows the id is text, even where it looks like a number.
@@ -110,4 +110,6 @@ def _masked_object(document: dict[str, Any], secrets: Secrets) -> dict[str, Any]
     for unit in document["units"]:
         for field in unit.keys() & _FREE_TEXT:
             unit[field] = secrets.masked_text(unit[field])
+        if unit.get("sabotage"):
+            unit["sabotage"]["leads"] = secrets.mask_in(unit["sabotage"]["leads"])
     return document

@@ -31,5 +31,8 @@ class Progress:
     def note(self, text: str) -> None:
         """Tell the user something now, without waiting for the end of the run."""
 
+    def stepped(self, text: str, *, seconds_left: float = 0) -> None:
+        """Announce one of many small steps."""
+
     def finished(self, record: Record) -> None:
         """Announce that a cell has its verdict."""

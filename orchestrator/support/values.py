@@ -106,6 +106,14 @@ def texts(value: object) -> tuple[str, ...]:
     return tuple(value)
 
 
+@takes(texts.schema)
+def unit_globs(value: object) -> tuple[str, ...]:
+    found = texts(value)
+    if found and all(glob.startswith("!") for glob in found):
+        raise UsageError("every glob excludes, so no kernel is asked for", 'put "*" before them')
+    return found
+
+
 @takes({"type": "boolean"})
 def flag(value: object) -> bool:
     if not isinstance(value, bool):

@@ -7,8 +7,10 @@ from typing import Any
 
 from orchestrator.gate.coverage import Row, Run, Table
 from orchestrator.gate.families import in_families, short_name
-from orchestrator.support.text import percent, visible
+from orchestrator.gate.mutants import tally, uniform, weaknesses
+from orchestrator.support.text import listed, percent, visible
 from orchestrator.terminal.grid import LEGEND, grids_of
+from orchestrator.units import Fate
 
 #: A longer name gets a line of its own, since it would push the other columns off the screen.
 _WIDEST_NAME = 56
@@ -27,6 +29,29 @@ def headline(table: Table, rows: Sequence[Row]) -> str:
             f"; {table.accepted:,} accepted" if table.accepted else ""
         )
     return f"{total} ran" + ("" if table.lists_all else "; must_cover would also list those that did not")
+
+
+def mutant_words(rows: Sequence[Row]) -> str:
+    """Return a few words for a table, such as `caught`, or `missed drop and nan; uniform`."""
+    kinds: dict[Fate, dict[str, None]] = {fate: {} for fate in reversed(Fate)}
+    for row in rows:
+        for kind, mutant in row.mutants.items():
+            kinds[mutant.fate][kind] = None
+    caught = kinds.pop(Fate.CAUGHT)
+    words = [f"{fate} {listed(list(found))}" for fate, found in kinds.items() if found]
+    if caught and not words:
+        words.append(Fate.CAUGHT)
+    if any(row.uniform for row in rows):
+        words.append("uniform")
+    return "; ".join(words)
+
+
+def mutant_lines(table: Table) -> list[str]:
+    """Return the count of each fate, and then what to do about each weakness of the tests."""
+    lines = [tally(table)]
+    for weakness in (*weaknesses(table), *uniform(table.rows)):
+        lines += [_one_line(weakness.reason), f"  hint: {weakness.remedy}"]
+    return list(filter(None, lines))
 
 
 def as_text(tables: Iterable[Table]) -> str:
@@ -60,16 +85,19 @@ def _list_lines(table: Table) -> Iterator[str]:
         cells = _family_cells(name, members, table) if members[1:] else _cells(members[0], table)
         by_file.setdefault(members[0].unit.file, []).append(cells)
     for file, lines in by_file.items():
-        headings = [_one_line(file) or table.noun, "needs", *table.values, "in all", "reached by"]
+        headings = [_one_line(file) or table.noun, "needs", *table.values, "in all", "mutants", "reached by"]
         yield ""
         yield from _aligned([headings, *lines])
+    if about_mutants := mutant_lines(table):
+        yield ""
+        yield from about_mutants
     if len(rows) > sum(map(len, by_file.values())):
         yield ""
         yield "A family's row says how many of its members ran. --json lists each of them."
 
 
 def _family_cells(name: str, members: Sequence[Row], table: Table) -> list[str]:
-    *_, total, reached = first = _cells(members[0], table)
+    *_, total, _, reached = first = _cells(members[0], table)
     marks = []
     for value in table.values:
         runs = [run for row in members if (run := row.best_run(value))]
@@ -77,7 +105,14 @@ def _family_cells(name: str, members: Sequence[Row], table: Table) -> list[str]:
         marks.append("-" if not runs else mark if any(run.passed for run in runs) else f"({mark})")
     if members[0].runs and (shares := [row.share for row in members if row.share is not None]):
         total = "-".join(dict.fromkeys([percent(min(shares)), percent(max(shares))]))
-    return [_one_line(f"  {name} ({len(members):,})"), first[1], *marks, total, reached]
+    return [
+        _one_line(f"  {name} ({len(members):,})"),
+        first[1],
+        *marks,
+        total,
+        mutant_words(members),
+        reached,
+    ]
 
 
 def _cells(row: Row, table: Table) -> list[str]:
@@ -89,7 +124,8 @@ def _cells(row: Row, table: Table) -> list[str]:
     else:
         total = "accepted" if row.is_accepted else "never"
         reached = f"none; {row.unit.could_run_at[0]} can run it" if row.unit.could_run_at else "none"
-    return list(map(_one_line, [f"  {short_name(row)}", "".join(row.unit.sets[:1]), *marks, total, reached]))
+    cells = [f"  {short_name(row)}", "".join(row.unit.sets[:1]), *marks, total, mutant_words([row]), reached]
+    return list(map(_one_line, cells))
 
 
 def _aligned(rows: list[list[str]]) -> Iterator[str]:
@@ -142,6 +178,8 @@ def _row_object(table: Table, row: Row) -> dict[str, Any]:
         "could_run_at": row.unit.could_run_at,
         "share": None if row.share is None else round(row.share, 4),
         "not_run": row.not_run(),
+        "mutants": {kind: mutant.fate for kind, mutant in row.mutants.items()},
+        "uniform": bool(row.uniform),
         "command": row.command,
         "test": row.test,
     }

@@ -84,6 +84,9 @@ class PlainProgress(Progress):
     def note(self, text: str) -> None:
         self.say(visible(f"note: {text}"))
 
+    def stepped(self, text: str, *, seconds_left: float = 0) -> None:
+        self.say(visible(text) + (f" ({duration(seconds_left)} left)" if seconds_left >= 1 else ""))
+
     def finished(self, record: Record) -> None:
         with self._lock:
             self._done += 1

@@ -23,7 +23,8 @@ def test_the_plan_gains_the_emulator_and_keeps_the_rest(axis, make_cell, bare_pl
     tools = (Tool(name="other"), Tool(name="translator"))
     assert planned.image == Image(base="mine", tools=tools, platform="linux/amd64")
     assert (
-        "exec /opt/proofmatrix/translator/launch -srf -checks registers,state -mix -omix " in planned.launcher
+        "exec /opt/proofmatrix/translator/launch -srf -outlets -checks registers,state -mix -omix "
+        in planned.launcher
     )
     assert (planned.run, planned.chosen(str)) == ("./gemm", "another axis's")
 

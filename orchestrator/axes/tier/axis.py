@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from orchestrator.axes.abilities import AskMachine, Findings, LearnedWitnesses, ScanContext, ScanHelp
+from orchestrator.axes.abilities import AskMachine, Effect, Findings, LearnedWitnesses, ScanContext, ScanHelp
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tier import emulators, isa, keys
 from orchestrator.axes.tier.checks import CHECKS
@@ -15,7 +15,7 @@ from orchestrator.axes.tier.coverage import keys as coverage_keys
 from orchestrator.axes.tier.evidence import scope, witnesses
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
-from orchestrator.units import Coverage
+from orchestrator.units import MUST_CATCH, Coverage, Sabotage
 
 # Planning, judging, learning and scanning are imported when asked for: listing a matrix needs none of them.
 
@@ -24,7 +24,7 @@ class TierAxis:
     name: str = AXIS
     keys: tuple[Key, ...] = keys.KEYS
     checks = CHECKS
-    judged_keys: tuple[str, ...] = (scope.KEY,)
+    judged_keys: tuple[str, ...] = (scope.KEY, MUST_CATCH)
     scan_help = ScanHelp(files="ELF files and archives", answer="the chips that a binary has code for")
 
     def parse(self, value: str) -> str:
@@ -65,6 +65,16 @@ class TierAxis:
         from orchestrator.axes.tier.judge import judge_again
 
         return judge_again(cell, plan, outcome, earlier, keys)
+
+    def with_mutant(self, plan: Plan, kind: str, sabotage: Sabotage | None, earlier: Evidence) -> Plan:
+        from orchestrator.axes.tier.mutating import with_mutant
+
+        return with_mutant(plan, kind, sabotage, earlier)
+
+    def effect_of(self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence) -> Effect:
+        from orchestrator.axes.tier.mutating import effect_of
+
+        return effect_of(self._chip(cell), plan, outcome, earlier)
 
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
         from orchestrator.axes.tier.learning import learn

@@ -11,6 +11,7 @@ from orchestrator.axes.tier import again, checks
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage.files import Scanned
 from orchestrator.axes.tier.coverage.keys import MUST_COVER, takes_own_files
+from orchestrator.axes.tier.coverage.mutants import Saboteur
 from orchestrator.axes.tier.coverage.needs import assess, with_must_run_checked
 from orchestrator.axes.tier.emulators import launches
 from orchestrator.axes.tier.emulators.protocol import ChosenEngine, Finding, UnrestrictedRuntime
@@ -26,6 +27,7 @@ from orchestrator.axes.tier.evidence import (
 )
 from orchestrator.axes.tier.evidence.measures import Measures
 from orchestrator.axes.tier.isa import architecture_of, find_chip
+from orchestrator.axes.tier.mutating import CPU_SECONDS
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.errors import UsageError
 from orchestrator.model import Cell, Evidence, Outcome, Plan, Verdict
@@ -110,8 +112,9 @@ class _Run:
         if evidence.coverage and not self.engine.counts_by_file:
             blind = f"remove `engine`, since {self.engine.title} cannot see which kernels ran"
             evidence = replace(evidence, coverage=replace(evidence.coverage, blind=blind))
+        refine = Saboteur(self.cell, self.scope, architecture_of(self.chip)).refined
         try:
-            evidence = assess(self.cell, self.chip, self.scope, self.outcome, self.counts, evidence)
+            evidence = assess(self.cell, self.chip, self.scope, self.outcome, self.counts, evidence, refine)
         except UsageError as error:
             # Where none of the project's code ran, the test driver's own finding is the better lead.
             is_named = not takes_own_files(self.cell) and any(f.is_evidence for f in self.counts.files)
@@ -219,6 +222,7 @@ class _Run:
             "launches": "" if self.plan.wrap else str(len(self.observed.launches)),
             "crashes": "; ".join(death.reason for death in self._deaths),
             "killed": leftovers.killed(self.observed.code),
+            CPU_SECONDS: f"{self.observed.code.cpu_seconds:.1f}" if self.observed.code.cpu_seconds else "",
             "lower_bounds": self.counts.undercount,
             "nameless": "; ".join(filter(None, problems)),
             **self.observed.facts,

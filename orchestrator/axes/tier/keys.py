@@ -7,6 +7,7 @@ from orchestrator.axes.tier.coverage import keys as coverage_keys
 from orchestrator.axes.tier.evidence import crashes, scope
 from orchestrator.model import Key
 from orchestrator.support import values
+from orchestrator.units import MUST_CATCH
 
 KEYS = (
     Key(
@@ -30,6 +31,11 @@ KEYS = (
         doc="Globs of the programs that a shell or make starts in order to see them crash.",
     ),
     *coverage_keys.KEYS,
+    Key(
+        name=MUST_CATCH,
+        parse=values.unit_globs,
+        doc="Globs of the kernels whose mutants the tests must catch. It implies --mutate for them.",
+    ),
     Key(
         name=cross.SYSROOT_KEY,
         parse=cross.sysroot_packages,

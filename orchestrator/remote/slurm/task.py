@@ -29,6 +29,7 @@ def write_order(path: Path, matrix: Matrix, shards: Sequence[Sequence[Cell]], op
         "runtime": options.runtime,
         "jobs": options.jobs,
         "clean": options.clean,
+        "mutate": options.mutate,
     }
     replace_file(path, json.dumps(order))
     # Without -P, a folder of the user's named `orchestrator` would be imported instead of us.
@@ -51,6 +52,7 @@ def main(path: Path, *, incremental: bool = False) -> ExitCode:
         jobs=order["jobs"] or cores,
         clean=order["clean"],
         incremental=incremental,
+        mutate=order.get("mutate", False),
     )
     try:
         matrix = load_matrix(Path(order["file"]), order["text"])

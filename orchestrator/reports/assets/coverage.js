@@ -24,12 +24,13 @@ function unitOutcome(row) {
     return el("td", {}, badge(row.required ? "failed" : "never", "never ran"), advice);
   }
   const share = row.share && el("b", {}, `${row.share} `);
-  return el("td", {}, share, row.test, row.command && el("small", { class: "quiet" }, row.command));
+  const mutants = row.mutants && [badge(row.mutants === "caught" ? "passed" : "unproven", `mutants: ${row.mutants}`), " "];
+  return el("td", {}, share, mutants, row.test, row.command && el("small", { class: "quiet" }, row.command));
 }
 
 function unitRows(units, search, cellsBySlug) {
   const terms = search.toLowerCase().split(/\s+/).filter(Boolean);
-  const words = (row) => (row.words ??= visible([row.name, row.file, row.sets, row.test].join(" ")).toLowerCase());
+  const words = (row) => (row.words ??= visible([row.name, row.file, row.sets, row.test, row.mutants].join(" ")).toLowerCase());
   const rows = units.rows.filter((row) => terms.every((term) => words(row).includes(term)));
   if (!rows.length) return [el("p", { class: "note quiet" }, `No ${units.noun} matches.`)];
   const draw = (row) => {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from orchestrator.units import Unit
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.coverage.runs import Survey
-    from orchestrator.axes.tier.evidence.counts import CodeCounts
+    from orchestrator.axes.tier.evidence.counts import CodeCounts, Site
     from orchestrator.axes.tier.evidence.scope import Scope
     from orchestrator.axes.tier.scan.kernels import Contents, Kernel
 
@@ -31,7 +31,13 @@ _MAY_BE_DISCARDED = "if nothing can call the kernel, the compiler has discarded 
 
 
 def assess(
-    cell: Cell, chip: Chip, scope: Scope, outcome: Outcome, counts: CodeCounts, evidence: Evidence
+    cell: Cell,
+    chip: Chip,
+    scope: Scope,
+    outcome: Outcome,
+    counts: CodeCounts,
+    evidence: Evidence,
+    refine: Callable[[Unit, Sequence[Site]], Unit] = lambda unit, sites: unit,
 ) -> Evidence:
     """Add the cell's kernels, and what the gate must ask for.
 
@@ -48,6 +54,7 @@ def assess(
         replace(unit, required=unit.key in required, is_runnable=chip.sets.issuperset(unit.sets))
         for unit in coverage.units
     ]
+    units = [refine(unit, survey.sites_of[unit.file, unit.name]) for unit in units]
     features = list(evidence.features)
     if not takes_own_files(cell):
         features += _required_sets(survey, chip, files)

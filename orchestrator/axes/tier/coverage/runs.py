@@ -32,6 +32,8 @@ class Survey:
         self._advice = Advice(self._architecture, held)
         self._sources: list[str] = []
         self._in_a_kernel: set[int] = set()
+        #: What ran in each unit, by its file and name.
+        self.sites_of: dict[tuple[str, str], list[Site]] = defaultdict(list)
         #: For each file, these are the sets above the baseline that its own code ran.
         self.sets_by_file: dict[str, set[str]] = defaultdict(set)
         #: For each `must_cover` file, this has the unit of each kernel, in order. Copies share one.
@@ -70,6 +72,7 @@ class Survey:
         by_name = defaultdict(list)
         for kernel, run in zip(contents.kernels, runs, strict=True):
             by_name[kernel.name].append(self._kernel_unit(label, kernel, run, first_source))
+            self.sites_of[label, kernel.name] += run.sites
         units = {name: self._joined(found) for name, found in by_name.items()}
         return [units[kernel.name] for kernel in contents.kernels]
 
@@ -119,7 +122,9 @@ class Survey:
             counts = self._sets(sites)
             if sets := sorted(counts, key=lambda s: (rank(self._architecture, s), counts[s]), reverse=True):
                 unit = self._unit(path, function, sets, sites, has_run=True)
-                yield unit if name else replace(unit, name="(no name)")
+                unit = unit if name else replace(unit, name="(no name)")
+                self.sites_of[path, unit.name] += sites
+                yield unit
 
     def _unit(
         self, file: str, function: Function, sets: Sequence[str], sites: Sequence[Site], *, has_run: bool

@@ -66,6 +66,12 @@ class RanFile:
     writer: str = ""
     #: The checks that the emulator made in it.
     watched: set[str] = field(default_factory=set)
+    #: The name by which a mutant finds it. It is empty where no outlets were sought.
+    identity: str = ""
+    #: The address, size and identity of each function of generated code.
+    generated_identities: list[tuple[int, int, str]] = field(default_factory=list)
+    #: The offset, kind and lanes of each outlet. Launches may differ in its lanes.
+    outlets: set[tuple[int, str, str]] = field(default_factory=set)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,6 +154,9 @@ class RanCode:
     unplaced_runtime: str = ""
     #: Why the rows of some launch are missing.
     flaw: str = ""
+    #: What the launches say of their mutant.
+    mutant: set[str] = field(default_factory=set)
+    cpu_seconds: float = 0.0
 
     def file(self, path: str, kept: Path | None = None, debug: Path | None = None) -> RanFile:
         """Return the entry of a file. A program that was built twice at one path has two."""
@@ -208,6 +217,11 @@ class _Launch:
             "watched": self._watched,
             "breach": self._breach,
             "overrun": self._overrun,
+            "probed": self._probed,
+            "identity": self._identity,
+            "outlet": self._outlet,
+            "mutant": self._ran.mutant.add,
+            "cpu": self._cpu,
             "killed": self._killed,
             "unfinished": self._unfinished,
         }
@@ -276,6 +290,20 @@ class _Launch:
 
     def _watched(self, file: str, checks: str) -> None:
         self._files[file].watched.update(checks.split(","))
+
+    def _probed(self, file: str, identity: str) -> None:
+        self._files[file].identity = f"{int(identity, 16):x}"
+
+    def _identity(self, file: str, address: str, size: str, identity: str) -> None:
+        self._files[file].generated_identities.append(
+            (int(address, 16), int(size, 16), f"{int(identity, 16):x}")
+        )
+
+    def _outlet(self, file: str, offset: str, kind: str, lanes: str) -> None:
+        self._files[file].outlets.add((int(offset, 16), kind, lanes))
+
+    def _cpu(self, milliseconds: str) -> None:
+        self._ran.cpu_seconds += _count(milliseconds) / 1000
 
     def _position(self, file: str, offset: str) -> Position:
         return Position(self._files[file], int(offset, 16))

@@ -14,6 +14,8 @@ from pathlib import Path
 
 _FOLDER = "tier"
 HISTOGRAM = "mix.txt"
+#: The options that watch the ordinary run start with this one.
+OUTLETS = "-outlets"
 _CHIP_ERRORS = "sde-error.txt"
 _EMULATOR_ERROR = "emulator-error.txt"
 #: The first line of this file names a feature that the program needed and the emulator lacks.
@@ -80,6 +82,12 @@ def with_lines(launcher: str, lines: str) -> str:
     """Return a launcher that `script` made, with more lines that run once the launch has its folder."""
     before, _, after = launcher.partition("\ndone\n")
     return f"{before}\ndone\n{lines}{after}"
+
+
+def with_options(launcher: str, options: Sequence[str]) -> str:
+    """Return a launcher that `script` made, with these options in place of those that watch the run."""
+    before, _, after = launcher.rpartition(f" {OUTLETS} ")
+    return f"{before} {shlex.join(options)} {after[after.index('-mix -omix') :]}"
 
 
 def folders(evidence: Path) -> list[Path]:

@@ -71,6 +71,8 @@ class Engine(ABC):
     may_undercount: bool = False
     #: The checks that it can make.
     checks: frozenset[str] = frozenset()
+    #: Whether it can find outlets, and spoil them.
+    mutates: bool = False
     #: Whether `engine = "auto"` may take it. Otherwise it runs only where the suite names it.
     is_automatic: bool = True
     #: What the user must do to get it. It is empty for an emulator that proofmatrix builds.
@@ -135,7 +137,10 @@ class BuiltEngine(Engine):
         return site.in_container or (os.uname().sysname, os.uname().machine) == ("Linux", "x86_64")
 
     def launcher(self, plan: Plan, cell: Cell, chip: Chip) -> str:
-        return launches.script([self.program(plan), f"-{chip.flag}", *checks.options(cell, self.checks)])
+        outlets = [launches.OUTLETS] if self.mutates else []
+        return launches.script(
+            [self.program(plan), f"-{chip.flag}", *outlets, *checks.options(cell, self.checks)]
+        )
 
     def add_to(self, plan: Plan, cell: Cell, chip: Chip, site: Site) -> Plan:
         if not self.is_available(site):

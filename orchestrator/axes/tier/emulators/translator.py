@@ -18,6 +18,7 @@ class Translator(BuiltEngine):
     name = "translator"
     title = "the translator"
     checks = frozenset(check.name for check in CHECKS)
+    mutates = True
 
     def serves(self, chip: Chip) -> bool:
         return chip.base in _served_flags()
