@@ -83,11 +83,10 @@ class Trials:
         if self._record.seconds < _SHORTEST_WORTH_A_SHORTCUT:
             return []
         plan = self._prepared.plan.result()
+        can_skip = not plan.wrap and len({case.classname for case in self._record.cases}) > 1
         found: dict[Shortcut, None] = {}
         for lead in sabotage.leads:
-            shortcut = shortcuts.only(
-                lead, plan.run or "", self._printed, launches_each_program=not plan.wrap
-            )
+            shortcut = shortcuts.only(lead, plan.run or "", self._printed, can_skip_programs=can_skip)
             if shortcut:
                 found[shortcut] = None
         return list(found)[:_MOST_SHORTCUTS]

@@ -1,4 +1,6 @@
 import json
+import threading
+import time
 
 import pytest
 
@@ -145,3 +147,14 @@ def test_two_runs_and_nox_share_one_results_folder(host_project):
     outputs = [run.communicate()[0] for run in runs]
     assert [run.returncode for run in runs] == [0, 0, 0], outputs
     assert [cell["verdict"] for cell in host_project.junit().values()] == ["passed"] * 4
+
+
+def test_workers_that_all_want_one_lock_do_not_wait_for_each_other(tmp_path):
+    def hold():
+        with locked(tmp_path / "lock"):
+            time.sleep(0.002)
+
+    pool = Pool(2)
+    tasks = [pool.add(hold) for _ in range(200)]
+    threading.Thread(target=pool.run, args=(pool.stop,), daemon=True).start()
+    wait_for(lambda: all(task.succeeded for task in tasks), seconds=20)

@@ -58,9 +58,9 @@ def test_cargo_and_googletest_stop_without_arguments():
     ],
 )
 def test_only_the_test_that_reached_a_kernel_runs(run, lead, expected):
-    assert only(lead, run, listing, launches_each_program=False) == expected
+    assert only(lead, run, listing, can_skip_programs=False) == expected
 
 
 def test_a_launcher_skips_the_other_programs():
     lead = Lead(command="/project/target/release/deps/sums-0123 --quiet")
-    assert only(lead, "cargo test", listing, launches_each_program=True) == Shortcut(program="sums-0123")
+    assert only(lead, "cargo test", listing, can_skip_programs=True) == Shortcut(program="sums-0123")

@@ -42,7 +42,7 @@ def stopping_early(run: str) -> Shortcut:
     return Shortcut(args=tuple(args[:1]), env=(("GTEST_FAIL_FAST", "1"),), without=without)
 
 
-def only(lead: Lead, run: str, printed: Printed, *, launches_each_program: bool) -> Shortcut | None:
+def only(lead: Lead, run: str, printed: Printed, *, can_skip_programs: bool) -> Shortcut | None:
     """Return a way to run little more than one test, if there is one. The test may need others to pass."""
     words = _words(lead.command)
     if "::" in lead.test:
@@ -57,7 +57,7 @@ def only(lead: Lead, run: str, printed: Printed, *, launches_each_program: bool)
     shortcut = Shortcut(
         args=args,
         env=(("GTEST_FILTER", lead.test),) if lead.test else (),
-        program=words[0].rpartition("/")[2] if words and launches_each_program and not args else "",
+        program=words[0].rpartition("/")[2] if words and can_skip_programs and "cargo" in run else "",
     )
     return None if shortcut == Shortcut() else shortcut
 
