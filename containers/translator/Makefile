@@ -10,7 +10,7 @@ VPATH := $(SOURCE) $(BORROWED)
 objects = $(patsubst $(1)/%.cc,%.o,$(wildcard $(2:%=$(1)/%/*.cc)))
 ENGINE := $(call objects,$(SOURCE),engine engine/* vector vector/*)
 LAUNCHER := $(call objects,$(SOURCE),launcher chip) $(call objects,$(BORROWED),counts) bochs/host/names.o
-TABLES := $(wildcard $(SOURCE)/chip/*.tsv) $(BORROWED)/bochs/chips.tsv $(BORROWED)/bochs/names.tsv
+TABLES := $(wildcard $(SOURCE)/chip/*.tsv) $(BORROWED)/bochs/names.tsv
 
 FLAGS := -std=c++20 -MMD -fno-pie -fno-strict-aliasing -Wall -Wextra -Werror -Wno-invalid-offsetof \
 	-Wno-missing-field-initializers -Wno-parentheses -I$(SOURCE) -I$(BORROWED) \
