@@ -15,7 +15,8 @@ CASES = {
     ),
     "generated": (
         "spr",
-        "in-place reprotected mapped-twice moved across-pages read-by-kernel rewrites-itself",
+        "in-place reprotected mapped-twice moved across-pages read-by-kernel rewrites-itself "
+        "rewrites-busy-page rewrites-through-alias",
     ),
     "processes": ("spr", "spawn by-descriptor scripts from-thread no-descriptors own-surroundings"),
     "instructions": ("srf", "compare-and-add direct-stores short-wait"),

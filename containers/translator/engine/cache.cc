@@ -164,19 +164,25 @@ static bool can_run(const Instruction &one)
 }
 
 // The first instruction is already decoded. All of a block's instructions start in one page.
-static int decode_rest(const Region &region, Instruction *all, int most)
+static int decode_rest(const Region &region, Instruction *all)
 {
     if (!can_run(all[0]))
         return 0;
     u64 page_end = round_down((u64)all[0].start, PAGE) + PAGE;
     int count = 1;
-    for (; count < most && all[count - 1].flow == Flow::next; count++) {
+    for (; count < LONGEST_BLOCK && all[count - 1].flow == Flow::next; count++) {
         u64 next = (u64)all[count - 1].end;
         if (next >= page_end || !decode_in(region, all[count], next) || !can_run(all[count]))
             break;
     }
-    mark_dead_flags(all, count);
     return count;
+}
+
+// x86 runs the new code even if a store changes the very next instruction, so the source is compared after each store.
+static int count_to_first_store(const Instruction *all, int count)
+{
+    const Instruction *store = std::find_if(all, all + count, [](auto &one) { return one.may_store(); });
+    return std::min<int>(count, store - all + 1);
 }
 
 // Memory that grows at its end, and is asked of the kernel in steps that cost less than a fault for each page.
@@ -218,8 +224,13 @@ static Block *translate(u64 pc)
     Page &page = watch_page(pc, *region);
     if (!decode_in(*region, all[0], pc))
         return nullptr;
-    int count = decode_rest(*region, all, page.rewrites_itself ? 1 : LONGEST_BLOCK);
-    u64 size = (u64)all[std::max(count, 1) - 1].end - pc;
+    int count = decode_rest(*region, all);
+    auto end = [&] { return (u64)all[std::max(count, 1) - 1].end; };
+    bool may_change = region->is_volatile || region->protection & PROT_WRITE;
+    bool must_compare = may_change && !(page.is_guarded && end() <= page.start + PAGE);
+    if (must_compare)
+        count = count_to_first_store(all, count);
+    mark_dead_flags(all, count);
 
     hot.keep_in_line(0, sizeof(u64));
     Block *block = blocks_end, *oldest = find(pc, true);
@@ -229,11 +240,10 @@ static Block *translate(u64 pc)
               .next_in_page = std::exchange(page.first_block, block),
               .oldest = oldest ? oldest : block,
               .counter = log_block(region->file, region->offset_of(pc), all, count),
-              .size = u16(size),
+              .size = u16(end() - pc),
               .count = u16(count)};
     add_to_bucket(block);
-    bool may_change = region->is_volatile || region->protection & PROT_WRITE;
-    write_block(*block, all, *region, may_change && !(page.is_guarded && pc % PAGE + size <= PAGE));
+    write_block(*block, all, *region, must_compare);
     blocks_end++;
     return block;
 }

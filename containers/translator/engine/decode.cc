@@ -171,6 +171,20 @@ bool Instruction::is_taken_for_bit_scan() const
     return false;
 }
 
+bool Instruction::may_store() const
+{
+    std::string_view name = mnemonic();
+    if (starts_with_any(name, {"push", "maskmov", "vmaskmovdqu", "movdir64b"}))
+        return true;
+    switch (BX_DISASM_SRC_ORIGIN(BxOpcodesTable[id()].src[0])) {
+    case BX_SRC_EAX: case BX_SRC_NNN: case BX_SRC_VVV:
+        return false;
+    case BX_SRC_RM: case BX_SRC_VECTOR_RM:
+        return !bx.modC0() && !is_among(name, {"cmp", "test"});
+    }
+    return true;
+}
+
 // The chip counts what it takes the instruction for.
 u32 Instruction::counted_id() const
 {

@@ -41,6 +41,8 @@ struct Instruction {
     u64 rip_target() const { return (u64)end + bx.displ32s(); }
     // Whether it is LZCNT or TZCNT on a chip that lacks them, and so takes them for BSR and BSF.
     bool is_taken_for_bit_scan() const;
+    // It errs towards true.
+    bool may_store() const;
     // The REX prefix, or 0.
     u8 rex() const;
     // This is meaningful only for an instruction that has a ModRM byte.

@@ -91,7 +91,6 @@ Write allow_write(u64 address, const Block *writer)
     }
     if (!writer || round_down(writer->pc, PAGE) != page->start)
         return Write::allowed;
-    page->rewrites_itself = true;
     page->writes = MOST_WRITES;
     return Write::changes_own_block;
 }

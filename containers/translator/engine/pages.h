@@ -1,7 +1,7 @@
 // Notices when code that has been translated changes. All of this needs the lock.
 //
 // A writable page is made read-only while it has translations. Once it has been written to too often it stays
-// writable, and its blocks compare their source each time instead.
+// writable, and its blocks compare their source each time instead. Such a block ends at its first store.
 #pragma once
 
 #include "engine/cache.h"
@@ -10,9 +10,8 @@ struct Page {
     u64 start;
     Block *first_block;
     u8 writes;
-    bool is_watched;       // The program may write here.
-    bool is_guarded;       // The engine has forbidden that for now.
-    bool rewrites_itself;  // Its own code writes to it, so each instruction is a block.
+    bool is_watched;  // The program may write here.
+    bool is_guarded;  // The engine has forbidden that for now.
 };
 
 // This may be read without the lock.

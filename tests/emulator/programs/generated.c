@@ -75,6 +75,33 @@ static void rewrites_itself(void)
         assert(call(code) == value);
 }
 
+static void rewrites_itself_on_a_busy_page(void)
+{
+    extern const unsigned char rewriter[16];
+    unsigned char *code = new_pages(1, EVERYTHING);
+    for (int value = 0; value < 30; value++) {
+        write_function(code, value);
+        assert(call(code) == value);
+    }
+    memcpy(code, rewriter, 12);
+    for (int value = 1; value < 20; value++)
+        assert(call(code) == value);
+}
+
+/* It stores its second argument where the first points, which is at the constant that it returns. */
+__asm__(".pushsection .rodata; patcher: mov %esi, (%rdi); mov $0, %eax; ret; .popsection");
+
+static void rewrites_itself_through_another_mapping(void)
+{
+    extern const unsigned char patcher[8];
+    int file = memfd_create("code", 0);
+    assert(write(file, patcher, sizeof patcher) == sizeof patcher);
+    unsigned char *data = mmap(NULL, PAGE, READ_WRITE, MAP_SHARED, file, 0);
+    int (*code)(void *, int) = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
+    for (int value = 1; value < 4; value++)
+        assert(code(data + 3, value) == value);
+}
+
 /* It adds vectors 1000 times, under a name in the process's perf map. */
 __asm__(".pushsection .rodata; kernel: vpaddq %zmm1, %zmm2, %zmm3; ret; .popsection");
 
@@ -94,5 +121,6 @@ int main(int count, char **arguments)
     return run_cases((struct named_case[]){
         {"in-place", in_place}, {"reprotected", reprotected}, {"mapped-twice", mapped_twice}, {"moved", moved},
         {"across-pages", across_pages}, {"read-by-kernel", read_by_kernel}, {"rewrites-itself", rewrites_itself},
-        {"named", named}, {}}, arguments);
+        {"rewrites-busy-page", rewrites_itself_on_a_busy_page},
+        {"rewrites-through-alias", rewrites_itself_through_another_mapping}, {"named", named}, {}}, arguments);
 }
