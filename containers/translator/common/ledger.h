@@ -17,12 +17,18 @@
 constexpr std::string_view HANDOVER = "PROOFMATRIX_TRANSLATOR=";
 // In the place of the descriptor, this asks the engine to look for the command. PATH is then the list of folders.
 constexpr int SEARCH_FOR_COMMAND = -1;
+// And this asks it to build a snapshot of shared translations. PATH is then the descriptor to write it to.
+constexpr int BUILD_SNAPSHOT = -2;
 
 constexpr u32 MAX_BLOCKS = 8 << 20, MAX_IMAGES = 2048, MAX_THREADS = 4096, MAX_FILES = 1 << 16, MAX_CRASHES = 1 << 16;
+constexpr u32 MAX_SHARED_BLOCKS = 1 << 16;
+constexpr int SNAPSHOT_SEALS = F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW;
 constexpr u64 LOG_BYTES = 256 << 20, COUNTER_BYTES = MAX_BLOCKS * sizeof(long);
 constexpr int NO_IMAGE = -1, GENERATED_CODE = -1, VDSO_CODE = -2, NO_CODE = -3;
 // In place of a parent's program: the one that started the launcher, and none at all.
 constexpr int CALLER = -1, NO_PARENT = -2;
+// In place of the program of the engine that builds a snapshot.
+constexpr int BUILDER = -3;
 // In place of a sharer's id, until it has started.
 constexpr int UNBORN = -1;
 constexpr int EMULATOR_FAULT = 125;
@@ -37,7 +43,8 @@ struct ImageRecord {
     std::atomic<bool> is_replaced;
     // This is cleared when the process exits or crashes. So if it ends with this set, it was killed.
     std::atomic<bool> is_at_work;
-    // After a fork, the blocks below `first_block` are described in the parent's log.
+    // The blocks below `first_block` are described in the parent's log. That is the process that forked this one, or
+    // the builder of its snapshot.
     int parent;
     u32 first_block;
     int program;  // An index into `files`.
@@ -82,9 +89,12 @@ struct LoggedOutlet {
     Lanes lanes;
 };
 
+// How a block was first entered: by a direct jump, or through a lookup entry of one of three kinds.
+enum class Way : u8 { direct, lookup, plain_return, checked_return };
+
 // An entry of a log. Each BLOCK and each REST describes the next of the image's counters.
 struct LogEntry {
-    enum Kind : u16 {
+    enum Kind : u8 {
         BLOCK,    // `count` instructions follow.
         REST,     // The counter says how often `block` was left before its instruction number `count`.
         COMMAND,  // `count` bytes follow, with a zero after each argument.
@@ -94,6 +104,7 @@ struct LogEntry {
         OUTLET,   // A LoggedOutlet follows.
         HEAP_USE, // The CodePlace of an access that came near a heap block follows.
     } kind;
+    Way way;
     u16 count;
     union {
         int file;
@@ -140,6 +151,22 @@ struct FileRecord {
     u64 setenv, unsetenv;
     Watch watch;
     u64 code_identity;  // It is known only if there is a mutant.
+    // Its last change is so long ago that any new one must give it another identity.
+    bool is_settled;
+};
+
+// A block that the launcher wants in the next snapshot.
+struct Wish {
+    int file;
+    Way way;
+    u64 offset;
+};
+
+struct Sharing {
+    std::atomic<int> descriptor;  // The launcher's own for the newest snapshot, or 0.
+    std::atomic<bool> has_ended;  // A process has opened a settled file for writing.
+    std::atomic<u32> wish_count;
+    Wish wishes[MAX_SHARED_BLOCKS];
 };
 
 // Why a launch has to end early.
@@ -169,6 +196,7 @@ struct Ledger {
 
     ImageRecord images[MAX_IMAGES];
     ThreadRecord threads[MAX_THREADS];
+    Sharing sharing;
     FileRecord files[MAX_FILES];
     char paths[MAX_FILES][PATH_MAX];
     // A crash is reported only if its flag is still set at the end. A handler that recovers after all clears it.

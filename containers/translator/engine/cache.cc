@@ -3,10 +3,12 @@
 #include "engine/dispatch.h"
 #include "engine/pages.h"
 #include "engine/record.h"
+#include "engine/sharing.h"
 
 constexpr u64 HOT_SIZE = 640 << 20, COLD_SIZE = 256 << 20, LITERAL_SIZE = 32 << 20, ARENA_SIZE = 2ul << 30;
 // One block needs less than this in each part.
 constexpr u64 MARGIN = 1 << 20;
+constexpr u64 CODE_SIZE = HOT_SIZE + COLD_SIZE + LITERAL_SIZE;
 constexpr u64 FIRST_LONG_ADDRESS = 1ul << 31;
 
 bool has_threads;
@@ -15,6 +17,12 @@ u32 host_fault_exit;
 static Emitter literals;
 static u8 *cache, *arena, *arena_end;
 static Block *blocks, *blocks_end;
+// The blocks before this one came from a snapshot.
+static Block *first_own_block;
+// Only the builder of a snapshot lists the exits that it has yet to link.
+static bool is_building;
+static Exit **unlinked, **unlinked_end;
+static Instruction decoded[LONGEST_BLOCK];
 // The end of the newest direct jump, and its exit if it has not been linked.
 static u8 *last_jump;
 static Exit *last_jumps_exit;
@@ -71,10 +79,12 @@ static u8 *link_stub(u64 pc, u8 *jump_end)
     Exit *exit = new_exit(Exit::LINK, pc);
     emit_exit(cold, exit);
     exit->host = jump_end;
+    if (is_building)
+        *unlinked_end++ = exit;
     return stub;
 }
 
-static Block *&bucket_of(u64 pc) { return buckets[(pc >> 2 ^ pc >> 17) & (bucket_count - 1)]; }
+static Block *&bucket_of(u64 pc) { return buckets[hash_of(pc) & (bucket_count - 1)]; }
 
 // The buckets hold each live block, and the oldest of each address even when it is dead.
 static Block *find(u64 pc, bool may_be_dead = false)
@@ -82,10 +92,21 @@ static Block *find(u64 pc, bool may_be_dead = false)
     Block *block = bucket_of(pc);
     while (block && (block->pc != pc || (block->is_dead && !may_be_dead)))
         block = block->next_in_bucket;
-    return block;
+    return block ?: sharing::find(pc);
 }
 
 bool has_translation(u64 pc) { return find(pc); }
+
+bool has_run(u64 pc)
+{
+    const Block *block = find(pc);
+    if (!block || block >= first_own_block)
+        return block;
+    for (const Thread *t = threads; t; t = t->next)
+        if (t->counters[block->counter])
+            return true;
+    return false;
+}
 
 static void add_to_bucket(Block *block) { block->next_in_bucket = std::exchange(bucket_of(block->pc), block); }
 
@@ -93,7 +114,7 @@ static void grow_buckets()
 {
     bucket_count *= 4;
     std::fill_n(buckets, bucket_count, nullptr);
-    for (Block *block = blocks; block < blocks_end; block++)
+    for (Block *block = first_own_block; block < blocks_end; block++)
         if (!block->is_dead || block->oldest == block)
             add_to_bucket(block);
 }
@@ -188,14 +209,17 @@ static int count_to_first_store(const Instruction *all, int count)
 // Memory that grows at its end, and is asked of the kernel in steps that cost less than a fault for each page.
 struct Growth {
     u8 *populated = nullptr;
+    // A process that shares most of its blocks needs only a few pages.
+    u64 step = 2 * PAGE;
 
     void reach(void *end)
     {
-        constexpr u64 STEP = 64 << 10;
+        constexpr u64 LONGEST_STEP = 64 << 10;
         if ((u8 *)end + PAGE < populated)
             return;
-        populate(end, STEP);
-        populated = (u8 *)round_down((u64)end, PAGE) + STEP;
+        populate(end, step);
+        populated = (u8 *)round_down((u64)end, PAGE) + step;
+        step = std::min(step + PAGE, LONGEST_STEP);
     }
 };
 
@@ -209,13 +233,13 @@ static void make_room()
     cold_growth.reach(cold.at);
     arena_growth.reach(arena_end);
     block_growth.reach(blocks_end);
-    if (u64(blocks_end - blocks) > bucket_count * 2)
+    if (u64(blocks_end - first_own_block) > bucket_count * 2)
         grow_buckets();
 }
 
-static Block *translate(u64 pc)
+static Block *translate(u64 pc, Way way = Way::direct)
 {
-    static Instruction all[LONGEST_BLOCK];
+    Instruction *all = decoded;
     const Region *region = code_region(pc);
     if (!region)
         return nullptr;
@@ -239,7 +263,7 @@ static Block *translate(u64 pc)
               .spots = (Spot *)allocate(count * sizeof(Spot)),
               .next_in_page = std::exchange(page.first_block, block),
               .oldest = oldest ? oldest : block,
-              .counter = log_block(region->file, region->offset_of(pc), all, count),
+              .counter = log_block(region->file, region->offset_of(pc), way, all, count),
               .size = u16(end() - pc),
               .count = u16(count)};
     add_to_bucket(block);
@@ -294,8 +318,15 @@ u8 *link_indirect(u64 pc, u64 key, void (*emit_on_the_way)(u64 pc, u16 detail), 
     Block *block = find(pc);
     if (Instruction first; !block && !decode_at(first, pc))
         return nullptr;
+    Way way = key == pc ? Way::lookup : emit_on_the_way ? Way::checked_return : Way::plain_return;
+    u8 *&first_entry = indirect_entries[key % std::size(indirect_entries)];
+    // The builder's entry ends a chain, so it serves only where there is none yet.
+    if (block && block->way == way && block->entry_detail == detail && !is_in_cache((u64)first_entry)) {
+        __atomic_store_n(&first_entry, block->body - block->entry_size, __ATOMIC_RELEASE);
+        return block->body;
+    }
     make_room();
-    u8 *entry = hot.at, *&first_entry = indirect_entries[key % std::size(indirect_entries)];
+    u8 *entry = hot.at;
     emit_unless_rax_is(key, is_in_cache((u64)first_entry) ? first_entry : miss_stub);
     if (emit_on_the_way)
         emit_on_the_way(pc, detail);
@@ -303,8 +334,14 @@ u8 *link_indirect(u64 pc, u64 key, void (*emit_on_the_way)(u64 pc, u16 detail), 
     if (block)
         hot.jump(block->body);
     else
-        block = translate(pc);
-    __atomic_store_n(&first_entry, entry, __ATOMIC_RELEASE);
+        block = translate(pc, way);
+    if (is_building) {
+        block->way = way;
+        block->entry_size = block->body - entry;
+        block->entry_detail = detail;
+    } else {
+        __atomic_store_n(&first_entry, entry, __ATOMIC_RELEASE);
+    }
     return block->body;
 }
 
@@ -328,23 +365,76 @@ void kill(Block *block)
 }
 
 // The cache is mapped just before the program, so that most libraries lie within reach of a 32-bit displacement.
-void start_cache()
+u8 *start_cache(u8 *wanted)
 {
-    constexpr u64 SIZE = HOT_SIZE + COLD_SIZE + LITERAL_SIZE;
-    long start =
-        sys(SYS_mmap, 0, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    long start = sys(SYS_mmap, wanted, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (is_error(start))
         give_up(Text() << "this host does not let the translator map memory for code (errno " << -start << ")");
-    sys(SYS_madvise, start, SIZE, MADV_DONTDUMP);
+    sys(SYS_madvise, start, CODE_SIZE, MADV_DONTDUMP);
     hot.at = cache = (u8 *)start;
     cold.at = cache + HOT_SIZE;
     literals.at = cold.at + COLD_SIZE;
     arena = arena_end = reserve(ARENA_SIZE);
-    blocks = blocks_end = (Block *)reserve((MAX_BLOCKS + PAGE) * sizeof(Block));
+    blocks = blocks_end = first_own_block = (Block *)reserve((MAX_BLOCKS + PAGE) * sizeof(Block));
     buckets = (Block **)reserve(2ul * MAX_BLOCKS * sizeof(Block *));
     populate(buckets, bucket_count * sizeof(Block *));
     populate(indirect_entries, sizeof indirect_entries);
     host_fault_exit = number_of(new_exit(Exit::HOST_FAULT, 0));
     miss_stub = cold.at;
     emit_exit(cold, new_exit(Exit::MISS, 0));
+    return cache;
+}
+
+u8 *cache_start() { return cache; }
+bool is_in_code_memory(const u8 *address) { return u64(address - cache) < CODE_SIZE; }
+std::span<Block> all_blocks() { return {blocks, blocks_end}; }
+
+void start_building()
+{
+    constexpr int MOST_JUMPS = 2;
+    is_building = true;
+    unlinked = unlinked_end = (Exit **)reserve(MOST_JUMPS * MAX_SHARED_BLOCKS * sizeof(Exit *));
+}
+
+std::span<const Instruction> decode_block(u64 pc)
+{
+    return {decoded, u64(decode_at(decoded[0], pc) ? decode_rest(*code_region(pc), decoded) : 0)};
+}
+
+void translate_after_last_jump(u64 pc)
+{
+    // A block ends with at most two jumps.
+    for (Exit *&exit : std::span(std::max(unlinked, unlinked_end - 2), unlinked_end)) {
+        if (exit && exit->pc == pc && exit->block == blocks_end - 1) {
+            link(std::exchange(exit, nullptr));
+            return;
+        }
+    }
+    translate(pc);
+}
+
+void finish_part()
+{
+    for (Exit *exit : std::span(unlinked, unlinked_end))
+        if (exit && find(exit->pc))
+            link(exit);
+    unlinked_end = unlinked;
+    first_own_block = blocks_end;
+    std::fill_n(buckets, bucket_count, nullptr);
+    // No later block may take the place of the last jump, as in `fall_through`.
+    hot.room_for_jump();
+}
+
+std::array<std::span<u8>, 5> cache_memory()
+{
+    u8 *cold_start = cache + HOT_SIZE, *literal_start = cold_start + COLD_SIZE;
+    return {{{cache, hot.at}, {cold_start, cold.at}, {literal_start, literals.at}, {arena, arena_end},
+             {(u8 *)blocks, (u8 *)blocks_end}}};
+}
+
+std::array<std::span<u8>, 6> cache_variables()
+{
+    return {bytes_of(hot),       bytes_of(cold),       bytes_of(literals),
+            bytes_of(arena_end), bytes_of(blocks_end), bytes_of(first_own_block)};
 }

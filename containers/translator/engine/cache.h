@@ -27,7 +27,14 @@ struct Block {
     u16 size, count;
     u16 counted_at;  // The instruction before which the counter goes up.
     bool is_dead, counter_spills_rax;
+    // Only a shared block has these. The builder has left a lookup entry of this way just before its body.
+    u8 part;
+    Way way;
+    u16 entry_size, entry_detail;
 };
+
+std::span<u8> bytes_of(auto &object) { return {(u8 *)&object, sizeof object}; }
+inline u64 hash_of(u64 pc) { return pc >> 2 ^ pc >> 17; }
 
 // Why translated code called the engine.
 struct Exit {
@@ -65,7 +72,8 @@ struct Exit {
 extern bool has_threads;
 extern u32 host_fault_exit;
 
-void start_cache();
+// Returns where the cache starts, which is at `wanted` if there is room.
+u8 *start_cache(u8 *wanted);
 Exit *exit_of(Thread *t);
 bool is_in_cache(u64 address);
 // These return null if there is no code at the address.
@@ -74,11 +82,29 @@ u8 *link(Exit *exit);
 // Adds an entry that leads a lookup of `key` to `pc`. `emit_on_the_way` may add code that has RAX and RCX to itself.
 u8 *link_indirect(u64 pc, u64 key, void (*emit_on_the_way)(u64 pc, u16 detail) = nullptr, u16 detail = 0);
 bool has_translation(u64 pc);
+// A shared block has a translation even where it has not run.
+bool has_run(u64 pc);
 Block *block_holding(u64 host_address);
 // Sends whatever leads to a block on to the next translation of its address.
 void kill(Block *block);
 // Returns false if the instruction is not all in executable memory.
 bool decode_at(Instruction &one, u64 pc);
+
+// --- For sharing.cc and snapshot.cc
+
+u8 *cache_start();
+bool is_in_code_memory(const u8 *address);
+std::span<Block> all_blocks();
+// From now on no translation runs in this process.
+void start_building();
+// The result lasts until the next translation.
+std::span<const Instruction> decode_block(u64 pc);
+void translate_after_last_jump(u64 pc);
+// Links the blocks that have been built since the last call to each other, and forgets their addresses.
+void finish_part();
+// All that a snapshot must keep of the cache: whole pages, and the variables that say where they end.
+std::array<std::span<u8>, 5> cache_memory();
+std::array<std::span<u8>, 6> cache_variables();
 
 // --- For writer.cc and checks/
 

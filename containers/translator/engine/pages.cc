@@ -1,5 +1,7 @@
 #include "engine/pages.h"
 
+#include "engine/sharing.h"
+
 constexpr u64 MAX_PAGES = 1 << 20;
 constexpr int MOST_WRITES = 8;
 
@@ -58,6 +60,7 @@ static void release(Page &page)
 
 void invalidate(u64 start, u64 end)
 {
+    sharing::drop_parts_in(start, end);
     Page *first = first_page_from(start), *last = first_page_from(end);
     // The last instruction of the page before may reach into the range.
     if (first != pages && first[-1].start + PAGE == start)

@@ -1,7 +1,5 @@
 #include "engine/record.h"
 
-#include <sys/stat.h>
-
 int segment, image = NO_IMAGE;
 
 static u32 counter_count;
@@ -20,7 +18,11 @@ void attach_ledger(int id)
     chip = &ledger->chip;
 }
 
-const char *program_path() { return image == NO_IMAGE ? "the program" : ledger->paths[ledger->images[image].program]; }
+const char *program_path()
+{
+    int program = image == NO_IMAGE ? BUILDER : ledger->images[image].program;
+    return program < 0 ? "the program" : ledger->paths[program];
+}
 
 // Returns the path under which the file was opened, which it writes to `path`.
 static std::string_view name_file(int descriptor, char (&path)[PATH_MAX])
@@ -34,13 +36,17 @@ static std::string_view name_file(int descriptor, char (&path)[PATH_MAX])
 
 static u64 nanoseconds(timespec time) { return time.tv_sec * 1'000'000'000ul + time.tv_nsec; }
 
+FileRecord::Identity identity_of(const struct stat &status)
+{
+    return {status.st_dev, status.st_ino, u64(status.st_size), nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+}
+
 int register_file(int descriptor)
 {
     struct stat status;
     if (is_error(sys(SYS_fstat, descriptor, &status)) || !S_ISREG(status.st_mode))
         return GENERATED_CODE;
-    FileRecord::Identity identity = {status.st_dev, status.st_ino, u64(status.st_size), nanoseconds(status.st_mtim),
-                                     nanoseconds(status.st_ctim)};
+    FileRecord::Identity identity = identity_of(status);
     // Each hard link gets a record of its own, since the path is what /proc/self/exe and the counts give.
     char buffer[PATH_MAX];
     std::string_view path = name_file(descriptor, buffer);
@@ -116,6 +122,12 @@ void begin_image(int program, int parent_program)
     image = take_image(NO_IMAGE, program, parent_program, sys(SYS_getpid));
 }
 
+void inherit_counters(int parent, u32 count)
+{
+    ledger->images[image].parent = parent;
+    ledger->images[image].first_block = counter_count = count;
+}
+
 int take_image_for_fork()
 {
     int program = ledger->images[image].program;
@@ -148,7 +160,7 @@ void map_counters(Thread *t)
 // The entry becomes visible to the launcher only when it is whole.
 static void append(const LogEntry &entry, auto write_payload)
 {
-    constexpr u64 STEP = 64 << 10;
+    constexpr u64 STEP = 16 << 10;
     std::atomic<u64> &size = ledger->images[image].log_size;
     u64 start = size.load(std::memory_order_relaxed), end = start + entry.size();
     if (end > LOG_BYTES)
@@ -182,9 +194,9 @@ LoggedInstruction logged(const Instruction &one)
             .size = u8(one.end - one.start)};
 }
 
-u32 log_block(int file, u64 offset, const Instruction *all, int count)
+u32 log_block(int file, u64 offset, Way way, const Instruction *all, int count)
 {
-    append({.kind = LogEntry::BLOCK, .count = u16(count), .file = file, .offset = offset, .time = __rdtsc()},
+    append({.kind = LogEntry::BLOCK, .way = way, .count = u16(count), .file = file, .offset = offset, .time = __rdtsc()},
            [&](void *place) { std::transform(all, all + count, (LoggedInstruction *)place, logged); });
     return std::exchange(counter_count, next_counter() + 1);
 }

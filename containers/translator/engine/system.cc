@@ -107,11 +107,10 @@ void die(const Text &reason) { end_launch(Ending::ENGINE_FAULT, reason); }
 void give_up(const Text &reason) { end_launch(Ending::UNSUPPORTED, reason); }
 void refuse(std::string_view what_it_does) { give_up(Text() << program_path() << " " << what_it_does); }
 
-// Linux loads position-independent programs here, so ASan, MSan and TSan all allow it. Ours are loaded elsewhere.
 u64 take_addresses(u64 size)
 {
-    constexpr u64 FIRST = 0x5510'0000'0000, GAP = 2 << 20;
-    static u64 next = FIRST;
+    constexpr u64 GAP = 2 << 20;
+    static u64 next = FIRST_ENGINE_ADDRESS;
     return std::exchange(next, round_up(next + size + GAP, GAP));
 }
 

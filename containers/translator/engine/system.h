@@ -71,6 +71,8 @@ void ring_launcher();
 // Waits a little for the launcher to change `word`. The process ends if the launcher is gone.
 void wait_for_launcher(const void *word, u32 old_value);
 
+// Linux loads position-independent programs here, so ASan, MSan and TSan all allow it. Ours are loaded elsewhere.
+constexpr u64 FIRST_ENGINE_ADDRESS = 0x5510'0000'0000;
 // Returns address space that the sanitizers leave to programs, and that is far from the code cache.
 u64 take_addresses(u64 size);
 // Returns zeroed private memory there.

@@ -14,7 +14,7 @@ static void trim(void *start, u64 used, u64 size)
 }
 
 // The command runs nothing until its first file has been opened, so the plan is in time.
-Collector::Collector(Tally &tally) : tally_(tally), images_(MAX_IMAGES)
+Collector::Collector(Tally &tally, Snapshots &snapshots) : tally_(tally), snapshots_(snapshots), images_(MAX_IMAGES)
 {
     ledger->finds_outlets = options.mutant.finds_outlets;
     counts::plan_mutant(options.mutant, ledger->mutant);
@@ -27,6 +27,13 @@ static u64 identity_of(const std::string &readable)
     u64 identity = counts::identity_of(descriptor);
     close(descriptor);
     return identity;
+}
+
+// Some file systems keep times in steps of two seconds.
+static bool is_settled(const FileRecord &file)
+{
+    using namespace std::chrono;
+    return system_clock::now().time_since_epoch() - nanoseconds(file.identity.changed) > 3s;
 }
 
 void Collector::open_new_files()
@@ -43,6 +50,7 @@ void Collector::open_new_files()
             find_hooks(file, path, readable);
             file.watch = counts::watch_for(options.checks, path, readable);
             file.code_identity = options.mutant.kind ? identity_of(readable) : 0;
+            file.is_settled = is_settled(file);
             file.state = FileRecord::OPENED;
             syscall(SYS_futex, &file.state, FUTEX_WAKE, INT_MAX);
         }
@@ -64,12 +72,14 @@ void Collector::read_log(int index)
 {
     Image &image = images_[index];
     const ImageRecord &record = ledger->images[index];
+    const u64 end = record.log_size;
     if (record.parent != NO_IMAGE) {
         read_log(record.parent);
-        image.origin.process = images_[record.parent].origin.process;
+        if (!image.read_to)
+            image.origin.process = images_[record.parent].origin.process;
     }
     image.origin.pid = record.pid;
-    for (u64 end = record.log_size; image.read_to < end;) {
+    while (image.read_to < end) {
         auto *entry = (const LogEntry *)(ledger->logs[index] + image.read_to);
         std::string_view text((const char *)(entry + 1), entry->count);
         if (entry->kind == LogEntry::COMMAND)
@@ -84,10 +94,16 @@ void Collector::read_log(int index)
     }
 }
 
-const Collector::Counter &Collector::counter(int image, u32 number) const
+int Collector::describer_of(int image, u32 number) const
 {
     while (number < ledger->images[image].first_block)
         image = ledger->images[image].parent;
+    return image;
+}
+
+const Collector::Counter &Collector::counter(int image, u32 number) const
+{
+    image = describer_of(image, number);
     return images_[image].counters.at(number - ledger->images[image].first_block);
 }
 
@@ -99,6 +115,12 @@ void Collector::count_thread(int image, long *counts, bool is_killed)
         if (!counts[number])
             continue;
         long count = std::exchange(counts[number], 0);
+        int describer = describer_of(image, number);
+        if (ledger->images[describer].program == BUILDER && !is_killed) {
+            images_[describer].shared_counts.resize(images_[describer].counters.size());
+            images_[describer].shared_counts.at(number) += count;
+            continue;
+        }
         const Counter &own = counter(image, number);
         bool is_rest = own.entry->kind == LogEntry::REST;
         const Counter &block = is_rest ? counter(image, own.entry->block) : own;
@@ -107,6 +129,8 @@ void Collector::count_thread(int image, long *counts, bool is_killed)
             tally_.add_unfinished(*block.entry, first, is_rest ? -count : count, block.origin);
         else
             tally_.add(*block.entry, first, is_rest ? -count : count, block.origin);
+        if (!is_killed && !is_rest && describer == image && !is_last_collection_)
+            snapshots_.note_translation(*block.entry);
     }
     trim(counts, size * sizeof *counts, COUNTER_BYTES);
 }
@@ -128,6 +152,16 @@ void Collector::count_image(int image, bool is_killed)
             ledger->crash_stands[index].exchange(false))
             tally_.add(ledger->crashes[index], images_[image].origin);
     images_[image].is_counted = true;
+}
+
+void Collector::add_shared_counts()
+{
+    for (Image &builder : images_) {
+        for (u32 number = 0; number < builder.shared_counts.size(); number++)
+            if (long count = builder.shared_counts[number])
+                tally_.add(*builder.counters[number].entry, 0, count, builder.origin);
+        builder.shared_counts.clear();
+    }
 }
 
 // An image stays for as long as a child of it needs its log.
@@ -174,14 +208,19 @@ void Collector::note_finished()
         images_[index].is_finished = ledger->images[index].state == Slot::live && has_ended(index);
 }
 
+// A builder is never counted, and so keeps its log for good.
 void Collector::collect(bool all)
 {
+    is_last_collection_ = all;
     for (u32 index = 0; index < ledger->image_count; index++) {
         const ImageRecord &image = ledger->images[index];
-        if (image.state == Slot::live && !images_[index].is_counted && (all || has_ended(index)))
+        if (image.state == Slot::live && image.program != BUILDER && !images_[index].is_counted &&
+            (all || has_ended(index)))
             count_image(index, (all && !images_[index].is_finished) || was_killed_unjudged(image, tally_));
     }
-    if (!all)
+    if (all)
+        add_shared_counts();
+    else
         free_images();
     save_profile(all);
 }

@@ -1,11 +1,12 @@
 // Serves the processes through the ledger, and adds their counts to the tally as they end.
 #pragma once
 
+#include "launcher/snapshots.h"
 #include "launcher/tally.h"
 
 class Collector {
 public:
-    explicit Collector(Tally &tally);
+    Collector(Tally &tally, Snapshots &snapshots);
 
     void open_new_files();
     // Counts the images that have ended, and frees their slots. With `all`, every image is taken to have ended.
@@ -21,21 +22,27 @@ private:
     // As much of an image's log as has been read.
     struct Image {
         std::vector<Counter> counters;
+        // A builder's has the counts of its blocks that are not yet in the tally, from all the finished processes.
+        std::vector<long> shared_counts;
         u64 read_to = 0;
         Origin origin;
         bool is_counted = false, is_finished = false;
     };
 
     void read_log(int image);
+    int describer_of(int image, u32 number) const;
     const Counter &counter(int image, u32 number) const;
     void count_thread(int image, long *counts, bool is_killed);
     void count_image(int image, bool is_killed);
+    void add_shared_counts();
     void free_images();
     // These two are in profile.cc.
     void save_profile(bool has_ended);
     void add_running_thread(Profile &profile, int image, const long *counts);
 
     Tally &tally_;
+    Snapshots &snapshots_;
     std::vector<Image> images_;
     u32 first_unopened_ = 0;
+    bool is_last_collection_ = false;
 };

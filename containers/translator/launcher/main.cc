@@ -70,8 +70,7 @@ static int create_ledger()
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const char *path = getenv("PATH");
-    std::string handover = std::string(HANDOVER) + std::to_string(segment) + " " + std::to_string(SEARCH_FOR_COMMAND) +
-                           " " + std::to_string(NO_IMAGE) + " 0 0 0 " + (path ? path : "/usr/local/bin:/usr/bin:/bin");
+    std::string handover = first_handover(segment, SEARCH_FOR_COMMAND, path ? path : "/usr/local/bin:/usr/bin:/bin");
     std::vector<char *> environment;
     for (char **variable = environ; *variable; variable++)
         environment.push_back(*variable);
@@ -137,10 +136,12 @@ static pid_t reap(int &status)
 }
 
 // Returns the command's status, or nothing if the engine has ended the launch.
-static std::optional<int> supervise(Collector &collector, int segment)
+static std::optional<int> supervise(Collector &collector, Snapshots &snapshots, int segment)
 {
-    constexpr auto PERIOD = 40ms;
-    for (auto next_collection = Clock::now() + PERIOD; ledger->ending.kind < Ending::ENGINE_FAULT;) {
+    // The first processes are collected soon, so that the next can share their translations.
+    constexpr auto LONGEST_PERIOD = 40ms;
+    auto period = 5ms;
+    for (auto next_collection = Clock::now() + period; ledger->ending.kind < Ending::ENGINE_FAULT;) {
         u32 seen = ledger->doorbell;
         collector.open_new_files();
         lend_segment(segment);
@@ -150,9 +151,11 @@ static std::optional<int> supervise(Collector &collector, int segment)
                 return status;
         if (Clock::now() >= next_collection) {
             collector.collect(false);
-            next_collection = Clock::now() + PERIOD;
+            period = std::min(period + 1ms, LONGEST_PERIOD);
+            next_collection = Clock::now() + period;
         }
-        wait_for_doorbell(seen, PERIOD);
+        snapshots.tend();
+        wait_for_doorbell(seen, period);
     }
     return {};
 }
@@ -221,8 +224,9 @@ int main(int, char **arguments)
     prepare_to_supervise();
 
     Tally tally;
-    Collector collector(tally);
-    int status = supervise(collector, segment).value_or(0);
+    Snapshots snapshots(segment);
+    Collector collector(tally, snapshots);
+    int status = supervise(collector, snapshots, segment).value_or(0);
     bool is_exact = end_survivors(collector, callers_jobs);
     stop_if_engine_failed();
     collector.collect(true);

@@ -56,6 +56,7 @@ void Collector::save_profile(bool has_ended)
     if (options.histogram.empty() || !Profile::is_due(has_ended))
         return;
     Profile profile;
+    add_shared_counts();
     tally_.add_totals_to(profile);
     for (u32 index = 0; index < ledger->thread_count; index++) {
         const ThreadRecord &thread = ledger->threads[index];

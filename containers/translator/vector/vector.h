@@ -5,12 +5,17 @@
 #include "vector/step.h"
 
 #include <optional>
+#include <span>
 
 namespace vector {
 
 // Whether the host's own result would depend on its maker, so that the instruction must not run natively.
 bool must_emulate(const Instruction &one);
 bool can_inline(const Instruction &one);
+// Whether its inline code reads a table that is filled when the code is written.
+bool needs_own_table(const Instruction &one);
+// The constants that the inline code so far refers to, with their count.
+std::span<u8> constant_pool();
 // Puts a faster handler in the place of Bochs's. Returns false if there is none.
 bool assign_handler(bxInstruction_c &bx);
 

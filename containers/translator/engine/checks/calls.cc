@@ -55,18 +55,21 @@ void emit_frame(Emitter &to, const CallSite &site)
         encode(LOAD, rax, IN_FRAME(target));
 }
 
-// All translations of one call share it. The result is null if the table has no room nearby.
+struct {
+    u64 count;
+    Exemption all[4096];
+} exemptions;
+
+// All translations of one call share it. The result is null if the table is full.
 Exemption *exemption_of(u64 return_address)
 {
-    constexpr u64 SIZE = 4096, MOST_TRIES = 16;
-    static Exemption all[SIZE];
-    for (u64 tries = 0; tries < MOST_TRIES; tries++) {
-        Exemption &one = all[(return_address + tries) % SIZE];
-        one.return_address = one.return_address ?: return_address;
-        if (one.return_address == return_address)
-            return &one;
-    }
-    return nullptr;
+    Exemption *end = exemptions.all + exemptions.count;
+    Exemption *found = std::ranges::find(exemptions.all, end, return_address, &Exemption::return_address);
+    if (found == std::end(exemptions.all))
+        return nullptr;
+    if (found == end)
+        exemptions.all[exemptions.count++].return_address = return_address;
+    return found;
 }
 
 // This changes the flags, in which a runtime passes nothing.
@@ -286,6 +289,15 @@ void emit_call(const Instruction &call, const Region &region)
         emit_frame(hot, site);
     }
 }
+
+bool depends_on_binding(const Instruction &call, const Region &region)
+{
+    return watch_of(region).checks && !watches_every_call(region) && slot_of_stub((u64)call.end + (int)call.bx.Id());
+}
+
+void link_checked_return(u64 pc) { link_return(pc, registers_to_compare(*code_region(pc))); }
+
+std::span<u8> exemption_table() { return {(u8 *)&exemptions, (u8 *)(exemptions.all + exemptions.count)}; }
 
 void after_unknown_callee(Thread *t, const Exit *exit)
 {

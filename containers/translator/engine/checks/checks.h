@@ -14,6 +14,11 @@ void emit_call(const Instruction &call, const Region &region);
 void emit_return(const Instruction &ret, const Region &region);
 // Serves a lookup that has missed, once the thread's pc holds the key. Returns where to go on, or null.
 u8 *link_lookup(Thread *t);
+// These three are for the builder of a snapshot. The first says whether a direct call's translation depends on where
+// this process has bound its callee.
+bool depends_on_binding(const Instruction &call, const Region &region);
+void link_checked_return(u64 pc);
+std::span<u8> exemption_table();
 void after_unknown_callee(Thread *t, const Exit *exit);
 void after_doubtful_return(Thread *t, const Exit *exit);
 

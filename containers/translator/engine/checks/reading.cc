@@ -17,7 +17,7 @@ void walk(u64 function, auto visit)
     static u64 starts[MOST_BLOCKS];
     int count = 0;
     auto add = [&](u64 pc) {
-        if (count < MOST_BLOCKS && has_translation(pc) && std::find(starts, starts + count, pc) == starts + count)
+        if (count < MOST_BLOCKS && has_run(pc) && std::find(starts, starts + count, pc) == starts + count)
             starts[count++] = pc;
     };
     add(function);

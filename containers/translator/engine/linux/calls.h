@@ -90,6 +90,8 @@ long trace(const Arguments &arguments);
 
 // --- rewrites.cc
 
+// Drops the shared translations if any process may have rewritten their source.
+void follow_other_writers();
 // The program has opened this file for writing.
 void notice_writer(int file, const struct stat &status);
 // Whether this process can write to the file, and so change a private mapping of it.

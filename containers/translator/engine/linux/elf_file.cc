@@ -1,6 +1,7 @@
 #include "engine/linux/elf_file.h"
 
 #include "engine/linux/calls.h"
+#include "engine/sharing.h"
 
 bool ElfFile::read(int file)
 {
@@ -40,7 +41,15 @@ bool ElfFile::has_executable_stack() const
     return std::ranges::any_of(segments(), [](auto &one) { return one.p_type == PT_GNU_STACK && one.p_flags & PF_X; });
 }
 
-void ElfFile::reserve_addresses()
+const Elf64_Phdr *ElfFile::code_segment() const
+{
+    for (const Elf64_Phdr &segment : segments())
+        if (segment.p_type == PT_LOAD && segment.p_flags == (PF_R | PF_X))
+            return &segment;
+    return nullptr;
+}
+
+bool ElfFile::reserve_addresses()
 {
     u64 low = ~0ul, high = 0, alignment = PAGE;
     for (const Elf64_Phdr &segment : segments()) {
@@ -51,11 +60,12 @@ void ElfFile::reserve_addresses()
         }
     }
     bool is_fixed = header.e_type == ET_EXEC;
-    long start = sys(SYS_mmap, is_fixed ? low : 0, high - low + (is_fixed ? 0 : alignment - PAGE), PROT_NONE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | (is_fixed ? MAP_FIXED_NOREPLACE : 0), -1, 0);
-    if (is_error(start))
-        refuse("needs addresses that the translator uses itself");
-    bias = is_fixed ? 0 : round_up(start - low, alignment);
+    reserved_size = round_up(high - low + (is_fixed ? 0 : alignment - PAGE), PAGE);
+    u64 wanted = is_fixed ? low : sharing::place_for(descriptor, reserved_size);
+    reserved_start = sys(SYS_mmap, wanted, reserved_size, PROT_NONE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | (is_fixed ? MAP_FIXED_NOREPLACE : 0), -1, 0);
+    bias = is_fixed ? 0 : round_up(reserved_start - low, alignment);
+    return !is_error(reserved_start);
 }
 
 void ElfFile::load_segment(const Elf64_Phdr &segment)
@@ -77,7 +87,8 @@ void ElfFile::load_segment(const Elf64_Phdr &segment)
 
 void ElfFile::load()
 {
-    reserve_addresses();
+    if (!reserve_addresses())
+        refuse("needs addresses that the translator uses itself");
     entry = bias + header.e_entry;
     header_address = 0;
     for (const Elf64_Phdr &segment : segments()) {

@@ -4,6 +4,7 @@
 #include "engine/linux/calls.h"
 #include "engine/pages.h"
 #include "engine/record.h"
+#include "engine/sharing.h"
 
 constexpr int ACCESS = PROT_READ | PROT_WRITE | PROT_EXEC;
 
@@ -51,14 +52,21 @@ long map_memory(u64 address, u64 size, int protection, int flags, int descriptor
     Locked locked;
     if (flags & MAP_FIXED && is_proper(address, size))
         invalidate(address, end_of(address, size));
+    // A loader reserves a library's addresses with its file, or with memory that has no access.
+    bool may_hold_code = is_private_file || protection & PROT_EXEC || (!protection && flags == (MAP_PRIVATE | MAP_ANONYMOUS));
+    if (!address && may_hold_code && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)))
+        address = sharing::place_for(is_private_file ? descriptor : -1, size);
     long start = sys(SYS_mmap, address, size, readable(protection), flags, descriptor, offset);
-    if (!is_error(start))
-        note_mapping({.start = u64(start),
-                      .end = end_of(start, size),
-                      .file = file,
-                      .offset = offset,
-                      .protection = protection & ACCESS,
-                      .is_volatile = is_volatile});
+    if (is_error(start))
+        return start;
+    Region region = {.start = u64(start),
+                     .end = end_of(start, size),
+                     .file = file,
+                     .offset = offset,
+                     .protection = protection & ACCESS,
+                     .is_volatile = is_volatile};
+    note_mapping(region);
+    sharing::wake_part_in(region);
     return start;
 }
 

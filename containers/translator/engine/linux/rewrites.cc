@@ -1,6 +1,7 @@
 // Code that the kernel changes for the program. No write faults then, so a guard on the page would not notice.
 #include "engine/linux/calls.h"
 #include "engine/pages.h"
+#include "engine/sharing.h"
 
 namespace {
 
@@ -15,6 +16,7 @@ Inode writers[1024];
 bool has_opened_memory;
 
 Inode inode_of(const struct stat &status) { return {status.st_dev, status.st_ino}; }
+Inode inode_of(const FileRecord &file) { return {file.identity.device, file.identity.inode}; }
 
 // Returns PID if the file is /proc/PID/mem or that of one of its threads, and otherwise 0.
 int owner_of_memory(int file)
@@ -49,11 +51,21 @@ void notice_writer(int file, const struct stat &status)
     if (file < std::ssize(writers))
         writers[file] = inode_of(status);
     distrust([&](const Region &region) {
-        if (region.file < 0)
-            return false;
-        const FileRecord::Identity &mapped = ledger->files[region.file].identity;
-        return Inode{mapped.device, mapped.inode} == inode_of(status);
+        return region.file >= 0 && inode_of(ledger->files[region.file]) == inode_of(status);
     });
+    for (const FileRecord &code : std::span(ledger->files, std::min(ledger->file_count.load(), MAX_FILES)))
+        if (code.is_settled && inode_of(code) == inode_of(status))
+            ledger->sharing.has_ended = true;
+}
+
+void follow_other_writers()
+{
+    static bool has_dropped_all;
+    if (!ledger->sharing.has_ended || has_dropped_all)
+        return;
+    Locked locked;
+    sharing::drop_parts_in(0, ~0ul);
+    has_dropped_all = true;
 }
 
 bool may_be_written(int file)

@@ -8,6 +8,7 @@
 #include "engine/linux/signals.h"
 #include "engine/pages.h"
 #include "engine/record.h"
+#include "engine/sharing.h"
 #include "engine/xsave.h"
 
 extern "C" void (*const __init_array_start[])(), (*const __init_array_end[])();
@@ -206,23 +207,25 @@ extern "C" [[noreturn, gnu::used]] void start_engine(u64 *start)
     attach_ledger(handover.segment);
     return_segment();
     std::for_each(__init_array_start, __init_array_end, [](auto construct) { construct(); });
-    bool has_program = handover.descriptor != SEARCH_FOR_COMMAND;
+    bool has_program = handover.descriptor >= 0, is_builder = handover.descriptor == BUILD_SNAPSHOT;
     // This comes first, since the launcher frees an image once it is replaced.
     int parent_program = has_program ? find_parent_program(handover.replaced_image) : CALLER;
     if (handover.replaced_image != NO_IMAGE)
         ledger->images[handover.replaced_image].is_replaced = true;
     else
         stop_sharing();
-    begin_image(has_program ? register_file(handover.descriptor) : 0, parent_program);
+    begin_image(has_program ? register_file(handover.descriptor) : is_builder ? BUILDER : 0, parent_program);
     Thread *t = new_thread();
     become(t);
     t->filter = handover.filter;
+    if (is_builder)
+        sharing::build_snapshot(take_number(handover.path));
     if (!has_program)
         run_command(t, stack, handover.path);
     start_signals(t);
     start_regions();
     start_pages();
-    start_cache();
+    sharing::start_cache_from_snapshot();
     start_limits();
     ledger->images[image].is_at_work = true;
     log_command(stack.arguments);

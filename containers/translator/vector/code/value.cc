@@ -1,6 +1,7 @@
 #include "vector/code/value.h"
 
 #include "engine/system.h"
+#include "vector/vector.h"
 
 namespace vector {
 namespace {
@@ -9,8 +10,10 @@ const u8 *temporaries;
 int temporary_count, most_used, references[16];
 
 // The constants depend on immediates at most, so their number is bounded.
-alignas(YMM) std::array<u8, YMM> constants[8192];
-u32 constant_count;
+struct {
+    u32 count;
+    alignas(YMM) std::array<u8, YMM> all[8192];
+} constants;
 
 // Lets go of an operand before the result is given a register, which may then be the same one.
 Place consume(Value &value) { return Value(std::move(value)).place(); }
@@ -154,13 +157,15 @@ Value zero()
 
 Value constant(const std::array<u8, YMM> &bytes)
 {
-    auto *found = std::find(constants, constants + constant_count, bytes);
-    if (found == std::end(constants))
+    auto *found = std::find(constants.all, constants.all + constants.count, bytes);
+    if (found == std::end(constants.all))
         die(Text() << "the fast paths have too many constants");
-    if (found == constants + constant_count)
-        constants[constant_count++] = bytes;
+    if (found == constants.all + constants.count)
+        constants.all[constants.count++] = bytes;
     return Value(Place::in_table(found));
 }
+
+std::span<u8> constant_pool() { return {(u8 *)&constants, (u8 *)(constants.all + constants.count)}; }
 
 Value splat(int element, u64 bits)
 {

@@ -309,4 +309,9 @@ bool must_emulate(const Instruction &one)
 
 constexpr Rows FLOAT_PARTS = ROWS;
 
+bool needs_own_table(const Instruction &one)
+{
+    return one.how == Instruction::INLINED && (strstr(one.mnemonic(), "rcp") || strstr(one.mnemonic(), "rsqrt"));
+}
+
 }  // namespace vector
