@@ -121,7 +121,7 @@ WORK = {
         + rows(5, chacha="OpenSSL's ChaCha20-Poly1305", igzip="`igzip -3`")
         + rows(5, literals="Hyperscan, rare literals", expressions="Hyperscan, expressions"),
     ),
-    "shell": whole("A shell script of 80 processes", SCRIPT, 7),
+    "shell": whole("A shell script of 80 processes", SCRIPT, 4),
 }
 
 
