@@ -28,9 +28,13 @@ static u8 *last_jump;
 static Exit *last_jumps_exit;
 static void (*const engine_entry)() = to_engine;
 
-// The number of buckets is a power of two, and grows with the number of blocks.
-static Block **buckets;
-static u64 bucket_count = 4096;
+// A hash table of the newest translation of each address, live or dead. It is at most half full, and a search that
+// fails seldom has to read a block.
+struct Bucket {
+    u32 low_pc, number;  // The block's number counts from 1.
+};
+static Bucket *buckets;
+static u64 bucket_count = 2048;
 
 // The low 16 bits of an indirect jump's target lead to a chain of entries, each of which compares the target with
 // its own address. The table is filled when the engine is built.
@@ -84,15 +88,28 @@ static u8 *link_stub(u64 pc, u8 *jump_end)
     return stub;
 }
 
-static Block *&bucket_of(u64 pc) { return buckets[hash_of(pc) & (bucket_count - 1)]; }
-
-// The buckets hold each live block, and the oldest of each address even when it is dead.
-static Block *find(u64 pc, bool may_be_dead = false)
+// Addresses that are close share a cache line of the table.
+static Bucket &bucket_of(u64 pc)
 {
-    Block *block = bucket_of(pc);
-    while (block && (block->pc != pc || (block->is_dead && !may_be_dead)))
-        block = block->next_in_bucket;
-    return block ?: sharing::find(pc);
+    constexpr u64 GOLDEN_RATIO = 0x9e37'79b9'7f4a'7c15, PER_LINE = 8, SPAN = 64;
+    u64 line = pc / SPAN * GOLDEN_RATIO >> 32;
+    for (u64 index = line * PER_LINE + pc % SPAN / (SPAN / PER_LINE);; index++) {
+        Bucket &bucket = buckets[index & (bucket_count - 1)];
+        if (!bucket.number || (bucket.low_pc == u32(pc) && blocks[bucket.number - 1].pc == pc))
+            return bucket;
+    }
+}
+
+static Block *newest_at(u64 pc)
+{
+    u32 number = bucket_of(pc).number;
+    return number ? &blocks[number - 1] : nullptr;
+}
+
+static Block *find(u64 pc)
+{
+    Block *block = newest_at(pc);
+    return block && !block->is_dead ? block : sharing::find(pc);
 }
 
 bool has_translation(u64 pc) { return find(pc); }
@@ -108,15 +125,15 @@ bool has_run(u64 pc)
     return false;
 }
 
-static void add_to_bucket(Block *block) { block->next_in_bucket = std::exchange(bucket_of(block->pc), block); }
+static void add_to_bucket(Block *block) { bucket_of(block->pc) = {u32(block->pc), u32(block - blocks + 1)}; }
 
 static void grow_buckets()
 {
-    bucket_count *= 4;
-    std::fill_n(buckets, bucket_count, nullptr);
+    bucket_count *= 2;
+    populate(buckets, bucket_count * sizeof(Bucket));
+    std::fill_n(buckets, bucket_count, Bucket{});
     for (Block *block = first_own_block; block < blocks_end; block++)
-        if (!block->is_dead || block->oldest == block)
-            add_to_bucket(block);
+        add_to_bucket(block);
 }
 
 void emit_target(u64 pc)
@@ -233,7 +250,7 @@ static void make_room()
     cold_growth.reach(cold.at);
     arena_growth.reach(arena_end);
     block_growth.reach(blocks_end);
-    if (u64(blocks_end - first_own_block) > bucket_count * 2)
+    if (u64(blocks_end - first_own_block) > bucket_count / 2)
         grow_buckets();
 }
 
@@ -257,12 +274,12 @@ static Block *translate(u64 pc, Way way = Way::direct)
     mark_dead_flags(all, count);
 
     hot.keep_in_line(0, sizeof(u64));
-    Block *block = blocks_end, *oldest = find(pc, true);
+    Block *block = blocks_end, *earlier = newest_at(pc);
     *block = {.pc = pc,
               .body = hot.at,
               .spots = (Spot *)allocate(count * sizeof(Spot)),
               .next_in_page = std::exchange(page.first_block, block),
-              .oldest = oldest ? oldest : block,
+              .oldest = earlier ? earlier->oldest : block,
               .counter = log_block(region->file, region->offset_of(pc), way, all, count),
               .size = u16(end() - pc),
               .count = u16(count)};
@@ -350,18 +367,12 @@ void kill(Block *block)
 {
     if (block->is_dead)
         return;
-    // This may fill the buckets anew, which must still take the block: it is unlinked below.
     make_room();
     block->is_dead = true;
     u8 *gate = block->oldest->body;
     Emitter::overwrite_with_jump(gate, link_stub(block->pc, gate + Emitter::JUMP_SIZE));
-    if (block == block->oldest)
-        return;
-    Emitter::overwrite_with_jump(block->body, gate);
-    Block **place = &bucket_of(block->pc);
-    while (*place != block)
-        place = &(*place)->next_in_bucket;
-    *place = block->next_in_bucket;
+    if (block != block->oldest)
+        Emitter::overwrite_with_jump(block->body, gate);
 }
 
 // The cache is mapped just before the program, so that most libraries lie within reach of a 32-bit displacement.
@@ -377,8 +388,8 @@ u8 *start_cache(u8 *wanted)
     literals.at = cold.at + COLD_SIZE;
     arena = arena_end = reserve(ARENA_SIZE);
     blocks = blocks_end = first_own_block = (Block *)reserve((MAX_BLOCKS + PAGE) * sizeof(Block));
-    buckets = (Block **)reserve(2ul * MAX_BLOCKS * sizeof(Block *));
-    populate(buckets, bucket_count * sizeof(Block *));
+    buckets = (Bucket *)reserve(2ul * MAX_BLOCKS * sizeof(Bucket));
+    populate(buckets, bucket_count * sizeof(Bucket));
     populate(indirect_entries, sizeof indirect_entries);
     host_fault_exit = number_of(new_exit(Exit::HOST_FAULT, 0));
     miss_stub = cold.at;
@@ -421,7 +432,7 @@ void finish_part()
             link(exit);
     unlinked_end = unlinked;
     first_own_block = blocks_end;
-    std::fill_n(buckets, bucket_count, nullptr);
+    std::fill_n(buckets, bucket_count, Bucket{});
     // No later block may take the place of the last jump, as in `fall_through`.
     hot.room_for_jump();
 }

@@ -7,7 +7,7 @@ Emitter hot, cold;
 namespace {
 
 namespace prefix {
-constexpr u8 DS = 0x3e, FS = 0x64, GS = 0x65, ADDRESS_SIZE = 0x67, REP = 0xf3;
+constexpr u8 DS = 0x3e, FS = 0x64, GS = 0x65, OPERAND_SIZE = 0x66, ADDRESS_SIZE = 0x67, REP = 0xf3;
 constexpr u8 REX_W = 0x48, REX_R = 4, REX_X = 2, REX_B = 1;
 constexpr u8 VEX_NO_X_OR_B = 0x60;
 }  // namespace prefix
@@ -210,8 +210,18 @@ u8 *Emitter::start_jump_if_rcx_is_zero()
 
 void Emitter::keep_in_line(int offset, int size)
 {
-    while (((u64)at + offset) % CACHE_LINE + size > CACHE_LINE)
+    u64 in_line = ((u64)at + offset) % CACHE_LINE, padding = in_line + size > CACHE_LINE ? CACHE_LINE - in_line : 0;
+    // The padding often runs, so it is as few instructions as can be. Many hosts are slow with more than two prefixes.
+    if (padding >= JUMP_SIZE) {
+        room_for_jump();
+        padding -= JUMP_SIZE;
+    }
+    while (padding) {
+        u64 length = std::min<u64>(padding, 3);
+        at = std::fill_n(at, length - 1, prefix::OPERAND_SIZE);
         bytes(op::NOP);
+        padding -= length;
+    }
 }
 
 void Emitter::start_patchable_jump()

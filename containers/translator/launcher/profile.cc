@@ -34,20 +34,22 @@ void Tally::add_totals_to(Profile &profile) const
 void Collector::add_running_thread(Profile &profile, int image, const long *counts)
 {
     read_log(image);
-    std::map<std::pair<u16, u8>, u64> totals;
+    constexpr int VECTOR_LENGTHS = 8;
+    std::vector<u64> totals(BX_IA_LAST * VECTOR_LENGTHS);
     u32 size = ledger->images[image].first_block + images_[image].counters.size();
     for (u32 number = 0; number < size; number++) {
         long count = counts[number];
         const LogEntry *block = count > 0 ? counter(image, number).entry : nullptr;
         if (block && block->kind == LogEntry::BLOCK)
             for (const LoggedInstruction &one : std::span((const LoggedInstruction *)(block + 1), block->count))
-                totals[{one.opcode, u8(one.vector_length)}] += count;
+                if (one.opcode < BX_IA_LAST)
+                    totals[one.opcode * VECTOR_LENGTHS + one.vector_length] += count;
     }
-    for (const auto &[kind, count] : totals) {
-        if (kind.first >= BX_IA_LAST)
+    for (u32 kind = 0; kind < totals.size(); kind++) {
+        if (!totals[kind])
             continue;
-        InstructionName name = name_of(kind.first, kind.second);
-        profile.add(name.mnemonic, name.isa_set, count, 0);
+        InstructionName name = name_of(kind / VECTOR_LENGTHS, kind % VECTOR_LENGTHS);
+        profile.add(name.mnemonic, name.isa_set, totals[kind], 0);
     }
 }
 
