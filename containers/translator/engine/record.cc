@@ -38,7 +38,8 @@ static u64 nanoseconds(timespec time) { return time.tv_sec * 1'000'000'000ul + t
 
 FileRecord::Identity identity_of(const struct stat &status)
 {
-    return {status.st_dev, status.st_ino, u64(status.st_size), nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+    return {status.st_dev, status.st_ino, u64(status.st_size), nanoseconds(status.st_mtim),
+            nanoseconds(status.st_ctim)};
 }
 
 int register_file(int descriptor)
@@ -125,6 +126,7 @@ void begin_image(int program, int parent_program)
 void inherit_counters(int parent, u32 count)
 {
     ledger->images[image].parent = parent;
+    std::atomic_thread_fence(std::memory_order_release);
     ledger->images[image].first_block = counter_count = count;
 }
 
@@ -196,7 +198,8 @@ LoggedInstruction logged(const Instruction &one)
 
 u32 log_block(int file, u64 offset, Way way, const Instruction *all, int count)
 {
-    append({.kind = LogEntry::BLOCK, .way = way, .count = u16(count), .file = file, .offset = offset, .time = __rdtsc()},
+    append({.kind = LogEntry::BLOCK, .way = way, .count = u16(count), .file = file, .offset = offset,
+            .time = __rdtsc()},
            [&](void *place) { std::transform(all, all + count, (LoggedInstruction *)place, logged); });
     return std::exchange(counter_count, next_counter() + 1);
 }

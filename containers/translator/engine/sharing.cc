@@ -16,7 +16,11 @@ State states[MOST_PARTS];
 // New mappings go below this, so that translated code reaches their data with a 32-bit displacement.
 u64 lowest_placed;
 
-std::span<const Part> parts() { return snapshot ? std::span(snapshot->parts, snapshot->part_count) : std::span<Part>(); }
+std::span<const Part> parts()
+{
+    return snapshot ? std::span(snapshot->parts, snapshot->part_count) : std::span<const Part>();
+}
+
 State &state_of(const Part &part) { return states[&part - snapshot->parts]; }
 
 // A process of another user cannot open it, and does without.
@@ -50,6 +54,16 @@ void restore(const Stretch &stretch, int file)
         memcpy(stretch.start, (const u8 *)snapshot + stretch.offset, stretch.size);
 }
 
+// The builder has saved the cache's memory first.
+bool has_same_addresses(const Snapshot &other)
+{
+    const Stretch *saved = other.stretches;
+    for (std::span<u8> own : cache_memory())
+        if (own.data() != saved++->start)
+            return false;
+    return true;
+}
+
 bool holds(const Region &outer, const Region &inner)
 {
     return outer.file == inner.file && outer.start <= inner.start && outer.end >= inner.end &&
@@ -71,7 +85,7 @@ void start_cache_from_snapshot()
     long file = open_snapshot();
     const Snapshot *found = is_error(file) ? nullptr : map_snapshot(file);
     u8 *wanted = found && found->layout == own_layout() ? found->cache : nullptr;
-    if (start_cache(wanted) == wanted) {
+    if (start_cache(wanted) == wanted && has_same_addresses(*found)) {
         snapshot = found;
         for (const Stretch &stretch : std::span(snapshot->stretches, snapshot->stretch_count))
             restore(stretch, file);

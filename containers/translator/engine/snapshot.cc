@@ -3,6 +3,7 @@
 
 #include "engine/checks/checks.h"
 #include "engine/linux/elf_file.h"
+#include "engine/linux/signals.h"
 #include "engine/pages.h"
 #include "engine/record.h"
 #include "engine/sharing.h"
@@ -58,7 +59,7 @@ bool may_share(std::span<const Instruction> block, const Region &region)
 void translate_wish(const Wish &wish, const Region &region)
 {
     u64 pc = region.start + wish.offset - region.offset;
-    if (code_region(pc) == nullptr || has_translation(pc) || !may_share(decode_block(pc), region))
+    if (has_translation(pc) || !may_share(decode_block(pc), region))
         return;
     if (wish.way == Way::direct)
         translate_after_last_jump(pc);
@@ -118,6 +119,9 @@ void save(int descriptor, std::span<u8> memory, bool is_mapped)
 
 void build_snapshot(int descriptor)
 {
+    // Its id may soon be another process's. With no signals, a limit on the size of files only makes a write fail.
+    ledger->images[image].is_replaced = true;
+    set_host_mask(ALL_SIGNALS);
     start_regions();
     start_pages();
     u8 *cache = start_cache(nullptr);
@@ -126,10 +130,13 @@ void build_snapshot(int descriptor)
     snapshot = (Snapshot *)reserve(sizeof(Snapshot));
 
     static bool is_tried[MAX_FILES];
-    std::span<const Wish> wishes(ledger->sharing.wishes, std::min(ledger->sharing.wish_count.load(), MAX_SHARED_BLOCKS));
-    for (const Wish &wish : wishes)
-        if (u32(wish.file) < MAX_FILES && !std::exchange(is_tried[wish.file], true) && snapshot->part_count < MOST_PARTS)
+    const Sharing &wanted = ledger->sharing;
+    std::span<const Wish> wishes(wanted.wishes, std::min(wanted.wish_count.load(), MAX_SHARED_BLOCKS));
+    for (const Wish &wish : wishes) {
+        bool is_new = u32(wish.file) < MAX_FILES && !std::exchange(is_tried[wish.file], true);
+        if (is_new && snapshot->part_count < MOST_PARTS)
             add_part(wish.file, wishes);
+    }
 
     snapshot->layout = own_layout();
     snapshot->cache = cache;

@@ -33,10 +33,12 @@ void Tally::add_totals_to(Profile &profile) const
 // A block that was left early counts in whole here.
 void Collector::add_running_thread(Profile &profile, int image, const long *counts)
 {
+    // A process that is starting may yet take a snapshot, whose log would then be unread.
+    const u32 inherited = ledger->images[image].first_block;
     read_log(image);
     constexpr int VECTOR_LENGTHS = 8;
     std::vector<u64> totals(BX_IA_LAST * VECTOR_LENGTHS);
-    u32 size = ledger->images[image].first_block + images_[image].counters.size();
+    u32 size = inherited + images_[image].counters.size();
     for (u32 number = 0; number < size; number++) {
         long count = counts[number];
         const LogEntry *block = count > 0 ? counter(image, number).entry : nullptr;

@@ -8,7 +8,7 @@ std::string first_handover(int segment, int request, const std::string &text)
            std::to_string(NO_IMAGE) + " 0 0 0 " + text;
 }
 
-// The bounds check keeps more of a process's own state in its translations.
+// Translations for the bounds check refer to a process's own table of heap blocks.
 void Snapshots::note_translation(const LogEntry &block)
 {
     constexpr u64 MOST_SIGHTINGS = 4 * MAX_SHARED_BLOCKS, FILE_SHIFT = 48;
@@ -58,6 +58,7 @@ void Snapshots::tend()
         close(std::exchange(unfinished_, -1));
     }
     // A build costs as much as translating each wish once, so it waits until that much has been wasted.
-    if (repeats_ >= std::max(LEAST_REPEATS, sharing.wish_count.load()) && builders_ < MOST_BUILDERS && !sharing.has_ended)
+    bool would_pay = repeats_ >= std::max(LEAST_REPEATS, sharing.wish_count.load());
+    if (would_pay && builders_ < MOST_BUILDERS && !sharing.has_ended)
         start_builder();
 }

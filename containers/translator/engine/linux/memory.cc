@@ -53,7 +53,8 @@ long map_memory(u64 address, u64 size, int protection, int flags, int descriptor
     if (flags & MAP_FIXED && is_proper(address, size))
         invalidate(address, end_of(address, size));
     // A loader reserves a library's addresses with its file, or with memory that has no access.
-    bool may_hold_code = is_private_file || protection & PROT_EXEC || (!protection && flags == (MAP_PRIVATE | MAP_ANONYMOUS));
+    bool is_reservation = protection == PROT_NONE && flags == (MAP_PRIVATE | MAP_ANONYMOUS);
+    bool may_hold_code = is_private_file || protection & PROT_EXEC || is_reservation;
     if (!address && may_hold_code && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)))
         address = sharing::place_for(is_private_file ? descriptor : -1, size);
     long start = sys(SYS_mmap, address, size, readable(protection), flags, descriptor, offset);
