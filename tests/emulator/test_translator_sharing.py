@@ -74,7 +74,9 @@ WARM = """warm() {
     echo nothing was shared
 }
 """
-SET_BYTE = "printf U | dd of={0} bs=1 conv=notrunc status=none seek=$(LC_ALL=C grep -abo 'D3\"' {0} | cut -d: -f1)"
+SET_BYTE = (
+    "printf U | dd of={0} bs=1 conv=notrunc status=none seek=$(LC_ALL=C grep -abo 'D3\"' {0} | cut -d: -f1)"
+)
 
 
 @pytest.fixture(scope="module")
