@@ -104,6 +104,10 @@ def _add_try(commands: Commands) -> None:
         metavar="N",
         help="how many chips to run at once (default: 1, since they all share the current folder)",
     )
+    parser.add_flag(
+        "--mutate",
+        "then sabotage each kernel that ran, in a copy of the folder, and see whether the command notices",
+    )
     parser.add_flag("--json", "print the result as one JSON object")
 
 

@@ -41,7 +41,11 @@ def main(arguments: Namespace) -> ExitCode:
     named = [value for text in arguments.tier or () for value in text.split(",")]
     search = ChipSearch(arguments.args, named, takes_all=arguments.all)
     request = Request(
-        command=arguments.args, code=arguments.code or (), checks=arguments.checks or (), jobs=arguments.jobs
+        command=arguments.args,
+        code=arguments.code or (),
+        checks=arguments.checks or (),
+        jobs=arguments.jobs,
+        mutate=arguments.mutate,
     )
     trial = try_command(request, search, _Progress(sys.stderr, 0))
     verdicts = {record.verdict for record in trial.records.values()}
@@ -51,6 +55,8 @@ def main(arguments: Namespace) -> ExitCode:
         print(inert(f"error: {next(iter(trial.records.values())).reason}"), file=sys.stderr)
     else:
         print(inert(as_text(trial)))
+    if trial.mutant_faults:
+        verdicts.add(Verdict.ERROR)
     return next((code for verdict, code in _EXIT_CODES.items() if verdict in verdicts), ExitCode.OK)
 
 

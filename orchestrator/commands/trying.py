@@ -6,9 +6,9 @@ import json
 import os
 import shlex
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from orchestrator.axes import BUILT_IN
@@ -24,12 +24,13 @@ from orchestrator.results import details
 from orchestrator.results.life import RecordLife
 from orchestrator.results.store import Store
 from orchestrator.running.cell import CellRun
-from orchestrator.running.planning import plan_cell
+from orchestrator.running.planning import Options, plan_cell
 from orchestrator.running.pool import Pool
 from orchestrator.running.preparation import Preparation
 from orchestrator.running.signals import signals_as_interrupt
 from orchestrator.runtimes import leases
 from orchestrator.runtimes.host import HostRuntime
+from orchestrator.support.cache import cache_root
 from orchestrator.support.progress import Progress
 from orchestrator.support.text import listed
 from orchestrator.terminal.trying import Trial, alike
@@ -43,6 +44,7 @@ class Request:
     code: Sequence[str]
     checks: Sequence[str]
     jobs: int
+    mutate: bool
 
 
 def try_command(request: Request, search: ChipSearch, progress: Progress) -> Trial:
@@ -68,8 +70,9 @@ class _Trying:
     def all(self) -> Trial:
         while values := self._search.next_round(self._seen):
             self._run(self._cells_for(values))
+        faults = self._mutate() if self._request.mutate else None
         records = {value: self._records[value] for value in self._search.in_order(self._seen)}
-        trial = Trial(records=records, table=self._table(records), matrix="")
+        trial = Trial(records=records, table=self._table(records), matrix="", mutant_faults=faults)
         return replace(trial, matrix=self._matrix_to_keep(trial)) if any(self._seen.values()) else trial
 
     def _cells_for(self, values: Sequence[str]) -> Sequence[Cell]:
@@ -92,9 +95,7 @@ class _Trying:
     def _run(self, cells: Sequence[Cell]) -> None:
         pool, tasks = Pool(self._request.jobs), {}
         preparation = Preparation(pool, self._runtime, self._scratch, self._progress)
-        nothing = Inputs(
-            root=Path.cwd(), files=(), digest="", ignored_digest=None, unmatched=(), identities={}
-        )
+        nothing = _as_inputs(())
         for cell in cells:
             plan = self._plan(cell)
             prepared = preparation.prepare(cell, plan, nothing)
@@ -106,6 +107,30 @@ class _Trying:
             value, record = cell.axes[self._search.axis], task.result()
             self._cells[value], self._records[value] = cell, record
             self._seen[value] = self._in_full(record)
+
+    def _mutate(self) -> list[str]:
+        """Add the mutants to the records, and return why some have no result.
+
+        A sabotaged program may write anything, so each mutant gets a copy of the folder.
+        """
+        from orchestrator.running.mutants import Bench, Mutation
+
+        run = shlex.join(self._request.command)
+        everything = cache(lambda: _as_inputs(list(_files_below(Path.cwd()))))
+        bench = Bench(
+            runtime=HostRuntime(),
+            # A mutant's plan has arguments of its own.
+            plan_of=lambda cell: replace(self._plan(cell), run=run, args=()),
+            inputs_of=lambda cell: everything(),
+            is_fresh=lambda record, cell: True,
+            needs_control=True,
+        )
+        options = Options(results=self._store.folder, jobs=self._request.jobs, mutate=True)
+        mutation = Mutation(bench, options, self._progress)
+        mutation.perform([self._cells[value] for value in self._search.in_order(self._seen)])
+        for value, record in self._records.items():
+            self._records[value] = self._store.read(record.slug) or record
+        return mutation.faults
 
     def _in_full(self, record: Record) -> Evidence | None:
         for evidence in record.evidence:
@@ -156,6 +181,27 @@ class _Trying:
         if unsettled:
             text += f"\n# No witness yet for {listed(unsettled)}: run, and then `proofmatrix learn`."
         return text
+
+
+def _as_inputs(files: Sequence[str]) -> Inputs:
+    """Return inputs with no digests, since no record of theirs is kept."""
+    identities = dict.fromkeys(files, "")
+    return Inputs(
+        root=Path.cwd(),
+        files=tuple(sorted(files)),
+        digest="",
+        ignored_digest=None,
+        unmatched=(),
+        identities=identities,
+    )
+
+
+def _files_below(folder: Path) -> Iterator[str]:
+    for path in folder.iterdir():
+        if path.is_symlink() or path.is_file():
+            yield path.relative_to(Path.cwd()).as_posix()
+        elif path.is_dir() and path.name != ".git" and path != cache_root():
+            yield from _files_below(path)
 
 
 def _toml(axis: str, values: Sequence[str], keys: Mapping[str, object]) -> str:

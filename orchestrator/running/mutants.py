@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -13,8 +13,8 @@ from orchestrator.axes import axes_of
 from orchestrator.axes.abilities import Mutates
 from orchestrator.errors import BrokenError, FullDiskError, UnavailableError, UsageError
 from orchestrator.gate.standing import is_fresh
-from orchestrator.inputs.project import Project
-from orchestrator.model import Cell, Record, Verdict
+from orchestrator.inputs.project import Inputs, Project
+from orchestrator.model import Cell, Plan, Record, Verdict
 from orchestrator.results import details
 from orchestrator.results.store import Store
 from orchestrator.running.planning import Options, plan_cell
@@ -22,7 +22,7 @@ from orchestrator.running.pool import Pool
 from orchestrator.running.preparation import Preparation, Prepared
 from orchestrator.running.trials import Trials
 from orchestrator.runtimes import leases, open_runtime
-from orchestrator.runtimes.base import Aborted
+from orchestrator.runtimes.base import Aborted, Runtime
 from orchestrator.runtimes.builds import BuildFailed
 from orchestrator.support.progress import Progress
 from orchestrator.units import KINDS, Fate, Mutant, Sabotage, Unit
@@ -66,11 +66,33 @@ class _Target:
         return (*others, self.cell.settings.run, *sorted(self.cell.settings.env.items()))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Bench:
+    """Where the mutants run, and on what."""
+
+    runtime: Runtime
+    plan_of: Callable[[Cell], Plan]
+    inputs_of: Callable[[Cell], Inputs]
+    is_fresh: Callable[[Record, Cell], bool]
+    #: Whether the cells passed somewhere else, so that they must first pass here without a mutant.
+    needs_control: bool = False
+
+    @classmethod
+    def of(cls, project: Project, options: Options) -> Bench:
+        runtime = open_runtime(options.runtime)
+        return cls(
+            runtime=runtime,
+            plan_of=partial(plan_cell, site=runtime, project=project),
+            inputs_of=project.inputs_of,
+            is_fresh=partial(is_fresh, project=project, stores=[Store(options.results)]),
+        )
+
+
 @dataclass
 class Mutation:
     """The mutants of one run."""
 
-    project: Project
+    bench: Bench
     options: Options
     progress: Progress
     #: Why some mutants have no result.
@@ -90,7 +112,7 @@ class Mutation:
         work.sort(key=lambda each: KINDS.index(each[0]))
         self._total = len(work)
         self.progress.stepped(f"trying {len(work):,} mutant{'s' * (len(work) > 1)} ...")
-        runtime, pool = open_runtime(self.options.runtime), Pool(self.options.workers)
+        runtime, pool = self.bench.runtime, Pool(self.options.workers)
         with leases.lease(runtime) as scratch:
             preparation = Preparation(
                 pool, runtime, scratch, self.progress, incremental=self.options.incremental
@@ -101,8 +123,8 @@ class Mutation:
             for kind, targets in work:
                 for target in targets:
                     if (cell := target.cell) not in prepared:
-                        plan = plan_cell(cell, runtime, (), self.project)
-                        prepared[cell] = preparation.prepare(cell, plan, self.project.inputs_of(cell))
+                        plan = self.bench.plan_of(cell)
+                        prepared[cell] = preparation.prepare(cell, plan, self.bench.inputs_of(cell))
                         trials[cell] = Trials(cell, target.record, target.axis, prepared[cell], preparation)
                 needs = [
                     task for t in targets for task in (prepared[t.cell].plan, prepared[t.cell].workspace)
@@ -118,11 +140,7 @@ class Mutation:
         found: dict[object, list[_Target]] = defaultdict(list)
         for cell in cells:
             record = self._store.read(cell.slug)
-            if (
-                record
-                and record.verdict is Verdict.PASSED
-                and is_fresh(record, cell, self.project, [self._store])
-            ):
+            if record and record.verdict is Verdict.PASSED and self.bench.is_fresh(record, cell):
                 for machine, target in self._targets(cell, record):
                     unit = max(target.units, key=lambda each: each.digest)
                     found[cell.suite, machine, unit.likeness, unit.digest].append(target)
@@ -151,6 +169,8 @@ class Mutation:
             assert sabotage
             subject = f"{target.cell.id}: the {kind} mutant of {target.units[0].name}"
             try:
+                if self.bench.needs_control:
+                    trials[target.cell].require_a_pass()
                 mutant = trials[target.cell].of(kind, sabotage)
             except FullDiskError:
                 raise

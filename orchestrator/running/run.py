@@ -130,11 +130,10 @@ class _Run:
     def _mutate(self, selected: Sequence[Cell]) -> None:
         self._mutated = [c for c in selected if self._options.mutate or c.settings.options.get(MUST_CATCH)]
         if self._mutated:
-            from orchestrator.running.mutants import Mutation
+            from orchestrator.running.mutants import Bench, Mutation
 
-            Mutation(self._project.anew(), self._options, self._progress, self._mutant_faults).perform(
-                self._mutated
-            )
+            bench = Bench.of(self._project.anew(), self._options)
+            Mutation(bench, self._options, self._progress, self._mutant_faults).perform(self._mutated)
 
     def _report(self, *, is_idle: bool) -> None:
         if not self._is_reported:

@@ -65,6 +65,12 @@ class Trials:
             seconds=round(time.monotonic() - started, 3),
         )
 
+    def require_a_pass(self) -> None:
+        """Tests that fail here anyway would seem to catch every mutant."""
+        if not self._passes_unspoiled(Shortcut()):
+            hint = "start from a folder that holds all that the tests reach by relative paths"
+            raise BrokenError("the tests fail in a copy of the folder, even with no mutant", hint)
+
     def _fate(self, kind: str, sabotage: Sabotage) -> tuple[Fate, str]:
         for shortcut in self._shortcuts(sabotage):
             fate, case = self._try(shortcut, kind, sabotage)

@@ -28,6 +28,8 @@ class Trial:
     table: Table
     #: The text of a matrix that would keep the result. It is empty if nothing ran.
     matrix: str
+    #: Why some mutants have no result. It is None if none was asked for.
+    mutant_faults: Sequence[str] | None = None
 
 
 def alike(trial: Trial) -> list[list[str]]:
@@ -50,6 +52,8 @@ def as_text(trial: Trial) -> str:
         if trial.records[first].verdict is not Verdict.PASSED:
             parts.append("\n".join(_explanation(first, trial.records[first])))
     parts += ["\n".join(_table(trial, groups)), "\n".join(_ran_nowhere(trial.table))]
+    if trial.mutant_faults is not None:
+        parts.append("\n".join(_mutants(trial.table, trial.mutant_faults)))
     if trial.matrix:
         parts += [_HOW_TO_KEEP, trial.matrix]
     return "\n\n".join(filter(None, parts))
@@ -68,7 +72,12 @@ def as_json(trial: Trial) -> dict[str, Any]:
                 "output": record.log_tail,
             }
         )
-    return {"results": results, "kernels": coverage.as_json([trial.table]), "matrix": trial.matrix}
+    return {
+        "results": results,
+        "kernels": coverage.as_json([trial.table]),
+        "mutant_errors": trial.mutant_faults or [],
+        "matrix": trial.matrix,
+    }
 
 
 def _ran_at(value: str, rows: Sequence[Row]) -> list[Row]:
@@ -143,3 +152,13 @@ def _ran_nowhere(table: Table) -> Iterator[str]:
     if families[_DEAD_KERNELS_SHOWN:]:
         left = sum(len(members) for _, members in families[_DEAD_KERNELS_SHOWN:])
         yield f"  and {left:,} more, which --json lists"
+
+
+def _mutants(table: Table, faults: Sequence[str]) -> Iterator[str]:
+    yield from coverage.mutant_lines(table)
+    if faults:
+        yield visible(f"error: {faults[0]}")
+    elif not any(row.mutants for row in table.rows):
+        yield "no mutant was tried, since the command passed with no kernel that can be sabotaged"
+    if faults[1:]:
+        yield f"mutants with no result: {len(faults)}, which --json lists"

@@ -36,9 +36,9 @@ def project(docker_project):
     return docker_project
 
 
-def build(project, test, library="libk.so"):
+def build(project, test, library="libk.so", main=MAIN):
     project.write("k.c", KERNEL)
-    project.write("t.c", MAIN)
+    project.write("t.c", main)
     (project.root / library).parent.mkdir(exist_ok=True)
     for words in (
         ["-shared", "-fPIC", f"-DTEST={test}", "k.c", "-o", library],
@@ -106,6 +106,29 @@ def test_the_command_gets_its_words_and_variables_unchanged(project):
     found = results(project, "--tier", "hsw", "--", *command, env={"MINE": "kept"}, expect=1)["hsw"]
     assert found["output"].strip() == f"kept|$(a b); 'c'|{project.root}"
     assert "status 3" in found["reason"]
+
+
+def test_mutants_run_in_copies_and_only_a_test_that_looks_catches_them(project):
+    main = """
+        #include <stdio.h>
+        void square(float *);
+        int main(int argc, char **argv) {
+          float p[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+          square(p);
+          FILE *out = fopen("out.txt", "w");
+          int wrong = 0;
+          for (int i = 0; i < 8; i++) fprintf(out, "%g ", p[i]), wrong |= p[i] != (i + 1) * (i + 2);
+          return argc > 1 && (wrong || !fopen(argv[1], "r"));
+        }
+    """
+    build(project, RIGHT, main=main)
+    words = ("try", "--tier", "hsw", "--mutate", "--", "./t")
+    assert re.search(r"of \d mutants, \d missed\n", project.call(*words, expect=0))
+    assert re.search(r"of \d mutants, \d caught\n", project.call(*words, "t.c", expect=0))
+    assert (project.root / "out.txt").read_text() == "2 6 12 20 30 42 56 72 "
+    output = project.call(*words, f"../{project.root.name}/t.c", expect=3)
+    assert "even with no mutant" in output
+    assert "caught" not in output
 
 
 @pytest.mark.parametrize(
