@@ -18,7 +18,7 @@ COPY counter/counter.h counter/ledger.h counter/services.h linux-user/
 COPY chip linux-user/chip/
 COPY fast linux-user/fast/
 COPY probes linux-user/probes/
-COPY borrowed/counts/heap_blocks.h borrowed/counts/watching.h linux-user/probes/
+COPY borrowed/counts/heap_blocks.h borrowed/counts/mutant.h borrowed/counts/watching.h linux-user/probes/
 RUN rm /patches/00-build.patch \
  && for change in /patches/*.patch; do patch -s -p1 --fuzz=0 -i "$change" || exit; done \
  && ninja -C build -t inputs qemu-aarch64 qemu-riscv64 | grep '\.o$' | xargs ninja --quiet -C build -j"$(nproc)"

@@ -3,7 +3,7 @@ RECIPE := $(dir $(lastword $(MAKEFILE_LIST)))
 CAPSTONE := /capstone
 COUNTS := $(RECIPE)borrowed/counts
 VPATH := $(RECIPE)launcher $(COUNTS)
-CXXFLAGS := -std=c++20 -O2 -Wall -Wextra -Wno-missing-field-initializers -MMD -I$(RECIPE) -isystem $(CAPSTONE)/include
+CXXFLAGS := -std=c++20 -O2 -Wall -Wextra -Wno-missing-field-initializers -MMD -I$(RECIPE) -iquote $(COUNTS) -isystem $(CAPSTONE)/include
 
 launch: $(patsubst %.cc,%.o,$(notdir $(wildcard $(RECIPE)launcher/*.cc $(COUNTS)/*.cc)))
 	$(CXX) -static -s -o $@ $^ $(CAPSTONE)/libcapstone.a

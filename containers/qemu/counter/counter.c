@@ -20,14 +20,7 @@
 #include "services.h"
 #include "exec/translator.h"
 #include "probes/hooks.h"
-
-#if defined(TARGET_AARCH64)
-#define ARGUMENT(env, n) ((env)->xregs[n])
-#define MODE(env) FIELD_EX64((env)->svcr, SVCR, SM)
-#else
-#define ARGUMENT(env, n) ((env)->gpr[xA0 + (n)])
-#define MODE(env) (8 << FIELD_EX64((env)->vtype, VTYPE, VSEW))
-#endif
+#include "chip/guest.h"
 
 enum { EMULATOR_FAULT = 125, KILLED_BY_SIGNAL = 128, LEAST_SIGNAL_FRAME = 512 };
 
@@ -213,6 +206,17 @@ long counter_ledger(void)
     return ledger_number;
 }
 
+void counter_add_outlet(LedgerOutlet outlet)
+{
+    uint32_t number = qatomic_fetch_inc(&ledger->outlet_count);
+
+    if (number >= LEDGER_MOST_OUTLETS) {
+        errno = ENOSPC;
+        counter_fail("the process has run more different stores than can be listed");
+    }
+    ledger->outlets[number] = outlet;
+}
+
 int32_t counter_test(void)
 {
     return qatomic_read(&current_test);
@@ -278,6 +282,7 @@ void counter_end_block(CPUState *cpu, vaddr pc, const void *code, size_t size)
 {
     Place place = place_of(pc);
 
+    find_executed_code(cpu_env(cpu), &code, &size);
     if (ledger->end_block + 1 == LEDGER_MOST_BLOCKS || ledger->code_size + size > LEDGER_MOST_CODE) {
         errno = ENOSPC;
         counter_fail("the process has run more different code than can be counted");
@@ -299,7 +304,7 @@ void counter_end_block(CPUState *cpu, vaddr pc, const void *code, size_t size)
 
 void counter_fault(CPUState *cpu, int signal, vaddr address)
 {
-    vaddr pc = cpu->cc->get_pc(cpu);
+    vaddr pc = faulting_pc(cpu, signal, address);
     uint32_t block = cpu->block_counts[0];
 
     mmap_lock();

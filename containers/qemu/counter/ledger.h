@@ -13,6 +13,7 @@
 /* Only the pages that are touched take memory. */
 #define LEDGER_MOST_BLOCKS (1u << 26)
 #define LEDGER_MOST_CODE (1u << 30)
+#define LEDGER_MOST_OUTLETS (1u << 26)
 
 /* In place of the number that the launcher gave a file. */
 #define LEDGER_GENERATED (-2)
@@ -32,6 +33,13 @@ typedef struct {
     uint16_t mode;
 } LedgerBlock;
 
+/* A sighting of an outlet. counts/mutant.h gives the values of the last two fields. */
+typedef struct {
+    uint64_t offset;
+    int32_t file;
+    uint16_t kind, lanes;
+} LedgerOutlet;
+
 typedef struct {
     /* A forked child goes on running its parent's blocks, so its own begin where those end. */
     uint32_t first_block;
@@ -39,6 +47,8 @@ typedef struct {
     uint32_t code_size;
     /* Whether the program exited or got a fatal signal. A crash without it is QEMU's own. */
     uint32_t has_ended;
+    uint32_t outlet_count;
+    LedgerOutlet outlets[LEDGER_MOST_OUTLETS];
     LedgerBlock blocks[LEDGER_MOST_BLOCKS];
     uint8_t code[LEDGER_MOST_CODE];
 } Ledger;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "exec/vaddr.h"
+#include "ledger.h"
 
 typedef struct {
     vaddr start, end;
@@ -19,6 +20,7 @@ CodeRegion counter_region(vaddr pc);
 long counter_call(int request, long a, long b);
 void G_NORETURN counter_fail(const char *what);
 long counter_ledger(void);
+void counter_add_outlet(LedgerOutlet outlet);
 int32_t counter_test(void);
 /* As in LedgerBlock. */
 unsigned counter_mode(CPUArchState *env);

@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "launch.h"
 
@@ -13,6 +14,12 @@ constexpr int kRiscvModes = CS_MODE_RISCV64 | CS_MODE_RISCV_C | CS_MODE_RISCV_FD
                             CS_MODE_RISCV_ZBA | CS_MODE_RISCV_ZBB | CS_MODE_RISCV_ZBC | CS_MODE_RISCV_ZBS;
 
 }  // namespace
+
+Word word_at(std::span<const uint8_t> code, size_t at) {
+  Word word = 0;
+  memcpy(&word, code.data() + at, std::min(code.size() - at, sizeof word));
+  return word;
+}
 
 std::string upper_case(std::string text) {
   std::ranges::transform(text, text.begin(), toupper);
@@ -28,8 +35,8 @@ Decoder::Decoder(uint16_t elf_machine)
   scratch_ = cs_malloc(capstone_);
 }
 
-const Instruction& Decoder::decode(uint32_t word, unsigned mode) {
-  word = rules_.simplified(size_of(word) == 2 ? word & UINT16_MAX : word);
+const Instruction& Decoder::decode(Word word, unsigned mode) {
+  word = rules_.simplified(size_of(word, mode) == 2 ? word & UINT16_MAX : word);
   const Instruction*& known = known_words_[uint64_t{mode} << 32 | word];
   if (!known) known = &kind_of(ask_capstone(word, mode));
   return *known;
@@ -37,7 +44,7 @@ const Instruction& Decoder::decode(uint32_t word, unsigned mode) {
 
 Decoded Decoder::ask_capstone(uint32_t word, unsigned mode) {
   const uint8_t* bytes = reinterpret_cast<const uint8_t*>(&word);
-  size_t size = size_of(word);
+  size_t size = size_of(word, mode);
   uint64_t address = 0;
   if (!cs_disasm_iter(capstone_, &bytes, &size, &address, scratch_)) return {word, mode, kUnknownMnemonic, {}};
   Decoded decoded = {word, mode, upper_case(scratch_->mnemonic), {}};

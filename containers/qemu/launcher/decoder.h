@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <deque>
 #include <map>
 #include <span>
@@ -13,6 +12,12 @@
 struct cs_insn;
 
 constexpr char kUnknownMnemonic[] = "UNKNOWN";
+
+// The bytes of an instruction as a little-endian number, on every architecture.
+using Word = uint64_t;
+
+// Bytes after the end of the code are zeros.
+Word word_at(std::span<const uint8_t> code, size_t at = 0);
 
 struct Instruction {
   // In upper case, as a disassembler prints it.
@@ -47,20 +52,14 @@ extern const Rules kRiscvRules;
 
 std::string upper_case(std::string text);
 
-inline uint32_t word_at(std::span<const uint8_t> code) {
-  uint32_t word = 0;
-  memcpy(&word, code.data(), std::min(code.size(), sizeof word));
-  return word;
-}
-
 class Decoder {
  public:
   explicit Decoder(uint16_t elf_machine);
 
   // The result lives as long as the decoder. Bytes after a short instruction are ignored.
-  const Instruction& decode(uint32_t word, unsigned mode);
+  const Instruction& decode(Word word, unsigned mode);
   const Instruction& numbered(size_t number) const { return kinds_[number]; }
-  size_t size_of(uint8_t first_byte) const { return is_riscv_ && (first_byte & 3) != 3 ? 2 : 4; }
+  size_t size_of(Word word, unsigned) const { return is_riscv_ && (word & 3) != 3 ? 2 : 4; }
 
  private:
   Decoded ask_capstone(uint32_t word, unsigned mode);

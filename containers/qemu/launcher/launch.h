@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "borrowed/counts/checks.h"
+#include "borrowed/counts/mutants.h"
 
 using Words = std::vector<std::string>;
 
@@ -38,6 +39,7 @@ struct Options {
   std::string histogram;
   Words command;
   counts::CheckOptions checks;
+  counts::MutantOptions mutant;
 };
 
 constexpr char kName[] = "qemu";

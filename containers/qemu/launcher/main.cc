@@ -38,13 +38,14 @@ void print_own_help() {
   for (const std::string& flag : chip_flags()) printf("     -%s\n", flag.c_str());
   puts(kOwnHelp);
   puts(counts::kCheckHelp);
+  puts(counts::kMutantHelp);
 }
 
 void name_instructions(const Architecture& architecture) {
   std::ios::sync_with_stdio(false);
   std::cin.tie(nullptr);
   Decoder decoder(architecture.elf_machine);
-  uint32_t word;
+  Word word;
   unsigned mode;
   while (std::cin >> std::hex >> word >> std::dec >> mode) {
     const Instruction& instruction = decoder.decode(word, mode);
@@ -54,6 +55,7 @@ void name_instructions(const Architecture& architecture) {
 
 bool take_own_option(char**& argument) {
   const std::string option = *argument;
+  if (counts::take_mutant_option(argument, options.mutant)) return true;
   if (option == "-checks") {
     const std::string names = take_value(argument);
     if (!counts::parse_checks(names, options.checks.checks)) fail("-checks does not know all of '" + names + "'");

@@ -28,6 +28,9 @@ class Blocks {
   // One more than the highest block number.
   uint32_t end() const { return std::min(ledger_->end_block, LEDGER_MOST_BLOCKS); }
   bool has_ended() const { return ledger_->has_ended; }
+  std::span<const LedgerOutlet> outlets() const {
+    return {ledger_->outlets, std::min(ledger_->outlet_count, LEDGER_MOST_OUTLETS)};
+  }
   Block operator[](uint32_t number) const;
 
  private:

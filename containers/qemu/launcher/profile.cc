@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include <cstring>
 #include <thread>
 
 #include "tally.h"
@@ -16,10 +15,10 @@ constexpr double kLeastSlowSeconds = 30e-9;
 
 std::vector<const Instruction*> instructions_of(Decoder& decoder, const Blocks::Block& block) {
   std::vector<const Instruction*> all;
-  for (size_t at = 0; at < block.code.size(); at += decoder.size_of(block.code[at])) {
-    uint32_t word = 0;
-    memcpy(&word, &block.code[at], std::min(block.code.size() - at, sizeof word));
+  for (size_t at = 0; at < block.code.size();) {
+    const Word word = word_at(block.code, at);
     all.push_back(&decoder.decode(word, block.facts.mode));
+    at += decoder.size_of(word, block.facts.mode);
   }
   return all;
 }

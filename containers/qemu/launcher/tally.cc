@@ -80,7 +80,9 @@ long Tally::answer(pid_t pid, int call, long a, long b) {
     case CALL_CHIP: return options.chip.number;
     case CALL_START: return start_process(pid, a, b);
     case CALL_FILE: return add_file(pid, a, b);
-    case CALL_WATCH: return tell_watch(pid, a, b);
+    case CALL_PLAN:
+    case CALL_MUTANT:
+    case CALL_CHANGED: return watcher_.answer(pid, ProbeCall(call), a, b);
     case CALL_TEST: return 1 + report_.test(Memory(pid).bytes_at(a, std::min<size_t>(b, kLongestName)));
     case CALL_FAILED: fail(Memory(pid).bytes_at(a, std::min<size_t>(b, kLongestName)));
     default: break;
@@ -137,12 +139,6 @@ long Tally::add_file(pid_t pid, int descriptor, uint64_t setenv_answer) {
   return id;
 }
 
-long Tally::tell_watch(pid_t pid, int32_t file, uint64_t address) const {
-  const Watch watch = watcher_.watch_of(file);
-  Memory(pid).write(address, &watch, sizeof watch);
-  return 0;
-}
-
 void Tally::add_fault(pid_t pid, Process& process, uint64_t address) {
   Fault fault = {};
   if (!Memory(pid).read<LedgerFault>(address, fault)) return;
@@ -161,7 +157,9 @@ void Tally::add_fault(pid_t pid, Process& process, uint64_t address) {
 
 void Tally::place_at_jump(const Process& process, Fault& fault) const {
   const auto [block, code] = (*process.blocks)[fault.block];
-  for (uint32_t at = 0; at < code.size(); at += decoder_.size_of(code[at])) fault.bytes_executed = at;
+  for (uint32_t at = 0; at < code.size(); at += decoder_.size_of(word_at(code, at), block.mode)) {
+    fault.bytes_executed = at;
+  }
   fault.file = block.file;
   fault.offset = block.offset + fault.bytes_executed;
 }
@@ -191,7 +189,7 @@ void Tally::process_ended(pid_t pid, const Ending& ending) {
   is_exact_ &= signal != SIGKILL;
   generated_.reset();
   add_counts(process, signal == SIGKILL, is_unfinished);
-  watcher_.add(process.findings, process.command_line, [&](int32_t file) { return file_id(process, file); });
+  watcher_.add(process, [&](int32_t file) { return file_id(process, file); });
   const auto fatal = process.faults.find(process.given_up_on ? process.given_up_on : signal);
   if (fatal != process.faults.end()) {
     add_crash(process, fatal->second, ending.parent);
@@ -218,12 +216,12 @@ void Tally::add_counts(Process& process, bool was_killed, bool is_unfinished) {
     const counts::Id file = file_id(process, block.file);
     if (!plain_counts_.contains(file)) watcher_.note_run(block.file, file);
     std::vector<uint64_t>& plain = plain_counts_[file];
-    for (uint32_t at = 0; at < code.size(); at += decoder_.size_of(code[at])) {
+    for (uint32_t at = 0; at < code.size(); at += decoder_.size_of(word_at(code, at), block.mode)) {
       for (; cut != process.cuts.end() && cut->first <= std::pair(number, at); ++cut) {
         if (cut->first.first == number) count -= std::min(count, cut->second);
       }
       if (!count) break;
-      const Instruction& instruction = decoder_.decode(word_at(code.subspan(at)), block.mode);
+      const Instruction& instruction = decoder_.decode(word_at(code, at), block.mode);
       if (is_unfinished) {
         report_.add({.file = file,
                      .mnemonic = instruction.mnemonic,
@@ -260,7 +258,7 @@ void Tally::add_crash(const Process& process, const Fault& fault, const std::str
     const auto [block, whole] = (*process.blocks)[fault.block];
     const auto code = whole.subspan(fault.bytes_executed);
     const Instruction& instruction = decoder_.decode(word_at(code), block.mode);
-    crash.bytes.assign(code.begin(), code.begin() + std::min(code.size(), decoder_.size_of(code[0])));
+    crash.bytes.assign(code.begin(), code.begin() + std::min(code.size(), decoder_.size_of(word_at(code), block.mode)));
     crash.mnemonic = instruction.mnemonic == kUnknownMnemonic ? "" : instruction.mnemonic;
     sets = extensions_of(instruction);
   }
@@ -300,6 +298,7 @@ void Tally::write() {
       report_.add({.file = file, .mnemonic = instruction.mnemonic, .sets = instruction.sets, .count = plain[number]});
     }
   }
+  watcher_.finish();
   if (const std::string problem = report_.write(is_exact_); !problem.empty()) fail(problem);
   // The histogram comes last, since a launch that has one is taken to be complete.
   std::ofstream file(options.histogram);

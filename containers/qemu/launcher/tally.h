@@ -50,7 +50,6 @@ class Tally {
 
   long start_process(pid_t pid, int descriptor, long parent);
   long add_file(pid_t pid, int descriptor, uint64_t setenv_answer);
-  long tell_watch(pid_t pid, int32_t file, uint64_t address) const;
   void add_fault(pid_t pid, Process& process, uint64_t address);
   void place_at_jump(const Process& process, Fault& fault) const;
   void add_counts(Process& process, bool was_killed, bool is_unfinished);

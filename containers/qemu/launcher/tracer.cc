@@ -179,6 +179,7 @@ class Tracer {
     parents_[command] = {getpid(), program_of(getppid())};
     forward_signals();
     allow_many_descriptors();
+    counts::limit_cpu_time(options.mutant);
     tally_.start_profile();
     int command_status = 0;
     int status;

@@ -149,16 +149,16 @@ static void judge(CPUArchState *env, Probe *probe, Piece touched, Piece whole)
     }
 }
 
-static void on_access(CPUArchState *env, Probe *probe)
+static void on_access(CPUArchState *env, Probe *probe, vaddr address)
 {
     const Access *access = &probe->instruction.access;
-    Piece whole = { address_of(env, access), access->span };
+    Piece whole = { cpu_untagged_addr(env_cpu(env), address), access->span };
     Pieces pieces;
 
     if (access->shape != SCATTERED && !is_doubtful(probe, whole)) {
         return;
     }
-    pieces_of(env, &probe->instruction, &pieces);
+    pieces_at(env, &probe->instruction, address, &pieces);
     if (access->shape == SCATTERED) {
         for (int i = 0; i < pieces.count; i++) {
             judge(env, probe, pieces.each[i], pieces.each[i]);
@@ -177,7 +177,7 @@ void watch_access(const Instruction *one)
     start_heap();
     probe->instruction = *one;
     if (access->shape == SCATTERED || access->span > MOST_INLINE_MARKS * HEAP_WIDEST_ACCESS) {
-        return gen_probe(on_access, probe, NULL);
+        return gen_probe(on_access, probe, gen_address(access));
     }
     TCGLabel *unmarked = gen_new_label();
     TCGv_i64 granule = gen_address(access), marks = tcg_temp_new_i64(), mark = tcg_temp_new_i64();
@@ -192,6 +192,6 @@ void watch_access(const Instruction *one)
         tcg_gen_or_i64(marks, marks, mark);
     }
     tcg_gen_brcondi_i64(TCG_COND_EQ, marks, 0, unmarked);
-    gen_probe(on_access, probe, NULL);
+    gen_probe(on_access, probe, gen_address(access));
     gen_set_label(unmarked);
 }

@@ -7,7 +7,9 @@
 #include "probes.h"
 
 /* A stack pointer that is further off than MOST_STACK_ERROR belongs to another call. */
-enum { MOST_FRAMES = 1 << 14, MOST_STACK_ERROR = 256, FIRST_LOOK_AT_CALLEE = 64, RECENT_BREACHES = 1 << 12 };
+enum { MOST_FRAMES = 1 << 14, MOST_STACK_ERROR = 256, RECENT_BREACHES = 1 << 12 };
+/* A site asks whether its callee is harmless each time that its visits have doubled, between these numbers. */
+enum { FIRST_LOOK = 1 << 6, LAST_LOOK = 1 << 16 };
 /* What can change across a call has a bit each. The callee-saved registers come first. */
 enum { STACK_BIT = SAVED_COUNT, FIRST_MODE_BIT };
 QEMU_BUILD_BUG_ON(FIRST_MODE_BIT + ARRAY_SIZE(MODES) > 64);
@@ -61,13 +63,26 @@ void free_frames(void)
     }
 }
 
-void await_return(CPUArchState *env)
+/* It is volatile because a vector load would stall on the two stores that have just written its halves. */
+static inline uint64_t saved_value(CPUArchState *env, int saved)
 {
-    if (unlikely(!top)) {
-        start_frames();
-    }
+    const volatile void *field = (char *)env + SAVED_REGISTERS[saved].offset;
+
+    return SAVED_REGISTERS[saved].size == 8 ? *(const volatile uint64_t *)field : *(const volatile uint32_t *)field;
+}
+
+static inline void await_top(CPUArchState *env)
+{
     env_cpu(env)->AWAITED_RETURN = top->return_address;
     env_cpu(env)->AWAITED_STACK = allocator_stack ? MIN(allocator_stack, top->stack_pointer) : top->stack_pointer;
+}
+
+void await_return(CPUArchState *env)
+{
+    if (!top) {
+        start_frames();
+    }
+    await_top(env);
 }
 
 /* longjmp, exceptions and coroutines leave frames behind. */
@@ -116,11 +131,11 @@ static void on_call(CPUArchState *env, Site *site, vaddr target)
     frame->modes = guest_modes(env);
 #pragma GCC unroll 64
     for (int i = 0; i < SAVED_COUNT; i++) {
-        frame->saved[i] = read_state(env, SAVED_REGISTERS[i].offset, SAVED_REGISTERS[i].size);
+        frame->saved[i] = saved_value(env, i);
     }
-    await_return(env);
+    await_top(env);
     /* The count stops, since threads would otherwise fight over it. */
-    if (unlikely(site->visits < FIRST_LOOK_AT_CALLEE * FIRST_LOOK_AT_CALLEE) && ++site->visits % FIRST_LOOK_AT_CALLEE == 0) {
+    if (site->visits < LAST_LOOK && ++site->visits >= FIRST_LOOK && is_power_of_2(site->visits)) {
         consider_trusting(site, target);
     }
 }
@@ -145,7 +160,7 @@ static uint64_t changes_since(CPUArchState *env, const Frame *frame)
     if (frame->site->checks & CHECK_REGISTERS) {
 #pragma GCC unroll 64
         for (int i = 0; i < SAVED_COUNT; i++) {
-            changes |= (uint64_t)(frame->saved[i] != read_state(env, SAVED_REGISTERS[i].offset, SAVED_REGISTERS[i].size)) << i;
+            changes |= (uint64_t)(frame->saved[i] != saved_value(env, i)) << i;
         }
         changes |= (uint64_t)(frame->stack_pointer != value_of(env, STACK_POINTER)) << STACK_BIT;
     }
@@ -240,12 +255,13 @@ static void on_return(CPUArchState *env, void *ret, vaddr target)
     if (allocator_stack) {
         leave_allocator(env, target);
     }
-    Frame *frame = find_frame(stack_pointer, target);
+    bool is_usual = top->return_address == target && top->stack_pointer == stack_pointer;
+    Frame *frame = likely(is_usual) ? top : find_frame(stack_pointer, target);
     if (frame) {
         uint64_t difference = (frame->stack_pointer ^ stack_pointer) | (frame->modes ^ guest_modes(env));
 #pragma GCC unroll 64
         for (int i = 0; i < SAVED_COUNT; i++) {
-            difference |= frame->saved[i] ^ read_state(env, SAVED_REGISTERS[i].offset, SAVED_REGISTERS[i].size);
+            difference |= frame->saved[i] ^ saved_value(env, i);
         }
         if (unlikely(difference)) {
             judge(env, frame, (vaddr)ret);
@@ -254,7 +270,7 @@ static void on_return(CPUArchState *env, void *ret, vaddr target)
     } else {
         drop_frames_below(stack_pointer);
     }
-    await_return(env);
+    await_top(env);
 }
 
 /* A slot of the PLT that is not yet bound leads into its own file, and may later lead anywhere. */

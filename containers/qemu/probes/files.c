@@ -6,20 +6,23 @@
 #include "qemu/osdep.h"
 #include "probes.h"
 
+const FilePlan *plan_of(int32_t file)
+{
+    static GHashTable *plans;
+
+    plans = plans ?: g_hash_table_new(NULL, NULL);
+    FilePlan *plan = g_hash_table_lookup(plans, GINT_TO_POINTER(file));
+    if (!plan) {
+        plan = g_new0(FilePlan, 1);
+        counter_call(CALL_PLAN, file, (long)plan);
+        g_hash_table_insert(plans, GINT_TO_POINTER(file), plan);
+    }
+    return plan;
+}
+
 const struct Watch *watch_of(int32_t file)
 {
-    static GHashTable *watches;
-
-    if (!watches) {
-        watches = g_hash_table_new(NULL, NULL);
-    }
-    struct Watch *watch = g_hash_table_lookup(watches, GINT_TO_POINTER(file));
-    if (!watch) {
-        watch = g_new0(struct Watch, 1);
-        counter_call(CALL_WATCH, file, (long)watch);
-        g_hash_table_insert(watches, GINT_TO_POINTER(file), watch);
-    }
-    return watch;
+    return &plan_of(file)->watch;
 }
 
 FilePlace place_at(vaddr pc)

@@ -7,12 +7,25 @@
 
 #include <stdint.h>
 
+#include "watching.h"
+
 typedef enum {
-    /* (file or LEDGER_GENERATED, address for its Watch) */
-    CALL_WATCH = 200,
+    /* (file or LEDGER_GENERATED, address for its FilePlan) */
+    CALL_PLAN = 200,
     /* (ledger, address of a Finding) */
     CALL_FINDING,
+    /* (address of a zeroed Mutant). It stays so if none is planned. */
+    CALL_MUTANT,
+    /* The mutant has changed a bit. */
+    CALL_CHANGED,
 } ProbeCall;
+
+typedef struct {
+    struct Watch watch;
+    uint32_t finds_outlets;
+    /* It is 0 unless a mutant is planned. */
+    uint64_t identity;
+} FilePlan;
 
 typedef struct {
     int32_t file;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "qemu.h"
+#include "mutant.h"
 
 /* A field of the guest's state. Its size is 0 where there is none. */
 typedef struct {
@@ -46,6 +47,8 @@ typedef struct {
     bool is_store;
     /* A first-faulting load may run past the end of anything. */
     bool never_faults;
+    /* It counts as a store to the stack if its address turns out to lie there. */
+    bool may_be_spill;
     Register base, index;
     bool is_index_signed;
     int shift;
@@ -68,6 +71,8 @@ typedef struct {
     Register vector_result;
     /* The constant of an AND or a test that is not about the stack pointer, or 0. */
     int64_t and_mask;
+    /* OUTLET_GENERAL, OUTLET_BRANCH or 0. */
+    unsigned outlet;
     Access access;
 } Instruction;
 
@@ -86,6 +91,9 @@ typedef struct {
 void add_piece(Pieces *pieces, vaddr start, uint64_t size);
 /* Returns false unless the guest may read those bytes. */
 bool read_guest(vaddr address, void *bytes, size_t size);
+/* guest_sabotage() calls the first to spoil some bytes, or the second when it has inverted a decision. */
+void spoil_register(const Instruction *one, void *bytes, size_t size);
+void note_sabotage(void);
 
 /*
  * The header defines SAVED_REGISTERS, MODES, STACK_POINTER, LINK_REGISTER, RESULT_REGISTER, LONGEST_INSTRUCTION,
@@ -103,3 +111,5 @@ void guest_decode(CPUArchState *env, const uint8_t *code, Instruction *one);
 void guest_pieces(CPUArchState *env, const Instruction *one, vaddr address, Pieces *pieces);
 /* If a stub of the PLT lies at `pc`, returns where it leads now. Otherwise returns `pc`. */
 vaddr guest_through_stub(CPUArchState *env, vaddr pc);
+/* Spoils the result of an outlet that has just run, or the floats and vectors that a return is about to hand back. */
+void guest_sabotage(CPUArchState *env, const Instruction *one);

@@ -8,13 +8,20 @@
 #include "exec/mmap-lock.h"
 #include "exec/translator.h"
 #include "tcg/tcg-op-common.h"
-#include "linux-user/ledger.h"
 #include "linux-user/services.h"
 #include "findings.h"
 #include "guest.h"
-#include "watching.h"
 
 enum { SAVED_COUNT = ARRAY_SIZE(SAVED_REGISTERS) };
+/* No instruction stores more bytes. */
+enum { MOST_STORED = 1024 };
+
+/* A probe that is to follow the instruction, if there is a function. Its value is from before the instruction. */
+typedef struct {
+    void *function;
+    const void *data;
+    TCGv_i64 value;
+} AfterProbe;
 
 /*
  * Translated code reads these two, so they are fields of the CPU that only system emulation uses. A return needs a look
@@ -23,14 +30,14 @@ enum { SAVED_COUNT = ARRAY_SIZE(SAVED_REGISTERS) };
 #define AWAITED_RETURN icount_extra
 #define AWAITED_STACK icount_budget
 
-static inline uint64_t read_state(CPUArchState *env, int offset, int size)
-{
-    return size ? ldn_le_p((char *)env + offset, size) : 0;
-}
-
 static inline uint64_t value_of(CPUArchState *env, Register reg)
 {
-    return read_state(env, reg.offset, reg.size);
+    return ldn_le_p((char *)env + reg.offset, reg.size);
+}
+
+static inline bool is_on_stack(const Access *access)
+{
+    return access->base.size && access->base.offset == STACK_POINTER.offset;
 }
 
 /* state.c: the guest's state, while translating and while running. */
@@ -38,13 +45,14 @@ Register register_of_global(const TCGTemp *temp);
 TCGv_i64 gen_value_of(Register reg);
 TCGv_i64 gen_target(const Instruction *one);
 TCGv_i64 gen_address(const Access *access);
-vaddr address_of(CPUArchState *env, const Access *access);
-void pieces_of(CPUArchState *env, const Instruction *one, Pieces *pieces);
-/* A probe is called as function(env, data, value). It may read the guest's registers. */
+void pieces_at(CPUArchState *env, const Instruction *one, vaddr address, Pieces *pieces);
+/* A probe is called as function(env, data, value). Only the second kind may write the guest's registers. */
 void gen_probe(void *function, const void *data, TCGv_i64 value);
+void gen_writing_probe(void *function, const void *data, TCGv_i64 value);
 void *reserve(size_t size);
 
 /* files.c. All need the mmap lock. */
+const FilePlan *plan_of(int32_t file);
 const struct Watch *watch_of(int32_t file);
 FilePlace place_at(vaddr pc);
 void decode_in_block(CPUArchState *env, const DisasContextBase *block, Instruction *one);
@@ -73,3 +81,11 @@ extern __thread vaddr allocator_stack;
 void watch_allocator(vaddr pc, const CodeRegion *region);
 void leave_allocator(CPUArchState *env, vaddr target);
 void watch_access(const Instruction *one);
+
+/* outlets.c */
+AfterProbe watch_outlet(const Instruction *one, FilePlace place);
+unsigned outlet_of_store(CPUArchState *env, const Access *access, vaddr address);
+
+/* mutants.c */
+bool start_mutant(void);
+AfterProbe plant_mutant(const Instruction *one, FilePlace place);

@@ -61,18 +61,8 @@ TCGv_i64 gen_address(const Access *access)
         tcg_gen_shli_i64(index, index, access->shift);
         tcg_gen_add_i64(address, address, index);
     }
+    tcg_gen_extract_i64(address, address, 0, TARGET_ABI_BITS);
     return address;
-}
-
-vaddr address_of(CPUArchState *env, const Access *access)
-{
-    uint64_t index = value_of(env, access->index);
-
-    if (access->is_index_signed && access->index.size) {
-        index = sextract64(index, 0, access->index.size * 8);
-    }
-    abi_ulong address = value_of(env, access->base) + (index << access->shift) + access->displacement;
-    return cpu_untagged_addr(env_cpu(env), address);
 }
 
 void add_piece(Pieces *pieces, vaddr start, uint64_t size)
@@ -82,15 +72,16 @@ void add_piece(Pieces *pieces, vaddr start, uint64_t size)
     }
 }
 
-void pieces_of(CPUArchState *env, const Instruction *one, Pieces *pieces)
+void pieces_at(CPUArchState *env, const Instruction *one, vaddr address, Pieces *pieces)
 {
-    vaddr address = address_of(env, &one->access);
-
     pieces->count = 0;
     if (one->access.shape == WHOLE) {
         add_piece(pieces, address, one->access.span);
     } else {
         guest_pieces(env, one, address, pieces);
+    }
+    for (int i = 0; i < pieces->count; i++) {
+        pieces->each[i].start = cpu_untagged_addr(env_cpu(env), pieces->each[i].start);
     }
 }
 
@@ -103,16 +94,26 @@ bool read_guest(vaddr address, void *bytes, size_t size)
     return true;
 }
 
+#define PROBE_TYPES (dh_typemask(ptr, 1) | dh_typemask(ptr, 2) | dh_typemask(i64, 3))
+
+static void gen_call(TCGHelperInfo *kind, void *function, const void *data, TCGv_i64 value)
+{
+    tcg_gen_call3(function, kind, NULL, tcgv_ptr_temp(tcg_env), tcgv_ptr_temp(tcg_constant_ptr(data)),
+                  tcgv_i64_temp(value ?: tcg_constant_i64(0)));
+}
+
 void gen_probe(void *function, const void *data, TCGv_i64 value)
 {
-    static TCGHelperInfo probe = {
-        .name = "probe",
-        .flags = TCG_CALL_NO_WG,
-        .typemask = dh_typemask(ptr, 1) | dh_typemask(ptr, 2) | dh_typemask(i64, 3),
-    };
+    static TCGHelperInfo kind = { .name = "probe", .flags = TCG_CALL_NO_WG, .typemask = PROBE_TYPES };
 
-    tcg_gen_call3(function, &probe, NULL, tcgv_ptr_temp(tcg_env), tcgv_ptr_temp(tcg_constant_ptr(data)),
-                  tcgv_i64_temp(value ?: tcg_constant_i64(0)));
+    gen_call(&kind, function, data, value);
+}
+
+void gen_writing_probe(void *function, const void *data, TCGv_i64 value)
+{
+    static TCGHelperInfo kind = { .name = "writing_probe", .typemask = PROBE_TYPES };
+
+    gen_call(&kind, function, data, value);
 }
 
 /* Only the pages that are touched take memory. */

@@ -26,7 +26,15 @@ static const Encoding B_OR_BL = { 0x7c000000, 0x14000000 }, B_COND = { 0xff00000
                       MOVE_ARRAY_ROW = { 0xffdf8000, 0xe1000000 }, MOVE_ZT0 = { 0xffdf8000, 0xe11f8000 },
                       MOVE_TILE_SLICE = { 0xfe000000, 0xe0000000 };
 
-enum { LR = 30, SP_OR_ZERO = 31, NEON_BYTES = 16, ZT0_BYTES = 64, VIRTUAL_BITS = 48, FIRST_COUNTER = 8 };
+static const Encoding UMOV_OR_SMOV = { 0xbfe0ec00, 0x0e002c00 }, FLOAT_CONVERSION = { 0x7f20fc00, 0x1e200000 },
+                      LASTA_OR_CLASTA = { 0xff2ee000, 0x0520a000 }, CNTP = { 0xff3fc200, 0x25208000 };
+/* FCMP, PTEST, the comparisons with a vector and with a signed constant, MATCH, and ANDS and its like on predicates. */
+static const Encoding SETTERS_OF_FLAGS[] = {
+    { 0xff20fc07, 0x1e202000 }, { 0xffffc21f, 0x2550c000 }, { 0xff000000, 0x24000000 },
+    { 0xff204000, 0x25000000 }, { 0xff20e000, 0x45208000 }, { 0xff70c000, 0x25404000 },
+};
+
+enum { FP = 29, LR = 30, SP_OR_ZERO = 31, NEON_BYTES = 16, ZT0_BYTES = 64, VIRTUAL_BITS = 48, FIRST_COUNTER = 8 };
 
 /* The forms of an access with lanes. The last four say what each lane adds to the address. */
 enum { PREDICATED, COUNTED, REPLICATED, UNSIGNED_WORDS, SIGNED_WORDS, DOUBLEWORDS, ADDRESSES };
@@ -111,7 +119,12 @@ static Access neon_access(const Instruction *one)
             access.displacement = is_post_indexed ? 0 : SIGNED_BITS(12, 9);
         }
     }
-    return access.span ? access : (Access){ 0 };
+    /* Saving the caller's D8 to D15 gives no result away. */
+    bool holds_doubles = is(one->word, MOVE_PAIR) ? access.span == 16 : is(one->word, MOVE_REGISTER) && access.span == 8;
+    if (!access.span || (access.is_store && holds_doubles && RN == SP_OR_ZERO && RD >= 8 && RD <= 15)) {
+        return (Access){ 0 };
+    }
+    return access;
 }
 
 /* `memory` and `element` are the logarithms of the sizes of one field in memory and in a register. */
@@ -242,6 +255,23 @@ static Access scalable_access(CPUARMState *env, const Instruction *one)
     return access;
 }
 
+static unsigned outlet_of(const Instruction *one)
+{
+    enum { SCVTF = 2, UCVTF = 3, FMOV_FROM_GENERAL = 7 };
+    int opcode = BITS(16, 3);
+    bool is_from_general = opcode == SCVTF || opcode == UCVTF || opcode == FMOV_FROM_GENERAL;
+
+    if (is(one->word, UMOV_OR_SMOV) || is(one->word, LASTA_OR_CLASTA) || (is(one->word, FLOAT_CONVERSION) && !is_from_general)) {
+        return RD == SP_OR_ZERO ? 0 : OUTLET_GENERAL;
+    }
+    for (int i = 0; i < ARRAY_SIZE(SETTERS_OF_FLAGS); i++) {
+        if (is(one->word, SETTERS_OF_FLAGS[i])) {
+            return OUTLET_BRANCH;
+        }
+    }
+    return is(one->word, CNTP) && RD != SP_OR_ZERO ? OUTLET_BRANCH : 0;
+}
+
 void guest_decode(CPUARMState *env, const uint8_t *code, Instruction *one)
 {
     uint32_t word = ldl_le_p(code);
@@ -256,7 +286,9 @@ void guest_decode(CPUARMState *env, const uint8_t *code, Instruction *one)
     one->access = BITS(27, 1) ? neon_access(one) : scalable_access(env, one);
     if ((one->access.shape || is(word, NEON_OR_FLOAT) || is(word, SVE)) && !one->access.is_store) {
         one->vector_result = REGISTER(vfp.zregs[RD].d[0]);
+        one->outlet = outlet_of(one);
     }
+    one->access.may_be_spill = one->access.shape && one->access.shape != SCATTERED && RN == FP;
 }
 
 /* SME2's predicate-as-counter holds the size of its elements, their number, and whether it is inverted. */
@@ -319,4 +351,23 @@ vaddr guest_through_stub(CPUARMState *env, vaddr pc)
     int64_t pages = sextract32(page, 5, 19) * 4 + (int)extract32(page, 29, 2);
     vaddr slot = (((pc + first * 4) >> 12) + pages) << 12 | extract32(load, 10, 12) * 8;
     return read_guest(slot, &target, sizeof(target)) ? target : pc;
+}
+
+void guest_sabotage(CPUARMState *env, const Instruction *one)
+{
+    if (one->flow == FLOW_RETURN) {
+        return spoil_register(one, &env->vfp.zregs[0], NEON_BYTES);
+    }
+    if (one->outlet == OUTLET_GENERAL) {
+        bool is_wide = is(one->word, LASTA_OR_CLASTA) ? BITS(22, 2) == 3 : BITS(30, 2);
+        return spoil_register(one, &env->xregs[RD], is_wide ? 8 : 4);
+    }
+    if (is(one->word, CNTP)) {
+        env->xregs[RD] = !env->xregs[RD];
+    } else {
+        env->NF = ~env->NF;
+        env->ZF = !env->ZF;
+        env->CF = !env->CF;
+    }
+    note_sabotage();
 }

@@ -7,11 +7,14 @@
 #include "../guest.h"
 
 enum { LOAD = 0x03, LOAD_FLOAT = 0x07, IMMEDIATE = 0x13, AUIPC = 0x17, STORE_FLOAT = 0x27 };
-enum { BRANCH = 0x63, JALR = 0x67, JAL = 0x6f, SYSTEM = 0x73 };
+enum { VECTOR = 0x57, BRANCH = 0x63, JALR = 0x67, JAL = 0x6f, SYSTEM = 0x73 };
 enum { ANDI = 7, CSR_WRITE = 1, FIRST_WIDE_VECTOR = 5, T3 = 28 };
 /* A compressed instruction's function and quadrant, as octal digits. */
 enum { C_ARITHMETIC = 041, C_J = 051, C_BEQZ = 061, C_BNEZ = 071, C_JR_OR_MOVE = 042, C_ANDI = 2 };
 enum { UNIT_STRIDE, UNORDERED_INDICES, STRIDED, ORDERED_INDICES };
+/* One group of vector instructions writes a scalar register. Its FUNCTION and RS1 tell them apart. */
+enum { TO_SCALAR = 0x10, TO_FLOAT = 1, TO_INTEGER = 2, VFIRST = 0x11 };
+enum { FA0 = 10, VECTOR_RESULT = 8 };
 /* With a unit stride, RS2 holds one of these. */
 enum { WHOLE_REGISTERS = 8, MASK_REGISTER = 11, FIRST_FAULTING = 16 };
 
@@ -88,6 +91,7 @@ static Access vector_access(CPURISCVState *env, const Instruction *one)
     if (STRIDE_KIND == UNIT_STRIDE) {
         access.shape = RS2 == WHOLE_REGISTERS ? WHOLE : MASKED;
         access.span = RS2 == WHOLE_REGISTERS ? fields * register_size : most_lanes * access.lane;
+        access.may_be_spill = RS2 == WHOLE_REGISTERS;
         access.never_faults = RS2 == FIRST_FAULTING;
     }
     return access;
@@ -117,6 +121,11 @@ void guest_decode(CPURISCVState *env, const uint8_t *code, Instruction *one)
         break;
     case SYSTEM:
         one->may_set_modes = (BITS(20, 12) == CSR_FRM || BITS(20, 12) == CSR_FCSR) && (RS1 || FUNCTION % 4 == CSR_WRITE);
+        break;
+    case VECTOR:
+        if (BITS(26, 6) == TO_SCALAR && (FUNCTION == TO_FLOAT || (FUNCTION == TO_INTEGER && RD))) {
+            one->outlet = RS1 ? OUTLET_BRANCH : OUTLET_GENERAL;
+        }
         break;
     case LOAD_FLOAT:
     case STORE_FLOAT:
@@ -163,4 +172,24 @@ vaddr guest_through_stub(CPURISCVState *env, vaddr pc)
     }
     vaddr slot = upper_address(pc, words[0]) + sextract32(words[1], 20, 12);
     return read_guest(slot, &target, sizeof(target)) ? target : pc;
+}
+
+void guest_sabotage(CPURISCVState *env, const Instruction *one)
+{
+    int element = 1 << FIELD_EX64(env->vtype, VTYPE, VSEW), register_size = riscv_cpu_cfg(env)->vlenb;
+    uint64_t *result = &env->gpr[RD];
+
+    if (one->flow == FLOW_RETURN) {
+        /* A float must keep the ones above it, or it turns into a NaN. */
+        spoil_register(one, &env->fpr[FA0], env->fpr[FA0] >> 32 == UINT32_MAX ? 4 : 8);
+        spoil_register(one, (char *)env->vreg + VECTOR_RESULT * register_size, register_size);
+    } else if (one->outlet == OUTLET_BRANCH) {
+        *result = RS1 == VFIRST ? -((int64_t)*result >= 0) : !*result;
+        note_sabotage();
+    } else if (FUNCTION == TO_FLOAT) {
+        spoil_register(one, &env->fpr[RD], element);
+    } else {
+        spoil_register(one, result, element);
+        *result = sextract64(*result, 0, element * 8);
+    }
 }

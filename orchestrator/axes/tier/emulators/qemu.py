@@ -48,6 +48,7 @@ class Qemu(BuiltEngine):
     name = FOREIGN_TOOL.name
     title = "QEMU"
     checks = frozenset({REGISTERS, STATE, BOUNDS})
+    mutates = True
 
     def serves(self, chip: Chip) -> bool:
         return isinstance(architecture_of(chip), ForeignArchitecture)
