@@ -98,10 +98,13 @@ def _masked(judgement: Judgement, secrets: Secrets) -> Judgement:
     The value of a passed variable may well be such a name, such as `AVX512`.
     """
     masked = secrets.mask_in(judgement)
-    evidence = (
-        replace(hidden, coverage=plain.coverage)
-        for hidden, plain in zip(masked.evidence, judgement.evidence, strict=True)
-    )
+    evidence = []
+    for hidden, plain in zip(masked.evidence, judgement.evidence, strict=True):
+        coverage = plain.coverage
+        if coverage and secrets:
+            units = (replace(unit, tests=secrets.mask_in(unit.tests)) for unit in coverage.units)
+            coverage = replace(coverage, units=tuple(units))
+        evidence.append(replace(hidden, coverage=coverage))
     return replace(masked, evidence=tuple(evidence), digests=judgement.digests)
 
 

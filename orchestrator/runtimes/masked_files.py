@@ -24,7 +24,7 @@ from orchestrator.support.masking import masking_with
 #: The input of this shell closes when we end, even by SIGKILL.
 _REMOVE_AT_THE_END = 'read -r _; command -p rm -rf -- "$0"'
 #: The other fields of a kernel or shader are the names by which `learn` and the gate know it.
-_FREE_TEXT = ("command", "test", "remark")
+_FREE_TEXT = ("command", "test", "tests", "remark")
 _NUMBER = re.compile(r"-?(?:0x)?[0-9a-f]+")
 
 
@@ -109,7 +109,7 @@ def _masked_object(document: dict[str, Any], secrets: Secrets) -> dict[str, Any]
         return secrets.mask_in(document)
     for unit in document["units"]:
         for field in unit.keys() & _FREE_TEXT:
-            unit[field] = secrets.masked_text(unit[field])
+            unit[field] = secrets.mask_in(unit[field])
         if unit.get("sabotage"):
             unit["sabotage"]["leads"] = secrets.mask_in(unit["sabotage"]["leads"])
     return document

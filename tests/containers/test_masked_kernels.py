@@ -18,7 +18,10 @@ over = "tier"
 apt = ["gcc", "libc6-dev"]
 pass_env = ["ITERATIONS", "PROFILE", "PASSWORD", "TOKEN"]
 build = "mkdir -p release && gcc -O1 t.c -o release/t"
-run = '$PROFILE/t $ITERATIONS "--password=$PASSWORD" "--token=$TOKEN"'
+run = '''
+export PYTEST_CURRENT_TEST="t.py::test_login[$PASSWORD] (call)"
+$PROFILE/t $ITERATIONS "--password=$PASSWORD" "--token=$TOKEN"
+'''
 must_cover = "release/t"
 witness = "AVX2"
 """
@@ -41,6 +44,11 @@ def project(shared_docker_project):
 def test_a_value_that_would_be_quoted_or_cut_is_masked_first(project):
     assert not holders(project.results, "horse") + holders(project.results, PASSED["TOKEN"][:20])
     assert "--token=***" in project.call("coverage", "--json", expect=0)
+
+
+def test_the_name_of_a_test_that_reached_a_kernel_is_masked(project):
+    (unit,) = project.record("s-hsw")["evidence"][0]["coverage"]["units"]
+    assert unit["tests"] == ["t.py::test_login[***]"]
 
 
 def test_a_passed_number_or_word_changes_no_count_and_no_name(project):
