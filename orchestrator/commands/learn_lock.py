@@ -47,6 +47,9 @@ def learn_lock(
         suite = needs.suite
         if suites is not None and suite not in suites:
             continue
+        # The suite may only have been renamed, and its accepted kernels are then still wanted.
+        if not needs.cells and not accept:
+            continue
         # What such a cell would run is not dead.
         accepts_all = accept and not blocking[suite]
         mutants = SuiteMutants(needs)

@@ -44,10 +44,13 @@ def entries_for(needs: SuiteNeeds, accepting: Sequence[Row], *, forget: bool, is
         for row in rows:
             if acceptance := _acceptance(needs, row, is_new=row in newly):
                 entries[file, own_key_of(row) if rows[1:] else name] = acceptance
-    if not forget:
-        for line, old in needs.entries.items():
-            if not old.unchecked:
-                entries[line] = _joined(old, entries.get(line), is_complete=is_complete)
+    for line, old in needs.entries.items():
+        if old.unchecked:
+            continue
+        if not forget:
+            entries[line] = _joined(old, entries.get(line), is_complete=is_complete)
+        elif not is_complete:
+            entries[line] = _with_unseen_values(needs, old, entries.get(line))
     return {line: entry for line, entry in entries.items() if entry != Entry()}
 
 
@@ -69,3 +72,12 @@ def _joined(old: Entry, new: Entry | None, *, is_complete: bool) -> Entry:
     ran = Counter(old.ran) | Counter(new.ran)
     accepted = new.accepted if is_complete else old.accepted
     return Entry(at=old.at | new.at, share=new.share, ran=ran, accepted=accepted)
+
+
+def _with_unseen_values(needs: SuiteNeeds, old: Entry, new: Entry | None) -> Entry:
+    """Keep what ran in a cell that has no counts here, such as a waived one that another machine runs."""
+    at = frozenset(value for value in old.at if not needs.is_known(value))
+    ran = {value: count for value, count in old.ran.items() if not needs.is_known(value)}
+    if new is None:
+        return Entry() if old.at and not at else replace(old, at=at, ran=ran)
+    return new if new == NEVER_RUNS else replace(new, at=new.at | at, ran={**new.ran, **ran})

@@ -111,7 +111,7 @@ class SuiteNeeds:
     def losses(self) -> list[Loss]:
         """Return the lines that no longer hold. A value whose cell has no counts is that cell's blocker."""
         listed = {value for entry in self.entries.values() for value in (*entry.at, *entry.ran)}
-        known = set(filter(self._is_known, listed))
+        known = set(filter(self.is_known, listed))
         losses = []
         for (file, name), entry in sorted(self.entries.items()):
             rows = self._rows_at.get((file, name), [])
@@ -122,7 +122,7 @@ class SuiteNeeds:
                 losses.append(Loss(file=file, name=name, values=tuple(missed), rows=named, is_gone=not rows))
         return losses
 
-    def _is_known(self, value: str) -> bool:
+    def is_known(self, value: str) -> bool:
         """Say whether every cell that could run a unit at this value has said which units it ran."""
         counted: dict[str, set[str]] = defaultdict(set)
         for table in self.tables:

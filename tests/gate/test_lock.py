@@ -170,3 +170,23 @@ def test_any_name_survives_the_file(tmp_path):
 )
 def test_a_path_keeps_its_heading_over_versions_and_hashes(one, other):
     assert stable_path(one) == stable_path(other) != stable_path(one.replace("k", "j"))
+
+
+def test_accept_keeps_what_ran_in_a_waived_cell_that_has_no_result_here(project):
+    give(project, 8, kernel("add", at=8), kernel("sub", at=8))
+    give(project, 16, kernel("add", at=16), kernel("wide", at=16), kernel("dead"))
+    project.call("learn", "--accept", expect=0)
+    shutil.rmtree(project.results / "cells/s-16")
+    project.matrix(MATRIX + waiver("verdicts = ['missing']", cells="n=16"))
+    give(project, 8, kernel("add", at=8))
+    project.call("learn", "--accept", expect=0)
+    assert locked(project) == {"add": ["8", "16"], "wide": ["16"], "dead": []}
+    assert blockers(project, 0) == []
+
+
+def test_learn_by_itself_keeps_the_lines_of_a_renamed_suite(project):
+    give(project, 8, kernel("add", at=8), kernel("dead"))
+    project.call("learn", "--accept", expect=0)
+    project.matrix(MATRIX.replace("suite.s", "suite.renamed"))
+    project.call("learn", expect=0)
+    assert locked(project) == {"add": ["8"], "dead": []}
