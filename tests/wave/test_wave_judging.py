@@ -286,6 +286,14 @@ def test_an_error_of_a_validation_layer_trips_limits(judge, said):
     assert judge([line()], 'checks = "!limits in VUID-x-*"', **said).verdict == "passed"
 
 
+@pytest.mark.parametrize(("log", "rules"), [("Validation Error: [ VUID-x-1 ]\n", ["VUID-x-1"]), ("ok\n", [])])
+def test_an_error_that_only_an_earlier_run_of_a_range_printed_trips_limits(judge, tmp_path, log, rules):
+    earlier = tmp_path / "evidence" / Outcome.EARLIER / "1"
+    earlier.mkdir(parents=True)
+    (earlier / "log").write_text(log)
+    assert [trip.function for trip in judge([line()]).trips] == rules
+
+
 def test_a_run_is_judged_again_where_its_evidence_can_answer(judge):
     assert judge([line(workgroup=16)]).verdict == "unproven"
     assert judge.again('witness = "subgroup_ops"').verdict == "passed"

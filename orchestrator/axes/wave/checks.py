@@ -61,6 +61,8 @@ def _of_validation(seen: Observed, outcome: Outcome) -> Iterator[tuple[Trip, lis
     log = outcome.cued_lines
     if log is None:
         log = outcome.log.read_text("utf-8", "replace") if outcome.log.is_file() else ""
+    for earlier in outcome.evidence_of_runs()[:-1]:
+        log += (earlier / outcome.log.name).read_text("utf-8", "replace")
     printed = [ValidationError(rule, "see the cell's log", "") for rule in _PRINTED_ERROR.findall(log)]
     for error in (*seen.notes.validation_errors, *printed):
         problem = f"is broken, says the validation layer: {error.message.rstrip('.')}"
