@@ -13,10 +13,11 @@ from orchestrator.axes.tier.scan.kernels import Kernel
 _COMPILERS_SETS = frozenset({"SSE", "SSE2", "NEON", "ALTIVEC", "VSX", "P8_VECTOR", "LSX"})
 _WORD = re.compile(r"[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z]+[0-9]*")
 _HARDWARE_WORD = re.compile(
-    r"(s?sse|avx|amx|fma|vnni|gfni|neon|a?simd|sve|sme|rvv|vsx|vmx|altivec|vxe?|la?sx|power|dotprod"
+    r"(s?sse|avx|amx|fma|vnni|gfni|neon[a-z]*|(a|adv)?simd|sve|sme|rvv|vsx|vmx|altivec|vxe?|la?sx|power|dotprod"
     r"|arm|armv|aarch|x86|amd64|vec|vectori[sz]ed|intrin|asm|[xyz]mm)[0-9]*"
 )
 _FALLBACK_WORDS = frozenset({"scalar", "fallback", "portable", "naive", "ref", "reference", "generic"})
+_KERNEL_WORDS = frozenset({"kernel", "ukernel", "microkernel"})
 _TEST = re.compile(
     r"main$|test_|.*_test$|.*::TestBody$|.*\btests?::|(CATCH2_INTERNAL_TEST|DOCTEST_ANON_FUNC)_\d"
 )
@@ -74,7 +75,8 @@ def _what_is(
         return FALLBACK
     if _GO_TEST.match(name) or (is_compilers and _TEST.match(name)) or name.endswith("::TestBody"):
         return TEST
-    return ORDINARY if is_compilers and kernel.sets[0] in named_sets else ""
+    is_ordinary = is_compilers and kernel.sets[0] in named_sets and _KERNEL_WORDS.isdisjoint(words)
+    return ORDINARY if is_ordinary else ""
 
 
 def _may_hold_callers_code(name: str, kernel: Kernel) -> bool:
