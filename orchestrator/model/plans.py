@@ -131,6 +131,8 @@ class Plan:
     cpus: float | None = None
     #: The unit is MiB.
     memory: int | None = None
+    #: Says whether a file that comes back, under its path in the workspace, is as the checkout has it.
+    is_unchanged_input: Callable[[str, Path], bool] | None = field(default=None, compare=False)
     #: The files that match these globs are removed from the workspace before `run` starts.
     remove: tuple[str, ...] = ()
     #: These lists of globs name the files to bring back. A `!glob` applies only within its own list.

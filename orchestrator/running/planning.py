@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from orchestrator.axes import axes_of
@@ -48,6 +50,7 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = (), project: Project
         timeout=settings.timeout,
         cpus=settings.cpus,
         memory=settings.memory,
+        is_unchanged_input=partial(_is_unchanged_input, cell, project) if project else None,
         remove=(*settings.same, *settings.junit),
         collect=(settings.junit, settings.artifacts, settings.same),
     )
@@ -56,6 +59,12 @@ def plan_cell(cell: Cell, site: Site, args: Sequence[str] = (), project: Project
     # If no axis has filled in `{arch}`, the package is for the image's own architecture.
     apt = tuple(package.replace(":{arch}", "") for package in plan.image.apt)
     return replace(plan, image=replace(plan.image, apt=apt))
+
+
+def _is_unchanged_input(cell: Cell, project: Project, path: str, copy: Path) -> bool:
+    original = project.root / path
+    is_input = original.is_file() and path in project.inputs_of(cell).files
+    return is_input and filecmp.cmp(original, copy, shallow=False)
 
 
 def _base(cell: Cell, project: Project | None) -> Image:

@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
+
+from tests.needs import require_program
 
 KERNEL = """
 #include <immintrin.h>
@@ -82,6 +85,17 @@ def test_a_library_that_the_build_made_is_asked_for_although_nothing_loads_it(pr
     write_matrix(project, "witness = 'AVX2'\nmust_cover = '!libidle*'", build=build, run="./t all")
     project.run()
     assert uncovered(project, 0) == []
+
+
+def test_a_library_that_is_checked_in_is_asked_for_only_if_it_ran_or_was_built_again(project):
+    require_program("cc", "gcc", "libc6-dev")
+    for name in ("idle", "loaded", "rebuilt"):
+        command = f"cc -shared -O1 -DNAME={name}_avx2 -DSHIFT=3 k.c -o lib{name}.so"
+        subprocess.run(command.split(), cwd=project.root, check=True)
+    build = f"{PROGRAM}; cc -shared -O1 -DNAME=rebuilt_avx2 -DSHIFT=4 k.c -o librebuilt.so"
+    write_matrix(project, "witness = 'AVX2'", build=build, run="LD_PRELOAD=./libloaded.so ./t all")
+    project.run()
+    assert uncovered(project) == ["loaded_avx2", "rebuilt_avx2"]
 
 
 def test_a_stripped_copy_of_a_program_adds_no_kernels_and_no_counts(project):

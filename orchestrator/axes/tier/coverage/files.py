@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage.keys import MUST_COVER, takes_own_files
+from orchestrator.axes.tier.emulators import code_rows, launches
 from orchestrator.axes.tier.evidence import origins
 from orchestrator.axes.tier.isa import Architecture, architecture_of, find_chip
 from orchestrator.axes.tier.scan.files import is_binary
@@ -54,7 +55,7 @@ def add_to(plan: Plan, cell: Cell) -> Plan:
     wanted = cell.settings.options.get(MUST_COVER, ())
     architecture = architecture_of(find_chip(cell.axes[AXIS]))
     if takes_own_files(cell):
-        inspection = partial(_inspect, partial(_own_binaries, wanted, architecture))
+        inspection = partial(_inspect, partial(_own_binaries, plan, wanted, architecture))
         step = _copying_own_files(has_build=plan.build is not None)
         return replace(
             plan, after=(*plan.after, step), inspections={**plan.inspections, MUST_COVER: inspection}
@@ -140,7 +141,9 @@ root= here=$(pwd -P)
 done 2>/dev/null"""
 
 
-def _own_binaries(exclusions: Sequence[str], architecture: Architecture, outcome: Outcome) -> dict[str, Path]:
+def _own_binaries(
+    plan: Plan, exclusions: Sequence[str], architecture: Architecture, outcome: Outcome
+) -> dict[str, Path]:
     from orchestrator.axes.tier.scan.machines import architecture_in
 
     whose, found = origins.read(outcome.evidence), {}
@@ -152,6 +155,13 @@ def _own_binaries(exclusions: Sequence[str], architecture: Architecture, outcome
             ".so" in label and _RUST_MACROS in path.read_bytes()
         ):
             found[label] = path
+    # `build` did not make a library that is checked in, so that is asked for only if it ran.
+    is_input = plan.is_unchanged_input
+    if checked_in := [label for label, path in found.items() if is_input and is_input(label, path)]:
+        code = code_rows.read_all(launches.folders(outcome.evidence))
+        ran = {origins.as_shown(file.path, outcome.workspace) for file in code.files.values()}
+        for label in set(checked_in) - ran:
+            del found[label]
     return found
 
 
