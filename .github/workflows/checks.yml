@@ -1,6 +1,13 @@
 name: checks
 
-on: ["push", "pull_request"]
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+concurrency:
+  group: checks-${{ github.ref }}
+  cancel-in-progress: true
 
 permissions:
   contents: read

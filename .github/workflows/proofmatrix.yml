@@ -2,7 +2,12 @@
 # [github] table of the matrix file, and run that command again.
 name: proofmatrix
 
-on: ["push", "pull_request"]
+on: {"push": {"branches": ["main", "master"], "tags": ["**"]}, "pull_request": null}
+
+# A newer run for the same branch or pull request cancels this one.
+concurrency:
+  group: proofmatrix-${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: true
 
 permissions:
   contents: read
@@ -18,7 +23,9 @@ jobs:
   plan:
     name: plan
     runs-on: ["ubuntu-latest"]
+    timeout-minutes: 30
     outputs:
+      tools: ${{ steps.plan.outputs.tools }}
       matrix: ${{ steps.plan.outputs.matrix }}
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
@@ -34,12 +41,59 @@ jobs:
         id: plan
         run: |
           matrix=$(proofmatrix github matrix --file="$PROOFMATRIX_FILE")
-          printf 'matrix=%s\n' "$matrix" >>"$GITHUB_OUTPUT"
+          tools=$(proofmatrix github matrix --tools --file="$PROOFMATRIX_FILE")
+          printf 'matrix=%s\ntools=%s\n' "$matrix" "$tools" >>"$GITHUB_OUTPUT"
+
+  # This compiles the tools once for all the jobs of a runner. If it fails, they compile their own.
+  tools:
+    name: tools (${{ join(matrix.runs_on, ', ') }})
+    needs: plan
+    runs-on: ${{ matrix.runs_on }}
+    timeout-minutes: 180
+    continue-on-error: true
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.tools) }}
+    env:
+      PROOFMATRIX_JOB: ${{ matrix.job }}/${{ matrix.jobs }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          submodules: "recursive"
+          persist-credentials: false
+      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+        with:
+          python-version: "3.13"
+      - name: Install proofmatrix
+        run: "pip install ."
+      - name: Name the tools
+        id: proofmatrix-tools
+        continue-on-error: true
+        run: proofmatrix github cache-key --tools --file="$PROOFMATRIX_FILE" --job "$PROOFMATRIX_JOB"
+      - uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        id: proofmatrix-restore
+        if: steps.proofmatrix-tools.outputs.key != ''
+        with:
+          path: ${{ runner.temp }}/images
+          key: ${{ steps.proofmatrix-tools.outputs.key }}
+          lookup-only: true
+      - name: Build the tools
+        id: proofmatrix-images
+        if: steps.proofmatrix-tools.outputs.key != '' && steps.proofmatrix-restore.outputs.cache-hit != 'true'
+        timeout-minutes: 150
+        continue-on-error: true
+        run: proofmatrix github images --tools --file="$PROOFMATRIX_FILE" --job "$PROOFMATRIX_JOB" --folder "$RUNNER_TEMP/images"
+      - uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        if: steps.proofmatrix-images.outcome == 'success'
+        with:
+          path: ${{ runner.temp }}/images
+          key: ${{ steps.proofmatrix-tools.outputs.key }}
 
   cells:
     name: ${{ matrix.job }}. ${{ matrix.name }}
-    needs: plan
+    needs: [plan, tools]
     runs-on: ${{ matrix.runs_on }}
+    timeout-minutes: ${{ matrix.minutes }}
     # A failure here does not fail the workflow, because it may be waived. The gate job decides.
     continue-on-error: true
     strategy:
@@ -73,6 +127,15 @@ jobs:
           path: ${{ runner.temp }}/images
           key: ${{ steps.proofmatrix-cache.outputs.key }}
           restore-keys: ${{ steps.proofmatrix-cache.outputs.tools }}
+      - name: Name the tools
+        id: proofmatrix-tools
+        continue-on-error: true
+        run: proofmatrix github cache-key --tools --file="$PROOFMATRIX_FILE" --job "$PROOFMATRIX_JOB"
+      - uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        if: steps.proofmatrix-tools.outputs.key != '' && steps.proofmatrix-restore.outputs.cache-hit != 'true'
+        with:
+          path: ${{ runner.temp }}/images
+          key: ${{ steps.proofmatrix-tools.outputs.key }}
       - name: Load or build the images
         id: proofmatrix-images
         if: steps.proofmatrix-cache.outputs.key != ''
@@ -97,6 +160,7 @@ jobs:
           name: ${{ env.PROOFMATRIX_ARTIFACT }}
           path: ${{ runner.temp }}/${{ env.PROOFMATRIX_ARTIFACT }}.tar
           if-no-files-found: error
+          retention-days: 7
 
   gate:
     name: proofmatrix gate
@@ -104,6 +168,7 @@ jobs:
     # The gate must always run, because GitHub counts a skipped job as a check that passed.
     if: always()
     runs-on: ["ubuntu-latest"]
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -133,3 +198,4 @@ jobs:
           name: proofmatrix-reports
           path: ${{ runner.temp }}/reports
           overwrite: true
+          retention-days: 30

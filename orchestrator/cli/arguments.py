@@ -280,6 +280,7 @@ def _add_github(parser: Parser) -> None:
     )
     splitting.add_argument("--per-cell", action="store_true", help="make one job for each cell, up to 256")
     parser.add_flag("--check", "write nothing, and exit with status 1 if the workflow file is out of date")
+    parser.add_flag("--tools", "take only the tools, of all the jobs that share a runner")
     parser.add_argument(
         "--job", type=part_of_whole, metavar="I/N", help="select only the cells of job I of N"
     )

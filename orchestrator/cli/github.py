@@ -32,6 +32,7 @@ _ACCEPTED_BY = {
     "shards": ("--shards", ("matrix", "workflow")),
     "per_cell": ("--per-cell", ("matrix", "workflow")),
     "check": ("--check", ("workflow",)),
+    "tools": ("--tools", ("matrix", "cache-key", "images")),
     "job": ("--job", ("cache-key", "images")),
     "folder": ("--folder", ("images", "gate")),
 }
@@ -55,7 +56,8 @@ def main(arguments: Namespace) -> ExitCode:
 
 def _matrix(matrix: Matrix, arguments: Namespace) -> ExitCode:
     least = MOST_JOBS if arguments.per_cell else arguments.shards or 1
-    print(inert(json.dumps(job_matrix(plan_jobs(matrix, matrix.select(arguments.selectors), least)))))
+    jobs = plan_jobs(matrix, matrix.select(arguments.selectors), least)
+    print(inert(json.dumps(job_matrix(jobs, for_tools=arguments.tools))))
     return ExitCode.OK
 
 
@@ -109,21 +111,28 @@ def _image_cache(matrix: Matrix, arguments: Namespace, log: TextIO) -> ImageCach
     from orchestrator.remote.github.image_cache import ImageCache
 
     project = Project(matrix.root, matrix.path, matrix.results_folder(arguments.results))
-    return ImageCache(_cells(matrix, arguments), PlainProgress(log, 0), project, matrix.github.cache_private)
+    cells, private = _cells(matrix, arguments), matrix.github.cache_private
+    return ImageCache(cells, PlainProgress(log, 0), project, private, only_tools=arguments.tools)
 
 
 def _gate(matrix: Matrix, arguments: Namespace) -> ExitCode:
     results = matrix.results_folder(arguments.results)
     folders = [Path(arguments.folder)] if arguments.folder else []
-    release.report(matrix, results, folders)
+    find_faults = release.report(matrix, results, folders)
     decision, gated = release.decide(matrix, results, folders, for_here=False)
     with Store(results).replacing("gate.json") as out:
         out.write(json.dumps(as_json(decision, gated), indent=2).encode())
     actions.add_to_summary(results / "summary.md")
-    print(inert(as_text(decision, gated)), *actions.error_lines(decision.blockers), sep="\n")
+    folder = matrix.root.relative_to(actions.repository_of(matrix))
+    annotations = actions.error_lines(decision.blockers, find_faults(), folder)
+    print(inert(as_text(decision, gated)), *annotations, sep="\n")
     return ExitCode.OK if decision.passes else ExitCode.NOT_GREEN
 
 
 def _cells(matrix: Matrix, arguments: Namespace) -> list[Cell]:
     cells = matrix.select(arguments.selectors)
-    return cells_of_job(matrix, cells, *arguments.job) if arguments.job else cells
+    chosen = cells_of_job(matrix, cells, *arguments.job) if arguments.job else cells
+    if not arguments.tools:
+        return chosen
+    runners = set(map(matrix.github.runner, chosen))
+    return [cell for cell in cells if matrix.github.runner(cell) in runners]

@@ -28,6 +28,9 @@ class Run:
     tests: tuple[str, ...] = ()
     #: The tests that reached it in a cell that passed, if none of them passed itself.
     unpassed_tests: tuple[str, ...] = ()
+    #: The number of parts in the cell's build, and a bit for each that ran.
+    size: int = 0
+    parts: int = 0
 
 
 @dataclass(kw_only=True)
@@ -265,6 +268,8 @@ class Table:
             passed=standing.state is State.PASSED and not unpassed_tests,
             share=unit.share_that_ran,
             remark=unit.remark,
+            size=unit.size,
+            parts=unit.parts_that_ran,
             tests=unit.tests,
             unpassed_tests=unpassed_tests,
         )

@@ -39,6 +39,8 @@ _REQUIREMENT = re.compile(r"git\+|https?://|proofmatrix\s*($|[=<>~@\[])|\./?$|\S
 @dataclass(frozen=True, kw_only=True)
 class GitHubRules:
     on: tuple[str, ...]
+    #: Where pull requests start the workflow too, a push does so only on these branches, or on a tag.
+    branches: tuple[str, ...]
     #: The inputs of the checkout step.
     checkout: Mapping[str, Scalar]
     #: The version for `setup-python`. It is None where the jobs use the runner's own Python.
@@ -57,12 +59,14 @@ class GitHubRules:
 
 
 def read_github(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -> GitHubRules:
-    keys = ("on", "runs_on", "checkout", "python", "install", "steps", "cache_private")
+    keys = ("on", "branches", "runs_on", "checkout", "python", "install", "steps", "cache_private")
     table = source.table(("github",), keys)
     with source.at(("github", "cache_private")):
         cache_private = _private(table.get("cache_private", []))
     with source.at(("github", "on")):
         on = _triggers(table.get("on", ["push", "pull_request"]))
+    with source.at(("github", "branches")):
+        branches = _branches(table.get("branches", ["main", "master"]))
     with source.at(("github", "install")):
         install = _install(table["install"]) if "install" in table else None
     default, runners = _runners(source, table.get("runs_on", {}), vocabulary, cells)
@@ -70,6 +74,7 @@ def read_github(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -
         python = _python(table.get("python", "3.13"))
     return GitHubRules(
         on=on,
+        branches=branches,
         checkout=_checkout(source),
         python=python,
         install=install,
@@ -78,6 +83,12 @@ def read_github(source: Source, vocabulary: Vocabulary, cells: Sequence[Cell]) -
         default_runner=default,
         runners=runners,
     )
+
+
+def _branches(value: object) -> tuple[str, ...]:
+    if not (names := values.texts(value)):
+        raise UsageError("expected one or more branches", 'to run on no push, write on = "pull_request"')
+    return tuple(names)
 
 
 def _private(value: object) -> tuple[str, ...]:

@@ -86,6 +86,11 @@ def _github() -> Schema:
                 "description": "The events that start the workflow. The default is push and pull_request.",
                 **triggers,
             },
+            "branches": {
+                "description": "The branches on which a push starts the workflow, "
+                "where pull requests start it too. The default is main and master.",
+                **values.one_or_many(values.text.schema),
+            },
             "runs_on": {
                 "description": "The labels of the runner, "
                 "or a table that maps a selector to the labels for its cells. "

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
     from orchestrator.gate.decision import Decision
     from orchestrator.gate.standing import Standing
+    from orchestrator.reports.overview import Overview
     from orchestrator.reports.project import ProjectFacts
     from orchestrator.results.store import Store
 
@@ -22,15 +23,16 @@ def write_reports(
     project: ProjectFacts,
     *,
     with_missing: bool,
-) -> None:
+) -> Overview:
     """Replace the three reports, in one pass that keeps only one cell's cases in memory at a time.
 
-    `decide` is called after all standings have been read. Unless `with_missing` is set, cells that have no
-    record are left out, which suits a run of part of the matrix.
+    `decide` is called after all standings have been read. Unless `with_missing` is set, `junit.xml` leaves
+    out the cells that have no record, which suits a run of part of the matrix.
     """
     # Imported here so that a command which only decides need not load them.
     from tempfile import SpooledTemporaryFile
 
+    from orchestrator.gate.coverage import Tables
     from orchestrator.gate.standing import State
     from orchestrator.reports.junit import JUnit
     from orchestrator.reports.overview import Overview, Tile
@@ -46,13 +48,23 @@ def write_reports(
         # The file lies beside the reports, since the temporary folder is often in memory.
         SpooledTemporaryFile(_SPOOL_BYTES, dir=str(store.folder)) as spool,
     ):
-        reports = (JUnit(xml, spool), Page(html, project), Summary(markdown))
-        tiles = []
+        junit, for_people = JUnit(xml, spool), (Page(html, project), Summary(markdown, project.lock_name))
+        tiles, coverage = [], Tables()
         for standing in standings:
+            tiles.append(tile := Tile.of(standing))
+            coverage.add(standing)
+            for report in for_people:
+                report.add(standing, tile)
             if with_missing or standing.state is not State.MISSING:
-                tiles.append(tile := Tile.of(standing))
-                for report in reports:
-                    report.add(standing, tile)
-        overview = Overview(tiles=tiles, decision=decide(), with_missing=with_missing)
-        for report in reports:
+                junit.add(standing, tile)
+        overview = Overview(
+            tiles=tiles,
+            decision=decide(),
+            with_missing=with_missing,
+            coverage=coverage,
+            needs=project.needs(coverage),
+        )
+        junit.finish(overview)
+        for report in for_people:
             report.finish(overview)
+    return overview

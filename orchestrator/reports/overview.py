@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 
+from orchestrator.gate.coverage import Tables
 from orchestrator.gate.decision import Blocker, Decision, WaiverUse
+from orchestrator.gate.needs import SuiteNeeds
 from orchestrator.gate.notes import MOST_LISTED
 from orchestrator.gate.standing import FLAKY, Standing, State
-from orchestrator.model import Case, CaseStatus, Record, Waiver
+from orchestrator.model import Case, CaseStatus, Record, Trip, Waiver
 from orchestrator.support.text import listed
 
 #: A cell's look is how the reports show it: its state, or `flaky`. The worst comes first.
@@ -58,6 +60,7 @@ class Tile:
     It is small enough that we can keep one in memory for every cell.
     """
 
+    id: str
     slug: str
     suite: str
     axes: Mapping[str, str]
@@ -69,12 +72,14 @@ class Tile:
     judged: tuple[str, ...]
     evidence: str
     statuses: Mapping[CaseStatus, int]
+    trips: tuple[Trip, ...]
 
     @classmethod
     def of(cls, standing: Standing) -> Tile:
         record = standing.shown_record
         judged = record.evidence if record else ()
         return cls(
+            id=standing.id,
             slug=standing.slug,
             suite=standing.suite,
             axes=standing.axes,
@@ -84,6 +89,7 @@ class Tile:
             judged=tuple(evidence.axis for evidence in judged),
             evidence="; ".join(evidence.summary for evidence in judged if evidence.summary),
             statuses=Counter(map(attrgetter("status"), all_cases(record) if record else ())),
+            trips=tuple(trip for evidence in judged for trip in evidence.trips[:MOST_LISTED]),
         )
 
     @property
@@ -108,15 +114,22 @@ class Overview:
     tiles: Sequence[Tile]
     decision: Decision
     with_missing: bool
+    coverage: Tables
+    needs: Sequence[SuiteNeeds]
 
     @cached_property
-    def tally(self) -> dict[str, int]:
+    def tally(self) -> dict[str, str]:
+        """Return the count of each look in words, such as `3 failed (1 waived)`."""
         counts = Counter(tile.look for tile in self.tiles)
-        return {look: counts[look] for look in LOOKS if look in counts}
+        waived = Counter(tile.look for tile in self.tiles if tile.waived)
+        words = {look: f"{counts[look]:,} {look}" for look in LOOKS if look in counts}
+        for look, count in waived.items():
+            words[look] += f" ({count:,} waived)"
+        return words
 
     @property
     def headline(self) -> str:
-        tally = ", ".join(f"{count:,} {look}" for look, count in self.tally.items())
+        tally = ", ".join(self.tally.values())
         return f"{counted(len(self.tiles), 'cell')}: {tally}" if tally else "No cells"
 
     @property

@@ -8,12 +8,13 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from orchestrator.gate.coverage import Tables
+from orchestrator.gate.decision import Blocker
 from orchestrator.gate.standing import Standing, State
 from orchestrator.model import Case, CaseStatus, Evidence, Record
 from orchestrator.reports.coverage_data import coverage_data
@@ -21,11 +22,14 @@ from orchestrator.reports.overview import LOOKS, Overview, Table, Tile, all_case
 from orchestrator.reports.project import ProjectFacts, count_of, titles_of
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("parts.js", "tables.js", "coverage.js", "details.js", "attention.js", "main.js")
+_SCRIPTS = ("parts.js", "tables.js", "coverage.js", "source.js", "details.js", "attention.js", "main.js")
 _STYLES = ("page.css", "coverage.css")
 #: A larger page is slow to open, so once it has this size, the remaining cells get less detail.
 _FULL_DETAIL_BYTES = 12 << 20
 _LONGEST_NOTE = 200
+#: These blockers are about a suite, even where its only cell has the same name.
+_OF_A_SUITE = ("uncovered", "lost", "unchecked", "differs")
+_ACCEPT = "proofmatrix learn --accept"
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -50,11 +54,9 @@ class Page:
         digest = base64.b64encode(hashlib.sha256(self._script.encode()).digest()).decode()
         head = _asset("page.html").replace("SCRIPT_DIGEST", digest)
         self._size = out.write(head.replace("/* STYLE */", "".join(map(_asset, _STYLES))).encode())
-        self._coverage = Tables()
 
     def add(self, standing: Standing, tile: Tile) -> None:
         self._write_data("cell", _brief(standing, tile, self._project))
-        self._coverage.add(standing)
         if standing.record:
             lean = _LEAN_AND_GREEN if standing.state is State.PASSED else _LEAN
             details = _details(standing.record, _FULL if self._size < _FULL_DETAIL_BYTES else lean)
@@ -72,6 +74,7 @@ class Page:
             }
             for use in overview.decision.waivers
         ]
+        suites = {cell.suite for cell in self._project.cells.values()}
         data = {
             "project": self._project.name,
             "commit": self._project.commit,
@@ -81,10 +84,10 @@ class Page:
             "gate": overview.gate_line,
             "headline": overview.headline,
             "tally": overview.tally,
-            "blockers": [vars(each) | {"advice": each.advice} for each in overview.decision.blockers],
+            "blockers": [_blocker(each, suites, self._project.flags) for each in overview.decision.blockers],
             "waivers": waivers,
             "notes": overview.decision.notes,
-            "coverage": coverage_data(self._coverage),
+            "coverage": coverage_data(overview, self._project.sources),
             "tables": [_table(table, numbers) for table in overview.tables],
         }
         self._write_data("overview", data)
@@ -102,6 +105,25 @@ def _asset(name: str) -> str:
     return (_ASSETS / name).read_text(encoding="utf-8")
 
 
+def _blocker(blocker: Blocker, suites: Collection[str], flags: str) -> dict[str, Any]:
+    """Describe a blocker, with the commands that clear it. Where the remedy is an edit, they follow it."""
+    suite = blocker.subject if blocker.kind in _OF_A_SUITE else ""
+    is_command = blocker.remedy.startswith(("proofmatrix ", "rm "))
+    if is_command:
+        commands = [(f"To clear it: {blocker.advice}", blocker.remedy)]
+    elif suite in suites:
+        selection = f"{shlex.quote(suite)}{flags}"
+        commands = [("After the fix: ", f"proofmatrix run {selection}")]
+        if _ACCEPT in blocker.remedy:
+            commands.append(("Or, to accept it: ", f"{_ACCEPT} {selection}"))
+    elif _ACCEPT in blocker.remedy:
+        commands = [("To accept it: ", f"{_ACCEPT}{flags}")]
+    else:
+        commands = [("Then: " if blocker.kind in ("expired", "empty") else "", f"proofmatrix gate{flags}")]
+    edit = "" if is_command else blocker.remedy
+    return {**vars(blocker), "suite": suite, "edit": edit, "commands": commands}
+
+
 def _brief(standing: Standing, tile: Tile, project: ProjectFacts) -> dict[str, Any]:
     record, cell = standing.shown_record, project.cells.get(standing.id)
     brief = {
@@ -115,6 +137,7 @@ def _brief(standing: Standing, tile: Tile, project: ProjectFacts) -> dict[str, A
         "command": standing.command if standing.planned else "",
         "outside": standing.id in project.outside_the_gate,
         "run": cell and (cell.settings.run or "").strip(),
+        "env": cell and dict(cell.settings.env),
         "titles": cell and titles_of(cell),
         "evidence": tile.evidence,
         "cases": tile.cases,

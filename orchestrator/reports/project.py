@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.axes import BUILT_IN
 from orchestrator.axes.abilities import Describes
+from orchestrator.gate.coverage import Tables
+from orchestrator.gate.needs import SuiteNeeds
 from orchestrator.model import Cell, Evidence
+from orchestrator.reports.sources import Sources
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +24,13 @@ class ProjectFacts:
     outside_the_gate: Collection[str] = ()
     #: The results folder in which the page lies, so that it can link to the logs there.
     results: Path | None = None
+    sources: Sources | None = None
+    #: It returns what the gate asks of each suite, and marks the rows that the lock accepts.
+    needs: Callable[[Tables], Sequence[SuiteNeeds]] = field(default=lambda tables: ())
+    #: It is empty while the project has no lock.
+    lock_name: str = ""
+    #: What a command needs in order to find the matrix and the results.
+    flags: str = ""
 
 
 def titles_of(cell: Cell) -> dict[str, str]:

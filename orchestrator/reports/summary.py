@@ -1,4 +1,4 @@
-"""Write `summary.md`, with failures first and then the grid, within GitHub's limit for a step summary."""
+"""Write `summary.md`, with changes and failures first, within GitHub's limit for a step summary."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import BinaryIO
 
 from orchestrator.gate.standing import FLAKY, Standing, State
+from orchestrator.reports.lock_changes import lock_changes
 from orchestrator.reports.overview import (
     LOOKS,
     Overview,
@@ -25,6 +26,7 @@ _WAIVERS_BYTES = 100_000
 _NOT_GREEN_BYTES = 400_000
 _TOTAL_BYTES = 1_000_000
 
+_MOST_CHANGES = 30
 _MOST_CASES = 10
 _MOST_LINES = 20
 _LONGEST_LINE = 300
@@ -45,8 +47,8 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=ww
 
 
 class Summary:
-    def __init__(self, out: BinaryIO) -> None:
-        self._out = out
+    def __init__(self, out: BinaryIO, lock_name: str) -> None:
+        self._out, self._lock_name = out, lock_name
         self._not_green: dict[str, list[str]] = {look: [] for look in LOOKS}
         self._sizes = dict.fromkeys(LOOKS, 0)
         self._not_green_count = 0
@@ -64,6 +66,7 @@ class Summary:
         blockers, waivers = list(_blockers(overview)), list(_waivers(overview))
         not_green = (entry for look in LOOKS for entry in self._not_green[look])
         text = f"# {overview.gate_line}\n\n{overview.headline}.\n"
+        text += self._changes(overview)
         text += _section("Not green", not_green, self._not_green_count, "cell", _NOT_GREEN_BYTES)
         text += _section("Other blockers", blockers, len(blockers), "blocker", _BLOCKERS_BYTES)
         text += _section("Waivers", waivers, len(waivers), "waiver", _WAIVERS_BYTES)
@@ -72,6 +75,16 @@ class Summary:
         room = _TOTAL_BYTES - len(text.encode())
         text += _section("Cells", rows, sum(len(table.rows) for table in tables), "row", room)
         self._out.write(text.encode())
+
+    def _changes(self, overview: Overview) -> str:
+        changes = lock_changes(overview.needs)
+        if not self._lock_name:
+            return "\nThere is no lock to compare with. `proofmatrix learn` writes one.\n" if changes else ""
+        lines = [f"- {_inline(change)}" for change in changes[:_MOST_CHANGES]]
+        if rest := changes[_MOST_CHANGES:]:
+            lines.append(f"- and {len(rest):,} more")
+        text = "\n".join(lines) or "The fresh records show no change."
+        return f"\n## Changes against {_inline(self._lock_name)}\n\n{text}\n"
 
 
 def _section(title: str, entries: Iterable[str], total: int, noun: str, room: int) -> str:

@@ -15,7 +15,6 @@ from orchestrator.running.digests import digests_of, unwritten
 from orchestrator.runtimes.workspace import Workspace
 from orchestrator.testreports import drivers
 
-_TESTS_PASSED = "the tests passed, but "
 _CHECK_FILTER = "check the filter and the folder that `run` gives to the test driver"
 _USE_STEPS = (
     'make `run` a list, as in ["DRIVER", "LATER COMMAND"], in which each test driver is the last command '
@@ -67,9 +66,10 @@ def judge(cell: Cell, plan: Plan, outcome: Outcome, evidence: Sequence[Evidence]
     if not plan.args:
         doubts += unwritten(cell.settings.same, digests)
     unproven = of_axes(Verdict.UNPROVEN)
-    if unproven and plan.run and not doubts and not unproven[0].startswith(_TESTS_PASSED):
+    lead = "the tests passed, but " if cell.settings.junit else "the command exited with 0, but "
+    if unproven and plan.run and not doubts and not unproven[0].startswith(lead):
         # An axis cannot say this itself, since it does not see the test reports.
-        unproven[0] = _TESTS_PASSED + unproven[0]
+        unproven[0] = lead + unproven[0]
     findings = {
         Verdict.ERROR: of_axes(Verdict.ERROR),
         Verdict.UNAVAILABLE: of_axes(Verdict.UNAVAILABLE),
@@ -116,7 +116,7 @@ def with_absent_inputs(judgement: Judgement, absent: Sequence[Absent]) -> Judgem
     hint = f'run `{absent[0].command}`, or leave it out with "!{absent[0].path}" in `inputs`'
     if judgement.verdict is Verdict.FAILED:
         return replace(judgement, reason=f"{judgement.reason}\nhint: {cause}: {hint}")
-    return replace(judgement, verdict=Verdict.UNPROVEN, reason=f"{_TESTS_PASSED}{cause}\nhint: {hint}")
+    return replace(judgement, verdict=Verdict.UNPROVEN, reason=f"nothing failed, but {cause}\nhint: {hint}")
 
 
 def describe_ending(status: int | None, timeout: float) -> str:

@@ -114,7 +114,7 @@ def test_on_bochs_a_driver_that_drops_our_tunables_does_not_let_libc_pass(tier_p
     tier_project.run(expect=1)
     verdict, reason = tier_project.verdict("s-hsw")
     assert verdict == "unproven"
-    assert reason.startswith("the tests passed, but t started without GLIBC_TUNABLES")
+    assert reason.startswith("the command exited with 0, but t started without GLIBC_TUNABLES")
 
 
 def test_a_native_driver_adds_up_its_launches_and_records_what_must_be_covered(tier_project):

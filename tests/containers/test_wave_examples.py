@@ -93,7 +93,7 @@ def test_ggml_without_its_variable_exits_0_and_is_unproven(project):
     assert [case["status"] for case in project.record("ggml-32")["cases"]] == ["passed"]
     verdict, reason = project.verdict("ggml-32")
     assert verdict == "unproven"
-    assert reason.startswith("the tests passed, but no compute dispatch was submitted")
+    assert reason.startswith("the command exited with 0, but no compute dispatch was submitted")
 
 
 def test_ggml_failures_become_failing_cases(project):

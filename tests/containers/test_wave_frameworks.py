@@ -43,5 +43,5 @@ def test_a_program_that_opens_the_driver_itself_is_named(ran):
     verdict, reason = ran.verdict("ncnn-alone-32")
     assert verdict == "unproven"
     assert reason.startswith(
-        "the tests passed, but python3 used the driver without proofmatrix's Vulkan layer"
+        "the command exited with 0, but python3 used the driver without proofmatrix's Vulkan layer"
     )

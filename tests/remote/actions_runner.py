@@ -74,13 +74,18 @@ class Runner:
         self.caches.mkdir()
 
     def cells(self):
-        """Run the plan, and each job of its matrix."""
+        """Run the plan, and the jobs of the tools, and those of the cells."""
         plan = self.job("plan")
         assert plan.passed, plan.console
         needs = {"plan": {"outputs": plan.outputs}}
-        matrix = self.workflow["jobs"]["cells"]["strategy"]["matrix"]
+        self.tools = self._each_of("tools", needs)
+        assert all(job.passed for job in self.tools), [job.console for job in self.tools]
+        return self._each_of("cells", needs)
+
+    def _each_of(self, name, needs):
+        matrix = self.workflow["jobs"][name]["strategy"]["matrix"]
         entries = evaluate(_EXPRESSION.fullmatch(matrix)[1], {"needs": needs})["include"]
-        return [self.job("cells", matrix=entry) for entry in entries]
+        return [self.job(name, matrix=entry) for entry in entries]
 
     def job(self, name, *, needs_passed=True, **context):
         """In a clone of its own. None where GitHub would skip it."""
@@ -151,11 +156,12 @@ class Runner:
     def _setup_python(self, run, python_version):
         """The tests' own Python stands in."""
 
-    def _cache_restore(self, run, path, key, restore_keys):
-        near = [cache for cache in self.caches.iterdir() if cache.name.startswith(restore_keys)]
+    def _cache_restore(self, run, path, key, restore_keys="", lookup_only=""):
+        near = [cache for cache in self.caches.iterdir() if cache.name.startswith(restore_keys or key)]
         if near:
             found = self.caches / key if self.caches / key in near else near[0]
-            shutil.copytree(found, self._at_home(path))
+            if not lookup_only:
+                shutil.copytree(found, self._at_home(path), dirs_exist_ok=True)
             (run.folder / "output").write_text(f"cache-hit={str(found.name == key).lower()}\n")
 
     def _cache_save(self, run, path, key):
@@ -164,7 +170,7 @@ class Runner:
     def _at_home(self, path):
         return re.sub("^~", self.env["HOME"], path)
 
-    def _upload_artifact(self, run, name, path, if_no_files_found="warn", overwrite=""):
+    def _upload_artifact(self, run, name, path, retention_days, if_no_files_found="warn", overwrite=""):
         source, target = Path(path), self.artifacts / name
         files = [source] if source.is_file() else [p for p in source.glob("[!.]*") if p.is_file()]
         if not files:

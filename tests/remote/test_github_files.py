@@ -108,8 +108,8 @@ def test_every_job_checks_out_and_gets_its_python_as_the_table_says():
         return [s["with"] for job in jobs.values() for s in job["steps"] if action in s.get("uses", "")]
 
     wanted = {"lfs": True, "submodules": True, "token": "${{ secrets.READER }}", "persist-credentials": False}
-    assert inputs(THOUSAND, "checkout") == [wanted] * 3
-    assert inputs(THOUSAND, "setup-python") == [{"python-version": "3.12"}] * 3
+    assert inputs(THOUSAND, "checkout") == [wanted] * 4
+    assert inputs(THOUSAND, "setup-python") == [{"python-version": "3.12"}] * 4
     assert inputs(SMALL + 'install = "true"\npython = false', "setup-python") == []
 
 
@@ -155,8 +155,22 @@ def test_a_job_has_one_image_build_and_runner():
         ("gpu(32, gcc)", 1, "big-gpu"),
         ("other", 1, "ubuntu-latest"),
     ]
+    of_tools = job_matrix(jobs_of(text), for_tools=True)["include"]
+    assert [(job["job"], *job["runs_on"]) for job in of_tools] == [(1, "ubuntu-latest"), (3, "big-gpu")]
     assert [len(job.cells) for job in jobs_of(text, 5)] == [3, 2, 2, 1, 1]
     assert [len(job.cells) for job in jobs_of(text, 999)] == [1] * 9
+
+
+def test_a_push_runs_once_and_every_job_and_artifact_has_a_limit():
+    text = SMALL + 'install = "true"\nbranches = "trunk"'
+    workflow = yaml.safe_load(Workflow(load_matrix(Path("/nowhere/matrix.toml"), text), "").text())
+    # YAML 1.1 reads the key `on` as true.
+    assert workflow[True] == {"push": {"branches": ["trunk"], "tags": ["**"]}, "pull_request": None}
+    assert workflow["concurrency"]["cancel-in-progress"] and "github.ref" in workflow["concurrency"]["group"]
+    assert all(job["timeout-minutes"] for job in workflow["jobs"].values())
+    steps = [step for job in workflow["jobs"].values() for step in job["steps"]]
+    assert [step["with"]["retention-days"] for step in steps if "upload" in step.get("uses", "")] == [7, 30]
+    assert [job.minutes for job in jobs_of('suite.s = { run = ":", timeout = "10m", retries = 1 }')] == [90]
 
 
 def test_our_own_workflow_is_up_to_date(host_project):
@@ -187,6 +201,7 @@ def test_a_file_of_the_users_is_not_overwritten(host_project):
         ('on = "pul_request"', "did you mean pull_request"),
         ('on = "schedule"', "workflow_call"),
         ('on.push.branches = ["main"]', "workflow_call"),
+        ("branches = []", "one or more"),
         ("on = []", "one or more"),
         ('runs-on = "x"', "did you mean runs_on"),
         ("runs_on = []", "needs a label"),

@@ -208,6 +208,14 @@ def test_tools_are_cached_but_never_a_supplied_kit(docker_project, engine, tmp_p
     saved.write_bytes(b"cut off")
     assert fill_a_bare_engine() != built and saved.stat().st_size > 1000
 
+    # What the job of the tools saved is loaded, and not built again, by a job of cells.
+    shared = tmp_path / "shared"
+    image_cache.ImageCache(cells, Progress(), files, only_tools=True).fill(shared)
+    (image,) = engine.images.list(f"proofmatrix/tool-{name}")
+    engine.images.remove(image.id)
+    shutil.copytree(shared, folder, dirs_exist_ok=True)
+    assert fill_a_bare_engine() == image.id
+
     before = image_cache.ImageCache(cells, Progress(), files).keys()
     docker_project.write(f"tools/{name}/patch", "new")
     assert image_cache.ImageCache(cells, Progress(), files).keys()["tools"] != before["tools"]

@@ -67,7 +67,8 @@ def test_a_real_run_from_the_command_to_the_page(page, host_project):
     host_project.matrix("axes.n = [1, 2, 3]\n[suite.s]\nover = 'n'\nrun = 'sh t.sh'")
     host_project.run("n=1", "n=2", expect=1)
     page.goto((host_project.results / "report.html").as_uri())
-    assert tiles(page) == ["s(1): passed", "s(2): failed"]
+    assert tiles(page) == ["s(1): passed", "s(2): failed", "s(3): missing"]
+    assert page.inner_text("#headline") == "3 cells: 1 failed, 1 missing, 1 passed"
     assert page.inner_text("h1") == "✗ The gate is blocked: 1 cell failed, 1 cell is missing"
     page.get_by_label("s(2): failed").click()
     assert page.inner_text(".log") == r"<script>alert(1)</script> \x1b[1m \xff"
@@ -166,9 +167,10 @@ def test_an_axiss_cases_against_its_values(page, show):
     show([target("1.0+INT", refused, FAIL), target("1.0+FP", model)])
     assert rows(page, ".checks") == [
         ["input", "1.0+INT", "1.0+FP"],
-        ["a.mlir", "✓ refused, as expected", "✓ passed"],
+        ["a.mlir", "✓ refused, as expected", "✓ accepted"],
         ["f", "✗ failed", ""],
     ]
+    assert page.locator(".checks small").all_inner_texts() == ["needs bf16"]
 
 
 @pytest.mark.parametrize(
@@ -213,10 +215,12 @@ def test_waivers_and_the_gates_own_blockers_show(page, show):
     assert tiles(page) == ["gemm(spr): failed, waived"]
     assert "tier=spr, until 2030-01-31: a known fault. It waives gemm(spr)." in page.inner_text("main")
     assert page.locator(".blockers p").all_inner_texts() == [
-        "tier=hsw",
+        "tier=hswShow the waivers",
         "its waiver ended",
         "To clear it: remove it",
+        "Then: proofmatrix gate",
     ]
+    assert page.inner_text("#headline") == "1 cell: 1 failed (1 waived)"
 
 
 def test_hostile_text_stays_text(page, show):

@@ -41,7 +41,7 @@ def test_a_run_on_a_pointer_of_lfs_is_unproven(host_project):
     host_project.write("sample-pointer.txt", POINTER)
     host_project.matrix("defaults.run = 'true'\n[suite.all]\n[suite.without]\ninputs = ['!*.bin']")
     host_project.run(expect=1)
-    assert host_project.verdict("all")[1].startswith("the tests passed, but model.bin is only a Git LFS")
+    assert host_project.verdict("all")[1].startswith("nothing failed, but model.bin is only a Git LFS")
     assert host_project.verdict("without") == ("passed", "")
 
 

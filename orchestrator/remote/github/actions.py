@@ -8,6 +8,8 @@ from pathlib import Path
 
 from orchestrator.errors import BrokenError
 from orchestrator.gate.decision import Blocker
+from orchestrator.matrix import Matrix
+from orchestrator.reports.faults import Fault
 from orchestrator.support.text import inert
 
 #: GitHub shows no more annotations than this for one step.
@@ -15,6 +17,11 @@ _MOST_ANNOTATIONS = 10
 _LONGEST_REASON = 2000
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+def repository_of(matrix: Matrix) -> Path:
+    folders = (matrix.root, *matrix.root.parents)
+    return next((folder for folder in folders if (folder / ".git").exists()), matrix.root)
 
 
 def set_outputs(outputs: Mapping[str, str]) -> None:
@@ -27,19 +34,27 @@ def add_to_summary(markdown: Path) -> None:
     _append("GITHUB_STEP_SUMMARY", markdown.read_bytes())
 
 
-def error_lines(blockers: Sequence[Blocker]) -> Iterator[str]:
+def error_lines(
+    blockers: Sequence[Blocker], faults: Sequence[Fault] = (), folder: Path = Path()
+) -> Iterator[str]:
+    """Yield the annotations. `folder` leads from the top of the repository to the faults' paths."""
+    lines = []
+    for fault in faults:
+        place = {"file": (folder / fault.path).as_posix(), "line": str(fault.line)}
+        lines.append(_error(fault.reason[:_LONGEST_REASON], **place, title=fault.title))
     # Failures come first, since they tell the reader more than the cells that a lost job left missing.
-    ordered = sorted(blockers, key=lambda blocker: blocker.kind in ("missing", "stale"))
-    shown = ordered if len(ordered) <= _MOST_ANNOTATIONS else ordered[: _MOST_ANNOTATIONS - 1]
-    for blocker in shown:
+    for blocker in sorted(blockers, key=lambda blocker: blocker.kind in ("missing", "stale")):
         message = f"{blocker.reason[:_LONGEST_REASON]}\nto clear: {blocker.remedy}"
-        yield _error(f"{blocker.subject}: {blocker.kind}", message)
-    if more := len(ordered) - len(shown):
-        yield _error(f"{more} more block the gate", "the summary and this step's log list them")
+        lines.append(_error(message, title=f"{blocker.subject}: {blocker.kind}"))
+    shown = lines if len(lines) <= _MOST_ANNOTATIONS else lines[: _MOST_ANNOTATIONS - 1]
+    yield from shown
+    if more := len(lines) - len(shown):
+        yield _error("the summary and this step's log list them", title=f"{more} more block the gate")
 
 
-def _error(title: str, message: str) -> str:
-    return f"::error title={inert(title).translate(_IN_PROPERTY)}::{inert(message).translate(_IN_MESSAGE)}"
+def _error(message: str, **properties: str) -> str:
+    stated = ",".join(f"{name}={inert(text).translate(_IN_PROPERTY)}" for name, text in properties.items())
+    return f"::error {stated}::{inert(message).translate(_IN_MESSAGE)}"
 
 
 def _append(variable: str, content: bytes) -> None:

@@ -34,12 +34,20 @@ _PUBLIC = {
 
 class ImageCache:
     def __init__(
-        self, cells: Sequence[Cell], progress: Progress, project: Project, private: Collection[str] = ()
+        self,
+        cells: Sequence[Cell],
+        progress: Progress,
+        project: Project,
+        private: Collection[str] = (),
+        *,
+        only_tools: bool = False,
     ) -> None:
         """`private` is the value of `cache_private`."""
         self._runtime, self._progress = DockerRuntime(), progress
-        bases = dict(self._usable(cells, project))
-        self._tools = shareable_tools(bases)
+        images = planned_images(cells, self._runtime, project)
+        # Finding out whether an image is usable pulls its base, which the tools do not need.
+        bases = {} if only_tools else dict(self._usable(images))
+        self._tools = shareable_tools(images if only_tools else bases)
         self._layers: dict[Image, str] = {}
         self._withheld: set[str] = set()
         for image, base in bases.items():
@@ -81,9 +89,9 @@ class ImageCache:
                 f"cannot keep images in {folder}: {error}", "check the free disk space"
             ) from error
 
-    def _usable(self, cells: Sequence[Cell], project: Project) -> Iterator[tuple[Image, str]]:
+    def _usable(self, images: Sequence[Image]) -> Iterator[tuple[Image, str]]:
         """Yield each image that this machine can run, with a text that changes with its base."""
-        for image in planned_images(cells, self._runtime, project):
+        for image in images:
             with suppress(UnavailableError):
                 yield image, self._identity_of_base(image)
 

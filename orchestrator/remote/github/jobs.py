@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,16 +14,27 @@ from orchestrator.matrix.github_table import Labels
 from orchestrator.model import Cell
 from orchestrator.remote.shards import build_variants, load, pack, shared_work, split, weigh
 from orchestrator.results.durations import read_durations
+from orchestrator.units import MUST_CATCH
 
 #: GitHub allows no more jobs in one matrix.
 MOST_JOBS = 256
 _LONGEST_NAME = 80
+#: GitHub's own limit for a job, and the time that we allow for making its images.
+_MOST_MINUTES, _IMAGE_MINUTES = 360, 60
 
 
 @dataclass(frozen=True)
 class Job:
     runs_on: Labels
     cells: Sequence[Cell]
+
+    @property
+    def minutes(self) -> int:
+        """Return a time limit that leaves each cell's build and each of its tries their own `timeout`."""
+        if any(cell.settings.options.get(MUST_CATCH) for cell in self.cells):
+            return _MOST_MINUTES
+        seconds = sum(cell.settings.timeout * (2 + cell.settings.retries) for cell in self.cells)
+        return math.ceil(min(_IMAGE_MINUTES + seconds / 60, _MOST_MINUTES))
 
     @property
     def name(self) -> str:
@@ -76,14 +88,24 @@ def cells_of_job(matrix: Matrix, cells: Sequence[Cell], number: int, count: int)
     return [cell for cell in cells if cell in chosen]
 
 
-def job_matrix(jobs: Sequence[Job]) -> dict[str, list[dict[str, object]]]:
-    """Return the matrix for `fromJSON`. It lists no cells, since they would outgrow a job's outputs."""
-    return {
-        "include": [
-            {"job": n, "jobs": len(jobs), "name": job.name, "cells": len(job.cells), "runs_on": job.runs_on}
-            for n, job in enumerate(jobs, 1)
-        ]
-    }
+def job_matrix(jobs: Sequence[Job], *, for_tools: bool = False) -> dict[str, list[dict[str, object]]]:
+    """Return the matrix for `fromJSON`. It lists no cells, since they would outgrow a job's outputs.
+
+    With `for_tools`, it has only the first job of each runner.
+    """
+    include: list[dict[str, object]] = []
+    runners = set()
+    for number, job in enumerate(jobs, 1):
+        if not (for_tools and job.runs_on in runners):
+            about = {
+                "name": job.name,
+                "cells": len(job.cells),
+                "runs_on": job.runs_on,
+                "minutes": job.minutes,
+            }
+            include.append({"job": number, "jobs": len(jobs), **about})
+        runners.add(job.runs_on)
+    return {"include": include}
 
 
 def _share_out(demands: Sequence[tuple[int, int]], wanted: int) -> list[int]:

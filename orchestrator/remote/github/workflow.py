@@ -12,7 +12,8 @@ import jinja2
 
 from orchestrator.errors import BrokenError, UsageError
 from orchestrator.matrix import Matrix
-from orchestrator.matrix.github_table import INSTALL_HINT, Step
+from orchestrator.matrix.github_table import INSTALL_HINT, GitHubRules, Step
+from orchestrator.remote.github.actions import repository_of
 from orchestrator.support.cache import content_key
 from orchestrator.support.files import replace_file
 from orchestrator.support.text import text_of
@@ -29,8 +30,7 @@ class Workflow:
     def __init__(self, matrix: Matrix, flags: str) -> None:
         """Find the workflow's path. `flags` are the options that the workflow passes to `github matrix`."""
         self._matrix, self._flags = matrix, flags
-        folders = (matrix.root, *matrix.root.parents)
-        top = next((folder for folder in folders if (folder / ".git").exists()), matrix.root)
+        top = repository_of(matrix)
         self._file = matrix.path.relative_to(top).as_posix()
         self._name = _name(self._file)
         self.path = top / ".github" / "workflows" / f"{self._name}.yml"
@@ -61,6 +61,7 @@ class Workflow:
             file=self._file,
             flags=f" {self._flags}".rstrip(),
             rules=rules,
+            triggers=_triggers(rules),
             keeps_folders=any(cell.settings.keep for cell in self._matrix.cells),
             artifact=f"job-{content_key(self._file)[:6]}",
         )
@@ -92,6 +93,13 @@ class Workflow:
             raise UsageError(
                 f"cannot read {self.path}: {error.strerror}", "make it a readable file, or remove it"
             ) from None
+
+
+def _triggers(rules: GitHubRules) -> object:
+    """Return the value of `on`. A push to a pull request is both events, and should run once."""
+    if not {"push", "pull_request"} <= set(rules.on):
+        return rules.on
+    return {**dict.fromkeys(rules.on), "push": {"branches": rules.branches, "tags": ["**"]}}
 
 
 def _name(file: str) -> str:

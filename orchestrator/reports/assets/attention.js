@@ -22,14 +22,33 @@ function whatRan(cell) {
   return cell.run && el("p", { class: "quiet" }, names, "It ran ", el("code", {}, cell.run));
 }
 
-function blockerItem({ kind, subject, reason, advice = "", remedy, cell }) {
-  const isCommand = /^(proofmatrix|rm) /.test(remedy);
+// Returns the button that leads to the table in which the blocker shows. It narrows the page to the suite.
+function tableLink({ kind, suite, cell }) {
+  const units = kind !== "differs" && overview.coverage.tables.find((each) => each.suite === suite);
+  function click() {
+    const name = suite || cell?.suite;
+    if (units) unitSearches.set(`${suite} ${units.axis}`, hasUnit(units, kind) ? kind : "");
+    setFilter(name ? `suite=${name}` : "");
+    let card = document.querySelector(units ? ".units" : ".cells");
+    if (kind === "expired") card = document.querySelector(".waivers");
+    else if (kind === "uncovered" && !units) card = document.querySelector(".features") ?? card;
+    card?.setAttribute("tabindex", -1);
+    card?.focus({ preventScroll: true });
+    card?.scrollIntoView();
+  }
+  const words = kind === "expired" ? "Show the waivers" : `Show its ${units ? `${units.noun}s` : "table"}`;
+  return kind !== "empty" && el("button", { class: "link", type: "button", click }, words);
+}
+
+function blockerItem(blocker) {
+  const { kind, subject, reason, edit, commands, cell } = blocker;
   return item(
     badge(kind in SIGNS ? kind : "failed", kind),
-    cell ? cellLink(cell) : el("b", {}, subject),
+    [cell ? cellLink(cell) : el("b", {}, subject), el("span", { class: "to-table" }, tableLink(blocker))],
     cause(reason),
     kind === "unproven" && cell && whatRan(cell),
-    el("p", {}, quiet(`To clear it: ${advice}`), isCommand ? el("code", { class: "remedy" }, remedy) : remedy),
+    edit && el("p", {}, quiet("To clear it: "), edit),
+    commands.map(([lead, text]) => el("p", {}, quiet(lead), el("code", { class: "remedy" }, text))),
   );
 }
 
@@ -52,12 +71,15 @@ function worstFirst(items, lookOf) {
   return items.toSorted((a, b) => rank(a) - rank(b));
 }
 
-// A blocker that has no cell on this page, such as a missing one, is matched by its own words.
+// A blocker that has no cell is matched by its own words, or by the cells of its suite.
 function matchingBlockers(shown, terms) {
-  const matches = ({ cell, kind, subject, reason }) =>
-    cell
-      ? shown.has(cell)
-      : !chosenLooks.size && terms.every((term) => `${kind} ${subject} ${reason}`.toLowerCase().includes(term));
+  const suites = new Set(Array.from(shown, (cell) => cell.suite));
+  function matches({ cell, suite, kind, subject, reason }) {
+    if (cell) return shown.has(cell);
+    const words = `${kind} ${subject} ${reason}`.toLowerCase();
+    const isMet = (term) => words.includes(term) || term === `suite=${subject.toLowerCase()}`;
+    return !chosenLooks.size && (suites.has(suite) || terms.every(isMet));
+  }
   return overview.blockers.filter(matches);
 }
 

@@ -1,5 +1,5 @@
 
-// This dialog shows one cell in full, beside the grid.
+// This dialog shows one cell or one kernel in full, beside the grid.
 
 const dialog = document.querySelector("dialog");
 
@@ -8,52 +8,67 @@ function recordOf(cell) {
   return block.className === "details" ? JSON.parse(block.textContent) : null;
 }
 
-// An open cell is an entry in the browser's history, so that Back closes it.
+// What is open is an entry in the browser's history, so that Back closes it.
+function pushAddress(address) {
+  history.pushState("opened", "", `#${encodeURIComponent(address.toWellFormed()).replace(/%2[BF]/g, decodeURIComponent)}`);
+}
+
 function openCell(cell) {
-  history.pushState("opened", "", `#${encodeURIComponent(cell.slug.toWellFormed()).replaceAll("%2B", "+")}`);
+  pushAddress(cell.slug);
   showCell(cell);
 }
 
-function linkedCell() {
+// Returns the function that shows what the address names, if it names anything.
+function linked() {
+  let address;
   try {
-    const slug = decodeURIComponent(location.hash.slice(1));
-    return cells.find((cell) => cell.slug.toWellFormed() === slug);
+    address = decodeURIComponent(location.hash.slice(1));
   } catch {
     // Somebody has typed a % that starts no escape.
     return undefined;
   }
+  const cell = cells.find((each) => each.slug.toWellFormed() === address);
+  if (cell) return () => showCell(cell);
+  for (const units of address ? overview.coverage.tables : []) {
+    const row = units.rows.find((each) => unitAddress(units, each).toWellFormed() === address);
+    if (row) return () => showUnit(units, row);
+  }
+  return undefined;
 }
 
 function followAddress() {
-  const cell = linkedCell();
-  if (cell) showCell(cell);
+  const show = linked();
+  if (show) show();
   else dialog.close();
 }
 
 function leaveAddress() {
-  if (dialog.open || !linkedCell()) return;
-  // Somebody who came by a link to the cell has no entry of this page to go back to.
+  if (dialog.open || !linked()) return;
+  // Somebody who came by a link has no entry of this page to go back to.
   if (history.state === "opened") history.back();
   else history.replaceState(null, "", location.href.split("#")[0]);
 }
 
+function showPanel(title, subtitle, parts) {
+  const close = el("button", { type: "button", click: () => dialog.close() }, "Close");
+  const head = el("header", {}, el("div", {}, el("h2", { id: "opened" }, title), el("p", {}, subtitle)), close);
+  dialog.replaceChildren(el("div", {}, head, parts));
+  if (!dialog.open) dialog.showModal();
+  dialog.scrollTop = 0;
+}
+
 function showCell(cell) {
   const record = recordOf(cell);
-  const close = el("button", { type: "button", click: () => dialog.close() }, "Close");
   const titles = Object.entries(cell.titles ?? {}).map(([axis, title]) => quiet(` · ${cell.axes[axis]} is ${title}`));
   const again = cell.blocker?.remedy ?? cell.command;
-  const content = el(
-    "div", {},
-    el("header", {}, el("div", {}, el("h2", { id: "opened" }, cell.id), el("p", {}, verdictOf(cell), titles)), close),
+  showPanel(cell.id, [verdictOf(cell), titles], [
     cell.reason && el("pre", {}, cell.reason),
     cell.waiver && el("p", {}, `Waived ${cell.waiver}`),
     cell.run && [el("h3", {}, "Its run command"), el("pre", { class: "run" }, cell.run)],
+    cell.env && [el("h3", {}, "Its env"), pairs(Object.entries(cell.env))],
     again && [el("h3", {}, "To run it again"), command(again)],
     record && el("div", { class: cell.fresh ? "" : "outdated" }, recordParts(cell, record)),
-  );
-  dialog.replaceChildren(content);
-  if (!dialog.open) dialog.showModal();
-  dialog.scrollTop = 0;
+  ]);
 }
 
 function command(text) {
@@ -73,7 +88,7 @@ function recordParts(cell, record) {
   return [
     !cell.fresh && el("h3", {}, "What follows is from a stale or damaged record, which does not count"),
     record.lean && el("p", { class: "quiet" }, `This cell is shortened to keep the page small. The rest is in ${whole}.`),
-    record.evidence.map(evidenceParts),
+    record.evidence.map((evidence) => evidenceParts(cell, evidence)),
     record.total > 0 && caseParts(cell, record),
     logParts(cell, record),
     el("h3", {}, "What produced this record"),
@@ -95,12 +110,12 @@ function pairs(entries) {
   return entries.length > 0 && el("dl", {}, entries.map(([name, value]) => [el("dt", {}, name), el("dd", {}, text(value))]));
 }
 
-function evidenceParts(evidence) {
+function evidenceParts(cell, evidence) {
   const counts = Object.entries(evidence.counts).sort((a, b) => b[1] - a[1]);
   return [
     el("h3", {}, `Evidence on the ${evidence.axis} axis `, badge(evidence.verdict)),
     evidence.summary && el("p", {}, evidence.summary),
-    evidence.reason && el("pre", {}, evidence.reason),
+    evidence.reason && !cell.reason?.includes(evidence.reason) && el("pre", {}, evidence.reason),
     evidence.trips.map((report) => el("pre", { class: "trip" }, report)),
     pairs([...Object.entries(evidence.witnesses).map(([name, n]) => [`witness ${name}`, n]), ...Object.entries(evidence.facts)]),
     counts.length > 0 && el("details", {}, el("summary", {}, `Every count seen (${wholeNumber(counts.length)})`), pairs(counts)),
@@ -149,5 +164,8 @@ function folded(text) {
   return el("details", {}, el("summary", {}, text.split("\n")[0].slice(0, 100)), el("pre", {}, text));
 }
 
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
+// A selection that is dragged out of the panel also ends in a click on the backdrop.
+let pressed;
+dialog.addEventListener("pointerdown", (event) => (pressed = event.target));
+dialog.addEventListener("click", (event) => event.target === dialog && pressed === dialog && dialog.close());
 dialog.addEventListener("close", leaveAddress);

@@ -10,8 +10,7 @@ const chosenLooks = new Set();
 
 const cellsById = new Map(cells.map((cell) => [cell.id, cell]));
 for (const blocker of overview.blockers) {
-  // A suite with no axes has the name of its one cell, and what the suite leaves uncovered is not that cell's fault.
-  blocker.cell = blocker.kind !== "uncovered" && cellsById.get(blocker.subject);
+  blocker.cell = !blocker.suite && blocker.kind !== "expired" && cellsById.get(blocker.subject);
   if (blocker.cell) blocker.cell.blocker = blocker;
 }
 
@@ -33,10 +32,41 @@ function holds(cell, term) {
   return cell.caseWords.includes(term);
 }
 
+function hasFeature(cell, term) {
+  const names = (cell.judged ?? []).flatMap((judged) => [...Object.keys(judged.covered), ...judged.required]);
+  return names.some((name) => name.toLowerCase().includes(term));
+}
+
+// A term that names a kernel or shader selects its whole suite, since the cells that did not run it matter too.
+function cellsWith(term) {
+  const suites = new Set(overview.coverage.tables.filter((units) => hasUnit(units, term)).map((units) => units.suite));
+  return new Set(cells.filter((cell) => suites.has(cell.suite) || hasFeature(cell, term) || holds(cell, term)));
+}
+
+// A browser may refuse storage to a page that it reads from a file.
+function remembered(storage, key, value) {
+  try {
+    return value === undefined ? window[storage].getItem(key) : window[storage].setItem(key, value);
+  } catch {
+    return null;
+  }
+}
+
+function setFilter(text) {
+  filter.value = text;
+  draw();
+}
+
+// Returns the card that the filter's words point to, if that is not the first.
 function draw() {
+  remembered("sessionStorage", location.pathname, JSON.stringify([filter.value, ...chosenLooks]));
   const terms = termsOf(filter.value.replace(/(?<=\w)\s*=\s*(?=\w)/g, "="));
   const isChosen = (cell) => !chosenLooks.size || chosenLooks.has(cell.look);
-  const matching = cells.filter((cell) => isChosen(cell) && terms.every((term) => holds(cell, term)));
+  // A kernel's name may well hold a word such as `gemm` or `failed`, which is then meant for the cells.
+  const namesCells = (term) => cells.some((cell) => `${cell.id} ${verdictWords(cell)}`.toLowerCase().includes(term));
+  const aboutCode = terms.filter((term) => !term.includes("=") && !namesCells(term));
+  const found = new Map(aboutCode.map((term) => [term, cellsWith(term)]));
+  const matching = cells.filter((cell) => isChosen(cell) && terms.every((term) => found.get(term)?.has(cell) ?? holds(cell, term)));
   const shown = new Set(matching);
   const blockers = matchingBlockers(shown, terms);
   const isEmptied = cells.length > 0 && !matching.length && !blockers.length;
@@ -49,30 +79,42 @@ function draw() {
   main.replaceChildren(el("div", { class: "cards" }, cards));
   // The tables below cover whole suites, so that what the filter hides is not called "never ran".
   const suites = new Set(matching.map((cell) => cell.suite));
-  drawCoverage(main, overview.coverage, cells, suites);
+  drawCoverage(main, overview.coverage, cells, suites, aboutCode);
   const groups = evidenceGroups(cells.filter((cell) => suites.has(cell.suite)), overview.tables);
   const hasFeatures = (judged) => Object.keys(judged.covered).length || judged.uncovered.length || judged.required.length;
   drawEvidence(main, "What ran, and what never did", groups, hasFeatures, featureCard);
   drawEvidence(main, "Each input, on each value", groups, (judged) => judged.cases.length, caseCard);
   const counts = `${wholeNumber(matching.length)} of ${wholeNumber(cells.length)} cells`;
   document.getElementById("matches").textContent = matching.length === cells.length ? "" : counts;
+  const inUnits = overview.coverage.tables.find((units) => suites.has(units.suite) && aboutCode.some((term) => hasUnit(units, term)));
+  if (inUnits) return [...main.querySelectorAll(".units")].find((card) => card.dataset.suite === inUnits.suite);
+  return aboutCode.some((term) => matching.some((cell) => hasFeature(cell, term))) ? main.querySelector(".features") : null;
 }
 
-function lookButton([look, count]) {
+function drawAndScroll() {
+  const card = draw();
+  if (card) card.scrollIntoView();
+  else if (scrollY > 0) document.querySelector("main").scrollIntoView();
+}
+
+function lookButton([look, words]) {
   function click(event) {
     if (!chosenLooks.delete(look)) chosenLooks.add(look);
     event.currentTarget.setAttribute("aria-pressed", chosenLooks.has(look));
-    draw();
+    drawAndScroll();
   }
-  const attributes = { type: "button", "aria-pressed": false, "data-look": look, click };
-  return el("button", attributes, badge(look, `${wholeNumber(count)} ${look}`));
+  const attributes = { type: "button", "aria-pressed": chosenLooks.has(look), "data-look": look, click };
+  return el("button", attributes, badge(look, words));
 }
 
 function setTheme(isDark) {
   document.documentElement.dataset.theme = isDark ? "dark" : "light";
   const button = document.getElementById("theme");
   button.textContent = isDark ? "Light theme" : "Dark theme";
-  button.onclick = () => setTheme(!isDark);
+  button.onclick = () => {
+    remembered("localStorage", "proofmatrix-theme", isDark ? "light" : "dark");
+    setTheme(!isDark);
+  };
 }
 
 function focusFilter(event) {
@@ -83,8 +125,14 @@ function focusFilter(event) {
 
 function start() {
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
-  setTheme(prefersDark.matches);
+  function followTheme() {
+    const chosen = remembered("localStorage", "proofmatrix-theme");
+    setTheme(chosen ? chosen === "dark" : prefersDark.matches);
+  }
+  prefersDark.addEventListener("change", followTheme);
+  followTheme();
+  const [typed, ...looks] = JSON.parse(remembered("sessionStorage", location.pathname) ?? '[""]');
+  looks.filter((each) => each in overview.tally).forEach((each) => chosenLooks.add(each));
   const look = overview.passes ? "passed" : "failed";
   const gate = document.getElementById("gate");
   gate.dataset.look = look;
@@ -95,10 +143,13 @@ function start() {
   document.getElementById("project").append(el("span", {}, [overview.project, commit, date].filter(Boolean).join(" · ")));
   document.getElementById("headline").textContent = overview.headline;
   document.getElementById("looks").append(...Object.entries(overview.tally).map(lookButton));
-  filter.addEventListener("input", draw);
+  filter.addEventListener("input", drawAndScroll);
+  addEventListener("focusin", keepInSight);
+  const tools = document.getElementById("tools");
+  new ResizeObserver(() => document.documentElement.style.setProperty("--tools", `${tools.offsetHeight}px`)).observe(tools);
   addEventListener("keydown", focusFilter);
   addEventListener("popstate", followAddress);
-  draw();
+  setFilter(typed);
   followAddress();
 }
 

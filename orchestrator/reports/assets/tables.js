@@ -30,18 +30,29 @@ function keepOneTabStop(event) {
   event.target.setAttribute("tabindex", 0);
 }
 
+// The browser does not know that the filter's bar and a table's first column lie over what it scrolls to.
+function keepInSight({ target }) {
+  if (!target.matches("main :focus-visible")) return;
+  const holder = target.closest(".scroll");
+  const covered = target.closest("td")?.parentNode.cells[0].offsetWidth ?? 0;
+  if (holder) holder.style.scrollPaddingLeft = `${covered + 8}px`;
+  target.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+// Up and down go to the nearest button of the next row, so that no row is passed over.
 function moveWithinTable(event) {
   const step = STEPS[event.key];
   if (!step || event.altKey || event.metaKey) return;
   event.preventDefault();
-  const from = event.target.closest("td");
-  let [row, column] = [from.parentNode.sectionRowIndex, from.cellIndex];
-  for (;;) {
-    [row, column] = [row + step[0], column + step[1]];
-    const place = event.currentTarget.rows[row]?.cells[column];
-    const found = place?.querySelector(".tile");
-    if (found || !place) return found?.focus();
-  }
+  const [down, right] = step;
+  const columnOf = (button) => button.closest("td, th").cellIndex;
+  const offset = (button) => columnOf(button) - columnOf(event.target);
+  let row = event.target.closest("tr");
+  do {
+    if (down) row = down > 0 ? row.nextElementSibling : row.previousElementSibling;
+  } while (down && row && !row.querySelector("button"));
+  const buttons = [...(row?.querySelectorAll("button") ?? [])].filter((button) => down || offset(button) * right > 0);
+  buttons.sort((a, b) => Math.abs(offset(a)) - Math.abs(offset(b)))[0]?.focus();
 }
 
 function cellTile(cell) {
@@ -140,9 +151,10 @@ function featureCard(group) {
 // A pass with a message, such as "refused, as expected: ...", is told apart by the words before its colon.
 function caseTile(name, { status, message, cell }) {
   const lead = message.split(":")[0];
-  const remarked = status === "passed" && message;
-  const [look, words] = remarked ? ["remarked", lead.length <= 24 ? lead : status] : [status, status];
-  return tile(cell, look, `${name} in ${cell.id}\n${message}`, badge(look, words));
+  const remarked = status === "passed" && message && lead.length <= 24;
+  const [look, words] = remarked ? ["remarked", lead] : [status, status === "passed" ? "accepted" : status];
+  const why = remarked ? message.slice(lead.length + 1).trim() : message;
+  return tile(cell, look, `${name} in ${cell.id}\n${message}`, badge(look, words), why && el("small", {}, why));
 }
 
 function caseCard(group) {
