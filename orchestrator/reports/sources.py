@@ -50,10 +50,10 @@ class Sources:
     def _inputs_by_name(self, suite: str) -> dict[str, dict[str, Cell]]:
         if suite not in self._by_name:
             workspaces: dict[Inputs, Cell] = {self._project.inputs_of(c): c for c in self._cells[suite]}
-            self._by_name[suite] = by_name = defaultdict(dict)
+            self._by_name[suite] = defaultdict(dict)
             for inputs, cell in workspaces.items():
                 for path in inputs.files:
-                    by_name[posixpath.basename(path)][path] = cell
+                    self._by_name[suite][posixpath.basename(path)][path] = cell
         return self._by_name[suite]
 
     def _is_intact(self, path: str, cell: Cell) -> bool:

@@ -9,6 +9,7 @@ function unitAddress(units, row) {
   return [units.suite, units.axis, row.machine, row.file, row.name, row.sets?.[0]].filter(Boolean).join("/");
 }
 
+// eslint-disable-next-line no-unused-vars -- The page joins its scripts, and coverage.js calls this.
 function openUnit(units, row) {
   pushAddress(unitAddress(units, row));
   showUnit(units, row);
