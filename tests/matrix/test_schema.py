@@ -41,6 +41,8 @@ VALUES = [
     512,
     ["!bounds in f"],
     "bounds",
+    "tosa.matmul:*",
+    ["tosa.matmul:*"],
     0.5,
     [],
     [1],
