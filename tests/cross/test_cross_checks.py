@@ -63,10 +63,11 @@ OVERRUNS = {
     "masked_tile_store": "stored 11 bytes at offset 0",
     "gather": "loaded 4 bytes at offset 98",
     "scatter": "stored 4 bytes at offset 98",
+    "scatter_nearby": "stored 4 bytes at offset 198",
 }
 ABSENT = {
     NEON: {"bad_streaming", "masked_tile_store"},
-    SME: {"gather", "scatter"},
+    SME: {"gather", "scatter", "scatter_nearby"},
     RISCV: {"bad_flushing", "bad_streaming", "masked_tile_store"},
 }
 

@@ -176,7 +176,7 @@ void watch_access(const Instruction *one)
 
     start_heap();
     probe->instruction = *one;
-    if (access->shape == SCATTERED || access->span > MOST_INLINE_MARKS * HEAP_WIDEST_ACCESS) {
+    if ((access->shape == SCATTERED && !access->stride.size) || access->span > MOST_INLINE_MARKS * HEAP_WIDEST_ACCESS) {
         return gen_probe(on_access, probe, gen_address(access));
     }
     TCGLabel *unmarked = gen_new_label();
@@ -189,6 +189,10 @@ void watch_access(const Instruction *one)
     tcg_gen_ld8u_i64(marks, first, 0);
     for (int done = HEAP_WIDEST_ACCESS; done < access->span; done += HEAP_WIDEST_ACCESS) {
         tcg_gen_ld8u_i64(mark, first, done / HEAP_GRANULE);
+        tcg_gen_or_i64(marks, marks, mark);
+    }
+    if (access->stride.size) {
+        tcg_gen_setcondi_i64(TCG_COND_GTU, mark, gen_value_of(access->stride), SHORT_STRIDE);
         tcg_gen_or_i64(marks, marks, mark);
     }
     tcg_gen_brcondi_i64(TCG_COND_EQ, marks, 0, unmarked);

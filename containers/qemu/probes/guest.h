@@ -54,6 +54,8 @@ typedef struct {
     int shift;
     int64_t displacement;
     int span;
+    /* A scattered access may have a stride. While that is at most SHORT_STRIDE, its pieces lie within its span. */
+    Register stride;
     /* The bytes of a lane in memory and in a register, and any number that guest_pieces() needs. */
     int lane, element, form;
 } Access;
@@ -76,7 +78,7 @@ typedef struct {
     Access access;
 } Instruction;
 
-enum { MOST_PIECES = 1024 };
+enum { MOST_PIECES = 1024, SHORT_STRIDE = 16 };
 
 typedef struct {
     vaddr start;

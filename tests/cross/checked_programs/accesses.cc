@@ -8,7 +8,7 @@
 extern "C" {
 using Kernel = void(void *, long);
 Kernel load, load_before, load_many, store, store_many, masked_load, masked_store, masked_tile_store, gather, scatter,
-    load_until_a_fault, scan_aligned;
+    scatter_nearby, load_until_a_fault, scan_aligned;
 }
 
 static char *block(size_t size) { return (char *)malloc(size); }
@@ -36,6 +36,7 @@ int main(int, char **arguments)
 #else
     gather(block(101), 97 + lack);
     scatter(block(101), 97 + lack);
+    scatter_nearby(block(201) + 190, 7 + lack);
 #endif
 
     for (size_t size = 1; size < 300; size++) {

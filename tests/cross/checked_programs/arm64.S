@@ -160,6 +160,11 @@ function scatter
     index z1.d, x0, x1
     st1w z0.d, p0, [z1.d]
     ret
+function scatter_nearby
+    ptrue p0.d, vl2
+    index z1.d, x0, x1
+    st1w z0.d, p0, [z1.d]
+    ret
 function load_until_a_fault
     ptrue p0.b
     setffr

@@ -133,6 +133,10 @@ function scatter
     vsetivli zero, 2, e32, m1, ta, ma
     vsse32.v v8, (a0), a1
     ret
+function scatter_nearby
+    vsetivli zero, 2, e32, m1, ta, ma
+    vsse32.v v8, (a0), a1
+    ret
 function load_until_a_fault
     vsetvli a1, zero, e8, m8, ta, ma
     vle8ff.v v8, (a0)

@@ -93,6 +93,9 @@ static Access vector_access(CPURISCVState *env, const Instruction *one)
         access.span = RS2 == WHOLE_REGISTERS ? fields * register_size : most_lanes * access.lane;
         access.may_be_spill = RS2 == WHOLE_REGISTERS;
         access.never_faults = RS2 == FIRST_FAULTING;
+    } else if (STRIDE_KIND == STRIDED && RS2) {
+        access.stride = REGISTER(gpr[RS2]);
+        access.span = (most_lanes - 1) * SHORT_STRIDE + access.lane;
     }
     return access;
 }
