@@ -77,6 +77,8 @@ class Effect:
     has_crashed: bool | None
     #: Why the run shows nothing.
     fault: str = ""
+    #: The CPU time of a run without a mutant.
+    seconds: float = 0.0
 
 
 @runtime_checkable
@@ -85,8 +87,13 @@ class Mutates(Protocol):
 
     name: str
 
-    def with_mutant(self, plan: Plan, kind: str, sabotage: Sabotage | None, earlier: Evidence) -> Plan:
-        """Without `sabotage`, return a plan that differs from a mutant's only in spoiling nothing."""
+    def with_mutant(
+        self, plan: Plan, kind: str, sabotage: Sabotage | None, earlier: Evidence, seconds: float
+    ) -> Plan:
+        """Without `sabotage`, return a plan that differs from a mutant's only in spoiling nothing.
+
+        `seconds` is the CPU time that the plan takes without a mutant, or 0 if it runs all the tests.
+        """
 
     def effect_of(self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence) -> Effect: ...
 

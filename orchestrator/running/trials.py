@@ -67,16 +67,17 @@ class Trials:
 
     def require_a_pass(self) -> None:
         """Tests that fail here anyway would seem to catch every mutant."""
-        if not self._passes_unspoiled(Shortcut()):
+        if self._seconds_unspoiled(Shortcut()) is None:
             hint = "start from a folder that holds all that the tests reach by relative paths"
             raise BrokenError("the tests fail in a copy of the folder, even with no mutant", hint)
 
     def _fate(self, kind: str, sabotage: Sabotage) -> tuple[Fate, str]:
         for shortcut in self._shortcuts(sabotage):
-            fate, case = self._try(shortcut, kind, sabotage)
             # A test may fail only because it runs alone.
-            if fate not in (Fate.MISSED, Fate.UNCHANGED) and self._passes_unspoiled(shortcut):
-                return fate, case
+            if (seconds := self._seconds_unspoiled(shortcut)) is not None:
+                fate, case = self._try(shortcut, kind, sabotage, seconds)
+                if fate not in (Fate.MISSED, Fate.UNCHANGED):
+                    return fate, case
         # An expected failure would stop the run too.
         stop = (
             Shortcut()
@@ -104,8 +105,17 @@ class Trials:
 
         return self._once(args, ask)
 
-    def _passes_unspoiled(self, shortcut: Shortcut) -> bool:
-        return self._once(shortcut, lambda: self._try(shortcut)[0] is Fate.UNCHANGED)
+    def _seconds_unspoiled(self, shortcut: Shortcut) -> float | None:
+        """Return the CPU time of a shortcut without any mutant, or None if its tests do not pass."""
+
+        def measure() -> float | None:
+            plan = self._plan(shortcut)
+            with self._outcome(plan) as outcome:
+                effect = self._axis.effect_of(self._cell, plan, outcome, self._evidence)
+                fate, _ = self._judged(plan, outcome, effect, is_whole=False)
+            return effect.seconds if fate is Fate.UNCHANGED else None
+
+        return self._once(shortcut, measure)
 
     def _once(self, key: object, work: Callable[[], T]) -> T:
         with self._locks.setdefault(key, threading.Lock()):
@@ -115,16 +125,16 @@ class Trials:
             return answer
 
     def _try(
-        self, shortcut: Shortcut, kind: str = "", sabotage: Sabotage | None = None, *, is_whole: bool = False
+        self, shortcut: Shortcut, kind: str, sabotage: Sabotage, seconds: float = 0, *, is_whole: bool = False
     ) -> tuple[Fate, str]:
-        plan = self._plan(shortcut, kind, sabotage)
+        plan = self._plan(shortcut, kind, sabotage, seconds)
         try:
             with self._outcome(plan) as outcome:
                 effect = self._axis.effect_of(self._cell, plan, outcome, self._evidence)
                 fate, case = self._judged(plan, outcome, effect, is_whole=is_whole)
         except OutOfMemory:
             return Fate.CRASHED, ""
-        if fate is Fate.TIMEOUT or not sabotage:
+        if fate is Fate.TIMEOUT:
             return fate, case
         if effect.fault and is_whole:
             raise BrokenError(f"the emulator failed: {effect.fault}", "try the mutant again with --resume")
@@ -157,8 +167,10 @@ class Trials:
             return Fate.CRASHED, ""
         return Fate.MISSED if effect.has_changed else Fate.UNCHANGED, ""
 
-    def _plan(self, shortcut: Shortcut, kind: str = "", sabotage: Sabotage | None = None) -> Plan:
-        plan = self._axis.with_mutant(self._prepared.plan.result(), kind, sabotage, self._evidence)
+    def _plan(
+        self, shortcut: Shortcut, kind: str = "", sabotage: Sabotage | None = None, seconds: float = 0
+    ) -> Plan:
+        plan = self._axis.with_mutant(self._prepared.plan.result(), kind, sabotage, self._evidence, seconds)
         launcher = plan.launcher
         if shortcut.program:
             launcher = f'[ "${{1##*/}}" = {shlex.quote(shortcut.program)} ] || exit 0\n{launcher}'

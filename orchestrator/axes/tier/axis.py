@@ -66,10 +66,12 @@ class TierAxis:
 
         return judge_again(cell, plan, outcome, earlier, keys)
 
-    def with_mutant(self, plan: Plan, kind: str, sabotage: Sabotage | None, earlier: Evidence) -> Plan:
+    def with_mutant(
+        self, plan: Plan, kind: str, sabotage: Sabotage | None, earlier: Evidence, seconds: float
+    ) -> Plan:
         from orchestrator.axes.tier.mutating import with_mutant
 
-        return with_mutant(plan, kind, sabotage, earlier)
+        return with_mutant(plan, kind, sabotage, earlier, seconds)
 
     def effect_of(self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence) -> Effect:
         from orchestrator.axes.tier.mutating import effect_of

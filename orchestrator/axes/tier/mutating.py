@@ -20,10 +20,11 @@ _PATIENCE, _GRACE = 5, 5
 _SECONDS_PER_OUTLET = 2e-6
 
 
-def with_mutant(plan: Plan, kind: str, sabotage: Sabotage | None, earlier: Evidence) -> Plan:
-    words = []
+def with_mutant(plan: Plan, kind: str, sabotage: Sabotage | None, earlier: Evidence, seconds: float) -> Plan:
+    # With this option, a launcher reports its CPU time.
+    words = [launches.OUTLETS]
     if sabotage:
-        plain = float(earlier.facts.get(CPU_SECONDS, plan.timeout))
+        plain = seconds or float(earlier.facts.get(CPU_SECONDS, plan.timeout))
         limit = _PATIENCE * plain + _GRACE + sabotage.runs * _SECONDS_PER_OUTLET
         words = ["-mutant", f"{kind}:{sabotage.kinds[kind]}", "-cpu_limit", str(math.ceil(limit))]
         for place in sabotage.places:
@@ -46,4 +47,5 @@ def effect_of(chip: Chip, plan: Plan, outcome: Outcome, earlier: Evidence) -> Ef
         # The crashes of a suite that has some anyway say nothing.
         has_crashed=None if earlier.facts.get("crashes") else has_crashed,
         fault=next(filter(None, faults), ""),
+        seconds=code.cpu_seconds,
     )
