@@ -18,8 +18,8 @@ typedef struct Site {
     vaddr pc, return_address;
     /* It is 0 for an indirect call. */
     vaddr target;
-    /* Calls of this function go unwatched. */
-    vaddr harmless;
+    /* Calls of this function go unwatched. The second is the latest instruction that was seen to return from it. */
+    vaddr harmless, harmless_return;
     uint64_t visits;
     unsigned checks;
     bool is_in_runtime;
@@ -107,7 +107,7 @@ static void __attribute__((noinline)) consider_trusting(Site *site, vaddr target
 void distrust_callees(void)
 {
     for (; trusting_sites; trusting_sites = trusting_sites->next_trusting) {
-        trusting_sites->harmless = 0;
+        trusting_sites->harmless = trusting_sites->harmless_return = 0;
     }
 }
 
@@ -196,6 +196,20 @@ static bool may_be_unwatched(CPUArchState *env, const Site *site, vaddr ret)
     return site->harmless && reaches(guest_through_stub(env, site->harmless), ret, &alignments);
 }
 
+/* In a recursion, such a call comes back to the same address as its caller will, with a stack pointer that is near. */
+static bool ends_unwatched_call(CPUArchState *env, Site *site, vaddr ret)
+{
+    if (site->harmless && site->harmless_return != ret) {
+        WITH_MMAP_LOCK_GUARD() {
+            if (!may_be_unwatched(env, site, ret)) {
+                return false;
+            }
+            site->harmless_return = ret;
+        }
+    }
+    return site->harmless;
+}
+
 static void report(CPUArchState *env, const Frame *frame, vaddr ret, int bit)
 {
     vaddr callee = guest_through_stub(env, frame->target), culprit = 0;
@@ -264,6 +278,9 @@ static void on_return(CPUArchState *env, void *ret, vaddr target)
             difference |= frame->saved[i] ^ saved_value(env, i);
         }
         if (unlikely(difference)) {
+            if (frame->stack_pointer != stack_pointer && ends_unwatched_call(env, frame->site, (vaddr)ret)) {
+                return await_return(env);
+            }
             judge(env, frame, (vaddr)ret);
         }
         top = frame - 1;
@@ -285,6 +302,21 @@ static bool may_leave_runtimes(CPUArchState *env, vaddr target, const CodeRegion
     return file == region->file || !watch_of(file)->is_runtime;
 }
 
+/* Several blocks may end with one call. A frame that one of them pushed must know which callee another trusts. */
+static Site *shared_site(Site wanted)
+{
+    static GHashTable *sites;
+
+    sites = sites ?: g_hash_table_new(NULL, NULL);
+    Site *site = g_hash_table_lookup(sites, (void *)wanted.pc);
+    if (!site || site->return_address != wanted.return_address || site->target != wanted.target ||
+        site->checks != wanted.checks || site->is_in_runtime != wanted.is_in_runtime) {
+        site = g_memdup2(&wanted, sizeof(wanted));
+        g_hash_table_insert(sites, (void *)wanted.pc, site);
+    }
+    return site;
+}
+
 /* Generated code has conventions of its own, so it is watched only when it is called. */
 void watch_call(CPUArchState *env, const Instruction *call, const CodeRegion *region)
 {
@@ -294,14 +326,13 @@ void watch_call(CPUArchState *env, const Instruction *call, const CodeRegion *re
     if (region->file < 0 || (watch->is_runtime && is_direct && !may_leave_runtimes(env, call->target, region))) {
         return;
     }
-    Site *site = g_new(Site, 1);
-    *site = (Site){
+    Site *site = shared_site((Site){
         .pc = call->pc,
         .return_address = call->pc + call->size,
         .target = is_direct ? call->target : 0,
         .checks = watch->checks,
         .is_in_runtime = watch->is_runtime,
-    };
+    });
     TCGLabel *unwatched = gen_new_label();
     TCGv_i64 target = gen_target(call), scratch = tcg_temp_new_i64();
     if (watch->is_runtime && !is_direct) {

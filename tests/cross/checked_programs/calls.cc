@@ -136,6 +136,29 @@ SEPARATE void run_coroutines()
         descend(rand() % 3, yield);
 }
 
+// One call reaches both its own function and a leaf, which comes to be trusted. Two blocks end with that call.
+struct Node {
+    long (*evaluate)(const Node *);
+    const Node *next;
+};
+
+SEPARATE long good_leaf(const Node *) { return 1; }
+
+SEPARATE long good_branch(const Node *node)
+{
+    if (node->next->next)
+        sink = 0;
+    return node->next->evaluate(node->next) * sink;
+}
+
+SEPARATE void walk_trees()
+{
+    const Node leaf = {good_leaf}, low = {good_branch, &leaf}, middle = {good_branch, &low}, high = {good_branch, &middle};
+    const Node root = {good_branch, &high};
+    for (int i = 0; i < 300; i++)
+        good_branch(&root);
+}
+
 static void behave()
 {
     for (Kernel *kernel : {harmless, good_register, good_float_register, good_private_calls})
@@ -145,6 +168,7 @@ static void behave()
 #endif
     generate(careful_code, end_of_code, "good_generated")(0);
     descend(20000, [] {});
+    walk_trees();
     jump_and_throw();
     take_signals();
     run_coroutines();
