@@ -67,6 +67,7 @@ constexpr Family MAX_SIGNED = {op_38(0x3c), op_0f(0xee), op_38(0x3d)};
 constexpr Family MIN_UNSIGNED = {op_0f(0xda), op_38(0x3a), op_38(0x3b)};
 constexpr Family MAX_UNSIGNED = {op_0f(0xde), op_38(0x3e), op_38(0x3f)};
 constexpr Op MULTIPLY_WORDS = op_0f(0xd5);
+constexpr Op MULTIPLY_DWORDS = op_38(0x40);
 constexpr Op MULTIPLY_DWORDS_WIDELY = op_0f(0xf4);
 constexpr Op MULTIPLY_ADD_WORDS = op_0f(0xf5);
 constexpr Op MULTIPLY_ADD_BYTES = op_38(0x04);

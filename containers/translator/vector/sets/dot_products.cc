@@ -73,6 +73,35 @@ template <Sign FIRST, Sign SECOND> void multiply_unsigned_words(Step &s)
     }));
 }
 
+Value even_words(Sign sign, Value words)
+{
+    if (sign == UNSIGNED)
+        return std::move(words) & splat(4, 0xffff);
+    return apply(SHIFT_SIGNED[4], apply(SHIFT_LEFT[4], std::move(words), 16), 16);
+}
+
+Value odd_words(Sign sign, Value words)
+{
+    return apply(sign == SIGNED ? SHIFT_SIGNED[4] : SHIFT_RIGHT[4], std::move(words), 16);
+}
+
+// Each product fits in a dword. Two of one sign may saturate in turn, and the sum of any other two fits too.
+template <Sign FIRST, Sign SECOND> void multiply_unsigned_words_saturating(Step &s)
+{
+    constexpr Sign SIGN = Sign(FIRST || SECOND);
+    s.write(s.each([&](int half) {
+        Value second = in_register(s.source(half)), first = in_register(s.first(half));
+        Value even = apply(MULTIPLY_DWORDS, even_words(FIRST, first), even_words(SECOND, second));
+        Value odd = apply(MULTIPLY_DWORDS, odd_words(FIRST, std::move(first)), odd_words(SECOND, std::move(second)));
+        if (SIGN == SIGNED) {
+            Value opposite = apply(SHIFT_SIGNED[4], even ^ odd, 31) & odd;
+            even = apply(ADD[4], std::move(even), opposite);
+            odd = std::move(odd) ^ std::move(opposite);
+        }
+        return add_saturating(SIGN, std::move(odd), add_saturating(SIGN, std::move(even), s.old(half)));
+    }));
+}
+
 // It ignores the program's MXCSR, and adds the product of the odd elements first.
 void multiply_bf16(Step &s)
 {
@@ -100,6 +129,9 @@ constexpr Row ROWS[] = {
     {"vpdpwsud", multiply_unsigned_words<SIGNED, UNSIGNED>},
     {"vpdpwusd", multiply_unsigned_words<UNSIGNED, SIGNED>},
     {"vpdpwuud", multiply_unsigned_words<UNSIGNED, UNSIGNED>},
+    {"vpdpwsuds", multiply_unsigned_words_saturating<SIGNED, UNSIGNED>},
+    {"vpdpwusds", multiply_unsigned_words_saturating<UNSIGNED, SIGNED>},
+    {"vpdpwuuds", multiply_unsigned_words_saturating<UNSIGNED, UNSIGNED>},
     {"vdpbf16ps", multiply_bf16},
 };
 

@@ -50,7 +50,7 @@ void unpack_masks(Step &s)
 // The host's TEST sets ZF and CF just as these two do, and clears the other flags.
 void test_union(Step &s)
 {
-    Value either = read_mask(s, s.reg) | read_mask(s, s.rm);
+    Value either = s.reg == s.rm ? read_mask(s, s.reg) : read_mask(s, s.reg) | read_mask(s, s.rm);
     encode(TEST, either.reg(), NONE, whole_mask(s.element).place());
 }
 
