@@ -26,8 +26,8 @@ bool has_name(const std::string& path, std::initializer_list<const char*> globs)
 // Someone who builds a C library in their workspace means to test it.
 bool is_runtime(const std::string& path) {
   if (!path.starts_with("/usr/") && !path.starts_with("/lib") && !path.starts_with("/bin/")) return false;
-  return is_c_library(path) || has_name(path, {"ld-linux*", "libm.so*", "libgcc_s.so*", "libstdc++.so*", "libc++*.so*",
-                                               "python[23].*", "libpython*", "dash", "bash"});
+  return is_c_library(path) || has_name(path, {"ld-linux*", "ld64.so*", "libm.so*", "libgcc_s.so*", "libstdc++.so*",
+                                               "libc++*.so*", "python[23].*", "libpython*", "dash", "bash"});
 }
 
 }  // namespace

@@ -26,8 +26,8 @@ bool gives_names(const Elf64_Shdr& section, std::string_view name) {
 }
 
 template <typename Entry>
-void append_table(std::string& file, const std::vector<Entry>& table) {
-  file.append(reinterpret_cast<const char*>(table.data()), table.size() * sizeof(Entry));
+void append_table(std::string& file, const ElfLayout& layout, const std::vector<Entry>& table) {
+  for (const Entry& entry : table) file += layout.pack(entry);
 }
 
 void pad_to_word(std::string& file) { file.resize((file.size() + 7) / 8 * 8); }
@@ -40,10 +40,13 @@ std::optional<ElfFile> ElfFile::read(int descriptor) {
   ElfFile file;
   file.descriptor_ = descriptor;
   file.size_ = status.st_size;
+  const std::string start = file.bytes_at(0, EI_NIDENT);
+  if (!starts_with(start, ELFMAG)) return std::nullopt;
+  if (start[EI_CLASS] != ELFCLASS32 && start[EI_CLASS] != ELFCLASS64) return std::nullopt;
+  file.layout_ = {start[EI_CLASS] == ELFCLASS32, start[EI_DATA] == ELFDATA2MSB};
   const auto headers = file.table_at<Elf64_Ehdr>(0, 1);
   if (headers.empty()) return std::nullopt;
   const Elf64_Ehdr& header = file.header_ = headers[0];
-  if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64) return std::nullopt;
   file.segments_ = file.table_at<Elf64_Phdr>(header.e_phoff, header.e_phnum);
   file.sections_ = file.table_at<Elf64_Shdr>(header.e_shoff, header.e_shnum);
   if (header.e_shstrndx < file.sections_.size()) {
@@ -70,18 +73,21 @@ std::vector<uint64_t> ElfFile::exported(std::span<const char* const> names) cons
   const auto table = std::ranges::find(sections_, SHT_DYNSYM, &Elf64_Shdr::sh_type);
   if (table == sections_.end() || table->sh_link >= sections_.size()) return offsets;
   const std::string texts = bytes_at(sections_[table->sh_link].sh_offset, sections_[table->sh_link].sh_size);
-  for (const Elf64_Sym& symbol : table_at<Elf64_Sym>(table->sh_offset, table->sh_size / sizeof(Elf64_Sym))) {
+  // The lowest bit of a 32-bit Arm function's address only says that it is Thumb code.
+  const uint64_t address_bits = header_.e_machine == EM_ARM ? ~1ull : ~0ull;
+  for (const Elf64_Sym& symbol : table_at<Elf64_Sym>(table->sh_offset, table->sh_size / layout_.size_of<Elf64_Sym>())) {
     if (symbol.st_name >= texts.size() || !symbol.st_shndx || symbol.st_shndx >= sections_.size()) continue;
     const auto name = std::ranges::find(names, std::string_view(texts.c_str() + symbol.st_name));
     const Elf64_Shdr& section = sections_[symbol.st_shndx];
-    if (name != names.end()) offsets[name - names.begin()] = symbol.st_value - section.sh_addr + section.sh_offset;
+    const uint64_t address = symbol.st_value & address_bits;
+    if (name != names.end()) offsets[name - names.begin()] = address - section.sh_addr + section.sh_offset;
   }
   return offsets;
 }
 
 std::string ElfFile::skeleton(bool with_debug_sections) const {
-  std::string file(sizeof header_, '\0');
-  append_table(file, segments_);
+  std::string file(layout_.size_of<Elf64_Ehdr>(), '\0');
+  append_table(file, layout_, segments_);
   // Only its code and data can tell a file that has no build id from another build.
   const bool keeps_loaded = build_id().empty();
   std::vector<Elf64_Shdr> sections = sections_;
@@ -103,13 +109,12 @@ std::string ElfFile::skeleton(bool with_debug_sections) const {
   }
   pad_to_word(file);
   Elf64_Ehdr header = header_;
-  header.e_phoff = sizeof header;
+  header.e_phoff = layout_.size_of<Elf64_Ehdr>();
   header.e_phnum = segments_.size();
   header.e_shoff = sections.empty() ? 0 : file.size();
   header.e_shnum = sections.size();
-  append_table(file, sections);
-  memcpy(file.data(), &header, sizeof header);
-  return file;
+  append_table(file, layout_, sections);
+  return file.replace(0, header.e_phoff, layout_.pack(header));
 }
 
 // Returns nothing unless all of the bytes lie in the file.
@@ -126,9 +131,10 @@ std::string ElfFile::bytes_at(uint64_t offset, uint64_t size) const {
 
 template <typename Entry>
 std::vector<Entry> ElfFile::table_at(uint64_t offset, uint64_t count) const {
-  const std::string bytes = bytes_at(offset, count * sizeof(Entry));
-  std::vector<Entry> table(bytes.size() / sizeof(Entry));
-  bytes.copy(reinterpret_cast<char*>(table.data()), bytes.size());
+  const size_t size = layout_.size_of<Entry>();
+  const std::string bytes = bytes_at(offset, count * size);
+  std::vector<Entry> table;
+  for (size_t at = 0; at < bytes.size(); at += size) table.push_back(layout_.unpack<Entry>(&bytes[at]));
   return table;
 }
 

@@ -1,4 +1,4 @@
-// A 64-bit ELF file, read as far as its headers. Any file may be given: a damaged one is just not valid.
+// An ELF file, read as far as its headers. Any file may be given: a damaged one is just not valid.
 #pragma once
 
 #include <elf.h>
@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "elf_layout.h"
 
 namespace counts {
 
@@ -36,6 +38,7 @@ class ElfFile {
 
   int descriptor_ = -1;
   uint64_t size_ = 0;
+  ElfLayout layout_;
   Elf64_Ehdr header_ = {};
   std::vector<Elf64_Phdr> segments_;
   std::vector<Elf64_Shdr> sections_;

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Compile Capstone's AArch64 and RISC-V decoders into libcapstone.a, in the current folder.
+# Compile Capstone's decoders for QEMU's $TARGETS into libcapstone.a, in the current folder.
 set -eu
 
 # Version 6 is the first to know SME and RVV, and it has only pre-releases so far.
@@ -11,6 +11,20 @@ echo "capstone==$version --hash=sha256:$sha256" > requirements.txt
 pip download --quiet --cert /tmp/trusted.pem --no-binary :all: --no-build-isolation --no-deps -r requirements.txt
 tar --extract --strip-components=2 --no-same-owner --file "capstone-$version.tar.gz" "capstone-$version/src"
 
-printf '%s\n' ./*.c arch/AArch64/*.c arch/RISCV/*.c |
-    xargs -P "$(nproc)" -n 1 gcc -c -O1 -DNDEBUG -DCAPSTONE_HAS_AARCH64 -DCAPSTONE_HAS_RISCV -DCAPSTONE_USE_SYS_DYN_MEM -Iinclude
+sources=$(echo ./*.c)
+defines=
+for target in $TARGETS; do
+    case $target in
+        aarch64) name=AArch64 ;;
+        riscv64) name=RISCV ;;
+        ppc64le) name=PowerPC ;;
+        s390x) name=SystemZ ;;
+        arm) name=ARM ;;
+        loongarch64) name=LoongArch ;;
+    esac
+    sources="$sources $(echo "arch/$name"/*.c)"
+    defines="$defines -DCAPSTONE_HAS_$(echo "$name" | tr '[:lower:]' '[:upper:]')"
+done
+# shellcheck disable=SC2086 # It is a list.
+echo "$sources" | xargs -P "$(nproc)" -n 1 gcc -c -O1 -DNDEBUG $defines -DCAPSTONE_USE_SYS_DYN_MEM -Iinclude
 ar rcs libcapstone.a ./*.o

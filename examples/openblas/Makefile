@@ -1,4 +1,4 @@
-# CXX is the cross compiler in an Arm or RISC-V cell.
+# CXX is the cross compiler in every cell of this suite.
 CXXFLAGS = -O1 -Wall -Wextra
 
 sgemm_test: sgemm_test.cpp

@@ -40,7 +40,7 @@ def machine_of(engine):
         image = Image(
             base="debian:trixie-slim",
             layers=(toolchain(architecture),),
-            tools=(FOREIGN_TOOL,),
+            tools=(architecture.tool,),
             platform="linux/amd64",
         )
         job = Job(image=runtime.build_image(image, Progress()), env={}, network=False)

@@ -4,6 +4,7 @@ import pytest
 
 from orchestrator.axes.tier import isa
 from orchestrator.axes.tier.emulators import histogram
+from tests.cross.other_chips import GUESTS, numbered
 
 #: The bits of AT_HWCAP, and from bit 64 those of AT_HWCAP2, by the names that Linux gives them.
 HWCAP = """
@@ -90,7 +91,7 @@ RISCV = {
     "ZBC": ("zbc", "clmul a0, a0, a0"),
     "ZVKNED": ("zvkned", "vsetivli zero, 4, e32, m1, ta, ma; vaesz.vs v8, v9"),
 }
-TABLES = {"arm64": ARM, "riscv64": RISCV}
+TABLES = {"arm64": ARM, "riscv64": RISCV} | {name: guest.sets for name, guest in GUESTS.items()}
 EXTENSIONS = {
     "arm64": ".arch armv9.4-a+crypto+sha3+sm4+sve2-aes+sve2-bitperm+sve2-sha3+sve2-sm4+f32mm+sve2p1+sme2"
     "+sme-f64f64+sme-i16i64",
@@ -105,6 +106,13 @@ VECTOR_BITS = {
     "a64fx": 512,
     "sme2": 512,
     **{f"rva23+vlen{bits}": bits for bits in (128, 256, 512, 1024)},
+    **{flag: 0 for name in GUESTS for flag in isa.architectures()[name].chips()},
+    "cortex-a9+no-neon": 0,
+}
+BIT_NAMES = {
+    "arm64": numbered(HWCAP) | numbered(HWCAP2, 64),
+    "riscv64": numbered(HWPROBE),
+    **{name: guest.bits for name, guest in GUESTS.items()},
 }
 
 
@@ -113,7 +121,7 @@ def without_each_set():
     found = {}
     for name in TABLES:
         for modifier in isa.architectures()[name].modifiers.known:
-            for flag in ("neoverse-v2", "sme2", "rva23+vlen128"):
+            for flag in (isa.architectures()[name].build_chip, "sme2"):
                 if modifier.isa_set in isa.find_chip(flag).sets:
                     chip = isa.find_chip(f"{flag}+{modifier.spelling}")
                     found[chip.flag] = VECTOR_BITS[flag] if chip.sets & {"SVE", "SME", "RVV"} else 0
@@ -125,9 +133,15 @@ VECTOR_BITS |= without_each_set()
 
 
 def probes(name):
-    functions = "".join(f"{isa_set}_probe: {code}; ret\n" for isa_set, (_, code) in TABLES[name].items())
-    rows = "".join(f'.quad 1f, {each}_probe; .data 1; 1: .asciz "{each}"; .data\n' for each in TABLES[name])
-    return f"{EXTENSIONS[name]}\n{functions}.data\n.globl probes\nprobes:\n{rows}.quad 0\n"
+    guest = GUESTS.get(name)
+    directives, back = (guest.directives, guest.return_instruction) if guest else (EXTENSIONS[name], "ret")
+    functions = "".join(
+        f".type {isa_set}_probe, %function; {isa_set}_probe: {code}; {back}\n"
+        for isa_set, (_, code) in TABLES[name].items()
+    )
+    rows = "".join(f'.dc.a 1f, {each}_probe; .data 1; 1: .asciz "{each}"; .data\n' for each in TABLES[name])
+    stack = '.section .note.GNU-stack, ""\n'
+    return f"{directives}\n{functions}.data\n.balign 8\n.globl probes\nprobes:\n{rows}.dc.a 0\n{stack}"
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +163,8 @@ def test_every_chip_and_every_set_is_tried():
         assert architecture.isa_sets <= table.keys()
         removable = {modifier.isa_set for modifier in architecture.modifiers.known}
         always = {"A64", "FP", "NEON", "RV64IMAC", "RVFD"}
-        assert architecture.isa_sets - removable - architecture.preparing_sets <= always | {"SSVE"}
+        if name not in GUESTS:
+            assert architecture.isa_sets - removable - architecture.preparing_sets <= always | {"SSVE"}
         assert {isa.find_chip(flag).flag for flag in architecture.chips()} <= VECTOR_BITS.keys()
 
 
@@ -157,11 +172,10 @@ def test_every_chip_and_every_set_is_tried():
 def test_the_system_announces_the_sets_of_the_table_and_no_others(answers, flag):
     chip = isa.find_chip(flag)
     first, second, vector_bits = map(int, answers[flag].split()[:3])
-    names = dict(enumerate((HWCAP if chip.architecture == "arm64" else HWPROBE).split()))
-    names |= dict(enumerate(HWCAP2.split(), start=64))
+    names = BIT_NAMES[chip.architecture]
     announced = {names.get(bit, bit) for bit in range(128) if (second << 64 | first) >> bit & 1}
     expected = {bit for isa_set in chip.sets for bit in TABLES[chip.architecture][isa_set][0].split()}
-    assert announced - set(NO_SET.split()) == expected
+    assert announced - {"-", *NO_SET.split()} == expected
     assert vector_bits == VECTOR_BITS[flag]
 
 

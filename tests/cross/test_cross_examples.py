@@ -1,4 +1,4 @@
-"""The project's own Arm and RISC-V cells, on Debian's OpenBLAS and onnxruntime."""
+"""The project's own cells for other architectures than x86, on Debian's OpenBLAS and onnxruntime."""
 
 import json
 import shutil
@@ -24,6 +24,14 @@ def test_openblas_passes_with_its_sve_and_rvv_kernels_named(examples):
     listed = json.loads(examples.call("coverage", "--json", "tier=rva23+vlen256", expect=0))
     kernels = {kernel["function"]: kernel for kernel in listed}
     assert kernels["sgemm_kernel_RISCV64_ZVL256B"]["ran_in"] == ["openblas(rva23+vlen256)"]
+
+
+def test_openblas_proves_mma_and_our_own_example_lasx(examples):
+    examples.nox("-s", "tier(power10)", "tier(la464)")
+    assert [cell["verdict"] for cell in examples.junit().values()] == ["passed"] * 2
+    report = (examples.results / "summary.md").read_text().replace("\\", "")
+    assert "MMA in sgemm_small_kernel_" in report
+    assert "LASX in dot_lasx" in report
 
 
 def test_onnxruntime_runs_from_a_sysroot_and_reaches_its_i8mm_kernel(examples):

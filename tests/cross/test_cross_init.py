@@ -46,3 +46,13 @@ def test_plain_neon_gets_a_chip_on_which_no_better_kernel_can_hide_it(host_proje
     files = {"kernels.c": f"#include <arm_neon.h>\n{source}\n", "test_it.py": ""}
     assert init(host_project, files)[2] == chips
     assert "# cortex-a53 (Cortex-A53) tests NEON.\n" in (host_project.root / "matrix.toml").read_text()
+
+
+OTHERS = "#include <altivec.h>\n#include <vecintrin.h>\n#include <lasxintrin.h>\n// -mfpu=neon\n"
+
+
+@pytest.mark.parametrize(("library", "last"), [("", ["la464"]), ("-lgtest", [])])
+def test_loongarch_is_left_out_only_where_debian_lacks_its_packages(host_project, library, last):
+    makefile = f"test: t\n\t./t\nt: kernels.c\n\t$(CC) $< -o $@ {library}\n"
+    chips = init(host_project, {"kernels.c": OTHERS, "Makefile": makefile})[2]
+    assert chips == ["power8", "z13", "cortex-a9", *last]

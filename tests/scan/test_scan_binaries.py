@@ -208,12 +208,13 @@ def test_what_cannot_be_scanned_is_refused(built, name, cause):
     assert is_binary(built / name) == (name not in ("absent", ".", "compiled.c"))
 
 
-def test_another_machine_is_refused(built):
+@pytest.mark.parametrize(("machine", "title"), [(8, "MIPS"), (22, "little-endian IBM Z")])
+def test_another_machine_is_refused(built, machine, title):
     data = bytearray((built / "compiled.o").read_bytes())
-    struct.pack_into("<H", data, 18, 21)
-    (built / "power.o").write_bytes(data)
-    with pytest.raises(UsageError, match="64-bit PowerPC, which proofmatrix has no chip for"):
-        isa_sets_in(built / "power.o")
+    struct.pack_into("<H", data, 18, machine)
+    (built / "other.o").write_bytes(data)
+    with pytest.raises(UsageError, match=f"{title}, which proofmatrix has no chip for"):
+        isa_sets_in(built / "other.o")
 
 
 @pytest.mark.parametrize("name", ["compiled.o", "lib.so", "headless.so", "gnu.a"])

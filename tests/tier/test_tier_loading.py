@@ -34,7 +34,7 @@ def test_an_unknown_chip_gets_the_nearest(axis, value, hint):
 def test_witness_names_are_mnemonics_and_sets_with_and_without_widths(axis):
     names = axis.witness_names()
     assert {"TDPBUSD", "AMX_INT8", "AVX512_VNNI", "AVX512_VNNI_512", "POPCNT", "JZ"} <= set(names)
-    assert {"AVX2_256", "JE"}.isdisjoint(names)
+    assert {"AVX2_256", "JNGE"}.isdisjoint(names)
     assert all(name == name.upper() for name in names)
 
 

@@ -49,12 +49,17 @@ static const struct {
     LOWER("SME2", ID_AA64SMFR0, BI32I32, 0),
     LOWER("SME_F64F64", ID_AA64SMFR0, F64F64, 0),
     LOWER("SME_I16I64", ID_AA64SMFR0, I16I64, 0),
+    LOWER("IDIV", ID_ISAR0, DIVIDE, 0),
 };
 
 static void take_set_away(Object *object, const char *set, Error **error)
 {
-    bool is_known = false;
+    bool is_known = !strcmp(set, "VFPV4");
 
+    /* QEMU keeps this register apart from the others. */
+    if (is_known) {
+        ARM_CPU(object)->isar.mvfr1 &= ~R_MVFR1_SIMDFMAC_MASK;
+    }
     for (size_t i = 0; i < ARRAY_SIZE(fields_of_sets); i++) {
         const typeof(*fields_of_sets) *field = &fields_of_sets[i];
         uint64_t *id = &ARM_CPU(object)->isar.idregs[field->index];

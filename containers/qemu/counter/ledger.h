@@ -29,7 +29,7 @@ typedef struct {
     /* Where its bytes lie in the ledger's `code`. */
     uint32_t code;
     uint16_t size;
-    /* What the bytes alone do not say: 1 in Arm's streaming mode, and the element width in bits on RISC-V. */
+    /* What the bytes alone do not say: 1 in streaming mode or in Thumb code, and the element's bits on RISC-V. */
     uint16_t mode;
 } LedgerBlock;
 

@@ -6,14 +6,6 @@
 
 namespace {
 
-using Sets = std::vector<std::string>;
-
-struct Pattern {
-  uint32_t mask;
-  uint32_t value;
-  bool matches(uint32_t word) const { return (word & mask) == value; }
-};
-
 // The groups of encodings in the Arm manual's top-level table.
 constexpr Pattern kSme = {0x9e000000, 0x80000000};
 constexpr Pattern kSve = {0x1e000000, 0x04000000};
@@ -73,7 +65,11 @@ const std::set<std::string> kScalarFeatures = {"CRC", "LSE", "RCPC", "FPARMv8"};
 const std::set<std::string> kSveLength = {"CNTB", "CNTH", "CNTW", "CNTD", "RDVL", "ADDVL", "ADDPL"};
 const std::set<std::string> kSmeState = {"SMSTART", "SMSTOP", "RDSVL", "ADDSVL", "ADDSPL"};
 
-uint32_t simplified(uint32_t word) {
+int capstone_mode(Word, unsigned) { return CS_MODE_LITTLE_ENDIAN; }
+
+size_t size_of(Word, unsigned) { return 4; }
+
+Word simplified(Word word, unsigned) {
   for (const auto& [pattern, kept] : kSimplifications) {
     if (pattern.matches(word)) return word & kept;
   }
@@ -124,4 +120,4 @@ Sets sets_of(const Decoded& decoded) {
 
 }  // namespace
 
-const Rules kArmRules = {"A64", simplified, sets_of};
+const Rules kArmRules = {"A64", CS_ARCH_AARCH64, capstone_mode, size_of, simplified, sets_of};

@@ -18,6 +18,10 @@ using Row = std::map<std::string, std::string>;
 constexpr Architecture kArchitectures[] = {
     {"arm64", EM_AARCH64, "qemu-aarch64", "/lib/ld-linux-aarch64.so.1", "/usr/aarch64-linux-gnu"},
     {"riscv64", EM_RISCV, "qemu-riscv64", "/lib/ld-linux-riscv64-lp64d.so.1", "/usr/riscv64-linux-gnu"},
+    {"ppc64el", EM_PPC64, "qemu-ppc64le", "/lib64/ld64.so.2", "/usr/powerpc64le-linux-gnu"},
+    {"s390x", EM_S390, "qemu-s390x", "/lib/ld64.so.1", "/usr/s390x-linux-gnu"},
+    {"armhf", EM_ARM, "qemu-arm", "/lib/ld-linux-armhf.so.3", "/usr/arm-linux-gnueabihf"},
+    {"loong64", EM_LOONGARCH, "qemu-loongarch64", "/lib64/ld-linux-loongarch-lp64d.so.1", "/usr/loongarch64-linux-gnu"},
 };
 
 // A field that is only a dash comes back empty.

@@ -1,6 +1,5 @@
 #include "decoder.h"
 
-#include <capstone/capstone.h>
 #include <elf.h>
 
 #include <algorithm>
@@ -10,8 +9,17 @@
 
 namespace {
 
-constexpr int kRiscvModes = CS_MODE_RISCV64 | CS_MODE_RISCV_C | CS_MODE_RISCV_FD | CS_MODE_RISCV_A | CS_MODE_RISCV_V |
-                            CS_MODE_RISCV_ZBA | CS_MODE_RISCV_ZBB | CS_MODE_RISCV_ZBC | CS_MODE_RISCV_ZBS;
+// Only words of at most four bytes have a mode.
+constexpr int kModeShift = 48;
+
+const Rules& rules_of(uint16_t elf_machine) {
+  const std::map<uint16_t, const Rules*> all = {{EM_AARCH64, &kArmRules}, {EM_RISCV, &kRiscvRules},
+                                                {EM_PPC64, &kPowerRules}, {EM_S390, &kIbmZRules},
+                                                {EM_ARM, &kArm32Rules},   {EM_LOONGARCH, &kLoongArchRules}};
+  const Rules* rules = all.at(elf_machine);
+  if (!rules || !cs_support(rules->capstone_architecture)) fail("this build of the tool is for another architecture");
+  return *rules;
+}
 
 }  // namespace
 
@@ -26,34 +34,50 @@ std::string upper_case(std::string text) {
   return text;
 }
 
-Decoder::Decoder(uint16_t elf_machine)
-    : is_riscv_(elf_machine == EM_RISCV), rules_(is_riscv_ ? kRiscvRules : kArmRules) {
-  const cs_err error = is_riscv_ ? cs_open(CS_ARCH_RISCV, cs_mode(kRiscvModes), &capstone_)
-                                 : cs_open(CS_ARCH_AARCH64, CS_MODE_LITTLE_ENDIAN, &capstone_);
+bool starts_with_any(const std::string& text, std::initializer_list<const char*> starts) {
+  return std::ranges::any_of(starts, [&](const char* start) { return text.starts_with(start); });
+}
+
+Decoder::Decoder(uint16_t elf_machine) : rules_(rules_of(elf_machine)) { scratch_ = cs_malloc(capstone_for(0, 0)); }
+
+csh Decoder::capstone_for(Word word, unsigned mode) {
+  const int chosen = rules_.capstone_mode(word, mode);
+  csh& capstone = capstones_[chosen];
+  if (capstone) return capstone;
+  const cs_err error = cs_open(rules_.capstone_architecture, cs_mode(chosen), &capstone);
   if (error) fail(std::string("cannot start the decoder: ") + cs_strerror(error));
-  cs_option(capstone_, CS_OPT_DETAIL, CS_OPT_ON);
-  scratch_ = cs_malloc(capstone_);
+  cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
+  return capstone;
 }
 
 const Instruction& Decoder::decode(Word word, unsigned mode) {
-  word = rules_.simplified(size_of(word, mode) == 2 ? word & UINT16_MAX : word);
-  const Instruction*& known = known_words_[uint64_t{mode} << 32 | word];
+  const Word own_bytes = UINT64_MAX >> 8 * (sizeof word - size_of(word, mode));
+  word = rules_.simplified(word & own_bytes, mode);
+  const Instruction*& known = known_words_[Word{mode} << kModeShift | word];
   if (!known) known = &kind_of(ask_capstone(word, mode));
   return *known;
 }
 
-Decoded Decoder::ask_capstone(uint32_t word, unsigned mode) {
+Decoded Decoder::ask_capstone(Word word, unsigned mode) {
+  csh capstone = capstone_for(word, mode);
   const uint8_t* bytes = reinterpret_cast<const uint8_t*>(&word);
   size_t size = size_of(word, mode);
   uint64_t address = 0;
-  if (!cs_disasm_iter(capstone_, &bytes, &size, &address, scratch_)) return {word, mode, kUnknownMnemonic, {}};
+  if (!cs_disasm_iter(capstone, &bytes, &size, &address, scratch_)) return {word, mode, kUnknownMnemonic, {}};
   Decoded decoded = {word, mode, upper_case(scratch_->mnemonic), {}};
   for (int i = 0; i < scratch_->detail->groups_count; i++) {
-    const char* name = cs_group_name(capstone_, scratch_->detail->groups[i]);
-    std::string_view feature = name ? name : "";
-    if (!feature.starts_with("Has")) continue;
-    feature.remove_prefix(std::string_view(feature.starts_with("HasStdExt") ? "HasStdExt" : "Has").size());
-    decoded.features.emplace_back(feature);
+    const char* name = cs_group_name(capstone, scratch_->detail->groups[i]);
+    const std::string_view group = name ? name : "";
+    for (const std::string_view start : {"HasStdExt", "Has", "Feature"}) {
+      if (!group.starts_with(start)) continue;
+      decoded.features.emplace_back(group.substr(start.size()));
+      break;
+    }
+  }
+  // Capstone would give Thumb's IT, and MVE's VPT, to whichever words it is shown next.
+  if (rules_.capstone_architecture == CS_ARCH_ARM && starts_with_any(decoded.mnemonic, {"IT", "VPT", "VPST"})) {
+    cs_close(&capstone);
+    capstones_.erase(rules_.capstone_mode(word, mode));
   }
   return decoded;
 }

@@ -1,5 +1,7 @@
-// Names Arm and RISC-V instructions, and the sets that each needs. Capstone does the decoding.
+// Names instructions, and the sets that each needs. Capstone does the decoding.
 #pragma once
+
+#include <capstone/capstone.h>
 
 #include <cstdint>
 #include <deque>
@@ -8,8 +10,6 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
-
-struct cs_insn;
 
 constexpr char kUnknownMnemonic[] = "UNKNOWN";
 
@@ -31,26 +31,40 @@ struct Instruction {
 
 // What Capstone says of a word.
 struct Decoded {
-  uint32_t word;
+  Word word;
   // As in `LedgerBlock`.
   unsigned mode;
   std::string mnemonic;
-  // LLVM's conditions for the instruction, without their "Has" and "StdExt".
+  // LLVM's conditions for the instruction, without their "Has", "StdExt" or "Feature".
   std::vector<std::string> features;
 };
 
-// The rules of one architecture. arm.cc and riscv.cc hold them.
+using Sets = std::vector<std::string>;
+
+struct Pattern {
+  uint32_t mask;
+  uint32_t value;
+  bool matches(uint32_t word) const { return (word & mask) == value; }
+};
+
+// The rules of one architecture. arm.cc, riscv.cc and the files of ../guests/ hold them.
 struct Rules {
   const char* plain_set;
+  cs_arch capstone_architecture;
+  int (*capstone_mode)(Word word, unsigned mode);
+  size_t (*size_of)(Word word, unsigned mode);
   // Clears the bits that cannot change a name, so that fewer words need decoding.
-  uint32_t (*simplified)(uint32_t word);
-  std::vector<std::string> (*sets_of)(const Decoded& decoded);
+  Word (*simplified)(Word word, unsigned mode);
+  Sets (*sets_of)(const Decoded& decoded);
 };
 
 extern const Rules kArmRules;
 extern const Rules kRiscvRules;
+// Each of these is only in the build of the tool for its own architecture.
+[[gnu::weak]] extern const Rules kPowerRules, kIbmZRules, kArm32Rules, kLoongArchRules;
 
 std::string upper_case(std::string text);
+bool starts_with_any(const std::string& text, std::initializer_list<const char*> starts);
 
 class Decoder {
  public:
@@ -59,15 +73,16 @@ class Decoder {
   // The result lives as long as the decoder. Bytes after a short instruction are ignored.
   const Instruction& decode(Word word, unsigned mode);
   const Instruction& numbered(size_t number) const { return kinds_[number]; }
-  size_t size_of(Word word, unsigned) const { return is_riscv_ && (word & 3) != 3 ? 2 : 4; }
+  size_t size_of(Word word, unsigned mode) const { return rules_.size_of(word, mode); }
 
  private:
-  Decoded ask_capstone(uint32_t word, unsigned mode);
+  Decoded ask_capstone(Word word, unsigned mode);
+  csh capstone_for(Word word, unsigned mode);
   const Instruction& kind_of(const Decoded& decoded);
 
-  bool is_riscv_;
   const Rules& rules_;
-  size_t capstone_ = 0;
+  // By Capstone's mode.
+  std::map<int, csh> capstones_;
   cs_insn* scratch_;
   std::deque<Instruction> kinds_;
   std::map<std::pair<std::string, std::string>, const Instruction*> kinds_by_name_;

@@ -12,6 +12,7 @@ namespace {
 constexpr std::chrono::milliseconds kPeriod(20);
 // An instruction that QEMU has a fast path for takes a few nanoseconds.
 constexpr double kLeastSlowSeconds = 30e-9;
+const std::set<std::string> kSystemCalls = {"SVC", "ECALL", "SC", "SCV", "SYSCALL"};
 
 std::vector<const Instruction*> instructions_of(Decoder& decoder, const Blocks::Block& block) {
   std::vector<const Instruction*> all;
@@ -46,7 +47,7 @@ void Tally::sample(double seconds) {
       if (pread(thread, &block, sizeof block, 0) != sizeof block || !block || block >= process.blocks->end()) continue;
       std::vector<const Instruction*> all = instructions_of(decoder_, (*process.blocks)[block]);
       // A thread that waits is in a system call, which ends its block.
-      if (all.empty() || all.back()->mnemonic == "SVC" || all.back()->mnemonic == "ECALL") continue;
+      if (all.empty() || kSystemCalls.contains(all.back()->mnemonic)) continue;
       std::erase_if(all, [](const Instruction* one) { return one->is_plain; });
       for (const Instruction* one : all) sampled_seconds_[one] += seconds / all.size();
     }

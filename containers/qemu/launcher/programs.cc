@@ -48,10 +48,11 @@ std::string preferring_sysroot(const std::string& path) {
 Program elf_program(const std::string& head, const std::string& seen, Words words, bool is_script) {
   uint16_t machine;
   memcpy(&machine, head.data() + offsetof(Elf64_Ehdr, e_machine), sizeof machine);
-  if (head[EI_DATA] == ELFDATA2MSB) machine = __builtin_bswap16(machine);
+  const bool is_big_endian = head[EI_DATA] == ELFDATA2MSB;
+  if (is_big_endian) machine = __builtin_bswap16(machine);
   std::error_code unresolved;
   const std::string real_path = fs::canonical(seen, unresolved);
-  return {machine, head[EI_CLASS] == ELFCLASS64, unresolved ? words[0] : real_path, words, is_script};
+  return {machine, head[EI_CLASS] == ELFCLASS64, is_big_endian, unresolved ? words[0] : real_path, words, is_script};
 }
 
 // Returns the folder in which QEMU first looks for each absolute path.
@@ -97,12 +98,22 @@ Words emulator_command(const Program& program, const std::string& first_argument
   return command;
 }
 
+bool fits_chip(const Program& program) {
+  const uint16_t machine = options.chip.architecture->elf_machine;
+  return program.elf_machine == machine && program.is_64_bit == (machine != EM_ARM) &&
+         program.is_big_endian == (machine == EM_S390);
+}
+
 std::string architecture_title(const Program& program) {
   switch (program.elf_machine) {
     case EM_X86_64: return "x86-64";
     case EM_386: return "32-bit x86";
-    case EM_AARCH64: return "AArch64";
-    case EM_ARM: return "32-bit Arm";
+    case EM_AARCH64: return program.is_big_endian ? "big-endian AArch64" : "AArch64";
+    case EM_ARM: return program.is_big_endian ? "big-endian 32-bit Arm" : "32-bit Arm";
+    case EM_PPC: return "32-bit PowerPC";
+    case EM_PPC64: return program.is_big_endian ? "big-endian POWER" : "POWER";
+    case EM_S390: return program.is_64_bit ? "IBM Z" : "31-bit IBM Z";
+    case EM_LOONGARCH: return program.is_64_bit ? "LoongArch" : "32-bit LoongArch";
     case EM_RISCV: return program.is_64_bit ? "RISC-V" : "32-bit RISC-V";
     default: return "ELF machine " + std::to_string(program.elf_machine);
   }

@@ -10,6 +10,7 @@
 struct Program {
   uint16_t elf_machine;
   bool is_64_bit;
+  bool is_big_endian;
   // The ELF file, with every link resolved.
   std::string real_path;
   // The ELF file as the process names it. For a script, the interpreter's option and the script follow.
@@ -23,5 +24,6 @@ std::string seen_by(pid_t pid, const std::string& path);
 std::optional<Program> find_program(pid_t pid, const std::string& path);
 // Returns the words that run the program on the chip. `first_argument` is the exec's argv[0].
 Words emulator_command(const Program& program, const std::string& first_argument);
+bool fits_chip(const Program& program);
 // Returns the name of a program's architecture, for a sentence.
 std::string architecture_title(const Program& program);

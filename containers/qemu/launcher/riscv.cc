@@ -6,8 +6,6 @@
 
 namespace {
 
-using Sets = std::vector<std::string>;
-
 enum Opcode : uint32_t {
   kLoad = 0x03,
   kLoadFloat = 0x07,
@@ -44,7 +42,14 @@ const std::set<std::string> kPlainFeatures = {
 // A dispatcher runs these to learn the vector length, whichever kernel it then picks.
 const std::set<std::string> kConfiguration = {"VSETVL", "VSETVLI", "VSETIVLI"};
 
-uint32_t simplified(uint32_t word) {
+int capstone_mode(Word, unsigned) {
+  return CS_MODE_RISCV64 | CS_MODE_RISCV_C | CS_MODE_RISCV_FD | CS_MODE_RISCV_A | CS_MODE_RISCV_V | CS_MODE_RISCV_ZBA |
+         CS_MODE_RISCV_ZBB | CS_MODE_RISCV_ZBC | CS_MODE_RISCV_ZBS;
+}
+
+size_t size_of(Word word, unsigned) { return (word & 3) == 3 ? 4 : 2; }
+
+Word simplified(Word word, unsigned) {
   switch (word & kOpcode) {
     case kAuipc:
     case kLui:
@@ -92,4 +97,4 @@ Sets sets_of(const Decoded& decoded) {
 
 }  // namespace
 
-const Rules kRiscvRules = {"RV64IMAC", simplified, sets_of};
+const Rules kRiscvRules = {"RV64IMAC", CS_ARCH_RISCV, capstone_mode, size_of, simplified, sets_of};

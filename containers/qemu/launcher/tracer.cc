@@ -282,9 +282,7 @@ class Tracer {
     const Memory memory(pid);
     const std::optional<Program> program = find_program(pid, exec_path(pid, memory, registers));
     if (!program) return;
-    if (program->elf_machine == options.chip.architecture->elf_machine && program->is_64_bit) {
-      return begin_redirection(pid, memory, registers, *program);
-    }
+    if (fits_chip(*program)) return begin_redirection(pid, memory, registers, *program);
     const bool is_native = program->elf_machine == EM_X86_64 || program->elf_machine == EM_386;
     tally_.other_program(program->real_path, architecture_title(*program), is_native);
     if (is_native) return;

@@ -12,6 +12,8 @@
 enum { MOST_NESTED_STACK = 1024 };
 /* An access that needs more marks than this always calls its probe. */
 enum { MOST_INLINE_MARKS = 8 };
+/* The marks need blocks that are aligned to 16 bytes. A 32-bit malloc gives 8, so there every address and size is doubled. */
+enum { SCALE = 64 / TARGET_ABI_BITS };
 
 typedef struct {
     Instruction instruction;
@@ -39,8 +41,12 @@ static void start_heap(void)
 static void on_allocator(CPUArchState *env, void *unused, uint64_t function)
 {
     vaddr stack_pointer = value_of(env, STACK_POINTER);
-    struct HeapCall call = { function, { guest_argument(env, 0), guest_argument(env, 1), guest_argument(env, 2) } };
+    struct HeapCall call = { function };
 
+    /* The two arguments of calloc are multiplied. */
+    for (int i = 0; i < ARRAY_SIZE(call.arguments); i++) {
+        call.arguments[i] = guest_argument(env, i) * (function == HEAP_CALLOC && i ? 1 : SCALE);
+    }
     if (allocator_stack - stack_pointer < MOST_NESTED_STACK) {
         return;
     }
@@ -48,7 +54,8 @@ static void on_allocator(CPUArchState *env, void *unused, uint64_t function)
     if (heap_enter(heap, &call)) {
         heap_call = call;
         allocator_stack = stack_pointer;
-        allocator_return = value_of(env, LINK_REGISTER);
+        /* The lowest bit only chooses Thumb. */
+        allocator_return = value_of(env, LINK_REGISTER) & ~1;
         await_return(env);
     }
 }
@@ -62,10 +69,10 @@ void leave_allocator(CPUArchState *env, vaddr target)
     }
     allocator_stack = 0;
     if (heap_call.function == HEAP_POSIX_MEMALIGN) {
-        result = (int)result ? 0 : tswapal(*(abi_ulong *)g2h(env_cpu(env), heap_call.arguments[0]));
+        result = (int)result ? 0 : tswapal(*(abi_ulong *)g2h(env_cpu(env), heap_call.arguments[0] / SCALE));
     }
     QEMU_LOCK_GUARD(&heap_lock);
-    if (!heap_leave(heap, &heap_call, result)) {
+    if (!heap_leave(heap, &heap_call, (uint64_t)result * SCALE)) {
         errno = ENOSPC;
         counter_fail("the process has more heap blocks than the bounds check has room for");
     }
@@ -101,7 +108,15 @@ static bool is_safe_load(CPUArchState *env, Probe *probe, const struct HeapBlock
         probe->alignments = HEAP_WIDEST_GROUP;
     }
     probe->has_read_function = true;
-    return heap_is_safe_load(heap, block, load.start, load.size, probe->alignments, true);
+    if (probe->alignments & HEAP_PAGE && heap_shares_unit(block, load.start, load.size, HEAP_PAGE * SCALE)) {
+        return true;
+    }
+    return heap_is_safe_load(heap, block, load.start, load.size, probe->alignments * SCALE, true);
+}
+
+static Piece scaled(Piece bytes)
+{
+    return (Piece){ bytes.start * SCALE, bytes.size * SCALE };
 }
 
 /* Says, without the lock, whether the bytes need a closer look. A mark covers one access of the widest kind. */
@@ -142,9 +157,9 @@ static void judge(CPUArchState *env, Probe *probe, Piece touched, Piece whole)
         send_finding(env, probe->instruction.pc, &(Finding){
             .kind = FOUND_OVERRUN,
             .is_store = access->is_store,
-            .size = touched.size,
-            .block_size = block->end - block->start,
-            .position = touched.start - block->start,
+            .size = touched.size / SCALE,
+            .block_size = (block->end - block->start) / SCALE,
+            .position = (int64_t)(touched.start - block->start) / SCALE,
         });
     }
 }
@@ -152,7 +167,7 @@ static void judge(CPUArchState *env, Probe *probe, Piece touched, Piece whole)
 static void on_access(CPUArchState *env, Probe *probe, vaddr address)
 {
     const Access *access = &probe->instruction.access;
-    Piece whole = { cpu_untagged_addr(env_cpu(env), address), access->span };
+    Piece whole = scaled((Piece){ cpu_untagged_addr(env_cpu(env), address), access->span });
     Pieces pieces;
 
     if (access->shape != SCATTERED && !is_doubtful(probe, whole)) {
@@ -161,11 +176,11 @@ static void on_access(CPUArchState *env, Probe *probe, vaddr address)
     pieces_at(env, &probe->instruction, address, &pieces);
     if (access->shape == SCATTERED) {
         for (int i = 0; i < pieces.count; i++) {
-            judge(env, probe, pieces.each[i], pieces.each[i]);
+            judge(env, probe, scaled(pieces.each[i]), scaled(pieces.each[i]));
         }
     } else if (pieces.count) {
         Piece first = pieces.each[0], last = pieces.each[pieces.count - 1];
-        judge(env, probe, (Piece){ first.start, last.start + last.size - first.start }, whole);
+        judge(env, probe, scaled((Piece){ first.start, last.start + last.size - first.start }), whole);
     }
 }
 
@@ -176,18 +191,18 @@ void watch_access(const Instruction *one)
 
     start_heap();
     probe->instruction = *one;
-    if ((access->shape == SCATTERED && !access->stride.size) || access->span > MOST_INLINE_MARKS * HEAP_WIDEST_ACCESS) {
+    if ((access->shape == SCATTERED && !access->stride.size) || access->span * SCALE > MOST_INLINE_MARKS * HEAP_WIDEST_ACCESS) {
         return gen_probe(on_access, probe, gen_address(access));
     }
     TCGLabel *unmarked = gen_new_label();
     TCGv_i64 granule = gen_address(access), marks = tcg_temp_new_i64(), mark = tcg_temp_new_i64();
     TCGv_ptr first = tcg_temp_new_ptr();
 
-    tcg_gen_extract_i64(granule, granule, ctz32(HEAP_GRANULE), 32);
+    tcg_gen_extract_i64(granule, granule, ctz32(HEAP_GRANULE / SCALE), 32);
     tcg_gen_trunc_i64_ptr(first, granule);
     tcg_gen_addi_ptr(first, first, (intptr_t)heap->marks);
     tcg_gen_ld8u_i64(marks, first, 0);
-    for (int done = HEAP_WIDEST_ACCESS; done < access->span; done += HEAP_WIDEST_ACCESS) {
+    for (int done = HEAP_WIDEST_ACCESS; done < access->span * SCALE; done += HEAP_WIDEST_ACCESS) {
         tcg_gen_ld8u_i64(mark, first, done / HEAP_GRANULE);
         tcg_gen_or_i64(marks, marks, mark);
     }

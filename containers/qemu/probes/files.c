@@ -43,7 +43,7 @@ void send_finding(CPUArchState *env, vaddr culprit, Finding *finding)
 {
     finding->culprit = place_at(culprit);
     finding->test = counter_test();
-    finding->mode = counter_mode(env);
+    finding->mode = MODE_AT(env, culprit);
     read_code(culprit, finding->code);
     counter_call(CALL_FINDING, counter_ledger(), (long)finding);
 }

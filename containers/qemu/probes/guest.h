@@ -68,6 +68,8 @@ typedef struct {
     Flow flow;
     Register pointer;
     vaddr target, ignored_bits;
+    /* It is a return that has a condition or restores registers, so its front end calls probes_returning(). */
+    bool returns_if_taken;
     bool may_set_modes;
     /* The vector register that it writes, if that can be callee-saved. TCG shows all other writes. */
     Register vector_result;
@@ -105,6 +107,19 @@ void note_sabotage(void);
 #include "guests/aarch64.h"
 #elif defined(TARGET_RISCV64)
 #include "guests/riscv64.h"
+#elif defined(TARGET_PPC64)
+#include "guests/ppc64le.h"
+#elif defined(TARGET_S390X)
+#include "guests/s390x.h"
+#elif defined(TARGET_ARM)
+#include "guests/arm.h"
+#elif defined(TARGET_LOONGARCH64)
+#include "guests/loongarch64.h"
+#endif
+
+/* The mode in which the launcher is to decode an instruction that has run. */
+#ifndef MODE_AT
+#define MODE_AT(env, pc) counter_mode(env)
 #endif
 
 /* Fills in an instruction that is zeroed but for its pc. Vector lengths are those that `env` has now. */

@@ -11,6 +11,7 @@ static bool is_checking, has_mutant;
 
 /* The instruction that is being translated, and the code around it. */
 static Instruction current;
+static FilePlace place;
 static CodeRegion region;
 static const FilePlan *plan;
 static const TCGOp *last_probe;
@@ -46,7 +47,7 @@ static void add_checks(CPUArchState *env, const DisasContextBase *block)
     }
     if (current.flow == FLOW_CALL) {
         watch_call(env, &current, &region);
-    } else if (current.flow == FLOW_RETURN) {
+    } else if (current.flow == FLOW_RETURN && !current.returns_if_taken) {
         watch_return(&current, &region);
     } else if (current.may_set_modes) {
         watch_mode_setter(&current);
@@ -66,16 +67,29 @@ void probes_before(CPUState *cpu, const DisasContextBase *block)
         return;
     }
     decode_in_block(cpu_env(cpu), block, &current);
-    FilePlace place = { region.file, current.pc - region.start + region.offset };
+    place = (FilePlace){ region.file, current.pc - region.start + region.offset };
     if (is_checking) {
         add_checks(cpu_env(cpu), block);
     }
-    if (has_mutant) {
+    if (has_mutant && !current.returns_if_taken) {
         after = plant_mutant(&current, place);
     } else if (plan->finds_outlets) {
         after = watch_outlet(&current, place);
     }
     last_probe = tcg_last_op();
+}
+
+void probes_returning(void)
+{
+    Instruction taken = current;
+
+    taken.flow = FLOW_RETURN;
+    if (is_checking && current.returns_if_taken) {
+        watch_return(&taken, &region);
+    }
+    if (has_mutant && current.returns_if_taken) {
+        plant_mutant(&taken, place);
+    }
 }
 
 void probes_after(const DisasContextBase *block)

@@ -14,3 +14,5 @@ void probes_thread_ended(void);
 void probes_code_unmapped(vaddr start, vaddr end);
 void probes_before(CPUState *cpu, const DisasContextBase *block);
 void probes_after(const DisasContextBase *block);
+/* A front end calls this where an indirect branch has been taken, if its description sets `returns_if_taken`. */
+void probes_returning(void);

@@ -1,3 +1,7 @@
 linux_user_ss.add(files('bounds.c', 'calls.c', 'files.c', 'hooks.c', 'mutants.c', 'outlets.c', 'reading.c', 'state.c'))
 linux_user_ss.add(when: 'TARGET_AARCH64', if_true: files('guests/aarch64.c'))
 linux_user_ss.add(when: 'TARGET_RISCV64', if_true: files('guests/riscv64.c'))
+linux_user_ss.add(when: 'TARGET_PPC64', if_true: files('guests/ppc64le.c'))
+linux_user_ss.add(when: 'TARGET_S390X', if_true: files('guests/s390x.c'))
+linux_user_ss.add(when: 'TARGET_LOONGARCH64', if_true: files('guests/loongarch64.c'))
+linux_user_ss.add(when: 'TARGET_ARM', if_true: files('guests/arm.c'))

@@ -5,5 +5,5 @@ from orchestrator.model import Tool
 AXIS = "tier"
 #: Stands for a file's path where the code was written at run time.
 GENERATED = "<generated>"
-#: One tool holds all that the Arm and RISC-V chips need: the emulator, a decoder, and cross-compiling files.
+#: This holds the emulator, a decoder and cross-compiling files. `ForeignArchitecture.tool` picks its build.
 FOREIGN_TOOL = Tool(name="qemu")

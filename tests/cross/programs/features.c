@@ -21,12 +21,14 @@ static void describe(void) {
   int bytes = prctl(PR_SVE_GET_VL);
   if (bytes < 0) bytes = prctl(PR_SME_GET_VL);
   printf("%lu %lu %d\n", getauxval(AT_HWCAP), getauxval(AT_HWCAP2), bytes < 0 ? 0 : (bytes & PR_SVE_VL_LEN_MASK) * 8);
-#else
+#elif defined(__riscv)
   enum { EXTENSIONS = 4, HAS_VECTORS = 4 };
   long pair[2] = {EXTENSIONS, 0}, bytes = 0;
   syscall(SYS_riscv_hwprobe, pair, 1, 0, NULL, 0);
   if (pair[1] & HAS_VECTORS) __asm__("csrr %0, 0xc22" : "=r"(bytes));
   printf("%lu 0 %ld\n", pair[1], bytes * 8);
+#else
+  printf("%lu %lu 0\n", getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
 #endif
 }
 

@@ -47,9 +47,8 @@ def _link_of(path: Path) -> _Link | None:
             return None
         section = image.section_named(".gnu_debuglink")
         stated = image.section_bytes(section) if section else b""
-        return _Link(
-            image.build_id(), os.fsdecode(stated.partition(b"\0")[0]), int.from_bytes(stated[-4:], "little")
-        )
+        checksum = int.from_bytes(stated[-4:], "little" if image.elf.little_endian else "big")
+        return _Link(image.build_id(), os.fsdecode(stated.partition(b"\0")[0]), checksum)
     except DAMAGE:
         return None
 

@@ -74,7 +74,7 @@ def _cross_compiling(plan: Plan, cell: Cell, architecture: ForeignArchitecture) 
     variables = {name: value for name, value in variables.items() if name not in plan.passed_env}
     if build := plan.build:
         env = {**variables, "MATRIX_BUILD_CHIP": architecture.build_chip, **build.env}
-        build = replace(build, env=env, tools=(FOREIGN_TOOL,))
+        build = replace(build, env=env, tools=(architecture.tool,))
     image = replace(plan.image, apt=apt, layers=(*plan.image.layers, *layers))
     plan = replace(plan, image=image, build=build, env={**variables, **plan.env})
     return plan.choosing(Sysroot(SYSROOT if packages else ""))
@@ -97,8 +97,7 @@ def _toolchain_variables(architecture: ForeignArchitecture) -> dict[str, str]:
         "CARGO_BUILD_TARGET": architecture.rust_target,
         f"{cargo}_LINKER": f"{triplet}-gcc",
         f"{cargo}_RUNNER": f"{_HELPERS}/run",
-        # Go and Debian happen to give these architectures the same names.
-        "GOARCH": architecture.name,
+        "GOARCH": architecture.go_name or architecture.name,
         "CGO_ENABLED": "1",
     }
 
@@ -111,7 +110,7 @@ def toolchain(architecture: ForeignArchitecture) -> ImageLayer:
         package=f"g++-{architecture.triplet}",
     )
     # This folder comes first on PATH, and no installer writes there. Go looks for a command of this name.
-    commands = {"meson": "meson", f"go_linux_{architecture.name}_exec": "run"}
+    commands = {"meson": "meson", f"go_linux_{architecture.go_name or architecture.name}_exec": "run"}
     links = [f"ln -sf {_HELPERS}/{helper} /usr/local/sbin/{name}" for name, helper in commands.items()]
     return replace(layer, command="\n".join([layer.command, "mkdir -p /usr/local/sbin", *links]))
 

@@ -20,6 +20,7 @@ unpack() {
     mkdir -p "$root/usr/bin" "$root/usr/lib" "$root/commands"
     ln -s usr/bin "$root/bin"
     ln -s usr/lib "$root/lib"
+    ln -s usr/lib64 "$root/lib64"
     for archive in "$scratch/$architecture"/archives/*.deb; do
         dpkg-deb --fsys-tarfile "$archive" | tar -xvf - -C "$root" --keep-directory-symlink >"$scratch/files"
         # The image's own shell and file tools stay native.

@@ -1,4 +1,4 @@
-"""Run a cell's Arm and RISC-V programs under user-mode QEMU. The shell and the test drivers stay native."""
+"""Run a cell's cross-compiled programs under user-mode QEMU. The shell and the test drivers stay native."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from orchestrator.axes.tier.emulators import launches
 from orchestrator.axes.tier.emulators.protocol import BuiltEngine, Finding, Observation
 from orchestrator.axes.tier.isa import Chip, architecture_of
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
-from orchestrator.model import Outcome, Plan, Verdict
+from orchestrator.model import Outcome, Plan, Tool, Verdict
 from orchestrator.support import globs
 from orchestrator.support.text import listed
 
@@ -25,7 +25,7 @@ _BUILD_HELPERS = (
     "**/site-packages/**",
     "**/node_modules/**",
 )
-_OTHER_QEMU = re.compile(r"qemu-(aarch64|riscv64|arm)(-static)?")
+_OTHER_QEMU = re.compile(r"qemu-(aarch64|riscv64|arm|ppc64(le|el)?|s390x|loong(arch)?64)(-static)?")
 
 
 class _Program(NamedTuple):
@@ -52,6 +52,10 @@ class Qemu(BuiltEngine):
 
     def serves(self, chip: Chip) -> bool:
         return isinstance(architecture_of(chip), ForeignArchitecture)
+
+    def tool_for(self, chip: Chip) -> Tool:
+        architecture = architecture_of(chip)
+        return architecture.tool if isinstance(architecture, ForeignArchitecture) else self.tool
 
     def observe(self, plan: Plan, chip: Chip, outcome: Outcome) -> Observation:
         observed = super().observe(plan, chip, outcome)

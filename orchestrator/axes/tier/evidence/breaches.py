@@ -52,9 +52,12 @@ _NO_SIGN_OF_A_KERNEL = (
     *("*MXCSR", "*MOV*", "*XOR*", "*S[SD]", "*2SI", "*UNPCK*", "*PINSR*", *_TIDYING),
     *("LD1", "ST1", "DUP", "INS", "EXT", "ZIP?", "MVNI"),
     *("VSET*", "V[LS]E[0-9]*.V", "V[LS][0-9]R*.V", "VLM.V", "VSM.V", "V*MV*"),
+    *("LVX", "STVX", "LXV*", "STXV*", "XXSWAPD", "XXPERMDI", "XXSPLTIB", "VSPLTISW", "XXLOR"),
+    *("VL", "VST", "VLD", "VLDI", "VREPLI.*", "VLD1.*", "VST1.*"),
 )
-#: A function whose symbol starts so has its own convention: OCaml, Swift and LLVM's outlined code.
-_OWN_CONVENTIONS = ("caml[A-Z_]*", "$s*", "OUTLINED_FUNCTION_*")
+#: A function whose symbol starts so has its own convention: OCaml, Swift, LLVM's outlined code,
+#: and the routines that save and restore registers on POWER.
+_OWN_CONVENTIONS = ("caml[A-Z_]*", "$s*", "OUTLINED_FUNCTION_*", "_rest[gfv]*r*_[1-3][0-9]")
 
 
 def mode_of(what: str) -> Mode:

@@ -17,6 +17,10 @@ _MODULES = [
     "x86",
     "arm",
     "riscv",
+    "power",
+    "ibmz",
+    "arm32",
+    "loongarch",
 ]
 
 

@@ -1,4 +1,4 @@
-"""Hold what Arm and RISC-V share: their tables, a decoder that runs in a container, and a cross toolchain."""
+"""Hold what all architectures but x86 share: tables, a decoder in a container, and a cross toolchain."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import tomllib
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from orchestrator.axes.tier.isa.modifiers import Modifier, Modifiers
 from orchestrator.axes.tier.isa.protocol import Architecture, Chip
 from orchestrator.axes.tier.isa.regions import Found, Region
 from orchestrator.axes.tier.isa.words import Step, vector_instructions
-from orchestrator.model import Ask, Image, Settings
+from orchestrator.model import Ask, Image, Settings, Tool
 from orchestrator.support.tools import read_table
 
 
@@ -29,11 +30,25 @@ class ForeignArchitecture(Architecture):
     rust_target: str
     #: The chip on which `build` runs what it has compiled, as CMake's try_run does.
     build_chip: str
+    #: Go's name for it, where that is not Debian's.
+    go_name: str = ""
+    #: Whether Debian 13 has packages for it, beyond its cross compilers.
+    has_packages: bool = True
+    #: QEMU's name for it, where it has a build of the tool to itself. AArch64 and RISC-V share the plain one.
+    qemu_target: str = ""
 
-    decoder_image = Image(base=Settings.image, tools=(FOREIGN_TOOL,), platform="linux/amd64")
+    @property
+    def tool(self) -> Tool:
+        if not self.qemu_target:
+            return FOREIGN_TOOL
+        return replace(FOREIGN_TOOL, build_args=(("TARGETS", self.qemu_target),))
+
+    @property
+    def decoder_image(self) -> Image:
+        return Image(base=Settings.image, tools=(self.tool,), platform="linux/amd64")
 
     @abstractmethod
-    def steps(self, data: bytes, start: int, end: int) -> Iterator[Step]:
+    def steps(self, region: Region, start: int, end: int) -> Iterator[Step]:
         """Yield the vector words and the jumps of a stretch of code, in order."""
 
     def in_context(self, function: dict[int, tuple[str, ...]]) -> dict[int, tuple[str, ...]]:

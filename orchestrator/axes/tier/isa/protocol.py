@@ -59,6 +59,7 @@ class Architecture(ABC):
     title: str
     #: The values of `e_machine` in its ELF files, as pyelftools spells them.
     elf_machines: tuple[str, ...]
+    is_little_endian: bool = True
     #: Vector sets that ordinary compiled code uses. They never make a function a kernel.
     ordinary_sets: frozenset[str] = frozenset()
     #: Vector sets that only prepare for work. They are never offered as witnesses.
@@ -67,8 +68,6 @@ class Architecture(ABC):
     tidying_mnemonics: frozenset[str] = frozenset()
     #: The mnemonics with which a program stops itself on purpose.
     traps: frozenset[str] = frozenset()
-    #: The image in which `scan` runs the decoder. It is None where the decoder runs in this process.
-    decoder_image: Image | None = None
     #: Other names under which people know a chip, each with its flag. Only hints use them.
     nicknames: Mapping[str, str] = {}
     #: The chips that `init` can propose, each with the sign of its kernels.
@@ -91,6 +90,11 @@ class Architecture(ABC):
     @abstractmethod
     def vector_instructions(self, regions: Sequence[Region], ask: Ask | None) -> list[Found]:
         """Decode each region. `ask` reaches the cell's image, for a decoder that lives in a tool."""
+
+    @property
+    def decoder_image(self) -> Image | None:
+        """Return the image in which `scan` runs the decoder, or None where that runs in this process."""
+        return None
 
     def modified(self, chip: Chip, modifiers: Sequence[str]) -> Chip:
         """Apply the lower-case words that follow `+`, if any. The result's flag is canonical."""

@@ -24,6 +24,8 @@ class Region:
     hints: set[int] = field(default_factory=set)
     #: Places that have a symbol, and that may be code or data.
     labels: set[int] = field(default_factory=set)
+    #: On 32-bit Arm, whether the code is Thumb at each place where the file says.
+    is_thumb: dict[int, bool] = field(default_factory=dict)
 
     def add_function(self, address: int, size: int) -> None:
         if 0 <= (start := address - self.address) < len(self.data):

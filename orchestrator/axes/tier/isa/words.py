@@ -1,4 +1,4 @@
-"""Find the vector instructions in Arm and RISC-V code.
+"""Find the vector instructions in the code of any architecture but x86.
 
 This module picks out the instruction words, and asks the emulator's decoder for the name of each different
 one. The same decoder names what a cell ran, so a scan and a run always agree.
@@ -7,10 +7,10 @@ one. The same decoder names what a cell ran, so a scan and a run always agree.
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from orchestrator.axes.tier.constants import FOREIGN_TOOL
 from orchestrator.axes.tier.isa.regions import Found, Region
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Ask
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 
 _UNKNOWN = "UNKNOWN"
+WORD = 4
 _END = "end of the names"
 
 #: An instruction word and its mode, about which the decoder is asked.
@@ -30,10 +31,12 @@ class Step(NamedTuple):
     """A place in code that holds a word with a vector encoding, or a jump."""
 
     position: int
-    #: It is None for a jump, a call or a return.
+    #: Its bytes as a little-endian number. It is None for a jump, a call or a return.
     word: int | None
     #: What the decoder must know beyond the word. containers/qemu/counter/ledger.h defines it.
     mode: int = 0
+    #: After a return in code that nothing marks, the place where the next function is taken to start.
+    entry: int | None = None
 
 
 class Named(NamedTuple):
@@ -49,6 +52,22 @@ class _Stretch(NamedTuple):
     steps: list[Step]
     starts_function: bool
     is_in_function: bool
+
+
+def top_bytes(*patterns: tuple[int, int]) -> bytes:
+    """Return the bytes that fit any of these pairs of a mask and a value."""
+    return bytes(byte for byte in range(256) if any(byte & mask == value for mask, value in patterns))
+
+
+def words_with(tops: bytes, data: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Yield the position and value of each aligned little-endian word whose top byte is one of these.
+
+    A search for that byte is far quicker than a loop over every word.
+    """
+    start += -start % WORD
+    for found in re.finditer(b"[%s]" % re.escape(tops), data[start + WORD - 1 : end : WORD]):
+        position = start + found.start() * WORD
+        yield position, int.from_bytes(data[position : position + WORD], "little")
 
 
 def vector_instructions(
@@ -71,7 +90,7 @@ def name_words(
             "use --runtime docker",
         )
     words = "".join(f"{word:x} {mode}\n" for word, mode in asked)
-    program = f"{folder_in_any_sandbox(FOREIGN_TOOL)}/launch"
+    program = f"{folder_in_any_sandbox(architecture.tool)}/launch"
     command = f'{program} -name_instructions {architecture.name} <"$given/words" && echo {_END}'
     *lines, last = ask(command, {"words": words.encode()}).splitlines() or [""]
     if last != _END or len(lines) != len(asked):
@@ -88,7 +107,7 @@ def _stretches(architecture: ForeignArchitecture, region: Region) -> Iterator[_S
         function_end = max(function_end, start + region.functions.get(start, 0))
         table_end = max(table_end, start + region.tables.get(start, 0))
         if start >= table_end:
-            steps = list(architecture.steps(region.data, start, end))
+            steps = list(architecture.steps(region, start, end))
             yield _Stretch(steps, start in region.functions, start < function_end)
 
 
@@ -98,6 +117,7 @@ def _found(
     found = Found()
     for stretch in stretches:
         code = _code_in(stretch, names)
+        found.entries.update(step.entry for step in stretch.steps if step.entry is not None)
         found.undecoded += sum(named.mnemonic == _UNKNOWN for named in code.values())
         found.instructions |= architecture.in_context(
             {

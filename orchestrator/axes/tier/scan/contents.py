@@ -30,7 +30,7 @@ from orchestrator.support.text import listed
 AskFor = Callable[[Architecture], Ask | None]
 #: Address -> the sets that the instruction there needs.
 _Instructions = dict[int, tuple[str, ...]]
-_RELAXING_MACHINES = ("EM_RISCV",)
+_RELAXING_MACHINES = ("EM_RISCV", "EM_LOONGARCH")
 _HIDDEN_LIBC = "{} is static and stripped, so must_cover also asks for the kernels of its C library"
 _COLD_PART = re.compile(r"\.cold(\.\d+)?$")
 
@@ -99,12 +99,13 @@ def _reading(member: Member) -> Iterator[None]:
 def _open(member: Member) -> _Object:
     with _reading(member):
         image = ElfImage(member.data)
-        architecture = isa.for_elf_machine(image.elf["e_machine"]) if image.elf.little_endian else None
-        if architecture is None:
+        architecture = isa.for_elf_machine(image.elf["e_machine"])
+        if architecture is None or architecture.is_little_endian != image.elf.little_endian:
             known = listed([each.title for each in isa.architectures().values()], "or")
-            cause = (
-                f"{member.label}: built for {image.elf.get_machine_arch()}, which proofmatrix has no chip for"
-            )
+            machine = image.elf.get_machine_arch()
+            if architecture:
+                machine = f"{'little' if image.elf.little_endian else 'big'}-endian {architecture.title}"
+            cause = f"{member.label}: built for {machine}, which proofmatrix has no chip for"
             raise UsageError(cause, f"scan a build for {known}")
         return _Object(member, image, architecture, regions_of(image, member.label))
 

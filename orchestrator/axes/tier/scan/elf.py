@@ -24,7 +24,8 @@ from orchestrator.errors import UsageError
 #: The relocations that count from the end of their four-byte field, for each machine that has any.
 _FROM_FIELD_END = {"EM_X86_64": (2, 4)}
 #: Arm and RISC-V assemblers put these symbols where data starts among the code, and where code starts again.
-_DATA_MARK, _CODE_MARK = "$d", "$x"
+_DATA_MARK, _ARM_MARK, _THUMB_MARK = "$d", "$a", "$t"
+_MARKS = (_DATA_MARK, "$x", _ARM_MARK, _THUMB_MARK)
 
 
 def regions_of(image: ElfImage, label: str) -> dict[int, Region]:
@@ -45,7 +46,7 @@ def regions_of(image: ElfImage, label: str) -> dict[int, Region]:
     _add_marked_data(sections, symbols)
     if image.linked:
         _add_what_linking_tells(image, list(regions.values()))
-    elif image.pointer_size == 8:
+    elif image.pointer_size == 8 and image.elf.little_endian:
         for section, at in _relocation_targets(image):
             if section in sections and 0 <= at < len(sections[section].data):
                 sections[section].hints.add(at)
@@ -79,6 +80,7 @@ def _add_symbol(region: Region, symbol: Symbol) -> None:
         region.tables[start] = min(symbol.size, len(region.data) - start)
     elif symbol.kind in (FUNCTION, INDIRECT_FUNCTION):
         region.add_function(symbol.address, symbol.size)
+        region.is_thumb[start] = symbol.is_thumb
     elif symbol.kind == UNTYPED:
         region.labels.add(start)
         if not symbol.is_local:
@@ -86,18 +88,21 @@ def _add_symbol(region: Region, symbol: Symbol) -> None:
 
 
 def _add_marked_data(sections: dict[int, Region], symbols: list[Symbol]) -> None:
-    marks = (s for s in symbols if s.section in sections and s.name.startswith((_DATA_MARK, _CODE_MARK)))
+    marks = (s for s in symbols if s.section in sections and s.name.startswith(_MARKS))
     next_mark = {number: len(region.data) for number, region in sections.items()}
     for mark in sorted(marks, key=lambda symbol: symbol.address, reverse=True):
         region = sections[mark.section]
         start = mark.address - region.address
         if mark.name.startswith(_DATA_MARK) and 0 <= start < next_mark[mark.section]:
             region.tables[start] = next_mark[mark.section] - start
+        elif mark.name.startswith((_ARM_MARK, _THUMB_MARK)):
+            region.is_thumb[start] = mark.name.startswith(_THUMB_MARK)
         next_mark[mark.section] = min(start, len(region.data))
 
 
 def _add_what_linking_tells(image: ElfImage, regions: list[Region]) -> None:
-    bounds = [(image.elf["e_entry"] or -1, 0), *image.unwind_bounds()]
+    entry = image.elf["e_entry"] & ~1 if image.is_32_bit_arm else image.elf["e_entry"]
+    bounds = [(entry or -1, 0), *image.unwind_bounds()]
     bounds += [(address, size) for address, size, _ in golang.functions(image)]
     words = _data_words(image)
     for region in regions:
@@ -131,5 +136,5 @@ def _data_words(image: ElfImage) -> set[int]:
         data = image.segment_bytes(segment)
         skip = -segment["p_vaddr"] % size
         if not segment["p_flags"] & P_FLAGS.PF_X and (count := (len(data) - skip) // size) > 0:
-            words.update(struct.unpack_from(f"<{count}{'Q' if size == 8 else 'I'}", data, skip))
+            words.update(struct.unpack_from(f"{image.order}{count}{'Q' if size == 8 else 'I'}", data, skip))
     return words

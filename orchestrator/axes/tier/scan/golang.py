@@ -17,13 +17,13 @@ def functions(image: ElfImage) -> Iterator[tuple[int, int, str]]:
     """Yield the address, size and name of each Go function."""
     section, text = image.section_named(*_SECTIONS), image.section_named(".text")
     table = image.section_bytes(section) if section and text else b""
-    if int.from_bytes(table[:4], "little") not in _MAGICS:
+    if table[:4] not in (struct.pack(f"{image.order}I", magic) for magic in _MAGICS):
         return
-    header = struct.unpack_from("<8Q" if image.pointer_size == 8 else "<8I", table, 8)
+    header = struct.unpack_from(image.order + ("8Q" if image.pointer_size == 8 else "8I"), table, 8)
     count, _, text_start, names_at, *_, entries_at = header
     # The start of the code is blank where the loader fills it in.
     base = text_start or text["sh_addr"]
-    entries = struct.iter_unpack("<II", table[entries_at : entries_at + 8 * (count + 1)])
+    entries = struct.iter_unpack(f"{image.order}II", table[entries_at : entries_at + 8 * (count + 1)])
     for (start, details_at), (end, _) in pairwise(entries):
-        name_at = names_at + struct.unpack_from("<i", table, entries_at + details_at + 4)[0]
+        name_at = names_at + struct.unpack_from(f"{image.order}i", table, entries_at + details_at + 4)[0]
         yield base + start, end - start, table[name_at : table.index(0, name_at)].decode(errors="replace")

@@ -44,6 +44,14 @@ class Symbol(NamedTuple):
     is_hidden: bool = False
     #: For a local symbol, the number of the source file that it came from.
     source: int = 0
+    #: Whether it names a function of Thumb code.
+    is_thumb: bool = False
+
+
+def _without_thumb_bit(symbol: Symbol) -> Symbol:
+    if symbol.kind in (FUNCTION, INDIRECT_FUNCTION) and symbol.address & 1:
+        return symbol._replace(address=symbol.address - 1, is_thumb=True)
+    return symbol
 
 
 class _Reader(ELFFile):
@@ -62,7 +70,10 @@ class ElfImage:
         self.data = data
         self.elf: Any = _Reader(io.BytesIO(data))
         self.pointer_size: int = self.elf.elfclass // 8
+        #: The first character of a format for `struct`.
+        self.order = "<" if self.elf.little_endian else ">"
         self.linked: bool = self.elf["e_type"] != "ET_REL"
+        self.is_32_bit_arm: bool = self.elf["e_machine"] == "EM_ARM"
         self.sections: list[Any] = list(self.elf.iter_sections())
         self.segments: list[Any] = list(self.elf.iter_segments())
         self.loaded = [segment for segment in self.segments if segment["p_type"] == "PT_LOAD"]
@@ -96,21 +107,21 @@ class ElfImage:
         return digest.hexdigest()
 
     def symbols(self) -> Iterator[Symbol]:
-        return self._section_symbols() if self.sections else self._dynamic_symbols()
+        symbols = self._section_symbols() if self.sections else self._dynamic_symbols()
+        return map(_without_thumb_bit, symbols) if self.is_32_bit_arm else symbols
 
     def unwind_bounds(self) -> Iterator[tuple[int, int]]:
         """Yield the address and size of each function that has an unwind entry."""
+        form = unwind.Form(self.order, self.pointer_size)
         if frames := self.section_named(".eh_frame"):
-            yield from unwind.function_bounds(
-                self.section_bytes(frames), frames["sh_addr"], self.pointer_size
-            )
+            yield from unwind.function_bounds(self.section_bytes(frames), frames["sh_addr"], form)
             return
         for header in (segment for segment in self.segments if segment["p_type"] == "PT_GNU_EH_FRAME"):
-            address = unwind.frames_address(self.segment_bytes(header), header["p_vaddr"], self.pointer_size)
+            address = unwind.frames_address(self.segment_bytes(header), header["p_vaddr"], form)
             for segment in self.loaded:
                 if address is not None and 0 <= (at := address - segment["p_vaddr"]) < segment["p_filesz"]:
                     data = self.segment_bytes(segment)[at:]
-                    yield from unwind.function_bounds(data, address, self.pointer_size)
+                    yield from unwind.function_bounds(data, address, form)
 
     def _bytes(self, offset: int, size: int) -> bytes:
         if size and offset + size > len(self.data):
@@ -120,11 +131,12 @@ class ElfImage:
     def _section_symbols(self) -> Iterator[Symbol]:
         # The rows are unpacked here, since pyelftools takes seconds over the symbols of a large C++ library.
         wide = self.pointer_size == 8
+        layout = self.order + ("IBBHQQ" if wide else "IIIBBH")
         for table in self.sections:
             if table["sh_type"] not in ("SHT_SYMTAB", "SHT_DYNSYM"):
                 continue
             names = self.section_bytes(self.sections[table["sh_link"]])
-            for at, *row in struct.iter_unpack("<IBBHQQ" if wide else "<IIIBBH", self.section_bytes(table)):
+            for at, *row in struct.iter_unpack(layout, self.section_bytes(table)):
                 info, other, section, address, size = row if wide else row[2:] + row[:2]
                 name = names[at : names.find(0, at)].decode(errors="backslashreplace")
                 yield Symbol(name, address, size, info & 0xF, info >> 4 == 0, section, other & 3 != 0)

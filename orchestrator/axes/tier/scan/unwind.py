@@ -8,31 +8,39 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 #: The key is the low half of a DW_EH_PE encoding. Key 0 means a pointer of the machine's size.
-_FORMATS = {2: "<H", 3: "<I", 4: "<Q", 10: "<h", 11: "<i", 12: "<q"}
+_FORMATS = {2: "H", 3: "I", 4: "Q", 10: "h", 11: "i", 12: "q"}
 _ABSOLUTE, _PC_RELATIVE = 0x00, 0x10
 _UNREADABLE = (struct.error, LookupError, ValueError)
 
 
-def _format(encoding: int, pointer_size: int) -> str:
-    return _FORMATS[encoding & 0x0F or (4 if pointer_size == 8 else 3)]
+class Form(NamedTuple):
+    """How a file writes its numbers."""
+
+    #: The first character of a format for `struct`.
+    order: str
+    pointer_size: int
+
+    def of(self, encoding: int) -> str:
+        return self.order + _FORMATS[encoding & 0x0F or (4 if self.pointer_size == 8 else 3)]
 
 
-def _pointer(data: bytes, at: int, address: int, encoding: int, pointer_size: int) -> int:
-    value: int = struct.unpack_from(_format(encoding, pointer_size), data, at)[0]
+def _pointer(data: bytes, at: int, address: int, encoding: int, form: Form) -> int:
+    value: int = struct.unpack_from(form.of(encoding), data, at)[0]
     return value + {_ABSOLUTE: 0, _PC_RELATIVE: address + at}[encoding & 0xF0]
 
 
-def frames_address(header: bytes, address: int, pointer_size: int) -> int | None:
+def frames_address(header: bytes, address: int, form: Form) -> int | None:
     """Return the address of `.eh_frame`, as stated by the `.eh_frame_hdr` at `address`."""
     try:
-        return _pointer(header, 4, address, header[1], pointer_size)
+        return _pointer(header, 4, address, header[1], form)
     except _UNREADABLE:
         return None
 
 
-def function_bounds(frames: bytes, address: int, pointer_size: int) -> Iterator[tuple[int, int]]:
+def function_bounds(frames: bytes, address: int, form: Form) -> Iterator[tuple[int, int]]:
     """Yield the start and size of each function.
 
     What cannot be read is left to the search for unmarked code.
@@ -40,21 +48,21 @@ def function_bounds(frames: bytes, address: int, pointer_size: int) -> Iterator[
     encodings: dict[int, int] = {}
     at = 0
     while at + 8 <= len(frames):
-        length, back = struct.unpack_from("<II", frames, at)
+        length, back = struct.unpack_from(f"{form.order}II", frames, at)
         if not length:
             return
         with suppress(*_UNREADABLE):
             if back:
                 encoding = encodings[at + 4 - back]
-                form = _format(encoding, pointer_size)
-                (size,) = struct.unpack_from(form, frames, at + 8 + struct.calcsize(form))
-                yield _pointer(frames, at + 8, address, encoding, pointer_size), size
+                field = form.of(encoding)
+                (size,) = struct.unpack_from(field, frames, at + 8 + struct.calcsize(field))
+                yield _pointer(frames, at + 8, address, encoding, form), size
             else:
-                encodings[at] = _address_encoding(frames[at + 8 : at + 4 + length], pointer_size)
+                encodings[at] = _address_encoding(frames[at + 8 : at + 4 + length], form)
         at += 4 + length
 
 
-def _address_encoding(common_entry: bytes, pointer_size: int) -> int:
+def _address_encoding(common_entry: bytes, form: Form) -> int:
     at = common_entry.index(0, 1) + 1
     augmentation = common_entry[1 : at - 1].decode()
     if not augmentation.startswith("z"):
@@ -68,7 +76,7 @@ def _address_encoding(common_entry: bytes, pointer_size: int) -> int:
         if letter == "R":
             return common_entry[at]
         if letter == "P":
-            at += 1 + struct.calcsize(_format(common_entry[at], pointer_size))
+            at += 1 + struct.calcsize(form.of(common_entry[at]))
         elif letter == "L":
             at += 1
     return _ABSOLUTE

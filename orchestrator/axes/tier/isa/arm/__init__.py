@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.axes.tier.isa.protocol import Chip, SourceSign
-from orchestrator.axes.tier.isa.words import Step
+from orchestrator.axes.tier.isa.regions import Region
+from orchestrator.axes.tier.isa.words import WORD, Step, top_bytes, words_with
 from orchestrator.errors import UsageError
 from orchestrator.support.text import listed
 
@@ -23,16 +23,9 @@ _DIRECT_JUMP, _INDIRECT_JUMP = (0x7C, 0x14), (0xFF, 0xD6)
 #: The CRC32 instructions share their top bytes with plain integer ones, so their mask covers the whole word.
 _CRC_BYTE, _CRC_MASK, _CRC_VALUE = (0x7F, 0x1A), 0x7FE0E000, 0x1AC04000
 _JUMP_BITS = 26
-_WORD = 4
 _SVE_SOURCE = r"arm_sve\.h|\bptrue\s+p\d"
-
-
-def _top_bytes(*patterns: tuple[int, int]) -> bytes:
-    return bytes(byte for byte in range(256) if any(byte & mask == value for mask, value in patterns))
-
-
-_VECTOR, _DIRECT, _MAYBE_CRC = _top_bytes(*_VECTOR_BYTES), _top_bytes(_DIRECT_JUMP), _top_bytes(_CRC_BYTE)
-_OF_INTEREST = re.compile(b"[%s]" % re.escape(_VECTOR + _DIRECT + _MAYBE_CRC + _top_bytes(_INDIRECT_JUMP)))
+_VECTOR, _DIRECT, _MAYBE_CRC = top_bytes(*_VECTOR_BYTES), top_bytes(_DIRECT_JUMP), top_bytes(_CRC_BYTE)
+_OF_INTEREST = _VECTOR + _DIRECT + _MAYBE_CRC + top_bytes(_INDIRECT_JUMP)
 
 
 class Arm(ForeignArchitecture):
@@ -82,17 +75,14 @@ class Arm(ForeignArchitecture):
     def c_library_may_run(self, counted_set: str) -> bool:
         return counted_set in _GLIBC_SETS
 
-    def steps(self, data: bytes, start: int, end: int) -> Iterator[Step]:
-        start += -start % _WORD
-        # The top byte says enough, and a search for it is far quicker than a loop over every word.
-        for found in _OF_INTEREST.finditer(data[start + _WORD - 1 : end : _WORD]):
-            position = start + found.start() * _WORD
-            word = int.from_bytes(data[position : position + _WORD], "little")
-            if found[0] in _VECTOR or word & _CRC_MASK == _CRC_VALUE:
+    def steps(self, region: Region, start: int, end: int) -> Iterator[Step]:
+        for position, word in words_with(_OF_INTEREST, region.data, start, end):
+            top = word >> 24
+            if top in _VECTOR or word & _CRC_MASK == _CRC_VALUE:
                 yield Step(position, word)
-            elif found[0] in _MAYBE_CRC:
+            elif top in _MAYBE_CRC:
                 continue
-            elif found[0] not in _DIRECT or 0 <= position + _distance(word) <= len(data):
+            elif top not in _DIRECT or 0 <= position + _distance(word) <= len(region.data):
                 yield Step(position, None)
 
     def in_context(self, function: dict[int, tuple[str, ...]]) -> dict[int, tuple[str, ...]]:
@@ -126,7 +116,7 @@ class Arm(ForeignArchitecture):
 
 def _distance(jump: int) -> int:
     words = jump % (1 << _JUMP_BITS)
-    return (words - (words >> (_JUMP_BITS - 1) << _JUMP_BITS)) * _WORD
+    return (words - (words >> (_JUMP_BITS - 1) << _JUMP_BITS)) * WORD
 
 
 ARCHITECTURE = Arm()

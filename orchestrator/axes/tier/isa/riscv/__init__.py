@@ -8,6 +8,7 @@ from pathlib import Path
 
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.axes.tier.isa.protocol import Chip, SourceSign
+from orchestrator.axes.tier.isa.regions import Region
 from orchestrator.axes.tier.isa.words import Step
 from orchestrator.errors import UsageError
 from orchestrator.support.text import listed
@@ -56,9 +57,9 @@ class RiscV(ForeignArchitecture):
         name = f"{chip.name} with {length.removeprefix('vlen')}-bit vectors"
         return super().modified(replace(chip, flag=f"{chip.flag}+{length}", name=name), others)
 
-    def steps(self, data: bytes, start: int, end: int) -> Iterator[Step]:
+    def steps(self, region: Region, start: int, end: int) -> Iterator[Step]:
         """Yield the vector words and the jumps. Each word gets the element width of the VSETVLI before it."""
-        position, element_bits = start, 0
+        data, position, element_bits = region.data, start, 0
         while position + 2 <= end:
             size = 4 if data[position] & 3 == 3 else 2
             word = int.from_bytes(data[position : position + size], "little")

@@ -1,0 +1,4 @@
+# The compilers come from CC and CXX.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR ppc64le)
+set(CMAKE_CROSSCOMPILING_EMULATOR /opt/proofmatrix/qemu/cross/run)
