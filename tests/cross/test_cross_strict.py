@@ -20,6 +20,7 @@ MISTAKES = [
     ("once", "neoverse-v2", ""),
     *((name, chip, STALE) for name in ("once", "again", "protected") for chip in ("neoverse-n1", "rv64gc")),
     ("running", "neoverse-n1", STALE),
+    ("shared", "neoverse-n1", STALE),
     ("pages", "neoverse-v2", ""),
     ("pages", "neoverse-v2+page16k", "status 1"),
     ("pages", "neoverse-v2+page64k", "status 1"),

@@ -13,6 +13,7 @@
 #include "exec/translation-block.h"
 #include "qemu/interval-tree.h"
 #include "tcg/tcg-op-common.h"
+#include "user/selfmap.h"
 #include "../counter.h"
 #include "chip.h"
 
@@ -80,13 +81,48 @@ static uint8_t *cached_code(vaddr address)
     return copy->bytes + (address - page);
 }
 
+static bool hears_other_processes;
+
+/* Arm's flush reaches every process that maps the page. On RISC-V, each must flush for itself. */
+#ifdef TARGET_ARM
+static void note_fork(void)
+{
+    hears_other_processes = true;
+}
+
+static void __attribute__((constructor)) await_fork(void)
+{
+    pthread_atfork(note_fork, NULL, NULL);
+}
+#endif
+
+/* Workers may share one JIT's buffer, and this process cannot see whether another has flushed what it wrote. */
+static bool may_be_flushed_elsewhere(vaddr pc)
+{
+    IntervalTreeRoot *maps = hears_other_processes ? read_self_maps() : NULL;
+
+    if (!maps) {
+        return hears_other_processes;
+    }
+    uintptr_t address = (uintptr_t)g2h_untagged_vaddr(pc);
+    IntervalTreeNode *range = interval_tree_iter_first(maps, address, address);
+    bool is_shared = range && !container_of(range, MapInfo, itree)->is_priv;
+    free_self_maps(maps);
+    return is_shared;
+}
+
 static bool is_stale(vaddr pc, size_t size)
 {
     for (size_t part; size; pc += part, size -= part) {
         part = MIN(size, COPY_SIZE - pc % COPY_SIZE);
-        if (page_get_flags(pc) & PAGE_EXEC && memcmp(cached_code(pc), g2h_untagged_vaddr(pc), part)) {
+        if (!(page_get_flags(pc) & PAGE_EXEC) || !memcmp(cached_code(pc), g2h_untagged_vaddr(pc), part)) {
+            continue;
+        }
+        if (!may_be_flushed_elsewhere(pc)) {
             return true;
         }
+        vaddr page = ROUND_DOWN(pc, COPY_SIZE);
+        memcpy(cached_code(page), g2h_untagged_vaddr(page), COPY_SIZE);
     }
     return false;
 }

@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { SAMPLE_SIZE = 8, PAGE = 65536, ANY_ACCESS = PROT_READ | PROT_WRITE | PROT_EXEC };
@@ -69,6 +70,21 @@ static int patch_running_code(void) {
   return pthread_join(runner, NULL);
 }
 
+/* A child adds code to a shared page and flushes it, which is enough. The mistake comes afterwards, in private memory. */
+static int share_code(void) {
+  code = mmap(NULL, PAGE, ANY_ACCESS, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  write_code(returns_one, 1);
+  if (run_code() != 1) return 1;
+  code += 1024;
+  if (!fork()) {
+    write_code(returns_two, 1);
+    _exit(0);
+  }
+  wait(NULL);
+  if (run_code() != 2) return 1;
+  return write_again();
+}
+
 static int allocate(void) {
   long grain = is_mended ? sysconf(_SC_PAGESIZE) : 4096;
   map_code(PROT_READ | PROT_WRITE);
@@ -103,6 +119,7 @@ int main(int count, char **arguments) {
   if (!strcmp(name, "again")) return write_again();
   if (!strcmp(name, "protected")) return protect_again();
   if (!strcmp(name, "running")) return patch_running_code();
+  if (!strcmp(name, "shared")) return share_code();
   if (!strcmp(name, "pages")) return allocate();
   use_assembly(name);
 }
