@@ -81,7 +81,7 @@ witness = "SVE"
 over = "tier"
 only = "tier=neoverse-v2"
 run = "./counted kill || true; ./counted"
-witness = ["SDOT >= 2000", "SVE2 == 0"]
+witness = ["SDOT >= 1000", "SVE2 == 0"]
 
 [suite.native]
 over = "tier"
@@ -187,7 +187,8 @@ def test_agnostic_tails_and_masked_lanes_are_filled_with_ones(project):
 
 
 def test_after_a_sigkill_counts_are_lower_bounds(project):
-    assert evidence(project, "killed-neoverse-v2")["witnesses"] == {"SDOT": 2000, "SVE2": 0}
+    # The work of the process that was killed under a shell is left out, so only the second one counts.
+    assert evidence(project, "killed-neoverse-v2")["witnesses"] == {"SDOT": 1000, "SVE2": 0}
     assert project.verdict("killed-neoverse-v2")[0] == "unproven"
 
 
