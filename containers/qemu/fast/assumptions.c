@@ -119,8 +119,8 @@ static bool is_near(int offset, int other)
     return offset && ABS(offset - other) < WIDEST;
 }
 
-/* vl changes only at the end of a block. A float flag may be raised, but that makes no assumption false. */
-static bool may_change(const TCGOp *op, const Assumptions *assumed)
+/* Whether one of TCG's own operations may write the state near either offset. */
+static bool may_write_near(const TCGOp *op, int offset, int other)
 {
     switch (op->opc) {
     case INDEX_op_call:
@@ -131,11 +131,17 @@ static bool may_change(const TCGOp *op, const Assumptions *assumed)
     case INDEX_op_st32:
     case INDEX_op_st:
     case INDEX_op_st_vec:
-        return arg_temp(op->args[1]) != tcgv_ptr_temp(tcg_env) || is_near(assumed->predicate_offset, op->args[2]) ||
-               is_near(assumed->status_offset, op->args[2]);
+        return arg_temp(op->args[1]) != tcgv_ptr_temp(tcg_env) || is_near(offset, op->args[2]) ||
+               is_near(other, op->args[2]);
     default:
         return false;
     }
+}
+
+/* vl changes only at the end of a block. A float flag may be raised, but that makes no assumption false. */
+static bool may_change(const TCGOp *op, const Assumptions *assumed)
+{
+    return may_write_near(op, assumed->predicate_offset, assumed->status_offset);
 }
 
 void share_verdict(Site *site, bool is_masked)
@@ -165,5 +171,35 @@ void share_verdict(Site *site, bool is_masked)
         site->verdict.role = earlier->verdict.role == UNSHARED ? UNSHARED : READS;
         site->verdict.number = earlier->verdict.number;
         return;
+    }
+}
+
+/* As NEON's instructions, which write at most 16 bytes of a register and leave only zeros above them. */
+static bool is_short(const Operation *op)
+{
+    bool clears = op->tail.source == CONSTANT && op->tail.value == 0;
+
+    return clears && !op->predicate.stride && op->count * op->d.size <= SEGMENT;
+}
+
+void share_zeros(Site *site)
+{
+    Operation *ours = &site->op;
+    TCGOp *op = tcg_last_op();
+
+    if (!is_short(ours) || ours->action->write || ours->d.source != VECTOR || ours->tail_end <= SEGMENT ||
+        ours->tail_end > WIDEST) {
+        return;
+    }
+    site->zeros_end = ours->tail_end;
+    for (int i = 0; op && i < FURTHEST && !may_write_near(op, ours->d.offset, 0); i++, op = QTAILQ_PREV(op, link)) {
+        Site *earlier = site_of(op);
+        if (earlier && !is_short(&earlier->op)) {
+            return;
+        }
+        if (earlier && earlier->op.d.offset == ours->d.offset && earlier->zeros_end == site->zeros_end) {
+            ours->tail_end = SEGMENT;
+            return;
+        }
     }
 }

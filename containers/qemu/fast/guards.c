@@ -25,7 +25,7 @@ static const Format DOUBLE = { .least_normal = 0x00100000, .too_large = 0x7ff000
 
 /* The bits of a single that a half lacks, and their value halfway between two halves. */
 enum { BEYOND_HALF = 0x1fff, HALFWAY = 0x1000 };
-enum { QUARTER_OF_EXPONENTS = 1 << 29 };
+enum { TOP_OF_EXPONENT = 1 << 30 };
 
 static const Format *format_of(const Operand *operand, int lane)
 {
@@ -78,8 +78,8 @@ void wanted_status(const Operation *op, bool is_careful, uint32_t *mask, uint32_
 }
 
 /*
- * The hot path of a product accepts only the middle half of the exponents, which is 2^-63 to 2^64 for singles. Adding a quarter
- * of their range makes that a test of one bit.
+ * The hot path of a product accepts only the middle half of the exponents, which is 2^-63 to 2^64 for singles. There the
+ * exponent's top two bits differ. Finding that needs no constant, and a kernel is limited by its loads.
  */
 static bool tests_one_bit(Path *path)
 {
@@ -224,7 +224,8 @@ static void check_one_bit(Path *path)
     Place verdict = path->first || op->status.flushes ? T0 : VERDICT;
     uint8_t tested[YMM_BYTES] = { 0 };
 
-    op3(VPADDD, verdict, R, top_bits(op->lane, QUARTER_OF_EXPONENTS));
+    op3(VPADDD, verdict, R, R);
+    op3(VPXOR, verdict, verdict, R);
     if (op->status.flushes) {
         refuse_subnormals(op);
     }
@@ -239,7 +240,7 @@ static void check_one_bit(Path *path)
     }
     if (is_last) {
         for (int end = op->lane; end <= bytes; end += op->lane) {
-            stl_le_p(tested + end - 4, 2 * QUARTER_OF_EXPONENTS);
+            stl_le_p(tested + end - 4, TOP_OF_EXPONENT);
         }
         op2(VPTEST | (path->first ? ONLY_YMM : 0), VERDICT, constant_bytes(tested));
         jump(IF_NO_CARRY, path->otherwise);

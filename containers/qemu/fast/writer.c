@@ -79,6 +79,7 @@ bool add_operation(const Operation *operation, TCGTemp *output, TCGTemp *const i
     Site *site = tcg_malloc(sizeof(Site));
     *site = (Site){ .op = *operation, .output_size = output ? tcg_type_size(output->type) : 0 };
     share_verdict(site, is_masked(operation, false));
+    share_zeros(site);
 
     TCGOp *op = tcg_emit_op(output ? INDEX_op_fast_value : INDEX_op_fast, MOST_INPUTS + 2);
     int next = 0;

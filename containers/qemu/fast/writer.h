@@ -70,6 +70,8 @@ typedef struct {
 typedef struct Site {
     Operation op;
     Verdict verdict;
+    /* Once it has run, d holds zeros from its first 16 bytes up to this one. */
+    int zeros_end;
     Path start;
     int output_size;
     TCGRegSet live;
@@ -135,6 +137,8 @@ Site *site_of(const TCGOp *op);
 void forget_verdicts(void);
 /* Looks for an operation with the same assumptions, before this one is added to the block. */
 void share_verdict(Site *site, bool is_masked);
+/* Shortens the operation's tail where an earlier one has cleared it. */
+void share_zeros(Site *site);
 bool assumes_full_predicate(const Operation *op);
 void require_assumptions(Path *path, const Verdict *verdict);
 void require_full_predicate(int offset, int stride, int count, Label *otherwise);

@@ -81,6 +81,7 @@ static const Pattern patterns[] = {
 static const char *const openings[] = {
     "011001011.1V000PVV",           /* FMLA */
     "1000010101000000110PXV",       /* LD1RW */
+    "00000100..1V000000VV",         /* ADD */
     "00100100..0V101PV0000.",       /* CMPEQ */
     "00100101..011000111000.....0000.", /* PTRUE */
     "1001000100000000001000XX",     /* ADD to the address */
@@ -267,6 +268,10 @@ static void write_case(uint32_t *code, const char *kinds)
 #endif
     /* The second of two like instructions relies on the checks of the first. */
     code[3] = below(3) ? NOP : code[2];
+#ifdef __aarch64__
+    /* It also relies on the zeros that the first left, unless an opening has written over them. */
+    code[0] = below(8) ? code[0] : code[2];
+#endif
     code[4] = RETURN;
 }
 

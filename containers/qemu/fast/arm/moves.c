@@ -46,9 +46,10 @@ static void set_fallback(Operation *op, const void *function, uint64_t bits)
     memcpy(op->fallback.arguments, arguments, sizeof(arguments));
 }
 
+/* Most accesses name an alignment that holds only for device memory, which user mode does not have. */
 static bool is_plain(MemOp access)
 {
-    return fast_vectors && !(access & (MO_BSWAP | MO_AMASK));
+    return fast_vectors && !(access & MO_BSWAP) && !memop_alignment_bits(access);
 }
 
 static bool add_move(const Operation *op, TCGv_i64 address)
@@ -56,18 +57,23 @@ static bool add_move(const Operation *op, TCGv_i64 address)
     return add_operation(op, NULL, (TCGTemp *[MOST_INPUTS]){ tcgv_i64_temp(address) });
 }
 
-/* QEMU writes a register in pieces, which stalls the next instruction that reads it whole. One access needs no guard. */
+/*
+ * QEMU writes a register in two pieces, which stalls the next instruction that reads it whole. Smaller loads mostly feed scalar
+ * floats, for which QEMU's own are faster. Only a store needs a guard, since QEMU's may write its first half and then fault.
+ */
 bool fast_neon_register(DisasContext *s, bool is_store, int reg, TCGv_i64 address, MemOp access)
 {
-    int bytes = memop_size(access), size = MIN(bytes, 8);
+    int size = 8;
+    Structures halves = { { is_store, reg, .repeats = 1, .fields = 1, NEON_BYTES, size } };
 
-    if (!is_plain(access) || bytes < (is_store ? NEON_BYTES : 4)) {
+    if (!is_plain(access) || memop_size(access) < NEON_BYTES) {
         return false;
     }
-    Operation op = { .lane = size, .count = bytes / size, .d.size = size, .n.size = size };
+    Operation op = { .lane = size, .count = NEON_BYTES / size, .d.size = size, .n.size = size };
     move_vector(&op, is_store, register_offset(reg), size);
     finish_as_neon(&op, vec_full_reg_size(s));
-    op.span = 0;
+    set_fallback(&op, move_structures, halves.bits);
+    op.span = is_store ? NEON_BYTES : 0;
     return add_move(&op, address);
 }
 
