@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from benchmarks.timing import Ratio, Trial, medians, output_of, report, wall_time
@@ -20,6 +21,7 @@ from orchestrator.runtimes import open_runtime
 from orchestrator.support.progress import Progress
 
 WORK = Path(__file__).with_name("work")
+PARTS = ("start", "speed")
 START_TARGET = 1.3
 MATRIX = """
 axes.tier = ["neoverse-v2"]
@@ -155,6 +157,10 @@ def works_for(chip: Chip) -> list[Work]:
     return works
 
 
+def works_named(text: str, chip: Chip) -> list[Work]:
+    return [work for work in works_for(chip) if text in work.what]
+
+
 def start_of_a_cell(rounds: int) -> list[Ratio]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -213,10 +219,10 @@ def trial_of(container: str, emulator: str, work: Work, outputs: set[str]) -> Tr
     return trial
 
 
-def speeds_of(chip: Chip, container: str, rounds: int) -> Iterator[Ratio]:
+def speeds_of(chip: Chip, works: list[Work], container: str, rounds: int) -> Iterator[Ratio]:
     """Our time for a whole command includes the launcher's, with its decoding and its files."""
     ours = f"{FOREIGN_TOOL.folder}/launch -{chip.name} -mix --"
-    for work in works_for(chip):
+    for work in works:
         what = f"{work.what} on {chip.name}"
         outputs: set[str] = set()
         trials = [trial_of(container, emulator, work, outputs) for emulator in (ours, chip.peer)]
@@ -226,27 +232,37 @@ def speeds_of(chip: Chip, container: str, rounds: int) -> Iterator[Ratio]:
         yield SpeedUp(what=what, seconds=seconds, baseline=baseline, at_least=work.target)
 
 
-def speeds(rounds: int) -> list[Ratio]:
+def speeds(chips: list[Chip], text: str, rounds: int) -> list[Ratio]:
     ratios: list[Ratio] = []
-    for architecture in (arm.ARCHITECTURE, riscv.ARCHITECTURE):
+    for architecture, its_chips in groupby(chips, lambda chip: chip.architecture):
         with workshop(architecture) as container:
-            for chip in CHIPS:
-                if chip.architecture is architecture:
-                    ratios += speeds_of(chip, container, rounds)
+            for chip in its_chips:
+                ratios += speeds_of(chip, works_named(text, chip), container, rounds)
     return ratios
-
-
-PARTS = {"start": start_of_a_cell, "speed": speeds}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append", help="measure this part (default: all)")
     parser.add_argument(
+        "--chip", choices=[chip.name for chip in CHIPS], action="append", help="time this chip (default: all)"
+    )
+    parser.add_argument("--work", default="", metavar="TEXT", help="time only the work whose name has this")
+    parser.add_argument(
         "--rounds", type=int, choices=range(1, 100), default=3, metavar="N", help="default: 3"
     )
     arguments = parser.parse_args()
-    return report([ratio for part in arguments.only or PARTS for ratio in PARTS[part](arguments.rounds)])
+    parts = arguments.only or PARTS
+    chips = [chip for chip in CHIPS if not arguments.chip or chip.name in arguments.chip]
+    chips = [chip for chip in chips if works_named(arguments.work, chip)]
+    if not chips:
+        parser.error(f"no work has {arguments.work!r} in its name; try gemm, ggml, dav1d or Python")
+    ratios: list[Ratio] = []
+    if "start" in parts:
+        ratios += start_of_a_cell(arguments.rounds)
+    if "speed" in parts:
+        ratios += speeds(chips, arguments.work, arguments.rounds)
+    return report(ratios)
 
 
 if __name__ == "__main__":
