@@ -32,7 +32,7 @@ SETTINGS = {
 }
 WORKS = (
     Work(what="qsort", command="/portable sort", target=1, times_itself=False),
-    Work(what="a vector f32 product", command="/portable product 2", target=1, times_itself=False),
+    Work(what="a vector f32 product", command="/portable product 8", target=1, times_itself=False),
 )
 
 
