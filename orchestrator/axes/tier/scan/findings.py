@@ -22,9 +22,12 @@ _EXAMPLES_WIDTH = 60
 
 def findings(files: Mapping[Path, Contents], records: Sequence[Record]) -> Findings:
     functions: dict[str, Counter[str]] = defaultdict(Counter)
+    on_no_chip = set()
     for contents in files.values():
         for isa_set, counts in contents.sets.items():
             functions[isa_set].update(counts)
+            if isa_set not in isa.architectures()[contents.architecture].isa_sets:
+                on_no_chip.add(isa_set)
     sets = sorted(functions)
     kernels = _kernels_by_chip(list(files.values()))
     data = {
@@ -34,7 +37,7 @@ def findings(files: Mapping[Path, Contents], records: Sequence[Record]) -> Findi
         "never_executed": _never_executed(files, records),
         "instructions": {isa_set: functions[isa_set].total() for isa_set in sets},
         "functions": {isa_set: _examples(functions[isa_set]) for isa_set in sets},
-        "on_no_chip": [name for name in sets if not any(name in chip.sets for chip in isa.all_chips())],
+        "on_no_chip": sorted(on_no_chip),
         "need_sde": [flag for flag in kernels if flag not in emulators.free_flags()],
         "files": [
             {"path": str(path), "isa_sets": sorted(contents.sets), "undecoded": contents.undecoded}
