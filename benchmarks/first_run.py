@@ -67,7 +67,7 @@ def main() -> int:
         with new_engine(dev, work / "second"):
             tutorial = tutorials_first_verdict(dev, work / "tutorial")
     met = [
-        is_met("The README's first command, in a fresh clone with no registry", readme, README_SECONDS),
+        is_met("The README's nox command, in a fresh clone with no registry", readme, README_SECONDS),
         is_met("The tutorial's first verdict, with the tools in a registry", tutorial, TUTORIAL_SECONDS),
     ]
     return int(not all(met))

@@ -14,10 +14,16 @@ from orchestrator.matrix import load_matrix
 from tests.support import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+BESIDE_THE_CODE = [
+    REPOSITORY / "CHANGELOG.md",
+    REPOSITORY / "CONTRIBUTING.md",
+    *sorted(REPOSITORY.glob("orchestrator/**/README.md")),
+    *(REPOSITORY / folder / "README.md" for folder in ("containers", "examples", "tests/conformance")),
+]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 EXAMPLES = {
-    f"{page.name}-{number}": text
-    for page in PAGES
+    f"{page.relative_to(REPOSITORY)}-{number}": text
+    for page in PAGES + BESIDE_THE_CODE
     for number, (language, text) in enumerate(FENCED.findall(page.read_text()))
     if language == "toml"
 }
@@ -44,7 +50,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + BESIDE_THE_CODE, ids=lambda page: str(page.relative_to(REPOSITORY)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", FENCED.sub("", page.read_text())):
         target = page.parent / path if path else page
@@ -88,7 +94,9 @@ def test_the_tutorial_does_what_it_says(tier_project):
                 check=False,
             )
             commands += 1
-            assert done.returncode == bool(re.search("unproven|blocked", shown)), done.stdout + done.stderr
+            assert done.returncode == bool(re.search("unproven|failed|blocked", shown)), (
+                done.stdout + done.stderr
+            )
             for line in shown.splitlines():
                 assert f"\n{line}" in f"\n{done.stdout}"
     assert commands == text.count("\n$ ")

@@ -1,4 +1,4 @@
-"""Write records as JSON, and read them back. The format is public: see docs/results.md."""
+"""Write records as JSON, and read them back. The format is public: see README.md in this folder."""
 
 from __future__ import annotations
 

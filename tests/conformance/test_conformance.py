@@ -102,7 +102,7 @@ def test_one_wrong_bit_is_a_difference(field):
 
 
 def test_the_docs_count_the_forms_and_name_the_unchecked_sets():
-    manual = (REPOSITORY / "docs" / "conformance.md").read_text()
+    manual = (REPOSITORY / "tests/conformance/README.md").read_text()
     counted = Counter(map(method_of, FORMS.values()))
     rows = re.findall(r"^\| (\w+) \| ([\d,]+) \|", manual, re.MULTILINE)
     del counted[None]

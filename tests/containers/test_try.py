@@ -64,11 +64,10 @@ def test_the_manual_shows_real_output_and_the_folder_is_left_alone(project):
     before = state_of(project.root)
     output = project.call("try", "--", "./test_lanes", expect=0)
     assert state_of(project.root) == before
-    shown = re.search(
-        r"\$ proofmatrix try -- ./test_lanes\n(.*?)```", (REPOSITORY / "docs/try.md").read_text(), re.S
-    )
-    # The counts depend on the compiler.
-    assert re.sub(r">= \d+", "", shown[1]) in re.sub(r">= \d+", "", output)
+    for page in (tutorial, (REPOSITORY / "README.md").read_text()):
+        shown = re.search(r"\$ proofmatrix try -- ./test_lanes\n(.*?)```", page, re.DOTALL)
+        # The counts depend on the compiler.
+        assert re.sub(r">= \d+", "", shown[1]) in re.sub(r">= \d+", "", output)
     project.matrix(output[output.index("[axes]") :])
     assert "5 cells: 5 passed" in project.run("--runtime", "host")
 

@@ -1,4 +1,4 @@
-"""Read `code.tsv`, which gives the file and offset of each counted instruction (see docs/counts.md)."""
+"""Read `code.tsv`, which says where each counted instruction lies (see containers/README.md)."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ class Crash:
     program: str = ""
     #: The path of its parent's program. It is empty for an orphan, and None where the emulator does not say.
     parent: str | None = None
-    #: One word, where the signal alone would mislead. docs/counts.md lists them.
+    #: One word, where the signal alone would mislead. containers/README.md lists them.
     cause: str = ""
 
 
