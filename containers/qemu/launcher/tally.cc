@@ -176,14 +176,35 @@ void Tally::add_native_crash(const NativeFault& fault, const std::string& parent
 
 void Tally::process_ended(pid_t pid, const Ending& ending) {
   const std::lock_guard lock(mutex_);
-  const auto number = ledger_numbers_.extract(pid);
-  if (!number) return;
-  Process process = std::move(processes_.extract(number.mapped()).mapped());
-  const bool is_left_running = ending.is_after_command && !process.blocks->has_ended();
-  // A process that the launcher kills after the command has ended does not make the counts lower bounds.
-  const int signal = is_left_running ? 0 : ending.signal;
-  const bool is_stopped_unseen = signal && !is_crash_signal(signal) && !counts::is_test_driver(ending.parent);
-  const bool is_unfinished = is_left_running || is_stopped_unseen;
+  const bool is_stopped = ending.signal && !is_crash_signal(ending.signal);
+  const bool has_driver = is_stopped && counts::is_test_driver(ending.parent);
+  bool is_unfinished = is_stopped && (!has_driver || ending.is_after_command);
+  // A signal to a whole group may end a child before its driver.
+  const bool awaits_driver = has_driver && ending.parent_pid && !ending.is_after_command;
+  if (const auto number = ledger_numbers_.extract(pid)) {
+    Process process = std::move(processes_.extract(number.mapped()).mapped());
+    const bool is_left_running = ending.is_after_command && !process.blocks->has_ended();
+    is_unfinished = is_left_running || (is_stopped && !has_driver);
+    Ending seen = ending;
+    // A process that the launcher kills after the command has ended does not make the counts lower bounds.
+    if (is_left_running) seen.signal = 0;
+    if (awaits_driver) {
+      stopped_.emplace(ending.parent_pid, Stopped{std::move(process), seen});
+    } else {
+      finish(process, seen, is_unfinished);
+    }
+  }
+  while (auto child = stopped_.extract(pid)) {
+    if (awaits_driver) {
+      stopped_.emplace(ending.parent_pid, std::move(child.mapped()));
+    } else {
+      finish(child.mapped().process, child.mapped().ending, is_unfinished);
+    }
+  }
+}
+
+void Tally::finish(Process& process, const Ending& ending, bool is_unfinished) {
+  const int signal = ending.signal;
   if (is_unfinished) report_.add_killed(process.command_line);
   if (is_crash_of_qemu(process, signal)) fail(std::format("QEMU itself crashed: {}", strsignal(signal)));
   is_exact_ &= signal != SIGKILL;

@@ -21,6 +21,7 @@ struct Ending {
   int signal = 0;
   // The program that started it. An orphan has none.
   std::string parent;
+  pid_t parent_pid = 0;
   bool is_after_command = false;
 };
 
@@ -48,6 +49,13 @@ class Tally {
     int heirs = 0;
   };
 
+  // A process that a signal ended under a test driver. Its work counts unless the driver is killed too.
+  struct Stopped {
+    Process process;
+    Ending ending;
+  };
+
+  void finish(Process& process, const Ending& ending, bool is_unfinished);
   long start_process(pid_t pid, int descriptor, long parent);
   long add_file(pid_t pid, int descriptor, uint64_t setenv_answer);
   void add_fault(pid_t pid, Process& process, uint64_t address);
@@ -67,6 +75,8 @@ class Tally {
   Watcher watcher_{report_, decoder_};
   std::map<long, Process> processes_;
   std::map<pid_t, long> ledger_numbers_;
+  // By the pid of the driver that is still running.
+  std::multimap<pid_t, Stopped> stopped_;
   std::map<long, Inheritance> inheritances_;
   std::map<pid_t, Explanation> explanations_;
   long next_ledger_ = 0;

@@ -195,6 +195,7 @@ class Tracer {
       const bool is_orphan = pid != command_pid && !threads_.contains(parent.pid);
       const Ending ending = {.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
                              .parent = is_orphan ? "" : parent.program,
+                             .parent_pid = pid == command_pid ? 0 : parent.pid,
                              .is_after_command = !command_pid};
       tally_.process_ended(pid, ending);
       if (const auto fault = native_faults_.extract(pid); fault && fault.mapped().signal == ending.signal) {

@@ -49,7 +49,7 @@ struct ImageRecord {
     u32 first_block;
     int program;  // An index into `files`.
     // The program that started the process. It may have gone on to an exec since.
-    int parent_program;
+    int parent_program, parent_pid;
     std::atomic<u64> log_size;
 };
 

@@ -100,6 +100,8 @@ static int take_image(int parent, int program, int parent_program, int pid)
     record.first_block = counter_count;
     record.program = program;
     record.parent_program = parent_program;
+    // Without a pid, this is the parent, which is about to fork.
+    record.parent_pid = sys(pid ? SYS_getppid : SYS_getpid);
     record.log_size = 0;
     record.state = Slot::live;
     return index;

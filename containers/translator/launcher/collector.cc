@@ -196,10 +196,21 @@ static bool has_ended(int image)
     return true;
 }
 
-// Such a process may be a test that had yet to fail.
-static bool was_killed_unjudged(const ImageRecord &image, const Tally &tally)
+static bool was_killed(const ImageRecord &image) { return image.is_at_work && !image.is_replaced; }
+
+// Such a process may be a test that had yet to fail. A test driver judges its children, unless it is killed too.
+bool Collector::was_killed_unjudged(const ImageRecord &image) const
 {
-    return image.is_at_work && !image.is_replaced && !counts::is_test_driver(tally.path_of(image.parent_program));
+    if (!was_killed(image))
+        return false;
+    if (!counts::is_test_driver(tally_.path_of(image.parent_program)) || killed_pids_.contains(image.parent_pid))
+        return true;
+    for (u32 index = 0; index < ledger->image_count; index++) {
+        const ImageRecord &parent = ledger->images[index];
+        if (parent.state == Slot::live && parent.pid == image.parent_pid && !parent.is_replaced && has_ended(index))
+            return was_killed_unjudged(parent);
+    }
+    return false;
 }
 
 void Collector::note_finished()
@@ -211,12 +222,20 @@ void Collector::note_finished()
 // A builder is never counted, and so keeps its log for good.
 void Collector::collect(bool all)
 {
+    // A signal to a whole group may end a child first, so a killed child waits for its parent while slots are plentiful.
+    int may_wait = all ? 0 : MAX_IMAGES / 16;
     is_last_collection_ = all;
     for (u32 index = 0; index < ledger->image_count; index++) {
         const ImageRecord &image = ledger->images[index];
-        if (image.state == Slot::live && image.program != BUILDER && !images_[index].is_counted &&
-            (all || has_ended(index)))
-            count_image(index, (all && !images_[index].is_finished) || was_killed_unjudged(image, tally_));
+        if (image.state != Slot::live || image.program == BUILDER || images_[index].is_counted ||
+            !(all || has_ended(index)))
+            continue;
+        const bool is_killed = (all && !images_[index].is_finished) || was_killed_unjudged(image);
+        if (!is_killed && was_killed(image) && !is_gone(image.parent_pid) && may_wait-- > 0)
+            continue;
+        if (is_killed)
+            killed_pids_.insert(image.pid);
+        count_image(index, is_killed);
     }
     if (all)
         add_shared_counts();

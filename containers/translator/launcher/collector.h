@@ -1,6 +1,8 @@
 // Serves the processes through the ledger, and adds their counts to the tally as they end.
 #pragma once
 
+#include <set>
+
 #include "launcher/snapshots.h"
 #include "launcher/tally.h"
 
@@ -29,6 +31,7 @@ private:
         bool is_counted = false, is_finished = false;
     };
 
+    bool was_killed_unjudged(const ImageRecord &image) const;
     void read_log(int image);
     int describer_of(int image, u32 number) const;
     const Counter &counter(int image, u32 number) const;
@@ -43,6 +46,7 @@ private:
     Tally &tally_;
     Snapshots &snapshots_;
     std::vector<Image> images_;
+    std::set<int> killed_pids_;
     u32 first_unopened_ = 0;
     bool is_last_collection_ = false;
 };
