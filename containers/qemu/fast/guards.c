@@ -224,10 +224,13 @@ static void check_one_bit(Path *path)
     Place verdict = path->first || op->status.flushes ? T0 : VERDICT;
     uint8_t tested[YMM_BYTES] = { 0 };
 
-    op3(VPADDD, verdict, R, R);
-    op3(VPXOR, verdict, verdict, R);
     if (op->status.flushes) {
+        /* This path is long, and runs faster with the same test in one instruction. */
+        op3(VPADDD, verdict, R, top_bits(op->lane, TOP_OF_EXPONENT / 2));
         refuse_subnormals(op);
+    } else {
+        op3(VPADDD, verdict, R, R);
+        op3(VPXOR, verdict, verdict, R);
     }
     if (!path->first) {
         copy(VERDICT, verdict);

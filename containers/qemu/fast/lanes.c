@@ -18,8 +18,7 @@ bool next_chunk(Path *path)
 
 static bool is_uniform(const Operand *operand)
 {
-    return operand->source == ELEMENT || operand->source == MEMORY_ELEMENT || operand->source == SCALAR ||
-           operand->source == CONSTANT;
+    return operand->source == ELEMENT || operand->source == SCALAR || operand->source == CONSTANT;
 }
 
 static void load_operands(Path *path)

@@ -93,9 +93,6 @@ static Place load_elements(Path *path, const Operand *operand, int lane, Place r
     case ELEMENT:
         broadcast(result, STATE(operand->offset), size);
         break;
-    case MEMORY_ELEMENT:
-        broadcast(result, AT(path->inputs[0], 0), size);
-        break;
     case SCALAR:
         load_scalar(path, operand, result);
         break;

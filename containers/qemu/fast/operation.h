@@ -24,7 +24,6 @@ typedef enum {
     VECTOR,         /* In the guest's state, at `offset`. */
     ELEMENT,        /* One element there, in every lane. */
     MEMORY,         /* At the address in the first input. */
-    MEMORY_ELEMENT, /* One element there, in every lane. */
     SCALAR,         /* The input with the number `offset`, in every lane. As a result, the output. */
     CONSTANT,
     LANE_NUMBERS,

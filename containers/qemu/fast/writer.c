@@ -61,7 +61,7 @@ static bool has_careful_path(const Operation *op)
 
 static bool touches_memory(const Operation *op)
 {
-    return op->span || op->d.source == MEMORY || op->n.source == MEMORY || op->n.source == MEMORY_ELEMENT;
+    return op->span || op->d.source == MEMORY || op->n.source == MEMORY;
 }
 
 int span_of(int count, int size, bool is_store)

@@ -32,6 +32,4 @@ typedef enum { UNZIP = 1, TRANSPOSE, ZIP } Permutation;
 /* The shuffle for part 0 or 1 of a permutation of two vectors of up to 16 bytes. */
 const uint8_t *permutation(Permutation kind, int part, int size, int bytes);
 
-/* SVE's LD1R. */
-bool fast_sve_broadcast(DisasContext *s, uint32_t word);
 bool complete_sve_move(Operation *op, const Call *call);

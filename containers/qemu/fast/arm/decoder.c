@@ -200,7 +200,6 @@ static const Class classes[] = {
 };
 
 static const Class NEON = { .mask = 0x9e000000, .value = 0x0e000000 };
-static const Class SVE_BROADCAST = { .mask = 0xfe408000, .value = 0x84408000 };
 
 static bool is_in(const Class *class, uint32_t word)
 {
@@ -249,9 +248,6 @@ bool fast_arm_instruction(DisasContext *s, uint32_t word)
         return false;
     }
     ignore_every_top_byte(s);
-    if (is_in(&SVE_BROADCAST, word)) {
-        return fast_sve_broadcast(s, word);
-    }
     /* QEMU raises the exceptions. */
     if (!is_in(&NEON, word) || s->fp_excp_el || (s->sme_trap_nonstreaming && s->is_nonstreaming)) {
         return false;

@@ -12,16 +12,6 @@ typedef union {
     uint64_t bits;
 } Structures;
 
-typedef union {
-    struct { uint8_t reg, predicate, size, memory_size, is_signed; };
-    uint64_t bits;
-} Broadcast;
-
-static int vector_bytes(CPUARMState *env)
-{
-    return EX_TBFLAG_A64(env->hflags, VL) * 16 + 16;
-}
-
 /* The fallback at the end of a page. It moves the same pieces in the same order as QEMU's own code. */
 static void move_structures(CPUARMState *env, vaddr address, uint64_t bits, uintptr_t return_address)
 {
@@ -120,59 +110,4 @@ bool complete_sve_move(Operation *op, const Call *call)
         move_vector(op, is_store, register_offset(call->data), detail < 0 ? -detail : call->size);
     }
     return call->data >= 0 && call->data < REGISTER_COUNT;
-}
-
-/* The fallback for a predicate whose first lane is not active. */
-static void broadcast_element(CPUARMState *env, vaddr address, uint64_t bits, uintptr_t return_address)
-{
-    Broadcast load = { .bits = bits };
-    const unsigned long *predicate = env->vfp.pregs[load.predicate].p;
-    int bytes = vector_bytes(env), first = 0;
-    uint64_t value = 0;
-
-    while (first < bytes && !test_bit(first, predicate)) {
-        first += load.size;
-    }
-    if (first < bytes) {
-        move_element(false, &value, address, load.memory_size, return_address);
-        value = load.is_signed ? sextract64(value, 0, load.memory_size * 8) : value;
-    }
-    for (int at = 0; at < bytes; at += load.size) {
-        stn_le_p((char *)env + register_offset(load.reg) + at, load.size, test_bit(at, predicate) ? value : 0);
-    }
-}
-
-bool fast_sve_broadcast(DisasContext *s, uint32_t word)
-{
-    /* The two halves of the type are the logarithms of the two sizes, which are inverted for a signed load. */
-    int high = extract32(word, 23, 2), low = extract32(word, 13, 2), base = extract32(word, 5, 5);
-    bool is_signed = high > low;
-    Broadcast load = { {
-        .reg = extract32(word, 0, 5),
-        .predicate = extract32(word, 10, 3),
-        .size = 1 << (is_signed ? 3 - low : low),
-        .memory_size = 1 << (is_signed ? 3 - high : high),
-        .is_signed = is_signed,
-    } };
-
-    if (!dc_isar_feature(aa64_sme_or_sve, s) || s->mte_active[0] || !is_plain(finalize_memop(s, ctz32(load.memory_size)))) {
-        return false;
-    }
-    if (!sve_access_check(s)) {
-        return true;
-    }
-    Operation op = {
-        .action = &MOVE,
-        .lane = load.size,
-        .count = vec_full_reg_size(s) / load.size,
-        .d = { .source = VECTOR, .offset = register_offset(load.reg), .size = load.size },
-        .n = { .source = MEMORY_ELEMENT, .size = load.memory_size, .type = is_signed ? SIGNED : UNSIGNED },
-        .predicate = { .offset = pred_full_reg_offset(s, load.predicate), .stride = load.size, .is_usually_full = true },
-        .inactive = CONSTANT_OF(0),
-    };
-    TCGv_i64 address = tcg_temp_new_i64();
-
-    set_fallback(&op, broadcast_element, load.bits);
-    tcg_gen_addi_i64(address, cpu_reg_sp(s, base), extract32(word, 16, 6) * load.memory_size);
-    return add_move(&op, clean_data_tbi(s, address));
 }
