@@ -159,15 +159,36 @@ void emit_lookup()
     hot.jump_through_table(indirect_entries, rcx);
 }
 
-void emit_unless_rax_is(u64 value, const u8 *otherwise)
+// RCX becomes RAX less the value.
+static void emit_difference(u64 value)
 {
-    if (value < FIRST_LONG_ADDRESS) {
+    if (long(value) > -long(FIRST_LONG_ADDRESS) && long(value) < long(FIRST_LONG_ADDRESS)) {
         hot.add_constant(rcx, rax, -int(value));
     } else {
         hot.constant(rcx, -value);
         hot.add_register(rcx, rax);
     }
+}
+
+void emit_unless_rax_is(u64 value, const u8 *otherwise)
+{
+    emit_difference(value);
     hot.jump_unless_rcx_is_zero(otherwise);
+}
+
+// Returns where the entry starts. With LOOP a hit takes no branch, but only AMD's cores run that quickly.
+static u8 *emit_entry(u64 key, const u8 *otherwise)
+{
+    u8 *miss = hot.at;
+    if (!is_amd_host()) {
+        emit_unless_rax_is(key, otherwise);
+        return miss;
+    }
+    hot.jump(otherwise);
+    u8 *entry = hot.at;
+    emit_difference(key - 1);
+    hot.loop(miss);
+    return entry;
 }
 
 void spill_rax_and_rcx()
@@ -343,8 +364,7 @@ u8 *link_indirect(u64 pc, u64 key, void (*emit_on_the_way)(u64 pc, u16 detail), 
         return block->body;
     }
     make_room();
-    u8 *entry = hot.at;
-    emit_unless_rax_is(key, is_in_cache((u64)first_entry) ? first_entry : miss_stub);
+    u8 *entry = emit_entry(key, is_in_cache((u64)first_entry) ? first_entry : miss_stub);
     if (emit_on_the_way)
         emit_on_the_way(pc, detail);
     reload_rax_and_rcx(hot);

@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "chip/chip.h"
+
 Emitter hot, cold;
 
 namespace {
@@ -15,7 +17,7 @@ constexpr u8 VEX_NO_X_OR_B = 0x60;
 namespace op {
 constexpr u8 ESCAPE = 0x0f, POP = 0x58, PUSH_CONSTANT = 0x68, BRANCH = 0x80, STORE = 0x89, LOAD = 0x8b, LEA = 0x8d;
 constexpr u8 NOP = 0x90, LOAD_AL = 0xa0, LOAD_RAX = 0xa1, ZERO_EXTEND_WORD = 0xb7, CONSTANT = 0xb8;
-constexpr u8 STORE_CONSTANT = 0xc7, JRCXZ = 0xe3, JUMP = 0xe9, GROUP_5 = 0xff, LONG_NOP = 0x1f;
+constexpr u8 STORE_CONSTANT = 0xc7, LOOP = 0xe2, JRCXZ = 0xe3, JUMP = 0xe9, GROUP_5 = 0xff, LONG_NOP = 0x1f;
 constexpr u8 ADD_TO_AL = 0x04, SET_IF = 0x90, SAHF = 0x9e, LAHF = 0x9f;
 // The conditions of BRANCH and SET_IF.
 constexpr u8 IF_OVERFLOW = 0, IF_NOT_BELOW = 3, IF_NOT_EQUAL = 5;
@@ -49,6 +51,9 @@ int spare_register(const Instruction &one)
 }
 
 }  // namespace
+
+// No other maker's chips have SSE4A.
+bool is_amd_host() { return chip->host_has[BX_ISA_SSE4A]; }
 
 void Emitter::copy(const u8 *from, const u8 *to)
 {
@@ -190,6 +195,12 @@ void Emitter::jump_unless_rcx_is_zero(const void *target)
     jump(target);
 }
 
+void Emitter::loop(const u8 *target)
+{
+    bytes(op::LOOP, 0);
+    at[-1] = target - at;
+}
+
 void Emitter::branch_if_not_equal(const void *target)
 {
     bytes(op::ESCAPE, op::BRANCH | op::IF_NOT_EQUAL);
@@ -255,6 +266,18 @@ void Emitter::fold_jump_into_branch()
 }
 
 void Emitter::room_for_jump() { bytes(op::ESCAPE, op::LONG_NOP, modrm(DISPLACEMENT_8, 0, HAS_SIB), sib(0, 0, 0), 0); }
+
+// The DS prefix means nothing, unless it meets another segment's.
+bool Emitter::stretch_to_jump_size(const Instruction &one)
+{
+    constexpr int MOST_PREFIXES = 2;
+    int missing = std::max<int>(0, JUMP_SIZE - (one.end - one.start));
+    bool has_prefix = one.opcode - one.start > (one.rex() ? 1 : 0);
+    if (missing > (has_prefix ? 0 : MOST_PREFIXES))
+        return false;
+    at = std::fill_n(at - JUMP_SIZE, missing, prefix::DS);
+    return true;
+}
 
 void Emitter::overwrite_with_jump(u8 *place, const u8 *target)
 {

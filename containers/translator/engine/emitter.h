@@ -48,6 +48,8 @@ struct Emitter {
     void jump_through(const void *place);
     void jump_through_table(const void *table, int index);
     void jump_unless_rcx_is_zero(const void *target);
+    // Takes 1 from RCX, and jumps to a near target unless that leaves 0.
+    void loop(const u8 *target);
     void branch_if_not_equal(const void *target);
     void branch_if_not_below(const void *target);
     // Starts a short jump forwards. It returns what `land` takes at the jump's target.
@@ -66,6 +68,8 @@ struct Emitter {
     void fold_jump_into_branch();
     // One instruction that does nothing, which `overwrite_with_jump` can replace while another thread runs it.
     void room_for_jump();
+    // Drops the room that was just made, if the copy of this instruction, which must follow, can serve instead.
+    bool stretch_to_jump_size(const Instruction &one);
     static void overwrite_with_jump(u8 *place, const u8 *target);
     // The reverse, for a jump whose first eight bytes lie in one cache line.
     static void remove_jump(u8 *place);
@@ -76,6 +80,9 @@ struct Emitter {
     // Copies LZCNT or TZCNT as the BSR or BSF that a chip without them takes them for.
     int copy_as_bit_scan(const Instruction &one);
 };
+
+// This only chooses between sequences that do the same.
+bool is_amd_host();
 
 // Code that runs often, and stubs that seldom do.
 extern Emitter hot, cold;

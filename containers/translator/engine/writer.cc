@@ -212,6 +212,9 @@ static void emit_body(Block &block, const Instruction *all, const Region &region
         if (one.how == Instruction::INLINED) {
             vectors.emit(one);
         } else if (one.how == Instruction::NATIVE) {
+            bool follows_room = i == 0 && block.counted_at && hot.at == block.body + Emitter::JUMP_SIZE;
+            if (follows_room && hot.stretch_to_jump_size(one))
+                spot.host = 0;
             spot.spilled_base = one.is_taken_for_bit_scan() ? hot.copy_as_bit_scan(one)
                                                             : hot.copy_relocated(one, one.rip_target());
             vectors.after_native(one);
