@@ -1,6 +1,6 @@
 // Writes code.tsv, the counts by file and instruction that an emulator leaves beside its histogram.
 //
-// The launchers of the translator and of QEMU both link this. docs/counts.md describes the format.
+// The launchers of the translator and of QEMU both link this. containers/README.md describes the format.
 // It uses the C++ library, so it belongs in a launcher and never inside an emulated process.
 #pragma once
 
@@ -57,7 +57,7 @@ struct Crash {
   // The paths of the process's program and of the one that started it. An orphan has no parent.
   std::string program;
   std::string parent;
-  // One word, where the signal alone would mislead. docs/counts.md lists them.
+  // One word, where the signal alone would mislead. containers/README.md lists them.
   std::string cause;
 };
 
@@ -78,7 +78,7 @@ struct Culprit {
 struct Breach {
   // The instruction that made the change, or else the return.
   Culprit culprit;
-  // The name of a register or a mode. docs/counts.md lists the modes.
+  // The name of a register or a mode. containers/README.md lists the modes.
   std::string what;
   // Where the call led, the instruction that returned, and the one that called.
   Position entry, ret, call;

@@ -1,4 +1,4 @@
-// Keeps the parts of an executed file that give names to its code. See "Kept files" in docs/counts.md.
+// Keeps the parts of an executed file that give names to its code. See "Kept files" in containers/README.md.
 #pragma once
 
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-// What a launch has run so far, and which instructions were slow. docs/fast-paths.md describes the file.
+// What a launch has run so far, and which instructions were slow. containers/README.md describes the file.
 //
 // It is saved again and again while the command runs, since a timeout kills the launcher with no warning.
 #pragma once

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr size_t kLongestName = 4096;
-// The words of docs/counts.md.
+// The words of containers/README.md.
 const std::map<ChipCause, std::string> kCauses = {{CAUSE_LANDING_PAD, "landing-pad"},
                                                   {CAUSE_AUTHENTICATION, "authentication"},
                                                   {CAUSE_STALE_CODE, "stale-code"},

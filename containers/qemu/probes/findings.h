@@ -40,7 +40,7 @@ typedef enum {
     FOUND_HEAP_USE,
 } FindingKind;
 
-/* docs/counts.md explains the fields. */
+/* containers/README.md explains the fields. */
 typedef struct {
     int32_t kind;
     int32_t test;

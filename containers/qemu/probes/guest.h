@@ -23,7 +23,7 @@ typedef struct {
 
 #define SAVED(name, field) { name, offsetof(CPUArchState, field), sizeof_field(CPUArchState, field) }
 
-/* Some bits of guest_modes(), and their word in docs/counts.md. */
+/* Some bits of guest_modes(), and their word in containers/README.md. */
 typedef struct {
     const char *name;
     uint64_t bits;

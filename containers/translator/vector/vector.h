@@ -1,5 +1,5 @@
 // The fast paths for vector instructions that the host lacks. This is all that the engine calls of them.
-// docs/fast-paths.md says how they work and how to add one.
+// containers/README.md says how they work and how to add one.
 #pragma once
 
 #include "vector/step.h"
