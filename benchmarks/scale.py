@@ -91,11 +91,30 @@ def container_cells(work: Path) -> Iterator[Ratio]:
     yield compare("50 cells of `true` in containers; `docker run`", ours, wall_time(["sh", "-c", loop]), 1.25)
 
 
-def idle_resume(work: Path) -> Iterator[Ratio]:
-    write(work, matrix(10) | {f"src/{n % 200}/{n}.c": f"int x{n};\n" for n in range(20_000)})
+def commit_sources(work: Path, count: int) -> None:
+    write(work, {f"src/{n % 200}/{n}.c": f"int x{n};\n" for n in range(count)})
     commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm a"
     # Git distrusts the times of files that are as new as its index.
     output_of(["sh", "-c", f"{commit} && sleep 1 && git status"], work)
+
+
+def many_files(work: Path) -> Iterator[Ratio]:
+    """The container engine's own time, in which it unpacks the files, is not ours to measure."""
+    commit_sources(write(work, matrix(1)), 50_000)
+
+    def cpu_time() -> float:
+        before = os.times()
+        output_of([OURS, "run"], work)
+        after = os.times()
+        return after.children_user + after.children_system - before.children_user - before.children_system
+
+    cpu_time()
+    (seconds,) = medians([cpu_time], 3)
+    yield Ratio(what="CPU time of a warm cell, 50,000 files; 3 s", seconds=seconds, baseline=3, at_most=1)
+
+
+def idle_resume(work: Path) -> Iterator[Ratio]:
+    commit_sources(write(work, matrix(10)), 20_000)
     ours = wall_time([OURS, "run", "--resume", "--runtime", "host"], work)
     git, start = wall_time(["git", "status"], work), wall_time([OURS, "list"], work)
     what = "idle `--resume`, 20,000 files; 5 times `git status`, plus `list`"
@@ -118,7 +137,16 @@ def megabytes_while_printing(work: Path, runtime: str) -> float:
 
 MEASURES: dict[str, Callable[[Path], Iterator[Ratio]]] = {
     measure.__name__: measure
-    for measure in (listing, rules, one_session, host_cells, container_cells, idle_resume, start_up)
+    for measure in (
+        listing,
+        rules,
+        one_session,
+        host_cells,
+        container_cells,
+        many_files,
+        idle_resume,
+        start_up,
+    )
 }
 
 
