@@ -38,7 +38,7 @@ class Attempt:
         """`folder` is the cell's own folder in the results."""
         self._cell, self._prepared, self._preparation = cell, prepared, preparation
         self._plan, self._folder, self._log = plan, folder, folder / LOG
-        self._secrets = Secrets(plan.passed_env)
+        self.secrets = Secrets(plan.passed_env)
         #: The image in which the cell runs. It is empty on the host, and where no image could be built.
         self.image_id = "" if prepared.image.error else prepared.image.result()
 
@@ -57,7 +57,7 @@ class Attempt:
             return Judgement(Verdict.UNAVAILABLE, str(error))
         except BrokenError as error:
             with self._log.open("ab") as log:
-                log.write(self._secrets.masked(error.output))
+                log.write(self.secrets.masked(error.output))
             return Judgement(Verdict.ERROR, str(error))
         except OSError as error:
             refuse_full_results(error, self._folder)
@@ -99,7 +99,7 @@ class Attempt:
         if isinstance(workspace, BuiltWorkspace):
             copy_file(workspace.log, self._folder / workspace.log.name)
         runtime = self._preparation.runtime
-        with folder_for_output(self._folder, self._secrets, runtime.owner) as folder:
+        with folder_for_output(self._folder, self.secrets, runtime.owner) as folder:
             outcome = execute(runtime, plan, self.image_id, workspace, folder, self._log, listener)
             try:
                 yield outcome

@@ -75,7 +75,7 @@ class CellRun:
         earlier: list[str] = []
         while True:
             attempt = Attempt(self.cell, plan, prepared, self.preparation, self.life.folder)
-            judgement = _masked(attempt.make(), Secrets(plan.passed_env))
+            judgement = _masked(attempt.make(), attempt.secrets)
             if judgement.verdict not in (Verdict.FAILED, Verdict.ERROR) or len(earlier) == retries:
                 break
             earlier.append(
