@@ -20,6 +20,7 @@ from orchestrator.results.store import Store
 from orchestrator.running.again import judge_again
 from orchestrator.support.text import inert
 from orchestrator.terminal.plain import shown
+from orchestrator.units import MUST_CATCH
 
 
 def main(arguments: Namespace) -> ExitCode:
@@ -56,7 +57,9 @@ def main(arguments: Namespace) -> ExitCode:
     if is_edited:
         fresh = fresh_records(cells, project, store)
         have_passed = all(cell in fresh and fresh[cell].verdict is Verdict.PASSED for cell in cells)
-        then = "gate" if have_passed else "run --resume"
+        # A cell that passes only now has not had its mutants tried.
+        has_mutants = any(cell.settings.options.get(MUST_CATCH) for cell in cells)
+        then = "gate" if have_passed and not has_mutants else "run --resume"
         print(f"\nCheck that these are the paths you mean to test, then: proofmatrix {then}")
     is_stuck = locked.is_refused or (result.incomplete and not is_edited)
     return ExitCode.NOT_GREEN if is_stuck else ExitCode.OK
