@@ -31,6 +31,8 @@ ARM_SYSTEM = (0xD503, 0xD508, 0xD50B, 0xD65F, 0xD61F, 0xD63F, 0x5400, 0xD400, 0x
 SME_OPCODES = (0x004, 0x014, 0x028, 0x030, 0x038)
 #: Each is a mask and a value.
 SVE, SME = (0x1E000000, 0x04000000), (0x9E000000, 0x80000000)
+#: The start of 32-bit Arm's barriers, whose low byte chooses the name.
+ARM32_BARRIERS = 0xF57FF000
 STREAMING = THUMB = 1
 SECONDS = 3600
 
@@ -99,6 +101,7 @@ def ibmz_words() -> Iterator[tuple[int, int]]:
 
 def arm32_words() -> Iterator[tuple[int, int]]:
     yield from ((half, THUMB) for half in range(0xE800))
+    yield from ((ARM32_BARRIERS | low, 0) for low in range(256))
     for first, target, middle in itertools.product(range(0xE000, 1 << 16), (0, 8, 9, 15), range(256)):
         second = target << 12 | middle << 4
         if not target or first % 16 in (0, 15):
