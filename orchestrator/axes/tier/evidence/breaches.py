@@ -77,8 +77,9 @@ class Code(NamedTuple):
 
 
 class Blame:
-    def __init__(self, counts: CodeCounts, architecture: Architecture) -> None:
-        self._architecture = architecture
+    def __init__(self, counts: CodeCounts, architecture: Architecture, *, names_generated: bool) -> None:
+        """`names_generated` says that `code` claims the generated code, whoever calls it."""
+        self._architecture, self._names_generated = architecture, names_generated
         self._files = {file.ran: file for file in counts.files}
         self._all_sites = counts.sites
         self._sites: dict[CodeFile, dict[Function, list[Site]]] = {}
@@ -100,7 +101,7 @@ class Blame:
                 carriers.add((breach.what, caller))
                 continue
             suspects = [(at, self.code_at(at)) for at in (breach.culprit.position, breach.ret, breach.entry)]
-            suspects = [(at, code) for at, code in suspects if code.counts]
+            suspects = [(at, code) for at, code in suspects if self._is_ours(code, caller)]
             # Other people's code is not the caller's fault. But whoever calls fesetround means to.
             if not suspects and not mode_of(breach.what).has_setters:
                 carriers.add((breach.what, caller))
@@ -115,6 +116,12 @@ class Blame:
                     carriers.add((breach.what, caller))
                     yield breach, code
                     break
+
+    def _is_ours(self, code: Code, caller: Code) -> bool:
+        """Generated code has no owner, so its caller decides. py-cpuinfo's, under ctypes, clobbers RBX."""
+        if code.file.path == GENERATED and not (caller.counts or self._names_generated):
+            return False
+        return code.counts
 
     def _is_shared(self, breach: Breach, caller: Code) -> bool:
         if not (sets := mode_of(breach.what).shared_by):

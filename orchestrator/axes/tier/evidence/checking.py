@@ -12,6 +12,7 @@ from orchestrator.axes.tier.emulators.code_rows import Culprit, Overrun, RanCode
 from orchestrator.axes.tier.emulators.protocol import Engine
 from orchestrator.axes.tier.evidence.breaches import Blame, Code, mode_of
 from orchestrator.axes.tier.evidence.counts import CodeCounts, CodeFile
+from orchestrator.axes.tier.evidence.scope import named_globs
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.model import Cell, Evidence, Trip, checks_on
@@ -46,7 +47,8 @@ def added_to(
         facts={**evidence.facts, **{key: text for key, text in facts.items() if text}},
         notes=(*evidence.notes, *notes),
     )
-    return evidence.with_trips(_trips(cell, ran, counts, Blame(counts, architecture)))
+    blame = Blame(counts, architecture, names_generated=GENERATED in named_globs(cell))
+    return evidence.with_trips(_trips(cell, ran, counts, blame))
 
 
 def _gaps(checks: Sequence[str], engine: Engine, counts: CodeCounts) -> Iterator[str]:
