@@ -44,8 +44,8 @@ run = "./sum"
 
 
 def compile_kernel(engine, image):
-    """Static, so that a base needs no compiler and no C library for it."""
-    command = ["sh", "-c", 'echo "$0" | gcc -static -s -x c - -o /tmp/k && base64 -w4000 /tmp/k', _KERNEL]
+    """Static, so that a base needs no C library for it. Its symbols tell the gate which code is not ours."""
+    command = ["sh", "-c", 'echo "$0" | gcc -static -x c - -o /tmp/k && base64 -w4000 /tmp/k', _KERNEL]
     return base64.b64decode(engine.containers.run(image, command, remove=True))
 
 
