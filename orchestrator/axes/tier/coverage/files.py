@@ -18,7 +18,7 @@ from orchestrator.axes.tier.scan.files import is_binary
 from orchestrator.errors import UsageError
 from orchestrator.model import Ask, Cell, Outcome, Plan
 from orchestrator.support import globs
-from orchestrator.support.files import remove_tree
+from orchestrator.support.files import digest_of, remove_tree
 
 if TYPE_CHECKING:
     from orchestrator.axes.tier.scan.kernels import Contents
@@ -247,8 +247,6 @@ def _matcher(wanted: Sequence[str]) -> Callable[[str], bool]:
 
 def _distinct(files: Mapping[str, Path]) -> dict[str, Path]:
     """Keep each file once, under its shortest name, since `libfoo.so*` matches a library and its links."""
-    from orchestrator.axes.tier.scan.cached import digest_of
-
     first: dict[str, str] = {}
     for label in sorted(files, key=lambda label: (len(label), label)):
         first.setdefault(digest_of(files[label]) if len(files) > 1 else "", label)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import replace
@@ -14,16 +13,11 @@ import msgspec
 from orchestrator.axes.tier.scan.kernels import Contents
 from orchestrator.model import Ask
 from orchestrator.support.cache import cache_folder, content_key, lock_file
-from orchestrator.support.files import replace_file
+from orchestrator.support.files import digest_of, replace_file
 from orchestrator.support.locks import locked
 
 #: The cache keeps the scans of this many files, and drops those that were used longest ago.
 _MOST_KEPT = 2000
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def cached_contents(path: Path, label: str, debug: Path | None, ask: Ask) -> Contents:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import shutil
 import tarfile
 import tempfile
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from orchestrator.errors import UsageError
 from orchestrator.support.cache import cache_folder, only_maker
+from orchestrator.support.files import digest_of
 from orchestrator.support.progress import Progress
 
 VARIABLE = "SDE_PATH"
@@ -35,8 +35,7 @@ def open_kit(given: str, pinned: str | None) -> Kit:
         raise UsageError(f"{VARIABLE}: {given} does not exist", f"unset it, or {HOW_TO_GET}")
     if path.is_dir() or path.name in (PROGRAM, "sde"):
         return Kit(_with_program(path if path.is_dir() else path.resolve().parent, given), None)
-    with path.open("rb") as tarball:
-        sha256 = hashlib.file_digest(tarball, "sha256").hexdigest()
+    sha256 = digest_of(path)
     if pinned not in (None, sha256):
         cause = f"{VARIABLE}: {given} has the sha256 {sha256}, but sde_sha256 is {pinned}"
         raise UsageError(cause, "download the kit again, or change sde_sha256 if you meant another version")
