@@ -17,7 +17,7 @@ from orchestrator.gate.lock import read_lock
 from orchestrator.gate.mutants import UNCHECKED, SuiteMutants, Weakness
 from orchestrator.gate.needs import LOST, UNCOVERED, SuiteNeeds, excused
 from orchestrator.gate.notes import MOST_LISTED, Notes
-from orchestrator.gate.same import DIFFERS, Outputs, difference
+from orchestrator.gate.same import DIFFERS, Outputs, agree, difference
 from orchestrator.gate.standing import FLAKY, Standing, State, survey
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
@@ -203,7 +203,7 @@ class Gate:
 
     def _blockers_of_outputs(self, waived: dict[Waiver, list[str]]) -> Iterator[Blocker]:
         for outputs in self._outputs.groups():
-            if not difference(outputs):
+            if agree(outputs):
                 continue
             compared = []
             for output in outputs:

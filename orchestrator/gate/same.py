@@ -27,7 +27,7 @@ class Output:
 
     cell: Cell
     digests: Mapping[str, str]
-    #: The cell's copies of the files. A machine may have passed on its record alone.
+    #: The cell's copies of the files. They are absent if only its record was copied here.
     folder: Path
 
 
@@ -58,6 +58,11 @@ class Outputs:
         if alone := [outputs[0].cell.id for outputs in self._groups.values() if not outputs[1:]]:
             cells = listed(alone, most=_MOST_NAMED)
             yield f"no other passing cell has the files of `same` to compare with: {cells}"
+
+
+def agree(outputs: Sequence[Output]) -> bool:
+    """Say whether the digests agree. Unlike `difference`, this reads no file."""
+    return not any(_disputed(outputs))
 
 
 def difference(outputs: Sequence[Output]) -> Difference | None:

@@ -24,7 +24,7 @@ from orchestrator.units import MIN_SHARE, MUST_RUN
 
 _FILE = "outcome.json"
 _QUESTIONS = frozenset({"witness", "min_cases", MUST_RUN, MIN_SHARE})
-#: The verdict of a record with one of these facts rests on more than its last outcome, or that is masked.
+#: With one of these facts, the verdict rests on more than the last outcome, or the stored files are masked.
 _BEYOND_THE_OUTCOME = ("attempts", FLAKY, "absent_inputs", "passed_env")
 
 
