@@ -1,6 +1,7 @@
 #include "engine/cache.h"
 
 #include "engine/dispatch.h"
+#include "engine/lookup.h"
 #include "engine/pages.h"
 #include "engine/record.h"
 #include "engine/sharing.h"
@@ -9,9 +10,8 @@ constexpr u64 HOT_SIZE = 640 << 20, COLD_SIZE = 256 << 20, LITERAL_SIZE = 32 << 
 // One block needs less than this in each part.
 constexpr u64 MARGIN = 1 << 20;
 constexpr u64 CODE_SIZE = HOT_SIZE + COLD_SIZE + LITERAL_SIZE;
-constexpr u64 FIRST_LONG_ADDRESS = 1ul << 31;
 
-bool has_threads;
+bool has_threads, is_building;
 u32 host_fault_exit;
 
 static Emitter literals;
@@ -20,7 +20,6 @@ static Block *blocks, *blocks_end;
 // The blocks before this one came from a snapshot.
 static Block *first_own_block;
 // Only the builder of a snapshot lists the exits that it has yet to link.
-static bool is_building;
 static Exit **unlinked, **unlinked_end;
 static Instruction decoded[LONGEST_BLOCK];
 // The end of the newest direct jump, and its exit if it has not been linked.
@@ -35,25 +34,6 @@ struct Bucket {
 };
 static Bucket *buckets;
 static u64 bucket_count = 2048;
-
-// The low 16 bits of an indirect jump's target lead to a chain of entries, each of which compares the target with
-// its own address. The table is filled when the engine is built.
-extern "C" u8 *indirect_entries[1 << 16];
-extern "C" u8 *miss_stub;
-asm(R"(
-    .pushsection .text.miss, "ax"
-first_miss:
-    jmp *miss_stub(%rip)
-    .data
-    .balign 4096
-indirect_entries:
-    .rept 1 << 16
-    .quad first_miss
-    .endr
-miss_stub:
-    .quad 0
-    .popsection
-)");
 
 void *allocate(u64 size) { return std::exchange(arena_end, arena_end + round_up(size, alignof(Exit))); }
 
@@ -106,7 +86,7 @@ static Block *newest_at(u64 pc)
     return number ? &blocks[number - 1] : nullptr;
 }
 
-static Block *find(u64 pc)
+Block *find(u64 pc)
 {
     Block *block = newest_at(pc);
     return block && !block->is_dead ? block : sharing::find(pc);
@@ -151,56 +131,6 @@ void emit_push(u64 return_address)
         return hot.push_constant(return_address);
     hot.push_from(literals.at);
     literals.qword(return_address);
-}
-
-void emit_lookup()
-{
-    hot.zero_extend_word(rcx, rax);
-    hot.jump_through_table(indirect_entries, rcx);
-}
-
-// RCX becomes RAX less the value.
-static void emit_difference(u64 value)
-{
-    if (long(value) > -long(FIRST_LONG_ADDRESS) && long(value) < long(FIRST_LONG_ADDRESS)) {
-        hot.add_constant(rcx, rax, -int(value));
-    } else {
-        hot.constant(rcx, -value);
-        hot.add_register(rcx, rax);
-    }
-}
-
-void emit_unless_rax_is(u64 value, const u8 *otherwise)
-{
-    emit_difference(value);
-    hot.jump_unless_rcx_is_zero(otherwise);
-}
-
-// Returns where the entry starts. With LOOP a hit takes no branch, but only AMD's cores run that quickly.
-static u8 *emit_entry(u64 key, const u8 *otherwise)
-{
-    u8 *miss = hot.at;
-    if (!is_amd_host()) {
-        emit_unless_rax_is(key, otherwise);
-        return miss;
-    }
-    hot.jump(otherwise);
-    u8 *entry = hot.at;
-    emit_difference(key - 1);
-    hot.loop(miss);
-    return entry;
-}
-
-void spill_rax_and_rcx()
-{
-    hot.spill(rax, AT(spilled_rax));
-    hot.spill(rcx, AT(spilled_rcx));
-}
-
-void reload_rax_and_rcx(Emitter &to)
-{
-    to.reload(rax, AT(spilled_rax));
-    to.reload(rcx, AT(spilled_rcx));
 }
 
 static bool decode_in(const Region &region, Instruction &one, u64 pc)
@@ -261,7 +191,7 @@ struct Growth {
     }
 };
 
-static void make_room()
+void make_room()
 {
     static Growth hot_growth, cold_growth, arena_growth, block_growth;
     if (hot.at > cache + HOT_SIZE - MARGIN || cold.at > cache + HOT_SIZE + COLD_SIZE - MARGIN ||
@@ -275,7 +205,7 @@ static void make_room()
         grow_buckets();
 }
 
-static Block *translate(u64 pc, Way way = Way::direct)
+Block *translate(u64 pc, Way way)
 {
     Instruction *all = decoded;
     const Region *region = code_region(pc);
@@ -351,37 +281,6 @@ u8 *link(Exit *exit)
     return block->body;
 }
 
-u8 *link_indirect(u64 pc, u64 key, void (*emit_on_the_way)(u64 pc, u16 detail), u16 detail)
-{
-    Block *block = find(pc);
-    if (Instruction first; !block && !decode_at(first, pc))
-        return nullptr;
-    Way way = key == pc ? Way::lookup : emit_on_the_way ? Way::checked_return : Way::plain_return;
-    u8 *&first_entry = indirect_entries[key % std::size(indirect_entries)];
-    // The builder's entry ends a chain, so it serves only where there is none yet.
-    if (block && block->way == way && block->entry_detail == detail && !is_in_cache((u64)first_entry)) {
-        __atomic_store_n(&first_entry, block->body - block->entry_size, __ATOMIC_RELEASE);
-        return block->body;
-    }
-    make_room();
-    u8 *entry = emit_entry(key, is_in_cache((u64)first_entry) ? first_entry : miss_stub);
-    if (emit_on_the_way)
-        emit_on_the_way(pc, detail);
-    reload_rax_and_rcx(hot);
-    if (block)
-        hot.jump(block->body);
-    else
-        block = translate(pc, way);
-    if (is_building) {
-        block->way = way;
-        block->entry_size = block->body - entry;
-        block->entry_detail = detail;
-    } else {
-        __atomic_store_n(&first_entry, entry, __ATOMIC_RELEASE);
-    }
-    return block->body;
-}
-
 // Later translations lead back to the oldest, and that leads on, so no way grows longer with each rewrite.
 void kill(Block *block)
 {
@@ -410,10 +309,8 @@ u8 *start_cache(u8 *wanted)
     blocks = blocks_end = first_own_block = (Block *)reserve((MAX_BLOCKS + PAGE) * sizeof(Block));
     buckets = (Bucket *)reserve(2ul * MAX_BLOCKS * sizeof(Bucket));
     populate(buckets, bucket_count * sizeof(Bucket));
-    populate(indirect_entries, sizeof indirect_entries);
     host_fault_exit = number_of(new_exit(Exit::HOST_FAULT, 0));
-    miss_stub = cold.at;
-    emit_exit(cold, new_exit(Exit::MISS, 0));
+    start_lookups();
     return cache;
 }
 

@@ -6,6 +6,7 @@
 #include "engine/regions.h"
 
 constexpr int LONGEST_BLOCK = 256;
+constexpr u64 FIRST_LONG_ADDRESS = 1ul << 31;
 
 // Where an instruction's translation starts, and what a fault in it must undo.
 struct Spot {
@@ -79,8 +80,6 @@ bool is_in_cache(u64 address);
 // These return null if there is no code at the address.
 Block *block_at(u64 pc);
 u8 *link(Exit *exit);
-// Adds an entry that leads a lookup of `key` to `pc`. `emit_on_the_way` may add code that has RAX and RCX to itself.
-u8 *link_indirect(u64 pc, u64 key, void (*emit_on_the_way)(u64 pc, u16 detail) = nullptr, u16 detail = 0);
 bool has_translation(u64 pc);
 // A shared block has a translation even where it has not run.
 bool has_run(u64 pc);
@@ -89,6 +88,15 @@ Block *block_holding(u64 host_address);
 void kill(Block *block);
 // Returns false if the instruction is not all in executable memory.
 bool decode_at(Instruction &one, u64 pc);
+
+// --- For lookup.cc
+
+extern bool is_building;
+// Returns the live translation of an address, or null.
+Block *find(u64 pc);
+// Call this before adding a block or an entry.
+void make_room();
+Block *translate(u64 pc, Way way = Way::direct);
 
 // --- For sharing.cc and snapshot.cc
 
@@ -116,11 +124,6 @@ void emit_exit(Emitter &to, Exit *exit);
 // Ends a patchable jump with the way to `pc`.
 void emit_target(u64 pc);
 void emit_push(u64 return_address);
-void spill_rax_and_rcx();
-// These three are for code that has spilled RAX and RCX, and has a value in RAX.
-void emit_lookup();
-void emit_unless_rax_is(u64 value, const u8 *otherwise);
-void reload_rax_and_rcx(Emitter &to);
 
 // --- writer.cc
 

@@ -4,6 +4,7 @@
 #include "engine/checks/checks.h"
 #include "engine/linux/elf_file.h"
 #include "engine/linux/signals.h"
+#include "engine/lookup.h"
 #include "engine/pages.h"
 #include "engine/record.h"
 #include "engine/sharing.h"

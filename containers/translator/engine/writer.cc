@@ -3,6 +3,7 @@
 #include "engine/checks/checks.h"
 #include "engine/checks/outlets.h"
 #include "engine/emulate.h"
+#include "engine/lookup.h"
 #include "vector/vector.h"
 
 static void emit_jump(u64 pc)

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "engine/checks/checks.h"
+#include "engine/lookup.h"
 #include "engine/record.h"
 #include "vector/code/host.h"
 
