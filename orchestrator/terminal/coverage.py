@@ -24,6 +24,8 @@ def run_words(run: Run) -> str:
 def headline(table: Table, rows: Sequence[Row]) -> str:
     never = sum(not row.runs for row in rows)
     total = f"{len(rows):,} {table.noun}{'s' * (len(rows) != 1)}"
+    if table.columns:
+        total = f"{len(rows):,} pairs of {table.noun} and type"
     if never:
         return f"{never:,} of {total} never ran" + (
             f"; {table.accepted:,} accepted" if table.accepted else ""

@@ -71,7 +71,9 @@ def test_json_and_the_page_name_the_models(ran):
     rows = {row["function"]: row for row in json.loads(ran.call("coverage", "--json", "used", expect=0))}
     assert rows["tosa.abs:f32"]["used_by"] == ["a.mlir", "b.mlir"]
     assert rows["tosa.log:bf16"]["allowed_at"] == ["1.0+FP+bf16"]
-    assert "a.mlir and b.mlir" in (ran.root / "matrix-results/report.html").read_text()
+    page = (ran.root / "matrix-results/report.html").read_text()
+    assert "a.mlir and b.mlir" in page
+    assert f"of {len(rows)} pairs of operator and type" in page
 
 
 @pytest.mark.parametrize(
