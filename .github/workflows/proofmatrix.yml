@@ -169,6 +169,9 @@ jobs:
     if: always()
     runs-on: ["ubuntu-latest"]
     timeout-minutes: 30
+    permissions:
+      contents: read
+      actions: read # The gate asks about the jobs of an earlier attempt whose results are gone.
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -187,11 +190,24 @@ jobs:
           pattern: job-ae8ae6-*
           merge-multiple: true
           path: ${{ runner.temp }}/jobs
+      # "Re-run all jobs" drops the artifacts of earlier attempts, so the cache keeps their failures.
+      - uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        with:
+          path: ${{ runner.temp }}/earlier
+          key: earlier-job-ae8ae6-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: earlier-job-ae8ae6-${{ github.run_id }}-
       - name: Merge the results and decide
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
         run: |
           mkdir -p "$RUNNER_TEMP/jobs"
           find "$RUNNER_TEMP/jobs" -maxdepth 1 -name '*.tar' -print0 | xargs -0 -r -n1 tar -C "$RUNNER_TEMP/jobs" -xf
-          proofmatrix github gate --file="$PROOFMATRIX_FILE" --folder "$RUNNER_TEMP/jobs" --results "$RUNNER_TEMP/reports"
+          proofmatrix github gate --file="$PROOFMATRIX_FILE" --folder "$RUNNER_TEMP/jobs" --earlier "$RUNNER_TEMP/earlier" --results "$RUNNER_TEMP/reports"
+      - uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        if: always()
+        with:
+          path: ${{ runner.temp }}/earlier
+          key: earlier-job-ae8ae6-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         if: always()
         with:

@@ -287,3 +287,6 @@ def _add_github(parser: Parser) -> None:
     parser.add_argument(
         "--folder", metavar="DIR", help="the folder that holds the saved images, or the jobs' results"
     )
+    parser.add_argument(
+        "--earlier", metavar="DIR", help="the folder that carries failures from one attempt to the next"
+    )

@@ -35,6 +35,7 @@ _ACCEPTED_BY = {
     "tools": ("--tools", ("matrix", "cache-key", "images")),
     "job": ("--job", ("cache-key", "images")),
     "folder": ("--folder", ("images", "gate")),
+    "earlier": ("--earlier", ("gate",)),
 }
 
 
@@ -116,10 +117,20 @@ def _image_cache(matrix: Matrix, arguments: Namespace, log: TextIO) -> ImageCach
 
 
 def _gate(matrix: Matrix, arguments: Namespace) -> ExitCode:
+    from orchestrator.remote.github.attempts import NEW_RUN, EarlierAttempts
+
     results = matrix.results_folder(arguments.results)
     folders = [Path(arguments.folder)] if arguments.folder else []
-    find_faults = release.report(matrix, results, folders)
-    decision, gated = release.decide(matrix, results, folders, for_here=False)
+    if arguments.earlier:
+        if not folders:
+            raise UsageError("--earlier needs the folder of this attempt's results", "add --folder DIR")
+        earlier = EarlierAttempts(Path(arguments.earlier), folders[0])
+        earlier.keep()
+        if matrix.gate.blocks_flaky is not False:
+            earlier.refuse_lost_failures()
+        folders += earlier.dropped_results()
+    find_faults = release.report(matrix, results, folders, removal=NEW_RUN)
+    decision, gated = release.decide(matrix, results, folders, removal=NEW_RUN)
     with Store(results).replacing("gate.json") as out:
         out.write(json.dumps(as_json(decision, gated), indent=2).encode())
     actions.add_to_summary(results / "summary.md")

@@ -25,7 +25,6 @@ from orchestrator.model import Cell, Waiver
 from orchestrator.results.store import Store
 
 _STATES = frozenset(State)
-_ASK_THE_GATE = "remove the record whose path `proofmatrix gate` gives"
 #: The singular and plural wording of the kinds of blocker for which "1 cell is KIND" would not do.
 _BLOCKER_WORDS = {
     "failed": ("1 cell failed", "{} cells failed"),
@@ -57,10 +56,14 @@ class Blocker:
         return self.kind in _STATES
 
     @property
+    def has_command(self) -> bool:
+        return self.remedy.startswith(("proofmatrix ", "rm "))
+
+    @property
     def advice(self) -> str:
         """Return the words that go before the remedy, where running the cell again is not enough."""
         needs_a_fix = self.kind in (State.FAILED, State.UNPROVEN, State.UNAVAILABLE, State.ERROR, FLAKY)
-        return "fix the cause, and then run " if needs_a_fix and self.remedy != _ASK_THE_GATE else ""
+        return "fix the cause, and then run " if needs_a_fix and self.has_command else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,10 +120,13 @@ class Gate:
         matrix: Matrix,
         rerun: Callable[[Standing], str] = attrgetter("command"),
         *,
-        names_paths: bool = True,
+        removal: str = "",
     ) -> None:
-        """`rerun` returns the command that runs a cell again. Without `names_paths`, no remedy has a path."""
-        self._rerun, self._names_paths = rerun, names_paths
+        """`rerun` returns the command that runs a cell again.
+
+        `removal` tells a reader on another machine, who cannot use a path, how to get rid of a record.
+        """
+        self._rerun, self._removal_in_words = rerun, removal
         self._matrix, self._rules = matrix, matrix.gate
         self._today = datetime.now(UTC).date()
         self._gated = {cell.id for cell in self._rules.cells}
@@ -284,8 +290,8 @@ class Gate:
 
     def _removal(self, command: Sequence[str], standing: Standing) -> str:
         """Return the remedy that removes a cell's records, and then runs the cell if it is planned."""
-        if not self._names_paths:
-            return _ASK_THE_GATE
+        if self._removal_in_words:
+            return self._removal_in_words
         removal = shlex.join(command)
         return f"{removal} && {self._rerun(standing)}" if standing.planned else removal
 

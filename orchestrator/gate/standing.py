@@ -181,8 +181,13 @@ def _would_make_a_pass_flaky(found: Record | DamagedRecord | None, standing: Sta
     """Return whether this record would make a new pass in another results folder count as flaky."""
     if not isinstance(found, Record) or not (fresh := standing.fresh_record):
         return False
-    is_doubt = found.verdict in (Verdict.FAILED, Verdict.UNPROVEN) or FLAKY in found.facts
-    return is_doubt and replace(found.fingerprint, ignored=None) == replace(fresh.fingerprint, ignored=None)
+    has_same_inputs = replace(found.fingerprint, ignored=None) == replace(fresh.fingerprint, ignored=None)
+    return has_same_inputs and casts_doubt(found)
+
+
+def casts_doubt(record: Record) -> bool:
+    """Return whether the record makes a pass with the same inputs flaky."""
+    return record.verdict in (Verdict.FAILED, Verdict.UNPROVEN) or FLAKY in record.facts
 
 
 def _results_in(folder: Path, depth: int) -> Iterator[Path]:

@@ -108,8 +108,7 @@ def _asset(name: str) -> str:
 def _blocker(blocker: Blocker, suites: Collection[str], flags: str) -> dict[str, Any]:
     """Describe a blocker, with the commands that clear it. Where the remedy is an edit, they follow it."""
     suite = blocker.subject if blocker.kind in _OF_A_SUITE else ""
-    is_command = blocker.remedy.startswith(("proofmatrix ", "rm "))
-    if is_command:
+    if blocker.has_command:
         commands = [(f"To clear it: {blocker.advice}", blocker.remedy)]
     elif suite in suites:
         selection = f"{shlex.quote(suite)}{flags}"
@@ -120,7 +119,7 @@ def _blocker(blocker: Blocker, suites: Collection[str], flags: str) -> dict[str,
         commands = [("To accept it: ", f"{_ACCEPT}{flags}")]
     else:
         commands = [("Then: " if blocker.kind in ("expired", "empty") else "", f"proofmatrix gate{flags}")]
-    edit = "" if is_command else blocker.remedy
+    edit = "" if blocker.has_command else blocker.remedy
     return {**vars(blocker), "suite": suite, "edit": edit, "commands": commands}
 
 

@@ -20,15 +20,17 @@ from orchestrator.reports.sources import Sources
 from orchestrator.results.store import Store
 from orchestrator.terminal.decision import without_cases
 
+_ASK_THE_GATE = "remove the record whose path `proofmatrix gate` gives"
+
 
 def decide(
-    matrix: Matrix, results: Path, folders: Sequence[Path] = (), *, for_here: bool = True
+    matrix: Matrix, results: Path, folders: Sequence[Path] = (), *, removal: str = ""
 ) -> tuple[Decision, list[Standing]]:
     """Return the gate's decision and the cells that it is about. If no folders are given, read `results`.
 
-    Unless `for_here` is set, the remedies are meant for a reader on another machine, and name no folder.
+    With `removal`, which is as in `Gate`, the remedies are meant for a reader on another machine.
     """
-    gate = Gate(matrix, _rerun_from_here(matrix)) if for_here else Gate(matrix)
+    gate = Gate(matrix, removal=removal) if removal else Gate(matrix, _rerun_from_here(matrix))
     standings = gate.review(_stores(results, folders), results)
     gated = [without_cases(standing) for standing in standings if gate.gates(standing)]
     return gate.decide(), gated
@@ -41,13 +43,14 @@ def report(
     *,
     with_missing: bool = True,
     project: Project | None = None,
+    removal: str = _ASK_THE_GATE,
 ) -> Callable[[], list[Fault]]:
     """Write the reports into `results`, and return a function that finds the lines at fault.
 
     Pass `project` to avoid reading the checkout again.
     """
     # Merged folders mostly come from other machines, and their names would mean nothing to the reader.
-    gate = Gate(matrix, names_paths=False) if folders else Gate(matrix, _rerun_from_here(matrix))
+    gate = Gate(matrix, removal=removal) if folders else Gate(matrix, _rerun_from_here(matrix))
     project = project or Project(matrix.root, matrix.path, results)
     standings = gate.review(_stores(results, folders), results, project)
     cells = {cell.id: cell for cell in matrix.cells}

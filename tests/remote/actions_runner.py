@@ -70,6 +70,7 @@ class Runner:
         self.workflow = yaml.safe_load((repository / f".github/workflows/{name}.yml").read_text())
         self.artifacts, self.caches = scratch / "artifacts", scratch / "caches"
         self._numbers = itertools.count()
+        self.github = {"run_id": 7, "run_attempt": 1, "token": "of-the-job"}
         self.artifacts.mkdir(parents=True)
         self.caches.mkdir()
 
@@ -81,6 +82,13 @@ class Runner:
         self.tools = self._each_of("tools", needs)
         assert all(job.passed for job in self.tools), [job.console for job in self.tools]
         return self._each_of("cells", needs)
+
+    def run_again(self, *, all_jobs):
+        """Begin the next attempt. GitHub drops the artifacts if all the jobs are to run again."""
+        self.github["run_attempt"] += 1
+        if all_jobs:
+            shutil.rmtree(self.artifacts)
+            self.artifacts.mkdir()
 
     def _each_of(self, name, needs):
         matrix = self.workflow["jobs"][name]["strategy"]["matrix"]
@@ -95,7 +103,7 @@ class Runner:
         folder = self.scratch / f"{name} {next(self._numbers)}"
         (folder / "temp").mkdir(parents=True)
         (folder / "path").touch()
-        context |= {"runner": {"temp": folder / "temp"}, "github": {"run_attempt": 1}, "steps": {}}
+        context |= {"runner": {"temp": folder / "temp"}, "github": self.github, "steps": {}}
         context["env"] = {
             k: expand(v, context) for k, v in (self.workflow["env"] | job.get("env", {})).items()
         }
@@ -134,6 +142,9 @@ class Runner:
         env |= {
             "PATH": ":".join([*added, "/usr/bin", "/bin"]),
             "GITHUB_ACTIONS": "true",
+            "GITHUB_REPOSITORY": "owner/project",
+            "GITHUB_RUN_ID": str(self.github["run_id"]),
+            "GITHUB_RUN_ATTEMPT": str(self.github["run_attempt"]),
             "RUNNER_TEMP": run.folder / "temp",
             "GITHUB_PATH": run.folder / "path",
             "GITHUB_OUTPUT": run.folder / "output",
@@ -159,13 +170,14 @@ class Runner:
     def _cache_restore(self, run, path, key, restore_keys="", lookup_only=""):
         near = [cache for cache in self.caches.iterdir() if cache.name.startswith(restore_keys or key)]
         if near:
-            found = self.caches / key if self.caches / key in near else near[0]
+            found = self.caches / key if self.caches / key in near else max(near)
             if not lookup_only:
                 shutil.copytree(found, self._at_home(path), dirs_exist_ok=True)
             (run.folder / "output").write_text(f"cache-hit={str(found.name == key).lower()}\n")
 
     def _cache_save(self, run, path, key):
-        shutil.copytree(self._at_home(path), self.caches / key)
+        if Path(self._at_home(path)).exists() and not (self.caches / key).exists():
+            shutil.copytree(self._at_home(path), self.caches / key)
 
     def _at_home(self, path):
         return re.sub("^~", self.env["HOME"], path)

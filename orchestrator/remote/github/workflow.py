@@ -14,6 +14,7 @@ from orchestrator.errors import BrokenError, UsageError
 from orchestrator.matrix import Matrix
 from orchestrator.matrix.github_table import INSTALL_HINT, GitHubRules, Step
 from orchestrator.remote.github.actions import repository_of
+from orchestrator.remote.github.attempts import CELLS_STEP
 from orchestrator.support.cache import content_key
 from orchestrator.support.files import replace_file
 from orchestrator.support.text import text_of
@@ -62,6 +63,7 @@ class Workflow:
             flags=f" {self._flags}".rstrip(),
             rules=rules,
             triggers=_triggers(rules),
+            cells_step=CELLS_STEP,
             keeps_folders=any(cell.settings.keep for cell in self._matrix.cells),
             artifact=f"job-{content_key(self._file)[:6]}",
         )
