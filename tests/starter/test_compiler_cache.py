@@ -68,3 +68,12 @@ def test_an_edit_to_what_the_assembler_includes_is_seen(docker_project):
     start(docker_project, {"Makefile": MAKEFILE, **SOURCES, "b.c": source, "status.inc": included.format(0)})
     docker_project.write("status.inc", included.format(1))
     assert outcome(docker_project)[0] == "failed"
+
+
+def test_that_is_also_seen_in_a_source_that_the_build_generates(docker_project):
+    generating = "b.S:\n\tprintf '.%s \"status.inc\"\\n' include >$@\n"
+    included = ".globl b\nb: mov ${}, %eax\nret\n"
+    files = {"Makefile": f"{MAKEFILE}b.o: b.S\n{generating}", "a.c": SOURCES["a.c"]}
+    start(docker_project, {**files, "status.inc": included.format(0)})
+    docker_project.write("status.inc", included.format(1))
+    assert outcome(docker_project)[0] == "failed"

@@ -29,8 +29,10 @@ _PACKAGES = {
 _USE_CCACHE = r"""
 export PATH="/usr/lib/ccache:$PATH" CC="${CC:-gcc}" CXX="${CXX:-g++}"
 export CCACHE_DIR="$PWD/.ccache" CCACHE_MAXSIZE=1G CCACHE_NODIRECT=1
-# ccache would miss an edit to a file that the assembler reads with .include.
-if grep -rqiI '[.]include[[:space:]\\]*"' .; then export CCACHE_DISABLE=1; fi
+# ccache would miss an edit to a file that the assembler reads with .include, even in a fetched source.
+uses_include() { grep -rqiI '[.]include[[:space:]\\]*"' .; }
+if uses_include; then export CCACHE_DISABLE=1; fi
+trap 'if uses_include; then rm -rf "$CCACHE_DIR"; fi' EXIT
 """.lstrip()
 
 
