@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Protocol, runtime_checkable
+
+OLD_RUST = (
+    "Debian's cargo is Rust 1.85. For a newer one, change `apt` from cargo to cargo-web, "
+    "and for other architectures from libstd-rust-dev to libstd-rust-web-dev."
+)
 
 
 class ProjectFiles(Protocol):
@@ -34,6 +39,15 @@ class Suite:
     def is_complete(self) -> bool:
         """Return False if the suite needs a `run` command and none was found."""
         return self.keys.get("run") != ""
+
+    def with_newer_rust(self) -> Suite:
+        """Return the suite with Debian's newest Rust, if it has the default one."""
+        packages = self.keys.get("apt")
+        if not isinstance(packages, list) or "cargo" not in packages:
+            return self
+        apt = ["cargo-web" if name == "cargo" else name for name in packages]
+        notes = [note for note in self.notes if note != OLD_RUST]
+        return replace(self, keys={**self.keys, "apt": apt}, notes=notes)
 
 
 @dataclass(frozen=True, kw_only=True)

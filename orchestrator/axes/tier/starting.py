@@ -14,6 +14,8 @@ from orchestrator.axes.tier.cross import starting as cross
 from orchestrator.axes.tier.isa.protocol import SourceSign
 
 _SOURCES = ("*.c", "*.cc", "*.cpp", "*.cxx", "*.h", "*.hh", "*.hpp", "*.s", "*.S", "*.asm", "*.rs", "*.go")
+#: Rust gained these features after the release that Debian has by default.
+_NEEDS_NEWER_RUST = re.compile(r'\benable\s*=\s*"[^"]*avx512')
 
 
 def start(files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
@@ -22,6 +24,8 @@ def start(files: ProjectFiles, test_suites: Sequence[Suite]) -> Start:
     named = _chips_named_in(files, signs) if test_suites else ()
     flags = named or tuple(flag for each in architectures for flag in each.usual_chips)
     legend = [f"{isa.find_chip(flag)} tests {signs[flag].purpose}." for flag in flags]
+    if any(_NEEDS_NEWER_RUST.search(files.text(path)) for path in files.named("*.rs")):
+        test_suites = [suite.with_newer_rust() for suite in test_suites]
     return Start(
         axis=AXIS,
         values=flags,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from orchestrator.axes.starting import Suite
+from orchestrator.axes.starting import OLD_RUST, Suite
 from orchestrator.commands.init.sources import Sources, table_in
 
 _MANIFEST = "Cargo.toml"
@@ -18,14 +18,9 @@ _RUN = f"""\\
 #: Debian 13's package `cargo` is Rust 1.85. Its package `cargo-web` follows the new releases.
 _DEBIANS_MINOR_VERSION = 85
 _MINOR_VERSION = re.compile(r"""\brust-version\s*=\s*["']1\.(\d{1,9})""")
-_ENABLES_AVX512 = re.compile(r'\benable\s*=\s*"[^"]*avx512')
 _INLINED = (
     "The gate calls a function dead if rustc inlined it into every caller. Mark your kernels "
     "#[inline(never)], above all the NEON ones; `proofmatrix learn --accept` accepts mere helpers."
-)
-_NEWER_RUST = (
-    "Debian's cargo is Rust 1.85. For a newer one, change `apt` from cargo to cargo-web, "
-    "and for Arm or RISC-V chips from libstd-rust-dev to libstd-rust-web-dev."
 )
 
 
@@ -34,13 +29,14 @@ def propose(sources: Sources) -> Suite | None:
     if not sources.at_top(_MANIFEST):
         return None
     test = _TEST.format(table=_table_for_flags(sources))
-    package, notes = "cargo", [_INLINED, _NEWER_RUST]
-    if _needs_newer_rust(sources):
-        package, notes = "cargo-web", [_INLINED]
-    keys = {"apt": ["ca-certificates", package], "build": f"{test}--no-run", "run": test + _RUN}
-    return Suite(
-        name="cargo", found="Cargo", keys={**keys, "wrap": False, "junit": "report.txt"}, notes=notes
+    keys = {"apt": ["ca-certificates", "cargo"], "build": f"{test}--no-run", "run": test + _RUN}
+    suite = Suite(
+        name="cargo",
+        found="Cargo",
+        keys={**keys, "wrap": False, "junit": "report.txt"},
+        notes=[_INLINED, OLD_RUST],
     )
+    return suite.with_newer_rust() if _needs_newer_rust(sources) else suite
 
 
 def _table_for_flags(sources: Sources) -> str:
@@ -53,10 +49,5 @@ def _table_for_flags(sources: Sources) -> str:
 
 
 def _needs_newer_rust(sources: Sources) -> bool:
-    """Say whether the project asks for a newer Rust than Debian's, or uses AVX-512, which came with 1.89."""
-    for manifest in sources.named(_MANIFEST):
-        if any(
-            int(minor) > _DEBIANS_MINOR_VERSION for minor in _MINOR_VERSION.findall(sources.text(manifest))
-        ):
-            return True
-    return any(_ENABLES_AVX512.search(sources.text(path)) for path in sources.named("*.rs"))
+    manifests = "\n".join(map(sources.text, sources.named(_MANIFEST)))
+    return any(int(minor) > _DEBIANS_MINOR_VERSION for minor in _MINOR_VERSION.findall(manifests))
