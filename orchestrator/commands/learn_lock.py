@@ -66,7 +66,7 @@ def learn_lock(
         result.lock[suite] |= mutants.entries(accept=accepts_all)
         if accepts_all and unchecked:
             result.notes.append(
-                f"{suite}: accepted (no test checks it): {listed(unchecked, most=_MOST_NAMED)}"
+                f"{suite}: accepted (no test was seen to check it): {listed(unchecked, most=_MOST_NAMED)}"
             )
     result.lock = {suite: entries for suite, entries in result.lock.items() if entries}
     result.is_changed = result.lock != old

@@ -33,7 +33,10 @@ _BLOCKER_WORDS = {
     "incremental": ("1 cell lacks a clean build", "{} cells lack a clean build"),
     "uncovered": ("1 suite has code that never ran", "{} suites have code that never ran"),
     "lost": ("1 suite has lost code that used to run", "{} suites have lost code that used to run"),
-    "unchecked": ("1 suite has code that no test checks", "{} suites have code that no test checks"),
+    "unchecked": (
+        "1 suite has code that no test was seen to check",
+        "{} suites have code that no test was seen to check",
+    ),
     "differs": ("1 suite has outputs that differ", "{} suites have outputs that differ"),
     "expired": ("1 waiver has expired", "{} waivers have expired"),
     "empty": ("no cell is planned", "no cell is planned"),
