@@ -143,8 +143,8 @@ class Plan:
     supplies: tuple[Callable[[Outcome, Ask], Mapping[str, bytes]], ...] = ()
     #: After the inspections, an axis may start `run` on other files. It returns its inspection's new result.
     follow_ups: Mapping[str, Callable[[Outcome, Ask, RunAgain], object]] = field(default_factory=dict)
-    #: An axis may ask for more runs, once it has seen the outcome of the first.
-    repeats: Callable[[Outcome], Sequence[Repeat]] | None = None
+    #: An axis may ask for more runs, once it has seen the outcome of the first. The key is its name.
+    repeats: Mapping[str, Callable[[Outcome], Sequence[Repeat]]] = field(default_factory=dict)
     #: These are the decisions that the axes made while planning, kept by class for their own `judge`.
     choices: Mapping[type, Any] = field(default_factory=dict)
 

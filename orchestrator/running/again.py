@@ -44,19 +44,22 @@ class _Site:
 
 def keep(cell: Cell, plan: Plan, outcome: Outcome, folder: Path) -> None:
     """Write the outcome into the cell's folder, where its log, reports and evidence already are."""
+    # Without an axis or a report, the one case answers no question but the default `min_cases`.
+    has_answers = axes_of(cell) or cell.settings.junit or cell.settings.min_cases > 1
+    if plan.passed_env or plan.args or not has_answers:
+        return
     import msgspec
 
-    if not plan.passed_env:
-        stored = _Stored(replace(outcome, inspected={}), dict(cell.settings.stated), _witnesses(cell))
-        # The paths are left out, since the folder may move.
-        (folder / _FILE).write_text(json.dumps(msgspec.to_builtins(stored, enc_hook=lambda path: "")))
+    stored = _Stored(replace(outcome, inspected={}), dict(cell.settings.stated), _witnesses(cell))
+    # The paths are left out, since the folder may move.
+    (folder / _FILE).write_text(json.dumps(msgspec.to_builtins(stored, enc_hook=lambda path: "")))
 
 
 def judge_again(cell: Cell, project: Project, store: Store) -> Record | None:
     """Store and return a new record, if the cell's last run can answer its keys as they are now."""
-    keys = fingerprint(cell, project.inputs_of(cell)).keys
     if not (store.cell_folder(cell.slug) / _FILE).exists():
         return None
+    keys = fingerprint(cell, project.inputs_of(cell)).keys
     with store.lock(cell.slug):
         old = store.read(cell.slug)
         if old is None or old.fingerprint.keys == keys or not _rests_on_its_outcome(old):

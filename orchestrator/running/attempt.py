@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from orchestrator.axes import axes_of
 from orchestrator.errors import BrokenError, UnavailableError
 from orchestrator.model import Cell, Outcome, Plan, Verdict
 from orchestrator.results.store import RECORD, refuse_full_results
 from orchestrator.running import again
 from orchestrator.running.preparation import Preparation, Prepared
 from orchestrator.running.repeats import judge_all_runs
-from orchestrator.running.verdict import Judgement, describe_ending, judge
+from orchestrator.running.verdict import Judgement, describe_ending
 from orchestrator.runtimes.base import OutOfMemory
 from orchestrator.runtimes.build_path import BuildPathDisturbed
 from orchestrator.runtimes.builds import BuildFailed
@@ -83,15 +82,9 @@ class Attempt:
         plan = self._prepared.plan.result()
         self._prepared.workspace.result()
         with self._preparation.progress.doing(f"running {self._cell.id}", is_cell=True) as listener:
-            run, conclude = partial(self._outcome, listener=listener), partial(self._judge, plan)
-            return judge_all_runs(self._cell, plan, run, conclude, self._discard_files)
-
-    def _judge(self, plan: Plan, outcome: Outcome) -> Judgement:
-        evidence = [axis.judge(self._cell, plan, outcome) for axis in axes_of(self._cell)]
-        # Judging again would see only the last of several runs.
-        if len(outcome.evidence_of_runs()) == 1:
-            again.keep(self._cell, plan, outcome, self._folder)
-        return judge(self._cell, plan, outcome, evidence)
+            run = partial(self._outcome, listener=listener)
+            keep = partial(again.keep, self._cell, plan, folder=self._folder)
+            return judge_all_runs(self._cell, plan, run, keep, self._discard_files)
 
     @contextmanager
     def _outcome(self, plan: Plan, listener: Listener) -> Iterator[Outcome]:

@@ -63,7 +63,7 @@ def plan_sizes(cell: Cell, plan: Plan, site: Site) -> Plan:
         ),
         launcher=f'{_UNDER_THE_LAYER}{list_shaders}\nexec "$@"\n',
         after=(*plan.after, list_shaders),
-        repeats=partial(_repeats, cell),
+        repeats={**plan.repeats, sizes.AXIS: partial(_repeats, cell)},
         cues=(*plan.cues, checks.VALIDATION_CUE),
         # The suite's own driver settings are kept, and the evidence shows what effect they had.
         env={k: v for k, v in ours.items() if k not in plan.passed_env}
