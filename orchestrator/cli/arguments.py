@@ -97,6 +97,9 @@ def _add_try(commands: Commands) -> None:
         "--checks", action="append", metavar="ENTRY", help="an entry of `checks`, such as '!upper-halves'"
     )
     parser.add_argument(
+        "--may-crash", action="append", metavar="GLOB", help="programs that a script starts to see them crash"
+    )
+    parser.add_argument(
         "-j",
         "--jobs",
         type=positive_number,

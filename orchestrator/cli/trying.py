@@ -10,7 +10,6 @@ from argparse import Namespace
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from orchestrator.axes.tier.trying import ChipSearch
 from orchestrator.commands.trying import Request, try_command
 from orchestrator.errors import ExitCode, UsageError
 from orchestrator.model import Verdict
@@ -38,16 +37,20 @@ class _Progress(PlainProgress):
 
 def main(arguments: Namespace) -> ExitCode:
     _require_command(arguments)
-    named = [value for text in arguments.tier or () for value in text.split(",")]
-    search = ChipSearch(arguments.args, named, takes_all=arguments.all)
+    given = {
+        "checks": ["*", *(arguments.checks or ())],
+        "code": arguments.code,
+        "may_crash": arguments.may_crash,
+    }
     request = Request(
         command=arguments.args,
-        code=arguments.code or (),
-        checks=arguments.checks or (),
+        named=[value.strip() for text in arguments.tier or () for value in text.split(",")],
+        takes_all=arguments.all,
+        keys={key: value for key, value in given.items() if value},
         jobs=arguments.jobs,
         mutate=arguments.mutate,
     )
-    trial = try_command(request, search, _Progress(sys.stderr, 0))
+    trial = try_command(request, _Progress(sys.stderr, 0))
     verdicts = {record.verdict for record in trial.records.values()}
     if arguments.json:
         print(json.dumps(as_json(trial), indent=2))
@@ -70,6 +73,8 @@ def _require_command(arguments: Namespace) -> None:
     hint = "name a program; for a line of the shell, write `proofmatrix try -- sh -c 'LINE'`"
     if shutil.which(f"./{program}"):
         hint = f"write ./{program}"
+    elif "=" in program:
+        hint = f"write `proofmatrix try -- env {shlex.join(arguments.args)}`"
     elif Path(program).is_file():
         raise UsageError(f"{program} is not executable", f"run `chmod +x {shlex.quote(program)}`")
     raise UsageError(f"the command {program!r} was not found", hint)

@@ -68,14 +68,16 @@ class Trip:
 
     @property
     def report(self) -> str:
-        """Return the headline, and below it one line for each detail."""
         # A JSON string is a TOML string too.
-        quoted = json.dumps(self.excuse, ensure_ascii=False)
+        return self.report_with(f"add {json.dumps(self.excuse, ensure_ascii=False)} to `checks`")
+
+    def report_with(self, how_to_excuse: str) -> str:
+        """Return the headline, and below it one line for each detail."""
         details = {
             "instruction": self.instruction,
             "source": self.source,
             "test": self.test,
-            "if intended": f"add {quoted} to `checks`",
+            "if intended": how_to_excuse,
         }
         lines = [self.headline]
         for label, text in details.items():

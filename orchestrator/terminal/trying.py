@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import shlex
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import zip_longest
@@ -94,11 +96,10 @@ def _explanation(value: str, record: Record) -> Iterator[str]:
     yield from map(further_line, rest)
     trips = _trips(record)
     for trip in trips[:_TRIPS_SHOWN]:
-        yield from (f"  | {line}" for line in visible(trip.report).split("\n"))
+        report = trip.report_with(f"add --checks {shlex.quote(trip.excuse)}")
+        yield from (f"  | {line}" for line in visible(report).split("\n"))
     if trips[_TRIPS_SHOWN:]:
         yield f"  and {len(trips) - _TRIPS_SHOWN} more findings, which --json lists"
-    if trips:
-        yield "  hint: --checks ENTRY adds to `checks`"
     yield from (f"  | {line}" for line in visible(record.log_tail).splitlines()[-_OUTPUT_LINES:])
 
 
@@ -110,7 +111,11 @@ def _problem(record: Record) -> str:
 
 
 def _kernel_names(rows: Sequence[Row]) -> list[str]:
-    return [f"{name} ({len(members):,})" if members[1:] else name for name, members in in_families(rows)]
+    counts = Counter[str]()
+    for name, members in in_families(rows):
+        # The arguments of a C++ template would fill the column.
+        counts[re.sub(r"(?<=\w)<.*>", "<...>", name)] += len(members)
+    return [f"{name} ({count:,})" if count > 1 else name for name, count in counts.items()]
 
 
 def _table(trial: Trial, groups: Sequence[Sequence[str]]) -> Iterator[str]:

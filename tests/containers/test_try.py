@@ -1,13 +1,19 @@
 """`proofmatrix try` on this machine, with the real emulator."""
 
 import json
+import os
 import re
+import shlex
 import subprocess
 import sys
+import tomllib
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
+from orchestrator.commands.folder_copies import InCopies
+from orchestrator.runtimes.base import WORKSPACE
 from tests.needs import require_program
 from tests.support import REPOSITORY
 
@@ -77,6 +83,7 @@ def test_a_crash_in_an_installed_package_is_found_with_no_option(project):
     output = project.call("try", "--", "./t", expect=1)
     assert re.search(r"snb: illegal instruction VFMADD\w+ in square_avx2", output)
     assert 'code = ["site-packages/libk.so"]' in output
+    assert "the command was killed" in output and "SDE" not in output
     build(project, RIGHT, "site-packages/libk.so")
     assert results(project, "--", "./t", expect=0)["hsw"]["kernels"] == ["square_avx2"]
 
@@ -98,6 +105,51 @@ def test_a_check_trips_although_the_command_passes(project):
     assert not results(project, "--tier", "hsw", "--code", "t", "--", "./t", "6", expect=0)["hsw"]["kernels"]
     found = results(project, "--tier", "hsw", "--code", "libtypo.so", "--", "./t", expect=1)
     assert found["hsw"]["verdict"] == "unproven"
+
+
+def test_hints_name_only_options_and_those_work(project):
+    def advice(*words):
+        output = project.call("try", "--tier", "hsw", *words, expect=1).partition("To keep this result")[0]
+        assert not re.search(r"matrix|cell|suite|image|`", output), output
+        return shlex.split(found[1]) if (found := re.search(r"add (--.*)", output)) else None
+
+    build(project, RIGHT)
+    assert advice("--code", "typo\x7f.so", "--", "./t") is None
+    for command in (["./t", "6"], ["sh", "-c", "./t -1; true"]):
+        options = advice("--", *command)
+        output = project.call("try", "--tier", "hsw", *options, "--", *command, expect=0)
+        kept = tomllib.loads(output[output.index("[axes]") :])["suite"]["tests"]
+        assert options[1] in kept[options[0].removeprefix("--").replace("-", "_")]
+
+
+def test_later_chips_list_only_what_ran_and_the_result_is_whole(project):
+    build(project, 'HAS("avx512f")')
+    found = json.loads(project.call("try", "--json", "--", "./t", expect=0, stderr=subprocess.DEVNULL))
+    ran = {each["tier"]: each["kernels"] for each in found["results"]}
+    assert (ran["hsw"], ran["gnrd"]) == ([], ["square_avx2"])
+    # Haswell could have run the kernel, so it must not be told that it needs no witness.
+    assert '"tier=p4p".witness = []' in found["matrix"] and "No witness yet for hsw" in found["matrix"]
+
+
+def test_a_copy_for_mutants_is_repaired_and_a_huge_folder_is_refused(host_project, tmp_path):
+    for name in ("kept", "a/changed", "a/deleted", "a/replaced", ".git/left-out"):
+        host_project.write(name, "right")
+    (host_project.root / "link").symlink_to("a")
+    runtime = InCopies(host_project.root, tmp_path)
+
+    def run(line):
+        with runtime.sandbox(SimpleNamespace(lasting_root=None, env={})) as sandbox:
+            command = ["sh", "-ec", line]
+            return subprocess.check_output(command, cwd=f"{sandbox.root}/{WORKSPACE}", text=True)
+
+    show = "find . | sort; cat a/*; readlink link; stat -c '%i %z' kept"
+    before = run(show)
+    assert ".git" not in before
+    run("printf wrong >a/changed; rm a/deleted a/replaced link; mkdir -p a/replaced/new link; touch new")
+    assert run(show) == before
+    assert (host_project.root / "a/changed").read_text() == "right"
+    os.truncate(host_project.root / "kept", 3 << 30)
+    assert "more than 2 GiB" in host_project.call("try", "--mutate", "--", "true", expect=2)
 
 
 def test_the_command_gets_its_words_and_variables_unchanged(project):
@@ -136,8 +188,11 @@ def test_mutants_run_in_copies_and_only_a_test_that_looks_catches_them(project):
         (["true"], "proofmatrix try -- true"),
         (["--", "./none"], "'./none' was not found"),
         (["--tier", "haswel", "--", "true"], "did you mean hsw"),
+        (["--", "A=1", "true"], "try -- env A=1 true"),
+        (["--checks", "barriers", "--", "true"], "hint: remove barriers"),
         (["--checks", "bound", "--", "true"], "error: --checks: "),
         (["--code", "../x", "--", "true"], "error: --code: "),
+        (["--code", "../x", "--", "true"], "below this folder"),
     ],
 )
 def test_a_wrong_command_line_is_refused(host_project, words, message):

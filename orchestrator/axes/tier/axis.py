@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.axes.abilities import AskMachine, Effect, Findings, LearnedWitnesses, ScanContext, ScanHelp
+from orchestrator.axes.searching import Search
 from orchestrator.axes.starting import ProjectFiles, Start, Suite
 from orchestrator.axes.tier import emulators, isa, keys
 from orchestrator.axes.tier.checks import CHECKS
@@ -107,6 +108,11 @@ class TierAxis:
         from orchestrator.axes.tier.starting import start
 
         return start(files, test_suites)
+
+    def search(self, command: Sequence[str], named: Sequence[str], *, takes_all: bool) -> Search:
+        from orchestrator.axes.tier.trying import ChipSearch
+
+        return ChipSearch(command, named, takes_all=takes_all)
 
     def can_scan(self, path: Path) -> bool:
         from orchestrator.axes.tier.scan import is_binary

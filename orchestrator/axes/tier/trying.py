@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 import shutil
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from orchestrator.axes.searching import Seen
 from orchestrator.axes.tier import emulators, isa, runtimes
 from orchestrator.axes.tier.constants import AXIS
 from orchestrator.axes.tier.coverage import files
@@ -21,18 +26,35 @@ from orchestrator.axes.tier.isa import Architecture, Chip, find_chip
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
 from orchestrator.axes.tier.scan.chips import chips_for
 from orchestrator.axes.tier.scan.files import is_binary
+from orchestrator.axes.tier.scan.image import address_in
+from orchestrator.axes.tier.scan.kernels import Contents
 from orchestrator.axes.tier.scan.machines import architecture_in
 from orchestrator.errors import UsageError
-from orchestrator.model import Cell, Evidence, Outcome, Plan
+from orchestrator.model import Ask, Cell, Evidence, Outcome, Plan
+from orchestrator.units import Unit
 
-#: What each chip that has been tried showed. It is None for a chip on which nothing could be run.
-Seen = Mapping[str, Evidence | None]
+#: Each pattern finds words that are meant for a cell, and comes with those for the user of `try`.
+_REWORDINGS = (
+    (r"`code`", "--code"),
+    (r"`run`|(?:^|(?<=; ))run(?= exited with| was killed by| timed out after)", "the command"),
+    (r" \(the key `timeout` sets this limit\)", ""),
+    (r"cannot run this cell", "cannot run the command"),
+    (r"the image's own", "this machine's"),
+    (r'add may_crash = \[(".*")\]', r"add --may-crash \1"),
+    (r"(?<=a relative glob starts at ).*", "the current folder, and matches only files that ran"),
+    (r"give a path below the folder of matrix.toml.*", "give a path below this folder, or an absolute one"),
+    (r"add \S+ to the suite's `over` list, or ", ""),
+    (r"compile it with \$CC or \$CXX, which build for (.*) in this cell", r"build it for \1, or drop --tier"),
+    (r"build the tests with \$CC or \$CXX.*", "give a program that was built for that chip, or drop --tier"),
+    (r'(?<=hint: ).*engine = "bochs".*', 'only a matrix can run it, in a suite with engine = "bochs"'),
+    (r"out of this suite", "out of the command"),
+)
+#: The launcher prints this for people who run it by hand. The reason says it better.
+_LAUNCHER_ERROR = re.compile(r"TID \d+ SDE-ERROR: Executed instruction not valid .*\nImage: .*\n?")
 
 
 class ChipSearch:
-    """Names the chips to try, a round at a time. Each round follows from what the earlier ones ran."""
-
-    axis = AXIS
+    """The `Search` of the tier axis."""
 
     def __init__(self, command: Sequence[str], named: Sequence[str], *, takes_all: bool) -> None:
         self._named = list(dict.fromkeys(find_chip(value).flag for value in named))
@@ -42,8 +64,11 @@ class ChipSearch:
         self._chips = [chip for chip in chips if chip.flag in emulators.free_flags()]
         #: The files that count although a cell would take them for other people's.
         self._foreign: set[str] = set()
+        #: The files whose kernels an earlier round has listed.
+        self._listed: set[str] = set()
 
     def next_round(self, seen: Seen) -> list[str]:
+        self._listed = {unit.file for unit in _units(seen) if unit.size}
         if self._named:
             wanted = self._named
         elif not seen:
@@ -65,29 +90,49 @@ class ChipSearch:
         return self._named or sorted(seen, key=lambda flag: (order.index(find_chip(flag).base), flag))
 
     def worth_keeping(self, seen: Seen) -> list[str]:
-        """Return the chips that a matrix needs, whatever the command did on them."""
         return self._named or self._called_for(seen)
 
-    def keys_to_keep(self, code: Sequence[str], seen: Seen) -> dict[str, list[str]]:
-        """Return the suite keys with which a cell would count the same files."""
-        if not code and not self._foreign:
-            return {}
-        scanned = set()
-        for evidence in seen.values():
-            for unit in evidence.coverage.units if evidence and evidence.coverage else ():
-                if unit.size:
-                    scanned.add(scope.file_glob(unit.file))
-        keys = {scope.KEY: list(code) or sorted(scanned), MUST_COVER: sorted(scanned)}
-        return {key: globs for key, globs in keys.items() if globs}
+    def keys_to_keep(self, given: Mapping[str, Sequence[str]], seen: Seen) -> dict[str, Sequence[str]]:
+        scanned = sorted({scope.file_glob(unit.file) for unit in _units(seen) if unit.size})
+        if scanned and (self._foreign or scope.KEY in given):
+            return {**given, scope.KEY: given.get(scope.KEY, scanned), MUST_COVER: scanned}
+        return dict(given)
 
     def in_place(self, cell: Cell, plan: Plan) -> Plan:
-        return files.in_place(plan, partial(self._binaries, cell, plan))
+        ran: dict[str, list[RanFile]] = defaultdict(list)
+        adapted = files.in_place(plan, partial(self._binaries, cell, plan, ran))
+
+        def inspect(outcome: Outcome, ask: Ask) -> files.Scanned:
+            scanned = adapted.inspections[MUST_COVER](outcome, ask)
+            assert isinstance(scanned, files.Scanned)
+            # Listing thousands of idle kernels for each chip would take far longer than the command does.
+            # Where one file stands for its copies, its own counts do not say which kernels are idle.
+            again = self._listed & scanned.files.keys() if scanned.seen == scanned.files.keys() else ()
+            narrowed = {label: _without_idle_kernels(scanned.files[label], ran[label]) for label in again}
+            return replace(scanned, files={**scanned.files, **narrowed})
+
+        return replace(adapted, inspections={**adapted.inspections, MUST_COVER: inspect})
+
+    def completed(self, evidence: Evidence, seen: Seen) -> Evidence:
+        assert evidence.coverage
+        units = {unit.key: unit for unit in evidence.coverage.units}
+        for unit in _units(seen):
+            if unit.size and unit.key not in units:
+                units[unit.key] = (
+                    replace(unit, ran_at=(), counts={}, hits=()) if unit.counts or unit.ran_at else unit
+                )
+        return replace(evidence, coverage=replace(evidence.coverage, units=tuple(units.values())))
+
+    def reworded(self, text: str) -> str:
+        for pattern, words in _REWORDINGS:
+            text = re.sub(pattern, words, text)
+        return text
+
+    def own_output(self, log: str) -> str:
+        return _LAUNCHER_ERROR.sub("", log)
 
     def _called_for(self, seen: Seen) -> list[str]:
-        sets: set[str] = set()
-        for evidence in seen.values():
-            for unit in evidence.coverage.units if evidence and evidence.coverage else ():
-                sets.update(unit.sets)
+        sets = {name for unit in _units(seen) for name in unit.sets}
         # A program with no kernel may still hold a scalar instruction that the oldest chip lacks.
         return chips_for(self._architecture, sets) or [self._chips[0].flag]
 
@@ -105,8 +150,13 @@ class ChipSearch:
                 with suppress(UsageError):
                     yield find_chip(f"{chip.flag}+no-{name}").flag
 
-    def _binaries(self, cell: Cell, plan: Plan, outcome: Outcome) -> dict[str, Path]:
-        """Return the files that ran and count. Unless `code` names them, that is any which ran a kernel."""
+    def _binaries(
+        self, cell: Cell, plan: Plan, ran: dict[str, list[RanFile]], outcome: Outcome
+    ) -> dict[str, Path]:
+        """Return the files that ran and count. Unless `code` names them, that is any which ran a kernel.
+
+        What ran in each is added to `ran`.
+        """
         chip = find_chip(cell.axes[AXIS])
         architecture = isa.architecture_of(chip)
         code = plan.chosen(ChosenEngine).engine.read_code(launches.folders(outcome.evidence), chip)
@@ -115,6 +165,7 @@ class ChipSearch:
             label, path = counted.shown(file.path), Path(file.path)
             if not path.is_absolute() or not path.is_file() or not is_binary(path):
                 continue
+            ran[label].append(file)
             runtime = runtimes.by_file(file.path)
             may_be_added = not (runtime or counted.is_own(label) or scope.named_globs(cell))
             if may_be_added and _ran_a_kernel(file, architecture):
@@ -123,6 +174,29 @@ class ChipSearch:
         origins.list_as_own(self._foreign.copy(), outcome.evidence)
         counted = scope.of(cell, plan, outcome, code)
         return {label: path for label, (path, runtime) in found.items() if counted.takes(label, runtime)}
+
+
+def _units(seen: Seen) -> Iterator[Unit]:
+    for evidence in seen.values():
+        if evidence and evidence.coverage:
+            yield from evidence.coverage.units
+
+
+def _without_idle_kernels(contents: Contents, ran: Sequence[RanFile]) -> Contents:
+    addresses = []
+    for file in ran:
+        for place, _ in file.sites:
+            if not isinstance(place, int):
+                return contents
+            addresses.append(address_in(contents.layout, place) or 0)
+    addresses.sort()
+    names = set()
+    for kernel in contents.kernels:
+        first, last = (kernel.function.start + end(kernel.offsets) for end in (min, max))
+        if bisect_left(addresses, first) < bisect_left(addresses, last + 1):
+            names.add(kernel.name)
+    # The copies of a kernel share its name, and make one unit between them.
+    return replace(contents, kernels=tuple(kernel for kernel in contents.kernels if kernel.name in names))
 
 
 def _ran_a_kernel(file: RanFile, architecture: Architecture) -> bool:
