@@ -37,10 +37,11 @@ def added_to(
         on = tuple(check for check in on if check != UPPER_HALVES)
     watched = set().union(*(file.ran.watched for file in counts.files if file.is_evidence))
     made = [check for check in on if check in watched]
-    gaps = list(_gaps(on, engine, counts))
+    with_kernels = _files_with_kernels(evidence, counts, architecture)
+    gaps = list(_gaps(on, engine, with_kernels))
     named = {entry.name for entry in cell.settings.checks}
     asked_in_vain = [check for check in on if check in named and check not in made]
-    notes = [f"not checked: {gap}" for gap in _gaps(asked_in_vain, engine, counts)]
+    notes = [f"not checked: {gap}" for gap in _gaps(asked_in_vain, engine, with_kernels)]
     facts = {"checks": ", ".join(made), "unchecked": "; ".join(gaps)}
     evidence = replace(
         evidence,
@@ -51,17 +52,29 @@ def added_to(
     return evidence.with_trips(_trips(cell, ran, counts, blame))
 
 
-def _gaps(checks: Sequence[str], engine: Engine, counts: CodeCounts) -> Iterator[str]:
+def _files_with_kernels(evidence: Evidence, counts: CodeCounts, architecture: Architecture) -> set[CodeFile]:
+    """Return the files that count and ran a kernel. In any other, a check had nothing to watch."""
+    units = evidence.coverage.units if evidence.coverage else ()
+    paths = {unit.file for unit in units if unit.ran_at}
+    found = {file for file in counts.files if file.is_evidence and file.path in paths}
+    for site in counts.sites:
+        if site.is_evidence and site.file not in found:
+            sets = set(map(architecture.without_width, site.sets)) - architecture.ordinary_sets
+            if any(map(architecture.is_vector, sets)):
+                found.add(site.file)
+    return found
+
+
+def _gaps(checks: Sequence[str], engine: Engine, files: set[CodeFile]) -> Iterator[str]:
     if impossible := [check for check in checks if check not in engine.checks]:
         yield f"{listed(impossible)}, which {engine.title} cannot watch"
-    has_vectors = {site.file for site in counts.sites if site.is_evidence}
     labels: dict[tuple[str, str], set[str]] = {}
     for check in checks:
-        for file in counts.files:
-            if file in has_vectors and check in engine.checks and check not in file.ran.watched:
+        for file in files:
+            if check in engine.checks and check not in file.ran.watched:
                 labels.setdefault((check, _why_not(check, file)), set()).add(file.label)
-    for (check, why), files in labels.items():
-        yield f"{check} in {listed(sorted(files), most=5)}, {why}"
+    for (check, why), names in sorted(labels.items()):
+        yield f"{check} in {listed(sorted(names), most=5)}, {why}"
 
 
 def _why_not(check: str, file: CodeFile) -> str:

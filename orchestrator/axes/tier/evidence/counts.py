@@ -213,7 +213,8 @@ def _sites(file: CodeFile, architecture: Architecture) -> Iterator[Site]:
         if file.linked_runtime.name and file.linked_runtime(file.function_at(place), sets):
             linked = file.linked_runtime.name
         elif file.hides_its_c_library and all(map(architecture.c_library_may_run, sets)):
-            linked = HIDDEN_LIBC
+            # Go's functions keep their names in a stripped program.
+            linked = "" if file.function_at(place).symbols else HIDDEN_LIBC
         yield Site(
             file=file,
             place=place,

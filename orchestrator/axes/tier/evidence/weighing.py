@@ -127,7 +127,10 @@ def _how_to_get_a_witness(suite: str, chip: Chip, stated: Sequence[Witness], run
     if not sets:
         if line := run.line_to_add(None):
             return f"only code that does not count ran vector instructions; if you test that, set {line}"
-        return "check that `run` reaches your vector code, and that `code`, if it is set, names its file"
+        return (
+            f"run `proofmatrix learn`, which asks for no witness if {chip.flag} can run none of the kernels; "
+            "otherwise check that `run` reaches them, and that `code`, if it is set, names their file"
+        )
     # A lower chip's set would let the cell pass without the path that it is named after.
     if chip.own_sets.isdisjoint(sets):
         return "run `proofmatrix learn`, which takes the best that ran, or names a better kernel that did not"
