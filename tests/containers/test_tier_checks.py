@@ -1,84 +1,77 @@
 """Each check of the tier axis fails a cell whose tests pass, and leaves a correct twin green."""
 
-import json
 from pathlib import Path
 
 import pytest
 
 PROGRAMS = Path(__file__).with_name("checked_programs")
+X86, NEON, SME, RISCV = CHIPS = ("spr", "neoverse-v2", "sme2", "rva23+vlen256")
 MATRIX = """
-axes.tier = ["spr"]
+axes.tier = ["spr", "neoverse-v2", "sme2", "rva23+vlen256"]
 
 [defaults]
 over = ["tier"]
-apt = ["g++", "make"]
+inputs = ["*.cc", "*.h", "*.S", "*.inc"]
 build = '''
-g++ -O2 -g -pthread calls.cc kernels.S -o calls
-g++ -O2 -s -pthread calls.cc kernels.S -o stripped
-g++ -O2 -g -march=sapphirerapids -c accesses.cc
-g++ accesses.o -o accesses
-g++ -static accesses.o -o static
+accesses=accesses.cc
+case $MATRIX_ARCH in
+  amd64) variants=spr: flags= accesses="-march=sapphirerapids amd64_accesses.cc" ;;
+  arm64) variants="neoverse-v2: sme2:-DSME" flags=-mbranch-protection=standard ;;
+  riscv64) variants="rva23+vlen256:" flags="-march=rv64gcv -msave-restore" ;;
+esac
+for variant in $variants; do
+  chip=${variant%:*} options="-O2 -g $flags ${variant#*:}"
+  $CXX $options $MATRIX_ARCH.S calls.cc -o calls-$chip
+  $CXX $options -c $accesses -o accesses.o
+  $CXX $options $MATRIX_ARCH.S accesses.o -o accesses-$chip
+done
+$CXX $options $MATRIX_ARCH.S accesses.o -static -o static
+${STRIP:-strip} calls-$chip -o stripped
 '''
 witness = []
 must_cover = []
 checks = ["*"]
 
 [suite]
-calls.run = "./calls bad"
-twins.run = "./calls good && ./stripped good && ./accesses good"
-stripped.run = "./stripped bad"
-accesses.run = "./accesses bad"
-static = { run = "./static bad", checks = ["bounds"] }
-defaults = { run = "./calls bad && ./accesses bad", checks = [] }
-excused = { run = "./calls bad", checks = ["!registers in bad_*", "!state"] }
-bochs = { run = "./calls bad", engine = "bochs", checks = ["bounds"] }
+calls.run = "./calls-$MATRIX_TIER bad"
+accesses.run = "./accesses-$MATRIX_TIER bad"
+twins.run = "./calls-$MATRIX_TIER good && ./accesses-$MATRIX_TIER good"
+stripped = { run = "./stripped bad", only = "tier=spr" }
+stripped-twin = { run = "./stripped good", only = "tier=spr" }
+excused = { run = "./calls-spr bad", only = "tier=spr", checks = ["!registers in bad_*", "!state"] }
+bochs = { run = "./calls-spr bad", only = "tier=spr", engine = "bochs", checks = ["bounds"] }
+static = { run = "./static bad", only = ["tier=spr", "tier=sme2"], checks = ["bounds"] }
+
+[suite.defaults]
+run = "./calls-$MATRIX_TIER bad && ./accesses-$MATRIX_TIER bad"
+only = ["tier=spr", "tier=sme2"]
+checks = []
 """
 
-
-@pytest.fixture(scope="module")
-def project(shared_docker_project):
-    for source in PROGRAMS.iterdir():
-        shared_docker_project.write(source.name, source.read_text())
-    shared_docker_project.matrix(MATRIX)
-    shared_docker_project.run(expect=1)
-    return shared_docker_project
-
-
-def evidence_of(project, suite):
-    record = json.loads((project.results / f"cells/{suite}-spr/result.json").read_text())
-    assert [case["status"] for case in record["cases"]] == ["passed"], record["reason"]
-    (evidence,) = record["evidence"]
-    assert record["verdict"] == ("failed" if evidence["trips"] else "passed"), record["reason"]
-    return evidence
-
-
-def trips_of(project, suite):
-    trips = evidence_of(project, suite)["trips"]
-    by_function = {trip["function"]: trip for trip in trips}
-    assert len(by_function) == len(trips)
-    return by_function
-
-
+#: For each function, the check, and for x86, Arm and RISC-V what it breaks and with which instruction.
 BREACHES = {
-    "bad_register": ("registers", "r15", "MOV"),
-    "bad_order_of_pops": ("registers", "r12", "RET"),
-    "bad_on_a_late_path": ("registers", "r13", "NOT"),
-    "bad_stack_pointer": ("registers", "stack pointer", "RET"),
-    "bad_before_a_tail_call": ("registers", "r14", "MOV"),
-    "bad_caller_of_a_helper": ("registers", "r12", "RET"),
-    "bad_inline_assembly": ("registers", "r14", "NOT"),
-    "bad_after_jumps": ("registers", "r13", "NOT"),
-    "bad_generated": ("registers", "rbx", "NOT"),
-    "bad_direction": ("state", "direction flag", "STD"),
-    "bad_comparison": ("state", "direction flag", "STD"),
-    "bad_mmx": ("state", "EMMS", "PXOR"),
-    "bad_x87_control": ("state", "x87", "FLDCW"),
-    "bad_rounding": ("state", "rounding mode", "LDMXCSR"),
-    "bad_rounding_through_the_c_library": ("state", "rounding mode", "FLDCW"),
-    "bad_flushing": ("state", "denormals", "LDMXCSR"),
-    "bad_upper_halves": ("upper-halves", "VZEROUPPER", "VPCMPEQB"),
+    "bad_register": ("registers", "r15 MOV", "x27 MOV", "s11 MV"),
+    "bad_float_register": ("registers", None, "d9 MOVI", "fs1 FMV.D.X"),
+    "bad_order_of_restores": ("registers", "r12 RET_NEAR", "x20 RET", "s2 RET"),
+    "bad_on_a_late_path": ("registers", "r13 NOT", "x21 MVN", "s3 NOT"),
+    "bad_stack_pointer": ("registers", "stack pointer RET_NEAR", "stack pointer RET", "stack pointer RET"),
+    "bad_before_a_tail_call": ("registers", "r14 MOV", "x22 MOV", "s4 MV"),
+    "bad_caller_of_a_helper": ("registers", "r12 RET_NEAR", "x19 RET", "s1 RET"),
+    "bad_generated": ("registers", "rbx NOT", "x19 MVN", "s1 NOT"),
+    "bad_inline_assembly": ("registers", "r14 NOT", None, None),
+    "bad_after_jumps": ("registers", "r13 NOT", None, None),
+    "bad_rounding": ("state", "rounding mode LDMXCSR", "rounding MSR", "rounding FSRMI"),
+    "bad_rounding_through_the_c_library": ("state", "rounding mode FLDCW", "rounding MSR", "rounding FSRM"),
+    "bad_flushing": ("state", "denormals LDMXCSR", "denormals MSR", None),
+    "bad_streaming": ("state", None, "streaming SMSTART", None),
+    "bad_direction": ("state", "direction flag STD", None, None),
+    "bad_comparison": ("state", "direction flag STD", None, None),
+    "bad_mmx": ("state", "EMMS PXOR", None, None),
+    "bad_x87_control": ("state", "x87 FLDCW", None, None),
+    "bad_upper_halves": ("upper-halves", "VZEROUPPER VPCMPEQB", None, None),
 }
-OVERRUNS = {
+COLUMNS = {X86: 1, NEON: 2, SME: 2, RISCV: 3}
+X86_OVERRUNS = {
     "load": "loaded 32 bytes at offset 3 of a heap block of 34 bytes, which goes 1 byte past",
     "load_aligned_by_luck": "block of 27 bytes, which goes 5 bytes past",
     "load_before": "block of 200 bytes, which starts 1 byte before",
@@ -95,50 +88,106 @@ OVERRUNS = {
     "scatter": "stored 4 bytes at offset 98",
     "load_tile": "loaded 12 bytes at offset 41",
 }
+CROSS_OVERRUNS = {
+    "load": "loaded 16 bytes at offset 3 of a heap block of 18 bytes, which goes 1 byte past",
+    "load_before": "block of 200 bytes, which starts 1 byte before",
+    "load_many": "loaded 64 bytes at offset 1048513 of a heap block of 1,048,576 bytes",
+    "store": "stored 16 bytes at offset 0 of a heap block of 15 bytes",
+    "store_many": "block of 63 bytes, which goes 1 byte past",
+    "masked_load": "loaded 11 bytes at offset 1 of a heap block of 11 bytes",
+    "masked_store": "block of 200 bytes, which goes 1 byte past",
+    "masked_tile_store": "stored 11 bytes at offset 0",
+    "gather": "loaded 4 bytes at offset 98",
+    "scatter": "stored 4 bytes at offset 98",
+    "scatter_nearby": "stored 4 bytes at offset 198",
+}
+#: The functions of those tables that a chip's programs leave out.
+ABSENT = {
+    X86: set(),
+    NEON: {"bad_streaming", "masked_tile_store"},
+    SME: {"gather", "scatter", "scatter_nearby"},
+    RISCV: {"masked_tile_store"},
+}
+for_each = pytest.mark.parametrize("chip", CHIPS)
+for_each_emulator = pytest.mark.parametrize("chip", [X86, SME])
 
 
-@pytest.mark.parametrize("function", BREACHES)
-def test_a_broken_convention_names_its_cause(project, function):
-    check, broken, mnemonic = BREACHES[function]
-    trip = trips_of(project, "calls")[function]
-    assert trip["check"] == check
-    assert broken in trip["problem"]
-    assert trip["instruction"].startswith(mnemonic)
+@pytest.fixture(scope="module")
+def project(shared_docker_project):
+    for source in PROGRAMS.iterdir():
+        shared_docker_project.write(source.name, source.read_text())
+    shared_docker_project.matrix(MATRIX)
+    shared_docker_project.run(expect=1)
+    return shared_docker_project
 
 
-def test_the_callers_of_a_broken_function_are_not_blamed(project):
-    assert trips_of(project, "calls").keys() == BREACHES.keys()
+def evidence_of(project, suite, chip=X86):
+    record = project.record(f"{suite}-{chip}")
+    assert [case["status"] for case in record["cases"]] == ["passed"], record["reason"]
+    (evidence,) = record["evidence"]
+    assert record["verdict"] == ("failed" if evidence["trips"] else "passed"), record["reason"]
+    return evidence
 
 
-def test_a_finding_has_its_source_line_and_its_first_test(project):
-    trip = trips_of(project, "calls")["bad_register"]
+def trips_of(project, suite, chip):
+    trips = evidence_of(project, suite, chip)["trips"]
+    by_function = {trip["function"]: trip for trip in trips}
+    assert len(by_function) == len(trips)
+    return by_function
+
+
+def breaching(chip):
+    return {function for function, row in BREACHES.items() if row[COLUMNS[chip]]} - ABSENT[chip]
+
+
+@for_each
+def test_each_broken_convention_names_its_cause_and_no_caller(project, chip):
+    trips = trips_of(project, "calls", chip)
+    assert trips.keys() == breaching(chip)
+    for function, trip in trips.items():
+        check = BREACHES[function][0]
+        broken, mnemonic = BREACHES[function][COLUMNS[chip]].rsplit(" ", 1)
+        assert (function, trip["check"], trip["instruction"].split()[0]) == (function, check, mnemonic)
+        assert broken in trip["problem"]
+
+
+@pytest.mark.parametrize(
+    ("chip", "text"), [(X86, "mov %rdi, %r15"), (NEON, "mov x27, x0"), (RISCV, "mv s11, a0")]
+)
+def test_a_finding_has_its_source_line_and_its_first_test(project, chip, text):
+    trip = trips_of(project, "calls", chip)["bad_register"]
     name, line = trip["source"].split(":")
-    assert "mov %rdi, %r15" in (PROGRAMS / name).read_text().split("\n")[int(line) - 1]
+    assert text in (PROGRAMS / name).read_text().split("\n")[int(line) - 1]
     assert trip["test"] == "Dispatch.Register"
 
 
 def test_a_stripped_program_is_checked_too(project):
     problems = " ".join(trip["problem"] for trip in evidence_of(project, "stripped")["trips"])
     assert [word for word in ("r15", "direction flag", "EMMS", "VZEROUPPER") if word not in problems] == []
+    assert evidence_of(project, "stripped-twin")["trips"] == []
 
 
-@pytest.mark.parametrize("function", OVERRUNS)
-def test_an_access_outside_its_block_is_measured(project, function):
-    assert OVERRUNS[function] in trips_of(project, "accesses")[function]["problem"]
+@for_each
+def test_only_the_accesses_that_leave_a_block_unsafely_trip(project, chip):
+    overruns = X86_OVERRUNS if chip == X86 else CROSS_OVERRUNS
+    trips = trips_of(project, "accesses", chip)
+    assert trips.keys() == overruns.keys() - ABSENT[chip]
+    for function, trip in trips.items():
+        assert overruns[function] in trip["problem"]
 
 
-def test_loads_that_cannot_cross_a_page_pass(project):
-    assert trips_of(project, "accesses").keys() == OVERRUNS.keys()
-
-
-def test_the_twins_are_green_and_say_what_was_checked(project):
-    evidence = evidence_of(project, "twins")
+@for_each
+def test_the_twins_are_green_and_say_what_was_checked(project, chip):
+    evidence = evidence_of(project, "twins", chip)
+    only_on_x86 = ", upper-halves" if chip == X86 else ""
     assert evidence["trips"] == []
-    assert evidence["facts"]["checks"] == "registers, state, bounds, upper-halves"
+    assert evidence["facts"]["checks"] == f"registers, state, bounds{only_on_x86}"
+    assert "upper-halves" not in evidence["facts"].get("unchecked", "")
 
 
-def test_only_registers_and_state_are_on_by_default(project):
-    assert trips_of(project, "defaults").keys() == BREACHES.keys() - {"bad_upper_halves"}
+@for_each_emulator
+def test_only_registers_and_state_are_on_by_default(project, chip):
+    assert trips_of(project, "defaults", chip).keys() == breaching(chip) - {"bad_upper_halves"}
 
 
 def test_an_excused_function_does_not_pass_the_blame_to_its_callers(project):
@@ -146,8 +195,9 @@ def test_an_excused_function_does_not_pass_the_blame_to_its_callers(project):
     assert (evidence["trips"], evidence["facts"]["checks"]) == ([], "registers")
 
 
-def test_bounds_is_not_claimed_for_a_static_program(project):
-    evidence = evidence_of(project, "static")
+@for_each_emulator
+def test_bounds_is_not_claimed_for_a_static_program(project, chip):
+    evidence = evidence_of(project, "static", chip)
     assert evidence["facts"]["checks"] == "registers, state"
     assert evidence["facts"]["unchecked"].startswith("bounds in static, ")
     assert any("bounds in static" in note for note in evidence["notes"])

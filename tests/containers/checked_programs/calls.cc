@@ -1,7 +1,5 @@
 // With `bad`, it breaks each rule of `registers`, `state` and `upper-halves` in turn. With `good`, it breaks none.
 #include <fenv.h>
-#include <immintrin.h>
-#include <search.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -10,77 +8,60 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <initializer_list>
 #include <thread>
 
 #define SEPARATE extern "C" __attribute__((noipa))
+#define PLANT(name, ...) (printf("[ RUN      ] %s\n", name), fflush(stdout), call_and_mend([] { __VA_ARGS__, sink = 0; }))
 
 extern "C" {
 using Kernel = long(long);
-Kernel bad_register, bad_order_of_pops, bad_on_a_late_path, bad_stack_pointer, bad_before_a_tail_call, bad_direction,
-    bad_mmx, bad_x87_control, bad_upper_halves, bad_caller_of_a_helper, good_register, good_direction, good_mmx,
-    good_upper_halves, good_private_calls, good_private_calls_with_unwind_entries, good_call_for_its_own_address;
-int bad_comparison(const void *, const void *);
-void good_switch(void **from, void **to);
+Kernel bad_register, bad_float_register, bad_order_of_restores, bad_on_a_late_path, bad_stack_pointer, bad_before_a_tail_call,
+    bad_rounding, bad_flushing, bad_streaming, bad_caller_of_a_helper, good_register, good_float_register, good_streaming,
+    good_private_calls, harmless;
+extern char clobbering_code[], careful_code[], end_of_code[];
 void call_and_mend(void (*)());
 }
 
-static __m128 numbers;
+static float numbers __attribute__((vector_size(16)));
 static volatile long sink;
 
-SEPARATE void bad_inline_assembly() { asm volatile("not %r14"); }
-
-SEPARATE void bad_rounding()
-{
-    _MM_SET_ROUNDING_MODE(_MM_ROUND_UP);
-    numbers = numbers * numbers;
-}
+SEPARATE void good_setter(int mode) { sink = fesetround(mode); }
 
 SEPARATE void bad_rounding_through_the_c_library()
 {
-    fesetround(FE_DOWNWARD);
-    numbers = numbers * numbers;
-}
-
-SEPARATE void good_setter() { _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON); }
-
-SEPARATE void bad_flushing()
-{
-    good_setter();
+    good_setter(FE_DOWNWARD);
     numbers = numbers * numbers;
 }
 
 SEPARATE void good_rounding()
 {
-    unsigned before = _mm_getcsr();
-    good_setter();
-    fesetround(FE_UPWARD);
+    int before = fegetround();
+    good_setter(FE_UPWARD);
     numbers = numbers * numbers;
-    fesetround(FE_TONEAREST);
-    _mm_setcsr(before);
+    good_setter(before);
 }
 
-SEPARATE long good_dispatcher(long argument) { return bad_register(argument); }
-
-SEPARATE __attribute__((target("avx2"))) __m256i good_wide_result(int value) { return _mm256_set1_epi32(value); }
-SEPARATE __attribute__((target("avx2"))) void good_user_of_a_wide_result() { sink = good_wide_result(3)[3]; }
-
-static void (*generate(const char *code, const char *name))()
+SEPARATE void good_dispatcher(Kernel *kernel, long times)
 {
-    void *page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (volatile long i = 0; i < times; i = i + 1)
+        kernel(i + 7);
+}
+
+static Kernel *generate(const char *code, const char *end, const char *name)
+{
+    char *page = (char *)mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "a");
-    fprintf(map, "%lx %zx %s\n", (long)page, strlen(code), name);
+    fprintf(map, "%lx %tx %s\n", (long)page, end - code, name);
     fclose(map);
-    return (void (*)())strcpy((char *)page, code);
+    memcpy(page, code, end - code);
+    __builtin___clear_cache(page, page + (end - code));
+    return (Kernel *)page;
 }
-
-#define NOT_RBX "\x48\xf7\xd3"
-#define PUSH_RBX "\x53"
-#define POP_RBX "\x5b"
-#define RET "\xc3"
 
 static jmp_buf landing;
 static sigjmp_buf landing_from_a_handler;
@@ -97,6 +78,7 @@ SEPARATE void jump_and_throw()
     for (volatile int depth = 0; depth < 700; depth = depth + 1) {
         if (!setjmp(landing))
             descend(depth % 5, [] { longjmp(landing, 1); });
+        descend(depth % 5, [] {});
     }
     for (int depth : {0, 3, 1, 2000}) {
         try {
@@ -104,20 +86,19 @@ SEPARATE void jump_and_throw()
         } catch (int) {
         }
     }
-}
-
-SEPARATE void bad_after_jumps()
-{
+    int values[500] = {};
     if (!setjmp(landing))
-        descend(3, [] { longjmp(landing, 1); });
-    asm volatile("not %r13");
+        qsort(values, 500, sizeof *values, [](const void *, const void *) -> int { longjmp(landing, 1); });
+    qsort(values, 500, sizeof *values, [](const void *, const void *) { return 0; });
 }
 
-SEPARATE void take_signals()
+constexpr size_t SIGNAL_STACK = 1 << 16;
+
+SEPARATE void take_signals(char *stack, void (*work)())
 {
-    static char stack[1 << 16];
     static volatile int ticks;
-    stack_t other = {stack, 0, sizeof stack};
+    ticks = 0;
+    stack_t other = {stack, 0, SIGNAL_STACK};
     sigaltstack(&other, nullptr);
     struct sigaction action = {};
     action.sa_flags = SA_ONSTACK;
@@ -129,78 +110,108 @@ SEPARATE void take_signals()
     };
     sigaction(SIGALRM, &action, nullptr);
     sigaction(SIGUSR1, &action, nullptr);
-    itimerval often = {{0, 200}, {0, 200}}, never = {};
+    itimerval often = {{0, 500}, {0, 500}}, never = {};
     setitimer(ITIMER_REAL, &often, nullptr);
     while (ticks < 100)
-        descend(2, [] { good_rounding(), good_mmx(0), good_direction(0), good_upper_halves(0); });
+        descend(2, work);
     setitimer(ITIMER_REAL, &never, nullptr);
     if (!sigsetjmp(landing_from_a_handler, 1))
         descend(3, [] { raise(SIGUSR1); });
 }
 
+// Their stacks are neighbours, and they resume in no fixed order.
 SEPARATE void run_coroutines()
 {
-    static ucontext_t outer, inner;
-    static char stack[1 << 16];
-    getcontext(&inner);
-    inner.uc_stack = {stack, 0, sizeof stack};
-    inner.uc_link = &outer;
-    makecontext(&inner, [] { for (int i = 0; i < 9; i++) descend(i, [] { swapcontext(&inner, &outer); }); }, 0);
-    for (int i = 0; i < 10; i++)
-        descend(i % 3, [] { swapcontext(&outer, &inner); });
-
-    alignas(16) static void *words[4096];
-    static void *here, *there = &words[4000];
-    words[4006] = (void *)+[] { for (;;) descend(sink % 3 & 3, [] { good_switch(&there, &here); }); };
-    for (int i = 0; i < 1000; i++)
-        descend(i % 4, [] { good_switch(&here, &there); });
+    static ucontext_t contexts[4];
+    static char stacks[3][1 << 15];
+    static int running = 3, turns;
+    static auto yield = [] {
+        int before = running;
+        running = ++turns > 2000 ? 3 : rand() % 4;
+        swapcontext(&contexts[before], &contexts[running]);
+    };
+    for (int i = 0; i < 3; i++) {
+        getcontext(&contexts[i]);
+        contexts[i].uc_stack = {stacks[i], 0, sizeof *stacks};
+        makecontext(&contexts[i], [] { for (;;) descend(rand() % 4, yield); }, 0);
+    }
+    while (turns <= 2000)
+        descend(rand() % 3, yield);
 }
 
-static int behave()
+// One call reaches both its own function and a leaf, which comes to be trusted. Two blocks end with that call.
+struct Node {
+    long (*evaluate)(const Node *);
+    const Node *next;
+};
+
+SEPARATE long good_leaf(const Node *) { return 1; }
+
+SEPARATE long good_branch(const Node *node)
 {
-    for (Kernel *kernel : {good_register, good_direction, good_mmx, good_upper_halves, good_call_for_its_own_address,
-                           good_private_calls_with_unwind_entries})
-        kernel(7);
-    for (int i = 0; i < 3; i++)
-        if (good_private_calls(0) != 1)
-            return 1;
-    good_user_of_a_wide_result();
-    generate(PUSH_RBX NOT_RBX POP_RBX RET, "good_generated")();
-    descend(5000, [] {});
+    if (node->next->next)
+        sink = 0;
+    return node->next->evaluate(node->next) * sink;
+}
+
+SEPARATE void walk_trees()
+{
+    const Node leaf = {good_leaf}, low = {good_branch, &leaf}, middle = {good_branch, &low}, high = {good_branch, &middle};
+    const Node root = {good_branch, &high};
+    for (int i = 0; i < 300; i++)
+        good_branch(&root);
+}
+
+#ifdef __x86_64__
+#include "amd64.h"
+#endif
+
+static void behave()
+{
+    for (Kernel *kernel : {harmless, good_register, good_private_calls})
+        good_dispatcher(kernel, 200);
+#ifdef __x86_64__
+    behave_on_x86();
+#else
+    good_dispatcher(good_float_register, 200);
+#endif
+#ifdef SME
+    good_streaming(0);
+#endif
+    generate(careful_code, end_of_code, "good_generated")(0);
+    descend(20000, [] {});
+    walk_trees();
     jump_and_throw();
-    take_signals();
+    char stack[SIGNAL_STACK];
+    take_signals(stack, [] { good_rounding(), good_private_calls(0); });
     run_coroutines();
-    std::thread([] { good_setter(); }).join();
-    good_setter();
-    return 0;
+    std::thread([] { good_setter(FE_UPWARD); }).join();
+    good_setter(FE_UPWARD);
 }
 
-#define PLANT(name, ...) (printf("[ RUN      ] %s\n", name), fflush(stdout), call_and_mend([] { __VA_ARGS__, sink = 0; }))
-
-int main(int, char **arguments)
+static void misbehave()
 {
-    if (!strcmp(arguments[1], "good"))
-        return behave();
-    PLANT("Dispatch.Register", good_dispatcher(7));
+    PLANT("Dispatch.Register", good_dispatcher(harmless, 200), good_dispatcher(bad_register, 1));
     PLANT("Again", bad_register(8));
-    PLANT("Pops", bad_order_of_pops(0));
+    PLANT("Restores", bad_order_of_restores(0));
     PLANT("Late", [] { for (volatile int i = 0; i < 50001; i = i + 1) bad_on_a_late_path(i); }());
-    PLANT("Tail", bad_before_a_tail_call((long)"text"));
+    PLANT("Tail", jump_and_throw(), bad_before_a_tail_call((long)"text"));
     PLANT("Helper", bad_caller_of_a_helper(0));
-    PLANT("Inline", bad_inline_assembly());
-    PLANT("Jumps", bad_after_jumps());
-    PLANT("Generated", generate(NOT_RBX RET, "bad_generated")());
-    // The C library's call goes unwatched for the first function, and must not stay so for the second.
-    static void *tree;
-    tsearch(&tree, &tree, bad_comparison);
-    tfind(&tree, &tree, [](const void *, const void *) { return 0; });
-    PLANT("Callback", tfind(&tree, &tree, bad_comparison));
-    PLANT("Direction", bad_direction(0));
-    PLANT("Mmx", [] { for (volatile int i = 0; i < 100000; i = i + 1) bad_mmx(0); }());
-    PLANT("X87", bad_x87_control(0));
-    PLANT("Rounding", bad_rounding());
+    PLANT("Generated", generate(clobbering_code, careful_code, "bad_generated")(0));
+    PLANT("Rounding", bad_rounding(0));
     PLANT("Library", bad_rounding_through_the_c_library());
-    PLANT("Flushing", bad_flushing());
-    PLANT("Upper", bad_upper_halves(0));
+#ifdef __x86_64__
+    misbehave_on_x86();
+#else
+    PLANT("Float", bad_float_register(7));
+#endif
+#ifndef __riscv
+    PLANT("Flushing", bad_flushing(0));
+#endif
+#ifdef SME
+    PLANT("Streaming", bad_streaming(0));
+#endif
     call_and_mend((void (*)())bad_stack_pointer);
 }
+
+int main(int, char **arguments) { strcmp(arguments[1], "good") ? misbehave() : behave(); }

@@ -1,10 +1,8 @@
 // Each `bad_` function breaks one rule. The others look as if they did.
-.macro function name
-.globl \name
-.type \name, @function
-\name:
-.endm
+#include "function.inc"
 
+function harmless
+    ret
 function bad_register
     mov %rdi, %r15
     ret
@@ -13,7 +11,7 @@ function good_register
     mov %rdi, %r15
     pop %r15
     ret
-function bad_order_of_pops
+function bad_order_of_restores
     push %rbx
     push %r12
     pop %rbx
@@ -137,4 +135,15 @@ function call_and_mend
     ret
 
 .lcomm mended_stack, 8
-.section .note.GNU-stack, "", @progbits
+
+.section .rodata
+.globl clobbering_code, careful_code, end_of_code
+clobbering_code:
+    not %rbx
+    ret
+careful_code:
+    push %rbx
+    not %rbx
+    pop %rbx
+    ret
+end_of_code:
