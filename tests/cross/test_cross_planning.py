@@ -99,6 +99,15 @@ def test_an_x86_emulator_cannot_be_an_arm_chip(load):
         plan_cell(cell, SITE)
 
 
+@pytest.mark.parametrize("keys", ["apt = ['libz-dev:{arch}']", "sysroot = ['libz-dev']"])
+def test_packages_that_debian_lacks_need_another_image(load, keys):
+    (cell,) = load(["la464"], keys)
+    with pytest.raises(UnavailableError, match="only compilers for LoongArch, so it lacks libz-dev"):
+        plan_cell(cell, SITE)
+    (cell,) = load(["la464"], f"{keys}\nimage = 'debian:sid'")
+    assert plan_cell(cell, SITE).image.base == "debian:sid"
+
+
 def test_a_failed_decoder_is_our_fault_and_never_an_empty_scan():
     region = Region(data=bytes.fromhex("0000a004"), address=0, bitness=64, linked=True)
     with pytest.raises(BrokenError, match="not found"):

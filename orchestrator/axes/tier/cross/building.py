@@ -7,11 +7,13 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.axes.tier.constants import FOREIGN_TOOL
+from orchestrator.axes.tier.constants import AXIS, FOREIGN_TOOL
 from orchestrator.axes.tier.cross import SYSROOT_KEY, Sysroot
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.isa.foreign import ForeignArchitecture
-from orchestrator.model import Cell, ImageLayer, Plan
+from orchestrator.errors import UnavailableError
+from orchestrator.model import Cell, ImageLayer, Plan, Settings
+from orchestrator.support.text import listed
 
 SYSROOT = "/opt/proofmatrix/sysroot"
 _HELPERS = f"{FOREIGN_TOOL.folder}/cross"
@@ -60,6 +62,8 @@ def _cross_compiling(plan: Plan, cell: Cell, architecture: ForeignArchitecture) 
     """
     packages = cell.settings.options.get(SYSROOT_KEY, ())
     layers, apt = [], plan.image.apt
+    foreign_packages = [package for package in apt if f":{architecture.name}" in package]
+    _require_sources(plan, cell, architecture, [*foreign_packages, *packages])
     variables: dict[str, str] = {}
     if plan.build or not packages:
         layers += [toolchain(architecture), _sanitizers(architecture)]
@@ -67,7 +71,7 @@ def _cross_compiling(plan: Plan, cell: Cell, architecture: ForeignArchitecture) 
     if packages:
         layers.append(sysroot(architecture, packages))
         variables["MATRIX_SYSROOT"] = SYSROOT
-    if any(f":{architecture.name}" in package for package in apt):
+    if foreign_packages:
         command = f"dpkg --add-architecture {architecture.name}"
         layers.append(ImageLayer(title=f"allowing {architecture.name} packages", command=command))
         apt += tuple(f"{package}:{architecture.name}" for package in _COMPILER_LIBRARIES)
@@ -78,6 +82,18 @@ def _cross_compiling(plan: Plan, cell: Cell, architecture: ForeignArchitecture) 
     image = replace(plan.image, apt=apt, layers=(*plan.image.layers, *layers))
     plan = replace(plan, image=image, build=build, env={**variables, **plan.env})
     return plan.choosing(Sysroot(SYSROOT if packages else ""))
+
+
+def _require_sources(plan: Plan, cell: Cell, architecture: ForeignArchitecture, packages: list[str]) -> None:
+    """Say so before apt does, since it would only report a package that it cannot find."""
+    if not packages or architecture.has_packages or plan.image.base != Settings.image:
+        return
+    cause = f"Debian 13 has only compilers for {architecture.title}, so it lacks {listed(packages)}"
+    hint = (
+        f'add exclude = ["{AXIS}={cell.axes[AXIS]}"] to the suite, '
+        f"or name an `image` whose apt sources serve {architecture.name}"
+    )
+    raise UnavailableError(cause, hint)
 
 
 def _toolchain_variables(architecture: ForeignArchitecture) -> dict[str, str]:
