@@ -83,11 +83,16 @@ def test_a_failure_a_timeout_and_a_full_memory_fail_and_leave_no_container(proje
         suite.wrong.run = "exit 7"
         suite.late = { run = "sleep 600", timeout = 1 }
         suite.greedy = { run = "tail /dev/zero", memory = "64M", cpus = 1 }
+        suite.outlives = { run = "tail /dev/zero || true", memory = "64M" }
+        suite.modest = { run = "head -c 1M /dev/zero | tail >/dev/null", memory = "64M" }
     """)
     project.run(expect=1)
     assert project.verdict("wrong") == ("failed", "run exited with status 7")
     assert "timed out after 1 s" in project.verdict("late")[1]
-    assert project.verdict("greedy")[0] == "failed"
+    for slug in ("greedy", "outlives"):
+        verdict, reason = project.verdict(slug)
+        assert (verdict, "`memory` allows 64 MiB" in reason) == ("failed", True)
+    assert project.verdict("modest") == ("passed", "")
     assert not podman.containers.list(all=True)
 
 

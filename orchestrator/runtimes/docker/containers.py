@@ -38,15 +38,27 @@ from orchestrator.support.verbose import log
 # The unit is microseconds.
 _CPU_PERIOD = 100_000
 _CHUNK_BYTES = 1 << 20
+_LAST_BYTES = 1 << 16
 _GO_MODE_SYMLINK = 1 << 27
 _NO_SUCH_PATH = ("not a directory", "too many links")
+_OOM = "proofmatrix: the kernel killed a process, because memory ran out"
+#: On cgroup v1 Podman reports no such kill, and Docker none without a limit, but the cgroup counts it.
+_START = f"""\
+proofmatrix_kills() {{
+    while read -r name count; do
+        case $name in oom_kill) echo "$count" ;; esac
+    done </sys/fs/cgroup/memory/memory.oom_control
+}} 2>/dev/null
+proofmatrix_earlier_kills=$(proofmatrix_kills)
+trap '[ "$(proofmatrix_kills)" = "$proofmatrix_earlier_kills" ] || echo "{_OOM}"' EXIT
+. "$0"
+"""
 
 
 class Container:
     root = ""
 
-    def __init__(self, engine: Engine, container_id: str, *, has_memory_limit: bool) -> None:
-        self._has_memory_limit = has_memory_limit
+    def __init__(self, engine: Engine, container_id: str) -> None:
         self._engine, self._api = engine, engine.api
         self.id = container_id
         self._downloads: list[requests.Response] = []
@@ -59,12 +71,13 @@ class Container:
     def run(self, output: Listener, timeout: float) -> int | None:
         # We attach before the start, so that no output is lost although the container engine keeps none.
         stream = self._api.attach(self.id, stream=True)
-        first_output = b""
+        first_output = last_output = b""
         try:
             self._api.start(self.id)
             with deadline(timeout, self._kill) as expired:
                 for chunk in stream:
                     first_output = first_output or chunk
+                    last_output = (last_output + chunk)[-_LAST_BYTES:]
                     output(chunk)
                 status: int = self._api.wait(self.id)["StatusCode"]
         finally:
@@ -72,8 +85,9 @@ class Container:
                 stream.close()
         if status != 0:
             bases.refuse_broken_shell(first_output)
-        if status != 0 or self._has_memory_limit:
-            self._refuse_machine_faults(failed=status != 0)
+        if _OOM.encode() in last_output:
+            raise OutOfMemory
+        self._refuse_machine_faults(failed=status != 0)
         return None if expired.is_set() else status
 
     def interact(self) -> int:
@@ -131,7 +145,7 @@ class Container:
         return f"{self._api.base_url}/v{self._api.api_version}/containers/{self.id}/archive"
 
     def _refuse_machine_faults(self, *, failed: bool) -> None:
-        """Raise an error if the machine, and not the command, caused the failure.
+        """Raise an error if the machine, and not the command, caused a failure or killed a process.
 
         A container engine that is shutting down kills its containers, which looks like a crash of the
         command. In that case the request below fails too, and the fault is reported as the container
@@ -157,7 +171,7 @@ def container(
         created = engine.api.create_container(
             image,
             entrypoint=[""],
-            command=["/bin/sh", f"/{SCRIPT}"],
+            command=["/bin/sh", "-c", _START, f"/{SCRIPT}"],
             labels={LABEL: "container", OWNER_LABEL: engine.owner},
             healthcheck={"test": ["NONE"]},
             # Otherwise the proxy settings of Docker's configuration would reach cells that have no network,
@@ -170,7 +184,7 @@ def container(
             ),
             **config,
         )
-        made = Container(engine, created["Id"], has_memory_limit="mem_limit" in host_config)
+        made = Container(engine, created["Id"])
         try:
             with engine.running.stoppable(made.remove), closing(made):
                 yield made
