@@ -88,6 +88,9 @@ class Runtime(Site, Protocol):
     def facts(self) -> Mapping[str, str]:
         """Return the facts that records hold about this runtime."""
 
+    def programs(self) -> Mapping[str, str]:
+        """Return a stamp for each program that a build may use and that no image holds, by its name."""
+
     def abort(self) -> None:
         """End everything that is running, and start nothing more. Any thread may call this."""
 

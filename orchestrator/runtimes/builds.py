@@ -53,6 +53,7 @@ class _Manifest:
     digest: str
     inputs: list[str]
     is_incremental: bool
+    programs: dict[str, str]
 
 
 class Builder:
@@ -67,7 +68,6 @@ class Builder:
     ) -> None:
         self._runtime, self._build, self._passed_env, self._sources = runtime, build, passed_env, sources
         env = {**passed_env, **build.env}
-        # With no image, PATH is all that we know of the compilers.
         toolchain = image or runtime.environ.get("PATH")
         # On the host the key is part of the build's path, which compilers print into logs and records.
         variables = [build.env, seal_of(passed_env)] if passed_env else build.env
@@ -121,12 +121,16 @@ class Builder:
 
     def _last_build(self) -> _Manifest | None:
         try:
-            return _Manifest(**json.loads(self._manifest.read_bytes())) if self._kept.exists() else None
+            last = _Manifest(**json.loads(self._manifest.read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):
             return None
+        # A program that has only been added took no part in the last build.
+        has_same_programs = last.programs.items() <= self._runtime.programs().items()
+        return last if has_same_programs and self._kept.exists() else None
 
     def _rebuild(self, last: _Manifest | None, log: Path, listener: Listener) -> _Manifest:
         inputs, kept = self._sources.workspace, Workspace(self._kept)
+        programs = dict(self._runtime.programs())
         # After a source is gone, make leaves the old output in place, and it still runs.
         is_incremental = (
             last is not None and inputs.headers.keys() >= set(last.inputs) and kept.has_room_for(inputs)
@@ -144,6 +148,7 @@ class Builder:
             digest=self._sources.digest,
             inputs=list(inputs.headers),
             is_incremental=is_incremental,
+            programs=programs,
         )
         self._store_manifest(manifest, log)
         return manifest

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -40,6 +40,7 @@ class HostRuntime:
         self.owner = os.urandom(8).hex()
         self._running = Running()
         self._marks = iter(processes.marks_of(self.owner))
+        self._programs: dict[str, str] | None = None
 
     def build_tool(self, tool: Tool, platform: str | None, progress: Progress) -> str:
         host_tools.provide(tool, platform, progress)
@@ -70,6 +71,11 @@ class HostRuntime:
 
     def facts(self) -> Mapping[str, str]:
         return {}
+
+    def programs(self) -> Mapping[str, str]:
+        if self._programs is None:
+            self._programs = _stamps_on_path()
+        return self._programs
 
     def check(self) -> Mapping[str, str]:
         return {"runtime": "host, so cells run without containers"}
@@ -165,6 +171,20 @@ class _Folder:
         finally:
             processes.kill_group(process.pid)
         return status if status is None or status >= 0 else 128 - status
+
+
+def _stamps_on_path() -> dict[str, str]:
+    """Stamp programs by size and time, which are the same on every node that has the same packages."""
+    stamps = {}
+    for folder in reversed(os.get_exec_path()):
+        if not Path(folder).is_absolute():
+            continue
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    if entry.is_file():
+                        stamps[entry.name] = f"{entry.stat().st_size} {entry.stat().st_mtime_ns}"
+    return stamps
 
 
 def _forward_output(pipe: IO[bytes], output: Listener, seconds: float) -> bool:

@@ -1,5 +1,6 @@
 """When a build starts from nothing, and what it may take over from the last one."""
 
+import os
 import random
 import shutil
 
@@ -42,6 +43,22 @@ def test_an_edit_to_a_file_that_the_makefile_does_not_list_is_tested(host_projec
     host_project.write("unlisted.h", "true")
     host_project.run()
     host_project.call("gate", expect=0)
+
+
+def test_on_the_host_a_changed_compiler_builds_again(host_project, tmp_path):
+    (tools := tmp_path / "bin").mkdir()
+    (compiler := tmp_path / "compiler-1").write_text("echo true")
+    compiler.chmod(0o755)
+    (tools / "compile").symlink_to(compiler)
+    env = {"PATH": f"{tools}:{os.environ['PATH']}"}
+    host_project.matrix("[suite.s]\nbuild = 'compile >program'\nrun = 'sh program'")
+    host_project.run(env=env)
+    (tools / "unrelated").touch()
+    assert "building" not in host_project.run(env=env)
+
+    compiler.write_text("echo false")
+    assert "building" in host_project.run("--incremental", expect=1, env=env)
+    assert built(host_project) == "clean"
 
 
 COUNTS_BUILDS = "[suite.s]\nbuild = 'echo x >> builds'\nrun = 'cat builds'\n[suite.plain]\nrun = 'true'\n"

@@ -74,6 +74,9 @@ class DockerRuntime:
         maker = "Podman " if "Podman" in self._engine.name else ""
         return {"runtime_version": maker + self._engine.version} if self._engine.version else {}
 
+    def programs(self) -> Mapping[str, str]:
+        return {}
+
     def abort(self) -> None:
         self._engine.running.abort()
 
