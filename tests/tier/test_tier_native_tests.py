@@ -1,4 +1,8 @@
-"""With `wrap = false`, the real ctest and Meson run some tests on the chip and others natively."""
+"""With `wrap = false`, the real ctest, Meson and Cargo run some tests on the chip and others natively."""
+
+import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -60,3 +64,33 @@ def test_mesons_native_tests_are_named(host_project, run):
     reason = run("meson setup out && meson test -C out", expect=1)["reason"]
     assert reason.startswith("1 of 2 tests ran natively, and not on the chip: ")
     assert reason.partition("\n")[0].endswith("forgotten")
+
+
+CRATE = """
+/// ```
+/// assert!(true);
+/// ```
+pub fn documented() {}
+#[test]
+fn unit() {}
+"""
+
+
+def test_cargos_native_programs_are_named(host_project, run):
+    cargo = Path(require_program("cargo", "cargo"))
+    host_project.write("Cargo.toml", '[package]\nname = "k"\nversion = "0.1.0"\nedition = "2021"')
+    host_project.write("src/lib.rs", CRATE)
+    host_project.write("tests/outer.rs", "#[test]\nfn outer() {}")
+    host_project.write("tests/empty.rs", "")
+    # rustup's `cargo` would seek its toolchain in the cell's HOME.
+    root = subprocess.check_output([cargo.with_name("rustc"), "--print", "sysroot"], text=True).strip()
+    host_project.write(
+        "both.sh",
+        f"""PATH={root}/bin:$PATH
+        cargo test --offline --config "target.'cfg(all())'.runner='$MATRIX_LAUNCHER'" --lib
+        cargo test --offline "$@"
+        """,
+    )
+    assert run("sh -e both.sh --test empty", expect=0)["summary"] == "TDPBUSD 5 (1 launch)"
+    reason = run("sh -e both.sh", expect=1)["reason"]
+    assert re.match(r"Cargo ran outer-\w+ and the documentation tests natively", reason)

@@ -182,7 +182,8 @@ class _Run:
         finding = weighing.weigh(self.cell, self.chip, self.measured, self.measures, self.engine)
         finding = leftovers.allowing_for(finding, self.observed.code, self.counts, self.cell, self.chip)
         if finding.verdict is Verdict.PASSED:
-            return native_tests.finding(self.outcome.evidence) or finding
+            ran = [file.path for file in self.counts.files]
+            return native_tests.finding(self.cell, self.outcome, ran) or finding
         return finding
 
     def _allowing_for_the_c_library(self, finding: Finding, unrestricted: UnrestrictedRuntime) -> Finding:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from orchestrator.axes.tier.emulators import launches
 from orchestrator.axes.tier.emulators.protocol import Finding
-from orchestrator.model import Plan, Verdict
+from orchestrator.model import Cell, Outcome, Plan, Verdict
+from orchestrator.support import globs
 from orchestrator.support.text import listed
 
 _CTEST_LOG, _MESON_LOG = "Testing/Temporary/LastTest[._]*log", "meson-logs/testlog.json"
@@ -47,6 +48,11 @@ _CTEST_TEST = re.compile(r"^\d+/\d+ Test: (.*)\nCommand: (.*)\nTest Pass", re.MU
 _DRIVER = re.compile(r"(\S*?/)?(ctest|python[\d.]*\S*meson)")
 #: Fixtures that copy or compare files run none of the code under test.
 _FILE_COMMAND = re.compile(r"\S*cmake-E(?!env|chdir|time)")
+_CARGO_PROGRAM = re.compile(r"Running\b.*/deps/([\w-]+-[0-9a-f]{16})")
+#: A test that is only compiled has more words after its line's number.
+_CARGO_DOCUMENTATION_TEST = re.compile(r"test .* \(line \d+\) \.\.\. \S*ok")
+#: rustdoc's programs lie in a folder whose name starts so.
+_DOCUMENTATION = "rustdoctest"
 
 
 class _Test(NamedTuple):
@@ -66,13 +72,53 @@ def add_to(plan: Plan) -> Plan:
     )
 
 
-def finding(evidence: Path) -> Finding | None:
-    passed = [*_ctest_tests(evidence), *_meson_tests(evidence)]
-    if not (launcher := launches.read_note(evidence / _LAUNCHER)) or not passed:
+def finding(cell: Cell, outcome: Outcome, ran: Sequence[str]) -> Finding | None:
+    """`ran` has the paths of the files that the emulator saw, which may have been started by a launch."""
+    evidence = outcome.evidence
+    if not (launcher := launches.read_note(evidence / _LAUNCHER)):
         return None
     lines = [
         (launches.read_note(folder / _ANCESTORS) or "").splitlines() for folder in launches.folders(evidence)
     ]
+    emulated = "\n".join([*ran, *(own[0] for own in lines if own)])
+    return _of_ctest_and_meson(evidence, launcher, lines) or _of_cargo(cell, outcome, emulated)
+
+
+def _of_cargo(cell: Cell, outcome: Outcome, emulated: str) -> Finding | None:
+    """Compare the programs whose tests passed, by Cargo's output, with those that ran on the chip."""
+    reports = filter(globs.matcher(cell.settings.junit), outcome.paths())
+    programs = set()
+    for path in [outcome.log, *(outcome.files / report for report in reports)]:
+        programs |= _cargo_programs(path)
+    missed = sorted(program for program in programs if program not in emulated)
+    if not missed:
+        return None
+    names = ["the documentation tests" if program == _DOCUMENTATION else program for program in missed]
+    reason = f"Cargo ran {listed(names, most=5)} natively, and not on the chip"
+    hint = (
+        """give each `cargo test` the option --config "target.'cfg(all())'.runner='$MATRIX_LAUNCHER'". """
+        "Before Rust 1.89 the documentation tests take no runner, so leave them out with --tests"
+    )
+    return Finding(Verdict.UNPROVEN, "ran natively", f"{reason}\nhint: {hint}")
+
+
+def _cargo_programs(output: Path) -> set[str]:
+    programs, current = set(), ""
+    with output.open(encoding="utf-8", errors="replace") as lines:
+        for line in lines:
+            if found := _CARGO_PROGRAM.search(line):
+                current = found[1]
+            elif _CARGO_DOCUMENTATION_TEST.match(line):
+                programs.add(_DOCUMENTATION)
+            elif line.startswith("test result: "):
+                if current and " 0 passed" not in line:
+                    programs.add(current)
+                current = ""
+    return programs
+
+
+def _of_ctest_and_meson(evidence: Path, launcher: str, lines: Sequence[Sequence[str]]) -> Finding | None:
+    passed = [*_ctest_tests(evidence), *_meson_tests(evidence)]
     suspects, count = _missed(passed, launcher, lines)
     if count <= 0:
         return None
