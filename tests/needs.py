@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -24,13 +23,3 @@ def require_program(name, *packages):
     if not shutil.which(name) and can_install():
         install(*packages)
     return shutil.which(name) or lacking(f"{name} is not installed: apt-get install {' '.join(packages)}")
-
-
-def unpacked_busybox(folder):
-    """Its path. The package is only unpacked: installing it may remove another."""
-    require_program("apt-get", "apt")
-    fetch = (
-        "apt-get -qq download busybox-static || { apt-get -qq update; apt-get -qq download busybox-static; }"
-    )
-    subprocess.run(f"{fetch}; dpkg -x busybox-static_*.deb unpacked", shell=True, cwd=folder, check=True)
-    return next(folder.glob("unpacked/**/bin/busybox"))

@@ -191,9 +191,8 @@ class Step:
     """How one step of `run` ended. Only its status is known where the plan stops at a failure."""
 
     status: int
-    #: How many parts of its last command may have failed, which is more than one only in a pipe.
-    #: It is 0 if the failure may have skipped a command.
-    failed_parts: int = 0
+    #: Whether it was seen to start its last command, so that a failure skipped none.
+    reached_end: bool = False
     #: The paths of the test reports that it was the last to write.
     reports: frozenset[str] = frozenset()
 

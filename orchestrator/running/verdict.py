@@ -20,10 +20,6 @@ _USE_STEPS = (
     'make `run` a list, as in ["DRIVER", "LATER COMMAND"], in which each test driver is the last command '
     "of its step, outside any loop or group, and writes the report itself"
 )
-_ONE_PART = (
-    "xfail excuses one part of a pipe, and needs bash in the image to tell them apart: "
-    "write the driver's output to a file, and read that in a step of its own"
-)
 _NOT_A_TEST_FAILURE = {124: "a timeout", 126: "a command cannot be executed", 127: "a command was not found"}
 
 
@@ -195,10 +191,8 @@ def _endings(plan: Plan, outcome: Outcome, excusing: frozenset[str]) -> list[str
         ending = f"{name} {describe_status(step.status)}"
         if plan.stop_at_failure or _is_crash(step.status):
             endings.append(ending)
-        elif not step.failed_parts:
+        elif not step.reached_end:
             endings.append(f"{ending}, and may have skipped its later commands{HINT}{_USE_STEPS}")
-        elif step.failed_parts > 1:
-            endings.append(f"{ending}, and more than one part of its pipe may have failed{HINT}{_ONE_PART}")
         elif excusing.isdisjoint(step.reports):
             hint = f"xfail excuses only the step that wrote its report: {_USE_STEPS}"
             endings.append(f"{ending}, and wrote no report with an expected failure{HINT}{hint}")

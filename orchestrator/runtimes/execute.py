@@ -138,9 +138,8 @@ def _steps(sandbox: Sandbox, plan: Plan, files: Path) -> tuple[Step, ...]:
         reports = frozenset(path for path in unclaimed if unclaimed[path] <= ended or number == count)
         for path in reports:
             del unclaimed[path]
-        parts = notes.get(f"{number}{script.LAST_COMMAND}", (b"", 0))[0].split()
-        failed_parts = len(parts) - parts.count(b"0")
-        steps.append(Step(status=int(status), failed_parts=failed_parts, reports=reports))
+        reached_end = f"{number}{script.REACHED_END}" in notes
+        steps.append(Step(status=int(status), reached_end=reached_end, reports=reports))
     return tuple(steps)
 
 
@@ -199,7 +198,7 @@ def _inspected(outcome: Outcome, plan: Plan, ask: Asker) -> Outcome:
 
 def open_shell(runtime: Runtime, plan: Plan, image: str, workspace: Workspace) -> int:
     """Open a shell where `run` would be. It is native, and has the launcher as `$MATRIX_LAUNCHER`."""
-    run = "if command -v bash >/dev/null; then exec bash; else exec sh; fi"
+    run = "command -v bash >/dev/null && exec bash\nexec sh"
     env = {"TERM": runtime.environ.get("TERM", "dumb"), **plan.env}
     plan = replace(plan, run=run, steps=(), stop_at_failure=True, wrap=False, after=(), env=env)
     # The build's folder is not held, since a shell that is left open would then block every rebuild.

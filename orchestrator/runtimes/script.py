@@ -15,8 +15,8 @@ from orchestrator.runtimes.network import network_access
 EVIDENCE = f"{CONTROL}/evidence"
 #: Each step of `run` that ended leaves its status here, in a file that is named by its number.
 STEPS = f"{CONTROL}/steps"
-#: A file with this suffix has the statuses of the parts of the step's last command, if that one failed.
-LAST_COMMAND = ".last"
+#: A file with this suffix says that the step got as far as its last command.
+REACHED_END = ".last"
 NO_PIPEFAIL = "no-pipefail"
 _LAUNCHER = f"{CONTROL}/launch"
 #: The status of `timeout`, of a program that cannot be started, or of a signal.
@@ -27,8 +27,8 @@ _PAUSE = "command -p sleep 1.1 2>/dev/null || command -p sleep 2 || { proofmatri
 
 def shell_command(command: str) -> str:
     """Return the lines that run `setup` or `build`, and end with its status."""
-    refusal = [shell.refusal()] if shell.has_pipe(command) else []
-    return "\n".join([shell.CHOOSE_SHELL, *refusal, shell.invocation(command)])
+    refusal = [shell.refusal()] if shell.may_have_pipe(command) else []
+    return "\n".join([shell.CHOOSE_SHELL, *refusal, shell.invocation(command) + shell.advice(command)])
 
 
 def control_files(lines: Sequence[str], root: str, *, network: bool) -> list[Member]:
@@ -60,9 +60,7 @@ def _cell_lines(plan: Plan, root: str) -> list[str]:
     lines = [shell.CHOOSE_SHELL, "proofmatrix_status=0"]
     if plan.launcher and not plan.wrap:
         lines.append(f"export MATRIX_LAUNCHER={shlex.quote(f'{root}/{_LAUNCHER}')}")
-    if any(map(shell.has_pipe, steps_of(plan))):
-        if not plan.stop_at_failure:
-            lines.append(shell.PREFER_BASH)
+    if shell.may_have_pipe(plan.run or ""):
         refused = shlex.quote(f"{root}/{STEPS}/{NO_PIPEFAIL}")
         lines += [f"if {shell.LACKS_PIPEFAIL}; then : >{refused}; fi", shell.refusal()]
     lines.append("while :; do")
@@ -74,15 +72,20 @@ def _cell_lines(plan: Plan, root: str) -> list[str]:
 def _step_lines(plan: Plan, number: int, step: str, root: str) -> list[str]:
     """Return the lines that run one step and note how it ended. They leave the loop if no other may run."""
     note = f"{root}/{STEPS}/{number}"
-    lines, note_of_last = [], ""
+    lines, advice = [], shell.advice(step)
     if not plan.stop_at_failure:
-        note_of_last = note + LAST_COMMAND
+        advice = ""
         if number > 1:
             lines.append(_PAUSE)
+        start = shell.last_command(step)
+        if start == 0:
+            lines.append(f": >{shlex.quote(note + REACHED_END)}")
+        elif start:
+            step = shell.with_mark(step, start, note + REACHED_END)
     launcher = f"{shlex.quote(f'{root}/{_LAUNCHER}')} " if plan.launcher and plan.wrap else ""
     return [
         *lines,
-        shell.invocation(step, plan.args, launcher=launcher, note=note_of_last),
+        launcher + shell.invocation(step, plan.args) + advice,
         "proofmatrix_step=$?",
         f'echo "$proofmatrix_step" >{shlex.quote(note)}',
         "case $proofmatrix_step in",

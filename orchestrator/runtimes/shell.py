@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections import defaultdict
+import subprocess
 from collections.abc import Sequence
-from pathlib import Path
+from functools import cache
 
-from orchestrator.runtimes.syntax import syntax_of
 from orchestrator.support.verbose import log
 
 # Before Debian 13, dash has no pipefail. There bash stands in for it, with POSIX rules, no brace expansion,
@@ -17,37 +16,31 @@ _ECHO = (
     "echo() { local IFS=' '; "
     """if [ "${1-}" = -n ]; then shift; printf %b "$*"; else printf '%b\\n' "$*"; fi; }; """
 )
-_FIND_BASH = f"""\
+CHOOSE_SHELL = f"""\
+proofmatrix_shell='/bin/sh -o pipefail' proofmatrix_prelude=
+if ! (set -o pipefail) 2>/dev/null; then
+    proofmatrix_shell=/bin/sh
     for proofmatrix_bash in /bin/bash /usr/bin/bash /usr/local/bin/bash; do
         if [ -x "$proofmatrix_bash" ]; then
             proofmatrix_shell="$proofmatrix_bash --posix +B -o pipefail"
             proofmatrix_prelude={shlex.quote(_ECHO)}
             break
         fi
-    done"""
-CHOOSE_SHELL = f"""\
-proofmatrix_shell='/bin/sh -o pipefail' proofmatrix_prelude=
-if ! (set -o pipefail) 2>/dev/null; then
-    proofmatrix_shell=/bin/sh
-{_FIND_BASH}
+    done
 fi"""
-#: Only bash tells the status of each member of a pipe.
-PREFER_BASH = f'if [ -z "${{BASH_VERSINFO-}}" ]; then\n{_FIND_BASH}\nfi'
 LACKS_PIPEFAIL = '[ "$proofmatrix_shell" = /bin/sh ]'
 NO_PIPEFAIL = "a failure in a pipe would go unseen, because /bin/sh has no pipefail and there is no bash"
 NO_PIPEFAIL_HINT = "install bash, or write to a file instead of a pipe"
 REFUSED = 125
 _ADVICE = (
-    "proofmatrix: a command ends at its first failure, also before `;` or `&&` and inside a pipe. "
-    "If a part of it may fail, write `PART || true`, `{ PART || true; } | ...` or `if PART; then ...; fi`."
+    "proofmatrix: a command ends at its first failure, also before `;` and inside a pipe. "
+    "If a part of it may fail, write `PART || true`, or `{ PART || true; } | ...`."
 )
-#: A list that ends in a jump, as in `fetch && break`, is an `if` in other words, and skips no work.
-_JUMP = re.compile(r"&&\s*(break|continue|exit|return)( +\d+)?\s*$")
-_WATCH = Path(__file__).with_name("watch.sh").read_text()
+_SEPARATOR = re.compile(r"&&\s*(?:#.*\s*)*|[;\n]")
 
 
-def has_pipe(command: str) -> bool:
-    return bool(syntax_of(command).pipes)
+def may_have_pipe(command: str) -> bool:
+    return "|" in command.replace("||", "")
 
 
 def refusal() -> str:
@@ -56,42 +49,48 @@ def refusal() -> str:
     return f"if {LACKS_PIPEFAIL}; then echo {message} >&2; exit {REFUSED}; fi"
 
 
-def invocation(command: str, args: Sequence[str] = (), *, launcher: str = "", note: str = "") -> str:
-    """Return the line that hands a command to the shell that `CHOOSE_SHELL` chose.
-
-    The file `note` gets the statuses of the parts of the last command, if it was that one which failed.
-    """
+def invocation(command: str, args: Sequence[str] = ()) -> str:
+    """Return the words that hand a command to the shell that `CHOOSE_SHELL` chose."""
     log.debug("command: %s", command)
-    variables, text = "", _watched(command, notes_last=bool(note))
-    if text != command:
-        variables = f"proofmatrix_watch={shlex.quote(_WATCH)} proofmatrix_note={shlex.quote(note)} "
-        # An alias holds only for text that is read after it, and a new line would change the lines' numbers.
-        text = f'eval "$proofmatrix_watch"; eval {shlex.quote(text)}'
-    words = shlex.join([text, "sh", *args])
-    line = f'{variables}{launcher}$proofmatrix_shell -ec "$proofmatrix_prelude"{words}'
-    has_parts = has_pipe(command) or any(end.is_followed for end in syntax_of(command).ends)
-    if note or not (has_parts or text != command):
-        return line
-    return f'{line} || (status=$?; echo {shlex.quote(_ADVICE)} >&2; exit "$status")'
+    return f'$proofmatrix_shell -ec "$proofmatrix_prelude"{shlex.join([command, "sh", *args])}'
 
 
-def _watched(text: str, *, notes_last: bool) -> str:
-    """Return the text with calls of the functions in watch.sh after its commands."""
-    syntax, calls = syntax_of(text), defaultdict[int, str](str)
-    # Without these, the shell's own `-e` misses nothing.
-    if "&&" in text or "!" in text:
-        for end in syntax.ends:
-            if (end.is_followed or end.is_nested) and not _JUMP.search(text, 0, end.at):
-                argument = " forget" if end.is_followed else ""
-                calls[end.at] = f"; proofmatrix_is_no_answer{argument} && proofmatrix_again"
-    if notes_last:
-        outer = [end for end in syntax.ends if not end.is_nested]
-        start = max((end.at for end in outer if end.is_followed), default=0)
-        if outer and not syntax.has_nested_list(start):
-            parts = "? ?" if any(at > start for at in syntax.pipes) else "?"
-            before = f"proofmatrix_before_last '{parts}' && :"
-            calls[start] += f"; {before}" if start else f"{before}; "
-            calls[outer[-1].at] += "; proofmatrix_after_last && :"
-    for at in sorted(calls, reverse=True):
-        text = text[:at] + calls[at] + text[at:]
-    return text
+def advice(command: str) -> str:
+    """Return text to put after an invocation, which explains a failure that plain `sh` may have passed."""
+    is_one_line = "\n" not in command.strip()
+    if not may_have_pipe(command) and not (is_one_line and ";" in command):
+        return ""
+    return f' || (status=$?; echo {shlex.quote(_ADVICE)} >&2; exit "$status")'
+
+
+@cache
+def last_command(text: str) -> int | None:
+    """Return where the last command starts, or None if that is a loop or a group, which may end halfway.
+
+    We only propose places, and the shell says whether a command can start there. Nothing is executed.
+    """
+    text = text.rstrip()
+    separators = list(_SEPARATOR.finditer(text))
+    if not separators:
+        return 0
+    for start, operator in [*((found.end(), found[0]) for found in reversed(separators)), (0, ";")]:
+        head, tail = text[:start], text[start:]
+        # The brace closes only if `head` ends outside quotes, comments, here-documents and other commands.
+        operand = "(:);" if operator.startswith("&&") else ""
+        if _is_valid(f"{{ {tail}\n}}") and _is_valid(f"{{ :\n{head}{operand} }}"):
+            # A keyword or a bracket is no longer valid with a word before it.
+            return start if _is_valid(f": {tail.lstrip()}") else None
+    return None
+
+
+def with_mark(text: str, start: int, path: str) -> str:
+    """Make the text create a file when it reaches the command at `start`. `$?` and line numbers are kept."""
+    head = text[:start]
+    mark = f'(status=$?; : >{shlex.quote(path)}; exit "$status") &&'
+    ends_a_list = _is_valid(f"{{ :\n{head} }}")
+    return f"{head} {mark}{' :;' if ends_a_list else ''} {text[start:]}"
+
+
+def _is_valid(text: str) -> bool:
+    done = subprocess.run(["/bin/sh", "-n"], input=text.encode(), capture_output=True, check=False)
+    return done.returncode == 0

@@ -10,7 +10,7 @@ import docker
 import pytest
 
 from tests.containers.three_axes import TIER, TOSA, WAVE, compile_kernel, write_cells
-from tests.needs import require_program, require_root, unpacked_busybox
+from tests.needs import require_program, require_root
 from tests.support import report
 
 BOOKWORM, DEFAULT = "debian:bookworm-slim", "debian:trixie-slim"
@@ -58,8 +58,13 @@ def bookworm(engine, base_from):
 
 @pytest.fixture
 def busybox(base_from, tmp_path):
-    """One file, and not even /tmp."""
-    return base_from(only(unpacked_busybox(tmp_path), "bin/sh"))
+    """One file, and not even /tmp. The package is only unpacked: installing it may remove another."""
+    require_program("apt-get", "apt")
+    fetch = (
+        "apt-get -qq download busybox-static || { apt-get -qq update; apt-get -qq download busybox-static; }"
+    )
+    subprocess.run(f"{fetch}; dpkg -x busybox-static_*.deb unpacked", shell=True, cwd=tmp_path, check=True)
+    return base_from(only(next(tmp_path.glob("unpacked/**/bin/busybox")), "bin/sh"))
 
 
 def only(path, name):
@@ -99,7 +104,6 @@ def test_bookworm_has_pipefail_through_bash_and_refuses_a_pipe_without_it(docker
         wrapped = {{ over = "tier", run = ["true | cat", "false | cat"] }}
         unwrapped = {{ over = "tier", wrap = false, run = '"$MATRIX_LAUNCHER" false | cat' }}
         no-bash = {{ setup = "rm /bin/bash", run = "false || true" }}
-        no-bash-quoted = {{ setup = "rm /bin/bash", run = "echo 'a|b'; case a in a|b) ;; esac" }}
         no-bash-pipe = {{ setup = "rm /bin/bash", run = "true | cat" }}
         [suite.expected]
         over = "tier"
@@ -112,7 +116,6 @@ def test_bookworm_has_pipefail_through_bash_and_refuses_a_pipe_without_it(docker
     assert docker_project.verdict("wrapped-hsw") == ("failed", "step 2 of run exited with status 1")
     assert docker_project.verdict("unwrapped-hsw") == ("failed", "run exited with status 1")
     assert docker_project.verdict("expected-hsw") == docker_project.verdict("no-bash") == ("passed", "")
-    assert docker_project.verdict("no-bash-quoted") == ("passed", "")
     verdict, reason = docker_project.verdict("no-bash-pipe")
     assert (verdict, "install bash" in reason) == ("unavailable", True)
 
@@ -122,19 +125,6 @@ def test_busybox_has_pipefail(docker_project, busybox):
     docker_project.matrix(f"defaults.image = '{busybox}'\n{suites}")
     docker_project.run(expect=1)
     assert [docker_project.verdict(name)[0] for name in ("bad", "good")] == ["failed", "passed"]
-
-
-def test_without_bash_an_expected_failure_excuses_no_pipe(docker_project, busybox):
-    docker_project.write("known", report("a", "bad:failure"))
-    docker_project.matrix(f"""
-        defaults = {{ image = "{busybox}", junit = "r.xml", xfail.bad = "known" }}
-        suite.plain.run = "cp known r.xml; false"
-        suite.piped.run = "cp known r.xml; false | true"
-    """)
-    docker_project.run(expect=1)
-    assert docker_project.verdict("plain") == ("passed", "")
-    verdict, reason = docker_project.verdict("piped")
-    assert (verdict, "needs bash" in reason) == ("failed", True)
 
 
 def test_busybox_runs_tier_and_tosa_and_has_no_glibc_and_no_apt(docker_project, kernel, busybox):
