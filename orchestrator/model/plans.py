@@ -193,6 +193,8 @@ class Step:
     status: int
     #: Whether it was seen to start its last command, so that a failure skipped none.
     reached_end: bool = False
+    #: How many parts of a pipe were seen to fail.
+    failed_parts: int = 0
     #: The paths of the test reports that it was the last to write.
     reports: frozenset[str] = frozenset()
 

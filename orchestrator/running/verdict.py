@@ -193,6 +193,9 @@ def _endings(plan: Plan, outcome: Outcome, excusing: frozenset[str]) -> list[str
             endings.append(ending)
         elif not step.reached_end:
             endings.append(f"{ending}, and may have skipped its later commands{HINT}{_USE_STEPS}")
+        elif step.failed_parts > 1:
+            hint = "xfail excuses only the test driver: give a command that checks its output its own step"
+            endings.append(f"{ending}, and {step.failed_parts} parts of its pipe failed{HINT}{hint}")
         elif excusing.isdisjoint(step.reports):
             hint = f"xfail excuses only the step that wrote its report: {_USE_STEPS}"
             endings.append(f"{ending}, and wrote no report with an expected failure{HINT}{hint}")

@@ -139,7 +139,9 @@ def _steps(sandbox: Sandbox, plan: Plan, files: Path) -> tuple[Step, ...]:
         for path in reports:
             del unclaimed[path]
         reached_end = f"{number}{script.REACHED_END}" in notes
-        steps.append(Step(status=int(status), reached_end=reached_end, reports=reports))
+        parts = notes.get(f"{number}{script.PIPE}", (b"", 0))[0].split()
+        failed = len(parts) - parts.count(b"0")
+        steps.append(Step(status=int(status), reached_end=reached_end, failed_parts=failed, reports=reports))
     return tuple(steps)
 
 

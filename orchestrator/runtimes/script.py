@@ -17,6 +17,8 @@ EVIDENCE = f"{CONTROL}/evidence"
 STEPS = f"{CONTROL}/steps"
 #: A file with this suffix says that the step got as far as its last command.
 REACHED_END = ".last"
+#: A file with this suffix has the statuses of the parts of the pipe that failed.
+PIPE = ".pipe"
 NO_PIPEFAIL = "no-pipefail"
 _LAUNCHER = f"{CONTROL}/launch"
 #: The status of `timeout`, of a program that cannot be started, or of a signal.
@@ -82,6 +84,7 @@ def _step_lines(plan: Plan, number: int, step: str, root: str) -> list[str]:
             lines.append(f": >{shlex.quote(note + REACHED_END)}")
         elif start:
             step = shell.with_mark(step, start, note + REACHED_END)
+        step = shell.with_pipe_noted(step, note + PIPE)
     launcher = f"{shlex.quote(f'{root}/{_LAUNCHER}')} " if plan.launcher and plan.wrap else ""
     return [
         *lines,

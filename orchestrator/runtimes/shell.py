@@ -91,6 +91,12 @@ def with_mark(text: str, start: int, path: str) -> str:
     return f"{head} {mark}{' :;' if ends_a_list else ''} {text[start:]}"
 
 
+def with_pipe_noted(text: str, path: str) -> str:
+    """Make the text write the status of each part of the pipe that ends it into a file. Only bash can."""
+    action = f'echo "${{PIPESTATUS[*]}}" >|{shlex.quote(path)}'
+    return f'[ -z "${{BASH_VERSINFO-}}" ] || trap {shlex.quote(action)} ERR; {text}'
+
+
 def _is_valid(text: str) -> bool:
     done = subprocess.run(["/bin/sh", "-n"], input=text.encode(), capture_output=True, check=False)
     return done.returncode == 0

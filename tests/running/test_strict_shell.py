@@ -75,6 +75,20 @@ def test_an_expected_failure_excuses_only_its_own_step(any_project):
     assert "went on" in any_project.log("then-passes")
 
 
+def test_under_bash_an_expected_failure_excuses_one_part_of_a_pipe(docker_project):
+    rows = {
+        "piped": (f"{DRIVER} | cat", "passed", ""),
+        "checked": (f"{DRIVER} | grep absent", "failed", "2 parts of its pipe failed"),
+        "fed": (f"cd . && false | {DRIVER}", "failed", "2 parts of its pipe failed"),
+    }
+    docker_project.write("known", report("a", "bad:failure"))
+    docker_project.write("driver", 'cp known "$1"; exit 1')
+    suites = "".join(suite(name, {"run": run}, KNOWN) for name, (run, *_) in rows.items())
+    docker_project.matrix(f"defaults.setup = 'ln -sf bash /bin/sh'\n{suites}")
+    docker_project.run(expect=1)
+    check(docker_project, rows)
+
+
 @pytest.mark.parametrize(
     ("text", "last"),
     [
