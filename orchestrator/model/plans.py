@@ -98,6 +98,10 @@ class Repeat:
     env: Mapping[str, str]
 
 
+#: It takes a file's name, a line of it and what masks a text. It returns None for a line that is all text.
+MaskLine = Callable[[str, str, Callable[[str], str]], str | None]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """All that a runtime needs to run one cell.
@@ -124,6 +128,8 @@ class Plan:
     env: Mapping[str, str] = field(default_factory=dict)
     #: These host variables are passed through. They are kept apart, since their values may be secret.
     passed_env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    #: This masks those values in the axis's own files of evidence, and spares the counts there.
+    mask_line: MaskLine | None = None
     network: bool = False
     #: Whether `run` and the probes get this machine's GPUs.
     gpu: bool = False
@@ -205,7 +211,6 @@ class Outcome:
 
     #: The exit status of `run`, as a shell gives it. It is None if `run` timed out.
     status: int | None
-    timed_out: bool = False
     #: If `run` failed, these are its steps that ended, in order.
     steps: tuple[Step, ...] = ()
     log: Path
@@ -227,6 +232,10 @@ class Outcome:
 
     #: After a `Repeat`, this folder of `evidence` holds the evidence of each earlier run, by its number.
     EARLIER: ClassVar[str] = "earlier-runs"
+
+    @property
+    def timed_out(self) -> bool:
+        return self.status is None
 
     def evidence_of_runs(self) -> list[Path]:
         """Return the evidence folder of each run, with the first run's first and this one's last."""

@@ -92,7 +92,7 @@ class Attempt:
         if isinstance(workspace, BuiltWorkspace):
             copy_file(workspace.log, self._folder / workspace.log.name)
         runtime = self._preparation.runtime
-        with folder_for_output(self._folder, self.secrets, runtime.owner) as folder:
+        with folder_for_output(self._folder, self.secrets, runtime.owner, plan.mask_line) as folder:
             outcome = execute(runtime, plan, self.image_id, workspace, folder, self._log, listener)
             try:
                 yield outcome

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import posixpath
 import tarfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -54,13 +54,13 @@ def collect(sandbox: Files, groups: Sequence[Sequence[str]], folder: Path) -> Co
     return collected
 
 
-def save(members: Iterable[Member], below: str, wanted: Callable[[str], bool], folder: Path) -> None:
-    """Write the wanted regular files that lie under `below`."""
+def save(members: Iterable[Member], below: str, folder: Path) -> None:
+    """Write the regular files that lie under `below`."""
     for info, content in members:
         path = PurePosixPath(info.name)
         is_inside = ".." not in path.parts and PurePosixPath(below) in path.parents
-        if is_inside and info.isreg() and wanted(relative := str(path.relative_to(below))):
-            _write((info, content), folder, relative)
+        if is_inside and info.isreg():
+            _write((info, content), folder, str(path.relative_to(below)))
 
 
 def places_to_look(files: Files, patterns: Sequence[str]) -> dict[str, str | None]:

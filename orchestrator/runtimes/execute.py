@@ -102,12 +102,11 @@ def _run(
             if status:
                 steps = _steps(sandbox, plan, files)
             if script.leaves_evidence(plan):
-                save(sandbox.get(script.EVIDENCE), script.EVIDENCE, lambda path: True, evidence)
+                save(sandbox.get(script.EVIDENCE), script.EVIDENCE, evidence)
         links = collected.dangling + _drop_old_files(collected, plan, workspace, removed, files)
     is_log_cut = cued.bytes_seen > HEAD_BYTES + TAIL_BYTES
     outcome = Outcome(
         status=status,
-        timed_out=status is None,
         steps=steps,
         log=log,
         is_log_cut=is_log_cut,
@@ -270,7 +269,7 @@ class Asker:
             sandbox.put(itertools.chain(control, map(archive.folder, (_GIVEN, _MADE)), given, workspace))
             answer = self._run(sandbox)
             if fetch:
-                save(sandbox.get(_MADE), _MADE, lambda path: True, fetch)
+                save(sandbox.get(_MADE), _MADE, fetch)
         return answer
 
     def _run(self, sandbox: Sandbox) -> str:

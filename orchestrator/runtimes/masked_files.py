@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -16,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from orchestrator.model.plans import MaskLine
 from orchestrator.runtimes.leases import temporary_prefix
 from orchestrator.runtimes.secrets import Secrets, is_binary
 from orchestrator.support.files import remove_tree
@@ -25,11 +25,12 @@ from orchestrator.support.masking import masking_with
 _REMOVE_AT_THE_END = 'read -r _; command -p rm -rf -- "$0"'
 #: The other fields of a kernel or shader are the names by which `learn` and the gate know it.
 _FREE_TEXT = ("command", "test", "tests", "remark")
-_NUMBER = re.compile(r"-?(?:0x)?[0-9a-f]+")
 
 
 @contextmanager
-def folder_for_output(results: Path, secrets: Secrets, owner: str) -> Iterator[Path]:
+def folder_for_output(
+    results: Path, secrets: Secrets, owner: str, of_axis: MaskLine | None
+) -> Iterator[Path]:
     """Yield the folder into which a cell's files are copied. Afterwards `results` holds them, masked."""
     if not secrets:
         yield results
@@ -42,7 +43,7 @@ def folder_for_output(results: Path, secrets: Secrets, owner: str) -> Iterator[P
                 name = path.relative_to(unmasked)
                 (results / name).parent.mkdir(parents=True, exist_ok=True)
                 if name.parts[0] == "evidence" and not is_binary(path):
-                    _copy_evidence(path, results / name, secrets)
+                    _copy_evidence(path, results / name, secrets, of_axis)
                 else:
                     secrets.copy_masked(path, results / name)
                 shutil.copymode(path, results / name)
@@ -64,24 +65,21 @@ def _private_folder(owner: str) -> Iterator[Path]:
             remove_tree(folder)
 
 
-def _copy_evidence(source: Path, destination: Path, secrets: Secrets) -> None:
+def _copy_evidence(source: Path, destination: Path, secrets: Secrets, of_axis: MaskLine | None) -> None:
     """Copy one of our own files. Only its texts are masked, since a count may equal a passed number."""
     with source.open("rb") as lines, destination.open("wb") as target:
         for line in lines:
             masked = secrets.masked(line)
             if masked != line:
-                masked = os.fsencode(_masked_line(source.name, os.fsdecode(line).rstrip("\n"), secrets))
+                text = os.fsdecode(line).rstrip("\n")
+                masked = os.fsencode(_masked_line(source.name, text, secrets, of_axis))
                 masked += b"\n" if line.endswith(b"\n") else b""
             target.write(masked)
 
 
-def _masked_line(file: str, line: str, secrets: Secrets) -> str:
-    if file == "code.tsv":
-        return "\t".join(_masked_row(line.split("\t"), secrets))
-    if file.startswith("mix") and not line.startswith("#"):
-        words = line.split()
-        if len(words) == 2 and words[1].isdigit():
-            return line
+def _masked_line(file: str, line: str, secrets: Secrets, of_axis: MaskLine | None) -> str:
+    if of_axis and (masked := of_axis(file, line, secrets.masked_text)) is not None:
+        return masked
     try:
         document = json.loads(line)
     except (ValueError, RecursionError):
@@ -89,19 +87,6 @@ def _masked_line(file: str, line: str, secrets: Secrets) -> str:
     if not isinstance(document, dict):
         return secrets.masked_text(line)
     return json.dumps(_masked_object(document, secrets), separators=(",", ":"))
-
-
-def _masked_row(row: list[str], secrets: Secrets) -> list[str]:
-    kind, *fields = row
-    if kind in ("format", "total", "site", "outlet", "end"):
-        return row
-    if kind in ("process", "test"):
-        # What follows the id is text, even where it looks like a number.
-        return row[:2] + [secrets.masked_text(field) for field in row[2:]]
-    masked = [secrets.masked_text(kind)]
-    for field in fields:
-        masked.append(field if _NUMBER.fullmatch(field) else secrets.masked_text(field))
-    return masked
 
 
 def _masked_object(document: dict[str, Any], secrets: Secrets) -> dict[str, Any]:

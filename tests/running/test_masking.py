@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.axes.tier.emulators.masking import masked_line
 from orchestrator.results import details
 from orchestrator.runtimes.masked_files import folder_for_output
 from orchestrator.runtimes.secrets import Secrets
@@ -24,7 +25,7 @@ def test_our_files_keep_their_counts_and_names(tmp_path):
     secrets = Secrets({"ITERATIONS": "100000", "PROFILE": "release"})
     unit = Unit(file="release/t", name="add_release", counts={"AVX2": 100000}, command="release/t 100000")
     site = "site\t0\t100000\tVPADDD\tAVX2\t100000\t0\t-1\n"
-    with folder_for_output(tmp_path, secrets, "owner") as folder:
+    with folder_for_output(tmp_path, secrets, "owner", masked_line) as folder:
         assert masked("a release") == "a ***"
         kept = details.keep(Coverage(noun="kernel", values=("hsw",), units=(unit,)), folder / "evidence")
         (folder / "evidence/code.tsv").write_text(f"process\t0\tt\t100000\n{site}")

@@ -31,12 +31,11 @@ def launch(tmp_path, mix_text):
 
 @pytest.fixture
 def judge(axis, make_cell, bare_plan, container, tmp_path):
-    def judged(flag, witnesses, *, status=0, timed_out=False, wrap=True, suite="gemm", run="./gemm", **keys):
+    def judged(flag, witnesses, *, status=0, wrap=True, suite="gemm", run="./gemm", **keys):
         cell = make_cell(flag, witnesses, suite=suite, run=run, engine="bochs", **keys)
         plan = axis.plan(cell, replace(bare_plan, wrap=wrap, run=run), container)
         outcome = Outcome(
             status=status,
-            timed_out=timed_out,
             log=tmp_path,
             files=tmp_path,
             evidence=tmp_path / "evidence",
@@ -157,7 +156,7 @@ def test_one_launch_without_counts_spoils_the_rest(launch, judge, witnesses, fil
     ended = judge("spr", witnesses)
     assert ended.verdict == Verdict.ERROR
     assert "without complete counts: tier/1/mix.txt: " in ended.reason
-    assert judge("spr", witnesses, status=None, timed_out=True).verdict == Verdict.UNPROVEN
+    assert judge("spr", witnesses, status=None).verdict == Verdict.UNPROVEN
 
 
 @pytest.mark.parametrize(
@@ -166,7 +165,6 @@ def test_one_launch_without_counts_spoils_the_rest(launch, judge, witnesses, fil
         ({}, Verdict.ERROR),
         ({"wrap": False}, Verdict.UNPROVEN),
         ({"status": None}, Verdict.UNPROVEN),
-        ({"status": None, "timed_out": True}, Verdict.UNPROVEN),
     ],
 )
 def test_no_launch_is_never_green(judge, how, verdict):

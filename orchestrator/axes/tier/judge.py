@@ -154,8 +154,6 @@ class _Run:
         verdict = Verdict.UNPROVEN
         if self.outcome.timed_out:
             reason = "the run timed out before the emulator wrote its counts"
-        elif self.outcome.status is None:
-            reason = "the run was stopped before the emulator wrote its counts"
         elif flaw:
             verdict, reason = Verdict.ERROR, f"the emulator ended without complete counts: {flaw}"
         elif self.plan.wrap:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from orchestrator.axes.tier import emulators
 from orchestrator.axes.tier.coverage import files as covered_files
 from orchestrator.axes.tier.cross import building
+from orchestrator.axes.tier.emulators.masking import masked_line
 from orchestrator.axes.tier.emulators.protocol import ChosenEngine
 from orchestrator.axes.tier.evidence import native_tests, scope
 from orchestrator.axes.tier.isa import Chip, architecture_of
@@ -20,7 +21,7 @@ _PLATFORM = "linux/amd64"
 def plan_chip(cell: Cell, chip: Chip, plan: Plan, site: Site) -> Plan:
     engine = emulators.choose(cell.settings.options.get("engine", emulators.AUTO), chip, site)
     wrap = cell.settings.options.get("wrap", plan.wrap)
-    plan = replace(plan, image=replace(plan.image, platform=_PLATFORM), wrap=wrap)
+    plan = replace(plan, image=replace(plan.image, platform=_PLATFORM), wrap=wrap, mask_line=masked_line)
     architecture = architecture_of(chip)
     plan = building.add_to(architecture.add_to(plan, cell, chip, site), cell, architecture)
     plan = covered_files.add_to(scope.add_to(plan, cell), cell)

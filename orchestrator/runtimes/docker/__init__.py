@@ -46,7 +46,7 @@ class DockerRuntime:
         """Write the tool's files into a folder of this machine."""
         image, inside = self.build_tool(tool, platform, progress), tool.folder.lstrip("/")
         with container(self._engine, image, network=False, host_config={}) as made:
-            save(made.get(inside), inside, lambda path: True, folder)
+            save(made.get(inside), inside, folder)
 
     def saved_images(self, folder: Path, progress: Progress) -> SavedImages:
         return SavedImages(self._engine, folder, progress)
