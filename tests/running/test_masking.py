@@ -96,14 +96,14 @@ def test_a_run_that_is_killed_while_it_judges_leaves_no_secret(host_project, tmp
     # This hook holds the run at the moment at which the cell's files have been fetched.
     hook = """
         import pathlib, time
-        from orchestrator.running import attempt
+        from orchestrator.running import repeats
         from orchestrator.cli import main
 
         def judge(cell, plan, outcome, evidence):
             pathlib.Path("../judging").write_text(str(outcome.files))
             time.sleep(120)
 
-        attempt.judge = judge
+        repeats.judge = judge
         main()
     """
     host_project.write("held.py", hook)
