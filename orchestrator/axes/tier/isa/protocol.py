@@ -66,6 +66,10 @@ class Architecture(ABC):
     preparing_sets: frozenset[str] = frozenset()
     #: Mnemonics that only tidy up, and that run on every way out of a function. They are no part of a kernel.
     tidying_mnemonics: frozenset[str] = frozenset()
+    #: Globs of the vector mnemonics that compute on floats.
+    float_arithmetic: tuple[str, ...] = ()
+    #: Globs of the vector mnemonics that only copy, fill or clear, or that do scalar arithmetic.
+    no_arithmetic: tuple[str, ...] = ()
     #: The mnemonics with which a program stops itself on purpose.
     traps: frozenset[str] = frozenset()
     #: Other names under which people know a chip, each with its flag. Only hints use them.
@@ -116,6 +120,10 @@ class Architecture(ABC):
     def mnemonic_of(self, counted_name: str) -> str:
         """Return the mnemonic of an instruction as an emulator's histogram spells it."""
         return counted_name
+
+    def instruction_at(self, region: Region, at: int) -> bytes:
+        """Return the bytes of a vector instruction, without any address that a linker fills in."""
+        return region.data[at : at + 4]
 
     def shows(self, mnemonic: str, isa_set: str) -> bool:
         """Say whether the count of a mnemonic helps a reader to see what ran of a set."""

@@ -37,6 +37,11 @@ class Arm(ForeignArchitecture):
     rust_target = "aarch64-unknown-linux-gnu"
     build_chip = "neoverse-v2"
     ordinary_sets = preparing_sets = frozenset({"SVE_LENGTH", "SME_STATE"})
+    float_arithmetic = (
+        *(f"F{name}*" for name in ("ADD", "SUB", "MUL", "DIV", "SQRT", "ML", "MAD", "MOP", "DOT")),
+        "BF[DM]*",
+    )
+    no_arithmetic = ("*MOV*", "LD*", "ST*", "DUP*", "INS", "PTRUE*", "WHILE*", "CNT?", "INC?")
     traps = frozenset({"UDF", "BRK"})
     nicknames: Mapping[str, str] = {
         "graviton2": "neoverse-n1",

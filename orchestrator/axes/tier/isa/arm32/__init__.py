@@ -23,6 +23,8 @@ class Arm32(ForeignArchitecture):
     rust_target = "armv7-unknown-linux-gnueabihf"
     go_name = qemu_target = "arm"
     build_chip = "cortex-a15"
+    float_arithmetic = tuple(f"V*{name}.F*" for name in ("ADD", "SUB", "MUL", "ML[AS]", "F*M[AS]"))
+    no_arithmetic = ("VLD*", "VST*", "VMOV", "VMOV.*", "VDUP*")
     traps = frozenset({"UDF", "UDF.W", "BKPT", "TRAP"})
     nicknames: Mapping[str, str] = {"armv7": "cortex-a9", "armhf": "cortex-a9", "cortex-a7": "cortex-a15"}
     # AArch64 has the same intrinsics, so only what is written for 32 bits alone is a sign.

@@ -30,6 +30,20 @@ class IbmZ(ForeignArchitecture):
     triplet = "s390x-linux-gnu"
     rust_target = "s390x-unknown-linux-gnu"
     build_chip = "z15"
+    float_arithmetic = ("VF[ASMD][SD]B", "VFM[AS][SD]B", "VFNM[AS][SD]B", "VFSQ[SD]B")
+    no_arithmetic = (
+        "VL",
+        "VLM",
+        "VLL",
+        "VLE[BHI]*",
+        "VLREP*",
+        "VLVG*",
+        "VST",
+        "VST[EML]*",
+        "VREP*",
+        "VGBM",
+        "VONE",
+    )
     nicknames: Mapping[str, str] = {"s390x": "z13", "arch11": "z13", "arch12": "z14", "arch13": "z15"}
     source_signs: Mapping[str, SourceSign] = {
         "z13": SourceSign("VX", r"vecintrin\.h|\bs390x::|hwcap_s390_vx"),
@@ -46,6 +60,9 @@ class IbmZ(ForeignArchitecture):
 
     def why_refused(self, chip: Chip, mnemonic: str) -> str:
         return "refuses it in user mode, or QEMU lacks it, as it does decimal and hexadecimal floats"
+
+    def instruction_at(self, region: Region, at: int) -> bytes:
+        return region.data[at : at + _LENGTHS[region.data[at] >> 6]]
 
     def steps(self, region: Region, start: int, end: int) -> Iterator[Step]:
         data, position = region.data, start + start % 2

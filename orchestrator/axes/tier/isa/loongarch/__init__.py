@@ -26,6 +26,8 @@ class LoongArch(ForeignArchitecture):
     qemu_target = "loongarch64"
     has_packages = False
     build_chip = "la464"
+    float_arithmetic = tuple(f"*VF*{name}.[SD]" for name in ("ADD", "SUB", "MUL", "DIV", "SQRT"))
+    no_arithmetic = ("*VLD*", "*VST*", "*VREPL*", "*VINSGR2VR*", "*XOR*")
     traps = frozenset({"BREAK"})
     nicknames: Mapping[str, str] = {"loongarch64": "la464", "3a5000": "la464", "2k2000": "la364"}
     source_signs: Mapping[str, SourceSign] = {

@@ -19,6 +19,8 @@ _MOSTLY_VECTOR = (4, 6, 60, 61)
 _RETURN_OR_JUMP = (16, 528)
 #: Where an opcode is mostly scalar, the low five bits that the extended opcodes of its vector forms have.
 _VECTOR_FORMS = {_INDEXED: (6, 7, 12, 13, 17, 19), _SINGLE_OR_MATRIX: range(8, 16)}
+#: The prefix of a load or store whose address is relative to its own.
+_RELATIVE_MASK, _RELATIVE = 0x01900000, 0x00100000
 _OPCODES = (_PREFIX, _BRANCH, _BRANCH_TO_REGISTER, *_VECTOR_FORMS, *_MOSTLY_VECTOR)
 _OF_INTEREST = top_bytes(*((0xFC, opcode << 2) for opcode in _OPCODES))
 
@@ -32,6 +34,11 @@ class Power(ForeignArchitecture):
     rust_target = "powerpc64le-unknown-linux-gnu"
     go_name = qemu_target = "ppc64le"
     build_chip = "power10"
+    float_arithmetic = (
+        *(f"XV*{name}*[SD]P" for name in ("ADD", "SUB", "MUL", "DIV", "SQRT")),
+        *("VADDFP", "VSUBFP", "VMADDFP", "VNMSUBFP", "*XV*F[0-9]*GER*"),
+    )
+    no_arithmetic = ("*LXV*", "*STXV*", "LV*", "STV*", "*SPLT*", "XXPERMDI", "XXMRG*", "MTVSR*")
     traps = frozenset({"TRAP"})
     nicknames: Mapping[str, str] = {"ppc64le": "power8", "ppc64el": "power8", "power11": "power10"}
     source_signs: Mapping[str, SourceSign] = {
@@ -45,6 +52,14 @@ class Power(ForeignArchitecture):
 
     def c_library_may_run(self, counted_set: str) -> bool:
         return counted_set != "MMA"
+
+    def instruction_at(self, region: Region, at: int) -> bytes:
+        prefix, suffix = region.data[at : at + WORD], region.data[at + WORD : at + 2 * WORD]
+        word = int.from_bytes(prefix, "little")
+        if word >> 26 != _PREFIX:
+            return prefix
+        # The low half of each word holds the distance.
+        return prefix[3:] + suffix[2:] if word & _RELATIVE_MASK == _RELATIVE else prefix + suffix
 
     def steps(self, region: Region, start: int, end: int) -> Iterator[Step]:
         suffix_at = None

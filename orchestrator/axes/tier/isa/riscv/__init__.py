@@ -33,6 +33,8 @@ class RiscV(ForeignArchitecture):
     rust_target = "riscv64gc-unknown-linux-gnu"
     build_chip = "rva23+vlen128"
     ordinary_sets = preparing_sets = frozenset({"RVV_CONFIG"})
+    float_arithmetic = tuple(f"VF*{name}*" for name in ("ADD", "SUB", "MUL", "DIV", "SQRT", "MACC", "SUM"))
+    no_arithmetic = ("*XOR*", "VSET*", "V[LS]E[0-9]*", "VMV*")
     traps = frozenset({"UNIMP", "C.UNIMP", "EBREAK"})
     nicknames: Mapping[str, str] = {"rv64gcv": "rva23", "rva23u64": "rva23", "riscv64": "rv64gc"}
     # RVV code is worth testing at two vector lengths.

@@ -43,6 +43,14 @@ class X86(Architecture):
     # Libraries configure and release tiles without computing on them.
     preparing_sets = frozenset({"AMX_TILE"})
     tidying_mnemonics = mnemonics.TIDYING
+    float_arithmetic = (
+        *(f"*{name}*P[SDH]" for name in ("ADD", "SUB", "MUL", "DIV", "SQRT", "DP")),
+        *("VF*ADD*", "VF*SUB*", "VF*MUL*"),
+    )
+    no_arithmetic = (
+        *("*MOV*", "*XOR*", "*BROADCAST*", "*INSERT*", "*PINSR*", "*UNPCK*", "LD*", "ST*"),
+        *("*S[SD]", "*2SI", "*MXCSR", "CRC32"),
+    )
     traps = frozenset({"UD0", "UD1", "UD2"})
     # What a compiler's -march calls Skylake Server is nearer in spelling to Skylake, which has no AVX-512.
     nicknames: Mapping[str, str] = {
