@@ -100,6 +100,8 @@ class Unit:
     digest: str = ""
     #: What it is, if it is plainly no kernel, such as `a vectorised fallback`. `learn` accepts such a unit.
     incidental: str = ""
+    #: The symbol of a function that holds it, if it exists only inlined. `counts` are also that function's.
+    inlined_in: str = ""
     #: The tests that reached it. It is empty if that is unknown, or if it also ran outside any test.
     tests: tuple[str, ...] = ()
     #: Whether this cell's own axis value has all that the unit needs.

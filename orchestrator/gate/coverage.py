@@ -250,7 +250,7 @@ class Table:
     ) -> None:
         keys: list[tuple[object, ...]] = [(coverage.machine, is_feature, unit.key)]
         if unit.digest:
-            keys.append((coverage.machine, unit.name, unit.sets[:1], unit.size, unit.digest))
+            keys.append((coverage.machine, unit.name, unit.sets[:1], unit.digest))
         row = next((self._index[key] for key in keys if key in self._index), None)
         if row is None:
             row = Row(unit=unit, machine=coverage.machine, is_feature=is_feature)

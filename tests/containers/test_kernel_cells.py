@@ -121,8 +121,8 @@ def test_what_would_ask_for_nothing_fails_the_cell(project):
     verdict, reason = project.verdict("cut-skx")
     assert (verdict, reason.startswith("must_cover: cut.so: cut short or damaged")) == ("failed", True)
     hint = "must_run: 'with_tial' matches no kernel of libk.so\nhint: did you mean with_tail?"
-    hint += "\nhint: if the compiler inlined the kernel into its caller, mark it #[inline(never)] in Rust, "
-    hint += "or __attribute__((noinline)) in C and C++"
+    hint += "\nhint: if the compiler inlined the kernel into its caller, build with -g, "
+    hint += "or mark it #[inline(never)] in Rust, or __attribute__((noinline)) in C and C++"
     hint += "\nhint: if nothing can call the kernel, the compiler has discarded it, so check your dispatcher"
     assert project.verdict("renamed-skx") == ("failed", hint)
 

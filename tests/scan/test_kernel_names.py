@@ -6,7 +6,7 @@ from orchestrator.axes.tier.scan import incidental
 from orchestrator.axes.tier.scan.copies import originals
 from orchestrator.axes.tier.scan.functions import Function, function_named
 from orchestrator.axes.tier.scan.incidental import DEPENDENCY, FALLBACK, ORDINARY, TEST
-from orchestrator.axes.tier.scan.kernels import Kernel
+from orchestrator.axes.tier.scan.kernels import Author, Kernel
 
 MUL = "_Z8mul_avx2PiiPK13scalar_params"
 
@@ -56,27 +56,59 @@ def test_copies_come_from_one_source(symbols, firsts):
     assert originals(functions, sources) == firsts
 
 
-def kernel(symbols, isa_set):
+def kernel(symbols, isa_set, author=Author.UNKNOWN):
     function = Function(start=0, symbols=tuple(symbols.split()))
-    return Kernel(name=function.name, function=function, sets=(isa_set,), offsets=(0,), members={})
+    return Kernel(
+        name=function.name, function=function, sets=(isa_set,), offsets=(0,), members={}, author=author
+    )
+
+
+def what_is(subject, beside, *, is_program=True):
+    data = b"/a/memchr-2.7.4/src/lib.rs /a/ours-1.0.0/src/lib.rs /go/pkg/mod/golang.org/x/crypto@v0.1/a.go"
+    kernels = [subject, *(kernel(name, "NEON") for name in beside.split())]
+    return next(incidental.marked(kernels, data, "ours-0123456789abcdef", is_program=is_program)).incidental
+
+
+@pytest.mark.parametrize(
+    ("symbols", "beside", "author", "what"),
+    [
+        ("hasher_reset", "hash_many_neon", Author.COMPILER, ORDINARY),
+        ("hasher_reset", "hash_many_neon", Author.UNKNOWN, ""),
+        ("hasher_reset", "hash_many_neon", Author.PERSON, ""),
+        ("hasher_reset", "", Author.COMPILER, ""),
+        ("slide_hash_c", "", Author.COMPILER, FALLBACK),
+        ("mul_scalar", "", Author.COMPILER, FALLBACK),
+        ("mul_scalar", "", Author.UNKNOWN, ""),
+        ("mul_scalar", "mul_neon", Author.PERSON, ""),
+        ("hit_test", "", Author.PERSON, ""),
+        ("vec_add_c", "", Author.UNKNOWN, ""),
+        ("add_c add_neon", "", Author.COMPILER, ""),
+        ("gemm_4x8__neonfma", "hash_many_neon", Author.COMPILER, ""),
+        ("exp_advsimd", "hash_many_neon", Author.COMPILER, ""),
+        ("sgemm_kernel_NEOVERSEN1", "hash_many_neon", Author.COMPILER, ""),
+        ("hash_arm", "hash_many_neon", Author.COMPILER, ""),
+        ("dot_pwr8", "hash_many_neon", Author.COMPILER, ""),
+    ],
+)
+def test_a_name_alone_does_not_make_neon_the_compilers(symbols, beside, author, what):
+    assert what_is(kernel(symbols, "NEON", author), beside) == what
+
+
+def test_a_library_holds_no_tests():
+    assert what_is(kernel("test_bits", "NEON"), "") == TEST
+    assert what_is(kernel("test_bits", "NEON"), "", is_program=False) == ""
 
 
 @pytest.mark.parametrize(
     ("symbols", "isa_set", "beside", "what"),
     [
-        ("slide_hash_c", "NEON", "", FALLBACK),
-        ("hash_many_portable", "NEON", "", FALLBACK),
+        ("slide_hash_c", "NEON", "slide_hash_neon", FALLBACK),
+        ("hash_many_portable", "NEON", "hash_many_neon", FALLBACK),
         ("sum_scalar", "AVX2", "sumAVX512", FALLBACK),
         ("scalar_mul", "AVX2", "sumAVX512", ""),
         ("scalar_mul", "NEON", "", ""),
         ("sum_neon_fallback", "NEON", "sum_sve", ""),
         ("add_c add_neon", "NEON", "", ""),
-        ("hasher_reset", "NEON", "hash_many_neon", ORDINARY),
-        ("hasher_reset", "NEON", "", ""),
-        ("gemm_4x8__neonfma", "NEON", "hash_many_neon", ""),
-        ("exp_advsimd", "NEON", "hash_many_neon", ""),
-        ("sgemm_kernel_NEOVERSEN1", "NEON", "hash_many_neon", ""),
-        ("hash_arm", "NEON", "hash_many_neon", ""),
         ("hash_wide", "DOTPROD", "hash_many_neon", ""),
         ("main", "NEON", "", TEST),
         ("main", "AVX2", "", ""),
@@ -94,6 +126,4 @@ def kernel(symbols, isa_set):
     ],
 )
 def test_only_what_is_plainly_no_kernel_is_incidental(symbols, isa_set, beside, what):
-    data = b"/a/memchr-2.7.4/src/lib.rs /a/ours-1.0.0/src/lib.rs /go/pkg/mod/golang.org/x/crypto@v0.1/a.go"
-    kernels = [kernel(symbols, isa_set), *(kernel(name, "NEON") for name in beside.split())]
-    assert next(incidental.marked(kernels, data, "ours-0123456789abcdef")).incidental == what
+    assert what_is(kernel(symbols, isa_set), beside) == what

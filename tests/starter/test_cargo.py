@@ -25,7 +25,6 @@ mod x86 {
 mod arm {
     use std::arch::aarch64::*;
 
-    // inline(never)
     #[target_feature(enable = "neon")]
     pub unsafe fn mask(bytes: &[u8; 32]) -> u32 {
         let halves = vld1q_u8_x2(bytes.as_ptr());
@@ -40,7 +39,7 @@ pub fn mask(bytes: &[u8; 32]) -> u32 {
         return unsafe { x86::mask(bytes) };
     }
     #[cfg(target_arch = "aarch64")]
-    if std::arch::is_aarch64_feature_detected!("neon") {
+    if std::arch::is_aarch64_feature_detected!("neon") && std::hint::black_box(false) {
         return unsafe { arm::mask(bytes) };
     }
     bytes.iter().filter(|byte| std::hint::black_box(**byte) > 127).count() as u32
@@ -70,7 +69,7 @@ def test_a_discarded_or_inlined_kernel_is_not_green(docker_project):
     project = docker_project
     for name, text in WORKSPACE.items():
         project.write(name, text)
-    assert "#[inline(never)]" in project.call("init", expect=0)
+    project.call("init", expect=0)
     matrix = project.root / "matrix.toml"
     matrix.write_text(
         re.sub(r"(?m)^apt = .*", IMAGES, matrix.read_text().replace("cortex-a53", "neoverse-n1"))
@@ -80,7 +79,7 @@ def test_a_discarded_or_inlined_kernel_is_not_green(docker_project):
     assert {"my_sum::x86::mask", "my_sum::arm::mask"} <= set(dead)
 
     fixed = LIBRARY.replace('cfg!(target_feature = "avx2")', 'is_x86_feature_detected!("avx2")')
-    project.write("crates/sum/src/lib.rs", fixed.replace("// inline(never)", "#[inline(never)]"))
+    project.write("crates/sum/src/lib.rs", fixed.replace("black_box(false)", "black_box(true)"))
     project.run()
     project.call("learn", "cargo", expect=0)
     project.call("gate", expect=0)

@@ -175,7 +175,9 @@ def _in_functions(chip: Chip, units: Sequence[Unit]) -> list[_Candidate]:
     counts: Counter[tuple[str, str, tuple[str, ...]]] = Counter()
     for unit in _own(units):
         for name, count in unit.counts.items():
-            counts[name, _function_glob(unit), unit.counted_in] += count
+            key = name, _function_glob(unit), unit.counted_in
+            # The function that holds an inlined kernel may have counted it already.
+            counts[key] = max(counts[key], count) if unit.inlined_in else counts[key] + count
     plain = architecture_of(chip).without_width
     return [
         _Candidate(witness=name, isa_set=plain(name), function=function, files=files, count=count)
@@ -199,7 +201,7 @@ def _function_glob(unit: Unit) -> str:
     # Imported here, since it loads the demangler.
     from orchestrator.axes.tier.scan.functions import function_named
 
-    name = function_named(unit.symbol or unit.name).original_name if unit.is_named else ""
+    name = function_named(unit.inlined_in or unit.symbol or unit.name).original_name if unit.is_named else ""
     if len(name) > _LONGEST_NAME:
         name = f"{escape(name[:_LONGEST_NAME].partition('<')[0])}*"
     # These would not survive as part of a witness.

@@ -10,18 +10,16 @@ from orchestrator.commands.init.sources import Sources, table_in
 _MANIFEST = "Cargo.toml"
 _EVERY_TARGET = "target.'cfg(all())'"
 # rustc discards a function that nothing calls, or that it has inlined everywhere. So does LTO.
+# Debug information shows what it has inlined.
 _TEST = """\
 cargo test --release --workspace --tests --config 'profile.release.lto="off"' \\
-  --config profile.release.strip=false --config "{table}.rustflags=['-Clink-dead-code']" """
+  --config profile.release.strip=false --config profile.release.debug=1 \\
+  --config "{table}.rustflags=['-Clink-dead-code']" """
 _RUN = f"""\\
   --config "{_EVERY_TARGET}.runner='$MATRIX_LAUNCHER'" --offline --no-fail-fast "$@" 2>&1 | tee report.txt"""
 #: Debian 13's package `cargo` is Rust 1.85. Its package `cargo-web` follows the new releases.
 _DEBIANS_MINOR_VERSION = 85
 _MINOR_VERSION = re.compile(r"""\brust-version\s*=\s*["']1\.(\d{1,9})""")
-_INLINED = (
-    "The gate calls a function dead if rustc inlined it into every caller. Mark your kernels "
-    "#[inline(never)], above all the NEON ones; `proofmatrix learn --accept` accepts mere helpers."
-)
 
 
 def propose(sources: Sources) -> Suite | None:
@@ -34,7 +32,7 @@ def propose(sources: Sources) -> Suite | None:
         name="cargo",
         found="Cargo",
         keys={**keys, "wrap": False, "junit": "report.txt"},
-        notes=[_INLINED, OLD_RUST],
+        notes=[OLD_RUST],
     )
     return suite.with_newer_rust() if _needs_newer_rust(sources) else suite
 

@@ -28,7 +28,7 @@ def propose(sources: Sources) -> Suite | None:
     if "gtest_discover_tests" in text:
         # Otherwise the tests are listed during the native build, though the list may depend on the chip.
         configure.append("-DCMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE=PRE_TEST")
-    build = f"{' '.join(configure)}\ncmake --build {native.FOLDER} {native.JOBS}"
+    build = f"{native.DEBUG_FLAGS}{' '.join(configure)}\ncmake --build {native.FOLDER} {native.JOBS}"
     keys = native.build_keys(["cmake", "ninja-build"], text, build)
     if not _ADDS_TESTS.search(text):
         return Suite(name="tests", found="CMake", keys={**keys, "run": ""})

@@ -26,7 +26,8 @@ def propose(sources: Sources) -> Suite | None:
     text = native.text_of(sources, makefiles[:1]).replace("\\\n", " ")
     rules = _rules(text)
     target = next((name for name in _TEST_TARGETS if name in rules), None)
-    keys = native.build_keys(["make"], text, _build(makefiles[0], _needs(target, rules) if target else []))
+    build = _build(makefiles[0], _needs(target, rules) if target else [])
+    keys = native.build_keys(["make"], text, native.DEBUG_COMPILERS + build)
     if not target:
         return Suite(
             name="tests", found="Make, with no target check, test or tests", keys={**keys, "run": ""}

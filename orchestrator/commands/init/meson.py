@@ -20,7 +20,7 @@ def propose(sources: Sources) -> Suite | None:
     for name, kind in _OPTION.findall(native.text_of(sources, ["meson.options", "meson_options.txt"])):
         if native.turns_on_tests(name):
             setup.append(f"-D{name}={_VALUES_THAT_ENABLE[kind]}")
-    build = f"{' '.join(setup)}\nninja -C {native.FOLDER} all meson-test-prereq"
+    build = f"{native.DEBUG_FLAGS}{' '.join(setup)}\nninja -C {native.FOLDER} all meson-test-prereq"
     text = native.text_of(sources, sources.named("meson.build"))
     keys = native.build_keys(["meson", "pkgconf"], text, build)
     # Meson's own limit of 30 seconds is too short under an emulator. The cell's `timeout` still holds.

@@ -34,6 +34,10 @@ uses_include() { grep -rqiI '[.]include[[:space:]\\]*"' .; }
 if uses_include; then export CCACHE_DISABLE=1; fi
 trap 'if uses_include; then rm -rf "$CCACHE_DIR"; fi' EXIT
 """.lstrip()
+#: Debug information shows inlined kernels. CMake and Meson add these to their own flags.
+DEBUG_FLAGS = 'export CFLAGS="-g ${CFLAGS:-}" CXXFLAGS="-g ${CXXFLAGS:-}"\n'
+#: In a Makefile those variables would replace the defaults, and with them the optimisation.
+DEBUG_COMPILERS = 'export CC="$CC -g" CXX="$CXX -g"\n'
 
 
 def text_of(sources: Sources, paths: Iterable[str | PurePosixPath]) -> str:

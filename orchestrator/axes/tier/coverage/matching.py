@@ -74,7 +74,7 @@ def runs_in_copies(contents: Contents, copies: SitesByFile, architecture: Archit
         return runs_by_symbol(contents, copies, architecture)
     runs = [KernelRun() for _ in contents.kernels]
     for kernel, run in zip(contents.kernels, runs, strict=True):
-        addresses = enumerate(kernel.function.start + offset for offset in kernel.offsets)
+        addresses = enumerate(kernel.addresses)
         run.add_placed(kernel, ((index, site) for index, at in addresses for site in by_address.get(at, ())))
     return runs
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from orchestrator.axes.tier.scan.kernels import Contents, Kernel
 
 _MAY_BE_INLINED = (
-    "if the compiler inlined the kernel into its caller, "
+    "if the compiler inlined the kernel into its caller, build with -g, or "
     "mark it #[inline(never)] in Rust, or __attribute__((noinline)) in C and C++"
 )
 _MAY_BE_DISCARDED = "if nothing can call the kernel, the compiler has discarded it, so check your dispatcher"
@@ -47,6 +47,8 @@ def assess(
     from orchestrator.axes.tier.coverage.runs import Survey
 
     files = scanned_files(outcome)
+    if all(site.offset is not None for site in counts.sites):
+        files = {label: replace(each, kernels=each.kernels + each.inlined) for label, each in files.items()}
     survey = Survey(chip, counts, files)
     coverage = survey.coverage()
     required = _required_kernels(survey, files, must_run(cell))
@@ -54,7 +56,8 @@ def assess(
         replace(unit, required=unit.key in required, is_runnable=chip.sets.issuperset(unit.sets))
         for unit in coverage.units
     ]
-    units = [refine(unit, survey.sites_of[unit.file, unit.name]) for unit in units]
+    # An inlined kernel has no mutants but its caller's.
+    units = [u if u.inlined_in else refine(u, survey.sites_of[u.file, u.name]) for u in units]
     features = list(evidence.features)
     if not takes_own_files(cell):
         features += _required_sets(survey, chip, files)
@@ -91,6 +94,8 @@ def with_must_run_checked(cell: Cell, outcome: Outcome, evidence: Evidence) -> E
     """
     files = scanned_files(outcome)
     kernels = [kernel for contents in files.values() for kernel in contents.kernels]
+    asked = {unit.name for unit in evidence.coverage.units} if evidence.coverage else set()
+    kernels += [kernel for contents in files.values() for kernel in contents.inlined if kernel.name in asked]
     stated = cell.settings.options.get(MUST_RUN, ())
     # As with the default, a build for one architecture may well have no kernel at all.
     always_holds = ("*",) if takes_own_files(cell) else ()

@@ -72,21 +72,26 @@ class Survey:
         by_name = defaultdict(list)
         for kernel, run in zip(contents.kernels, runs, strict=True):
             by_name[kernel.name].append(self._kernel_unit(label, kernel, run, first_source))
-            self.sites_of[label, kernel.name] += run.sites
+            # A mutant changes whole functions, so it takes a caller only where no other copy has run.
+            if not kernel.inlined_in or not self.sites_of[label, kernel.name]:
+                self.sites_of[label, kernel.name] += run.sites
         units = {name: self._joined(found) for name, found in by_name.items()}
         return [units[kernel.name] for kernel in contents.kernels]
 
     def _kernel_unit(self, label: str, kernel: Kernel, run: matching.KernelRun, first_source: int) -> Unit:
+        # A dispatcher's share would only measure its fallback, since its kernels have shares of their own.
+        has_share = run.hits and not kernel.is_dispatcher
         return replace(
             self._unit(label, kernel.function, kernel.sets, run.sites, has_run=kernel.sets[0] in run.sets),
             name=kernel.name,
             symbol="" if kernel.function.symbol == kernel.name else kernel.function.symbol,
             size=len(kernel.offsets),
-            hits=tuple(run.hits[index] for index in range(len(kernel.offsets))) if run.hits else (),
+            hits=tuple(run.hits[index] for index in range(len(kernel.offsets))) if has_share else (),
             lines=tuple((first_source + source, line) for source, line in kernel.lines),
-            addresses=tuple(kernel.function.start + offset for offset in kernel.offsets),
+            addresses=kernel.addresses,
             digest=kernel.digest,
             incidental=kernel.incidental,
+            inlined_in=kernel.inlined_in,
         )
 
     def _joined(self, copies: Sequence[Unit]) -> Unit:
@@ -97,12 +102,16 @@ class Survey:
         highest = max(copies, key=lambda unit: rank(self._architecture, unit.sets[0]))
         best = max(copies, key=lambda unit: (bool(unit.ran_at), unit.share_that_ran or 0, unit.size))
         ran = [unit.tests for unit in copies if unit.ran_at]
+        # A witness counts an inlined copy under the name of its caller.
+        named = [unit for unit in copies if not unit.inlined_in] or [best]
         return replace(
             best,
             tests=tuple(sorted(set().union(*ran))) if all(ran) else (),
             sets=highest.sets,
             could_run_at=highest.could_run_at,
-            counts=dict(sum((Counter(unit.counts) for unit in copies), Counter())),
+            counts=dict(sum((Counter(unit.counts) for unit in named), Counter())),
+            inlined_in=named[0].inlined_in,
+            digest=copies[0].digest,
             incidental=highest.incidental,
         )
 

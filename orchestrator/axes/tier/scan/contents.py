@@ -7,19 +7,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from orchestrator.axes.tier import isa, runtimes
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.isa.regions import Found, Region
-from orchestrator.axes.tier.scan import copies, incidental
+from orchestrator.axes.tier.scan import authors, baseline, copies, incidental, inlined
 from orchestrator.axes.tier.scan.elf import regions_of
 from orchestrator.axes.tier.scan.files import Member, damaged, members_of
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage
-from orchestrator.axes.tier.scan.kernels import Contents, Kernel, named_apart
+from orchestrator.axes.tier.scan.kernels import Author, Contents, Kernel, named_apart
 from orchestrator.axes.tier.scan.levels import rank
-from orchestrator.axes.tier.scan.lines import source_lines
+from orchestrator.axes.tier.scan.lines import Origin, origins_of
 from orchestrator.axes.tier.scan.names import Mark, Names, code_symbols, names_in, symbol_marks
 from orchestrator.axes.tier.scan.stripped import hides_its_c_library
 from orchestrator.errors import UsageError
@@ -42,6 +44,15 @@ class _Object:
     architecture: Architecture
     #: By the number of the section.
     regions: Mapping[int, Region]
+
+
+class _Code(NamedTuple):
+    """The vector instructions of a linked file, or of one section of an object."""
+
+    instructions: _Instructions
+    regions: Sequence[Region]
+    origins: Mapping[int, Origin]
+    has_digests: bool
 
 
 def contents_of(
@@ -69,13 +80,15 @@ def contents_of(
         with _reading(each.member):
             scan.add(each, {number: next(remaining) for number in each.regions}, debug, with_lines)
     name = PurePosixPath(label or path).name
-    kernels = named_apart(incidental.marked(scan.kernels, objects[0].member.data, name))
+    marked = incidental.marked(scan.kernels, objects[0].member.data, name, is_program=scan.is_program)
+    kernels = [kernel for kernel in named_apart(marked) if not _is_a_dependencys_baseline(kernel)]
     return Contents(
         architecture=architecture.name,
         identity=scan.identity if len(objects) == 1 else "",
         layout=objects[0].image.layout,
         code_may_move=objects[0].image.elf["e_machine"] in _RELAXING_MACHINES,
-        kernels=tuple(kernel for kernel in kernels if not _is_a_dependencys_baseline(kernel)),
+        kernels=tuple(kernel for kernel in kernels if not kernel.inlined_in),
+        inlined=tuple(kernel for kernel in kernels if kernel.inlined_in),
         sets={isa_set: dict(counts) for isa_set, counts in scan.sets.items()},
         sources=tuple(scan.sources),
         undecoded=sum(found.undecoded for found in decoded),
@@ -115,29 +128,39 @@ class _Scan:
 
     def __init__(self, architecture: Architecture) -> None:
         self._architecture = architecture
+        self._is_x86 = "SSE2" in architecture.isa_sets
         self.kernels: list[Kernel] = []
         self.sets: dict[str, Counter[str]] = defaultdict(Counter)
         self.sources: dict[str, int] = {}
         self.identity = self.problem = ""
+        self.is_program = False
 
     def add(self, source: _Object, decoded: Mapping[int, Found], debug: bytes, with_lines: bool) -> None:
         if not source.image.linked:
-            sections = _sections_of_an_object(source, decoded)
-            self._add_kernels([kernel for section in sections for kernel in self._kernels(*section)], {})
+            kernels = []
+            for names, instructions, region in _sections_of_an_object(source, decoded):
+                code = _Code(instructions, [region], {}, has_digests=True)
+                kernels += self._kernels(self._functions(names, instructions), code)
+            self._add_kernels(kernels, {})
             return
         placed = [(source.regions[number].address, found) for number, found in decoded.items()]
         entries = {base + at for base, found in placed for at in found.entries}
         instructions = {base + at: sets for base, found in placed for at, sets in found.instructions.items()}
         names = names_in(source.member.data, source.member.label, debug, entries)
         self.identity, self.problem = source.image.identity(), names.problem
-        kernels = self._kernels(names, instructions)
+        self.is_program = _is_program(source.image, names)
         # A library that was never loaded must not be covered by a test's own copy of its code.
-        if _is_program(source.image, names):
-            regions, is_x86 = source.regions.values(), "SSE2" in self._architecture.isa_sets
-            kernels = [replace(k, digest=copies.digest_of(k, regions, is_x86=is_x86)) for k in kernels]
-        if with_lines and kernels:
-            kernels = list(self._with_lines(kernels, source.member.data, debug))
-        self._add_kernels(kernels, names.sources)
+        code = _Code(instructions, list(source.regions.values()), {}, has_digests=self.is_program)
+        functions = self._functions(names, instructions)
+        functions = {each: at for each, at in functions.items() if self._may_hold_a_kernel(each, at, code)}
+        if with_lines:
+            wanted = [address for addresses in functions.values() for address in addresses]
+            code = code._replace(origins=origins_of(source.member.data, wanted) or origins_of(debug, wanted))
+        self._add_kernels(self._kernels(functions, code), names.sources)
+        if code.origins:
+            self.kernels = inlined.added_to(
+                self.kernels, functions, code.origins, partial(self._kernel, code)
+            )
 
     def _add_kernels(self, kernels: Sequence[Kernel], sources: Mapping[tuple[int, str], int]) -> None:
         base = len(self.kernels)
@@ -146,62 +169,72 @@ class _Scan:
                 replace(kernels[position], copy_of=None if first == position else base + first)
             )
 
-    def _kernels(self, names: Names, instructions: _Instructions) -> list[Kernel]:
-        functions: dict[Function, _Instructions] = defaultdict(dict)
-        for address, sets in instructions.items():
-            functions[names.at_address(address)][address] = sets
+    def _functions(self, names: Names, instructions: _Instructions) -> dict[Function, list[int]]:
+        """Return the addresses of each function's vector instructions, and leave out a runtime's."""
+        functions: dict[Function, list[int]] = defaultdict(list)
+        for address in instructions:
+            functions[names.at_address(address)].append(address)
         _join_cold_parts(functions)
-        is_runtime, kernels = runtimes.linked_in(names), []
+        is_runtime, found = runtimes.linked_in(names), {}
         for function in sorted(functions, key=lambda function: function.start):
-            counts = Counter(isa_set for sets in functions[function].values() for isa_set in sets)
-            if is_runtime(function, counts):
-                continue
-            for isa_set, count in counts.items():
-                self.sets[isa_set][function.name if function.symbols else ""] += count
-            if not counts.keys() <= self._architecture.ordinary_sets or self._is_for_the_baseline(function):
-                kernels.append(self._kernel(function, functions[function]))
-        return kernels
+            counts = Counter(isa_set for address in functions[function] for isa_set in instructions[address])
+            if not is_runtime(function, counts):
+                found[function] = sorted(functions[function])
+                for isa_set, count in counts.items():
+                    self.sets[isa_set][function.name if function.symbols else ""] += count
+        return found
 
-    def _is_for_the_baseline(self, function: Function) -> bool:
-        """Say whether a name such as `add_sse2` shows that the function was written for a baseline set."""
-        for name in function.names:
-            words = incidental.words_of(name)
-            for isa_set in map(str.lower, self._architecture.ordinary_sets):
-                # `sse` is inside many words, and `sse2` in none.
-                if isa_set in words or (not isa_set.isalpha() and isa_set in name.lower()):
-                    return True
-        return False
+    def _may_hold_a_kernel(self, function: Function, addresses: Sequence[int], code: _Code) -> bool:
+        """Leave out the many functions that only copy memory, since debug information is slow to read."""
+        ordinary = self._architecture.ordinary_sets
+        if not all(ordinary.issuperset(code.instructions[address]) for address in addresses):
+            return True
+        if baseline.names_the_baseline(function, self._architecture):
+            return True
+        if not self._is_x86 or not function.symbols:
+            return False
+        return bool(baseline.newer_set_named_by(function)) or baseline.computes(addresses, code.regions)
 
-    def _kernel(self, function: Function, instructions: _Instructions) -> Kernel:
-        addresses = sorted(instructions)
+    def _kernels(self, functions: Mapping[Function, Sequence[int]], code: _Code) -> list[Kernel]:
+        return list(filter(None, (self._kernel(code, *each) for each in functions.items())))
+
+    def _kernel(self, code: _Code, function: Function, addresses: Sequence[int]) -> Kernel | None:
+        """Return None if these instructions do not make the function a kernel."""
         members = defaultdict(list)
         for index, address in enumerate(addresses):
-            for isa_set in instructions[address]:
+            for isa_set in code.instructions[address]:
                 members[isa_set].append(index)
         # An instruction that needs a base and an extension, such as NEON and AES, speaks for the extension.
-        uses = Counter(max(sets, key=lambda name: -len(members[name])) for sets in instructions.values())
+        uses = Counter(max(code.instructions[at], key=lambda name: -len(members[name])) for at in addresses)
         above_baseline = members.keys() - self._architecture.ordinary_sets
         sets = sorted(above_baseline or members)
         sets.sort(key=lambda name: (rank(self._architecture, name), uses[name]), reverse=True)
-        return Kernel(
+        origins = [code.origins.get(address) for address in addresses]
+        author = authors.author_of(origins)
+        if not above_baseline and not baseline.names_the_baseline(function, self._architecture):
+            newer = baseline.newer_set_named_by(function) if self._is_x86 else ""
+            if not newer or not (author is Author.PERSON or baseline.computes(addresses, code.regions)):
+                return None
+            # A dispatcher picks it only on a chip that has this set.
+            sets.append(newer)
+        kernel = Kernel(
             name=function.original_name,
             function=function,
             sets=tuple(sets),
             offsets=tuple(address - function.start for address in addresses),
             members={isa_set: tuple(members[isa_set]) for isa_set in sets},
             is_baseline=not above_baseline,
+            lines=tuple(map(self._line, origins)) if any(origins) else (),
+            author=author,
         )
+        if code.has_digests:
+            return replace(kernel, digest=copies.digest_of(kernel, code.regions, is_x86=self._is_x86))
+        return kernel
 
-    def _with_lines(self, kernels: Sequence[Kernel], data: bytes, debug: bytes) -> Iterator[Kernel]:
-        addresses = [kernel.function.start + offset for kernel in kernels for offset in kernel.offsets]
-        known = source_lines(data, addresses) or source_lines(debug, addresses)
-        for kernel in kernels:
-            found = [known.get(kernel.function.start + offset) for offset in kernel.offsets]
-            lines = tuple((self._source(line.path), line.number) if line else (0, 0) for line in found)
-            yield replace(kernel, lines=lines) if any(found) else kernel
-
-    def _source(self, path: str) -> int:
-        return self.sources.setdefault(path, len(self.sources))
+    def _line(self, origin: Origin | None) -> tuple[int, int]:
+        if not origin or not origin.line.number:
+            return 0, 0
+        return self.sources.setdefault(origin.line.path, len(self.sources)), origin.line.number
 
 
 def _is_program(image: ElfImage, names: Names) -> bool:
@@ -211,7 +244,7 @@ def _is_program(image: ElfImage, names: Names) -> bool:
 
 def _sections_of_an_object(
     source: _Object, decoded: Mapping[int, Found]
-) -> Iterator[tuple[Names, _Instructions]]:
+) -> Iterator[tuple[Names, _Instructions, Region]]:
     """Yield the names and instructions of each section, since the addresses of each start at 0."""
     symbols = defaultdict(list)
     for symbol in code_symbols(source.image):
@@ -219,17 +252,15 @@ def _sections_of_an_object(
     file = PurePosixPath(source.member.label).name
     for number, found in decoded.items():
         if found.instructions:
-            yield (
-                Names(file, [Mark(0), *symbol_marks(symbols[number], (), found.entries)]),
-                found.instructions,
-            )
+            names = Names(file, [Mark(0), *symbol_marks(symbols[number], (), found.entries)])
+            yield names, found.instructions, source.regions[number]
 
 
-def _join_cold_parts(functions: dict[Function, _Instructions]) -> None:
+def _join_cold_parts(functions: dict[Function, list[int]]) -> None:
     """Join each `name.cold`, where the compiler moved a function's unlikely paths, to its function."""
     by_symbol = defaultdict(list)
     for function in functions:
         by_symbol[function.symbol].append(function)
     for part in [function for function in functions if _COLD_PART.search(function.symbol)]:
         if len(owners := by_symbol[_COLD_PART.sub("", part.symbol)]) == 1:
-            functions[owners[0]].update(functions.pop(part))
+            functions[owners[0]] += functions.pop(part)

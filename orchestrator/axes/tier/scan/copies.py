@@ -5,10 +5,14 @@ from __future__ import annotations
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from orchestrator.axes.tier.isa.regions import Region
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.kernels import Kernel
+
+if TYPE_CHECKING:
+    from iced_x86 import Decoder
 
 _WORD_BYTES, _LONGEST_X86 = 4, 15
 
@@ -47,11 +51,14 @@ def digest_of(kernel: Kernel, regions: Iterable[Region], *, is_x86: bool) -> str
     return digest.hexdigest()[:16]
 
 
-def _without_address(region: Region, at: int) -> bytes:
+def x86_decoder_at(region: Region, at: int) -> Decoder:
     from iced_x86 import Decoder
 
-    code = region.data[at : at + _LONGEST_X86]
-    decoder = Decoder(region.bitness, code)
+    return Decoder(region.bitness, region.data[at : at + _LONGEST_X86])
+
+
+def _without_address(region: Region, at: int) -> bytes:
+    code, decoder = region.data[at : at + _LONGEST_X86], x86_decoder_at(region, at)
     instruction = decoder.decode()
     fields = decoder.get_constant_offsets(instruction)
     if fields.displacement_size < _WORD_BYTES:

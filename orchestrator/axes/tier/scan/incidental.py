@@ -1,20 +1,23 @@
-"""Tell by their names the functions that hold vector code, but that nobody wrote as kernels."""
+"""Tell the functions that hold vector code, but that nobody wrote as kernels."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from orchestrator.axes.tier import runtimes
-from orchestrator.axes.tier.scan.kernels import Kernel
+from orchestrator.axes.tier.scan.kernels import Author, Kernel
 
 #: Compilers use these sets in ordinary code without being asked to.
 _COMPILERS_SETS = frozenset({"SSE", "SSE2", "NEON", "ALTIVEC", "VSX", "P8_VECTOR", "LSX"})
 _WORD = re.compile(r"[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z]+[0-9]*")
+_SETS = r"s?sse|avx|amx|vnni|gfni|neon[a-z]*|(a|adv)simd|sve|sme|rvv|vsx|vmx|altivec|vxe|la?sx|dotprod"
+_SET_WORD = re.compile(rf"({_SETS})[0-9]*")
 _HARDWARE_WORD = re.compile(
-    r"(s?sse|avx|amx|fma|vnni|gfni|neon[a-z]*|(a|adv)?simd|sve|sme|rvv|vsx|vmx|altivec|vxe?|la?sx|power|dotprod"
-    r"|arm|armv|aarch|x86|amd64|vec|vectori[sz]ed|intrin|asm|[xyz]mm)[0-9]*"
+    rf"({_SETS}|fma|simd|vx|power|arm|armv|aarch|x86|amd64|vec|vectori[sz]ed|intrin|asm|[xyz]mm"
+    r"|p[89]|p10|pwr|ppc|powerpc|mma|s390|loongarch)[0-9]*"
 )
 _FALLBACK_WORDS = frozenset({"scalar", "fallback", "portable", "naive", "ref", "reference", "generic"})
 _KERNEL_WORDS = frozenset({"kernel", "ukernel", "microkernel"})
@@ -38,45 +41,60 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-def marked(kernels: Sequence[Kernel], data: bytes, file: str) -> Iterator[Kernel]:
+def set_words_of(name: str) -> frozenset[str]:
+    return frozenset(filter(_SET_WORD.fullmatch, words_of(name)))
+
+
+def is_a_test(name: str) -> bool:
+    return bool(_TEST.match(name) or _GO_TEST.match(name))
+
+
+def marked(kernels: Sequence[Kernel], data: bytes, file: str, *, is_program: bool) -> Iterator[Kernel]:
     """Yield the kernels of a file, each with what it is if it is plainly no kernel."""
-    for_hardware = [kernel for kernel in kernels if _names_hardware(kernel.function.original_name)]
-    stems = {_stem(kernel.function.original_name) for kernel in for_hardware}
-    # A project that writes NEON in its kernels' names shows that its other NEON is the compiler's.
-    named_sets = {
-        kernel.sets[0] for kernel in for_hardware if kernel.sets[0].lower() in words_of(kernel.name)
-    }
-    dependencies = _dependencies(kernels, data, file)
+    for_hardware = [kernel for kernel in kernels if _is_for_hardware(kernel.function.original_name)]
+    around = _Surroundings(
+        stems={_stem(kernel.function.original_name) for kernel in for_hardware},
+        named_sets={each.sets[0] for each in for_hardware if each.sets[0].lower() in words_of(each.name)},
+        dependencies=_dependencies(kernels, data, file),
+        is_program=is_program,
+    )
     for kernel in kernels:
         # A linker may have folded a kernel and a fallback into one function.
-        found = [_what_is(name, kernel, stems, named_sets, dependencies) for name in kernel.function.names]
+        found = [_what_is(name, kernel, around) for name in kernel.function.names]
         yield replace(kernel, incidental=found[0]) if found and all(found) else kernel
 
 
-def _what_is(
-    name: str,
-    kernel: Kernel,
-    stems: set[tuple[str, ...]],
-    named_sets: set[str],
-    dependencies: tuple[str, ...],
-) -> str:
-    is_compilers = kernel.sets[0] in _COMPILERS_SETS
-    if name.lstrip("<").startswith(dependencies) and not _may_hold_callers_code(name, kernel):
+class _Surroundings(NamedTuple):
+    #: What the names of the file's kernels say, apart from their hardware.
+    stems: set[tuple[str, ...]]
+    #: The sets that the project writes in its kernels' names.
+    named_sets: set[str]
+    dependencies: tuple[str, ...]
+    is_program: bool
+
+
+def _what_is(name: str, kernel: Kernel, around: _Surroundings) -> str:
+    if name.lstrip("<").startswith(around.dependencies) and not _may_hold_callers_code(name, kernel):
         return DEPENDENCY
-    words = words_of(name)
-    if is_compilers and name.endswith("_c"):
-        return FALLBACK
-    if _names_hardware(name):
+    # A test may be named after the kernel that it calls.
+    if _GO_TEST.match(name) or name.endswith("::TestBody"):
+        return TEST if kernel.author is Author.COMPILER or not _is_for_hardware(name) else ""
+    if _is_for_hardware(name) or kernel.author is Author.PERSON:
         return ""
-    # `scalar_mul` may be a kernel. It is surely a fallback beside a twin such as `mul_avx2`.
-    if (_FALLBACK_WORDS.intersection(words) or name.endswith("_c")) and _stem(name) in stems:
+    words, is_compilers = words_of(name), kernel.sets[0] in _COMPILERS_SETS
+    # `mul_scalar` may be a kernel. It is surely a fallback beside a twin such as `mul_avx2`.
+    is_named_as_fallback = name.endswith("_c") or not _FALLBACK_WORDS.isdisjoint(words)
+    if is_named_as_fallback and _stem(name) in around.stems:
         return FALLBACK
-    if is_compilers and _FALLBACK_WORDS.intersection(words[-1:]):
-        return FALLBACK
-    if _GO_TEST.match(name) or (is_compilers and _TEST.match(name)) or name.endswith("::TestBody"):
+    if is_compilers and around.is_program and _TEST.match(name):
         return TEST
-    is_ordinary = is_compilers and kernel.sets[0] in named_sets and _KERNEL_WORDS.isdisjoint(words)
-    return ORDINARY if is_ordinary else ""
+    # A name alone cannot tell a kernel from ordinary code.
+    if not is_compilers or kernel.author is not Author.COMPILER:
+        return ""
+    if name.endswith("_c") or _FALLBACK_WORDS.intersection(words[-1:]):
+        return FALLBACK
+    # A project may leave its kernels to the compiler, unless it writes some by hand and names them so.
+    return ORDINARY if kernel.sets[0] in around.named_sets and _KERNEL_WORDS.isdisjoint(words) else ""
 
 
 def _may_hold_callers_code(name: str, kernel: Kernel) -> bool:
@@ -85,8 +103,8 @@ def _may_hold_callers_code(name: str, kernel: Kernel) -> bool:
     return is_template and kernel.sets[0] not in _COMPILERS_SETS
 
 
-def _names_hardware(name: str) -> bool:
-    return any(map(_HARDWARE_WORD.fullmatch, words_of(name)))
+def _is_for_hardware(name: str) -> bool:
+    return not name.endswith("_c") and any(map(_HARDWARE_WORD.fullmatch, words_of(name)))
 
 
 def _stem(name: str) -> tuple[str, ...]:

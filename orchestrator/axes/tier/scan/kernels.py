@@ -5,8 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
 from orchestrator.axes.tier.scan.functions import Function
+
+
+class Author(StrEnum):
+    """Who chose to use vectors in a function, as far as debug information shows."""
+
+    UNKNOWN = "unknown"
+    PERSON = "person"
+    COMPILER = "compiler"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +35,21 @@ class Kernel:
     lines: tuple[tuple[int, int], ...] = ()
     #: The position in the scan of the first copy of the same function, if that is another one.
     copy_of: int | None = None
-    #: Whether it holds only the baseline's sets, which are then its `sets`.
+    #: Whether it holds only the baseline's sets. Its `sets` are then those, and any that its name says.
     is_baseline: bool = False
     #: What it is, if it is plainly no kernel.
     incidental: str = ""
     #: A digest that its copies in other programs share. It is empty in a library.
     digest: str = ""
+    author: Author = Author.UNKNOWN
+    #: The symbol of the function that it was inlined into, if any. `function` then starts where that does.
+    inlined_in: str = ""
+    #: Whether all that a person wrote of its vector code lies in the kernels that were inlined into it.
+    is_dispatcher: bool = False
+
+    @property
+    def addresses(self) -> tuple[int, ...]:
+        return tuple(self.function.start + offset for offset in self.offsets)
 
     def is_selected_by(self, globs: Sequence[str]) -> bool:
         return self.function.is_selected_by(globs, self.name)
@@ -48,6 +66,8 @@ class Contents:
     #: Whether the linker may still shorten the code of these objects, as it does on RISC-V.
     code_may_move: bool = False
     kernels: tuple[Kernel, ...] = ()
+    #: The kernels that lie inside other functions. Only counts by instruction can tell whether they ran.
+    inlined: tuple[Kernel, ...] = ()
     #: The number of instructions, by ISA set and then by function. Code that has no name is under "".
     sets: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     sources: tuple[str, ...] = ()
@@ -67,21 +87,40 @@ def named_apart(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
 
     Overloads share a name, and so do the static functions of one source that is compiled for several sets.
     """
+    every = dict(enumerate(kernels))
+    firsts = {position: kernel for position, kernel in every.items() if kernel.copy_of is None}
+    taken: set[str] = set()
+    # Whether these are found depends on the compiler's options, which must not rename the others in a lock.
+    for kind in ("", "baseline", "inlined"):
+        group = {position: kernel for position, kernel in firsts.items() if _kind(kernel) == kind}
+        for position, kernel in zip(group, _told_apart(tuple(group.values())), strict=True):
+            every[position] = (
+                replace(kernel, name=f"{kernel.name} [{kind}]") if kernel.name in taken else kernel
+            )
+        taken.update(every[position].name for position in group)
+    return tuple(
+        kernel if kernel.copy_of is None else replace(kernel, name=every[kernel.copy_of].name)
+        for kernel in every.values()
+    )
+
+
+def _kind(kernel: Kernel) -> str:
+    if kernel.inlined_in:
+        return "inlined"
+    is_for_a_newer_set = not kernel.members[kernel.sets[-1]]
+    return "baseline" if is_for_a_newer_set else ""
+
+
+def _told_apart(kernels: tuple[Kernel, ...]) -> tuple[Kernel, ...]:
     seen: Counter[str] = Counter()
 
     def numbered(kernel: Kernel) -> str:
         seen[kernel.name] += 1
         return f"{kernel.name} #{seen[kernel.name]}"
 
-    every = dict(enumerate(kernels))
-    firsts = {position: kernel for position, kernel in every.items() if kernel.copy_of is None}
-    found = _renamed(tuple(firsts.values()), lambda kernel: kernel.function.original_signature)
+    found = _renamed(kernels, lambda kernel: kernel.function.original_signature)
     found = _renamed(found, lambda kernel: f"{kernel.name} [{kernel.sets[0]}]")
-    every.update(zip(firsts, _renamed(found, numbered), strict=True))
-    return tuple(
-        kernel if kernel.copy_of is None else replace(kernel, name=every[kernel.copy_of].name)
-        for kernel in every.values()
-    )
+    return _renamed(found, numbered)
 
 
 def _renamed(kernels: tuple[Kernel, ...], longer_name: Callable[[Kernel], str]) -> tuple[Kernel, ...]:

@@ -1,11 +1,13 @@
-"""Find the source lines of instructions, from a file's debug information."""
+"""Find the source lines and inlined functions of instructions, from a file's debug information."""
 
 from __future__ import annotations
 
 import posixpath
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +16,15 @@ from elftools.dwarf.ranges import BaseAddressEntry
 from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage, address_in
 
 #: Intrinsics are inline functions in these folders. The line that calls one is the line that people want.
-_TOOLCHAIN_FOLDERS = ("/usr/", "/rustc/")
-_HOLDS_CODE = {"DW_TAG_subprogram", "DW_TAG_inlined_subroutine", "DW_TAG_lexical_block"}
+TOOLCHAIN_FOLDERS = ("/usr/", "/rustc/", "/rust/deps/")
+_BLOCK, _INLINED = "DW_TAG_lexical_block", "DW_TAG_inlined_subroutine"
+_HOLDS_CODE = {"DW_TAG_subprogram", _INLINED, _BLOCK}
 _HOLDS_FUNCTIONS = {"DW_TAG_namespace", "DW_TAG_structure_type", "DW_TAG_class_type"}
+_VARIABLES = {"DW_TAG_variable", "DW_TAG_formal_parameter"}
+_VECTOR = "DW_AT_GNU_vector"
+_GO, _RUST = 0x16, 0x1C
+#: A longer chain of references is a circle in a damaged file.
+_MOST_REFERENCES = 20
 
 
 class SourceLine(NamedTuple):
@@ -27,29 +35,56 @@ class SourceLine(NamedTuple):
         return f"{self.path}:{self.number}"
 
 
+class Frame(NamedTuple):
+    """A function that an instruction lies in, as a debugger's backtrace would show it."""
+
+    #: This tells it from the other places into which the same function was inlined.
+    instance: int
+    symbol: str
+    line: SourceLine
+    has_vector_variable: bool = False
+    #: Whether it has such a variable, or a pointer to vectors.
+    knows_of_vectors: bool = False
+
+
+class Origin(NamedTuple):
+    """Where one instruction comes from."""
+
+    #: The function in the file, and then each function that was inlined into the one before.
+    frames: tuple[Frame, ...]
+    #: The address at which its row of the line table starts.
+    row: int
+    #: Whether its source file would show any use of vectors in `frames`, other than by inline assembly.
+    is_complete: bool
+
+    @property
+    def line(self) -> SourceLine:
+        lines = [frame.line for frame in reversed(self.frames)]
+        return next((n for n in lines if n.number and not n.path.startswith(TOOLCHAIN_FOLDERS)), lines[0])
+
+
 def source_line(path: Path | None, debug: Path | None, offset: int) -> SourceLine | None:
     """Return the line of one position in a kept file, or None where it is not known. It never raises."""
     with suppress(OSError, *DAMAGE):
         data = path.read_bytes() if path else b""
         if (address := address_in(ElfImage(data).layout, offset)) is not None:
-            lines = source_lines(data, [address]) or source_lines(
-                debug.read_bytes() if debug else b"", [address]
-            )
-            return lines.get(address)
+            found = origins_of(data, [address]) or origins_of(debug.read_bytes() if debug else b"", [address])
+            if address in found and found[address].line.number:
+                return found[address].line
     return None
 
 
-def source_lines(data: bytes, addresses: Iterable[int]) -> dict[int, SourceLine]:
-    """Return the line of each address that has one. Damaged debug information gives fewer, or none."""
+def origins_of(data: bytes, addresses: Iterable[int]) -> dict[int, Origin]:
+    """Return the origin of each address that has one. Damaged debug information gives fewer, or none."""
     wanted = sorted(addresses)
-    found: dict[int, SourceLine] = {}
+    found: dict[int, Origin] = {}
     with suppress(*DAMAGE):
         image = ElfImage(data)
         if wanted and image.section_named(".debug_info", ".zdebug_info"):
             dwarf = image.elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
             for unit in dwarf.iter_CUs():
                 with suppress(*DAMAGE):
-                    found.update(_Unit(dwarf, unit).lines(wanted))
+                    found.update(_Unit(dwarf, unit).origins(wanted))
     return found
 
 
@@ -57,40 +92,111 @@ def _between(addresses: Sequence[int], start: int, end: int) -> Sequence[int]:
     return addresses[bisect_left(addresses, start) : bisect_left(addresses, end)]
 
 
+def _followed(entry: Any, *references: str) -> Iterator[Any]:
+    """Yield an entry, and each one that it leads to through one of these attributes."""
+    for _ in range(_MOST_REFERENCES):
+        yield entry
+        if not (reference := next((name for name in references if name in entry.attributes), None)):
+            return
+        entry = entry.get_DIE_from_attribute(reference)
+
+
+def _symbol_of(function: Any) -> str:
+    entries = list(_followed(function, "DW_AT_abstract_origin", "DW_AT_specification"))
+    for attribute in ("DW_AT_linkage_name", "DW_AT_MIPS_linkage_name", "DW_AT_name"):
+        for entry in entries:
+            if attribute in entry.attributes:
+                return str(entry.attributes[attribute].value.decode(errors="backslashreplace"))
+    return ""
+
+
+def _vector_variables(scope: Any) -> Iterator[bool]:
+    """Yield for each variable of a function whether it is a vector, unless it does not even point to any."""
+    for entry in scope.iter_children():
+        if entry.tag == _BLOCK:
+            yield from _vector_variables(entry)
+        elif entry.tag in _VARIABLES:
+            types = list(_followed(entry, "DW_AT_abstract_origin", "DW_AT_type"))
+            if any(_VECTOR in each.attributes for each in types):
+                yield all(each.tag != "DW_TAG_pointer_type" for each in types)
+
+
 class _Unit:
     """One compilation unit. pyelftools is slow, so only the parts that hold a wanted address are read."""
 
     def __init__(self, dwarf: Any, unit: Any) -> None:
         self._dwarf, self._unit, self._top = dwarf, unit, unit.get_top_DIE()
+        self._files: list[str] = []
+        self._has_vector_types = False
+        #: The symbol of each function's entry, and its `_vector_variables`.
+        self._described: dict[int, tuple[str, list[bool]]] = {}
 
-    def lines(self, addresses: Sequence[int]) -> dict[int, SourceLine]:
+    def origins(self, addresses: Sequence[int]) -> Iterator[tuple[int, Origin]]:
         if not (inside := self._addresses_in(self._top, addresses)):
-            return {}
+            return
         program = self._dwarf.line_program_for_CU(self._unit)
-        paths = self._paths(program.header)
-        found, last = {}, None
-        for row in filter(None, (entry.state for entry in program.get_entries())):
-            if last and last.line and not last.end_sequence:
-                for address in _between(inside, last.address, row.address):
-                    found[address] = SourceLine(paths[last.file], last.line)
-            last = row
-        inlined = sorted(
-            address for address, line in found.items() if line.path.startswith(_TOOLCHAIN_FOLDERS)
-        )
-        return found | dict(self._calls(self._top, inlined, paths))
+        self._files = self._paths(program.header)
+        rows = dict(self._rows(program, inside))
+        # The table of abbreviations says what kinds of entry there are, without their being read.
+        kinds = set(self._tags_and_attributes())
+        self._has_vector_types = _VECTOR in kinds
+        language = getattr(self._top.attributes.get("DW_AT_language"), "value", None)
+        shows_types = "DW_TAG_base_type" in kinds and language != _GO
+        is_complete = language == _RUST or (shows_types and not self._has_vector_types)
+        stacks: dict[int, list[Any]] = defaultdict(list)
+        # Rust's standard library has a million entries, and none of them is about the project.
+        if not self._is_rusts_own(language):
+            self._find_functions(self._top, sorted(rows), stacks)
+        for address, (row, line) in rows.items():
+            frames = tuple(self._frames(stacks[address], line))
+            yield address, Origin(frames or (Frame(0, "", line),), row, is_complete and bool(frames))
 
-    def _calls(
-        self, parent: Any, addresses: Sequence[int], paths: list[str]
-    ) -> Iterator[tuple[int, SourceLine]]:
-        """Yield the user's lines that inlined each address, from the outermost call to the innermost."""
+    def _is_rusts_own(self, language: object) -> bool:
+        folder = self._folder().decode(errors="replace")
+        return language == _RUST and folder.startswith(TOOLCHAIN_FOLDERS)
+
+    def _rows(self, program: Any, addresses: Sequence[int]) -> Iterator[tuple[int, tuple[int, SourceLine]]]:
+        last = None
+        for row in filter(None, (entry.state for entry in program.get_entries())):
+            if last and not last.end_sequence:
+                for address in _between(addresses, last.address, row.address):
+                    yield address, (last.address, SourceLine(self._files[last.file], last.line))
+            last = row
+
+    def _tags_and_attributes(self) -> Iterator[str]:
+        table = self._unit.get_abbrev_table()
+        with suppress(KeyError):
+            for abbreviation in map(table.get_abbrev, count(1)):
+                yield abbreviation["tag"]
+                yield from (name for name, _ in abbreviation.iter_attr_specs())
+
+    def _find_functions(self, parent: Any, addresses: Sequence[int], stacks: dict[int, list[Any]]) -> None:
+        """Add to each address's stack the functions that hold it, from the outermost to the innermost."""
         for entry in parent.iter_children() if addresses else ():
             if entry.tag in _HOLDS_FUNCTIONS:
-                yield from self._calls(entry, addresses, paths)
+                self._find_functions(entry, addresses, stacks)
             elif entry.tag in _HOLDS_CODE and (inside := self._addresses_in(entry, addresses)):
-                file, line = entry.attributes.get("DW_AT_call_file"), entry.attributes.get("DW_AT_call_line")
-                if file and line and line.value and not paths[file.value].startswith(_TOOLCHAIN_FOLDERS):
-                    yield from ((address, SourceLine(paths[file.value], line.value)) for address in inside)
-                yield from self._calls(entry, inside, paths)
+                for address in inside if entry.tag != _BLOCK else ():
+                    if entry.tag != _INLINED:
+                        stacks[address].clear()
+                    stacks[address].append(entry)
+                self._find_functions(entry, inside, stacks)
+
+    def _frames(self, stack: Sequence[Any], last_line: SourceLine) -> Iterator[Frame]:
+        for entry, line in zip(stack, [*map(self._call_of, stack[1:]), last_line], strict=False):
+            if entry.offset not in self._described:
+                variables = list(_vector_variables(entry)) if self._has_vector_types else []
+                self._described[entry.offset] = _symbol_of(entry), variables
+            symbol, variables = self._described[entry.offset]
+            yield Frame(entry.offset, symbol, line, any(variables), bool(variables))
+
+    def _call_of(self, inlined: Any) -> SourceLine:
+        file, line = inlined.attributes.get("DW_AT_call_file"), inlined.attributes.get("DW_AT_call_line")
+        return SourceLine(self._files[file.value] if file else "", line.value if line else 0)
+
+    def _folder(self) -> bytes:
+        built_in = self._top.attributes.get("DW_AT_comp_dir")
+        return built_in.value if built_in else b""
 
     def _addresses_in(self, entry: Any, addresses: Sequence[int]) -> list[int]:
         return sorted(at for start, end in self._ranges(entry) for at in _between(addresses, start, end))
@@ -112,8 +218,7 @@ class _Unit:
 
     def _paths(self, header: Any) -> list[str]:
         """Return the unit's source files by their numbers, which start at 1 before DWARF 5."""
-        built_in = self._top.attributes.get("DW_AT_comp_dir")
-        root = built_in.value if built_in else b""
+        root = self._folder()
         is_old = header["version"] < 5
         folders = [b""] * is_old + list(header["include_directory"])
         paths = (posixpath.join(root, folders[file.dir_index], file.name) for file in header["file_entry"])

@@ -1,0 +1,131 @@
+"""Find the kernels that a compiler inlined into other functions, where debug information shows them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from orchestrator.axes.tier.scan import authors, incidental
+from orchestrator.axes.tier.scan.functions import Function
+from orchestrator.axes.tier.scan.kernels import Author, Kernel
+from orchestrator.axes.tier.scan.lines import Origin
+
+#: Returns the kernel that these instructions of a function make, or None if they make none.
+KernelOf = Callable[[Function, Sequence[int]], Kernel | None]
+
+
+@dataclass
+class _Instance:
+    """One of the project's functions, in one place where it was compiled."""
+
+    function: Function
+    source: str
+    #: Its vector instructions, with those of the functions that were inlined into it.
+    addresses: list[int] = field(default_factory=list)
+    inlined: dict[int, _Instance] = field(default_factory=dict)
+    #: Whether a person wrote vector code in it or in what it calls, and whether that is in its own text.
+    holds_hand_work: bool = False
+    is_hand_work: bool = False
+
+
+def added_to(
+    outlined: Sequence[Kernel],
+    hosts: Mapping[Function, Iterable[int]],
+    origins: Mapping[int, Origin],
+    kernel_of: KernelOf,
+) -> list[Kernel]:
+    """Return the file's own kernels, and then the inlined ones and the inlined copies of any."""
+    trees = {host: _tree(host, addresses, origins) for host, addresses in hosts.items()}
+    originals = defaultdict(set)
+    for position, kernel in enumerate(outlined):
+        first = position if kernel.copy_of is None else kernel.copy_of
+        # GCC's debug information gives a static C++ function its name, and no symbol.
+        for name in (kernel.function.original_symbol, kernel.function.original_name):
+            originals[name, trees[kernel.function].source, _level(kernel)].add(first)
+    outlined_names = {name for name, _, _ in originals}
+    copies: dict[tuple[str, str, str], list[Kernel]] = defaultdict(list)
+    for host, tree in trees.items():
+        for instance, is_kernel in _walk(tree) if host.symbols else ():
+            symbol = instance.function.symbol
+            if not (is_kernel or symbol in outlined_names):
+                continue
+            if made := kernel_of(instance.function, instance.addresses):
+                key = symbol, instance.source, _level(made)
+                if is_kernel or key in originals:
+                    copies[key].append(replace(made, inlined_in=host.symbol))
+    found: list[Kernel] = []
+    for key, group in copies.items():
+        original = min(originals[key]) if len(originals.get(key, ())) == 1 else None
+        found += _as_copies(group, outlined, original, position=len(outlined) + len(found))
+    by_host = defaultdict(list)
+    for kernel in found:
+        by_host[kernel.function.start].append(kernel)
+    return [_marked(kernel, by_host[kernel.function.start], origins) for kernel in (*outlined, *found)]
+
+
+def _marked(kernel: Kernel, in_its_host: Sequence[Kernel], origins: Mapping[int, Origin]) -> Kernel:
+    """Return the kernel, as a dispatcher if it is one."""
+    if incidental.set_words_of(kernel.name):
+        return kernel
+    own = set(kernel.addresses)
+    written = [each for each in in_its_host if each.author is Author.PERSON]
+    inside = [each.addresses for each in written if own > set(each.addresses)]
+    rest = [origins.get(address) for address in own.difference(*inside)]
+    return replace(kernel, is_dispatcher=bool(inside) and authors.looks_compiled(rest))
+
+
+def _level(kernel: Kernel) -> str:
+    """Return what tells apart the builds of one source. A compiler mixes the baseline's sets at will."""
+    return "" if kernel.is_baseline else kernel.sets[0]
+
+
+def _as_copies(
+    group: Sequence[Kernel], outlined: Sequence[Kernel], original: int | None, position: int
+) -> list[Kernel]:
+    whole = max(group, key=lambda kernel: len(kernel.offsets)) if original is None else outlined[original]
+    # Constant arguments may leave only a remnant of a kernel, which must not speak for all of it.
+    copies = [each for each in group if each is not whole and 2 * len(each.offsets) >= len(whole.offsets)]
+    if original is None:
+        return [whole, *(replace(each, copy_of=position) for each in copies)]
+    return [replace(each, copy_of=original) for each in copies]
+
+
+def _tree(host: Function, addresses: Iterable[int], origins: Mapping[int, Origin]) -> _Instance:
+    root = _Instance(host, "")
+    for address in addresses:
+        frames = origins[address].frames if address in origins else ()
+        own = [n for n, frame in enumerate(frames) if not n or authors.is_the_projects(frame)]
+        instance = root
+        for depth, end in zip(own, [*own[1:], len(frames)], strict=False):
+            frame = frames[depth]
+            if depth:
+                inner = _Instance(replace(host, symbols=(frame.symbol or "(no name)",)), "")
+                instance = instance.inlined.setdefault(frame.instance, inner)
+            if frame.line.number:
+                instance.source = instance.source or frame.line.path
+            instance.addresses.append(address)
+            instance.holds_hand_work |= authors.is_by_hand(frames[depth:])
+            instance.is_hand_work |= authors.handles_vectors(frames[depth:end])
+    return root
+
+
+def _walk(
+    caller: _Instance, sets: frozenset[str] = frozenset(), *, is_in_a_kernel: bool = False, listed: int = 0
+) -> Iterator[tuple[_Instance, bool]]:
+    """Yield all that was inlined into a function, and whether each is a kernel and not a kernel's helper.
+
+    `sets` are those that the callers' names say, and `listed` is the size of the last inlined kernel above.
+    """
+    # A test may well be named after the kernel that it calls, or hold vectors.
+    if not incidental.is_a_test(caller.function.original_name):
+        sets |= incidental.set_words_of(caller.function.original_name)
+        is_in_a_kernel |= bool(sets) or caller.is_hand_work
+    for instance in caller.inlined.values():
+        size = len(instance.addresses)
+        is_kernel = not incidental.set_words_of(instance.function.name) <= sets
+        # Of a chain of functions that only call the next, the first stands for all.
+        is_kernel |= instance.holds_hand_work and not is_in_a_kernel and size != listed
+        is_kernel &= not incidental.is_a_test(instance.function.name)
+        yield instance, is_kernel
+        yield from _walk(instance, sets, is_in_a_kernel=is_in_a_kernel, listed=size if is_kernel else listed)
