@@ -228,7 +228,7 @@ class _Scan:
             author=author,
         )
         if code.has_digests:
-            return replace(kernel, digest=copies.digest_of(kernel, code.regions, is_x86=self._is_x86))
+            return replace(kernel, digest=copies.digest_of(kernel, code.regions, self._architecture))
         return kernel
 
     def _line(self, origin: Origin | None) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.axes.tier.scan import golang
-from orchestrator.axes.tier.scan.image import DAMAGE, SOURCE_FILE, ElfImage, Layout, address_in
+from orchestrator.axes.tier.scan.image import DAMAGE, SOURCE_FILE, ElfImage, Layout, Symbol, address_in
 from orchestrator.axes.tier.scan.lines import source_line
 
 #: The linker names an object where the assembler recorded no source.
@@ -27,6 +27,8 @@ class Conventions:
         self._sources: dict[int, str] = {}
         self._public: set[int] = set()
         self._is_stripped = True
+        #: 32-bit Arm keeps its unwind entries in another form, and has none for most C functions.
+        self._uses_entries = True
         self._main: int | None = None
         self._line_paths: dict[int, str] = {}
         for path in filter(None, (kept, debug)):
@@ -44,7 +46,7 @@ class Conventions:
             has_entries = self._has_unwind_entry(self._main)
         else:
             has_entries = self._is_stripped or len(self._unwound) > _LINKERS_ENTRIES
-        return not has_entries or self._has_unwind_entry(self._address(offset))
+        return not (self._uses_entries and has_entries) or self._has_unwind_entry(self._address(offset))
 
     def is_public(self, entry: int) -> bool:
         return self._address(entry) in self._public
@@ -58,12 +60,13 @@ class Conventions:
         if address in self._public:
             return False
         if self._is_stripped:
-            return self._has_unwind_entry(address)
+            return not self._uses_entries or self._has_unwind_entry(address)
         return address not in self._sources or self._sources[address].endswith(_ASSEMBLY)
 
     def _read(self, image: ElfImage, *, is_debug_file: bool) -> None:
         if not is_debug_file:
             self._layout, self._unwound = image.layout, list(image.unwind_bounds())
+            self._uses_entries = not image.is_32_bit_arm
             # Go's own table has every function, even in a stripped file.
             for address, size, _ in golang.functions(image):
                 self._public.add(address)
@@ -75,14 +78,18 @@ class Conventions:
             if symbol.kind == SOURCE_FILE:
                 source = symbol.name
             elif symbol.name and not symbol.name.startswith("$"):
-                if symbol.is_local and not symbol.is_hidden:
-                    self._sources.setdefault(symbol.address, source)
-                else:
-                    self._sources[symbol.address] = ""
-                if not symbol.is_local and not symbol.is_hidden:
-                    self._public.add(symbol.address)
-                if symbol.name == "main" and symbol.address:
-                    self._main = symbol.address
+                self._note(symbol, source)
+
+    def _note(self, symbol: Symbol, source: str) -> None:
+        for address in (symbol.address, symbol.address + symbol.local_entry):
+            if symbol.is_local and not symbol.is_hidden:
+                self._sources.setdefault(address, source)
+            else:
+                self._sources[address] = ""
+            if not symbol.is_local and not symbol.is_hidden:
+                self._public.add(address)
+        if symbol.name == "main" and symbol.address:
+            self._main = symbol.address
 
     def _address(self, offset: int) -> int:
         address = address_in(self._layout, offset)

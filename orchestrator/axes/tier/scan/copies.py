@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.isa.regions import Region
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.kernels import Kernel
@@ -40,14 +41,15 @@ def originals(functions: Sequence[Function], sources: Mapping[tuple[int, str], i
     return found
 
 
-def digest_of(kernel: Kernel, regions: Iterable[Region], *, is_x86: bool) -> str:
+def digest_of(kernel: Kernel, regions: Iterable[Region], architecture: Architecture) -> str:
     """Return a digest of a kernel's vector instructions that stays the same wherever a linker puts them."""
     digest = hashlib.sha256()
+    bytes_at = _without_address if "SSE2" in architecture.isa_sets else architecture.instruction_at
     for region in regions:
         for offset in kernel.offsets:
             at = kernel.function.start + offset - region.address
             if 0 <= at < len(region.data):
-                digest.update(_without_address(region, at) if is_x86 else region.data[at : at + _WORD_BYTES])
+                digest.update(bytes_at(region, at))
     return digest.hexdigest()[:16]
 
 

@@ -46,6 +46,8 @@ class Symbol(NamedTuple):
     source: int = 0
     #: Whether it names a function of Thumb code.
     is_thumb: bool = False
+    #: On POWER, a call from the same file enters this many bytes after `address`.
+    local_entry: int = 0
 
 
 def _without_thumb_bit(symbol: Symbol) -> Symbol:
@@ -130,7 +132,7 @@ class ElfImage:
 
     def _section_symbols(self) -> Iterator[Symbol]:
         # The rows are unpacked here, since pyelftools takes seconds over the symbols of a large C++ library.
-        wide = self.pointer_size == 8
+        wide, is_power = self.pointer_size == 8, self.elf["e_machine"] == "EM_PPC64"
         layout = self.order + ("IBBHQQ" if wide else "IIIBBH")
         for table in self.sections:
             if table["sh_type"] not in ("SHT_SYMTAB", "SHT_DYNSYM"):
@@ -139,7 +141,8 @@ class ElfImage:
             for at, *row in struct.iter_unpack(layout, self.section_bytes(table)):
                 info, other, section, address, size = row if wide else row[2:] + row[:2]
                 name = names[at : names.find(0, at)].decode(errors="backslashreplace")
-                yield Symbol(name, address, size, info & 0xF, info >> 4 == 0, section, other & 3 != 0)
+                symbol = Symbol(name, address, size, info & 0xF, info >> 4 == 0, section, other & 3 != 0)
+                yield symbol._replace(local_entry=1 << (other >> 5)) if is_power and other >> 6 else symbol
 
     def _dynamic_symbols(self) -> Iterator[Symbol]:
         for segment in self.segments:
