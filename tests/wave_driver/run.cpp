@@ -22,9 +22,8 @@ void wait_for_transfers(VkCommandBuffer commands, VkImage image, VkImageLayout b
 }
 
 // Here and below, Vulkan's objects are left to the end of the process.
-VkBuffer as_transfer_source(const Buffer &buffer) {
-    VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = buffer.size,
-                            .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT};
+VkBuffer alias_of(const Buffer &buffer, VkBufferUsageFlags usage) {
+    VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = buffer.size, .usage = usage};
     VkBuffer alias;
     VK_CHECK(vkCreateBuffer, buffer.device.handle, &info, nullptr, &alias);
     VK_CHECK(vkBindBufferMemory, buffer.device.handle, alias, buffer.memory, 0);
@@ -47,7 +46,8 @@ VkImageView image_of(const Buffer &texels, VkFormat format, VkImageUsageFlags us
 
     VkBufferImageCopy copy{.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}, .imageExtent = extent};
     wait_for_transfers(commands, image, VK_IMAGE_LAYOUT_UNDEFINED);
-    vkCmdCopyBufferToImage(commands, as_transfer_source(texels), image, VK_IMAGE_LAYOUT_GENERAL, 1, &copy);
+    VkBuffer source = alias_of(texels, VK_BUFFER_USAGE_TRANSFER_SRC_BIT);
+    vkCmdCopyBufferToImage(commands, source, image, VK_IMAGE_LAYOUT_GENERAL, 1, &copy);
     wait_for_transfers(commands, image, VK_IMAGE_LAYOUT_GENERAL);
 
     VkImageViewCreateInfo view_info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, .image = image,
@@ -61,6 +61,7 @@ struct Binding {
     VkDescriptorType type;
     VkDescriptorBufferInfo buffer;
     VkDescriptorImageInfo image;
+    VkBufferView texels;
 };
 
 Binding storage(const Buffer &buffer) { return {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {buffer.handle, 0, VK_WHOLE_SIZE}}; }
@@ -100,7 +101,7 @@ VkPipelineLayout bind(VkDevice device, const std::vector<Binding> &bindings, VkC
     VK_CHECK(vkAllocateDescriptorSets, device, &one, &set);
     for (uint32_t i = 0; i < count; i++) {
         VkWriteDescriptorSet write{VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set, i, 0, 1, bindings[i].type,
-                                   &bindings[i].image, &bindings[i].buffer};
+                                   &bindings[i].image, &bindings[i].buffer, &bindings[i].texels};
         vkUpdateDescriptorSets(device, 1, &write, 0, nullptr);
     }
     VkPipelineLayoutCreateInfo info{VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 1, &set_layout};

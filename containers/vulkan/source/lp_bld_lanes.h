@@ -167,6 +167,56 @@ call_memory(struct lp_build_nir_soa_context *bld, nir_intrinsic_instr *instr, en
    return true;
 }
 
+static void
+hand_over_coordinates(struct lp_build_nir_soa_context *bld, nir_intrinsic_instr *instr)
+{
+   LLVMValueRef zero = bld->uint_bld.zero, coordinates[LP_COORDINATES] = { zero, zero, zero, zero };
+   unsigned count = nir_image_intrinsic_coord_components(instr);
+   for (unsigned i = 0; i < count; i++) {
+      bool is_layer = nir_intrinsic_image_array(instr) && i == count - 1;
+      coordinates[is_layer ? LP_LAYER : i] = get_src(bld, &instr->src[1], i);
+   }
+   if (nir_intrinsic_image_dim(instr) == GLSL_SAMPLER_DIM_MS)
+      coordinates[LP_SAMPLE] = get_src(bld, &instr->src[2], 0);
+   for (unsigned axis = 0; axis < LP_COORDINATES; axis++)
+      hand_over(bld, FIELD(coordinates[axis]), coordinates[axis], bld->base.type.length);
+}
+
+/* Compile a use of a storage image or texel buffer as usual, between calls that watch it for races. */
+static bool
+watch_image(struct lp_build_nir_soa_context *bld, nir_intrinsic_instr *instr, LLVMValueRef *result)
+{
+   if (!has_several_subgroups(bld))
+      return false;
+   struct gallivm_state *gallivm = bld->base.gallivm;
+   bool is_store = instr->intrinsic == nir_intrinsic_bindless_image_store;
+   struct lp_access access = {
+      .site = lp_site_of(bld->shader, &instr->instr),
+      .how = is_store ? LP_WRITE : LP_READ,
+      .combines = nir_intrinsic_has_atomic_op(instr),
+   };
+   access.writes = is_store || access.combines;
+   if (access.combines || (nir_intrinsic_access(instr) & ACCESS_ATOMIC))
+      access.how = LP_ATOMIC;
+
+   hand_over_coordinates(bld, instr);
+   LLVMValueRef args[6] = { vectors_at(bld, 0) };
+   active_lanes(bld, bld->base.type.length, args + 1);
+   args[3] = get_src(bld, &instr->src[0], 0);
+   args[4] = constant_pointer(bld, mem_dup(&access, sizeof(access)));
+   args[5] = bld->system_values.subgroup_id;
+   if (access.writes)
+      lp_build_call_driver(gallivm, lp_lanes_remember_texels, args, 4);
+   if (access.combines)
+      visit_atomic_image(bld, instr, result);
+   else if (is_store)
+      visit_store_image(bld, instr);
+   else
+      visit_load_image(bld, instr, result);
+   lp_build_call_driver(gallivm, lp_lanes_touch_texels, args, ARRAY_SIZE(args));
+   return true;
+}
+
 /* An element of a local array, which holds a vector for each component of each element. */
 static bool
 call_local_array(struct lp_build_nir_soa_context *bld, nir_intrinsic_instr *instr, LLVMValueRef *result)
@@ -320,6 +370,12 @@ call_for_intrinsic(struct lp_build_nir_soa_context *bld, nir_intrinsic_instr *in
       return call_memory(bld, instr, LP_GLOBAL, result);
    case nir_intrinsic_load_ubo:
       return call_memory(bld, instr, LP_UNIFORM_BUFFER, result);
+   case nir_intrinsic_bindless_image_load:
+   case nir_intrinsic_bindless_image_sparse_load:
+   case nir_intrinsic_bindless_image_store:
+   case nir_intrinsic_bindless_image_atomic:
+   case nir_intrinsic_bindless_image_atomic_swap:
+      return watch_image(bld, instr, result);
    case nir_intrinsic_load_reg_indirect:
    case nir_intrinsic_store_reg_indirect:
       return call_local_array(bld, instr, result);

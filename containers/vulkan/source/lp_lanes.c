@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "lp_bld_jit_types.h"
+#include "util/format/u_format.h"
 #include "util/half_float.h"
 
 /* The rest of Mesa only compiles shaders, and this file runs them. */
@@ -171,6 +172,78 @@ lp_lanes_access(const struct lp_access *access, struct lp_vectors *vectors, lp_m
    case 2: access_lanes(access, vectors, active, place, size_and_subgroup, 2); break;
    case 4: access_lanes(access, vectors, active, place, size_and_subgroup, 4); break;
    default: access_lanes(access, vectors, active, place, size_and_subgroup, 8);
+   }
+}
+
+/* The extent is in texels of the view. All is 0 for a null descriptor, and for a sparse image, which lies in tiles. */
+struct image {
+   const struct lp_jit_image *layout;
+   unsigned bytes, extent[LP_COORDINATES];
+};
+
+static struct image
+image_of(const struct lp_descriptor *descriptor)
+{
+   const struct lp_texture_functions *functions = descriptor->functions;
+   const struct lp_static_texture_state *view = &functions->state.static_state;
+   const struct lp_jit_image *layout = &descriptor->image;
+   if (view->format == PIPE_FORMAT_NONE || view->tiled || util_format_get_blocksize(view->format) > LP_LARGEST_TEXEL)
+      return (struct image){ 0 };
+   return (struct image){
+      .layout = layout,
+      .bytes = util_format_get_blocksize(view->format),
+      .extent = { [LP_X] = util_format_get_nblocksx(view->res_format, layout->width),
+                  [LP_Y] = util_format_get_nblocksy(view->res_format, layout->height),
+                  [LP_LAYER] = layout->depth,
+                  [LP_SAMPLE] = MAX2(layout->num_samples, 1) },
+   };
+}
+
+/* Return NULL if the lane's place lies outside the image. */
+INLINE const unsigned char *
+texel_of(const struct image *image, const struct lp_vectors *vectors, unsigned lane)
+{
+   uint64_t at[LP_COORDINATES];
+   for (unsigned axis = 0; axis < LP_COORDINATES; axis++) {
+      at[axis] = vectors->coordinates[axis][lane];
+      if (at[axis] >= image->extent[axis])
+         return NULL;
+   }
+   const struct lp_jit_image *layout = image->layout;
+   return (const unsigned char *)layout->base + at[LP_X] * image->bytes + at[LP_Y] * layout->row_stride +
+          at[LP_LAYER] * layout->img_stride + at[LP_SAMPLE] * layout->sample_stride;
+}
+
+void
+lp_lanes_remember_texels(struct lp_vectors *vectors, lp_mask active, const struct lp_descriptor *descriptor)
+{
+   /* With no lane active, the descriptor may be anything. */
+   if (!active)
+      return;
+   struct image image = image_of(descriptor);
+   for (; active; active &= active - 1) {
+      unsigned lane = lowest_lane(active);
+      const unsigned char *texel = texel_of(&image, vectors, lane);
+      if (texel)
+         memcpy(vectors->texels[lane], texel, image.bytes);
+   }
+}
+
+void
+lp_lanes_touch_texels(struct lp_vectors *vectors, lp_mask active, const struct lp_descriptor *descriptor,
+                      const struct lp_access *access, unsigned subgroup)
+{
+   if (!active)
+      return;
+   lp_workgroup_enter(subgroup);
+   struct image image = image_of(descriptor);
+   for (; active; active &= active - 1) {
+      unsigned lane = lowest_lane(active);
+      const unsigned char *texel = texel_of(&image, vectors, lane);
+      if (!texel)
+         continue;
+      bool changes = access->writes && memcmp(vectors->texels[lane], texel, image.bytes);
+      lp_workgroup_touch(access->site, access->how, texel, image.bytes, changes);
    }
 }
 

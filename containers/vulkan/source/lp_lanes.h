@@ -11,6 +11,9 @@
 
 enum { LP_MOST_LANES = 128, LP_TILE_SIDE = 8, LP_TILE_CELLS = LP_TILE_SIDE * LP_TILE_SIDE };
 
+enum { LP_X, LP_Y, LP_LAYER, LP_SAMPLE, LP_COORDINATES };
+enum { LP_LARGEST_TEXEL = 16 };
+
 /* Flags of a buffer's load, beside NIR's own. With neither, a read past the end gives zero. */
 enum { LP_ACCESS_NOT_ROBUST = 1 << 29, LP_ACCESS_ROBUST_WITHIN_BUFFER = 1 << 30 };
 
@@ -42,11 +45,20 @@ struct lp_vectors {
    unsigned char values[8 * LP_MOST_LANES];
    /* For an exchange, `values` is what to compare with, and this is what to store. */
    unsigned char others[8 * LP_MOST_LANES];
+   /* Each lane's place in an image, and what that held before a write. */
+   uint32_t coordinates[LP_COORDINATES][LP_MOST_LANES];
+   unsigned char texels[LP_MOST_LANES][LP_LARGEST_TEXEL];
 };
 
 /* `place` is a buffer's descriptor, or else the start of `size` bytes of memory. */
 void lp_lanes_access(const struct lp_access *access, struct lp_vectors *vectors, lp_mask active, uint64_t place,
                      uint64_t size_and_subgroup);
+
+/* llvmpipe's own code uses an image, and these only watch it: the first before a write, the second after any use. */
+struct lp_descriptor;
+void lp_lanes_remember_texels(struct lp_vectors *vectors, lp_mask active, const struct lp_descriptor *descriptor);
+void lp_lanes_touch_texels(struct lp_vectors *vectors, lp_mask active, const struct lp_descriptor *descriptor,
+                           const struct lp_access *access, unsigned subgroup);
 
 /* Replace each value with that of the lane which its offset names. */
 void lp_lanes_shuffle(struct lp_vectors *vectors, unsigned lanes, unsigned bytes);

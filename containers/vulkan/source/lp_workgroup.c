@@ -22,7 +22,7 @@ struct word {
    struct lp_site *reader, *writer;
 };
 
-/* Words of buffers share places, and one that loses its place is forgotten. Those of shared memory never do. */
+/* Words of buffers and images share places, and one that loses its place is forgotten. Those of shared memory never do. */
 enum { BUFFER_BITS = 17, BUFFER_WORDS = 1 << BUFFER_BITS, SHARED_WORDS = 1 << 14 };
 
 struct workgroup {
@@ -149,7 +149,7 @@ trip(const struct workgroup *group, struct lp_site *site, enum lp_touch how, uin
    static const char *const verbs[] = { [LP_READ] = "reads", [LP_WRITE] = "writes", [LP_ATOMIC] = "atomically uses" };
    lp_trip("races", site, was_read ? word->reader : word->writer,
            "with no barrier between them, one subgroup %s %s that another %s", verbs[how],
-           address - group->shared < group->shared_size ? "shared memory" : "a part of a buffer",
+           address - group->shared < group->shared_size ? "shared memory" : "a part of a buffer or an image",
            was_read ? "reads" : "writes");
 }
 
