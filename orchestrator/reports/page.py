@@ -29,7 +29,7 @@ _FULL_DETAIL_BYTES = 12 << 20
 _LONGEST_NOTE = 200
 #: These blockers are about a suite, even where its only cell has the same name.
 _OF_A_SUITE = ("uncovered", "lost", "unchecked", "differs")
-_ACCEPT = "proofmatrix learn --accept"
+_ACCEPT, _GATE = "proofmatrix learn --accept", "proofmatrix gate"
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -117,8 +117,10 @@ def _blocker(blocker: Blocker, suites: Collection[str], flags: str) -> dict[str,
             commands.append(("Or, to accept it: ", f"{_ACCEPT} {selection}"))
     elif _ACCEPT in blocker.remedy:
         commands = [("To accept it: ", f"{_ACCEPT}{flags}")]
+    elif blocker.kind in ("expired", "empty"):
+        commands = [("Then: ", f"{_GATE}{flags}")]
     else:
-        commands = [("Then: " if blocker.kind in ("expired", "empty") else "", f"proofmatrix gate{flags}")]
+        commands = [("", f"{_GATE}{flags}")] if _GATE in blocker.remedy else []
     edit = "" if blocker.has_command else blocker.remedy
     return {**vars(blocker), "suite": suite, "edit": edit, "commands": commands}
 

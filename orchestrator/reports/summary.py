@@ -103,7 +103,9 @@ def _section(title: str, entries: Iterable[str], total: int, noun: str, room: in
 def _blockers(overview: Overview) -> Iterator[str]:
     for blocker in overview.other_blockers:
         first, *rest = blocker.reason.split("\n")
-        items = "".join(f"  - {_inline(line)}\n" for line in [*rest, f"To clear: {blocker.remedy}"])
+        items = "".join(
+            f"  - {_inline(line)}\n" for line in [*rest, f"To clear: {blocker.advice}{blocker.remedy}"]
+        )
         yield f"- **{blocker.kind}** {_inline(f'{blocker.subject}: {first}')}\n{items}"
 
 
@@ -121,6 +123,8 @@ def _cell_entry(standing: Standing, tile: Tile) -> str:
     record = None if standing.flaky else standing.fresh_record
     failures = {status for status in tile.statuses if status.is_failure}
     failing = [case for case in all_cases(record) if case.status in failures] if record else []
+    # The command of a suite without a report is a case whose message is the reason itself.
+    failing = [case for case in failing if not (case.full_name == "run" and case.message == standing.reason)]
     lines += [f"{case.status}: {case.full_name}: {case.message}" for case in failing[:_MOST_CASES]]
     if len(failing) > _MOST_CASES:
         lines.append(f"and {len(failing) - _MOST_CASES:,} more")

@@ -16,6 +16,7 @@ from orchestrator.matrix import load_matrix
 from orchestrator.remote.github.actions import error_lines
 from orchestrator.remote.github.jobs import job_matrix, plan_jobs
 from orchestrator.remote.github.workflow import Workflow
+from orchestrator.reports.faults import Fault
 from orchestrator.support.text import inert
 from tests.remote.actions_runner import commands_in
 from tests.support import REPOSITORY
@@ -74,7 +75,7 @@ def test_the_linters_accept_our_workflow_and_one_of_1000_awkward_cells(tmp_path,
     spelt_out = workflow.path.with_name("unfolded.yml")
     spelt_out.write_text(yaml.safe_dump(unfolded, width=1000))
     (tmp_path / "labels.yml").write_text("self-hosted-runner: {labels: [gpu]}")
-    files = [workflow.path, spelt_out, REPOSITORY / ".github/workflows/proofmatrix.yml"]
+    files = [workflow.path, spelt_out, *(REPOSITORY / ".github/workflows").iterdir()]
     ours = Path(sys.executable).parent
     for command in (
         [
@@ -230,6 +231,14 @@ def test_an_annotation_is_one_command_whatever_it_quotes():
     ]
     *shown, last = error_lines([blocker] * 30)
     assert len(shown) == 9 and "21 more" in last
+
+
+def test_many_dead_kernels_do_not_hide_the_failure_behind_them():
+    failure = Blocker(subject="s(hsw)", kind="failed", reason="crashed", remedy="proofmatrix run s")
+    dead = [Fault(title="s: uncovered", reason="k", path="k.c", line=line) for line in range(1, 30)]
+    first, second, *_ = error_lines([failure], dead)
+    assert "file=k.c,line=1," in first
+    assert second.endswith("failed::crashed%0Ato clear: fix the cause, and then run proofmatrix run s")
 
 
 def test_inert_json_keeps_its_meaning():

@@ -93,6 +93,8 @@ def test_a_blocker_leads_to_its_table_and_its_command_makes_the_gate_pass(page, 
     press(page, "Show its kernels")
     assert page.input_value("#filter") == "suite=s"
     assert page.locator(".units th .link").all_inner_texts() == ["dead"]
+    # The first column is the one that a narrow screen always shows.
+    assert page.locator(".units tbody th .badge").all_inner_texts() == ["✗ uncovered"]
     project.call(*page.locator(".blockers .remedy").last.inner_text().split()[1:], expect=0)
     page.reload()
     assert page.inner_text("h1") == "✓ The gate passes (the lock accepts 1 that did not run)"
@@ -182,6 +184,8 @@ def test_merged_folders_with_stale_damaged_and_flaky_cells_and_an_expired_waiver
         assert item.locator(".remedy").inner_text().startswith("proofmatrix ")
         assert item.locator(".to-table button").count() == 1
     assert str(tmp_path) not in page.content()
+    press(page, "shaky")
+    assert page.inner_text("dialog .command pre") == "proofmatrix run shaky"
 
 
 def test_annotations_give_the_line_and_the_summary_starts_with_the_changes(page, project):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from orchestrator.errors import BrokenError
@@ -38,14 +39,16 @@ def error_lines(
     blockers: Sequence[Blocker], faults: Sequence[Fault] = (), folder: Path = Path()
 ) -> Iterator[str]:
     """Yield the annotations. `folder` leads from the top of the repository to the faults' paths."""
-    lines = []
+    placed, others = [], []
     for fault in faults:
         place = {"file": (folder / fault.path).as_posix(), "line": str(fault.line)}
-        lines.append(_error(fault.reason[:_LONGEST_REASON], **place, title=fault.title))
+        placed.append(_error(fault.reason[:_LONGEST_REASON], **place, title=fault.title))
     # Failures come first, since they tell the reader more than the cells that a lost job left missing.
     for blocker in sorted(blockers, key=lambda blocker: blocker.kind in ("missing", "stale")):
-        message = f"{blocker.reason[:_LONGEST_REASON]}\nto clear: {blocker.remedy}"
-        lines.append(_error(message, title=f"{blocker.subject}: {blocker.kind}"))
+        message = f"{blocker.reason[:_LONGEST_REASON]}\nto clear: {blocker.advice}{blocker.remedy}"
+        others.append(_error(message, title=f"{blocker.subject}: {blocker.kind}"))
+    # They take turns, or the kernels that a failed cell left uncovered would crowd out that failure.
+    lines = list(filter(None, chain(*zip_longest(placed, others))))
     shown = lines if len(lines) <= _MOST_ANNOTATIONS else lines[: _MOST_ANNOTATIONS - 1]
     yield from shown
     if more := len(lines) - len(shown):

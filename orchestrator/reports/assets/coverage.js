@@ -19,9 +19,11 @@ function hasUnit(units, term) {
   return units.rows.some((row) => unitWords(row).includes(term)) || units.grids.some(isInGrid);
 }
 
+// What blocks is named here, since this column stays in sight while a wide table scrolls.
 function unitHeading(units, row) {
+  const blocks = row.blocks?.map(([kind]) => [badge("failed", kind), " "]);
   const name = el("button", { class: "link", type: "button", tabindex: -1, click: () => openUnit(units, row) }, row.name ?? "");
-  return el("th", { scope: "row" }, name, el("small", { class: "quiet" }, aboutUnit(row)));
+  return el("th", { scope: "row" }, name, blocks, el("small", { class: "quiet" }, aboutUnit(row)));
 }
 
 function runWords([, passed, words]) {
@@ -51,8 +53,7 @@ function unitRows(units, terms, cellsBySlug) {
   if (!rows.length) return [el("p", { class: "note quiet" }, `No ${units.noun} matches.`)];
   const draw = (row) => {
     const runs = units.values.map((_, n) => unitRun(row, row.runs?.[n], cellsBySlug));
-    const blocks = row.blocks?.map(([kind]) => (row.runs || kind !== "uncovered") && [badge("failed", kind), " "]);
-    return el("tr", {}, unitHeading(units, row), runs, el("td", {}, blocks, unitOutcome(row)));
+    return el("tr", {}, unitHeading(units, row), runs, el("td", {}, unitOutcome(row)));
   };
   const headings = [units.noun, ...units.values, "in all, and first reached by"];
   const head = el("thead", {}, el("tr", {}, headings.map((text) => el("th", { scope: "col" }, text))));

@@ -60,7 +60,7 @@ function showPanel(title, subtitle, parts) {
 function showCell(cell) {
   const record = recordOf(cell);
   const titles = Object.entries(cell.titles ?? {}).map(([axis, title]) => quiet(` · ${cell.axes[axis]} is ${title}`));
-  const again = cell.blocker?.remedy ?? cell.command;
+  const again = cell.blocker && !cell.blocker.edit ? cell.blocker.remedy : cell.command;
   showPanel(cell.id, [verdictOf(cell), titles], [
     cell.reason && el("pre", {}, cell.reason),
     cell.waiver && el("p", {}, `Waived ${cell.waiver}`),
