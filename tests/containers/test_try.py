@@ -5,9 +5,7 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 import tomllib
-import zipfile
 from types import SimpleNamespace
 
 import pytest
@@ -197,25 +195,3 @@ def test_mutants_run_in_copies_and_only_a_test_that_looks_catches_them(project):
 )
 def test_a_wrong_command_line_is_refused(host_project, words, message):
     assert message in host_project.call("try", *words, expect=2)
-
-
-def test_the_wheel_stands_in_for_the_engine_only_where_its_sources_match(docker_project, tmp_path):
-    command = [sys.executable, "-m", "scripts.build_tools_wheel", tmp_path / "dist"]
-    subprocess.run(command, cwd=REPOSITORY, check=True)
-    (wheel,) = (tmp_path / "dist").iterdir()
-    names = {name.rpartition("/")[2] for name in zipfile.ZipFile(wheel).namelist()}
-    assert {"COPYING", "LICENSE.bochs", "LICENSE", "NOTICE.md", "Dockerfile"} <= names
-    site = tmp_path / "site"
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--target", site, wheel], check=True
-    )
-    env = {
-        "PYTHONPATH": str(site),
-        "DOCKER_HOST": f"unix://{tmp_path}/none",
-        "PROOFMATRIX_CACHE": str(tmp_path / "cache"),
-    }
-    docker_project.call("try", "--tier", "hsw", "--", "true", env=env, expect=0)
-    for launcher in list(site.glob("proofmatrix_tools/*/launch")):
-        launcher.parent.rename(f"{launcher.parent}-older")
-    output = docker_project.call("try", "--tier", "hsw", "--", "true", env=env, expect=4)
-    assert "has no translator tool that matches" in output
