@@ -73,8 +73,10 @@ def _require_command(arguments: Namespace) -> None:
     hint = "name a program; for a line of the shell, write `proofmatrix try -- sh -c 'LINE'`"
     if shutil.which(f"./{program}"):
         hint = f"write ./{program}"
-    elif "=" in program:
-        hint = f"write `proofmatrix try -- env {shlex.join(arguments.args)}`"
     elif Path(program).is_file():
         raise UsageError(f"{program} is not executable", f"run `chmod +x {shlex.quote(program)}`")
+    elif "=" in program:
+        hint = f"write `proofmatrix try -- env {shlex.join(arguments.args)}`"
+    elif "/" in program and " " not in program:
+        hint = "build it first, or correct its path"
     raise UsageError(f"the command {program!r} was not found", hint)

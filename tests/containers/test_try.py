@@ -184,7 +184,7 @@ def test_mutants_run_in_copies_and_only_a_test_that_looks_catches_them(project):
     ("words", "message"),
     [
         (["true"], "proofmatrix try -- true"),
-        (["--", "./none"], "'./none' was not found"),
+        (["--", "./none"], "'./none' was not found\nhint: build it first"),
         (["--tier", "haswel", "--", "true"], "did you mean hsw"),
         (["--", "A=1", "true"], "try -- env A=1 true"),
         (["--checks", "barriers", "--", "true"], "hint: remove barriers"),
