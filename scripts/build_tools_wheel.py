@@ -35,7 +35,8 @@ PROJECT = {
     "description": "The emulators of proofmatrix, already compiled",
     "readme": "NOTICE.md",
     "license": "Apache-2.0 AND GPL-2.0-only AND LGPL-2.1-or-later AND MIT AND BSD-2-Clause-Patent"
-    " AND BSD-3-Clause AND NCSA AND GPL-3.0-or-later WITH GCC-exception-3.1",
+    " AND BSD-3-Clause AND NCSA AND Apache-2.0 WITH LLVM-exception"
+    " AND GPL-3.0-or-later WITH GCC-exception-3.1",
 }
 
 

@@ -5,7 +5,7 @@ set -eu
 
 mkdir -p /offer/licenses/common-licenses /offer/sources/debian
 # Debian's copyright files refer to these texts.
-for name in Apache-2.0 BSD GPL-2 GPL-3 LGPL-2 LGPL-2.1; do
+for name in Apache-2.0 BSD GPL-2 GPL-3 LGPL-2 LGPL-2.1 LGPL-3; do
     cp "/usr/share/common-licenses/$name" /offer/licenses/common-licenses/
 done
 # GCC's runtime libraries have an exception, by which a program that links them owes none of their sources.
