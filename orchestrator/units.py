@@ -12,6 +12,8 @@ DEFAULT_MIN_SHARE = 0.5
 MUST_CATCH = "must_catch"
 #: A mutant makes a unit give wrong values, store nothing, or give NaNs.
 VALUE, DROP, NAN = KINDS = "value", "drop", "nan"
+#: This one spoils nothing, and only slows the unit as the others do.
+IDLE = "idle"
 
 
 class Fate(StrEnum):
@@ -34,6 +36,10 @@ class Mutant:
     #: Some tests, or else command lines, that reached the unit.
     reached_by: tuple[str, ...] = ()
     seconds: float = 0.0
+    #: That of its `Sabotage`.
+    digest: str = ""
+    #: It is false if some of its code did not run again.
+    was_found: bool = True
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -53,6 +59,10 @@ class Sabotage:
     #: How often a mutant may have to act.
     runs: int = 0
     leads: tuple[Lead, ...] = ()
+    #: It differs between two pieces of code that have one name and size.
+    digest: str = ""
+    #: Generated kernels may share a name. They are then one unit, but each has mutants of its own.
+    variants: tuple[Sabotage, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -167,13 +167,14 @@ void Report::add(const Overrun& overrun) {
 }
 
 void Report::add(const Outlet& outlet) {
-  Lanes& lanes = files_.at(outlet.position.file).outlets[{outlet.position.offset, outlet.kind}];
+  Lanes& lanes = files_.at(outlet.position.file).outlets[{outlet.position.offset, outlet.kind, outlet.identity}];
   lanes = std::max(lanes, outlet.lanes);
 }
 
 void Report::add(const Mutant& mutant) {
   if (mutant.kind == MUTANT_NONE) return;
-  finding_rows_ += row({"mutant", has_run_out_of_time() ? "timeout" : mutant.has_changed ? "changed" : "unchanged"});
+  finding_rows_ += row({"mutant", mutant.has_changed ? "changed" : "unchanged"});
+  if (has_run_out_of_time()) finding_rows_ += row({"mutant", "timeout"});
 }
 
 std::string Report::fields_of(const Position& position) {
@@ -261,12 +262,9 @@ std::string Report::outlet_rows(Id id) const {
   if (file.descriptor >= 0 && was_rewritten(file.descriptor, file.status)) return "";
   const bool is_generated = file.path == "<generated>";
   std::string rows = row({"probed", number, hex(is_generated ? MUTANT_NAMELESS : identity_of(file.descriptor))});
-  for (const auto& [start, size, name] : file.names) {
-    const uint64_t identity = mutant_identity_of_generated(name.data(), name.data() + name.size(), size);
-    rows += row({"identity", number, hex(start), hex(size), hex(identity)});
-  }
   for (const auto& [where, lanes] : file.outlets) {
-    rows += row({"outlet", number, hex(where.first), name_of_outlet(where.second), kLanes[lanes % std::size(kLanes)]});
+    const auto [offset, kind, identity] = where;
+    rows += row({"outlet", number, hex(offset), name_of_outlet(kind), kLanes[lanes % std::size(kLanes)], hex(identity)});
   }
   return rows;
 }

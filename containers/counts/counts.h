@@ -11,6 +11,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -99,9 +100,11 @@ struct Overrun {
 // An instruction that ran, and through which a result left the vector registers.
 struct Outlet {
   Position position;
-  // One bit of mutant.h. Returns are not listed.
+  // One bit of mutant.h. Returns are listed only in generated code.
   unsigned kind = 0;
   Lanes lanes = LANES_NONE;
+  // That of its function, if it lies in generated code.
+  uint64_t identity = 0;
 };
 
 // Returns the path of the program that a process runs on the host, or an empty string.
@@ -165,8 +168,8 @@ class Report {
     bool needs_names = false;
     unsigned watched = 0;
     bool is_probed = false;
-    // The key is the offset and the kind.
-    std::map<std::pair<uint64_t, unsigned>, Lanes> outlets;
+    // The key is the offset, the kind and the identity.
+    std::map<std::tuple<uint64_t, unsigned, uint64_t>, Lanes> outlets;
     std::vector<GeneratedName> names;
     // These are keyed by an index into `kinds_`, and sites by their offset too.
     std::vector<uint64_t> totals;

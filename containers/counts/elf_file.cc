@@ -90,12 +90,15 @@ std::string ElfFile::skeleton(bool with_debug_sections) const {
   append_table(file, layout_, segments_);
   // Only its code and data can tell a file that has no build id from another build.
   const bool keeps_loaded = build_id().empty();
+  // `go test` deletes its programs, so only this copy can be searched for kernels that never ran.
+  const bool keeps_code = has_section(".go.buildinfo");
   std::vector<Elf64_Shdr> sections = sections_;
   for (Elf64_Shdr& section : sections) {
     if (section.sh_type == SHT_NULL || section.sh_type == SHT_NOBITS) continue;
     const std::string_view name = name_of(section);
     const bool is_wanted = gives_names(section, name) || (with_debug_sections && starts_with(name, ".debug_")) ||
-                           (keeps_loaded && (section.sh_flags & SHF_ALLOC));
+                           (keeps_loaded && (section.sh_flags & SHF_ALLOC)) ||
+                           (keeps_code && (section.sh_flags & SHF_EXECINSTR));
     // The copy is never larger than the original, even if damaged headers name the same bytes many times.
     const bool is_kept = is_wanted && file.size() < size_;
     const std::string contents = is_kept ? bytes_at(section.sh_offset, section.sh_size) : "";

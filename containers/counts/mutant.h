@@ -18,12 +18,16 @@ enum Lanes {
   LANES_VARIED,
 };
 
-enum MutantKind { MUTANT_NONE, MUTANT_VALUE, MUTANT_DROP, MUTANT_NAN };
+// An idle mutant spoils nothing, and is as slow as the others.
+enum MutantKind { MUTANT_NONE, MUTANT_VALUE, MUTANT_DROP, MUTANT_NAN, MUTANT_IDLE };
 
 enum { MUTANT_RANGES = 4096, MUTANT_HALF = 8 };
 
 // The identity of generated code that the perf map does not name.
 #define MUTANT_NAMELESS 1ul
+// These bits of a generated function's identity come from its name and size, and the others from its contents.
+// A range that has only these covers the whole family.
+#define MUTANT_FAMILY 0xffffffff00000000ul
 
 struct MutantRange {
   unsigned long identity, start, size;
@@ -36,14 +40,17 @@ struct Mutant {
   unsigned range_count;
   // Any process sets this to 1 when it has changed a bit.
   unsigned has_changed;
+  // Whether to learn the names of tests as test_lines.h does. This needs no mutant.
+  unsigned reads_test_lines;
   struct MutantRange ranges[MUTANT_RANGES];
 };
 
-// `identity` is that of a file's Watch, or else comes from `mutant_find_generated`.
+// `identity` is that of a file's Watch, or else comes from generated_code.h.
 static inline int mutant_covers(const struct Mutant* mutant, unsigned long identity, unsigned long offset) {
   for (unsigned i = 0; i < mutant->range_count; ++i) {
     const struct MutantRange* range = &mutant->ranges[i];
-    if (range->identity == identity && offset - range->start < range->size) return 1;
+    const int is_same = range->identity == identity || range->identity == (identity & MUTANT_FAMILY);
+    if (is_same && offset - range->start < range->size) return 1;
   }
   return 0;
 }
@@ -76,41 +83,4 @@ static inline enum Lanes mutant_compare_halves(const unsigned char* data, unsign
 static inline unsigned long mutant_hash(unsigned long hash, unsigned long value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15ul;
   return hash ^ hash >> 32;
-}
-
-// Addresses differ from run to run, and so do the serial numbers that end some names. The rest of the name and the size stay.
-static inline unsigned long mutant_identity_of_generated(const char* name, const char* end, unsigned long size) {
-  unsigned long hash = mutant_hash(0, size);
-  while (end > name && end[-1] >= '0' && end[-1] <= '9') --end;
-  for (; name < end; ++name) hash = mutant_hash(hash, (unsigned char)*name);
-  return hash;
-}
-
-static inline unsigned long mutant_take_hex(const char** at, const char* end) {
-  unsigned long value = 0;
-  for (; *at < end && **at != ' '; ++*at) {
-    const char letter = **at | 0x20;
-    value = letter == 'x' ? 0 : value * 16 + (letter <= '9' ? letter - '0' : letter - 'a' + 10);
-  }
-  while (*at < end && **at == ' ') ++*at;
-  return value;
-}
-
-// Finds the function at `address` in the text of /tmp/perf-PID.map. The last line that holds the address counts.
-// Code without a line is nameless, and starts at 0.
-static inline struct MutantRange mutant_find_generated(const char* text, const char* end, unsigned long address) {
-  struct MutantRange found = {MUTANT_NAMELESS, 0, ~0ul};
-  while (text < end) {
-    const char* line_end = text;
-    while (line_end < end && *line_end != '\n' && *line_end != '\r') ++line_end;
-    const unsigned long start = mutant_take_hex(&text, line_end);
-    const unsigned long size = mutant_take_hex(&text, line_end);
-    if (text < line_end && address - start < size) {
-      found.identity = mutant_identity_of_generated(text, line_end, size);
-      found.start = start;
-      found.size = size;
-    }
-    text = line_end + 1;
-  }
-  return found;
 }

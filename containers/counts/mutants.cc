@@ -21,13 +21,13 @@ namespace counts {
 namespace {
 
 // Both are in the order of mutant.h.
-constexpr const char* kKindNames[] = {"", "value", "drop", "nan"};
+constexpr const char* kKindNames[] = {"", "value", "drop", "nan", "idle"};
 constexpr const char* kOutletNames[] = {"store", "general", "branch", "stack", "return"};
 
 std::atomic<bool> is_out_of_time;
 
 void parse_mutant(const std::string& text, MutantOptions& options) {
-  const std::string hint = "-mutant takes value, drop or nan, a colon, and outlets from store, general, branch, stack and return";
+  const std::string hint = "-mutant takes value, drop, nan or idle, a colon, and outlets from store, general, branch, stack and return";
   std::istringstream parts(text);
   std::string name;
   std::getline(parts, name, ':');
@@ -124,6 +124,8 @@ bool take_mutant_option(char**& argument, MutantOptions& options) {
   const std::string option = *argument;
   if (option == "-outlets") {
     options.finds_outlets = true;
+  } else if (option == "-test_lines") {
+    options.reads_test_lines = true;
   } else if (option == "-mutant") {
     parse_mutant(take_value(argument), options);
   } else if (option == "-mutant_in") {
@@ -141,6 +143,7 @@ void plan_mutant(const MutantOptions& options, Mutant& mutant) {
   if (options.ranges.size() > MUTANT_RANGES) fail("a mutant has room for " + std::to_string(MUTANT_RANGES) + " ranges");
   mutant.kind = options.kind;
   mutant.outlets = options.outlets;
+  mutant.reads_test_lines = options.reads_test_lines;
   mutant.range_count = options.ranges.size();
   std::ranges::copy(options.ranges, mutant.ranges);
 }

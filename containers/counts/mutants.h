@@ -11,6 +11,7 @@ namespace counts {
 
 struct MutantOptions {
   bool finds_outlets = false;
+  bool reads_test_lines = false;
   MutantKind kind = MUTANT_NONE;
   unsigned outlets = 0;
   std::vector<MutantRange> ranges;
@@ -19,7 +20,8 @@ struct MutantOptions {
 
 inline constexpr char kMutantHelp[] =
     "     -outlets                 List the instructions through which results leave vector registers, in code.tsv\n"
-    "     -mutant KIND:OUTLET,...  Spoil those outlets, as value, drop or nan\n"
+    "     -test_lines              Name the tests of Go and Rust programs in code.tsv, if they run one at a time\n"
+    "     -mutant KIND:OUTLET,...  Spoil those outlets, as value, drop or nan, or only visit them, as idle\n"
     "     -mutant_in ID:START:SIZE The code to spoil; repeat it for each copy\n"
     "     -cpu_limit SECONDS       Kill the command once its processes have used this much CPU time";
 

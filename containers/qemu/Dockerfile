@@ -25,7 +25,8 @@ COPY chip linux-user/chip/
 COPY guests/*.patch guests/without-rules.c.inc linux-user/guests/
 COPY fast linux-user/fast/
 COPY probes linux-user/probes/
-COPY borrowed/counts/heap_blocks.h borrowed/counts/mutant.h borrowed/counts/watching.h linux-user/probes/
+COPY borrowed/counts/generated_code.h borrowed/counts/heap_blocks.h borrowed/counts/mutant.h \
+     borrowed/counts/test_lines.h borrowed/counts/watching.h linux-user/probes/
 RUN rm /patches/00-build.patch \
  && for change in /patches/*.patch $(sed 's,qemu-\(.*\),linux-user/guests/\1.patch,' programs); do \
       [ ! -e "$change" ] || patch -s -p1 --fuzz=0 -i "$change" || exit; \

@@ -9,7 +9,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from orchestrator.errors import ProofmatrixError
 from orchestrator.model import Ask, Cell, Check, Evidence, Image, Outcome, Plan, Record, Site, Witness
-from orchestrator.units import Coverage, Sabotage
+from orchestrator.units import Coverage, Lead, Sabotage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,13 +71,17 @@ class JudgesAgain(Protocol):
 class Effect:
     """What an axis saw of a mutant's run, which the tests' own reports cannot show."""
 
-    has_changed: bool
-    timed_out: bool
-    #: Whether a process died by a fault, and not by a failed assertion. It is None if that cannot be told.
-    has_crashed: bool | None
+    has_changed: bool = False
+    #: Whether each of the mutant's places ran again.
+    was_found: bool = True
+    timed_out: bool = False
+    #: The deaths by a fault, and not by a failed assertion. Each is equal in two runs that both have it.
+    crashes: frozenset[object] = frozenset()
+    #: The tests that the axis saw start.
+    tests: frozenset[str] = frozenset()
     #: Why the run shows nothing.
     fault: str = ""
-    #: The CPU time of a run without a mutant.
+    #: The CPU time of the run.
     seconds: float = 0.0
 
 
@@ -95,7 +99,10 @@ class Mutates(Protocol):
         `seconds` is the CPU time that the plan takes without a mutant, or 0 if it runs all the tests.
         """
 
-    def effect_of(self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence) -> Effect: ...
+    def effect_of(self, cell: Cell, plan: Plan, outcome: Outcome, sabotage: Sabotage | None) -> Effect: ...
+
+    def leads_in(self, cell: Cell, plan: Plan, outcome: Outcome) -> Callable[[Sabotage], Sequence[Lead]]:
+        """Return a function that says which tests first reached a unit, in a run without a mutant."""
 
 
 @runtime_checkable

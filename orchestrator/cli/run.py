@@ -24,8 +24,7 @@ def main(arguments: Namespace) -> ExitCode:
         runtime=arguments.runtime or default_runtime(),
         jobs=arguments.jobs,
         args=arguments.args,
-        # A task on Slurm tries the mutants of only those cells that it runs.
-        resume=arguments.resume and not (arguments.on and arguments.mutate),
+        resume=arguments.resume,
         clean=arguments.clean,
         incremental=arguments.incremental or not (arguments.clean or matrix.gate.needs_clean_builds),
         fail_fast=arguments.fail_fast,

@@ -41,6 +41,16 @@ class InCopies(HostRuntime):
                 sandbox = stack.enter_context(super().sandbox(job))
             yield sandbox
 
+    def signature(self) -> object:
+        """Return something that changes when a file of the original folder does."""
+        states, waiting = {}, [self._original]
+        while waiting:
+            for entry in _to_copy(waiting.pop()).values():
+                states[entry.path] = _state(entry)
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(Path(entry))
+        return states
+
 
 def require_small(folder: Path) -> None:
     size, waiting = 0, [folder]

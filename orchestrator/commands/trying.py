@@ -119,13 +119,14 @@ class _Trying:
         from orchestrator.running.mutants import Bench, Mutation
 
         run = shlex.join(self._request.command)
+        copies = InCopies(Path.cwd(), self._scratch)
         bench = Bench(
-            runtime=InCopies(Path.cwd(), self._scratch),
+            runtime=copies,
             # A mutant's plan has arguments of its own.
             plan_of=lambda cell: replace(self._plan(cell), run=run, args=()),
             inputs_of=lambda cell: self._no_inputs,
             is_fresh=lambda record, cell: True,
-            needs_control=True,
+            signature=copies.signature,
         )
         options = Options(results=self._store.folder, jobs=self._request.jobs, mutate=True)
         mutation = Mutation(bench, options, self._progress)

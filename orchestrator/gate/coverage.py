@@ -108,11 +108,11 @@ class Row:
     builds: dict[int, Build] = field(default_factory=dict)
     command: str = ""
     test: str = ""
-    #: The globs of `must_catch` that select it, and the kinds of mutant that can be made of it.
+    #: The globs of `must_catch` that select it, and the kind and digest of each mutant that can be made.
     must_catch: set[str] = field(default_factory=set)
-    mutant_kinds: set[str] = field(default_factory=set)
-    #: The mutants that passing cells tried, by their kind and by the size of the build.
-    tried: dict[tuple[str, int], Mutant] = field(default_factory=dict)
+    possible_mutants: set[tuple[str, str]] = field(default_factory=set)
+    #: The mutants that passing cells tried, by their kind and by the size and digest of the build.
+    tried: dict[tuple[str, int, str], Mutant] = field(default_factory=dict)
     #: Whether its lanes never differed in any passing cell. It is None where that cannot be told.
     uniform: bool | None = None
 
@@ -121,7 +121,7 @@ class Row:
         """Return the mutant of each kind. A build whose mutant was missed speaks for all builds."""
         found = {}
         for kind in KINDS if self.tried else ():
-            if tried := [mutant for (each, _), mutant in self.tried.items() if each == kind]:
+            if tried := [mutant for mutant in self.tried.values() if mutant.kind == kind]:
                 found[kind] = max(tried, key=lambda mutant: (mutant.fate is Fate.MISSED, _doubt(mutant)))
         return found
 
@@ -311,11 +311,12 @@ def _doubt(mutant: Mutant) -> int:
 
 def _add_mutants(row: Row, unit: Unit) -> None:
     if unit.sabotage:
-        row.mutant_kinds.update(unit.sabotage.kinds)
+        for part in unit.sabotage.variants or (unit.sabotage,):
+            row.possible_mutants.update((kind, part.digest) for kind in part.kinds)
     if unit.uniform is not None and row.uniform is not False:
         row.uniform = unit.uniform
     for mutant in unit.mutants:
-        key = mutant.kind, unit.size
+        key = mutant.kind, unit.size, mutant.digest
         row.tried[key] = min(row.tried.get(key, mutant), mutant, key=_doubt)
 
 

@@ -55,6 +55,9 @@ def weaknesses(table: Table) -> list[Weakness]:
             found += [_unnoticed(rows, [DROP])] if DROP in missed else []
             blind_to_nans += [rows] if NAN in missed else []
         found += [_undecided(rows, kind) for kind, mutant in mutants.items() if mutant.fate in _UNDECIDED]
+        # A unit that was not scanned, and has no name, is all the nameless code of its file.
+        if mutants and not missed and not rows[0].unit.is_named and not rows[0].unit.size:
+            found.append(_lumped(rows))
     if blind_to_nans:
         found.append(_blind_to_nans(blind_to_nans))
     return found
@@ -113,17 +116,30 @@ def _blind_to_nans(kernels: Sequence[Sequence[Row]]) -> Weakness:
     )
 
 
+def _lumped(rows: Sequence[Row]) -> Weakness:
+    file = rows[0].unit.file
+    return Weakness(
+        title=f"nameless kernels of {file}",
+        reason=f"the nameless code of {file} was sabotaged all at once, so a checked kernel may hide another",
+        remedy="name generated kernels in /tmp/perf-PID.map, and keep the symbols of others",
+        subjects=tuple((row, _NO_MUTANT) for row in rows),
+    )
+
+
 _UNDECIDED = {
     Fate.TIMEOUT: ("ran out of time", "that does not show whether a test checks its results"),
     Fate.CRASHED: ("crashed the tests", "that does not show whether a test checks its results"),
-    Fate.UNCHANGED: ("changed no bit", "make the tests reach the same build of it in every run"),
+    Fate.UNCHANGED: ("changed no bit", "make the tests reach it in every run"),
 }
 
 
 def _undecided(rows: Sequence[Row], kind: str) -> Weakness:
     name, fate = rows[0].unit.name, rows[0].mutants[kind].fate
     what, remedy = _UNDECIDED[fate]
-    if (fate, kind) == (Fate.UNCHANGED, DROP):
+    if not rows[0].mutants[kind].was_found:
+        what = "did not find its code again"
+        remedy = "make each run build or generate the same code, and then run with --resume"
+    elif (fate, kind) == (Fate.UNCHANGED, DROP):
         remedy = "its output always held the answer already, so fill that with other values before the call"
     # A kernel that no mutant has reached has shown nothing, and must not pass as checked.
     subjects = tuple((row, kind) for row in rows) if fate is Fate.UNCHANGED else ()
@@ -139,7 +155,24 @@ class SuiteMutants:
         self._rows = [row for table in needs.tables for row in table.rows]
         self._asked = [row for row in self._rows if row.must_catch and row.values]
         self._found = [weakness for table in needs.tables for weakness in weaknesses(table)]
-        self._found += map(_impossible, (row for row in self._asked if not row.mutant_kinds))
+        self._found += map(_impossible, (row for row in self._asked if not row.possible_mutants))
+        self._found += map(_never_ran, filter(self._is_overlooked, self._rows))
+
+    def _is_overlooked(self, row: Row) -> bool:
+        """Say whether `must_catch` names a kernel that no passing cell ran, and `must_run` lets that pass."""
+        is_named = row.must_catch - {"*"} or (row.must_catch and not self._asked)
+        return bool(is_named) and not row.values and (row.is_accepted or not row.required)
+
+    def _untried(self) -> list[str]:
+        """Return the kernels of which some build lacks a mutant. A copy in another file may have had it."""
+        tried: set[tuple[str, ...]] = set()
+        for row in self._rows:
+            tried.update((row.machine, row.unit.name, kind, digest) for kind, _, digest in row.tried)
+        names = set()
+        for row in self._asked:
+            if any((row.machine, row.unit.name, *each) not in tried for each in row.possible_mutants):
+                names.add(row.unit.name)
+        return sorted(names)
 
     def blockers(self) -> Iterator[Weakness]:
         for weakness in self._found:
@@ -147,7 +180,7 @@ class SuiteMutants:
                 yield Weakness(
                     title=weakness.title, reason=weakness.reason, remedy=f"{weakness.remedy}, {_ACCEPT}"
                 )
-        if names := sorted({row.unit.name for row in self._asked if row.mutant_kinds - row.mutants.keys()}):
+        if names := self._untried():
             reason = (
                 f"{MUST_CATCH} asks for mutants of {listed(names, most=_MOST_NAMED)} that have not been tried"
             )
@@ -211,6 +244,16 @@ def _impossible(row: Row) -> Weakness:
         title=f"no mutant of {name}",
         reason=f"no mutant of {name} can be made, since its emulator saw no result leave a vector register",
         remedy=f'add "!{name}" to {MUST_CATCH}',
+        subjects=((row, _NO_MUTANT),),
+    )
+
+
+def _never_ran(row: Row) -> Weakness:
+    name = row.unit.name
+    return Weakness(
+        title=f"no mutant of {name}",
+        reason=f"{MUST_CATCH} asks for mutants of {name}, which no passing cell ran",
+        remedy=f'add a test or a chip that runs it, or add "!{name}" to {MUST_CATCH}',
         subjects=((row, _NO_MUTANT),),
     )
 

@@ -46,10 +46,15 @@ def _brief(unit: Unit) -> Unit:
         incidental=unit.incidental,
         tests=unit.tests,
         is_runnable=unit.is_runnable,
-        sabotage=Sabotage(kinds=unit.sabotage.kinds) if unit.sabotage and unit.must_catch else None,
+        sabotage=_wanted(unit.sabotage) if unit.sabotage and unit.must_catch else None,
         must_catch=unit.must_catch,
         uniform=unit.uniform,
     )
+
+
+def _wanted(sabotage: Sabotage) -> Sabotage:
+    variants = tuple(map(_wanted, sabotage.variants))
+    return Sabotage(kinds=sabotage.kinds, digest=sabotage.digest, variants=variants)
 
 
 def with_mutants(evidence: Evidence, tried: Iterable[Unit]) -> Evidence:
@@ -63,7 +68,7 @@ def with_mutants(evidence: Evidence, tried: Iterable[Unit]) -> Evidence:
     ]
     for index, unit in enumerate(units):
         if unit.key in new:
-            by_kind = {mutant.kind: mutant for mutant in (*unit.mutants, *new[unit.key].mutants)}
+            by_kind = {(each.kind, each.digest): each for each in (*unit.mutants, *new[unit.key].mutants)}
             units[index] = replace(unit, mutants=tuple(by_kind.values()))
     return replace(evidence, coverage=replace(evidence.coverage, units=tuple(units)))
 

@@ -20,7 +20,7 @@ from orchestrator.results.store import Store
 from orchestrator.running.planning import plan_cell
 from orchestrator.running.verdict import judge
 from orchestrator.runtimes.log import LOG
-from orchestrator.units import MIN_SHARE, MUST_RUN
+from orchestrator.units import MIN_SHARE, MUST_CATCH, MUST_RUN
 
 _FILE = "outcome.json"
 _QUESTIONS = frozenset({"witness", "min_cases", MUST_RUN, MIN_SHARE})
@@ -130,8 +130,8 @@ def _evidence(cell: Cell, plan: Plan, stored: _Stored, old: Record) -> list[Evid
             evidence = axis.judge_again(cell, plan, stored.outcome, earlier[axis.name], stored.keys)
         if evidence is None:
             return None
-        # The mutants were tried against the same tests.
-        coverage = earlier[axis.name].coverage
+        # The mutants were tried against the same tests, but another key may change which code they spoil.
+        coverage = earlier[axis.name].coverage if changed <= {*_QUESTIONS, MUST_CATCH} else None
         found.append(details.with_mutants(evidence, coverage.units if coverage else ()))
     return found
 

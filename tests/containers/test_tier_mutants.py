@@ -32,6 +32,10 @@ stale.run = "./tests stale"
 nan.run = "./tests nan"
 constant = { run = "./tests constant", must_catch = ["matmul", "scale"] }
 generated.run = "./generated"
+numbered.run = "./generated kernel"
+twins.run = "./generated twins"
+checked-twins.run = "./generated twins both"
+nameless.run = "./generated nameless"
 hang = { run = "./traps hang", must_catch = ["*"] }
 crash = { run = "./traps crash", must_catch = ["*"] }
 xfail = { run = "./traps xfail >out.tap", junit = "out.tap", xfail = { "*known" = "it always fails" } }
@@ -52,9 +56,8 @@ def mutated(shared_docker_project):
     shared_docker_project.matrix(MATRIX)
     shared_docker_project.run("good", "benchmark")
     first = shared_docker_project.record("benchmark-hsw")
-    shared_docker_project.run(
-        "--resume", "--mutate", "benchmark", "stale", "nan", "generated", "xfail", "order"
-    )
+    shared_docker_project.run("--resume", "--mutate", "benchmark", "stale", "nan", "xfail", "order")
+    shared_docker_project.run("--mutate", "generated", "numbered", "twins", "checked-twins", "nameless")
     shared_docker_project.run("constant", "hang", "crash")
     return shared_docker_project, first
 
@@ -105,6 +108,22 @@ def test_generated_kernels_are_found_again_and_told_apart(kernels):
         name.partition(".")[0]: mutants["value"] for name, mutants in fates(kernels["generated"]).items()
     }
     assert found == {"add": "caught", "subtract": "missed"}
+
+
+@pytest.mark.parametrize(
+    ("suite", "expected"),
+    [("numbered", ["caught", "missed"]), ("twins", ["missed"]), ("checked-twins", ["caught"])],
+)
+def test_a_checked_kernel_does_not_hide_another_of_its_name_and_size(kernels, suite, expected):
+    assert sorted(mutants["value"] for mutants in fates(kernels[suite]).values()) == expected
+
+
+def test_nameless_kernels_are_not_taken_for_checked(project):
+    project.matrix(MATRIX + 'nameless.must_catch = ["*"]\nchecked-twins.must_catch = ["*"]')
+    project.run("--resume", "nameless", "checked-twins")
+    (found,) = [line for line in blockers(project) if "benchmark" not in line]
+    assert "nameless: unchecked" in found
+    assert "all at once" in found
 
 
 @pytest.mark.parametrize(

@@ -178,6 +178,9 @@ def test_mutants_run_in_copies_and_only_a_test_that_looks_catches_them(project):
     output = project.call(*words, f"../{project.root.name}/t.c", expect=3)
     assert "even with no mutant" in output
     assert "caught" not in output
+    output = project.call(*words[:-1], "sh", "-c", 'cd "$0" && ./t', project.root, expect=3)
+    assert "write to this folder" in output
+    assert (project.root / "out.txt").read_text() == "2 6 12 20 30 42 56 72 "
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ stale.run = "./tests stale"
 nan.run = "./tests nan"
 constant.run = "./tests constant"
 generated.run = "./generated"
+twins.run = "./generated twins"
 """
 MARCHES = {"neoverse-v2": "armv9-a", "rva23+vlen256": "rv64gcv"}
 EVERY_MUTANT = {
@@ -45,7 +46,7 @@ def kernels(request, shared_docker_project):
         project.write(source.name, source.read_text())
     project.matrix(MATRIX.replace("CHIP", chip).replace("MARCH", MARCHES[chip]))
     project.run("constant")
-    project.run("--mutate", "good", "benchmark", "stale", "nan", "generated")
+    project.run("--mutate", "good", "benchmark", "stale", "nan", "generated", "twins")
     found = {}
     for row in json.loads(project.call("coverage", "--json", expect=0)):
         found.setdefault(row["suite"], {})[row["function"]] = row
@@ -75,3 +76,7 @@ def test_only_constant_inputs_are_uniform(kernels):
 def test_generated_kernels_and_moves_to_a_general_register_are_spoiled(kernels):
     found = {name: mutants["value"] for name, mutants in fates(kernels["generated"]).items()}
     assert found == {"checked": "caught", "unchecked": "missed", "checksum": "caught"}
+
+
+def test_a_checked_kernel_does_not_hide_another_of_its_name_and_size(kernels):
+    assert kernels["twins"]["twins"]["mutants"]["value"] == "missed"

@@ -256,6 +256,8 @@ void counter_writing(int descriptor, const char *text, size_t size)
         name += strlen(mark);
         name += strncmp(name, plain, strlen(plain)) ? 0 : strlen(plain);
         begin_test(name, end - name);
+    } else if (descriptor == STDOUT_FILENO && (name = probes_announced_test(text, &size))) {
+        begin_test(name, size);
     }
 }
 

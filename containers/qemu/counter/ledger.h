@@ -33,11 +33,12 @@ typedef struct {
     uint16_t mode;
 } LedgerBlock;
 
-/* A sighting of an outlet. counts/mutant.h gives the values of the last two fields. */
+/* A sighting of an outlet. counts/mutant.h gives the values of the last three fields. */
 typedef struct {
     uint64_t offset;
     int32_t file;
     uint16_t kind, lanes;
+    uint64_t identity;
 } LedgerOutlet;
 
 typedef struct {

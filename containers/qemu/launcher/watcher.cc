@@ -38,7 +38,7 @@ long Watcher::answer(pid_t pid, ProbeCall call, long a, long b) {
     Memory(pid).write(b, &plan, sizeof plan);
   } else if (call == CALL_CHANGED) {
     mutant_->has_changed = 1;
-  } else if (mutant_->kind) {
+  } else if (mutant_->kind || mutant_->reads_test_lines) {
     Memory(pid).write(a, mutant_.get(), offsetof(Mutant, ranges) + mutant_->range_count * sizeof(MutantRange));
   }
   return 0;
@@ -47,7 +47,7 @@ long Watcher::answer(pid_t pid, ProbeCall call, long a, long b) {
 void Watcher::note_run(int32_t file, counts::Id id) {
   const FilePlan plan = plan_of(file);
   report_.set_watched(id, counts::checks_made(plan.watch, false));
-  if (plan.finds_outlets) report_.set_probed(id);
+  if (plan.finds_outlets || (mutant_->kind && !plan.watch.is_runtime)) report_.set_probed(id);
 }
 
 void Watcher::add(const Process& process, const FileIds& id_of) {
@@ -55,7 +55,8 @@ void Watcher::add(const Process& process, const FileIds& id_of) {
   for (const LedgerOutlet& outlet : process.blocks->outlets()) {
     // A process that was killed may have left its last entry empty.
     const bool is_whole = outlet.kind && (outlet.file == LEDGER_GENERATED || plans_.contains(outlet.file));
-    if (is_whole) report_.add(counts::Outlet{{id_of(outlet.file), outlet.offset}, outlet.kind, Lanes(outlet.lanes & LANES_VARIED)});
+    const Lanes lanes = Lanes(outlet.lanes & LANES_VARIED);
+    if (is_whole) report_.add(counts::Outlet{{id_of(outlet.file), outlet.offset}, outlet.kind, lanes, outlet.identity});
   }
 }
 

@@ -32,6 +32,38 @@ FilePlace place_at(vaddr pc)
     return (FilePlace){ region.file, pc - region.start + region.offset };
 }
 
+static const unsigned char *view_of(unsigned long address, unsigned long size)
+{
+    bool is_readable = guest_range_valid_untagged(address, size) && page_check_range(address, size, PAGE_READ);
+
+    return is_readable ? g2h_untagged(address) : NULL;
+}
+
+/* A program only adds to its perf map, and a forked child has a map of its own. */
+struct GeneratedFunction generated_function(vaddr pc)
+{
+    static char *text;
+    static gsize size;
+    static pid_t pid;
+    static struct GeneratedFunction latest;
+    pid_t own = getpid();
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", own);
+    struct stat status;
+    int saved_errno = errno;
+
+    if (pid != own || (stat(path, &status) == 0 && status.st_size != size)) {
+        pid = own;
+        latest.size = 0;
+        g_free(text);
+        g_file_get_contents(path, &text, &size, NULL);
+    }
+    errno = saved_errno;
+    if (pc - latest.start >= latest.size) {
+        latest = generated_function_at(text, text + size, pc, view_of);
+    }
+    return latest;
+}
+
 /* A short instruction may be the last thing in its mapping. */
 static void read_code(vaddr pc, uint8_t *code)
 {

@@ -14,7 +14,7 @@ typedef enum {
     CALL_PLAN = 200,
     /* (ledger, address of a Finding) */
     CALL_FINDING,
-    /* (address of a zeroed Mutant). It stays so if none is planned. */
+    /* (address of a zeroed Mutant). It stays so if no option asks for any of it. */
     CALL_MUTANT,
     /* The mutant has changed a bit. */
     CALL_CHANGED,

@@ -9,6 +9,8 @@
 
 void probes_start(void);
 void probes_thread_ended(void);
+/* If this write announces a test under -test_lines, returns its name and sets `size` to the name's. */
+const char *probes_announced_test(const char *text, size_t *size);
 
 /* These are called with the mmap lock held. The last two surround the translation of each instruction. */
 void probes_code_unmapped(vaddr start, vaddr end);

@@ -4,7 +4,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "qemu/osdep.h"
+#include "hooks.h"
 #include "probes.h"
+#include "test_lines.h"
 
 typedef struct {
     Instruction instruction;
@@ -20,6 +22,11 @@ bool start_mutant(void)
 {
     counter_call(CALL_MUTANT, (long)&mutant, 0);
     return mutant.kind;
+}
+
+const char *probes_announced_test(const char *text, size_t *size)
+{
+    return mutant.reads_test_lines ? test_line_name(text, text + *size, size) : NULL;
 }
 
 void note_sabotage(void)
@@ -76,24 +83,9 @@ static void after_store(CPUArchState *env, const Victim *victim, vaddr address)
 
 static void on_register_outlet(CPUArchState *env, const Victim *victim)
 {
-    guest_sabotage(env, &victim->instruction);
-}
-
-/* A compiler of generated code only adds to its map. */
-static struct MutantRange generated_function(vaddr pc)
-{
-    static char *text;
-    static gsize size;
-    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", getpid());
-    struct stat status;
-    int saved_errno = errno;
-
-    if (stat(path, &status) == 0 && status.st_size != size) {
-        g_free(text);
-        g_file_get_contents(path, &text, &size, NULL);
+    if (mutant.kind != MUTANT_IDLE) {
+        guest_sabotage(env, &victim->instruction);
     }
-    errno = saved_errno;
-    return mutant_find_generated(text, text + size, pc);
 }
 
 AfterProbe plant_mutant(const Instruction *one, FilePlace place)
@@ -104,12 +96,16 @@ AfterProbe plant_mutant(const Instruction *one, FilePlace place)
     if (!(outlets & mutant.outlets)) {
         return (AfterProbe){ 0 };
     }
-    struct MutantRange code = { .identity = plan_of(place.file)->identity };
+    struct GeneratedFunction code = { .identity = plan_of(place.file)->identity };
     if (place.file == LEDGER_GENERATED) {
         code = generated_function(one->pc);
     }
     if (!mutant_covers(&mutant, code.identity, place.offset - code.start)) {
         return (AfterProbe){ 0 };
+    }
+    /* Only this shows that generated code was found again. */
+    if (place.file == LEDGER_GENERATED) {
+        counter_add_outlet((LedgerOutlet){ place.offset, place.file, outlets, LANES_NONE, code.identity });
     }
     Victim *victim = g_new(Victim, 1);
     *victim = (Victim){ *one, place.offset - code.start };
@@ -121,7 +117,7 @@ AfterProbe plant_mutant(const Instruction *one, FilePlace place)
         return (AfterProbe){ on_register_outlet, victim };
     }
     TCGv_i64 address = gen_address(&one->access);
-    if (mutant.kind == MUTANT_DROP) {
+    if (mutant.kind == MUTANT_DROP || mutant.kind == MUTANT_IDLE) {
         gen_probe(before_store, victim, address);
     }
     return (AfterProbe){ after_store, victim, address };

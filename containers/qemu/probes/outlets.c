@@ -14,7 +14,7 @@ enum { MOST_VISITS = 1 << 13, IDLE_VISITS = 256 };
 
 typedef struct {
     Instruction instruction;
-    FilePlace place;
+    LedgerOutlet outlet;
     unsigned kind, visits, idle_visits;
     enum Lanes lanes;
 } Store;
@@ -26,9 +26,11 @@ unsigned outlet_of_store(CPUArchState *env, const Access *access, vaddr address)
     return is_in_frame || is_on_stack(access) ? OUTLET_STACK : OUTLET_STORE;
 }
 
-static void log_outlet(FilePlace place, unsigned kind, enum Lanes lanes)
+static void log_outlet(LedgerOutlet outlet, unsigned kind, enum Lanes lanes)
 {
-    counter_add_outlet((LedgerOutlet){ place.offset, place.file, kind, lanes });
+    outlet.kind = kind;
+    outlet.lanes = lanes;
+    counter_add_outlet(outlet);
 }
 
 static enum Lanes compare_lanes(CPUArchState *env, const Instruction *one, vaddr address)
@@ -69,24 +71,24 @@ static void after_store(CPUArchState *env, Store *store, vaddr address)
     if (lanes > store->lanes || !(store->kind & kind)) {
         store->kind |= kind;
         store->lanes = MAX(lanes, store->lanes);
-        log_outlet(store->place, kind, store->lanes);
+        log_outlet(store->outlet, kind, store->lanes);
     }
 }
 
 /* What a store has shown outlives its translation. */
-static Store *store_at(const Instruction *one, FilePlace place)
+static Store *store_at(const Instruction *one, LedgerOutlet outlet)
 {
     static GHashTable *stores;
 
     stores = stores ?: g_hash_table_new(NULL, NULL);
     Store *store = g_hash_table_lookup(stores, (void *)one->pc);
-    bool is_same_code = store && store->instruction.word == one->word && store->place.file == place.file;
+    bool is_same_code = store && store->instruction.word == one->word && !memcmp(&store->outlet, &outlet, sizeof(outlet));
     if (is_same_code && (store->lanes >= LANES_UNKNOWN || !memcmp(&store->instruction.access, &one->access, sizeof(Access)))) {
         return store;
     }
     store = g_new0(Store, 1);
     store->instruction = *one;
-    store->place = place;
+    store->outlet = outlet;
     g_hash_table_insert(stores, (void *)one->pc, store);
     return store;
 }
@@ -95,16 +97,23 @@ AfterProbe watch_outlet(const Instruction *one, FilePlace place)
 {
     const Access *access = &one->access;
 
-    if (one->outlet) {
-        log_outlet(place, one->outlet, LANES_NONE);
-    } else if (!access->shape || !access->is_store) {
+    /* A generated function that has no other outlet needs its identity too. */
+    unsigned kind = one->flow == FLOW_RETURN && place.file == LEDGER_GENERATED ? OUTLET_RETURN : one->outlet;
+    if (!kind && !(access->shape && access->is_store)) {
         return (AfterProbe){ 0 };
+    }
+    LedgerOutlet outlet = { place.offset, place.file };
+    if (place.file == LEDGER_GENERATED) {
+        outlet.identity = generated_function(one->pc).identity;
+    }
+    if (kind) {
+        log_outlet(outlet, kind, LANES_NONE);
     } else if (is_on_stack(access)) {
-        log_outlet(place, OUTLET_STACK, LANES_NONE);
+        log_outlet(outlet, OUTLET_STACK, LANES_NONE);
     } else if (access->shape == WHOLE && access->span < 2 * MUTANT_HALF && !access->may_be_spill) {
-        log_outlet(place, OUTLET_STORE, LANES_NONE);
+        log_outlet(outlet, OUTLET_STORE, LANES_NONE);
     } else {
-        Store *store = store_at(one, place);
+        Store *store = store_at(one, outlet);
         if (store->lanes < LANES_UNKNOWN) {
             return (AfterProbe){ after_store, store, gen_address(access) };
         }

@@ -10,6 +10,7 @@
 #include "tcg/tcg-op-common.h"
 #include "linux-user/services.h"
 #include "findings.h"
+#include "generated_code.h"
 #include "guest.h"
 
 enum { SAVED_COUNT = ARRAY_SIZE(SAVED_REGISTERS) };
@@ -55,6 +56,7 @@ void *reserve(size_t size);
 const FilePlan *plan_of(int32_t file);
 const struct Watch *watch_of(int32_t file);
 FilePlace place_at(vaddr pc);
+struct GeneratedFunction generated_function(vaddr pc);
 void decode_in_block(CPUArchState *env, const DisasContextBase *block, Instruction *one);
 void send_finding(CPUArchState *env, vaddr culprit, Finding *finding);
 

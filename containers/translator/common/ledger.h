@@ -87,6 +87,7 @@ struct LoggedOutlet {
     CodePlace place;
     unsigned kind;
     Lanes lanes;
+    u64 identity;
 };
 
 // How a block was first entered: by a direct jump, or through a lookup entry of one of three kinds.

@@ -20,7 +20,7 @@ void Tally::add_finding(const LogEntry &entry, const Origin &origin)
 
 void Tally::add_outlet(const LoggedOutlet &outlet, const Origin &origin)
 {
-    Lanes &lanes = file_of(outlet.place.file, origin.pid).outlets[{outlet.place.offset, outlet.kind}];
+    Lanes &lanes = file_of(outlet.place.file, origin.pid).outlets[{outlet.place.offset, outlet.kind, outlet.identity}];
     lanes = std::max(lanes, outlet.lanes);
 }
 
@@ -40,10 +40,12 @@ void Tally::report_findings()
     for (const auto &[key, file] : files_) {
         const Watch &watch = key.first < 0 ? ledger->watch : ledger->files[key.first].watch;
         report_.set_watched(file.id, counts::checks_made(watch, file.has_reached_heap));
-        if (ledger->finds_outlets && !watch.is_runtime && key.first != VDSO_CODE)
+        if ((ledger->finds_outlets || ledger->mutant.kind) && !watch.is_runtime && key.first != VDSO_CODE)
             report_.set_probed(file.id);
-        for (const auto &[where, lanes] : file.outlets)
-            report_.add(counts::Outlet{{file.id, where.first}, where.second, lanes});
+        for (const auto &[where, lanes] : file.outlets) {
+            const auto [offset, kind, identity] = where;
+            report_.add(counts::Outlet{{file.id, offset}, kind, lanes, identity});
+        }
     }
     report_.add(ledger->mutant);
     for (const auto &[breach, origin] : breaches_)

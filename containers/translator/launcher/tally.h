@@ -51,7 +51,7 @@ private:
     struct File {
         counts::Id id = counts::kNone;
         bool has_reached_heap = false;
-        std::map<std::pair<u64, unsigned>, Lanes> outlets;  // By the offset and the kind.
+        std::map<std::tuple<u64, unsigned, u64>, Lanes> outlets;  // By the offset, the kind and the identity.
         std::vector<long> plain_totals;  // By the index of the kind.
         std::map<u32, long> unfinished;  // By the index of the kind.
         // The key is the offset, with the index of the kind in the top bits.

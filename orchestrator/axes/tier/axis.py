@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from orchestrator.axes.tier.coverage import keys as coverage_keys
 from orchestrator.axes.tier.evidence import scope, witnesses
 from orchestrator.errors import SettingError
 from orchestrator.model import Cell, Evidence, Key, Outcome, Plan, Site
-from orchestrator.units import MUST_CATCH, Coverage, Sabotage
+from orchestrator.units import MUST_CATCH, Coverage, Lead, Sabotage
 
 # Planning, judging, learning and scanning are imported when asked for: listing a matrix needs none of them.
 
@@ -74,10 +74,15 @@ class TierAxis:
 
         return with_mutant(plan, kind, sabotage, earlier, seconds)
 
-    def effect_of(self, cell: Cell, plan: Plan, outcome: Outcome, earlier: Evidence) -> Effect:
+    def effect_of(self, cell: Cell, plan: Plan, outcome: Outcome, sabotage: Sabotage | None) -> Effect:
         from orchestrator.axes.tier.mutating import effect_of
 
-        return effect_of(self._chip(cell), plan, outcome, earlier)
+        return effect_of(self._chip(cell), plan, outcome, sabotage)
+
+    def leads_in(self, cell: Cell, plan: Plan, outcome: Outcome) -> Callable[[Sabotage], Sequence[Lead]]:
+        from orchestrator.axes.tier.mutating import leads_in
+
+        return leads_in(self._chip(cell), plan, outcome)
 
     def learn(self, cell: Cell, evidence: Evidence, suite: Sequence[Cell]) -> LearnedWitnesses:
         from orchestrator.axes.tier.learning import learn

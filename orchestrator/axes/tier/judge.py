@@ -112,7 +112,7 @@ class _Run:
         if evidence.coverage and not self.engine.counts_by_file:
             blind = f"remove `engine`, since {self.engine.title} cannot see which kernels ran"
             evidence = replace(evidence, coverage=replace(evidence.coverage, blind=blind))
-        refine = Saboteur(self.cell, self.scope, architecture_of(self.chip)).refined
+        refine = Saboteur(self.cell, self.scope, architecture_of(self.chip), self.observed.code).refined
         try:
             evidence = assess(self.cell, self.chip, self.scope, self.outcome, self.counts, evidence, refine)
         except UsageError as error:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from orchestrator.errors import ProofmatrixError, faults_of_the_machine
+from orchestrator.gate.standing import is_fresh
 from orchestrator.inputs.project import Project
 from orchestrator.matrix import Matrix
 from orchestrator.model import Cell, Record
@@ -22,8 +24,10 @@ from orchestrator.running import Options, Summary
 from orchestrator.running.resume import pending
 from orchestrator.running.run import warn_of_unmasked_values
 from orchestrator.running.signals import on_signals
+from orchestrator.running.targets import Survey
 from orchestrator.support.files import remove_tree
 from orchestrator.terminal.plain import PlainProgress
+from orchestrator.units import MUST_CATCH
 
 #: This is well below Slurm's own default limit of 1,000, since sites often cap a user's jobs.
 DEFAULT_TASKS = 100
@@ -43,6 +47,9 @@ class SlurmRun:
         cells = pending(
             selected, project, self.options, runs_here=False, blocks_flaky=self.matrix.gate.blocks_flaky
         )
+        # A task tries the mutants of only those cells that it runs.
+        wanted = {*cells, *self._with_untried_mutants(selected, project, store)}
+        cells = [cell for cell in selected if cell in wanted]
         # Taking the lock shows, before anything is submitted, that the results folder can be used.
         with store.lock_reports():
             pass
@@ -66,6 +73,11 @@ class SlurmRun:
             already_passed=len(selected) - len(cells),
             edited=project.edited_by(now),
         )
+
+    def _with_untried_mutants(self, cells: Sequence[Cell], project: Project, store: Store) -> list[Cell]:
+        asked = [cell for cell in cells if self.options.mutate or cell.settings.options.get(MUST_CATCH)]
+        survey = Survey(store, partial(is_fresh, project=project, stores=[store]), self.options.mutate)
+        return [target.cell for untried in survey.untried(asked) for target in untried.targets]
 
     def _submit_and_follow(
         self, cells: Sequence[Cell], project: Project, store: Store, interrupts: Callable[[], int]

@@ -11,7 +11,7 @@ from orchestrator.testreports.drivers.node import Node
 from orchestrator.testreports.drivers.others import Bats, Bazel, Catch2, GoogleTest, Lit
 from orchestrator.testreports.drivers.pytest import Pytest
 
-__all__ = ["CUES", "DRIVERS", "Run", "early_stops", "idle_drivers", "tells_of_crash"]
+__all__ = ["CUES", "DRIVERS", "Run", "early_stops", "idle_drivers", "tells_of_crash", "tells_of_timeout"]
 
 DRIVERS: tuple[Driver, ...] = (
     Pytest(),
@@ -33,6 +33,11 @@ CUES = tuple(cue for driver in DRIVERS for cue in driver.cues)
 def tells_of_crash(failure: Result) -> bool:
     """Return whether a failure holds any driver's words for a signal, a timeout or a missing program."""
     return any(driver.tells_of_crash(failure) for driver in DRIVERS)
+
+
+def tells_of_timeout(text: str) -> bool:
+    """Return whether a log or a failure holds any driver's words for a test that ran out of time."""
+    return any(driver.timeout_sign and driver.timeout_sign.search(text) for driver in DRIVERS)
 
 
 def early_stops(run: Run) -> list[str]:

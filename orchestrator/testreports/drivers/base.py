@@ -64,6 +64,8 @@ class Driver:
     crash_type: re.Pattern[str] | None = None
     crash_message: re.Pattern[str] | None = None
     crash_text: re.Pattern[str] | None = None
+    #: This matches its words for a test that ran out of time, in its log or in a failure.
+    timeout_sign: re.Pattern[str] | None = None
     #: This matches what the driver prints when it ends before its last test.
     stop_sign: re.Pattern[str] | None = None
     #: This matches an option that makes the driver end at the first failure without saying so.

@@ -40,6 +40,7 @@ class Nextest(Driver):
     name = "nextest"
     cues = (" not run",)
     crash_type = re.compile("test (?:abort|timeout)|execution failure")
+    timeout_sign = re.compile(r"\bTIMEOUT \[ *\d|test timeout")
     stop_sign = re.compile(r"\d+/\d+ tests? w(?:ere|as) not run")
 
 

@@ -27,6 +27,9 @@ _DID_NOT_RUN = re.compile(r"\*\*\*(?:Skipped|Not Run)")
 class CTest(Driver):
     name = "ctest"
     cues = ("Test #", "Test  ", "% tests passed")
+    timeout_sign = re.compile(
+        r"\*\*\*Timeout|\ATimeout|\bSIG(?:ALRM|XCPU)\b|Subprocess (?:killed|terminated)"
+    )
 
     def reread(self, entry: Entry, reading: Reading) -> Reading:
         if entry.stated == "notrun" and _COULD_NOT_START.match(reading.message):

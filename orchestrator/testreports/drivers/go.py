@@ -30,6 +30,7 @@ _STATUSES = {"pass": CaseStatus.PASSED, "fail": CaseStatus.FAILED, "skip": CaseS
 class Go(Driver):
     name = "go test"
     cues = (" runs, ",)
+    timeout_sign = re.compile(r"panic: test timed out|\*\*\* Test killed")
     stop_option = re.compile(r"(?<!\S)-(?:test\.)?failfast(?!=false)")
 
     def revise(self, report: Report, run: Run) -> list[Case]:

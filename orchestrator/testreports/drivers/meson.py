@@ -27,6 +27,7 @@ _NO_LOG = (
 class Meson(Driver):
     name = "meson"
     cues = ("OK", "FAIL", "SKIP", "ERROR", "TIMEOUT", "INTERRUPT", "UNEXPECTEDPASS", "IGNORED")
+    timeout_sign = re.compile(r" TIMEOUT +\d+\.\d\ds|Test did not finish before configured timeout")
     crash_text = re.compile(r"Test did not finish before configured timeout|Test was interrupted")
 
     def revise(self, report: Report, run: Run) -> list[Case]:

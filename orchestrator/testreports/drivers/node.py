@@ -22,6 +22,7 @@ _EMPTY_GROUP = "node counts fewer passed tests than it lists, so this entry or a
 
 class Node(Driver):
     name = "node"
+    timeout_sign = re.compile(r"testTimeoutFailure|test timed out after")
     crash_type = re.compile("testTimeoutFailure|cancelledByParent|testAborted")
     crash_text = re.compile(
         r"failureType: '(?:testTimeoutFailure|cancelledByParent|testAborted)'|\bsignal: 'SIG[A-Z0-9]+'"

@@ -59,6 +59,7 @@ class Catch2(Driver):
 class Lit(Driver):
     name = "lit"
     cues = ("skipping remaining tests",)
+    timeout_sign = re.compile(r"Reached timeout of \d+ seconds")
     crash_text = lines(rf"^(?:Timeout: )?Reached timeout of \d+ seconds|^Exit Code: {FATAL_STATUS}")
     stop_sign = re.compile(r"(reached (?:maximum number of test failures|timeout)), skipping remaining tests")
 
@@ -71,5 +72,6 @@ class Bazel(Driver):
 class Bats(Driver):
     name = "bats"
     cues = (" instead of expected ",)
+    timeout_sign = re.compile("' failed due to timeout")
     crash_text = lines(rf"' failed (?:with status {FATAL_STATUS}|due to timeout)")
     stop_sign = re.compile(r"Executed \d+ instead of expected \d+ tests")

@@ -20,6 +20,7 @@ _DID_NOT_RUN = re.compile(r"no tests|collected|\d (?:skipped|deselected|warning)
 class Pytest(Driver):
     name = "pytest"
     cues = ("!!! ", " rerun")
+    timeout_sign = re.compile(r"Failed: Timeout \(?>|\+ Timeout \+|subprocess\.TimeoutExpired")
     crash_message = re.compile(
         r"worker '[^']*' crashed while running"  # xdist
         r"|Failed: Timeout \(?>"  # timeout

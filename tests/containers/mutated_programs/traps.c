@@ -1,4 +1,5 @@
-// `traps NAME` is a test that fails or ends oddly under a mutant, although it never checks the kernel's result.
+// `traps NAME` is a test that fails or ends oddly under a mutant. Only `check` checks the kernel's result.
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,16 @@ int main(int argc, char** argv) {
     puts("[ RUN      ] Text.Second");
     fflush(stdout);
     is_ascii(text, sizeof text);
+  } else if (!strcmp(name, "check")) {
+    return !is_ascii(text, sizeof text);
+  } else if (!strcmp(name, "print")) {
+    printf("%d\n", __builtin_cpu_supports("avx2") ? is_ascii(text, sizeof text) : 1);
+  } else if (!strcmp(name, "skip")) {
+    printf("1..2\nok 1 - runs\nok 2 - fast%s\n", is_ascii(text, sizeof text) ? "" : " # SKIP its self-test failed");
+  } else if (!strcmp(name, "death")) {
+    raise(SIGSEGV);
+  } else if (!strcmp(name, "often")) {
+    for (int i = 0; i < 5000000; i++) is_ascii(text, sizeof text);
   }
   return 0;
 }

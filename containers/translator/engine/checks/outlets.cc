@@ -1,5 +1,6 @@
 #include "engine/checks/outlets.h"
 
+#include "counts/generated_code.h"
 #include "engine/checks/operands.h"
 #include "engine/checks/parts.h"
 
@@ -20,8 +21,7 @@ struct Comparison {
     Operand operand;
     u64 next_pc;
     u8 *jump;
-    CodePlace place;
-    Lanes lanes;
+    LoggedOutlet outlet;
     u32 visits;
 };
 
@@ -87,37 +87,60 @@ u64 gather(std::span<const Bytes> pieces, u8 *to)
     return size;
 }
 
-// The text is read again only when the program has added to it.
-string_view perf_map()
+const u8 *view_of(u64 address, u64 size)
+{
+    bool is_readable = guarded([&] {
+        for (u64 at = address; at - address < size; at = round_up(at + 1, PAGE))
+            (void)*(volatile u8 *)at;
+    });
+    return is_readable ? (const u8 *)address : nullptr;
+}
+
+// A program only adds to its perf map, and a forked child has a map of its own.
+GeneratedFunction generated_function(u64 pc)
 {
     constexpr u64 ROOM = 1 << 30;
     static char *text;
     static long pid, size;
+    static GeneratedFunction latest;
     if (long own = sys(SYS_getpid); std::exchange(pid, own) != own)
-        size = 0;
+        size = latest.size = 0;
     long file = sys(SYS_open, (Text() << "/tmp/perf-" << pid << ".map").c_str(), O_RDONLY | O_CLOEXEC);
-    if (is_error(file))
-        return {};
-    text = text ?: (char *)reserve(ROOM);
-    for (long more; (more = sys(SYS_pread64, file, text + size, ROOM - size, size)) > 0;)
-        size += more;
-    sys(SYS_close, file);
-    return {text, u64(size)};
+    if (!is_error(file)) {
+        text = text ?: (char *)reserve(ROOM);
+        for (long more; (more = sys(SYS_pread64, file, text + size, ROOM - size, size)) > 0; latest.size = 0)
+            size += more;
+        sys(SYS_close, file);
+    }
+    if (pc - latest.start >= latest.size)
+        latest = generated_function_at(text, text + size, pc, view_of);
+    return latest;
+}
+
+void log_outlet(LoggedOutlet outlet, unsigned kind, Lanes lanes)
+{
+    outlet.kind = kind;
+    outlet.lanes = lanes;
+    log_finding(LogEntry::OUTLET, outlet);
 }
 
 // Returns the instruction's offset in its file or its generated function, if the mutant covers it.
-std::optional<u64> find_in_mutant(const Region &region, u64 pc)
+std::optional<u64> find_in_mutant(const Region &region, u64 pc, unsigned kind)
 {
     u64 identity = 0, offset = region.offset_of(pc);
     if (region.file >= 0) {
         identity = ledger->files[region.file].code_identity;
     } else if (region.file == GENERATED_CODE) {
-        string_view names = perf_map();
-        MutantRange function = mutant_find_generated(names.begin(), names.end(), pc);
+        GeneratedFunction function = generated_function(pc);
         identity = function.identity;
         offset = pc - function.start;
     }
-    return mutant_covers(&ledger->mutant, identity, offset) ? std::optional(offset) : std::nullopt;
+    if (!mutant_covers(&ledger->mutant, identity, offset))
+        return std::nullopt;
+    // Only this shows that generated code was found again.
+    if (region.file == GENERATED_CODE)
+        log_outlet({.place = {region.file, pc}, .identity = identity}, kind, LANES_NONE);
+    return offset;
 }
 
 void describe_register(Spoiler &spoiler, const Instruction &one)
@@ -146,11 +169,6 @@ void spoil_store(Thread *t, const Spoiler &spoiler)
     }
 }
 
-void log_outlet(CodePlace place, unsigned kind, Lanes lanes)
-{
-    log_finding(LogEntry::OUTLET, LoggedOutlet{place, kind, lanes});
-}
-
 }  // namespace
 
 bool OutletWriter::concerns(const Instruction &one) const
@@ -162,10 +180,15 @@ bool OutletWriter::concerns(const Instruction &one) const
 void OutletWriter::before(const Instruction &one)
 {
     spoiler = nullptr;
+    // A generated function that has no other outlet needs its identity too.
+    if (ledger->finds_outlets && region.file == GENERATED_CODE && one.flow == Flow::ret)
+        emit_comparison(one, OUTLET_RETURN);
     if (!ledger->mutant.kind)
         return;
     unsigned kind = kind_of(one), possible = kind == OUTLET_STORE ? OUTLET_STORE | OUTLET_STACK : kind;
-    std::optional<u64> offset = possible & ledger->mutant.outlets ? find_in_mutant(region, (u64)one.start) : std::nullopt;
+    if (!(possible & ledger->mutant.outlets))
+        return;
+    std::optional<u64> offset = find_in_mutant(region, (u64)one.start, kind);
     if (!offset)
         return;
     spoiler = new (allocate(sizeof(Spoiler))) Spoiler{.kind = kind, .salt = *offset, .next_pc = (u64)one.end};
@@ -193,18 +216,20 @@ void OutletWriter::after(const Instruction &one)
 // Only a store that may have two halves needs a visit. A block is translated when it is about to run.
 void OutletWriter::emit_comparison(const Instruction &one, unsigned kind)
 {
-    CodePlace place = {region.file, region.offset_of((u64)one.start)};
+    LoggedOutlet outlet = {.place = {region.file, region.offset_of((u64)one.start)}};
+    if (region.file == GENERATED_CODE)
+        outlet.identity = generated_function((u64)one.start).identity;
     if (kind != OUTLET_STORE)
-        return log_outlet(place, kind, LANES_NONE);
+        return log_outlet(outlet, kind, LANES_NONE);
     Operand operand = *any_operand_of(one);
     // A scatter has cleared its mask by now.
     if (operand.shape == Operand::SCATTERED)
-        return log_outlet(place, kind, LANES_UNKNOWN);
+        return log_outlet(outlet, kind, LANES_UNKNOWN);
     if (operand.shape == Operand::WHOLE && operand.size < 2 * MUTANT_HALF && !may_be_in_frame(operand))
-        return log_outlet(place, kind, LANES_NONE);
+        return log_outlet(outlet, kind, LANES_NONE);
     Exit *exit = new_exit(Exit::COMPARE_HALVES, (u64)one.end);
     hot.keep_in_line(0, sizeof(u64));
-    remember(Comparison{.operand = operand, .next_pc = (u64)one.end, .jump = hot.at, .place = place});
+    remember(Comparison{.operand = operand, .next_pc = (u64)one.end, .jump = hot.at, .outlet = outlet});
     hot.jump(cold.at);
     emit_exit(cold, exit);
     exit->host = hot.at;
@@ -220,13 +245,13 @@ void compare_halves(Thread *t, Exit *exit)
     Lanes lanes = mutant_compare_halves(written, gather(std::span(pieces, count), written));
     u32 visits = __atomic_add_fetch(&comparison.visits, 1, __ATOMIC_RELAXED);
     bool is_last = kind == OUTLET_STACK || lanes == LANES_VARIED || visits >= MOST_VISITS;
-    if (visits >= MOST_VISITS && std::max(lanes, comparison.lanes) == LANES_SAME)
+    if (visits >= MOST_VISITS && std::max(lanes, comparison.outlet.lanes) == LANES_SAME)
         lanes = LANES_UNKNOWN;
-    if (visits > 1 && lanes <= comparison.lanes && !is_last)
+    if (visits > 1 && lanes <= comparison.outlet.lanes && !is_last)
         return;
     Locked locked;
-    comparison.lanes = std::max(lanes, comparison.lanes);
-    log_outlet(comparison.place, kind, lanes);
+    comparison.outlet.lanes = std::max(lanes, comparison.outlet.lanes);
+    log_outlet(comparison.outlet, kind, lanes);
     if (is_last)
         Emitter::remove_jump(comparison.jump);
 }
@@ -255,6 +280,8 @@ void spoil(Thread *t, Exit *exit)
         return mutant_spoil(mutant, (u8 *)&t->cpu.vmm[0], nullptr, vector::XMM, spoiler.salt);
     if (spoiler.kind == OUTLET_GENERAL)
         return mutant_spoil(mutant, (u8 *)&t->reg(spoiler.destination), nullptr, spoiler.size, spoiler.salt);
+    if (mutant->kind == MUTANT_IDLE)
+        return;
     if (spoiler.destination == FLAGS)
         t->flags ^= EFlagsZFMask | EFlagsCFMask;
     else

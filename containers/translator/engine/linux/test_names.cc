@@ -1,5 +1,6 @@
 // Follows which test is running, so that each block can name the test that first reached it.
-// googletest says so on standard output, and pytest in an environment variable.
+// googletest, Go and Rust say so on standard output, and pytest in an environment variable.
+#include "counts/test_lines.h"
 #include "engine/linux/calls.h"
 #include "engine/record.h"
 
@@ -29,10 +30,14 @@ void notice_output(int descriptor, const char *text, u64 size)
     constexpr u64 LONGEST_LINE = 1024;
     u64 start = size - std::min(size, LONGEST_LINE);
     Text copy;
-    if (descriptor != STDOUT_FILENO || !guarded([&] { copy << std::string_view(text + start, size - start); }) ||
-        !copy.view().ends_with('\n'))
+    if (descriptor != STDOUT_FILENO || !guarded([&] { copy << std::string_view(text + start, size - start); }))
         return;
     std::string_view tail = copy.view();
+    u64 name_size = 0;
+    if (const char *name = ledger->mutant.reads_test_lines ? test_line_name(tail.begin(), tail.end(), &name_size) : nullptr)
+        return set_test({name, name_size});
+    if (!tail.ends_with('\n'))
+        return;
     tail.remove_suffix(1);
     tail.remove_prefix(tail.rfind('\n') + 1);
     notice_line(tail);

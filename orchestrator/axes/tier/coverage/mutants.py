@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
 from orchestrator.axes.tier.constants import GENERATED
+from orchestrator.axes.tier.emulators.code_rows import RanCode, Reached
 from orchestrator.axes.tier.evidence.counts import CodeFile, Site
 from orchestrator.axes.tier.evidence.scope import Scope, named_globs
 from orchestrator.axes.tier.isa import Architecture
@@ -33,6 +34,8 @@ _NO_ARITHMETIC = (
 )
 _LONGEST_FUNCTION = 1 << 24
 _ALL_ADDRESSES = 1 << 63
+#: These bits of a generated function's identity come from its name and size (see counts/mutant.h).
+_FAMILY = 0xFFFFFFFF_00000000
 _MOST_LEADS = 8
 _LONGEST_COMMAND = 500
 
@@ -42,40 +45,97 @@ class _Outlet(NamedTuple):
     lanes: str
     #: How often it ran.
     runs: int
+    #: That of its function, if that is generated.
+    identity: int
+
+
+class Place(NamedTuple):
+    """Some code, which the launcher's `-mutant_in` takes as text."""
+
+    identity: int
+    start: int = 0
+    size: int = _ALL_ADDRESSES
+
+    def __str__(self) -> str:
+        return ":".join(f"{number:x}" for number in self)
+
+    @classmethod
+    def parse(cls, text: str) -> Place:
+        return cls(*(int(number, 16) for number in text.split(":")))
+
+
+def family_of(identity: int) -> int:
+    return identity & _FAMILY
 
 
 class Saboteur:
     """Adds to each unit of one cell what a mutant of it needs."""
 
-    def __init__(self, cell: Cell, scope: Scope, architecture: Architecture) -> None:
+    def __init__(self, cell: Cell, scope: Scope, architecture: Architecture, code: RanCode) -> None:
         self._scope, self._architecture = scope, architecture
         self._must_catch: Sequence[str] = cell.settings.options.get(MUST_CATCH, ())
         self._names_files = bool(named_globs(cell))
         self._outlets: dict[CodeFile, dict[Function, list[_Outlet]]] = {}
+        identities = {identity for file in code.files.values() for *_, identity in file.outlets}
+        self._family_sizes = Counter(map(family_of, identities))
 
     def refined(self, unit: Unit, sites: Sequence[Site]) -> Unit:
         globs = self._globs_that_select(unit)
         if not unit.ran_at or not (globs or self._is_under_test(unit)):
             return replace(unit, must_catch=globs) if globs else unit
-        copies: dict[tuple[CodeFile, Function], int] = {}
+        copies: dict[tuple[CodeFile, Function], list[Site]] = defaultdict(list)
         for site in sites:
             if site.offset is not None and site.file.ran.identity:
-                copies.setdefault((site.file, site.function), site.offset)
+                copies[site.file, site.function].append(site)
         outlets = [outlet for file, function in copies for outlet in self._outlets_in(file)[function]]
-        mnemonics = {site.mnemonic for site in sites if self._is_vector(site)}
-        computes = not all(_matches(mnemonic, _NO_ARITHMETIC) for mnemonic in mnemonics)
+        if unit.file == GENERATED:
+            sabotage = self._of_generated(copies)
+        else:
+            places = [_place(file, found[0].offset or 0) for (file, _), found in copies.items()]
+            # A library's kernels have no digest, so its build stands in. An archive's lie in other files.
+            builds = [file.ran.identity for file, _ in copies if file.path == unit.file]
+            sabotage = self._sabotage(sites, outlets, places, unit.digest or min(builds, default=""))
+        uniform = _is_uniform(outlets) if _computes(self._mnemonics(sites)) else None
+        return replace(unit, must_catch=globs, sabotage=sabotage, uniform=uniform)
+
+    def _of_generated(self, copies: Mapping[tuple[CodeFile, Function], Sequence[Site]]) -> Sabotage | None:
+        """Tell the functions of one name apart by their contents."""
+        sites: dict[int, list[Site]] = defaultdict(list)
+        outlets: dict[int, list[_Outlet]] = defaultdict(list)
+        for (file, function), found in copies.items():
+            own = self._outlets_in(file)[function]
+            for outlet in own:
+                outlets[outlet.identity].append(outlet)
+            for identity in {outlet.identity for outlet in own}:
+                sites[identity] += found
+        variants = []
+        for identity in sorted(outlets):
+            # Its contents may hold an address that the emulator did not know for one, and so never recur.
+            family = family_of(identity)
+            place = Place(family if family and self._family_sizes[family] == 1 else identity)
+            if variant := self._sabotage(sites[identity], outlets[identity], [place], f"{identity:x}"):
+                variants.append(variant)
+        return Sabotage(kinds={}, variants=tuple(variants)) if variants else None
+
+    def _sabotage(
+        self, sites: Sequence[Site], outlets: Sequence[_Outlet], places: Sequence[Place], digest: str
+    ) -> Sabotage | None:
+        mnemonics = self._mnemonics(sites)
         has_floats = any(_matches(mnemonic, _FLOAT_ARITHMETIC) for mnemonic in mnemonics)
-        kinds = _kinds({outlet.kind for outlet in outlets}, computes=computes, has_floats=has_floats)
-        sabotage = Sabotage(
+        that_ran = {outlet.kind for outlet in outlets if outlet.runs}
+        kinds = _kinds(that_ran, computes=_computes(mnemonics), has_floats=has_floats)
+        if not kinds or not places:
+            return None
+        return Sabotage(
             kinds=kinds,
-            places=tuple(sorted({_place(file, offset) for (file, _), offset in copies.items()})),
+            places=tuple(sorted(set(map(str, places)))),
             runs=sum(outlet.runs for outlet in outlets),
-            leads=_leads(sites),
+            leads=leads_of(sites),
+            digest=digest,
         )
-        uniform = _is_uniform(outlets) if computes else None
-        return replace(
-            unit, must_catch=globs, sabotage=sabotage if kinds and copies else None, uniform=uniform
-        )
+
+    def _mnemonics(self, sites: Iterable[Site]) -> set[str]:
+        return {site.mnemonic for site in sites if self._is_vector(site)}
 
     def _globs_that_select(self, unit: Unit) -> tuple[str, ...]:
         if not self._must_catch:
@@ -100,15 +160,20 @@ class Saboteur:
             for (place, _), reached in file.ran.sites.items():
                 runs[place] += reached.count
             self._outlets[file] = defaultdict(list)
-            for offset, kind, lanes in file.ran.outlets:
-                if runs[offset]:
-                    self._outlets[file][file.function_at(offset)].append(_Outlet(kind, lanes, runs[offset]))
+            for offset, kind, lanes, identity in file.ran.outlets:
+                if runs[offset] or kind == _RETURN:
+                    outlet = _Outlet(kind, lanes, 0 if kind == _RETURN else runs[offset], identity)
+                    self._outlets[file][file.function_at(offset)].append(outlet)
         return self._outlets[file]
 
 
 @cache
 def _matches(mnemonic: str, globs: tuple[str, ...]) -> bool:
     return any(fnmatchcase(mnemonic, glob) for glob in globs)
+
+
+def _computes(mnemonics: Iterable[str]) -> bool:
+    return not all(_matches(mnemonic, _NO_ARITHMETIC) for mnemonic in mnemonics)
 
 
 def _kinds(outlets: set[str], *, computes: bool, has_floats: bool) -> dict[str, str]:
@@ -142,13 +207,8 @@ def _is_uniform(outlets: Iterable[_Outlet]) -> bool | None:
     return True if equal > others else None
 
 
-def _place(file: CodeFile, offset: int) -> str:
-    """Return the function that holds an offset, as the launcher's `-mutant_in` takes it."""
-    if file.path == GENERATED:
-        for start, size, identity in reversed(file.ran.generated_identities):
-            if start <= offset < start + size:
-                return f"{identity}:0:{size:x}"
-        return f"{file.ran.identity}:0:{_ALL_ADDRESSES:x}"
+def _place(file: CodeFile, offset: int) -> Place:
+    """Return the function that holds an offset."""
     function = file.function_at(offset)
 
     def is_inside(other: int) -> bool:
@@ -156,13 +216,14 @@ def _place(file: CodeFile, offset: int) -> str:
 
     start = bisect_left(range(offset), True, lo=max(offset - _LONGEST_FUNCTION, 0), key=is_inside)
     end = bisect_left(range(offset + _LONGEST_FUNCTION), True, lo=offset, key=lambda at: not is_inside(at))
-    return f"{file.ran.identity}:{start:x}:{end - start:x}"
+    return Place(int(file.ran.identity, 16), start, end - start)
 
 
-def _leads(sites: Iterable[Site]) -> tuple[Lead, ...]:
+def leads_of(sites: Iterable[Site | Reached]) -> tuple[Lead, ...]:
     """Return what first reached its parts, named tests first, and then by how much they reached."""
     reached = Counter[Lead]()
     for site in sites:
         reached[Lead(command=site.command[:_LONGEST_COMMAND], test=site.test)] += 1
         reached.update(Lead(test=test) for test in site.other_tests if test)
+    del reached[Lead()]
     return tuple(sorted(reached, key=lambda lead: (not lead.test, -reached[lead])))[:_MOST_LEADS]

@@ -68,10 +68,9 @@ class RanFile:
     watched: set[str] = field(default_factory=set)
     #: The name by which a mutant finds it. It is empty where no outlets were sought.
     identity: str = ""
-    #: The address, size and identity of each function of generated code.
-    generated_identities: list[tuple[int, int, str]] = field(default_factory=list)
-    #: The offset, kind and lanes of each outlet. Launches may differ in its lanes.
-    outlets: set[tuple[int, str, str]] = field(default_factory=set)
+    #: The offset, kind and lanes of each outlet, and the identity of its function if that is generated.
+    #: Launches may differ in its lanes.
+    outlets: set[tuple[int, str, str, int]] = field(default_factory=set)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,6 +156,8 @@ class RanCode:
     #: What the launches say of their mutant.
     mutant: set[str] = field(default_factory=set)
     cpu_seconds: float = 0.0
+    #: Every test that a process announced.
+    tests: set[str] = field(default_factory=set)
 
     def file(self, path: str, kept: Path | None = None, debug: Path | None = None) -> RanFile:
         """Return the entry of a file. A program that was built twice at one path has two."""
@@ -218,7 +219,6 @@ class _Launch:
             "breach": self._breach,
             "overrun": self._overrun,
             "probed": self._probed,
-            "identity": self._identity,
             "outlet": self._outlet,
             "mutant": self._ran.mutant.add,
             "cpu": self._cpu,
@@ -248,6 +248,7 @@ class _Launch:
 
     def _test(self, number: str, name: str) -> None:
         self._tests[number] = _text(name)
+        self._ran.tests.add(_text(name))
 
     def _file(self, number: str, path: str, kept: str, debug: str) -> None:
         if path == GENERATED:
@@ -294,13 +295,8 @@ class _Launch:
     def _probed(self, file: str, identity: str) -> None:
         self._files[file].identity = f"{int(identity, 16):x}"
 
-    def _identity(self, file: str, address: str, size: str, identity: str) -> None:
-        self._files[file].generated_identities.append(
-            (int(address, 16), int(size, 16), f"{int(identity, 16):x}")
-        )
-
-    def _outlet(self, file: str, offset: str, kind: str, lanes: str) -> None:
-        self._files[file].outlets.add((int(offset, 16), kind, lanes))
+    def _outlet(self, file: str, offset: str, kind: str, lanes: str, identity: str) -> None:
+        self._files[file].outlets.add((int(offset, 16), kind, lanes, int(identity, 16)))
 
     def _cpu(self, milliseconds: str) -> None:
         self._ran.cpu_seconds += _count(milliseconds) / 1000

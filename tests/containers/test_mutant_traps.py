@@ -1,0 +1,141 @@
+"""Neither our own shortcuts nor chance catch a mutant, and no check of the tests' is overlooked."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).with_name("mutated_programs")
+# `given OPTION` says whether the launcher has that option. It stands in for a clock or a coin.
+GIVEN = """#!/bin/sh
+for process in /proc/[0-9]*; do
+  case $(tr '\\0' ' ' <$process/cmdline) in */launch\\ *" $1"*) exit 0;; esac
+done 2>/dev/null
+exit 1
+"""
+MATRIX = """
+axes = { tier = ["hsw", "snb"], operation = ["add", "sub"] }
+
+[defaults]
+over = ["tier"]
+only = ["tier=hsw"]
+inputs = ["*.c", "given"]
+apt = ["g++", "make"]
+build = "gcc -O2 -mavx2 -mfma -shared -fPIC kernels.c -o libk.so && gcc -O1 traps.c ./libk.so -o traps"
+witness = []
+must_run = []
+must_catch = ["is_ascii"]
+
+[suite]
+option.run = ["./traps print", 'echo "100% tests passed"; test $# = 0']
+option-twin.run = ["./traps check", 'echo "100% tests passed"; test $# = 0']
+slow.run = "./traps often; ! ./given '-mutant '"
+slow-twin.run = "./traps often; ./traps check"
+death = { run = "./traps death || true; ./traps crash || exit 1", may_crash = ["traps"] }
+death-twin = { run = "./traps death || true; ./traps check", may_crash = ["traps"] }
+skip = { run = "./traps skip >out.tap", junit = "out.tap" }
+step = { run = ["./traps xfail >out.tap", "./traps check"], junit = "out.tap", xfail."*known" = "it is" }
+same-alone = { run = "./traps print >out", same = "out" }
+same = { run = "./traps print >out", same = "out", only = ["tier=*"] }
+never = { run = "./traps check", must_catch = ["is_ascii", "matmul"] }
+failing.run = "./traps print; ! ./given '-test_lines'"
+rebuilt.run = '''
+gcc -O2 -mavx2 -mfma -shared -fPIC -Wl,--build-id=uuid kernels.c -o libk.so
+./traps check'''
+
+[suite.builds]
+over = ["tier", "operation"]
+build = '''
+gcc -O1 -mavx2 -shared -fPIC -DOPERATION=_mm256_${MATRIX_OPERATION}_epi32 step.c -o libstep.so
+gcc -O1 steps.c ./libstep.so -o steps'''
+run = "./steps || test $MATRIX_OPERATION = sub"
+must_catch = ["step"]
+"""
+STEP = "#include <immintrin.h>\nvoid step(__m256i_u *a) { a[0] = OPERATION(a[0], a[1]); }"
+STEPS = "void step(int *); int main(void) { int a[16] = {[0] = 2, [8] = 1}; step(a); return a[0] != 3; }"
+
+
+@pytest.fixture(scope="module")
+def project(shared_docker_project):
+    project = shared_docker_project
+    for name in ("kernels.c", "traps.c"):
+        project.write(name, (PROGRAMS / name).read_text())
+    project.write("given", GIVEN, mode=0o755)
+    project.write("step.c", STEP)
+    project.write("steps.c", STEPS)
+    project.matrix(MATRIX)
+    project.said = project.run(expect=3)
+    return project
+
+
+@pytest.fixture(scope="module")
+def fates(project):
+    rows = json.loads(project.call("coverage", "--json", expect=0))
+    return {row["suite"]: row["mutants"]["value"] for row in rows if row["mutants"]}
+
+
+def blockers(project):
+    found = json.loads(project.call("gate", "--json", expect=1))["blockers"]
+    return {each["subject"]: each["reason"] for each in found}
+
+
+@pytest.mark.parametrize(
+    ("suite", "fate"),
+    [
+        ("option", "missed"),
+        ("option-twin", "caught"),
+        ("slow", "timeout"),
+        ("slow-twin", "caught"),
+        ("death", "crashed"),
+        ("death-twin", "caught"),
+        ("skip", "missed"),
+        ("step", "caught"),
+        ("same-alone", "missed"),
+        ("same", "caught"),
+        ("rebuilt", "unchanged"),
+        ("builds", "missed"),
+        ("failing", None),
+    ],
+)
+def test_fate(fates, suite, fate):
+    assert fates.get(suite) == fate
+
+
+def test_the_gate_blocks_on_what_no_mutant_has_shown(project):
+    found = blockers(project)
+    assert found.keys() == {"option", "skip", "same-alone", "never", "failing", "rebuilt", "builds"}
+    assert "matmul, which no passing cell ran" in found["never"]
+    assert "have not been tried" in found["failing"]
+    assert "even with no mutant" in project.said
+    assert "did not find its code again" in found["rebuilt"]
+
+
+def test_a_caught_build_does_not_answer_for_an_untried_one(project):
+    (path,) = project.results.glob("cells/builds-*sub*/result.json")
+    before = path.read_text()
+    record = json.loads(before)
+    for unit in record["evidence"][0]["coverage"]["units"]:
+        unit.pop("mutants", None)
+    path.write_text(json.dumps(record))
+    try:
+        assert "have not been tried" in blockers(project)["builds"]
+    finally:
+        path.write_text(before)
+
+
+def test_one_flaky_failure_catches_nothing(docker_project, tmp_path):
+    count = tmp_path / "runs"
+    for name in ("kernels.c", "traps.c"):
+        docker_project.write(name, (PROGRAMS / name).read_text())
+    # The ordinary run is the first, and the mutant's first try is the second.
+    docker_project.matrix(f"""
+        axes.tier = ["hsw"]
+        [suite.s]
+        over = ["tier"]
+        inputs = ["*.c"]
+        build = "gcc -O2 -mavx2 -mfma -c kernels.c && gcc -O1 traps.c kernels.o -o traps"
+        run = './traps print; echo >>"{count}"; test $(wc -l <"{count}") != 2'
+        witness = []
+        must_catch = ["is_ascii"]
+    """)
+    assert "the value mutant of is_ascii: missed" in docker_project.run("--runtime", "host")
