@@ -10,6 +10,8 @@ from enum import StrEnum
 MUST_RUN, MIN_SHARE = "must_run", "min_share"
 DEFAULT_MIN_SHARE = 0.5
 MUST_CATCH = "must_catch"
+#: A unit of this name is all the code of its file that nothing divides into functions.
+NO_NAME = "(no name)"
 #: A mutant makes a unit give wrong values, store nothing, or give NaNs.
 VALUE, DROP, NAN = KINDS = "value", "drop", "nan"
 #: This one spoils nothing, and only slows the unit as the others do.

@@ -11,7 +11,7 @@ from orchestrator.gate.coverage import Row, Table
 from orchestrator.gate.lock import Entries, Entry
 from orchestrator.gate.needs import Line, SuiteNeeds, heading_of
 from orchestrator.support.text import listed, visible
-from orchestrator.units import DROP, MUST_CATCH, NAN, VALUE, Fate
+from orchestrator.units import DROP, MUST_CATCH, NAN, NO_NAME, VALUE, Fate
 
 UNCHECKED = "unchecked"
 #: In the lock, this stands for a kernel of which no mutant can be made.
@@ -55,8 +55,7 @@ def weaknesses(table: Table) -> list[Weakness]:
             found += [_unnoticed(rows, [DROP])] if DROP in missed else []
             blind_to_nans += [rows] if NAN in missed else []
         found += [_undecided(rows, kind) for kind, mutant in mutants.items() if mutant.fate in _UNDECIDED]
-        # A unit that was not scanned, and has no name, is all the nameless code of its file.
-        if mutants and not missed and not rows[0].unit.is_named and not rows[0].unit.size:
+        if not missed and rows[0].unit.name == NO_NAME:
             found.append(_lumped(rows))
     if blind_to_nans:
         found.append(_blind_to_nans(blind_to_nans))

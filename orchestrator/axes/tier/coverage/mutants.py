@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -20,24 +20,15 @@ from orchestrator.model import Cell
 from orchestrator.units import DROP, MUST_CATCH, NAN, VALUE, Lead, Sabotage, Unit
 
 _STORE, _GENERAL, _BRANCH, _STACK, _RETURN = "store", "general", "branch", "stack", "return"
-#: These globs match the mnemonics of x86, Arm and RISC-V.
-_FLOAT_ARITHMETIC = (
-    *(f"*{operation}*P[SDH]" for operation in ("ADD", "SUB", "MUL", "DIV", "SQRT", "DP")),
-    *(f"F{operation}*" for operation in ("ADD", "SUB", "MUL", "DIV", "SQRT", "ML", "MAD", "MOP", "DOT")),
-    *(f"VF*{operation}*" for operation in ("ADD", "SUB", "MUL", "DIV", "SQRT", "MACC", "SUM")),
-    "BF[DM]*",
-)
-#: A function that has only these copies, fills or clears memory, or does scalar arithmetic.
-_NO_ARITHMETIC = (
-    *("*MOV*", "*XOR*", "*BROADCAST*", "*INSERT*", "*PINSR*", "*UNPCK*", "*S[SD]", "*2SI", "*MXCSR", "CRC32"),
-    *("LD*", "ST*", "DUP*", "INS", "PTRUE*", "WHILE*", "CNT?", "INC?", "VSET*", "V[LS]E[0-9]*", "VMV*"),
-)
 _LONGEST_FUNCTION = 1 << 24
 _ALL_ADDRESSES = 1 << 63
 #: These bits of a generated function's identity come from its name and size (see counts/mutant.h).
 _FAMILY = 0xFFFFFFFF_00000000
 _MOST_LEADS = 8
 _LONGEST_COMMAND = 500
+
+#: A function, and the number of a kernel inside it. In a stripped file, nameless code may be one function.
+_Part = tuple[Function, int]
 
 
 class _Outlet(NamedTuple):
@@ -75,35 +66,36 @@ class Saboteur:
         self._scope, self._architecture = scope, architecture
         self._must_catch: Sequence[str] = cell.settings.options.get(MUST_CATCH, ())
         self._names_files = bool(named_globs(cell))
-        self._outlets: dict[CodeFile, dict[Function, list[_Outlet]]] = {}
+        self._outlets: dict[CodeFile, dict[_Part, list[_Outlet]]] = {}
         identities = {identity for file in code.files.values() for *_, identity in file.outlets}
         self._family_sizes = Counter(map(family_of, identities))
 
-    def refined(self, unit: Unit, sites: Sequence[Site]) -> Unit:
+    def refined(self, unit: Unit, sites: Sequence[Site], starts: Sequence[int] = ()) -> Unit:
+        """`starts` has the sorted addresses of the file's kernels, which a stripped file may not mark."""
         globs = self._globs_that_select(unit)
         if not unit.ran_at or not (globs or self._is_under_test(unit)):
             return replace(unit, must_catch=globs) if globs else unit
-        copies: dict[tuple[CodeFile, Function], list[Site]] = defaultdict(list)
+        copies: dict[tuple[CodeFile, _Part], list[Site]] = defaultdict(list)
         for site in sites:
             if site.offset is not None and site.file.ran.identity:
-                copies[site.file, site.function].append(site)
-        outlets = [outlet for file, function in copies for outlet in self._outlets_in(file)[function]]
+                copies[site.file, _part_at(site.file, site.offset, starts)].append(site)
+        outlets = [outlet for file, part in copies for outlet in self._outlets_in(file, starts)[part]]
         if unit.file == GENERATED:
             sabotage = self._of_generated(copies)
         else:
-            places = [_place(file, found[0].offset or 0) for (file, _), found in copies.items()]
+            places = [_place(file, found[0].offset or 0, starts) for (file, _), found in copies.items()]
             # A library's kernels have no digest, so its build stands in. An archive's lie in other files.
             builds = [file.ran.identity for file, _ in copies if file.path == unit.file]
             sabotage = self._sabotage(sites, outlets, places, unit.digest or min(builds, default=""))
-        uniform = _is_uniform(outlets) if _computes(self._mnemonics(sites)) else None
+        uniform = _is_uniform(outlets) if self._computes(self._mnemonics(sites)) else None
         return replace(unit, must_catch=globs, sabotage=sabotage, uniform=uniform)
 
-    def _of_generated(self, copies: Mapping[tuple[CodeFile, Function], Sequence[Site]]) -> Sabotage | None:
+    def _of_generated(self, copies: Mapping[tuple[CodeFile, _Part], Sequence[Site]]) -> Sabotage | None:
         """Tell the functions of one name apart by their contents."""
         sites: dict[int, list[Site]] = defaultdict(list)
         outlets: dict[int, list[_Outlet]] = defaultdict(list)
-        for (file, function), found in copies.items():
-            own = self._outlets_in(file)[function]
+        for (file, part), found in copies.items():
+            own = self._outlets_in(file, ())[part]
             for outlet in own:
                 outlets[outlet.identity].append(outlet)
             for identity in {outlet.identity for outlet in own}:
@@ -121,9 +113,9 @@ class Saboteur:
         self, sites: Sequence[Site], outlets: Sequence[_Outlet], places: Sequence[Place], digest: str
     ) -> Sabotage | None:
         mnemonics = self._mnemonics(sites)
-        has_floats = any(_matches(mnemonic, _FLOAT_ARITHMETIC) for mnemonic in mnemonics)
+        has_floats = any(_matches(mnemonic, self._architecture.float_arithmetic) for mnemonic in mnemonics)
         that_ran = {outlet.kind for outlet in outlets if outlet.runs}
-        kinds = _kinds(that_ran, computes=_computes(mnemonics), has_floats=has_floats)
+        kinds = _kinds(that_ran, computes=self._computes(mnemonics), has_floats=has_floats)
         if not kinds or not places:
             return None
         return Sabotage(
@@ -136,6 +128,9 @@ class Saboteur:
 
     def _mnemonics(self, sites: Iterable[Site]) -> set[str]:
         return {site.mnemonic for site in sites if self._is_vector(site)}
+
+    def _computes(self, mnemonics: Iterable[str]) -> bool:
+        return not all(_matches(mnemonic, self._architecture.no_arithmetic) for mnemonic in mnemonics)
 
     def _globs_that_select(self, unit: Unit) -> tuple[str, ...]:
         if not self._must_catch:
@@ -154,7 +149,7 @@ class Saboteur:
     def _is_vector(self, site: Site) -> bool:
         return any(self._architecture.is_vector(self._architecture.without_width(name)) for name in site.sets)
 
-    def _outlets_in(self, file: CodeFile) -> dict[Function, list[_Outlet]]:
+    def _outlets_in(self, file: CodeFile, starts: Sequence[int]) -> dict[_Part, list[_Outlet]]:
         if file not in self._outlets:
             runs = Counter[object]()
             for (place, _), reached in file.ran.sites.items():
@@ -163,17 +158,13 @@ class Saboteur:
             for offset, kind, lanes, identity in file.ran.outlets:
                 if runs[offset] or kind == _RETURN:
                     outlet = _Outlet(kind, lanes, 0 if kind == _RETURN else runs[offset], identity)
-                    self._outlets[file][file.function_at(offset)].append(outlet)
+                    self._outlets[file][_part_at(file, offset, starts)].append(outlet)
         return self._outlets[file]
 
 
 @cache
 def _matches(mnemonic: str, globs: tuple[str, ...]) -> bool:
     return any(fnmatchcase(mnemonic, glob) for glob in globs)
-
-
-def _computes(mnemonics: Iterable[str]) -> bool:
-    return not all(_matches(mnemonic, _NO_ARITHMETIC) for mnemonic in mnemonics)
 
 
 def _kinds(outlets: set[str], *, computes: bool, has_floats: bool) -> dict[str, str]:
@@ -207,12 +198,19 @@ def _is_uniform(outlets: Iterable[_Outlet]) -> bool | None:
     return True if equal > others else None
 
 
-def _place(file: CodeFile, offset: int) -> Place:
-    """Return the function that holds an offset."""
+def _part_at(file: CodeFile, offset: int, starts: Sequence[int]) -> _Part:
     function = file.function_at(offset)
+    if function.symbols or not starts:
+        return function, 0
+    return function, bisect_right(starts, file.names.address_of(offset) or 0)
+
+
+def _place(file: CodeFile, offset: int, starts: Sequence[int]) -> Place:
+    """Return the function that holds an offset."""
+    part = _part_at(file, offset, starts)
 
     def is_inside(other: int) -> bool:
-        return file.function_at(other) == function
+        return _part_at(file, other, starts) == part
 
     start = bisect_left(range(offset), True, lo=max(offset - _LONGEST_FUNCTION, 0), key=is_inside)
     end = bisect_left(range(offset + _LONGEST_FUNCTION), True, lo=offset, key=lambda at: not is_inside(at))

@@ -13,7 +13,7 @@ from orchestrator.axes.tier.scan.chips import Advice
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.kernels import Contents, Kernel
 from orchestrator.axes.tier.scan.levels import rank
-from orchestrator.units import Coverage, Unit
+from orchestrator.units import NO_NAME, Coverage, Unit
 
 _LONGEST_COMMAND = 500
 
@@ -131,7 +131,7 @@ class Survey:
             counts = self._sets(sites)
             if sets := sorted(counts, key=lambda s: (rank(self._architecture, s), counts[s]), reverse=True):
                 unit = self._unit(path, function, sets, sites, has_run=True)
-                unit = unit if name else replace(unit, name="(no name)")
+                unit = unit if name else replace(unit, name=NO_NAME)
                 self.sites_of[path, unit.name] += sites
                 yield unit
 
