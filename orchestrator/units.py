@@ -173,6 +173,8 @@ class Coverage:
     #: This maps each file to the features that ran in it.
     ran_by_file: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     sources: tuple[str, ...] = ()
+    #: The files whose nameless units have been told from those of their toolchain.
+    own_only: tuple[str, ...] = ()
     #: If the cell could not see which units ran, this is the edit that would let it.
     blind: str = ""
     #: The file in the cell's `evidence` folder that holds the units in full. It is empty if they are here.

@@ -99,6 +99,8 @@ class Row:
     is_feature: bool = False
     #: Whether the gate requires the unit to run.
     required: bool = False
+    #: Whether its file is one of `Coverage.own_only`.
+    is_own_only: bool = False
     #: The axis values whose cells list it, whether or not it ran there.
     listed_at: set[str] = field(default_factory=set)
     #: The unit's runs, by axis value.
@@ -173,6 +175,7 @@ class Table:
     judged_at: set[str] = field(default_factory=set)
     #: The values whose cells could not see which units ran, each with the edit that would let them.
     blind_at: dict[str, str] = field(default_factory=dict)
+    own_only: set[str] = field(default_factory=set)
     #: The values at which a cell passed.
     passed_at: set[str] = field(default_factory=set)
     #: The cells whose list of the units that ran can be trusted, with the values that each stands for.
@@ -213,6 +216,7 @@ class Table:
     def add(self, standing: Standing, coverage: Coverage) -> None:
         own_value = standing.axes.get(self.axis, "")
         self.judged_at.add(own_value)
+        self.own_only.update(coverage.own_only)
         if coverage.blind:
             self.blind_at[own_value] = coverage.blind
         if standing.state is State.PASSED:
@@ -261,6 +265,7 @@ class Table:
         row.files.add(unit.file)
         row.listed_at.update(coverage.values)
         row.required |= unit.required
+        row.is_own_only |= unit.file in coverage.own_only
         row.is_runnable |= unit.is_runnable
         run = Run(
             cell=standing.id,

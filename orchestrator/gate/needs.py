@@ -16,6 +16,7 @@ from orchestrator.support.text import visible
 from orchestrator.units import DEFAULT_MIN_SHARE, MIN_SHARE
 
 UNCOVERED, LOST = "uncovered", "lost"
+_NAMELESS = "nameless"
 #: The heading and the key of a line of the lock.
 Line = tuple[str, str]
 
@@ -40,7 +41,14 @@ class SuiteNeeds:
         self, suite: str, cells: Sequence[Cell], tables: Sequence[Table], entries: Entries, lock_name: str
     ) -> None:
         self.suite, self.cells, self.tables = suite, cells, tables
-        self.entries, self.lock_name = entries, lock_name
+        self.lock_name = lock_name
+        # A line that counted a toolchain's kernels among a file's says nothing about the file's own.
+        own_only = {heading_of(file, table.noun) for table in tables for file in table.own_only}
+        self.entries = {
+            (file, name): entry
+            for (file, name), entry in entries.items()
+            if file not in own_only or not name.startswith(f"({_NAMELESS} ")
+        }
         self._min_shares = {c.id: c.settings.options.get(MIN_SHARE, DEFAULT_MIN_SHARE) for c in cells}
         #: The rows under the line that `learn` writes for them. Namesakes share a line, as nameless rows do.
         self.lines: dict[Line, list[Row]] = defaultdict(list)
@@ -141,7 +149,8 @@ def key_of(row: Row) -> str:
     if row.is_feature:
         return f"({row.unit.name})"
     if not row.unit.is_named:
-        return f"({' '.join(['nameless', *row.unit.sets[:1]])})"
+        kind = f"own {_NAMELESS}" if row.is_own_only else _NAMELESS
+        return f"({' '.join([kind, *row.unit.sets[:1]])})"
     return visible(row.unit.name)
 
 

@@ -121,7 +121,6 @@ def test_a_program_that_run_deletes_cannot_hide_its_dead_kernels(project):
     write_matrix(project, "witness = 'AVX2'", run="./t; rm t")
     project.run()
     assert "t ran vector code but could not be searched" in project.call("gate", expect=1)
-    # `go test -work` leaves its programs in such a folder.
     write_matrix(project, "witness = 'AVX2'", run="work=$(mktemp -d); mv t $work; $work/t")
     project.run()
     assert uncovered(project) == ["sub_avx2"]

@@ -74,11 +74,12 @@ def learn(
         if better := _passed_over(chip, chosen, own_kernels, suite_chips):
             return LearnedWitnesses(note=_why_not_a_fallback(chip, chosen, better))
         return _as_witnesses(chosen)
-    if uncounted := [unit.name for unit in own_kernels if unit.ran_at and not unit.counts]:
-        names = listed(uncounted, most=_MOST)
-        return LearnedWitnesses(
-            note=f"{names} ran on {chip.flag}, but in no file that `code` names; widen or remove `code`"
-        )
+    if uncounted := [unit for unit in own_kernels if unit.ran_at and not unit.counts]:
+        cause = "in no file that `code` names; widen or remove `code`"
+        if coverage and uncounted[0].file in coverage.own_only:
+            cause = "a static, stripped program cannot prove a set that glibc uses; keep its symbols"
+        names = listed([unit.name for unit in uncounted], most=_MOST)
+        return LearnedWitnesses(note=f"{names} ran on {chip.flag}, but {cause}")
     scanned = [unit for unit in (coverage.units if coverage else ()) if unit.size]
     has_no_path = not any(_may_pick(chip, unit) for unit in kernels)
     if coverage and has_no_path and not seen and (scanned or not chip.vector_sets):

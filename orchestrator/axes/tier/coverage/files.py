@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orchestrator.axes.tier.constants import AXIS
+from orchestrator.axes.tier.coverage import archives
 from orchestrator.axes.tier.coverage.keys import MUST_COVER, takes_own_files
 from orchestrator.axes.tier.emulators import code_rows, launches
 from orchestrator.axes.tier.evidence import origins
@@ -27,14 +28,16 @@ if TYPE_CHECKING:
 _COPIES = "must-cover"
 #: This file in it says that the image has debug files, which are then worth another container to fetch.
 _HAS_DEBUG_FILES = ".has-debug-files"
-_COPY_FUNCTION = f"""IFS=
+#: This one says that a file which ran was deleted.
+_LACKS_A_FILE = ".lacks-a-file"
+_COPY_FUNCTION = f"""IFS= copies=$evidence/{_COPIES}
 copy() {{
   [ -f "$1" ] || return 0
-  copy=$evidence/{_COPIES}${{1#"$root"}}
+  copy=$copies${{1#"$root"}}
   command -p mkdir -p "${{copy%/*}}" && command -p cp -fL "$1" "$copy"
   system=$root/usr/lib/debug
   for debug in "$system"/* "$system/.build-id" "${{1%/*}}"/*.debug "${{1%/*}}/.debug"; do
-    [ ! -e "$debug" ] || : >"$evidence/{_COPIES}/{_HAS_DEBUG_FILES}"
+    [ ! -e "$debug" ] || : >"$copies/{_HAS_DEBUG_FILES}"
   done
 }}"""
 #: CMake's probes, and the tools that a cell keeps in its home, are not what `build` was asked to make.
@@ -55,7 +58,7 @@ def add_to(plan: Plan, cell: Cell) -> Plan:
     wanted = cell.settings.options.get(MUST_COVER, ())
     architecture = architecture_of(find_chip(cell.axes[AXIS]))
     if takes_own_files(cell):
-        inspection = partial(_inspect, partial(_own_binaries, plan, wanted, architecture))
+        inspection = partial(_inspect, partial(_own_binaries, plan, wanted, architecture), is_default=True)
         step = _copying_own_files(has_build=plan.build is not None)
         return replace(
             plan, after=(*plan.after, step), inspections={**plan.inspections, MUST_COVER: inspection}
@@ -119,14 +122,14 @@ def _copying(wanted: Sequence[str]) -> str:
 
 
 def _copying_own_files(*, has_build: bool) -> str:
-    """Return a step that copies the files that ran and the shared libraries, unless they are plainly foreign.
+    """Return a step that copies the files that ran and the libraries, unless they are plainly foreign.
 
     It follows the step that lists the Python packages, and `_own_binaries` has the last word.
     """
     listings = ["command -p grep -h '^file' \"$evidence\"/tier/*/code.tsv | command -p cut -f3"]
     if has_build:
         pruned = " -o ".join(f"-path {shlex.quote(f'*/{name}')}" for name in _NOT_BUILT)
-        libraries = "\\( -name '*.so' -o -name '*.so.*[0-9]' \\) -type f -print"
+        libraries = f"\\( -name '*.so' -o -name '*.so.*[0-9]' -o {archives.FIND} \\) -type f -print"
         listings.append(f'command -p find "$here" -mindepth 1 \\( {pruned} \\) -prune -o {libraries}')
     scratch = "|".join(
         f"{shlex.quote(folder)}*" for folder in (*origins.SCRATCH_FOLDERS, origins.build_folders())
@@ -136,7 +139,10 @@ root= here=$(pwd -P)
 {{ {"; ".join(listings)}; }} 2>/dev/null | command -p sort -u | while read -r path; do
   case $path in
   *-packages/*) if {origins.lists_as_own('"${path##*-packages/}"')}; then copy "$path"; fi;;
-  "$here"/*|{scratch}) copy "$path";;
+  "$here"/*|{scratch})
+    [ -f "$path" ] || {{ command -p mkdir -p "$copies" && : >"$copies/{_LACKS_A_FILE}"; }}
+    copy "$path"
+    case $path in *.a) {archives.COPY_THIN_MEMBERS};; esac;;
   esac
 done 2>/dev/null"""
 
@@ -147,9 +153,12 @@ def _own_binaries(
     from orchestrator.axes.tier.scan.machines import architecture_in
 
     whose, found = origins.read(outcome.evidence), {}
-    for label, path in _copied(outcome):
+    for label, path in (*_deleted(outcome), *_copied(outcome)):
         label = origins.as_shown(label, outcome.workspace)
         if not whose.is_own(label) or is_excluded(exclusions, label) or not is_binary(path):
+            continue
+        # These are the members of thin archives.
+        if label.endswith(".o"):
             continue
         if architecture_in(path) is architecture and not (
             ".so" in label and _RUST_MACROS in path.read_bytes()
@@ -165,11 +174,25 @@ def _own_binaries(
     return found
 
 
+def _deleted(outcome: Outcome) -> Iterator[tuple[str, Path]]:
+    """Yield the emulator's copy of each file that `run` deleted, as `go test` does, if it has the code."""
+    from orchestrator.axes.tier.scan.elf import holds_code
+
+    copies = outcome.evidence / _COPIES
+    if not (copies / _LACKS_A_FILE).exists():
+        return
+    for file in code_rows.read_all(launches.folders(outcome.evidence)).files.values():
+        if file.kept and not (copies / file.path.lstrip("/")).exists() and holds_code(file.kept):
+            yield file.path, file.kept
+
+
 def is_excluded(exclusions: Sequence[str], label: str) -> bool:
     return _matcher([glob.removeprefix("!") for glob in exclusions])(label)
 
 
-def _inspect(binaries: Callable[[Outcome], Mapping[str, Path]], outcome: Outcome, ask: Ask) -> Scanned:
+def _inspect(
+    binaries: Callable[[Outcome], Mapping[str, Path]], outcome: Outcome, ask: Ask, *, is_default: bool = False
+) -> Scanned:
     # Imported here, since they load the ELF reader.
     from orchestrator.axes.tier.coverage.debug_files import fetch_debug_file
     from orchestrator.axes.tier.scan.cached import cached_contents
@@ -178,10 +201,14 @@ def _inspect(binaries: Callable[[Outcome], Mapping[str, Path]], outcome: Outcome
     files = {}
     try:
         found = binaries(outcome)
-        for label, path in _distinct(found).items():
+        distinct = _distinct(found)
+        static = {label: path for label, path in distinct.items() if is_default and label.endswith(".a")}
+        linked = {label: path for label, path in distinct.items() if label not in static}
+        for label, path in linked.items():
             may_have_one = not label.startswith("/") or (copies / _HAS_DEBUG_FILES).exists()
             debug = fetch_debug_file(path, label, ask, copies / ".fetched") if may_have_one else None
             files[label] = cached_contents(path, label, debug, ask)
+        files |= archives.left_out_of(files, list(linked.values()), static, ask)
     except UsageError as error:
         return Scanned({}, error)
     finally:
@@ -193,7 +220,7 @@ def _one_of_each_build(files: Mapping[str, Contents]) -> dict[str, Contents]:
     """Keep the copy with the most names, since each copy of a build is credited with the same runs."""
 
     def preference(label: str) -> tuple[int, int, str]:
-        return sum(not kernel.function.symbols for kernel in files[label].kernels), len(label), label
+        return -sum(bool(kernel.function.symbols) for kernel in files[label].kernels), len(label), label
 
     first: dict[str, str] = {}
     for label in sorted(files, key=preference):

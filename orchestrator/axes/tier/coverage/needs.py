@@ -81,8 +81,8 @@ def _unscanned(cell: Cell, scope: Scope, outcome: Outcome, units: Sequence[Unit]
             shown = stable_path(file)
             remark = (
                 f"{shown} ran vector code but could not be searched for dead kernels, as happens when `run` "
-                f"deletes it\nhint: keep the file (for `go test`, add -work), "
-                f"name it in {MUST_COVER} if it is kept already, or set {MUST_COVER} = []"
+                f"deletes it\nhint: keep the file, name it in {MUST_COVER} if it is kept already, "
+                f"or set {MUST_COVER} = []"
             )
             yield Unit(file=shown, name="unscanned", required=True, remark=remark)
 

@@ -30,6 +30,7 @@ class Survey:
         self._executed = matching.ExecutedFiles(self._sites if files else ())
         held = (name for contents in files.values() for kernel in contents.kernels for name in kernel.sets)
         self._advice = Advice(self._architecture, held)
+        self._own_only = tuple(label for label, contents in files.items() if contents.lacks_toolchain)
         self._sources: list[str] = []
         self._in_a_kernel: set[int] = set()
         #: What ran in each unit, by its file and name.
@@ -54,6 +55,7 @@ class Survey:
             units=(*kernels, *others),
             ran_by_file={file: tuple(sorted(sets)) for file, sets in self.sets_by_file.items() if sets},
             sources=tuple(self._sources),
+            own_only=self._own_only,
         )
 
     def _kernels_of(self, label: str, contents: Contents) -> list[Unit]:

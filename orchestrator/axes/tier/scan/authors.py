@@ -22,7 +22,8 @@ _ASSEMBLY_ROW = 3
 def is_the_projects(frame: Frame) -> bool:
     path = frame.line.path
     patterns = (_INTRINSICS, _RUSTS_LIBRARY, _DEPENDENCIES)
-    return not path.startswith(TOOLCHAIN_FOLDERS) and not any(each.search(path) for each in patterns)
+    is_foreign = path.startswith(TOOLCHAIN_FOLDERS) or any(each.search(path) for each in patterns)
+    return bool(frame.symbol) and not is_foreign
 
 
 def is_by_hand(frames: Sequence[Frame]) -> bool:

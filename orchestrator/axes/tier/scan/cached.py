@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import msgspec
@@ -27,20 +27,39 @@ def cached_contents(path: Path, label: str, debug: Path | None, ask: Ask) -> Con
     # The cells of one suite end at about the same time, and only the first should do the work.
     with locked(lock_file(key)):
         with suppress(OSError, ValueError):
-            contents = msgspec.convert(json.loads(stored.read_bytes()), Contents)
+            contents = _parsed(stored.read_bytes())
             stored.touch()
             return contents
-        # Imported here, since a decoder is slow to load.
-        from orchestrator.axes.tier.scan.contents import contents_of
-        from orchestrator.axes.tier.scan.stripped import how_to_name
-
-        debug_data = debug.read_bytes() if debug else b""
-        contents = contents_of(path, label, ask_for=lambda _: ask, debug=debug_data, with_lines=True)
-        if not contents.problem and not debug:
-            contents = replace(contents, problem=how_to_name(contents, path, label, ask))
-        replace_file(stored, json.dumps(msgspec.to_builtins(contents)))
+        contents, may_change = _scan(path, label, debug, ask)
+        if not may_change:
+            replace_file(stored, json.dumps(msgspec.to_builtins(contents)))
     _drop_the_oldest(stored.parent)
     return contents
+
+
+def _scan(path: Path, label: str, debug: Path | None, ask: Ask) -> tuple[Contents, bool]:
+    """Return the contents, and whether an image with other libraries may tell more."""
+    # Imported here, since a decoder is slow to load.
+    from orchestrator.axes.tier.scan.contents import contents_of
+    from orchestrator.axes.tier.scan.stripped import how_to_name, is_static_and_stripped
+    from orchestrator.axes.tier.scan.toolchain import without_toolchain
+
+    debug_data = debug.read_bytes() if debug else b""
+    contents = contents_of(path, label, ask_for=lambda _: ask, debug=debug_data, with_lines=True)
+    if debug or all(kernel.function.symbols for kernel in contents.kernels):
+        return contents, False
+    is_static = bool(contents.identity) and is_static_and_stripped(path)
+    if is_static:
+        scan = partial(cached_contents, label="library.a", debug=None, ask=ask)
+        contents = without_toolchain(contents, path, ask, scan)
+    contents = replace(contents, problem=contents.problem or how_to_name(contents, path, label, ask))
+    return contents, is_static and not contents.lacks_toolchain
+
+
+@lru_cache(maxsize=8)
+def _parsed(stored: bytes) -> Contents:
+    """Keep the last few, since parsing a large library's scan takes longer than many a cell."""
+    return msgspec.convert(json.loads(stored), Contents)
 
 
 @cache

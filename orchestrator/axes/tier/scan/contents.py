@@ -7,21 +7,19 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from orchestrator.axes.tier import isa, runtimes
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.isa.regions import Found, Region
-from orchestrator.axes.tier.scan import authors, baseline, copies, incidental, inlined
+from orchestrator.axes.tier.scan import copies, incidental, inlined
+from orchestrator.axes.tier.scan.code import Code, Functions, Instructions
 from orchestrator.axes.tier.scan.elf import regions_of
 from orchestrator.axes.tier.scan.files import Member, damaged, members_of
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage
-from orchestrator.axes.tier.scan.kernels import Author, Contents, Kernel, named_apart
-from orchestrator.axes.tier.scan.levels import rank
-from orchestrator.axes.tier.scan.lines import Origin, origins_of
+from orchestrator.axes.tier.scan.kernels import Contents, Kernel, named_apart
+from orchestrator.axes.tier.scan.lines import origins_of
 from orchestrator.axes.tier.scan.names import Mark, Names, code_symbols, names_in, symbol_marks
 from orchestrator.axes.tier.scan.stripped import hides_its_c_library
 from orchestrator.errors import UsageError
@@ -30,10 +28,11 @@ from orchestrator.support.text import listed
 
 #: Gives the way into a container, for an architecture whose decoder lives in one.
 AskFor = Callable[[Architecture], Ask | None]
-#: Address -> the sets that the instruction there needs.
-_Instructions = dict[int, tuple[str, ...]]
 _RELAXING_MACHINES = ("EM_RISCV", "EM_LOONGARCH")
-_HIDDEN_LIBC = "{} is static and stripped, so must_cover also asks for the kernels of its C library"
+_HIDDEN_LIBC = (
+    "{} is static and stripped, and the image lacks the libc.a that it was linked with, so the gate also "
+    "asks for that library's kernels; keep the symbols, or build the program in `build`"
+)
 _COLD_PART = re.compile(r"\.cold(\.\d+)?$")
 
 
@@ -44,15 +43,6 @@ class _Object:
     architecture: Architecture
     #: By the number of the section.
     regions: Mapping[int, Region]
-
-
-class _Code(NamedTuple):
-    """The vector instructions of a linked file, or of one section of an object."""
-
-    instructions: _Instructions
-    regions: Sequence[Region]
-    origins: Mapping[int, Origin]
-    has_digests: bool
 
 
 def contents_of(
@@ -128,7 +118,6 @@ class _Scan:
 
     def __init__(self, architecture: Architecture) -> None:
         self._architecture = architecture
-        self._is_x86 = "SSE2" in architecture.isa_sets
         self.kernels: list[Kernel] = []
         self.sets: dict[str, Counter[str]] = defaultdict(Counter)
         self.sources: dict[str, int] = {}
@@ -139,8 +128,8 @@ class _Scan:
         if not source.image.linked:
             kernels = []
             for names, instructions, region in _sections_of_an_object(source, decoded):
-                code = _Code(instructions, [region], {}, has_digests=True)
-                kernels += self._kernels(self._functions(names, instructions), code)
+                code = self._code(instructions, [region], has_digests=True)
+                kernels += code.kernels(self._functions(names, instructions))
             self._add_kernels(kernels, {})
             return
         placed = [(source.regions[number].address, found) for number, found in decoded.items()]
@@ -150,17 +139,22 @@ class _Scan:
         self.identity, self.problem = source.image.identity(), names.problem
         self.is_program = _is_program(source.image, names)
         # A library that was never loaded must not be covered by a test's own copy of its code.
-        code = _Code(instructions, list(source.regions.values()), {}, has_digests=self.is_program)
+        code = self._code(instructions, list(source.regions.values()), has_digests=self.is_program)
         functions = self._functions(names, instructions)
-        functions = {each: at for each, at in functions.items() if self._may_hold_a_kernel(each, at, code)}
-        if with_lines:
-            wanted = [address for addresses in functions.values() for address in addresses]
-            code = code._replace(origins=origins_of(source.member.data, wanted) or origins_of(debug, wanted))
-        self._add_kernels(self._kernels(functions, code), names.sources)
+        for data in (source.member.data, debug) if with_lines else ():
+            code.origins = code.origins or origins_of(data, code.worth_tracing(functions))
+        self._add_kernels(code.kernels(functions), names.sources)
         if code.origins:
-            self.kernels = inlined.added_to(
-                self.kernels, functions, code.origins, partial(self._kernel, code)
-            )
+            self.kernels = inlined.added_to(self.kernels, functions, code)
+
+    def _code(self, instructions: Instructions, regions: Sequence[Region], *, has_digests: bool) -> Code:
+        return Code(
+            architecture=self._architecture,
+            instructions=instructions,
+            regions=regions,
+            has_digests=has_digests,
+            sources=self.sources,
+        )
 
     def _add_kernels(self, kernels: Sequence[Kernel], sources: Mapping[tuple[int, str], int]) -> None:
         base = len(self.kernels)
@@ -169,8 +163,8 @@ class _Scan:
                 replace(kernels[position], copy_of=None if first == position else base + first)
             )
 
-    def _functions(self, names: Names, instructions: _Instructions) -> dict[Function, list[int]]:
-        """Return the addresses of each function's vector instructions, and leave out a runtime's."""
+    def _functions(self, names: Names, instructions: Instructions) -> Functions:
+        """Gather the instructions into functions, and leave out a runtime's."""
         functions: dict[Function, list[int]] = defaultdict(list)
         for address in instructions:
             functions[names.at_address(address)].append(address)
@@ -184,67 +178,15 @@ class _Scan:
                     self.sets[isa_set][function.name if function.symbols else ""] += count
         return found
 
-    def _may_hold_a_kernel(self, function: Function, addresses: Sequence[int], code: _Code) -> bool:
-        """Leave out the many functions that only copy memory, since debug information is slow to read."""
-        ordinary = self._architecture.ordinary_sets
-        if not all(ordinary.issuperset(code.instructions[address]) for address in addresses):
-            return True
-        if baseline.names_the_baseline(function, self._architecture):
-            return True
-        if not self._is_x86 or not function.symbols:
-            return False
-        return bool(baseline.newer_set_named_by(function)) or baseline.computes(addresses, code.regions)
-
-    def _kernels(self, functions: Mapping[Function, Sequence[int]], code: _Code) -> list[Kernel]:
-        return list(filter(None, (self._kernel(code, *each) for each in functions.items())))
-
-    def _kernel(self, code: _Code, function: Function, addresses: Sequence[int]) -> Kernel | None:
-        """Return None if these instructions do not make the function a kernel."""
-        members = defaultdict(list)
-        for index, address in enumerate(addresses):
-            for isa_set in code.instructions[address]:
-                members[isa_set].append(index)
-        # An instruction that needs a base and an extension, such as NEON and AES, speaks for the extension.
-        uses = Counter(max(code.instructions[at], key=lambda name: -len(members[name])) for at in addresses)
-        above_baseline = members.keys() - self._architecture.ordinary_sets
-        sets = sorted(above_baseline or members)
-        sets.sort(key=lambda name: (rank(self._architecture, name), uses[name]), reverse=True)
-        origins = [code.origins.get(address) for address in addresses]
-        author = authors.author_of(origins)
-        if not above_baseline and not baseline.names_the_baseline(function, self._architecture):
-            newer = baseline.newer_set_named_by(function) if self._is_x86 else ""
-            if not newer or not (author is Author.PERSON or baseline.computes(addresses, code.regions)):
-                return None
-            # A dispatcher picks it only on a chip that has this set.
-            sets.append(newer)
-        kernel = Kernel(
-            name=function.original_name,
-            function=function,
-            sets=tuple(sets),
-            offsets=tuple(address - function.start for address in addresses),
-            members={isa_set: tuple(members[isa_set]) for isa_set in sets},
-            is_baseline=not above_baseline,
-            lines=tuple(map(self._line, origins)) if any(origins) else (),
-            author=author,
-        )
-        if code.has_digests:
-            return replace(kernel, digest=copies.digest_of(kernel, code.regions, self._architecture))
-        return kernel
-
-    def _line(self, origin: Origin | None) -> tuple[int, int]:
-        if not origin or not origin.line.number:
-            return 0, 0
-        return self.sources.setdefault(origin.line.path, len(self.sources)), origin.line.number
-
 
 def _is_program(image: ElfImage, names: Names) -> bool:
     has_loader = any(segment["p_type"] == "PT_INTERP" for segment in image.segments)
-    return has_loader or image.elf["e_type"] == "ET_EXEC" or "main" in names.symbols()
+    return has_loader or image.is_static_program or "main" in names.symbols()
 
 
 def _sections_of_an_object(
     source: _Object, decoded: Mapping[int, Found]
-) -> Iterator[tuple[Names, _Instructions, Region]]:
+) -> Iterator[tuple[Names, Instructions, Region]]:
     """Yield the names and instructions of each section, since the addresses of each start at 0."""
     symbols = defaultdict(list)
     for symbol in code_symbols(source.image):

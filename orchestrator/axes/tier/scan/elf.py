@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from pathlib import Path
 
 from elftools.elf.constants import P_FLAGS, SH_FLAGS
 
@@ -11,6 +12,7 @@ from orchestrator.axes.tier.isa.regions import Region
 from orchestrator.axes.tier.scan import golang
 from orchestrator.axes.tier.scan.files import not_compiled_yet
 from orchestrator.axes.tier.scan.image import (
+    DAMAGE,
     FIRST_RESERVED_SECTION,
     FUNCTION,
     INDIRECT_FUNCTION,
@@ -130,11 +132,26 @@ def _relocation_targets(image: ElfImage) -> Iterator[tuple[int, int]]:
 
 def _data_words(image: ElfImage) -> set[int]:
     """Return every aligned word that is loaded. Dispatch tables and their relocations are among them."""
+    # The copy that an emulator keeps has its sections elsewhere than its segments say.
+    parts = []
+    for section in image.sections:
+        if section["sh_flags"] & (SH_FLAGS.SHF_ALLOC | SH_FLAGS.SHF_EXECINSTR) == SH_FLAGS.SHF_ALLOC:
+            parts.append((section["sh_addr"], image.section_bytes(section)))
+    for segment in () if image.sections else image.loaded:
+        if not segment["p_flags"] & P_FLAGS.PF_X:
+            parts.append((segment["p_vaddr"], image.segment_bytes(segment)))
     words: set[int] = set()
     size = image.pointer_size
-    for segment in image.loaded:
-        data = image.segment_bytes(segment)
-        skip = -segment["p_vaddr"] % size
-        if not segment["p_flags"] & P_FLAGS.PF_X and (count := (len(data) - skip) // size) > 0:
+    for address, data in parts:
+        skip = -address % size
+        if (count := (len(data) - skip) // size) > 0:
             words.update(struct.unpack_from(f"{image.order}{count}{'Q' if size == 8 else 'I'}", data, skip))
     return words
+
+
+def holds_code(path: Path) -> bool:
+    """Say whether a file has its machine code, which most of an emulator's kept copies lack."""
+    try:
+        return any(region.data for region in _code_sections(ElfImage(path.read_bytes())).values())
+    except (OSError, *DAMAGE):
+        return False

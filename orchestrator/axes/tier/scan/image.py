@@ -82,6 +82,13 @@ class ElfImage:
         #: The position in the file, the size and the address of each loaded segment.
         self.layout: Layout = tuple((s["p_offset"], s["p_filesz"], s["p_vaddr"]) for s in self.loaded)
 
+    @property
+    def is_static_program(self) -> bool:
+        """Say whether it starts by itself. A shared library may have an entry point, but needs versions."""
+        has_loader = any(segment["p_type"] == "PT_INTERP" for segment in self.segments)
+        has_start_up_code = self.elf["e_type"] == "ET_EXEC" or self.section_named(".note.ABI-tag")
+        return not has_loader and bool(has_start_up_code) and not self.section_named(".gnu.version_r")
+
     def section_named(self, *names: str) -> Any:
         """Return the first section that has one of these names, or None."""
         return next((section for section in self.sections if section.name in names), None)

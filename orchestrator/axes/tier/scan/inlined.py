@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orchestrator.axes.tier.scan import authors, incidental
+from orchestrator.axes.tier.scan.code import Code, Functions
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.kernels import Author, Kernel
 from orchestrator.axes.tier.scan.lines import Origin
-
-#: Returns the kernel that these instructions of a function make, or None if they make none.
-KernelOf = Callable[[Function, Sequence[int]], Kernel | None]
 
 
 @dataclass
@@ -29,14 +27,9 @@ class _Instance:
     is_hand_work: bool = False
 
 
-def added_to(
-    outlined: Sequence[Kernel],
-    hosts: Mapping[Function, Iterable[int]],
-    origins: Mapping[int, Origin],
-    kernel_of: KernelOf,
-) -> list[Kernel]:
+def added_to(outlined: Sequence[Kernel], hosts: Functions, code: Code) -> list[Kernel]:
     """Return the file's own kernels, and then the inlined ones and the inlined copies of any."""
-    trees = {host: _tree(host, addresses, origins) for host, addresses in hosts.items()}
+    trees = {host: _tree(host, addresses, code.origins) for host, addresses in hosts.items()}
     originals = defaultdict(set)
     for position, kernel in enumerate(outlined):
         first = position if kernel.copy_of is None else kernel.copy_of
@@ -46,11 +39,11 @@ def added_to(
     outlined_names = {name for name, _, _ in originals}
     copies: dict[tuple[str, str, str], list[Kernel]] = defaultdict(list)
     for host, tree in trees.items():
-        for instance, is_kernel in _walk(tree) if host.symbols else ():
+        for instance, is_kernel in _walk(tree) if host.symbols and tree.inlined else ():
             symbol = instance.function.symbol
             if not (is_kernel or symbol in outlined_names):
                 continue
-            if made := kernel_of(instance.function, instance.addresses):
+            if made := code.kernel(instance.function, instance.addresses):
                 key = symbol, instance.source, _level(made)
                 if is_kernel or key in originals:
                     copies[key].append(replace(made, inlined_in=host.symbol))
@@ -61,7 +54,7 @@ def added_to(
     by_host = defaultdict(list)
     for kernel in found:
         by_host[kernel.function.start].append(kernel)
-    return [_marked(kernel, by_host[kernel.function.start], origins) for kernel in (*outlined, *found)]
+    return [_marked(kernel, by_host[kernel.function.start], code.origins) for kernel in (*outlined, *found)]
 
 
 def _marked(kernel: Kernel, in_its_host: Sequence[Kernel], origins: Mapping[int, Origin]) -> Kernel:
@@ -94,13 +87,15 @@ def _as_copies(
 def _tree(host: Function, addresses: Iterable[int], origins: Mapping[int, Origin]) -> _Instance:
     root = _Instance(host, "")
     for address in addresses:
-        frames = origins[address].frames if address in origins else ()
+        if address not in origins:
+            continue
+        frames = origins[address].frames
         own = [n for n, frame in enumerate(frames) if not n or authors.is_the_projects(frame)]
         instance = root
         for depth, end in zip(own, [*own[1:], len(frames)], strict=False):
             frame = frames[depth]
             if depth:
-                inner = _Instance(replace(host, symbols=(frame.symbol or "(no name)",)), "")
+                inner = _Instance(replace(host, symbols=(frame.symbol,)), "")
                 instance = instance.inlined.setdefault(frame.instance, inner)
             if frame.line.number:
                 instance.source = instance.source or frame.line.path

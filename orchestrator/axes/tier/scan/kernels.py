@@ -73,6 +73,8 @@ class Contents:
     sources: tuple[str, ...] = ()
     #: The number of places in known code where the decoder gave up.
     undecoded: int = 0
+    #: Whether the kernels of a static C library have been left out, although no symbols told them apart.
+    lacks_toolchain: bool = False
     #: Why some names are missing, in words for the user.
     problem: str = ""
 

@@ -76,11 +76,10 @@ def source_line(path: Path | None, debug: Path | None, offset: int) -> SourceLin
 
 def origins_of(data: bytes, addresses: Iterable[int]) -> dict[int, Origin]:
     """Return the origin of each address that has one. Damaged debug information gives fewer, or none."""
-    wanted = sorted(addresses)
     found: dict[int, Origin] = {}
     with suppress(*DAMAGE):
         image = ElfImage(data)
-        if wanted and image.section_named(".debug_info", ".zdebug_info"):
+        if image.section_named(".debug_info", ".zdebug_info") and (wanted := sorted(addresses)):
             dwarf = image.elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
             for unit in dwarf.iter_CUs():
                 with suppress(*DAMAGE):
@@ -185,8 +184,11 @@ class _Unit:
     def _frames(self, stack: Sequence[Any], last_line: SourceLine) -> Iterator[Frame]:
         for entry, line in zip(stack, [*map(self._call_of, stack[1:]), last_line], strict=False):
             if entry.offset not in self._described:
-                variables = list(_vector_variables(entry)) if self._has_vector_types else []
-                self._described[entry.offset] = _symbol_of(entry), variables
+                self._described[entry.offset] = "", []
+                # Distributions move shared entries to a further file, which the lines can do without.
+                with suppress(*DAMAGE):
+                    variables = list(_vector_variables(entry)) if self._has_vector_types else []
+                    self._described[entry.offset] = _symbol_of(entry), variables
             symbol, variables = self._described[entry.offset]
             yield Frame(entry.offset, symbol, line, any(variables), bool(variables))
 

@@ -48,10 +48,18 @@ def hides_its_c_library(kept: Path | None) -> bool:
         if not image.sections:
             return bool(image.elf["e_type"] == "ET_EXEC")
         # Only glibc's start-up code has this note, and only a dynamically linked file needs versions.
-        is_named = image.section_named(".symtab", ".gopclntab", ".gnu.version_r") is not None
+        is_named = image.section_named(".symtab", ".gnu.version_r") is not None
         return not is_named and image.section_named(".note.ABI-tag") is not None
     except (OSError, *DAMAGE):
         return False
+
+
+def is_static_and_stripped(path: Path) -> bool:
+    """Say whether a program that has been scanned holds its libraries, and no symbols for them."""
+    from orchestrator.axes.tier.scan.image import ElfImage
+
+    image = ElfImage(path.read_bytes())
+    return image.is_static_program and not image.section_named(".symtab")
 
 
 def may_hold_rust(kept: Path) -> bool:
