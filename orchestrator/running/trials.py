@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -82,6 +83,11 @@ class Trials:
 
     def of(self, challenge: Challenge) -> Mutant:
         """Raise `BrokenError` if the emulator fails, or if the tests fail without the mutant."""
+        # Generated code may have the same contents under several serial numbers.
+        key = challenge.kind, challenge.sabotage.places, challenge.is_required, challenge.is_compared
+        return self._once(key, partial(self._by_the_shortest_way, challenge))
+
+    def _by_the_shortest_way(self, challenge: Challenge) -> Mutant:
         started = time.monotonic()
         leads = self._leads(challenge.sabotage)
         for shortcut in self._ways(leads):

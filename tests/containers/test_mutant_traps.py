@@ -1,6 +1,7 @@
 """Neither our own shortcuts nor chance catch a mutant, and no check of the tests' is overlooked."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -139,3 +140,44 @@ def test_one_flaky_failure_catches_nothing(docker_project, tmp_path):
         must_catch = ["is_ascii"]
     """)
     assert "the value mutant of is_ascii: missed" in docker_project.run("--runtime", "host")
+
+
+PYTEST = """
+import ctypes, time
+
+def is_ascii():
+    return ctypes.CDLL("./libk.so").is_ascii(bytes(32), 32)
+
+def test_text():
+    is_ascii()
+
+def test_text_closely():
+    assert is_ascii()
+
+def test_long_enough_for_a_shortcut():
+    time.sleep(2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("left_out", "junit", "fate"),
+    [
+        ("closely", '"report.xml"', "missed"),
+        ("closely", "[]", "missed"),
+        ("nothing", '"report.xml"', "caught by test_k.test_text_closely"),
+    ],
+)
+def test_a_test_that_the_suite_leaves_out_catches_nothing(docker_project, left_out, junit, fate):
+    docker_project.write("kernels.c", (PROGRAMS / "kernels.c").read_text())
+    docker_project.write("test_k.py", PYTEST)
+    docker_project.matrix(f"""
+        axes.tier = ["hsw"]
+        [suite.s]
+        over = ["tier"]
+        build = "gcc -O2 -mavx2 -mfma -shared -fPIC kernels.c -o libk.so"
+        run = '"{sys.executable}" -m pytest --junitxml=report.xml'
+        junit = {junit}
+        env = {{ PYTEST_ADDOPTS = "-k 'not {left_out}'", PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1" }}
+        witness = []
+    """)
+    assert f"the value mutant of is_ascii: {fate}" in docker_project.run("--runtime", "host", "--mutate")

@@ -93,6 +93,23 @@ def test_an_array_takes_the_users_options_and_writes_the_same_reports(project, f
     assert listed.splitlines() == ["mine/a b/5:00/COMPLETED"] * 2
 
 
+def test_resume_submits_a_passed_cell_whose_mutants_are_untried(project, engine):
+    project.write(
+        "k.c", "#include <immintrin.h>\nint mask(__m256i_u *a) { return _mm256_movemask_epi8(*a); }"
+    )
+    project.write("t.c", "int mask(char *); int main(void) { char a[32] = {-1}; return mask(a) != 1; }")
+    matrix = "axes.tier = ['hsw']\n[suite.s]\nover = 'tier'\nwitness = []\nrun = './t'\n"
+    matrix += "build = 'gcc -O1 -mavx2 k.c t.c -o t'\n"
+    project.matrix(matrix)
+    project.run()
+    project.matrix(matrix + "must_catch = ['mask']")
+    project.call("learn", "s", expect=0)
+    assert "have not been tried" in project.call("gate", expect=1)
+    assert "submitted" in project.run("--on", "slurm", "--resume")
+    assert "submitted" not in project.run("--on", "slurm", "--resume")
+    project.call("gate", expect=0)
+
+
 def test_cells_of_a_killed_or_unstarted_task_are_errors_and_resume_submits_only_those(project, flags):
     project.run()
     for n in (2, 3):
