@@ -66,7 +66,7 @@ collected = {{ run = "./add", build = '''{BUILD}{ARCHIVES.replace("$FORM", "gc")
 """
 # The build only fills Go's cache, which would take minutes under the emulator.
 GO_MATRIX = """
-axes.tier = ["hsw", "skx"]
+axes.tier = ["skx", "icl"]
 [defaults]
 over = "tier"
 apt = ["golang-go"]
@@ -143,4 +143,4 @@ def test_plain_go_test_has_its_dead_kernel_named(docker_project):
     (blocker,) = json.loads(project.call("gate", "--json", expect=1))["blockers"]
     assert blocker["reason"].endswith("lanes.test: example.com/lanes.subAVX512 (AVX512F; skx can run it)")
     lock = tomllib.loads((project.root / "matrix.lock").read_text())
-    assert lock["mended"]["/tmp/**/mended.test"]["example.com/lanes/mended.subAVX512"] == ["skx"]
+    assert lock["mended"]["/tmp/**/mended.test"]["example.com/lanes/mended.subAVX512"] == ["icl", "skx"]
