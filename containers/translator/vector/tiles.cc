@@ -153,7 +153,7 @@ template <bool LOADS> void move_rows(bxInstruction_c *i)
         return BxOpcodesTable[i->getIaOpcode()].execute1(i);
     BX_CPU_C::check_tile(i, number);
     u64 address = BX_READ_64BIT_REG(i->sibBase()) + i->displ32s();
-    u64 stride = BX_READ_64BIT_REG(i->sibIndex()) << i->sibScale();
+    u64 stride = i->sibIndex() == rsp ? 0 : BX_READ_64BIT_REG(i->sibIndex()) << i->sibScale();
     u32 rows = amx.tile_num_rows(number);
     Matrix &own = tile(number);
     if (LOADS) {

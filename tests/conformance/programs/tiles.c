@@ -157,6 +157,21 @@ static void move_across_page_faults(void)
     print("TILELOADDT1,TILESTORED", b, sizeof b);
 }
 
+/* With no index in the address, every row is at the same place. */
+static void move_without_stride(void)
+{
+    if (on_amx) {
+        MOVE("tileloadd (%0), %%tmm1; tilestored %%tmm1, (%0,%1)", c, 64);
+        MOVE("tileloadd (%0,%1), %%tmm3; tilestored %%tmm3, (%0)", a, 64);
+    }
+    for (int row = 1; !on_amx && row < rows; row++) {
+        memcpy(c[row], c[0], 4 * columns);
+        memcpy(a[0], a[row], 4 * depth);
+    }
+    print("TILELOADD", c, sizeof c);
+    print("TILESTORED", a, sizeof a);
+}
+
 static void clear(void)
 {
     struct shapes released = {0};
@@ -190,6 +205,7 @@ int main(int count, char **words)
             (on_amx ? multiply_on_tiles : multiply_in_scalars)(operation);
             print(NAMES[operation], c, sizeof c);
         }
+        move_without_stride();
         move_across_page_faults();
         clear();
     }
