@@ -30,10 +30,10 @@ class Mode:
     has_setters: bool = False
 
 
+_STACK_POINTERS = ("rsp", "sp")
 #: The key is the word in `code.tsv`. Any other word is a callee-saved register.
 MODES = {
-    "rsp": Mode(check=REGISTERS, phrase="the stack pointer changed"),
-    "sp": Mode(check=REGISTERS, phrase="the stack pointer changed"),
+    **dict.fromkeys(_STACK_POINTERS, Mode(check=REGISTERS, phrase="the stack pointer changed")),
     "streaming": Mode(phrase="SME's streaming mode changed"),
     "direction": Mode(phrase="the direction flag set"),
     "mmx": Mode(phrase="MMX still in use, for want of EMMS", shared_by=("*MMX",)),
@@ -56,8 +56,8 @@ _NO_SIGN_OF_A_KERNEL = (
     *("VL", "VST", "VLD", "VLDI", "VREPLI.*", "VLD1.*", "VST1.*"),
 )
 #: A function whose symbol starts so has its own convention: OCaml, Swift, LLVM's outlined code,
-#: and the routines that save and restore registers on POWER.
-_OWN_CONVENTIONS = ("caml[A-Z_]*", "$s*", "OUTLINED_FUNCTION_*", "_rest[gfv]*r*_[1-3][0-9]")
+#: the routines that save and restore registers on POWER, and greenlet's switch, which returns twice.
+_OWN_CONVENTIONS = ("caml[A-Z_]*", "$s*", "OUTLINED_FUNCTION_*", "_rest[gfv]*r*_[1-3][0-9]", "slp_switch*")
 
 
 def mode_of(what: str) -> Mode:
@@ -107,7 +107,7 @@ class Blame:
                 carriers.add((breach.what, caller))
             if not suspects or self._is_shared(breach, caller):
                 continue
-            if self._is_private(breach, caller):
+            if self._is_private(breach, caller) or self._is_agreed(breach, caller):
                 helpers.update((breach.what, callee) for callee in callees)
                 continue
             for position, code in suspects:
@@ -139,6 +139,23 @@ class Blame:
             return may_be_helper or not self._is_compiled(breach.call, caller)
         is_public = self._conventions_of(callee.file).is_public(breach.entry.offset)
         return not is_public and not self._is_compiled(breach.call, caller)
+
+    def _is_agreed(self, breach: Breach, caller: Code) -> bool:
+        """Say whether the compiler was told, on both sides of the call, that the register may change."""
+        if mode_of(breach.what).check != REGISTERS:
+            return False
+        callee = self.code_at(breach.entry)
+        agreement = self._conventions_of(callee.file).agreement(breach.entry.offset)
+        if breach.what in _STACK_POINTERS:
+            return agreement.pops_arguments
+        if agreement.has_own_convention:
+            return True
+        if breach.what not in agreement.reserved:
+            return False
+        # The C library only exits after `main`.
+        if callee.function.symbol == "main":
+            return True
+        return breach.what in self._conventions_of(caller.file).agreement(breach.call.offset).reserved
 
     def _is_setter(self, breach: Breach, position: Position, code: Code, caller: Code) -> bool:
         if not mode_of(breach.what).has_setters:

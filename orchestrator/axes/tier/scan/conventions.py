@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.axes.tier.scan import golang
+from orchestrator.axes.tier.scan.agreements import Agreement, agreement_at
 from orchestrator.axes.tier.scan.image import DAMAGE, SOURCE_FILE, ElfImage, Layout, Symbol, address_in
 from orchestrator.axes.tier.scan.lines import source_line
 
@@ -31,6 +32,7 @@ class Conventions:
         self._uses_entries = True
         self._main: int | None = None
         self._line_paths: dict[int, str] = {}
+        self._agreements: dict[int, Agreement] = {}
         for path in filter(None, (kept, debug)):
             with suppress(OSError, *DAMAGE):
                 self._read(ElfImage(path.read_bytes()), is_debug_file=path is debug)
@@ -62,6 +64,16 @@ class Conventions:
         if self._is_stripped:
             return not self._uses_entries or self._has_unwind_entry(address)
         return address not in self._sources or self._sources[address].endswith(_ASSEMBLY)
+
+    def agreement(self, offset: int) -> Agreement:
+        """Return what the compiler was told about the registers of the function at a position."""
+        if offset not in self._agreements:
+            found = None
+            for path in filter(None, (self._kept, self._debug)):
+                with suppress(OSError, *DAMAGE):
+                    found = found or agreement_at(path.read_bytes(), self._address(offset))
+            self._agreements[offset] = found or Agreement()
+        return self._agreements[offset]
 
     def _read(self, image: ElfImage, *, is_debug_file: bool) -> None:
         if not is_debug_file:

@@ -78,13 +78,27 @@ def origins_of(data: bytes, addresses: Iterable[int]) -> dict[int, Origin]:
     """Return the origin of each address that has one. Damaged debug information gives fewer, or none."""
     found: dict[int, Origin] = {}
     with suppress(*DAMAGE):
-        image = ElfImage(data)
-        if image.section_named(".debug_info", ".zdebug_info") and (wanted := sorted(addresses)):
-            dwarf = image.elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        if (dwarf := _dwarf_of(data)) and (wanted := sorted(addresses)):
             for unit in dwarf.iter_CUs():
                 with suppress(*DAMAGE):
                     found.update(_Unit(dwarf, unit).origins(wanted))
     return found
+
+
+def entries_of_function(data: bytes, address: int) -> list[Any]:
+    """Return the entries that describe the function at an address. It may raise any of `DAMAGE`."""
+    dwarf = _dwarf_of(data)
+    for unit in dwarf.iter_CUs() if dwarf else ():
+        if function := _Unit(dwarf, unit).function_at(address):
+            return list(_followed(function, "DW_AT_abstract_origin", "DW_AT_specification"))
+    return []
+
+
+def _dwarf_of(data: bytes) -> Any:
+    image = ElfImage(data)
+    if not image.section_named(".debug_info", ".zdebug_info"):
+        return None
+    return image.elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
 
 
 def _between(addresses: Sequence[int], start: int, end: int) -> Sequence[int]:
@@ -149,6 +163,11 @@ class _Unit:
         for address, (row, line) in rows.items():
             frames = tuple(self._frames(stacks[address], line))
             yield address, Origin(frames or (Frame(0, "", line),), row, is_complete and bool(frames))
+
+    def function_at(self, address: int) -> Any:
+        stacks: dict[int, list[Any]] = defaultdict(list)
+        self._find_functions(self._top, self._addresses_in(self._top, [address]), stacks)
+        return next(iter(stacks[address]), None)
 
     def _is_rusts_own(self, language: object) -> bool:
         folder = self._folder().decode(errors="replace")
