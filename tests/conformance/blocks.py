@@ -3,6 +3,7 @@
 import random
 import re
 import struct
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import iced_x86 as iced
@@ -20,11 +21,11 @@ FIRST_REGISTER = {
     "general": {2: iced.Register.AX, 4: iced.Register.EAX, 8: iced.Register.RAX},
     "mask": {8: iced.Register.K0},
 }
-RETURN, JUMP_TO_NEXT, COMPARE, DENORMAL = b"\xc3", b"\xeb\x00", b"\x39\xc8", 0x02
+RETURN, JUMP_TO_NEXT, COMPARE, DENORMAL = b"\xc3", b"\xeb\x00", b"\x39\xc0", 0x02
 
 
 def pools():
-    flavours = ("ordinary", "edges", "few", "tiny")
+    flavours = ("ordinary", "edges", "few", "tiny", "some edges", "positive")
     return b"".join((pool(*kind, flavour) * 2)[:POOL_SIZE] for kind in POOLS for flavour in flavours)
 
 
@@ -36,6 +37,7 @@ class Block:
     instructions: list = field(default_factory=list)
     forms: list = field(default_factory=list)
     index_vector: int = 0
+    share_relative_to_rip: float = 0.1
 
     def __post_init__(self):
         rng = self.rng
@@ -90,8 +92,11 @@ class Block:
         made.memory_displacement = self.displacement % 2**64
         if form.index_size:
             self.index_vector, self.scale = number, 0
-            made.memory_index, made.memory_index_scale = FIRST_REGISTER["vector"][size] + number, 4
-        elif self.rng.random() < 0.1:
+            made.memory_index, made.memory_index_scale = (
+                FIRST_REGISTER["vector"][size] + number,
+                self.rng.choice((1, 2, 4, 8)),
+            )
+        elif self.rng.random() < self.share_relative_to_rip:
             made.memory_base, made.memory_displ_size, made.memory_displacement = (
                 iced.Register.RIP,
                 8,
@@ -137,6 +142,37 @@ def single_instructions(forms, copies):
         rng = random.Random(form.name)
         for place, masking in variants(form) * copies * (3 if form.has_immediate else 1):
             yield Block(rng).add(form, place, masking)
+
+
+def every_immediate(forms):
+    """Yield each immediate of each mnemonic, in a seeded one of its forms."""
+    by_mnemonic = defaultdict(list)
+    for form in forms:
+        if form.has_immediate:
+            by_mnemonic[form.mnemonic].append(form)
+    for mnemonic, alike in by_mnemonic.items():
+        rng = random.Random(mnemonic)
+        for immediate in range(256):
+            form = rng.choice(alike)
+            block = Block(rng).add(form, *rng.choice(variants(form)))
+            block.instructions[0].immediate8 = immediate
+            yield block
+
+
+def in_memory(forms, share_relative_to_rip):
+    for form in forms:
+        rng = random.Random(form.name)
+        if choices := [variant for variant in variants(form) if variant[0] in IN_MEMORY]:
+            yield Block(rng, share_relative_to_rip=share_relative_to_rip).add(form, *rng.choice(choices))
+
+
+def without_base(forms, data):
+    """Yield blocks with only a scaled index, as in a gather of pointers. The data page is at `data`."""
+    for block in in_memory(forms, share_relative_to_rip=0):
+        (made,) = block.instructions
+        made.memory_base, made.memory_displ_size = iced.Register.NONE, 8
+        made.memory_displacement = data + 64 - 8 * block.scale
+        yield block
 
 
 def sequences(groups, count):

@@ -16,7 +16,7 @@ def some_integer(rng, size, flavour):
         return rng.choice((0, 1, 3, -1, 1 << bits - 1))
     if flavour == "tiny":
         return rng.choice((bits - 1, bits, rng.randint(0, bits + 1)))
-    if flavour == "ordinary" or rng.random() < 0.2:
+    if flavour in ("ordinary", "positive") or rng.random() < 0.2:
         return rng.getrandbits(bits)
     near_power = rng.choice((1, -1)) * (1 << rng.choice((7, 8, 15, 16, 31, 32, bits - 1))) + rng.randint(
         -1, 1
@@ -29,6 +29,8 @@ def some_float(rng, size, flavour):
     top, dropped = 2 * form.bias + 1, rng.choice((0, rng.randint(0, form.precision)))
     fraction = rng.getrandbits(form.precision) >> dropped << dropped
     exponent = form.bias + rng.randint(-4, 7)
+    if flavour == "positive":
+        return (form.bias + rng.randint(-2, 4)) << form.precision | fraction
     if flavour == "few":
         exponent, fraction = rng.choice((0, form.bias, form.bias, top)), rng.choice((0, 0, 0, 1, form.quiet))
     elif flavour == "tiny":
@@ -44,6 +46,10 @@ def some_float(rng, size, flavour):
 def pool(size, floats, flavour):
     rng = random.Random(f"{size} {floats} {flavour}")
     make = some_float if floats else some_integer
+    if flavour == "some edges":
+        # One element that a fast path leaves to the reference would hide all the others of its vector.
+        flavours = rng.choices(("positive", "edges", "tiny"), weights=(12, 2, 1), k=POOL)
+        return join([make(rng, size, each) for each in flavours], size)
     return join([make(rng, size, flavour) for _ in range(POOL)], size)
 
 

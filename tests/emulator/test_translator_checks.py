@@ -85,3 +85,11 @@ def test_the_checks_change_neither_the_counts_nor_the_heap(translator):
     )
     plain, checked = translator(script, {"t.c": source}).stdout.split(b"==\n")
     assert plain == checked
+
+
+@pytest.mark.parametrize(("case", "expected"), [("good", []), ("bad", [("NOT", "r15")])])
+def test_coroutines_that_copy_their_stacks_are_each_compared_with_their_own_calls(translator, case, expected):
+    run = translator(f"launch -hsw -checks registers,state -mix -- coroutines {case}")
+    rows = [line.split("\t") for line in run.file("code.tsv").splitlines()]
+    assert run.stdout.decode().split() == [case]
+    assert [(row[3], row[6]) for row in rows if row[0] == "breach"] == expected

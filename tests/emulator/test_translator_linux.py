@@ -6,8 +6,8 @@ from tests.emulator.shells import Shell
 
 #: These hold on any Linux and any chip, so a native run shows that they expect the right thing.
 ON_ANY_CHIP = """masks-of-waits blocked-segv disarmed-stack long-instruction no-time-stamps
-    patched-through-proc dropped-page rewritten-file shared-segment exec-gain address-limit
-    filters refused-namespace deleted-self"""
+    patched-through-proc dropped-page rewritten-file rewritten-by-child rewritten-by-parent
+    shared-segment exec-gain address-limit filters refused-namespace deleted-self"""
 COPY = "cp /usr/local/bin/kernel copy"
 
 

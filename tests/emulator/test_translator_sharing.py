@@ -5,7 +5,7 @@ import pytest
 # A file is shared only once it has been left alone for three seconds.
 PROGRAMS = """set -e
 gcc -shared -fPIC -O1 -o answer.so answer.c
-for copy in replaced rewritten patched; do cp answer.so $copy.so; done
+for copy in replaced rewritten patched opened; do cp answer.so $copy.so; done
 gcc -O1 -ffixed-r15 -o user user.c
 gcc -nostdlib -static -o exact /usr/local/bin/exact.s
 sleep 3.1
@@ -55,7 +55,7 @@ int main(int count, char **words)
     if (!strcmp(words[1], "late"))
         call("late");
     if (!strcmp(words[1], "shell"))
-        assert(system(words[3]) == 0);
+        assert(call("answer") == 0x11223344 && system(words[3]) == 0);
     if (!strcmp(words[1], "patch")) {
         assert(mprotect((void *)((long)answer & -4096), 4096, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
         answer[1] = 0x55;
@@ -113,9 +113,10 @@ def test_a_killed_process_gets_no_credit_for_shared_blocks(launch):
     assert counts["VPAVGB"] == int(run.stdout)
 
 
+@pytest.mark.parametrize("host", ["", "-host_lacks sse4a"], ids=["own", "intel"])
 @pytest.mark.parametrize("kind", ["plain", "clobber"])
-def test_the_checks_watch_shared_code(launch, kind):
-    run = launch(f"$user {kind} $library", options="-checks registers,state -outlets")
+def test_the_checks_watch_shared_code(launch, kind, host):
+    run = launch(f"$user {kind} $library", options=f"-checks registers,state -outlets {host}")
     assert run.stdout == b"11223344\n"
     assert ("r15" in run.file("code.tsv").lower().split()) == (kind == "clobber")
 
@@ -138,3 +139,12 @@ def test_a_library_that_another_process_rewrites_while_it_is_mapped_runs_its_new
     script = f"""export library; cat > rewrite <<'END'\n{SET_BYTE.format("$library")}\nEND
         $user shell $library 'sh rewrite'; $user plain $library"""
     assert launch(script, "rewritten").stdout == b"11223355\n11223355\n"
+
+
+def test_a_library_that_is_open_for_writing_is_not_trusted_and_the_others_stay_shared(launch):
+    """The file's times do not change until it is written, so it is the same file when it is mapped again."""
+    script = """exec 7<>$library; export library; cat > rewrite <<'END'
+        head -c $(LC_ALL=C grep -abo 'D3"' $library | cut -d: -f1) <&7 >/dev/null; printf U >&7\nEND
+        $user shell $library 'sh rewrite'
+        warm ${library%/*}/answer.so"""
+    assert launch(script, "opened").stdout == b"11223355\n"

@@ -91,7 +91,8 @@ void describe_host(Chip &chip)
     // CPUID is slow in a virtual machine, so each leaf is asked only once.
     std::map<std::pair<u32, u32>, CpuidLeaf> asked;
     for (auto [number, flag] : BOCHS_FEATURES) {
-        const Feature &feature = feature_named(flag);
+        // A host's keys are illegal until its kernel has turned them on.
+        const Feature &feature = feature_named(number == BX_ISA_PKU ? "ospke" : flag);
         auto [known, is_new] = asked.try_emplace({feature.leaf, feature.subleaf});
         CpuidLeaf &host = known->second;
         if (is_new)
@@ -119,6 +120,18 @@ std::set<std::string> flags_turned_off_by_system(const std::string &flag)
         if (SET_BY_SYSTEM_MODIFIER.contains(modifier))
             flags.merge(flags_lost_with(SET_BY_SYSTEM_MODIFIER.at(modifier)));
     return flags;
+}
+
+bool hide_from_host(const std::string &flag, Chip &chip)
+{
+    bool is_known = false;
+    for (auto [number, known] : BOCHS_FEATURES) {
+        if (flag == known) {
+            chip.host_has[number] = false;
+            is_known = true;
+        }
+    }
+    return is_known;
 }
 
 bool describe_chip(const std::string &flag, Chip &chip)

@@ -15,6 +15,8 @@ std::vector<ChipName> chip_names();
 // Fills in `chip`, which is all zeros. `flag` has no leading dash, and may end in modifiers such as +no-avx2 and
 // +os-no-avx512. Returns false if it names no chip.
 bool describe_chip(const std::string &flag, Chip &chip);
+// Takes a feature from the description of the host. Returns false if nothing depends on the flag.
+bool hide_from_host(const std::string &flag, Chip &chip);
 // The names, as in /proc/cpuinfo, of the features that the flag's +os-no- modifiers make illegal.
 std::set<std::string> flags_turned_off_by_system(const std::string &flag);
 // The host's /proc/cpuinfo, with the chip's identity, flags and cores.

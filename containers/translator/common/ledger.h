@@ -21,7 +21,7 @@ constexpr int SEARCH_FOR_COMMAND = -1;
 constexpr int BUILD_SNAPSHOT = -2;
 
 constexpr u32 MAX_BLOCKS = 8 << 20, MAX_IMAGES = 2048, MAX_THREADS = 4096, MAX_FILES = 1 << 16, MAX_CRASHES = 1 << 16;
-constexpr u32 MAX_SHARED_BLOCKS = 1 << 16;
+constexpr u32 MAX_SHARED_BLOCKS = 1 << 16, INODE_BUCKETS = 1 << 16;
 constexpr int SNAPSHOT_SEALS = F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW;
 constexpr u64 LOG_BYTES = 256 << 20, COUNTER_BYTES = MAX_BLOCKS * sizeof(long);
 constexpr int NO_IMAGE = -1, GENERATED_CODE = -1, VDSO_CODE = -2, NO_CODE = -3;
@@ -154,6 +154,8 @@ struct FileRecord {
     u64 code_identity;  // It is known only if there is a mutant.
     // Its last change is so long ago that any new one must give it another identity.
     bool is_settled;
+    // A process of the launch has had it open for writing, so its code may change at any time.
+    std::atomic<bool> has_writer;
 };
 
 // A block that the launcher wants in the next snapshot.
@@ -165,7 +167,6 @@ struct Wish {
 
 struct Sharing {
     std::atomic<int> descriptor;  // The launcher's own for the newest snapshot, or 0.
-    std::atomic<bool> has_ended;  // A process has opened a settled file for writing.
     std::atomic<u32> wish_count;
     Wish wishes[MAX_SHARED_BLOCKS];
 };
@@ -179,7 +180,7 @@ struct Ending {
 
 struct Ledger {
     int launcher_pid;
-    bool has_fast_paths, finds_outlets;
+    bool has_fast_paths, has_fallbacks, finds_outlets;
     Watch watch;  // It has every check that is on, and applies to generated code.
     // A futex on which the launcher waits for something to do.
     std::atomic<u32> doorbell;
@@ -188,6 +189,8 @@ struct Ledger {
     // A process that has changed its user asks for the segment before an exec. The launcher answers in `owner`.
     std::atomic<u32> borrower, wanted_owner, owner;
     std::atomic<u32> filter_bytes;
+    // How often a file of code has been opened for writing.
+    std::atomic<u32> writer_count;
     char engine_path[PATH_MAX];
     Chip chip;
     Ending ending;
@@ -198,6 +201,8 @@ struct Ledger {
     ImageRecord images[MAX_IMAGES];
     ThreadRecord threads[MAX_THREADS];
     Sharing sharing;
+    // Whether a file has been opened for writing, by the low bits of its inode's number.
+    std::atomic<bool> was_opened_to_write[INODE_BUCKETS];
     FileRecord files[MAX_FILES];
     char paths[MAX_FILES][PATH_MAX];
     // A crash is reported only if its flag is still set at the end. A handler that recovers after all clears it.

@@ -92,6 +92,34 @@ void write_protection_keys(bxInstruction_c *i)
     BX_NEXT_INSTR(i);
 }
 
+// ADCX carries through CF, and ADOX through OF.
+template <class Word, bool USES_OVERFLOW> void add_with_one_flag(bxInstruction_c *i)
+{
+    BX_CPU_C &cpu = bx_cpu;
+    Word sum = BX_READ_64BIT_REG(i->dst());
+    Word added = i->modC0() ? Word(BX_READ_64BIT_REG(i->src())) : *(volatile Word *)address_of(i);
+    Word carried = USES_OVERFLOW ? cpu.getB_OF() : cpu.getB_CF();
+    bool carries = __builtin_add_overflow(sum, added, &sum);
+    carries |= __builtin_add_overflow(sum, carried, &sum);
+    BX_WRITE_64BIT_REG(i->dst(), sum);
+    if (USES_OVERFLOW)
+        cpu.set_OF(carries);
+    else
+        cpu.set_CF(carries);
+    BX_NEXT_INSTR(i);
+}
+
+// CF says whether there was a seed. A write of a word keeps the rest of its register.
+template <class Word> void read_seed(bxInstruction_c *i)
+{
+    Word seed = 0;
+    bool is_valid = sys(SYS_getrandom, &seed, sizeof seed, 0) == sizeof seed;
+    u64 kept = sizeof seed == sizeof(u16) ? round_down(BX_READ_64BIT_REG(i->dst()), 1 << 16) : 0;
+    BX_WRITE_64BIT_REG(i->dst(), kept | seed);
+    bx_cpu.setEFlagsOSZAPC(is_valid ? EFlagsCFMask : 0);
+    BX_NEXT_INSTR(i);
+}
+
 // `condition` is numbered as in Jcc, where each odd one is the opposite of the one before.
 bool holds(unsigned condition)
 {
@@ -141,6 +169,13 @@ BxExecutePtr_tR stand_in(u32 id)
     case BX_IA_MOVDIRI_MdGd: return store_directly<u32>;
     case BX_IA_MOVDIRI_MqGq: return store_directly<u64>;
     case BX_IA_MOVDIR64B_GdMdq: case BX_IA_MOVDIR64B_GqMdq: return move_line;
+    case BX_IA_ADCX_GdEd: return add_with_one_flag<u32, false>;
+    case BX_IA_ADCX_GqEq: return add_with_one_flag<u64, false>;
+    case BX_IA_ADOX_GdEd: return add_with_one_flag<u32, true>;
+    case BX_IA_ADOX_GqEq: return add_with_one_flag<u64, true>;
+    case BX_IA_RDSEED_Ew: return read_seed<u16>;
+    case BX_IA_RDSEED_Ed: return read_seed<u32>;
+    case BX_IA_RDSEED_Eq: return read_seed<u64>;
     case BX_IA_CLZERO: return zero_line;
     case BX_IA_RDPID_Ed: return read_processor_id;
     case BX_IA_RDPKRU: return read_protection_keys;

@@ -27,7 +27,7 @@ State &state_of(const Part &part) { return states[&part - snapshot->parts]; }
 long open_snapshot()
 {
     int descriptor = ledger->sharing.descriptor;
-    if (!descriptor || ledger->sharing.has_ended)
+    if (!descriptor)
         return -ENOENT;
     Text path;
     path << "/proc/" << ledger->launcher_pid << "/fd/" << descriptor;
@@ -127,7 +127,7 @@ u64 place_for(int descriptor, u64 size)
 
 void wake_part_in(const Region &region)
 {
-    if (region.protection != (PROT_READ | PROT_EXEC) || region.is_volatile || ledger->sharing.has_ended)
+    if (region.protection != (PROT_READ | PROT_EXEC) || region.is_volatile)
         return;
     for (const Part &part : parts())
         if (state_of(part) < State::awake && holds(region, part.code))

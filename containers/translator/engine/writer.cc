@@ -95,6 +95,8 @@ void emit_reference_call(Emitter &to, const Instruction &one)
 {
     Exit *exit = exit_for_run(&one, 1);
     BX_CPU_C::assignHandler(exit->run(), ~0u);
+    if (!ledger->has_fallbacks)
+        exit->run()->execute1 = BX_CPU_C::BxError;
     emit_exit(to, exit);
 }
 

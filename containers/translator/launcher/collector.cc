@@ -51,6 +51,8 @@ void Collector::open_new_files()
             file.watch = counts::watch_for(options.checks, path, readable);
             file.code_identity = options.mutant.kind ? identity_of(readable) : 0;
             file.is_settled = is_settled(file);
+            if (is_open_for_writing(file))
+                file.has_writer = true;
             file.state = FileRecord::OPENED;
             syscall(SYS_futex, &file.state, FUTEX_WAKE, INT_MAX);
         }

@@ -14,8 +14,9 @@ struct Options {
     std::string chip_flag;
     std::string histogram;  // This is empty without -mix.
     std::string slow_instructions;
-    bool has_fast_paths = true;
-    bool is_avx2_host = false;
+    bool has_fast_paths = true, has_fallbacks = true;
+    // The flags of features.tsv that the host is taken to lack.
+    std::vector<std::string> lacked_by_host;
     counts::CheckOptions checks;
     counts::MutantOptions mutant;
     char **command = nullptr;
@@ -26,8 +27,6 @@ extern Options options;
 // --- options.cc
 
 void parse_options(char **arguments);
-// Takes from the description of the host what -avx2_host says that it lacks.
-void limit_host(Chip &chip);
 std::string tool_file(const std::string &name);
 
 // --- report.cc
@@ -46,6 +45,11 @@ void save(const std::string &path, const std::string &text);
 
 // Finds setenv and unsetenv, if the file is a C library.
 void find_hooks(FileRecord &file, const std::string &path, const std::string &readable);
+
+// --- writers.cc
+
+// Whether a process of the launch has a descriptor through which it can change the file.
+bool is_open_for_writing(const FileRecord &file);
 
 // --- Bochs's host/names.cc
 

@@ -57,11 +57,14 @@ static int create_ledger()
     ledger->launcher_pid = getpid();
     ledger->wanted_owner = ledger->owner = geteuid();
     ledger->has_fast_paths = options.has_fast_paths;
+    ledger->has_fallbacks = options.has_fallbacks;
     ledger->watch.checks = options.checks.checks;
     tool_file("engine").copy(ledger->engine_path, sizeof ledger->engine_path - 1);
     if (!describe_chip(options.chip_flag, ledger->chip))
         fail_on_unknown_option("-" + options.chip_flag);
-    limit_host(ledger->chip);
+    for (const std::string &flag : options.lacked_by_host)
+        if (!hide_from_host(flag, ledger->chip))
+            fail("-host_lacks takes flags such as sse4a, adx and vaes, and not '" + flag + "'");
     cpuinfo_of(options.chip_flag, ledger->chip).copy(ledger->cpuinfo, sizeof ledger->cpuinfo - 1);
     return segment;
 }

@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "chip/describe.h"
+#include "chip/tables.h"
 #include "launcher/launcher.h"
 #include "launchers/command_line.h"
 
@@ -20,6 +21,8 @@ static void print_own_help()
     puts("\n"
          "     -slow_instructions FILE  List the instructions that ran without a fast path, hottest first\n"
          "     -no_fast_paths           Run every emulated instruction on its reference handler\n"
+         "     -no_fallbacks            Raise SIGILL where a fast path would leave its input to the handler\n"
+         "     -host_lacks FLAG,...     Run as on a host without these flags of /proc/cpuinfo\n"
          "     -avx2_host               Emulate the vector instructions that a host with only AVX2 and AES lacks\n"
          "     -name_instructions       Print the mnemonic and ISA set of each line of hex on standard input");
     puts(counts::kCheckHelp);
@@ -35,6 +38,11 @@ static unsigned take_checks(char **&argument)
     return checks;
 }
 
+static void limit_host(const std::string &flags)
+{
+    std::ranges::copy(split(flags, ','), std::back_inserter(options.lacked_by_host));
+}
+
 static bool take_own_option(char **&argument)
 {
     std::string option = *argument;
@@ -46,8 +54,12 @@ static bool take_own_option(char **&argument)
         options.slow_instructions = take_value(argument);
     else if (option == "-no_fast_paths")
         options.has_fast_paths = false;
+    else if (option == "-no_fallbacks")
+        options.has_fallbacks = false;
+    else if (option == "-host_lacks")
+        limit_host(take_value(argument));
     else if (option == "-avx2_host")
-        options.is_avx2_host = true;
+        limit_host("gfni,vaes,sha_ni,sha512,sm3,sm4,avx_vnni,avx_vnni_int8,avx_vnni_int16,avx_ifma,avx_ne_convert");
     else if (option == "-checks")
         options.checks.checks |= take_checks(argument);
     else if (option == "-check_runtimes")
@@ -57,14 +69,6 @@ static bool take_own_option(char **&argument)
     else
         return counts::take_mutant_option(argument, options.mutant);
     return true;
-}
-
-void limit_host(Chip &chip)
-{
-    for (int feature : {BX_ISA_GFNI, BX_ISA_VAES_VPCLMULQDQ, BX_ISA_SHA, BX_ISA_SHA512, BX_ISA_SM3, BX_ISA_SM4,
-                        BX_ISA_AVX_VNNI, BX_ISA_AVX_VNNI_INT8, BX_ISA_AVX_VNNI_INT16, BX_ISA_AVX_IFMA,
-                        BX_ISA_AVX_NE_CONVERT})
-        chip.host_has[feature] &= !options.is_avx2_host;
 }
 
 void parse_options(char **arguments)

@@ -59,6 +59,6 @@ void Snapshots::tend()
     }
     // A build costs as much as translating each wish once, so it waits until that much has been wasted.
     bool would_pay = repeats_ >= std::max(LEAST_REPEATS, sharing.wish_count.load());
-    if (would_pay && builders_ < MOST_BUILDERS && !sharing.has_ended)
+    if (would_pay && builders_ < MOST_BUILDERS)
         start_builder();
 }

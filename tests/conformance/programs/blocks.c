@@ -1,7 +1,8 @@
 /* Run blocks of instructions on seeded states, and print what they leave.
  *
- * `blocks ROUNDS` prints a hash for each block, and `blocks ROUNDS dump` every register of every round. The blocks come
- * from standard input, and the operands' values from the file `pools`. A fault ends a block, and is part of its result.
+ * `blocks ROUNDS ADDRESS` prints for each block a hash, how many rounds faulted, and how many tame ones did not. A further
+ * `dump` prints every register of every round instead. The blocks come from standard input and go to ADDRESS, or with 0
+ * among the libraries. The operands' values come from the file `pools`. A fault ends a block, and is part of its result.
  */
 #define _GNU_SOURCE
 #include <signal.h>
@@ -13,9 +14,10 @@
 #include <ucontext.h>
 
 /* blocks.py has the same numbers and layout. The data page lies between two forbidden ones. */
-enum { PAGE = 4096, CODE_SIZE = 256, MOST_BLOCKS = 1 << 16, FLAVOURS = 4, POOL_SIZE = 8192, WINDOW = 256 };
-#define DATA ((uint8_t *)0x200000000000)
-#define CODE (DATA + 2 * PAGE)
+enum { PAGE = 4096, CODE_SIZE = 256, MOST_BLOCKS = 1 << 16, POOL_SIZE = 8192, WINDOW = 256, WILD_ROUNDS = 12, MASKED = 0x1F80 };
+enum flavour { ORDINARY, EDGES, FEW, TINY, SOME_EDGES, POSITIVE, FLAVOURS };
+static uint8_t *data;
+#define CODE (data + 2 * PAGE)
 
 struct block {
     uint8_t code[CODE_SIZE];
@@ -79,7 +81,7 @@ static void fill(uint8_t *to, int size, const uint8_t *pool)
 
 static uint64_t some_mxcsr(void)
 {
-    enum { MASKED = 0x1F80, TRAPPING = MASKED & ~0x680, DENORMALS_ARE_ZERO = 0x40, FLUSH_TO_ZERO = 0x8000 };
+    enum { TRAPPING = MASKED & ~0x680, DENORMALS_ARE_ZERO = 0x40, FLUSH_TO_ZERO = 0x8000 };
     uint64_t rounding = seeded() % 4 << 13;
     return ONE_OF(MASKED, MASKED, MASKED, MASKED, TRAPPING) | rounding | ONE_OF(0, 0, DENORMALS_ARE_ZERO) | ONE_OF(0, 0, FLUSH_TO_ZERO);
 }
@@ -88,17 +90,29 @@ static uint64_t some_mxcsr(void)
 static uint8_t *some_address(void)
 {
     uint64_t part = ONE_OF(1, 2, 4, 8, 16, 32, seeded() % 64);
-    return DATA + ONE_OF(64, 64, 64, 64, PAGE - 64, 64 + part, PAGE - part, PAGE - part, -part, PAGE);
+    return data + ONE_OF(64, 64, 64, 64, PAGE - 64, 64 + part, PAGE - part, PAGE - part, -part, PAGE);
+}
+
+/* Such a round gives inline code no reason to fault, to skip its work or to leave it to the reference. */
+static int is_tame(int round) { return round >= WILD_ROUNDS; }
+
+static void tame(const struct block *block)
+{
+    for (int at = 0; at < 8; at++)
+        state.masks[at] = seeded() | ONE_OF(1, seeded() | 1);
+    state.generals[block->base] = (uint64_t)data + 64 - block->displacement - 8 * block->scale;
+    state.mxcsr |= MASKED;
 }
 
 static void make_state(const struct block *block, int round)
 {
     /* Inline code leaves odd floats to the reference, so every other round has only ordinary ones. */
-    const uint8_t *pool = pools[block->pool][round % 2 ? seeded() % FLAVOURS : 0];
+    enum flavour other = is_tame(round) ? POSITIVE : ONE_OF(EDGES, FEW, TINY, SOME_EDGES, SOME_EDGES);
+    const uint8_t *pool = pools[block->pool][round % 2 ? other : ORDINARY];
     for (int at = 0; at < 32; at++)
         fill(state.vectors[at], 64, pool);
     /* The translator runs VZEROUPPER where it finds that no register has a bit of its upper lane set. */
-    if (round % 6 == 4) {
+    if (round % 6 == 4 && !is_tame(round)) {
         for (int at = 0; at < 16; at++)
             memset(state.vectors[at] + 16, 0, 16);
         state.vectors[seeded() % 16][16 + seeded() % 16] = ONE_OF(0, 1, 0x80);
@@ -114,8 +128,10 @@ static void make_state(const struct block *block, int round)
     state.flags = (seeded() & 0x8D5) | 0x202;
     state.mxcsr = some_mxcsr();
     state.signal = state.faulting_offset = 0;
-    fill(DATA, WINDOW, pool);
-    fill(DATA + PAGE - WINDOW, WINDOW, pool);
+    fill(data, WINDOW, pool);
+    fill(data + PAGE - WINDOW, WINDOW, pool);
+    if (is_tame(round))
+        tame(block);
 }
 
 static void drop_what_may_differ(const struct block *block)
@@ -123,6 +139,7 @@ static void drop_what_may_differ(const struct block *block)
     enum { EXCEPTIONS = 0x3F, RESUME_FLAG = 0x10000 };
     state.mxcsr &= ~(state.signal ? EXCEPTIONS : block->ignored_exceptions);
     state.flags &= ~RESUME_FLAG;
+    state.generals[block->base] -= (uint64_t)data;
     /* The translator's counter may change flags that a later instruction of the block would overwrite. */
     if (state.signal && block->instructions > 1)
         state.flags = 0;
@@ -145,8 +162,8 @@ static void dump_rows(const char *title, const char *name, const void *rows, int
 
 static void dump(const char *title)
 {
-    memcpy(state.memory[0], DATA, WINDOW);
-    memcpy(state.memory[1], DATA + PAGE - WINDOW, WINDOW);
+    memcpy(state.memory[0], data, WINDOW);
+    memcpy(state.memory[1], data + PAGE - WINDOW, WINDOW);
     dump_rows(title, "zmm", state.vectors, 32, 64);
     dump_rows(title, "k", state.masks, 8, 8);
     dump_rows(title, "r", state.generals, 16, 8);
@@ -156,8 +173,8 @@ static void dump(const char *title)
 
 static uint64_t hash_of_state(uint64_t hash)
 {
-    memcpy(state.memory[0], DATA, WINDOW);
-    memcpy(state.memory[1], DATA + PAGE - WINDOW, WINDOW);
+    memcpy(state.memory[0], data, WINDOW);
+    memcpy(state.memory[1], data + PAGE - WINDOW, WINDOW);
     for (size_t at = 0; at < sizeof state / sizeof hash; at++) {
         hash = (hash ^ ((uint64_t *)&state)[at]) * 0x9E3779B97F4A7C15;
         hash ^= hash >> 32;
@@ -167,34 +184,37 @@ static uint64_t hash_of_state(uint64_t hash)
 
 static void run(const struct block *block, int rounds, int dumps)
 {
-    uint64_t hash = 0, faults = 0;
+    uint64_t hash = 0, faults = 0, tame_ends = 0;
     seed = block->seed;
     for (int round = 0; round < rounds; round++) {
         make_state(block, round);
         if (dumps)
             dump("before");
         run_block();
-        __asm__ volatile("ldmxcsr %0" : : "m"((uint32_t){0x1F80}));
+        __asm__ volatile("ldmxcsr %0" : : "m"((uint32_t){MASKED}));
         drop_what_may_differ(block);
         hash = hash_of_state(hash);
         faults += state.signal != 0;
+        tame_ends += is_tame(round) && !state.signal;
         if (dumps)
             dump("after");
     }
     if (!dumps)
-        printf("%016lx %ld\n", hash, faults);
+        printf("%016lx %ld %ld\n", hash, faults, tame_ends);
 }
 
 int main(int count, char **words)
 {
     FILE *file = fopen("pools", "r");
     size_t total = fread(blocks, sizeof *blocks, MOST_BLOCKS, stdin), code_size = MOST_BLOCKS * CODE_SIZE;
-    if (count < 2 || !file || fread(pools, sizeof pools, 1, file) != 1 ||
-        mmap(DATA - PAGE, 3 * PAGE + code_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+    uint8_t *wanted = count > 2 ? (uint8_t *)strtoul(words[2], NULL, 0) : NULL;
+    uint8_t *start = mmap(wanted, 3 * PAGE + code_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (count < 3 || !file || fread(pools, sizeof pools, 1, file) != 1 || start == MAP_FAILED || (wanted && start != wanted)) {
         perror("blocks");
         return 1;
     }
-    mprotect(DATA, PAGE, PROT_READ | PROT_WRITE);
+    data = start + PAGE;
+    mprotect(data, PAGE, PROT_READ | PROT_WRITE);
     mprotect(CODE, code_size, PROT_READ | PROT_WRITE);
     for (size_t at = 0; at < total; at++)
         memcpy(CODE + at * CODE_SIZE, blocks[at].code, CODE_SIZE);
@@ -204,9 +224,10 @@ int main(int count, char **words)
     struct sigaction action = {.sa_sigaction = end_block, .sa_flags = SA_SIGINFO};
     sigaction(SIGSEGV, &action, 0);
     sigaction(SIGFPE, &action, 0);
+    sigaction(SIGILL, &action, 0);
     for (size_t at = 0; at < total; at++) {
         code = CODE + at * CODE_SIZE;
-        run(&blocks[at], atoi(words[1]), count > 2);
+        run(&blocks[at], atoi(words[1]), count > 3);
     }
     return fflush(stdout) != 0;
 }

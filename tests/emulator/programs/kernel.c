@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/shm.h>
+#include <sys/socket.h>
 
 enum { MIB = 1 << 20, SET_MDWE = 65, GET_MDWE = 66, AUTODISARM = INT_MIN };
 
@@ -180,6 +181,31 @@ static void rewritten_file(void)
     assert(call(first) == 2 && call(second) == 3);
 }
 
+static void rewritten_by_child(void)
+{
+    close(file_of_code("code"));
+    unsigned char *code = map_code("code", PROT_READ | PROT_EXEC);
+    assert(IN_CHILD(write_function_to(open("code", O_WRONLY), 0, 2)) == 0 && call(code) == 2);
+}
+
+/* The writer has the file open before anything maps it, and the reader has no descriptor of the writer's. */
+static void rewritten_by_parent(void)
+{
+    int file = file_of_code("code"), ends[2];
+    char turn = 0;
+    assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    pid_t reader = fork();
+    if (!reader) {
+        close(file);
+        unsigned char *code = map_code("code", PROT_READ | PROT_EXEC);
+        _exit(write(ends[0], &turn, 1) == 1 && read(ends[0], &turn, 1) == 1 ? call(code) : 0);
+    }
+    close(ends[0]);
+    assert(read(ends[1], &turn, 1) == 1);
+    write_function_to(file, 0, 2);
+    assert(write(ends[1], &turn, 1) == 1 && status_of(reader) == 2);
+}
+
 static void shared_segment(void)
 {
     int segment = shmget(IPC_PRIVATE, PAGE, 0700);
@@ -324,6 +350,7 @@ static const struct named_case CASES[] = {
     {"disarmed-stack", disarmed_stack}, {"long-instruction", long_instruction}, {"empty-mask", empty_mask},
     {"tiles-in-thread", tiles_in_thread}, {"no-keys", no_keys}, {"no-time-stamps", no_time_stamps},
     {"patched-through-proc", patched_through_proc}, {"dropped-page", dropped_page}, {"rewritten-file", rewritten_file},
+    {"rewritten-by-child", rewritten_by_child}, {"rewritten-by-parent", rewritten_by_parent},
     {"shared-segment", shared_segment}, {"exec-gain", exec_gain}, {"is-denied-exec-gain", is_denied_exec_gain},
     {"address-limit", address_limit}, {"is-limited", is_limited}, {"filters", filters}, {"is-filtered", is_filtered},
     {"refused-namespace", refused_namespace}, {"deleted-self", deleted_self}, {"nothing", nothing},

@@ -161,8 +161,13 @@ struct Match {
     bool is_comparable = false;
 };
 
+OpenCall call_of(const CallFrame &frame)
+{
+    return {recall<CallSite>(frame.site).return_address, frame.stack_pointer, frame.callee_saved};
+}
+
 // longjmp, exceptions and coroutines leave frames behind, so the one that returns may lie below the top.
-Match find_frame(Thread *t, u64 pc)
+Match find_by_place(Thread *t, u64 pc)
 {
     u64 stack_pointer = t->reg(rsp);
     CallFrame *top = t->checks.top, *frame = top;
@@ -179,6 +184,25 @@ Match find_frame(Thread *t, u64 pc)
     }
     bool is_near = top->stack_pointer - stack_pointer + MOST_STACK_ERROR <= 2 * MOST_STACK_ERROR;
     return is_near && returns_here(top) ? Match{top, true} : Match{};
+}
+
+// The newest call from this place may be that of another coroutine. An older one with just these registers is then meant.
+Match find_frame(Thread *t, u64 pc)
+{
+    OpenCall now = {.return_address = pc, .stack_pointer = t->reg(rsp)};
+    for (int index = 0; index < CALLEE_SAVED_COUNT; index++)
+        now.callee_saved[index] = t->reg(CALLEE_SAVED[index]);
+    Match match = find_by_place(t, pc);
+    if (match.frame && call_of(*match.frame) == now)
+        return match;
+    if (take_suspended(now))
+        return {};
+    if (!match.frame)
+        return match;
+    for (CallFrame *older = below(match.frame); older->stack_pointer && older != t->checks.top; older = below(older))
+        if (older->stack_pointer == now.stack_pointer && call_of(*older) == now)
+            return {older, false};
+    return match;
 }
 
 // A function that breaks one rule a million times is logged once for each place that calls it.
@@ -253,6 +277,8 @@ u16 judge(Thread *t, Match match, u16 registers)
 {
     if (!match.frame)
         return registers;
+    for (CallFrame *left = t->checks.top; left != match.frame; left = below(left))
+        suspend(call_of(*left));
     t->checks.top = below(match.frame);
     if (!match.is_comparable)
         return registers;

@@ -1,6 +1,7 @@
 // What the files of this folder share.
 #pragma once
 
+#include <bit>
 #include <new>
 
 #include "engine/checks/checks.h"
@@ -37,6 +38,18 @@ const Watch &watch_of(const Region &region);
 
 // Returns the function that the thread's newest watched call entered, or 0. It needs the lock.
 u64 current_function(Thread *t);
+
+// --- suspended.cc. These need the lock.
+
+// All that a call must return to.
+struct OpenCall {
+    u64 return_address, stack_pointer;
+    std::array<u64, CALLEE_SAVED_COUNT> callee_saved;
+    bool operator==(const OpenCall &) const = default;
+};
+void suspend(const OpenCall &call);
+// Says whether just this call was suspended, and forgets it.
+bool take_suspended(const OpenCall &call);
 
 // --- heap.cc
 

@@ -33,7 +33,7 @@ constexpr int CALLEE_SAVED_COUNT = 6;
 
 // A call that has not returned.
 struct alignas(128) CallFrame {
-    u64 callee_saved[CALLEE_SAVED_COUNT];
+    std::array<u64, CALLEE_SAVED_COUNT> callee_saved;
     u64 stack_pointer;  // As it must be after the return. It is 0 in an unused frame.
     Modes modes;
     u64 target;  // Only an indirect call sets it.

@@ -211,7 +211,7 @@ void system_call(Thread *t)
     Arguments arguments = {t->reg(rdi), t->reg(rsi), t->reg(rdx), t->reg(r10), t->reg(r8), t->reg(r9)};
     u64 next = t->pc;
     long result = t->pending ? RESTART : serve(t, number, arguments);
-    follow_other_writers();
+    follow_writers();
     // A return from a handler restores RAX, which may hold any value.
     if (result != RESTART || (number == SYS_rt_sigreturn && t->pc != next)) {
         t->reg(rax) = result;

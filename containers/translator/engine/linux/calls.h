@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "engine/system.h"
+#include "engine/regions.h"
 
 // A signal is pending, and the call is to be made again once the program has been given it.
 constexpr long RESTART = -512;
@@ -90,8 +90,10 @@ long trace(const Arguments &arguments);
 
 // --- rewrites.cc
 
-// Drops the shared translations if any process may have rewritten their source.
-void follow_other_writers();
+// Whether any process of the launch may rewrite the region's file.
+bool has_writer(const Region &region);
+// Stops trusting the translations of each such region.
+void follow_writers();
 // The program has opened this file for writing.
 void notice_writer(int file, const struct stat &status);
 // Whether this process can write to the file, and so change a private mapping of it.

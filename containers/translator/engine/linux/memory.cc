@@ -66,6 +66,7 @@ long map_memory(u64 address, u64 size, int protection, int flags, int descriptor
                      .offset = offset,
                      .protection = protection & ACCESS,
                      .is_volatile = is_volatile};
+    region.is_volatile |= has_writer(region);
     note_mapping(region);
     sharing::wake_part_in(region);
     return start;

@@ -1,7 +1,6 @@
 // Code that the kernel changes for the program. No write faults then, so a guard on the page would not notice.
 #include "engine/linux/calls.h"
 #include "engine/pages.h"
-#include "engine/sharing.h"
 
 namespace {
 
@@ -50,22 +49,27 @@ void notice_writer(int file, const struct stat &status)
     Locked locked;
     if (file < std::ssize(writers))
         writers[file] = inode_of(status);
-    distrust([&](const Region &region) {
-        return region.file >= 0 && inode_of(ledger->files[region.file]) == inode_of(status);
-    });
-    for (const FileRecord &code : std::span(ledger->files, std::min(ledger->file_count.load(), MAX_FILES)))
-        if (code.is_settled && inode_of(code) == inode_of(status))
-            ledger->sharing.has_ended = true;
+    // The launcher looks for the writers of a file that is first mapped after this.
+    ledger->was_opened_to_write[status.st_ino % INODE_BUCKETS] = true;
+    for (FileRecord &code : std::span(ledger->files, std::min(ledger->file_count.load(), MAX_FILES))) {
+        if (inode_of(code) == inode_of(status)) {
+            code.has_writer = true;
+            ledger->writer_count++;
+        }
+    }
 }
 
-void follow_other_writers()
+bool has_writer(const Region &region) { return region.file >= 0 && ledger->files[region.file].has_writer; }
+
+void follow_writers()
 {
-    static bool has_dropped_all;
-    if (!ledger->sharing.has_ended || has_dropped_all)
+    static std::atomic<u32> followed;
+    if (followed == ledger->writer_count)
         return;
     Locked locked;
-    sharing::drop_parts_in(0, ~0ul);
-    has_dropped_all = true;
+    u32 count = ledger->writer_count;
+    distrust(has_writer);
+    followed = count;
 }
 
 bool may_be_written(int file)
