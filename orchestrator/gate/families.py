@@ -36,5 +36,6 @@ def in_families(rows: Iterable[Row]) -> list[tuple[str, list[Row]]]:
             found += [(short_name(row), [row]) for row in members]
         else:
             first = members[0].unit
-            found.append((family_of(first.name) if first.is_named else "(nameless)", members))
+            nameless = f"({' '.join(['nameless', *first.sets[:1]])})"
+            found.append((family_of(first.name) if first.is_named else nameless, members))
     return found
