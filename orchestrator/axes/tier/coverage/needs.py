@@ -37,7 +37,7 @@ def assess(
     outcome: Outcome,
     counts: CodeCounts,
     evidence: Evidence,
-    refine: Callable[[Unit, Sequence[Site]], Unit] = lambda unit, sites: unit,
+    refine: Callable[[Unit, Sequence[Site], Sequence[int]], Unit] = lambda unit, sites, starts: unit,
 ) -> Evidence:
     """Add the cell's kernels, and what the gate must ask for.
 
@@ -56,8 +56,11 @@ def assess(
         replace(unit, required=unit.key in required, is_runnable=chip.sets.issuperset(unit.sets))
         for unit in coverage.units
     ]
-    # An inlined kernel has no mutants but its caller's.
-    units = [u if u.inlined_in else refine(u, survey.sites_of[u.file, u.name]) for u in units]
+    starts = {label: sorted({each.function.start for each in files[label].kernels}) for label in files}
+    for index, unit in enumerate(units):
+        # An inlined kernel has no mutants but its caller's.
+        if not unit.inlined_in:
+            units[index] = refine(unit, survey.sites_of[unit.file, unit.name], starts.get(unit.file, ()))
     features = list(evidence.features)
     if not takes_own_files(cell):
         features += _required_sets(survey, chip, files)
