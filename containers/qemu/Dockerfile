@@ -22,7 +22,7 @@ FROM objects AS emulators
 COPY patches/*.patch /patches/
 COPY counter/counter.h counter/ledger.h counter/services.h linux-user/
 COPY chip linux-user/chip/
-COPY guests/*.patch guests/without-rules.c.inc linux-user/guests/
+COPY guests/*.patch guests/*.c.inc linux-user/guests/
 COPY fast linux-user/fast/
 COPY probes linux-user/probes/
 COPY borrowed/counts/generated_code.h borrowed/counts/heap_blocks.h borrowed/counts/mutant.h \

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from orchestrator.axes.tier import isa
+
 #: For each chip, the kinds of instructions in random_instructions.c, and how many to try.
 TRIALS = {
     "arm64": {
@@ -14,12 +16,16 @@ TRIALS = {
         "sme2": ("zm", 300),
     },
     "riscv64": {"rva23+vlen128": ("vf", 3000), "rva23+vlen256": ("v", 1000), "rva23+vlen1024": ("v", 400)},
+    "armhf": {"cortex-a15": ("n", 3000)},
 }
-BRANCHING_CHIPS = {"arm64": "neoverse-v2", "riscv64": "rva23+vlen128"}
+#: The chips that use fast/singles.h: the option for their fused products, and one of those.
+FUSING_CHIPS = {
+    "power9": ("-mcpu=power9", "XVMADD"),
+    "z14": ("-march=z14", "VFMASB"),
+    "la364": ("-mlsx", "VFMADD.S"),
+}
 SEED = int(os.environ.get("PROOFMATRIX_TEST_SEED", "1"))
-SCRIPT = """
-$CC -O1 -static random_instructions.c random_instructions.S -o random
-$CC -O1 -static branches.c -o branches
+BOTH_WAYS = """
 both() {
     name=$1 chip=$2; shift 2
     for way in fast plain; do
@@ -35,8 +41,8 @@ both() {
 
 @pytest.fixture(scope="module", params=TRIALS)
 def runs(request, machine_of):
-    chip = BRANCHING_CHIPS[request.param]
-    lines = [SCRIPT, f"both branches {chip} ./branches"]
+    chip = next(iter(TRIALS[request.param]))
+    lines = [BOTH_WAYS, "$CC -O1 -static random_instructions.c random_instructions.S -o random"]
     lines.append(f"both operations {chip} env QEMU_LOG=op QEMU_LOG_FILENAME=/dev/stdout ./random")
     for chip, (kinds, cases) in TRIALS[request.param].items():
         lines.append(f"both {chip} {chip} ./random {kinds} {cases} {SEED}")
@@ -66,8 +72,21 @@ def test_random_instructions_are_counted_alike(runs):
         assert sections[f"fast {chip} counts"].strip() == sections[f"plain {chip} counts"].strip()
 
 
-def test_branches_see_changes_to_their_targets(runs):
-    architecture, sections = runs
+@pytest.mark.parametrize("chip", FUSING_CHIPS)
+def test_fused_singles_leave_the_same_results_and_flags(machine_of, chip):
+    option, mnemonic = FUSING_CHIPS[chip]
+    script = f"{BOTH_WAYS}$CC -O2 {option} -static fused_singles.c -lm -o fused; both fused {chip} ./fused"
+    sections = machine_of(isa.find_chip(chip).architecture).sections(script)
+    assert mnemonic in sections["fast fused counts"]
+    assert sections["plain fused"].endswith("status 0")
+    assert sections["fast fused"] == sections["plain fused"]
+
+
+@pytest.mark.parametrize("architecture", [*TRIALS, "ppc64el", "s390x", "loong64"])
+def test_branches_see_changes_to_their_targets(machine_of, architecture):
+    chip = isa.architectures()[architecture].build_chip
+    script = f"{BOTH_WAYS}$CC -O1 -static branches.c -o branches; both branches {chip} ./branches"
+    sections = machine_of(architecture).sections(script)
     expected = [
         "first: value 1 value 1",
         "rewritten: value 2 value 2",

@@ -261,19 +261,26 @@ void counter_writing(int descriptor, const char *text, size_t size)
     }
 }
 
-void counter_begin_block(vaddr pc)
+/* It also notes which block is running. */
+void counter_add_to_block(int change)
 {
-    static TCGHelperInfo setenv_hook = { .name = "on_setenv", .typemask = dh_typemask(ptr, 1) };
     uint32_t number = ledger->end_block;
     TCGv_ptr counts = tcg_temp_new_ptr();
     TCGv_i64 count = tcg_temp_new_i64();
-    Place place = place_of(pc);
 
     tcg_gen_ld_ptr(counts, tcg_env, offsetof(CPUState, block_counts) - sizeof(CPUState));
     tcg_gen_st_i64(tcg_constant_i64(number), counts, 0);
     tcg_gen_ld_i64(count, counts, number * sizeof(uint64_t));
-    tcg_gen_addi_i64(count, count, 1);
+    tcg_gen_addi_i64(count, count, change);
     tcg_gen_st_i64(count, counts, number * sizeof(uint64_t));
+}
+
+void counter_begin_block(vaddr pc)
+{
+    static TCGHelperInfo setenv_hook = { .name = "on_setenv", .typemask = dh_typemask(ptr, 1) };
+    Place place = place_of(pc);
+
+    counter_add_to_block(1);
     if (place.file == setenv_place.file && place.offset == setenv_place.offset) {
         tcg_gen_call1(on_setenv, &setenv_hook, NULL, tcgv_ptr_temp(tcg_env));
     }

@@ -17,6 +17,7 @@ void counter_thread_ended(CPUState *cpu);
 void counter_mapped(vaddr start, vaddr size, bool is_code, int descriptor, uint64_t offset);
 void counter_unmapped(vaddr start, vaddr size);
 void counter_begin_block(vaddr pc);
+void counter_add_to_block(int change);
 void counter_end_block(CPUState *cpu, vaddr pc, const void *code, size_t size);
 
 void counter_restarting(CPUState *cpu);

@@ -1,4 +1,5 @@
 // The sets of a POWER instruction. orchestrator/axes/tier/isa/power/chips.toml says which chips have them.
+#include <set>
 #include <sstream>
 
 #include "launcher/decoder.h"
@@ -36,12 +37,17 @@ size_t size_of(Word word, unsigned) { return kPrefix.matches(word) ? 8 : 4; }
 
 Word simplified(Word word, unsigned) { return kBranch.matches(word) ? word & ~kBranchTarget : word; }
 
+// Even for POWER8, compilers copy and clear structures with these, and swap halves around each move.
+const std::set<std::string> kStructureMoves = {"LXVD2X", "STXVD2X", "LXVW4X", "STXVW4X", "LVX", "STVX", "XXSWAPD"};
+
 // Compilers copy, clear and load single floats with these, in code that was never vectorised.
 bool is_scalar_move(const Decoded& decoded) {
   const std::string& name = decoded.mnemonic;
   const uint32_t word = decoded.word;
   const bool has_one_source = (word >> 16 & 31) == (word >> 11 & 31) && (word >> 2 & 1) == (word >> 1 & 1);
   if (name == "XXLOR" || name == "XXLXOR") return has_one_source;
+  if (kStructureMoves.contains(name)) return true;
+  if (name == "VSPLTISW") return (word >> 16 & 31) == 0;
   if (name == "XXSPLTIB") return (word >> 11 & 0xff) == 0;
   if (name == "MTVSRDD" || name == "MTVSRWS") return false;
   return name == "XXSPLTIDP" || starts_with_any(name, {"MFVSR", "MTVSR", "MFVR", "MTVR", "MFFPR", "MTFPR"});

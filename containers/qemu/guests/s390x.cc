@@ -48,7 +48,8 @@ Sets sets_of(const Decoded& decoded) {
   Sets sets = kVector.matches(decoded.word) ? Sets{"VX"} : Sets{};
   for (const std::string& feature : decoded.features) {
     const auto found = kSetsOfFeature.find(feature);
-    if (found != kSetsOfFeature.end()) sets = found->second;
+    // This name came with z14, for an encoding that z13 has too.
+    if (found != kSetsOfFeature.end() && name != "VPOPCTB") sets = found->second;
   }
   if (sets.empty()) return is_float(name) ? Sets{"FP"} : Sets{};
   if (sets[0] == "VX" && (name.starts_with('W') || kScalarMoves.contains(name))) return {sets.back() + "_SCALAR"};

@@ -57,14 +57,17 @@ bool forget_blocks(vaddr start, vaddr end)
     return was_trusted;
 }
 
-static uint64_t saved_bit(Register reg)
+/* A vector register may be saved in two parts. */
+static uint64_t saved_bits(Register reg)
 {
-    for (int saved = 0; reg.size && saved < SAVED_COUNT; saved++) {
-        if (SAVED_REGISTERS[saved].offset == reg.offset) {
-            return 1ull << saved;
+    uint64_t bits = 0;
+
+    for (int saved = 0; saved < SAVED_COUNT; saved++) {
+        if (reg.offset <= SAVED_REGISTERS[saved].offset && SAVED_REGISTERS[saved].offset < reg.offset + reg.size) {
+            bits |= 1ull << saved;
         }
     }
-    return 0;
+    return bits;
 }
 
 /* These may write a register without naming it. */
@@ -78,7 +81,7 @@ static bool is_opaque(const TCGOp *op)
         return true;
     case INDEX_op_st:
     case INDEX_op_st32:
-        return saved_bit((Register){ op->args[2], 1 });
+        return saved_bits((Register){ op->args[2], 1 });
     default:
         return false;
     }
@@ -102,7 +105,7 @@ void note_instruction(const Instruction *one, const TCGOp *start, vaddr end)
         int results = op->opc == INDEX_op_call ? TCGOP_CALLO(op) : tcg_op_defs[op->opc].nb_oargs;
         for (int result = 0; result < results; result++) {
             Register reg = register_of_global(arg_temp(op->args[result]));
-            written |= saved_bit(reg);
+            written |= saved_bits(reg);
             has_general_result |= reg.size;
             current->may_do_harm |= reg.size && reg.offset == STACK_POINTER.offset;
         }
@@ -110,7 +113,7 @@ void note_instruction(const Instruction *one, const TCGOp *start, vaddr end)
         has_hidden_effect |= is_opaque(op);
     }
     if (one->access.shape || !has_general_result) {
-        written |= saved_bit(one->vector_result);
+        written |= saved_bits(one->vector_result);
     }
     for (uint64_t fresh = written & ~current->written; fresh; fresh &= fresh - 1) {
         current->first_write[ctz64(fresh)] = one->pc - current->start;

@@ -12,6 +12,22 @@
 #define LOAD_RESULT(number) (0xd2800000 | (number) << 5)
 #define RETURN 0xd65f03c0
 #define JUMP_BY_4096 0x14000400
+#elif defined __arm__
+#define LOAD_RESULT(number) (0xe3a00000 | (number))
+#define RETURN 0xe12fff1e
+#define JUMP_BY_4096 0xea0003fe
+#elif defined __powerpc64__
+#define LOAD_RESULT(number) (0x38600000 | (number))
+#define RETURN 0x4e800020
+#define JUMP_BY_4096 0x48001000
+#elif defined __s390x__
+#define LOAD_RESULT(number) (0xa7290000 | (number))
+#define RETURN 0x07fe0700
+#define JUMP_BY_4096 0xa7f40800
+#elif defined __loongarch__
+#define LOAD_RESULT(number) (0x03800004 | (number) << 10)
+#define RETURN 0x4c000020
+#define JUMP_BY_4096 0x50100000
 #else
 #define LOAD_RESULT(number) (0x00000513 | (number) << 20)
 #define RETURN 0x00008067

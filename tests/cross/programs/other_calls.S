@@ -51,6 +51,12 @@
 .globl \name
 .type \name, %function
 \name:
+#ifdef __powerpc64__
+    // A caller in the same file skips these.
+    addis 2,12,.TOC.-\name@ha
+    addi 2,2,.TOC.-\name@l
+    .localentry \name,.-\name
+#endif
 .endm
 
 function bad_register

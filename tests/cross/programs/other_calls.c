@@ -25,6 +25,7 @@ int main(int count, char **arguments) {
   store(malloc(16 - lack));
   if (!lack) return 0;
   IN_A_CHILD(bad_register(1));
-  IN_A_CHILD(bad_float_register(1));
+  void (*volatile by_pointer)(long) = bad_float_register;
+  IN_A_CHILD(by_pointer(1));
   IN_A_CHILD(bad_rounding(1));
 }

@@ -32,6 +32,12 @@ __attribute__((target("arm")))
 #endif
 KERNEL(never_called, ADD_ONE ";" ADD_ONE)
 
+/* On POWER and LoongArch, a compiler does this with vector loads and stores. It is no kernel. */
+typedef struct {
+  long fields[8];
+} Settings;
+void copy_settings(Settings *to, const Settings *from) { *to = *from; }
+
 /* Its constants lie among the code on 32-bit Arm, where they read as NEON instructions. */
 __attribute__((noinline)) double scaled(double value) { return value * -0x1.fffffffffff12p+753 + 0.1; }
 

@@ -88,6 +88,39 @@ run_on_state:
     sub x0, x0, #VECTORS
     ret x9
     .cfi_endproc
+#elif defined __arm__
+    .syntax unified
+    .fpu neon-vfpv4
+    .arm
+
+.macro move_vectors op
+    add r2, r0, #VECTORS
+    \op r2!, {d0-d15}
+    \op r2, {d16-d31}
+.endm
+
+run_on_state:
+    .fnstart
+    push {r4, lr}
+    .save {r4, lr}
+    vpush {d8-d15}
+    .vsave {d8-d15}
+    move_vectors vldmia
+    ldr r3, [r0, #CONTROL]
+    ldr r2, [r0, #FLAGS]
+    orr r2, r2, r3
+    vmsr fpscr, r2
+    mov r4, #0
+    msr APSR_nzcvq, r4
+    blx r1
+    vmrs r2, fpscr
+    vmsr fpscr, r4
+    str r2, [r0, #FLAGS]
+    move_vectors vstmia
+    vpop {d8-d15}
+    mov r0, #32 * 8
+    pop {r4, pc}
+    .fnend
 #else
     .option arch, +v
 

@@ -4,9 +4,9 @@
  * Runs random vector and float instructions on awkward states, and prints a hash for each, of registers, flags, memory and
  * signals. KIND is a set of letters that chooses among the patterns below. random_instructions.S loads and saves the state.
  */
+#include <inttypes.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +29,11 @@ static const Pattern patterns[] = {
     { 'n', 5, "0..01110..1V....00VV" },         /* three of different widths */
     { 'n', 6, "0..01110..10000.....10VV" },     /* two registers */
     { 'n', 2, "0..01110.111100.....10VV" },     /* two of halves */
+    { 'n', 2, "0..011101.10000011..10VV" },     /* comparisons with zero */
+    { 'n', 1, "0..011100.100001110110VV" },     /* from integers */
+    { 'n', 1, "0..0111001111001110110VV" },
+    { 'n', 1, "0.101110010V111111VV" },         /* BFDOT */
+    { 'n', 1, "00011110..10001..10000VV" },     /* FCVT */
     { 'n', 2, "0..01110..11000.....10VV" },     /* across lanes */
     { 'n', 14, "0..01111....00.......0VV" },    /* by element */
     { 'n', 6, "0..011110............1VV" },     /* shifts */
@@ -39,7 +44,7 @@ static const Pattern patterns[] = {
     { 'n', 2, "00011111...V.VVV" },             /* of three */
     { 'n', 3, "00011110..100....10000VV" },     /* of one */
     { 'n', 1, "00011110..1V001000V..000" },     /* FCMP */
-    { 'n', 1, ".0011110..10001.000000SV" },     /* from integers */
+    { 'n', 3, ".0011110..10001.000000SV" },     /* from integers */
     { 'n', 3, ".0011110..1..00.000000VS" },     /* to integers */
     { 'n', 2, "01.11110..1V.....1VV" },         /* scalar forms of vector instructions */
     { 'n', 4, "0.0011000.000000......XV" },     /* LD1 to LD4, ST1 to ST4 */
@@ -55,6 +60,11 @@ static const Pattern patterns[] = {
     { 'z', 1, "01100101..0..000001PVV" },
     { 'z', 3, "01100101..0V.1.PV.000." },       /* comparisons of floats */
     { 'z', 6, "00100100..0V...PV.000." },       /* of integers */
+    { 'z', 4, "00100100..1........PV.000." },   /* with an unsigned immediate */
+    { 'z', 3, "01100101..0100..001PV.000." },   /* of floats with zero */
+    { 'z', 2, "011001011.01...0101PVV" },       /* to and from integers */
+    { 'z', 1, "00000100..0110..000PVV" },       /* predicated logic */
+    { 'z', 1, "00000100..0000.1100P.....V" },   /* predicated shifts by an immediate */
     { 'z', 3, "00100101..0......0.PV.000." },
     { 'z', 2, "00100101..1S000...S.000." },     /* WHILE */
     { 'z', 2, "01100100..0V0..PVV" },           /* FCMLA */
@@ -87,7 +97,25 @@ static const char *const openings[] = {
     "1001000100000000001000XX",     /* ADD to the address */
     "11010101000110110100010000111111", /* MSR FPSR, XZR */
 };
-enum { NOP = 0xd503201f, RETURN = 0xd65f03c0, ADDRESS_REGISTER = 2, FIRST_SCALAR = 10 };
+enum { NOP = 0xd503201f, RETURN = 0xd65f03c0, ADDRESS_REGISTER = 2, FIRST_SCALAR = 10, KIND_OF_OPENINGS = 'z' };
+#elif defined __arm__
+/* n: NEON and scalar floats. Here V is the four bits of a register that stand together. */
+static const Pattern patterns[] = {
+    { 'n', 12, "1111001.0...VV........V" },     /* three of the same width */
+    { 'n', 16, "1111001.0..0VV11......V" },     /* three of floats */
+    { 'n', 8, "1111001.1...VV.....1.0V" },      /* by element */
+    { 'n', 6, "1111001.1.......V.......1V" },   /* shifts, and fixed-point conversions */
+    { 'n', 8, "111100111.11....V0......0V" },   /* two registers */
+    { 'n', 10, "11101110....VV101....0V" },     /* scalars of two or three operands */
+    { 'n', 3, "0...1110....VV101....0V" },      /* with a condition */
+    { 'n', 6, "111011101.11....V101..1.0V" },   /* of one operand */
+};
+static const char *const openings[] = {
+    "111100100.00VV1100...1V",          /* VFMA */
+    "11101110.010VV1010.0.0V",          /* VMUL */
+    "11101110111000010011101000010000", /* VMSR FPSCR, r3, which clears the flags */
+};
+enum { NOP = 0xe320f000, RETURN = 0xe12fff1e, ADDRESS_REGISTER = 0, FIRST_SCALAR = 0, KIND_OF_OPENINGS = 'n' };
 #else
 /* v: RVV, f: scalar floats. */
 static const Pattern patterns[] = {
@@ -221,6 +249,8 @@ static uint32_t word_from(const char *bits)
 #ifdef __aarch64__
         case 'V': value = below(4); break;
         case 'P': width = 3, value = below(2); break;
+#elif defined __arm__
+        case 'V': width = 4, value = below(4) ? 2 * below(3) : below(6); break;
 #else
         case 'V': value = below(5) ? ONE_OF(8, 16, 24) : ONE_OF(0, 9, 10, 12, 17, 20, 31); break;
         case 'T': value = STRIDE_REGISTER; break;
@@ -247,10 +277,10 @@ static void write_case(uint32_t *code, const char *kinds)
     do {
         pattern = &patterns[below(sizeof(patterns) / sizeof(*patterns))];
     } while (!strchr(kinds, pattern->kind) || (int)below(20) >= pattern->weight);
-#ifdef __aarch64__
+#ifndef __riscv
     /* Some cases start with instructions that assume things of the state, or that change those things. */
     for (int i = 0; i < 2; i++) {
-        code[i] = below(4) || !strchr(kinds, 'z') ? NOP : word_from(openings[below(sizeof(openings) / sizeof(*openings))]);
+        code[i] = below(4) || !strchr(kinds, KIND_OF_OPENINGS) ? NOP : word_from(openings[below(sizeof(openings) / sizeof(*openings))]);
     }
 #else
     /* VSETVLI from the state's length, and then one that keeps vl, takes the most, or has an immediate. */
@@ -260,7 +290,7 @@ static void write_case(uint32_t *code, const char *kinds)
                                   word_from("00000000000000000111100001010111"), word_from("110000000000.....111100001010111"));
 #endif
     code[2] = word_from(pattern->bits);
-#ifndef __aarch64__
+#ifdef __riscv
     /* Among the vector instructions are a few whose result is a scalar, which must be one of the state's. */
     if ((code[2] & 0xfc00407f) == 0x40000057 && (code[2] >> 12 & 3) % 3) {
         code[2] = (code[2] & ~(31 << 7)) | (FIRST_SCALAR + below(4)) << 7;
@@ -279,6 +309,8 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 {
 #ifdef __aarch64__
     unsigned long long *pc = &((ucontext_t *)context)->uc_mcontext.pc;
+#elif defined __arm__
+    unsigned long *pc = &((ucontext_t *)context)->uc_mcontext.arm_pc;
 #else
     unsigned long *pc = &((ucontext_t *)context)->uc_mcontext.__gregs[0];
 #endif
@@ -293,7 +325,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 /* A block is translated for the first state that it meets, so most of a case's states share their mode and length. */
 static void choose_mode(void)
 {
-#ifdef __aarch64__
+#ifndef __riscv
     /* The rounding, flushing of both kinds, the default NaN and the other format of halves. */
     state.control = ONE_OF(0, 0, 0, 0, 1 << 24, 1 << 24 | 1 << 19, next() & 0x07c80000);
 #else
@@ -318,7 +350,7 @@ static void choose_state(long words)
     for (int i = 0; i < 2; i++) {
         state.predicates[i][0] = ONE_OF(-1, -1, -1, 0x1111111111111111, next(), (1ull << below(64)) - 1, (1ull << below(16)) - 1);
     }
-#ifdef __aarch64__
+#ifndef __riscv
     state.flags = below(3) ? 0x10 : 0;
 #else
     /* Inexact, and above it vstart. */
@@ -333,6 +365,8 @@ static void run_case(const uint32_t *code, const char *kinds)
     static long words = POOL / 2;
 #ifdef __aarch64__
     bool touches_memory = (code[2] & 0x0a000000) == 0x08000000 || (code[2] & 0x9e000000) == 0x84000000;
+#elif defined __arm__
+    bool touches_memory = false;
 #else
     bool touches_memory = (code[2] & 0x5f) == 0x07;
 #endif
@@ -348,7 +382,7 @@ static void run_case(const uint32_t *code, const char *kinds)
             choose_mode();
         }
         choose_state(words);
-        uint64_t *touched = (uint64_t *)(state.address & -8);
+        uint64_t *touched = (uint64_t *)(uintptr_t)(state.address & -8);
         long room = (uint64_t *)(memory + 2 * PAGE) - touched;
         words = run_on_state(&state, code, !!strchr(kinds, 'z'), !!strchr(kinds, 'm')) / 8;
         state.address -= (uintptr_t)memory;
@@ -363,7 +397,7 @@ static void run_case(const uint32_t *code, const char *kinds)
         mix((uint64_t *)memory, 2 * PAGE / 8);
         memcpy(memory, pools[below(FORMATS)][ORDINARY], 2 * PAGE);
     }
-    printf("%08x %08x %08x %08x %s %016lx\n", code[0], code[1], code[2], code[3], is_illegal ? "illegal" : "ran", hash);
+    printf("%08x %08x %08x %08x %s %016" PRIx64 "\n", code[0], code[1], code[2], code[3], is_illegal ? "illegal" : "ran", hash);
 }
 
 int main(int count, char **arguments)

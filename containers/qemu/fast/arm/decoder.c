@@ -151,19 +151,6 @@ static bool decode_three_same(Operation *op, const Rule *rule, Fields *fields)
     return fields->size < 8;
 }
 
-const uint8_t *permutation(Permutation kind, int part, int size, int bytes)
-{
-    uint8_t *shuffle = new_shuffle();
-    int count = bytes / size;
-
-    for (int i = 0; i < count; i++) {
-        /* Among the elements of both vectors in a row. */
-        int from = kind == UNZIP ? 2 * i + part : i % 2 * count + (kind == ZIP ? part * count / 2 + i / 2 : i - i % 2 + part);
-        shuffle_element(shuffle, size, i, from / count * FROM_OTHER + from % count * size);
-    }
-    return shuffle;
-}
-
 static bool decode_permute(Operation *op, const Rule *rule, Fields *fields)
 {
     apply_rule(op, rule, fields->size);

@@ -1,5 +1,5 @@
 /*
- * The rules for the helpers of NEON, SVE, SME and Arm's scalar floats.
+ * The rules for the helpers of NEON, SVE, SME and Arm's scalar floats. 32-bit Arm calls many of the same helpers.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -89,6 +89,19 @@ static bool indexed(Operation *op, const Call *call)
 static bool indexed_fractions(Operation *op, const Call *call)
 {
     return call->bytes <= SEGMENT && indexed(op, call) && multiply_fractions(op, call);
+}
+
+const uint8_t *permutation(Permutation kind, int part, int size, int bytes)
+{
+    uint8_t *shuffle = new_shuffle();
+    int count = bytes / size;
+
+    for (int i = 0; i < count; i++) {
+        /* Among the elements of both vectors in a row. */
+        int from = kind == UNZIP ? 2 * i + part : i % 2 * count + (kind == ZIP ? part * count / 2 + i / 2 : i - i % 2 + part);
+        shuffle_element(shuffle, size, i, from / count * FROM_OTHER + from % count * size);
+    }
+    return shuffle;
 }
 
 static bool pairwise(Operation *op, const Call *call)
@@ -531,6 +544,7 @@ static const Rule sve_rules[] = {
     { 0 },
 };
 
+#ifdef TARGET_AARCH64
 static const Rule sve_move_rules[] = {
     { "sve_{ld,st}1*_r", "-pxD", .sizes = BHSD },
     { "sve_{ld,st}2*_r", "-pxD", .sizes = BHSD, .detail = 2 },
@@ -548,6 +562,7 @@ static const Rule sve_resizing_move_rules[] = {
     { "sve_st1s*_le_r", "-pxD", .sizes = D, .detail = -4 },
     { 0 },
 };
+#endif
 
 const size_t vectors_in_cpu = offsetof(ArchCPU, env.vfp.zregs);
 
@@ -555,7 +570,9 @@ const RuleTable rule_tables[] = {
     { scalar_rules, { "b", "h", "s", "d" }, complete_scalar },
     { neon_rules, { "b", "h", "s", "d" }, complete_neon },
     { sve_rules, { "b", "h", "s", "d" }, complete_sve },
+#ifdef TARGET_AARCH64
     { sve_move_rules, { "bb", "hh_le", "ss_le", "dd_le" }, complete_sve_move },
     { sve_resizing_move_rules, { "b", "h", "s", "d" }, complete_sve_move },
+#endif
     { 0 },
 };

@@ -25,6 +25,7 @@ static const Pattern
     THUMB_STRUCTURES = { 0xff100000, 0xf9000000 }, THUMB_NEON = { 0xef000000, 0xef000000 };
 /* These are the same in both encodings. */
 static const Pattern VMSR = { 0x0fff0fff, 0x0ee10a10 }, DOUBLES = { 0x0e000f00, 0x0c000b00 };
+static const Pattern STORE_SINGLE = { 0x0f300f00, 0x0d000a00 };
 static const Pattern VMRS_FLAGS = { 0x0fffffff, 0x0ef1fa10 }, FROM_LANE = { 0x0f100f1f, 0x0e100b10 },
                      FROM_SINGLE = { 0x0ff00f7f, 0x0e100a10 }, FROM_DOUBLE = { 0x0ff00fd0, 0x0c500b10 };
 /* A stub of the PLT: two or three additions to IP, and a load of the program counter. */
@@ -61,7 +62,7 @@ static void structures(Instruction *one)
     one->access = (Access){ .shape = WHOLE, .is_store = !BITS(21, 1), .base = REGISTER(regs[RN]), .span = span };
 }
 
-/* VLDR, VSTR, VLDM and VSTM, with which compilers also move vectors. */
+/* VLDR, VSTR, VLDM and VSTM, with which compilers also move vectors. A sum of lanes leaves by the VSTR of a single. */
 static void doubles(Instruction *one)
 {
     bool is_single = BITS(24, 1) && !BITS(21, 1), is_upwards = BITS(23, 1);
@@ -73,7 +74,7 @@ static void doubles(Instruction *one)
             .is_store = !BITS(20, 1),
             .base = REGISTER(regs[RN]),
             .displacement = !is_upwards ? -bytes : is_single ? bytes : 0,
-            .span = is_single ? 8 : bytes,
+            .span = IS(STORE_SINGLE) ? 4 : is_single ? 8 : bytes,
         };
     }
 }
@@ -87,7 +88,7 @@ static void decode_vectors(Instruction *one, Pattern of_structures, Pattern of_n
         structures(one);
     } else if (!IS(of_neon) && !is_conditional) {
         one->outlet = IS(VMRS_FLAGS) ? OUTLET_BRANCH : IS(FROM_LANE) || IS(FROM_SINGLE) || IS(FROM_DOUBLE) ? OUTLET_GENERAL : 0;
-        if (IS(DOUBLES)) {
+        if (IS(DOUBLES) || (IS(STORE_SINGLE) && RN != SP)) {
             doubles(one);
         }
     }

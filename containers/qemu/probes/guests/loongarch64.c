@@ -11,6 +11,8 @@ enum { BEQZ = 0x10, BCEQZ = 0x12, JIRL = 0x13, B = 0x14, BL = 0x15, BEQ = 0x16, 
 enum { PCADDU12I = 0x0e };                                                                     /* 7 */
 enum { WHOLE_VECTORS = 0x2c, LOAD_LANE = 0x30, LAST_LANE = 0x33, FIRST_VECTOR = 0x70, LAST_VECTOR = 0x77 }; /* 8 */
 enum { BSTRINS_D = 0x002, BSTRPICK_D = 0x003, ANDI = 0x00d, LD_D = 0x0a3, FLD_D = 0x0ae };     /* 10 */
+enum { FST_S = 0x0ad, FST_D = 0x0af };                                                         /* 10 */
+enum { FSTX_S = 0x7070, FSTX_D = 0x7078 };                                                     /* 17 */
 enum { INDEXED_VECTORS = 0x384 };                                                              /* 12 */
 enum { MOVFR2GR_S = 0x452d, MOVFR2GR_D = 0x452e, MOVGR2FCSR = 0x4530 };                        /* 22 */
 /* The top 16 bits of LSX's forms. Those of LASX also have WIDE. */
@@ -56,6 +58,15 @@ static Access vector_access(const Instruction *one)
         access.is_store = BITS(24, 1);
         access.span = 1 << shift;
         access.displacement = SIGNED_BITS(10, access.is_store ? 8 : 12 - shift) * access.span;
+    } else if ((TOP(10) == FST_S || TOP(10) == FST_D) && RJ != SP) {
+        /* A sum of lanes leaves by a scalar store. */
+        access.is_store = true;
+        access.span = TOP(10) == FST_S ? 4 : 8;
+        access.displacement = SIGNED_BITS(10, 12);
+    } else if (TOP(17) == FSTX_S || TOP(17) == FSTX_D) {
+        access.is_store = true;
+        access.span = TOP(17) == FSTX_S ? 4 : 8;
+        access.index = REGISTER(gpr[RK]);
     } else {
         access.shape = NO_ACCESS;
     }

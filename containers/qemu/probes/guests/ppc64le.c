@@ -8,11 +8,12 @@
 
 /* Primary opcodes. */
 enum { PREFIX = 1, VMX = 4, PAIR = 6, ADDIS = 15, BC = 16, B = 18, TO_REGISTER = 19, RLWINM = 21, ANDI = 28, ROTATE = 30 };
-enum { INDEXED = 31, LFD = 50, LD = 58, VSX = 60, VSX_DISPLACED = 61, STD = 62, FLOAT = 63 };
+enum { INDEXED = 31, LFD = 50, STFS = 52, STFD = 54, LD = 58, VSX = 60, VSX_DISPLACED = 61, STD = 62, FLOAT = 63 };
 /* Extended opcodes. That of a vector store is its load's with STORING added. */
 enum { BCLR = 16, BCCTR = 528, MTFSB1 = 38, MTFSB0 = 70, MTFSFI = 134, MFFS = 583, MTFSF = 711, STORING = 128 };
 enum { LVX = 103, LXVX = 268, LXVL = 269, LXVLL = 301, LXVDSX = 332, LXVPX = 333, LVXL = 359, LXVWSX = 364 };
 enum { LXVW4X = 780, LXVH8X = 812, LXVD2X = 844, LXVB16X = 876 };
+enum { STXSIWX = 140, STVEWX = 199, STXSSPX = 652, STFSX = 663, STXSDX = 716, STFDX = 727, STFIWX = 983 };
 /* The primary opcodes that follow a prefix. */
 enum { PLXV = 50, PSTXV = 54, PLXVP = 58, PSTXVP = 62 };
 enum { MFVSRD = 51, MFVSRWZ = 115, MFVSRLD = 307 };
@@ -130,6 +131,25 @@ static Access prefixed_access(const Instruction *one)
     };
 }
 
+/* A sum of lanes leaves by one of these. Each of STFS and STFD is followed by its form with an update. */
+static Access scalar_store(const Instruction *one)
+{
+    Access access = { .shape = WHOLE, .is_store = true, .base = BASE(RA) };
+
+    if (STFS <= OPCODE && OPCODE <= STFD + 1) {
+        access.span = OPCODE < STFD ? 4 : 8;
+        access.displacement = SIGNED_BITS(0, 16);
+    } else if (OPCODE == VSX_DISPLACED && BITS(1, 1)) {
+        access.span = BITS(0, 1) ? 4 : 8;
+        access.displacement = SIGNED_BITS(2, 14) * 4;
+    } else if (OPCODE == INDEXED) {
+        bool is_word = EXTENDED == STXSIWX || EXTENDED == STVEWX || EXTENDED == STXSSPX || EXTENDED == STFSX || EXTENDED == STFIWX;
+        access.span = is_word ? 4 : EXTENDED == STXSDX || EXTENDED == STFDX ? 8 : 0;
+        access.index = REGISTER(gpr[RB]);
+    }
+    return access.span && RA != SP ? access : (Access){ 0 };
+}
+
 static int64_t and_mask(const Instruction *one)
 {
     int edge = BITS(6, 5) | BITS(5, 1) << 5;
@@ -148,7 +168,7 @@ static int64_t and_mask(const Instruction *one)
 
 static Register vector_register(int number)
 {
-    return REGISTER(vsr[number].VsrD(0));
+    return REGISTER(vsr[number]);
 }
 
 void guest_decode(CPUArchState *env, const uint8_t *code, Instruction *one)
@@ -213,6 +233,9 @@ void guest_decode(CPUArchState *env, const uint8_t *code, Instruction *one)
     case PREFIX:
         one->access = prefixed_access(one);
         break;
+    }
+    if (!one->access.shape) {
+        one->access = scalar_store(one);
     }
     one->access.may_be_spill = one->access.shape && RA == FRAME;
 }

@@ -7,7 +7,7 @@
 #include "../guest.h"
 
 /* First bytes. */
-enum { BCR = 0x07, BASR = 0x0d, LDR = 0x28, LD = 0x68, BRXH = 0x84, BRXLE = 0x85, HALF_LOGIC = 0xa5, SHORT = 0xa7, CONTROL = 0xb2 };
+enum { BCR = 0x07, BASR = 0x0d, LDR = 0x28, STD = 0x60, LD = 0x68, STE = 0x70, BRXH = 0x84, BRXLE = 0x85, HALF_LOGIC = 0xa5, SHORT = 0xa7, CONTROL = 0xb2 };
 enum { FLOAT = 0xb3, LONG = 0xc0, REVERSED = 0xe6, VECTOR = 0xe7, COMPARE = 0xec };
 /* The second halves of opcodes. */
 enum { TMLL = 1, BRC = 4, BRAS = 5, BRCT = 6, BRCTG = 7, NILL = 7, NILF = 11 };
@@ -95,6 +95,20 @@ static Access vector_access(const Instruction *one)
     return access;
 }
 
+/* A sum of lanes leaves by one of these, whose address has the form of a vector's. */
+static Access scalar_store(const Instruction *one)
+{
+    return (Access){
+        .shape = WHOLE,
+        .is_store = true,
+        .may_be_spill = BITS(16, 4) == FRAME,
+        .base = BASE(BITS(16, 4)),
+        .index = BASE(R2),
+        .displacement = BITS(20, 12),
+        .span = BITS(0, 8) == STD ? 8 : 4,
+    };
+}
+
 static unsigned outlet_of(const Instruction *one)
 {
     bool sets_condition = BITS(27, 1);
@@ -147,6 +161,11 @@ void guest_decode(CPUArchState *env, const uint8_t *code, Instruction *one)
     case FLOAT:
         one->may_set_modes = code[1] == SFPC || code[1] == SFASR;
         one->vector_result = code[1] == LDGR ? REGISTER(vregs[BITS(24, 4)][0]) : NO_REGISTER;
+        break;
+    case STD: case STE:
+        if (BITS(16, 4) != SP) {
+            one->access = scalar_store(one);
+        }
         break;
     case LD: case LDR:
         one->vector_result = REGISTER(vregs[R1][0]);
