@@ -28,10 +28,20 @@ int main(int count, char **words) {
   printf("%s %f", words[0], sin(count));
 }
 """
+#: With this the program lacks glibc's allocator, as it would with another build of glibc.
+HEAP = """
+#include <string.h>
+static char heap[1 << 20], *next = heap;
+void *malloc(size_t size) { next += size + 63 & -64; return next - (size + 63 & -64); }
+void *calloc(size_t count, size_t size) { return malloc(count * size); }
+void *realloc(void *old, size_t size) { return old ? memmove(malloc(size), old, size) : malloc(size); }
+void free(void *block) {}
+"""
 BUILD = """
 compile() { $CC -O1 -ffunction-sections -c k.c -DNAME=$1 -DSHIFT=$2 -o $1.o; }
 compile add 1; compile sub 2; compile idle 3
 $CC -O1 -static -s -DBOTH t.c add.o -lm -lc sub.o -o stripped
+$CC -O1 -static -s -DBOTH t.c add.o sub.o heap.c -lm -o other
 $CC -O1 -DBOTH t.c add.o sub.o -lm -Wl,--build-id=none -o anonymous
 """
 ARCHIVES = """
@@ -53,8 +63,9 @@ when."tier=hsw".apt = ["gcc", "libc6-dev"]
 when."tier=skx".apt = ["gcc", "libc6-dev"]
 build = '''{BUILD}{ARCHIVES.replace("$FORM", "plain")}'''
 [suite]
-stripped = {{ run = "./stripped", only = ["tier=hsw", "tier=cortex-a53"] }}
+stripped = {{ run = "./stripped", only = ["tier=hsw", "tier=cortex-a53"], when."tier=hsw".witness = "AVX2" }}
 stripped-twin = {{ run = "./stripped all", only = ["tier=hsw", "tier=cortex-a53"] }}
+other-libc = {{ run = "./other all", witness = "AVX2" }}
 deleted.run = "./anonymous; rm anonymous *.a"
 deleted-twin.run = "./anonymous all; rm anonymous *.a"
 unlinked.run = "./add"
@@ -83,8 +94,9 @@ def project(shared_docker_project):
     project = shared_docker_project
     project.write("k.c", KERNEL)
     project.write("t.c", MAIN)
+    project.write("heap.c", HEAP)
     project.matrix(MATRIX)
-    project.run()
+    project.run(expect=1)
     return project
 
 
@@ -103,6 +115,12 @@ def test_a_stripped_static_program_is_asked_for_its_own_kernels_only(dead):
     assert (dead["stripped"], dead["stripped-twin"]) == (["stripped: stripped"] * 2, [])
 
 
+def test_its_kernels_are_evidence_only_if_its_c_library_is_surely_the_images(project):
+    assert project.verdict("stripped-hsw")[0] == "passed"
+    verdict, reason = project.verdict("other-libc-hsw")
+    assert (verdict, "may be its C library" in reason) == ("unproven", True)
+
+
 def test_a_lock_that_counted_the_c_librarys_kernels_neither_loses_nor_excuses_any(project):
     line = '"(nameless AVX2)" = { ran = { hsw = 9 }, accepted = 30 }\n'
     lock = project.root / "matrix.lock"
@@ -110,7 +128,7 @@ def test_a_lock_that_counted_the_c_librarys_kernels_neither_loses_nor_excuses_an
     blockers = json.loads(project.call("gate", "--json", expect=1))["blockers"]
     kinds = {(each["subject"], each["kind"]) for each in blockers if "stripped" in each["subject"]}
     assert kinds == {("stripped", "uncovered")}
-    assert "keep its symbols" in project.call("learn", "stripped-twin", expect=1)
+    assert 'witness = ["AVX2"]' in project.call("learn", "stripped-twin", expect=0)
     assert tomllib.loads(lock.read_text())["stripped-twin"]["stripped"] == {
         "(own nameless AVX2)": {"ran": {"hsw": 2}},
         "(own nameless NEON)": {"ran": {"cortex-a53": 2}},

@@ -72,7 +72,9 @@ class _Run:
         architecture, code = architecture_of(self.chip), self.observed.code
         self.everything = code.everything(architecture)
         self.scope = scope.of(cell, plan, outcome, code)
-        self.counts = counts.attribute(code, self.scope, architecture)
+        scanned = outcome.inspected.get(MUST_COVER)
+        self._scans = scanned.files if isinstance(scanned, Scanned) else {}
+        self.counts = counts.attribute(code, self.scope, architecture, self._scans.values())
         self.measures = Measures(
             architecture=architecture,
             counts=self.counts,
@@ -83,9 +85,7 @@ class _Run:
         self.measured = [self.measures.of(witness) for witness in cell.settings.witness.get(AXIS, ())]
 
     def _scanned_kernels(self) -> list[Function]:
-        scanned = self.outcome.inspected.get(MUST_COVER)
-        files = scanned.files if isinstance(scanned, Scanned) else {}
-        counted = [files[label] for label in files if self.scope.takes(label, "")]
+        counted = [contents for label, contents in self._scans.items() if self.scope.takes(label, "")]
         return [kernel.function for contents in counted for kernel in contents.kernels]
 
     def evidence(self) -> Evidence:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.scan import stripped
 
 if TYPE_CHECKING:
+    from orchestrator.axes.tier.scan.kernels import Contents
     from orchestrator.axes.tier.scan.names import Function, Names
 
 
@@ -30,6 +31,8 @@ class CodeFile:
     #: Whether `code` selects it. A runtime that is linked into it is still left out.
     is_evidence: bool
     ran: RanFile
+    #: The scans that told a static, stripped program's kernels from its C library's, by identity.
+    all_own: Mapping[str, Contents] = field(default_factory=dict)
 
     @property
     def kept(self) -> Path | None:
@@ -87,10 +90,22 @@ class CodeFile:
         return not self.debug and stripped.hides_its_c_library(self.kept)
 
     @cached_property
+    def own_addresses(self) -> frozenset[int]:
+        """Return the instructions that are known to be the project's, although the file has no symbols."""
+        kernels = self._own_scan.kernels if self._own_scan else ()
+        return frozenset(address for kernel in kernels for address in kernel.addresses)
+
+    @property
+    def _own_scan(self) -> Contents | None:
+        return self.all_own.get(self.identity) if self.all_own else None
+
+    @cached_property
     def holds_rust(self) -> bool:
         """Say whether the file has Rust code, or is stripped and seems to."""
         if self.runtime or not self.kept:
             return False
+        if self._own_scan:
+            return self._own_scan.holds_rust
         has_symbols = any(map(runtimes.is_rust, self.names.symbols()))
         return has_symbols or (not self.debug and stripped.may_hold_rust(self.kept))
 
@@ -157,9 +172,12 @@ class CodeCounts:
 HIDDEN_LIBC = "static with no symbols, so this may be its C library"
 
 
-def attribute(ran: RanCode, scope: Scope, architecture: Architecture) -> CodeCounts:
+def attribute(
+    ran: RanCode, scope: Scope, architecture: Architecture, scans: Iterable[Contents] = ()
+) -> CodeCounts:
     """Decide for each file and instruction whether it is evidence, a runtime's, or outside `code`."""
-    files = tuple(_code_file(file, ran, scope) for file in ran.files.values())
+    all_own = {contents.identity: contents for contents in scans if contents.is_all_own}
+    files = tuple(_code_file(file, ran, scope, all_own) for file in ran.files.values())
     counted: dict[str, Histogram] = defaultdict(lambda: Histogram(architecture=architecture))
     left_out: dict[str, Histogram] = defaultdict(lambda: Histogram(architecture=architecture))
     sites: list[Site] = []
@@ -192,10 +210,12 @@ def _split(sets: str) -> tuple[str, ...]:
     return tuple(sets.split(",")) if sets else ()
 
 
-def _code_file(file: RanFile, ran: RanCode, scope: Scope) -> CodeFile:
+def _code_file(file: RanFile, ran: RanCode, scope: Scope, all_own: Mapping[str, Contents]) -> CodeFile:
     path = scope.shown(file.path)
     runtime = _writer(file, ran.files.values(), scope) if path == GENERATED else runtimes.by_file(path)
-    return CodeFile(path=path, runtime=runtime, is_evidence=scope.takes(path, runtime), ran=file)
+    return CodeFile(
+        path=path, runtime=runtime, is_evidence=scope.takes(path, runtime), ran=file, all_own=all_own
+    )
 
 
 def _writer(generated: RanFile, files: Iterable[RanFile], scope: Scope) -> str:
@@ -213,8 +233,9 @@ def _sites(file: CodeFile, architecture: Architecture) -> Iterator[Site]:
         if file.linked_runtime.name and file.linked_runtime(file.function_at(place), sets):
             linked = file.linked_runtime.name
         elif file.hides_its_c_library and all(map(architecture.c_library_may_run, sets)):
+            is_own = isinstance(place, int) and file.names.address_of(place) in file.own_addresses
             # Go's functions keep their names in a stripped program.
-            linked = "" if file.function_at(place).symbols else HIDDEN_LIBC
+            linked = "" if is_own or file.function_at(place).symbols else HIDDEN_LIBC
         yield Site(
             file=file,
             place=place,

@@ -53,7 +53,7 @@ def _scan(path: Path, label: str, debug: Path | None, ask: Ask) -> tuple[Content
         scan = partial(cached_contents, label="library.a", debug=None, ask=ask)
         contents = without_toolchain(contents, path, ask, scan)
     contents = replace(contents, problem=contents.problem or how_to_name(contents, path, label, ask))
-    return contents, is_static and not contents.lacks_toolchain
+    return contents, is_static and not contents.is_all_own
 
 
 @lru_cache(maxsize=8)

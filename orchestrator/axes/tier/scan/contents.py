@@ -30,8 +30,8 @@ from orchestrator.support.text import listed
 AskFor = Callable[[Architecture], Ask | None]
 _RELAXING_MACHINES = ("EM_RISCV", "EM_LOONGARCH")
 _HIDDEN_LIBC = (
-    "{} is static and stripped, and the image lacks the libc.a that it was linked with, so the gate also "
-    "asks for that library's kernels; keep the symbols, or build the program in `build`"
+    "{} is static and stripped, and its C library is not known to be the image's libc.a, so the gate may "
+    "ask for that library's kernels; keep the symbols, or build the program in `build`"
 )
 _COLD_PART = re.compile(r"\.cold(\.\d+)?$")
 

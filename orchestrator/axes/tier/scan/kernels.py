@@ -75,6 +75,10 @@ class Contents:
     undecoded: int = 0
     #: Whether the kernels of a static C library have been left out, although no symbols told them apart.
     lacks_toolchain: bool = False
+    #: Whether that library was the very one that the image has, so that none of its kernels can be left.
+    is_all_own: bool = False
+    #: Whether such a program holds Rust's standard library.
+    holds_rust: bool = False
     #: Why some names are missing, in words for the user.
     problem: str = ""
 
