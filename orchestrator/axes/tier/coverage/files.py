@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orchestrator.axes.tier.constants import AXIS
+from orchestrator.axes.tier.constants import AXIS, PACKAGE_FOLDERS
 from orchestrator.axes.tier.coverage import archives
 from orchestrator.axes.tier.coverage.keys import MUST_COVER, takes_own_files
 from orchestrator.axes.tier.emulators import code_rows, launches
@@ -41,7 +41,7 @@ copy() {{
   done
 }}"""
 #: CMake's probes, and the tools that a cell keeps in its home, are not what `build` was asked to make.
-_NOT_BUILT = ("CMakeFiles", ".home", *origins.PACKAGE_FOLDERS)
+_NOT_BUILT = ("CMakeFiles", ".home", *PACKAGE_FOLDERS)
 #: Only the compiler loads a library with this symbol.
 _RUST_MACROS = b"__rustc_proc_macro_decls_"
 

@@ -8,13 +8,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from orchestrator.axes.tier.constants import PACKAGE_FOLDERS
 from orchestrator.support.cache import cache_root
 
-#: Package managers put other people's code in folders of these names.
-PACKAGE_FOLDERS = (
-    *("site-packages", "dist-packages", "node_modules", "vcpkg_installed", "_deps"),
-    *(".cargo", ".rustup", ".conan", ".conan2", ".pixi", "pkg/mod", "uv/python"),
-)
 #: A program in one of these was made by the cell, as those of `go test` are.
 SCRATCH_FOLDERS = ("/tmp/", "/var/tmp/", "/dev/shm/", "/memfd:")
 _LISTING = "packages.txt"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from orchestrator.axes.tier.constants import PACKAGE_FOLDERS
 from orchestrator.axes.tier.scan.kernels import Author
 from orchestrator.axes.tier.scan.lines import TOOLCHAIN_FOLDERS, Frame, Origin
 
@@ -14,7 +15,7 @@ _INTRINSICS = re.compile(
 )
 #: Its hash tables call intrinsics, and are inlined into ordinary code.
 _RUSTS_LIBRARY = re.compile(r"^/rustc/|^/rust/deps/|^/usr/src/rustc-|/rustlib/src/")
-_DEPENDENCIES = re.compile(r"/(\.cargo|_deps|vcpkg_installed|\.conan2?|site-packages|pkg/mod)/")
+_DEPENDENCIES = re.compile(f"/({'|'.join(map(re.escape, PACKAGE_FOLDERS))})/")
 #: A statement of inline assembly is one row of the line table. A compiler's rows are shorter on average.
 _ASSEMBLY_ROW = 3
 
