@@ -94,3 +94,6 @@ def test_cargos_native_programs_are_named(host_project, run):
     assert run("sh -e both.sh --test empty", expect=0)["summary"] == "TDPBUSD 5 (1 launch)"
     reason = run("sh -e both.sh", expect=1)["reason"]
     assert re.match(r"Cargo ran outer-\w+ and the documentation tests natively", reason)
+    assert run("sh -e both.sh -q --test empty", expect=0)["summary"] == "TDPBUSD 5 (1 launch)"
+    assert "1 of the test programs" in run("sh -e both.sh -q --test outer", expect=1)["reason"]
+    assert "1 of the test programs" in run("sh -e both.sh --test outer 2>/dev/null", expect=1)["reason"]

@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,8 +49,9 @@ _DRIVER = re.compile(r"(\S*?/)?(ctest|python[\d.]*\S*meson)")
 #: Fixtures that copy or compare files run none of the code under test.
 _FILE_COMMAND = re.compile(r"\S*cmake-E(?!env|chdir|time)")
 _CARGO_PROGRAM = re.compile(r"Running\b.*/deps/([\w-]+-[0-9a-f]{16})")
-#: A test that is only compiled has more words after its line's number.
-_CARGO_DOCUMENTATION_TEST = re.compile(r"test .* \(line \d+\) \.\.\. \S*ok")
+_CARGO_DOCUMENTATION_TEST = re.compile(
+    r"test .* \(line \d+\)(?P<is_only_compiled> - compile.*)? \.\.\. \S*ok"
+)
 #: rustdoc's programs lie in a folder whose name starts so.
 _DOCUMENTATION = "rustdoctest"
 
@@ -59,6 +60,15 @@ class _Test(NamedTuple):
     name: str
     #: Its arguments, with nothing between them.
     command: str
+
+
+@dataclass
+class _CargoOutput:
+    #: The programs in which a test passed.
+    programs: set[str] = field(default_factory=set)
+    #: How many results follow a program's name, and how many passes follow none, as under `cargo test -q`.
+    named: int = 0
+    unnamed: int = 0
 
 
 def add_to(plan: Plan) -> Plan:
@@ -80,20 +90,24 @@ def finding(cell: Cell, outcome: Outcome, ran: Sequence[str]) -> Finding | None:
     lines = [
         (launches.read_note(folder / _ANCESTORS) or "").splitlines() for folder in launches.folders(evidence)
     ]
-    emulated = "\n".join([*ran, *(own[0] for own in lines if own)])
-    return _of_ctest_and_meson(evidence, launcher, lines) or _of_cargo(cell, outcome, emulated)
+    commands = [own[0] for own in lines if own]
+    return _of_ctest_and_meson(evidence, launcher, lines) or _of_cargo(cell, outcome, ran, commands)
 
 
-def _of_cargo(cell: Cell, outcome: Outcome, emulated: str) -> Finding | None:
+def _of_cargo(cell: Cell, outcome: Outcome, ran: Sequence[str], commands: Sequence[str]) -> Finding | None:
     """Compare the programs whose tests passed, by Cargo's output, with those that ran on the chip."""
     reports = filter(globs.matcher(cell.settings.junit), outcome.paths())
-    programs = set()
-    for path in [outcome.log, *(outcome.files / report for report in reports)]:
-        programs |= _cargo_programs(path)
-    missed = sorted(program for program in programs if program not in emulated)
-    if not missed:
-        return None
+    outputs = [_cargo_output(path) for path in [outcome.log, *(outcome.files / name for name in reports)]]
+    emulated = "\n".join([*ran, *commands])
+    missed = sorted({program for output in outputs for program in output.programs if program not in emulated})
     names = ["the documentation tests" if program == _DOCUMENTATION else program for program in missed]
+    # Where each launch is one test program, those that Cargo did not name can still be counted.
+    if commands and all("/deps/" in command or _DOCUMENTATION in command for command in commands):
+        surplus = max(output.unnamed - max(len(commands) - output.named, 0) for output in outputs)
+        if surplus > 0:
+            names.append(f"{surplus} of the test programs that it did not name")
+    if not names:
+        return None
     reason = f"Cargo ran {listed(names, most=5)} natively, and not on the chip"
     hint = (
         """give each `cargo test` the option --config "target.'cfg(all())'.runner='$MATRIX_LAUNCHER'". """
@@ -102,19 +116,26 @@ def _of_cargo(cell: Cell, outcome: Outcome, emulated: str) -> Finding | None:
     return Finding(Verdict.UNPROVEN, "ran natively", f"{reason}\nhint: {hint}")
 
 
-def _cargo_programs(output: Path) -> set[str]:
-    programs, current = set(), ""
-    with output.open(encoding="utf-8", errors="replace") as lines:
+def _cargo_output(path: Path) -> _CargoOutput:
+    output, current, is_documentation = _CargoOutput(), "", False
+    with path.open(encoding="utf-8", errors="replace") as lines:
         for line in lines:
             if found := _CARGO_PROGRAM.search(line):
                 current = found[1]
-            elif _CARGO_DOCUMENTATION_TEST.match(line):
-                programs.add(_DOCUMENTATION)
+            elif found := _CARGO_DOCUMENTATION_TEST.match(line):
+                is_documentation = True
+                if not found["is_only_compiled"]:
+                    output.programs.add(_DOCUMENTATION)
             elif line.startswith("test result: "):
-                if current and " 0 passed" not in line:
-                    programs.add(current)
-                current = ""
-    return programs
+                has_passes = " 0 passed" not in line
+                if current:
+                    output.named += 1
+                    if has_passes:
+                        output.programs.add(current)
+                elif has_passes and not is_documentation:
+                    output.unnamed += 1
+                current, is_documentation = "", False
+    return output
 
 
 def _of_ctest_and_meson(evidence: Path, launcher: str, lines: Sequence[Sequence[str]]) -> Finding | None:
