@@ -124,9 +124,8 @@ class Builder:
             last = _Manifest(**json.loads(self._manifest.read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):
             return None
-        # A program that has only been added took no part in the last build.
-        has_same_programs = last.programs.items() <= self._runtime.programs().items()
-        return last if has_same_programs and self._kept.exists() else None
+        # A new program counts too: without an assembler, the last build may have left kernels out.
+        return last if last.programs == self._runtime.programs() and self._kept.exists() else None
 
     def _rebuild(self, last: _Manifest | None, log: Path, listener: Listener) -> _Manifest:
         inputs, kept = self._sources.workspace, Workspace(self._kept)

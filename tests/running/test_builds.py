@@ -53,8 +53,9 @@ def test_on_the_host_a_changed_compiler_builds_again(host_project, tmp_path):
     env = {"PATH": f"{tools}:{os.environ['PATH']}"}
     host_project.matrix("[suite.s]\nbuild = 'compile >program'\nrun = 'sh program'")
     host_project.run(env=env)
-    (tools / "unrelated").touch()
     assert "building" not in host_project.run(env=env)
+    (tools / "assemble").touch()
+    assert "building" in host_project.run(env=env)
 
     compiler.write_text("echo false")
     assert "building" in host_project.run("--incremental", expect=1, env=env)
