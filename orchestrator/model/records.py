@@ -9,7 +9,7 @@ from datetime import date
 from orchestrator.model.evidence import Case, Evidence, Verdict
 
 #: The version of the rules that judge a cell. Raise it when a cell that passed may no longer do so.
-RULES = 3
+RULES = 4
 
 
 @dataclass(frozen=True, kw_only=True)
