@@ -9,11 +9,11 @@ INLINED = """
 #include <immintrin.h>
 #define INLINE static inline __attribute__((always_inline))
 INLINE __m256i twice(__m256i v) { return _mm256_slli_epi32(v, 1); }
-INLINE __m256i never(__m256i v) { return _mm256_srli_epi32(v, 1); }
+INLINE __m256i never_sse(__m256i v) { return _mm256_srli_epi32(v, 1); }
 INLINE void add_avx2(__m256i *p, int n) {
   for (int i = 0; i < n; i++) p[i] = _mm256_mullo_epi32(twice(_mm256_add_epi32(p[i], p[i + 1])), p[i + 2]);
   p[0] = _mm256_abs_epi32(_mm256_madd_epi16(_mm256_max_epi32(p[3], p[4]), _mm256_min_epi8(p[5], p[6])));
-  if (n == 77) *p = never(*p);
+  if (n == 77) *p = never_sse(*p);
 }
 INLINE void sub_avx2(__m256i *p) { *p = _mm256_sub_epi32(p[1], p[2]); }
 INLINE void halve(__m256i *p) { *p = _mm256_avg_epu8(p[2], p[3]); }
@@ -31,6 +31,24 @@ int main(int count, char **words) {
   for (int how = 0; how < (count > 1 ? 4 : 2); how++) dispatch(p, how);
   dispatch(p, 9);
 }
+"""
+#: `mix` has wrappers that `warm` runs too. The two `apply` have no symbol in GCC's debug information.
+CLASSES = """
+#include <immintrin.h>
+#define INLINE inline __attribute__((always_inline))
+namespace {
+struct Vec { __m256i v; INLINE void times(const Vec &o) { v = _mm256_mullo_epi32(v, o.v); } };
+struct Add { static INLINE void apply(Vec *p) { p->v = _mm256_add_epi32(p[1].v, p[2].v); } };
+struct Mul { static INLINE void apply(Vec *p) { p->v = _mm256_mul_epi32(p[3].v, p[4].v); } };
+}
+static Vec all[99];
+__attribute__((noipa)) void warm(Vec *p) { p[0].times(p[1]); }
+__attribute__((noipa)) void mix(Vec *p, bool whole) {
+  p[0].times(p[1]);
+  if (whole) p[2].times(p[3]), p[4].times(p[5]), p[6].times(p[7]);
+}
+__attribute__((noipa)) void pick(Vec *p, bool adds) { adds ? Add::apply(p) : Mul::apply(p); }
+int main(int count, char **) { warm(all), mix(all, count > 1), pick(all, true), pick(all, count < 2); }
 """
 BASELINE = """
 #include <emmintrin.h>
@@ -73,12 +91,13 @@ axes.tier = ["p4p", "hsw", "cortex-a53"]
 [defaults]
 over = "tier"
 only = "tier=hsw"
-when."tier=p4p".apt = ["gcc", "libc6-dev"]
-when."tier=hsw".apt = ["gcc", "libc6-dev"]
+when."tier=p4p".apt = ["g++", "make"]
+when."tier=hsw".apt = ["g++", "make"]
 build = '''
 if [ "$MATRIX_ARCH" = arm64 ]; then
   $CC -O3 -g neon.c extension.c plain.c -o neon; $CC -O3 neon.c extension.c plain.c -o bare
 else
+  $CXX -O1 -g -mavx2 -x c++ classes.c -o classes
   $CC -O2 -g -mavx2 inlined.c -o inlined; $CC -O2 -g baseline.c -o baseline
 fi
 '''
@@ -86,6 +105,8 @@ fi
 inlined.run = "./inlined"
 inlined-twin.run = "./inlined all"
 inlined-named = { run = "./inlined", must_run = ["sub_avx2"] }
+classes.run = "./classes"
+classes-twin.run = "./classes all"
 baseline = { run = "./baseline", only = "tier=p4p", witness = [] }
 baseline-twin = { run = "./baseline all", only = ["tier=p4p", "tier=hsw"] }
 neon = { run = "./neon", only = "tier=cortex-a53" }
@@ -98,7 +119,7 @@ neon-bare = { run = "./bare all", only = "tier=cortex-a53" }
 def project(shared_docker_project):
     project = shared_docker_project
     sources = {"inlined": INLINED, "baseline": BASELINE, "neon": NEON, "extension": EXTENSION, "plain": PLAIN}
-    for name, text in sources.items():
+    for name, text in {**sources, "classes": CLASSES}.items():
         project.write(f"{name}.c", text)
     project.matrix(MATRIX)
     project.run(expect=1)
@@ -129,6 +150,11 @@ def test_a_dead_kernel_blocks_although_most_of_its_caller_ran(project, gate):
 
 def test_a_kernels_helpers_are_part_of_it_and_its_caller_keeps_its_line_of_the_lock(project):
     assert set(locked(project, "inlined-twin")) == {"dispatch", "add_avx2", "sub_avx2", "halve", "both_avx2"}
+
+
+def test_wrappers_and_namesakes_do_not_speak_for_dead_code(gate):
+    assert gate["uncovered"]["classes"] == ["(anonymous namespace)::Mul::apply", "mix"]
+    assert "classes-twin" not in gate["uncovered"]
 
 
 def test_a_function_for_a_newer_set_is_a_kernel_although_it_needs_only_sse2(project, gate):

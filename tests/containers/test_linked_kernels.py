@@ -45,10 +45,11 @@ $CC -O1 -static -s -DBOTH t.c add.o sub.o heap.c -lm -o other
 $CC -O1 -DBOTH t.c add.o sub.o -lm -Wl,--build-id=none -o anonymous
 """
 ARCHIVES = """
+echo 'void tidy(int *p, int n) { for (int i = 0; i < n; i++) p[i] += i; }' | $CC -O3 -g -x c -c - -o tidy.o
 case $FORM in
   gc) $CC -r add.o sub.o -o both.o; ${AR:-ar} rcs libk.a both.o;;
   thin) ${AR:-ar} rcsT libk.a add.o sub.o;;
-  *) ${AR:-ar} rcs libk.a add.o sub.o;;
+  *) ${AR:-ar} rcs libk.a add.o sub.o tidy.o;;
 esac
 ${AR:-ar} rcs libidle.a idle.o; echo damaged | cat libk.a - >libdamaged.a
 $CC t.c libk.a -lm -Wl,--gc-sections -o add; $CC -DBOTH t.c libk.a -lm -o both
@@ -69,6 +70,7 @@ other-libc = {{ run = "./other all", witness = "AVX2" }}
 deleted.run = "./anonymous; rm anonymous *.a"
 deleted-twin.run = "./anonymous all; rm anonymous *.a"
 unlinked.run = "./add"
+arm = {{ run = "./add", only = "tier=cortex-a53" }}
 unlinked-twin.run = "./add; ./both all"
 linked-elsewhere = {{ only = ["tier=hsw", "tier=skx"], run = "./add", when."tier=skx".run = "./both all" }}
 excluded = {{ run = "./add", must_cover = "!libk.a" }}
@@ -140,7 +142,7 @@ def test_a_deleted_program_is_searched_in_the_copy_that_was_kept(dead):
     assert (dead["deleted"], dead["deleted-twin"]) == (["anonymous: sub"], [])
 
 
-@pytest.mark.parametrize("suite", ["unlinked", "thin", "collected"])
+@pytest.mark.parametrize("suite", ["unlinked", "arm", "thin", "collected"])
 def test_a_kernel_that_no_program_links_is_dead(dead, suite):
     assert dead[suite] == ["libk.a: sub"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -53,15 +54,22 @@ def left_out_of(
 
 def _not_linked(kernels: Sequence[Kernel], path: Path, label: str, symbols: set[str]) -> tuple[Kernel, ...]:
     """Return the kernels of the members that were not linked whole, provided that any member was linked."""
-    is_used, incomplete = False, set()
+    from orchestrator.axes.tier.scan.incidental import may_be_the_compilers
+    from orchestrator.axes.tier.scan.lines import uses_no_vector_type
+
+    by_member = defaultdict(list)
+    for kernel in kernels:
+        by_member[kernel.function.file].append(kernel)
+    is_used, found = False, []
     for member in members_of(path, label):
         if any(sign in member.data for sign in _UNTELLABLE):
             return ()
         exported = _defined_in(member.data, with_local=False)
         is_used |= not symbols.isdisjoint(exported)
-        if not exported <= symbols:
-            incomplete.add(PurePosixPath(member.label).name)
-    return tuple(kernel for kernel in kernels if is_used and kernel.function.file in incomplete)
+        if not exported <= symbols and (held := by_member.pop(PurePosixPath(member.label).name, None)):
+            is_plain = uses_no_vector_type(member.data)
+            found += [kernel for kernel in held if not (is_plain and may_be_the_compilers(kernel))]
+    return tuple(found) if is_used else ()
 
 
 def _defined_in(data: bytes, *, with_local: bool) -> set[str]:

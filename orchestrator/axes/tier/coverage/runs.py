@@ -81,16 +81,16 @@ class Survey:
         return [units[kernel.name] for kernel in contents.kernels]
 
     def _kernel_unit(self, label: str, kernel: Kernel, run: matching.KernelRun, first_source: int) -> Unit:
-        # A dispatcher's share would only measure its fallback, since its kernels have shares of their own.
-        has_share = run.hits and not kernel.is_dispatcher
+        parts = sorted(set(range(len(kernel.offsets))).difference(kernel.fallback))
+        lines = [kernel.lines[index] for index in parts] if kernel.lines else []
         return replace(
             self._unit(label, kernel.function, kernel.sets, run.sites, has_run=kernel.sets[0] in run.sets),
             name=kernel.name,
             symbol="" if kernel.function.symbol == kernel.name else kernel.function.symbol,
-            size=len(kernel.offsets),
-            hits=tuple(run.hits[index] for index in range(len(kernel.offsets))) if has_share else (),
-            lines=tuple((first_source + source, line) for source, line in kernel.lines),
-            addresses=kernel.addresses,
+            size=len(parts),
+            hits=tuple(run.hits[index] for index in parts) if run.hits else (),
+            lines=tuple((first_source + source, line) for source, line in lines),
+            addresses=tuple(kernel.function.start + kernel.offsets[index] for index in parts),
             digest=kernel.digest,
             incidental=kernel.incidental,
             inlined_in=kernel.inlined_in,

@@ -41,8 +41,13 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-def set_words_of(name: str) -> frozenset[str]:
-    return frozenset(filter(_SET_WORD.fullmatch, words_of(name)))
+def names_a_set(name: str) -> bool:
+    return any(map(_SET_WORD.fullmatch, words_of(name)))
+
+
+def may_be_the_compilers(kernel: Kernel) -> bool:
+    """Say whether neither a kernel's set nor its name shows that a person meant it as one."""
+    return kernel.sets[0] in _COMPILERS_SETS and not kernel.is_baseline and not _is_for_hardware(kernel.name)
 
 
 def is_a_test(name: str) -> bool:

@@ -58,14 +58,16 @@ def added_to(outlined: Sequence[Kernel], hosts: Functions, code: Code) -> list[K
 
 
 def _marked(kernel: Kernel, in_its_host: Sequence[Kernel], origins: Mapping[int, Origin]) -> Kernel:
-    """Return the kernel, as a dispatcher if it is one."""
-    if incidental.set_words_of(kernel.name):
+    """Leave a dispatcher's vectorised fallback out of its share."""
+    if incidental.names_a_set(kernel.name):
         return kernel
     own = set(kernel.addresses)
     written = [each for each in in_its_host if each.author is Author.PERSON]
     inside = [each.addresses for each in written if own > set(each.addresses)]
-    rest = [origins.get(address) for address in own.difference(*inside)]
-    return replace(kernel, is_dispatcher=bool(inside) and authors.looks_compiled(rest))
+    rest = own.difference(*inside)
+    if not inside or not authors.looks_compiled([origins.get(address) for address in rest]):
+        return kernel
+    return replace(kernel, fallback=tuple(n for n, address in enumerate(kernel.addresses) if address in rest))
 
 
 def _level(kernel: Kernel) -> str:
@@ -98,7 +100,7 @@ def _tree(host: Function, addresses: Iterable[int], origins: Mapping[int, Origin
                 inner = _Instance(replace(host, symbols=(frame.symbol,)), "")
                 instance = instance.inlined.setdefault(frame.instance, inner)
             if frame.line.number:
-                instance.source = instance.source or frame.line.path
+                instance.source = instance.source or f"{frame.line.path}:{frame.declared}"
             instance.addresses.append(address)
             instance.holds_hand_work |= authors.is_by_hand(frames[depth:])
             instance.is_hand_work |= authors.handles_vectors(frames[depth:end])
@@ -106,21 +108,26 @@ def _tree(host: Function, addresses: Iterable[int], origins: Mapping[int, Origin
 
 
 def _walk(
-    caller: _Instance, sets: frozenset[str] = frozenset(), *, is_in_a_kernel: bool = False, listed: int = 0
+    caller: _Instance, *, is_in_named: bool = False, is_in_written: bool = False, listed: int = 0
 ) -> Iterator[tuple[_Instance, bool]]:
     """Yield all that was inlined into a function, and whether each is a kernel and not a kernel's helper.
 
-    `sets` are those that the callers' names say, and `listed` is the size of the last inlined kernel above.
+    A caller is a kernel if it names a set or is written with vectors. `listed` is the last kernel's size.
     """
     # A test may well be named after the kernel that it calls, or hold vectors.
     if not incidental.is_a_test(caller.function.original_name):
-        sets |= incidental.set_words_of(caller.function.original_name)
-        is_in_a_kernel |= bool(sets) or caller.is_hand_work
+        is_in_named |= incidental.names_a_set(caller.function.original_name)
+        is_in_written |= caller.is_hand_work
     for instance in caller.inlined.values():
-        size = len(instance.addresses)
-        is_kernel = not incidental.set_words_of(instance.function.name) <= sets
+        name, size = instance.function.name, len(instance.addresses)
         # Of a chain of functions that only call the next, the first stands for all.
-        is_kernel |= instance.holds_hand_work and not is_in_a_kernel and size != listed
-        is_kernel &= not incidental.is_a_test(instance.function.name)
+        is_kernel = instance.holds_hand_work and not is_in_written and size != listed
+        is_kernel |= incidental.names_a_set(name)
+        is_kernel &= not is_in_named and not incidental.is_a_test(name)
         yield instance, is_kernel
-        yield from _walk(instance, sets, is_in_a_kernel=is_in_a_kernel, listed=size if is_kernel else listed)
+        yield from _walk(
+            instance,
+            is_in_named=is_in_named,
+            is_in_written=is_in_written,
+            listed=size if is_kernel else listed,
+        )

@@ -44,8 +44,8 @@ class Kernel:
     author: Author = Author.UNKNOWN
     #: The symbol of the function that it was inlined into, if any. `function` then starts where that does.
     inlined_in: str = ""
-    #: Whether all that a person wrote of its vector code lies in the kernels that were inlined into it.
-    is_dispatcher: bool = False
+    #: In a function that kernels were inlined into, the indexes of what the compiler vectorised beside them.
+    fallback: tuple[int, ...] = ()
 
     @property
     def addresses(self) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from bisect import bisect_left
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
@@ -21,7 +21,7 @@ _BLOCK, _INLINED = "DW_TAG_lexical_block", "DW_TAG_inlined_subroutine"
 _HOLDS_CODE = {"DW_TAG_subprogram", _INLINED, _BLOCK}
 _HOLDS_FUNCTIONS = {"DW_TAG_namespace", "DW_TAG_structure_type", "DW_TAG_class_type"}
 _VARIABLES = {"DW_TAG_variable", "DW_TAG_formal_parameter"}
-_VECTOR = "DW_AT_GNU_vector"
+_PLAIN_TYPE, _VECTOR = "DW_TAG_base_type", "DW_AT_GNU_vector"
 _GO, _RUST = 0x16, 0x1C
 #: A longer chain of references is a circle in a damaged file.
 _MOST_REFERENCES = 20
@@ -42,6 +42,8 @@ class Frame(NamedTuple):
     instance: int
     symbol: str
     line: SourceLine
+    #: The line that declares it, which tells overloads apart.
+    declared: int = 0
     has_vector_variable: bool = False
     #: Whether it has such a variable, or a pointer to vectors.
     knows_of_vectors: bool = False
@@ -114,13 +116,43 @@ def _followed(entry: Any, *references: str) -> Iterator[Any]:
         entry = entry.get_DIE_from_attribute(reference)
 
 
-def _symbol_of(function: Any) -> str:
+def _definition_of(function: Any) -> tuple[str, int]:
+    """Return a function's symbol, or else its full name, and the line that declares it."""
     entries = list(_followed(function, "DW_AT_abstract_origin", "DW_AT_specification"))
-    for attribute in ("DW_AT_linkage_name", "DW_AT_MIPS_linkage_name", "DW_AT_name"):
-        for entry in entries:
-            if attribute in entry.attributes:
-                return str(entry.attributes[attribute].value.decode(errors="backslashreplace"))
-    return ""
+    attributes = ChainMap(*(entry.attributes for entry in entries))
+    line = attributes["DW_AT_decl_line"].value if "DW_AT_decl_line" in attributes else 0
+    if symbol := attributes.get("DW_AT_linkage_name") or attributes.get("DW_AT_MIPS_linkage_name"):
+        return symbol.value.decode(errors="backslashreplace"), line
+    # GCC gives no symbol to a function that is static, or in an anonymous namespace.
+    names, scope = [], entries[-1]
+    while scope.get_parent():
+        # A lambda's line may be stated only for its class.
+        line = line or getattr(scope.attributes.get("DW_AT_decl_line"), "value", 0)
+        if name := scope.attributes.get("DW_AT_name"):
+            names.append(name.value.decode(errors="backslashreplace"))
+        elif scope.tag == "DW_TAG_namespace":
+            names.append("(anonymous namespace)")
+        scope = scope.get_parent()
+    return "::".join(reversed(names)), line
+
+
+def _kinds_of_entry(unit: Any) -> set[str]:
+    """Return the tags and attributes that a compilation unit uses, without reading its entries."""
+    table, found = unit.get_abbrev_table(), set()
+    with suppress(KeyError):
+        for abbreviation in map(table.get_abbrev, count(1)):
+            found.update([abbreviation["tag"], *(name for name, _ in abbreviation.iter_attr_specs())])
+    return found
+
+
+def uses_no_vector_type(data: bytes) -> bool:
+    """Say whether an object's debug information describes its types, and none of them is a vector."""
+    with suppress(*DAMAGE):
+        dwarf = ElfImage(data).elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        (unit,) = dwarf.iter_CUs()
+        kinds = _kinds_of_entry(unit)
+        return _PLAIN_TYPE in kinds and _VECTOR not in kinds
+    return False
 
 
 def _vector_variables(scope: Any) -> Iterator[bool]:
@@ -141,8 +173,8 @@ class _Unit:
         self._dwarf, self._unit, self._top = dwarf, unit, unit.get_top_DIE()
         self._files: list[str] = []
         self._has_vector_types = False
-        #: The symbol of each function's entry, and its `_vector_variables`.
-        self._described: dict[int, tuple[str, list[bool]]] = {}
+        #: The `_definition_of` each function's entry, and its `_vector_variables`.
+        self._described: dict[int, tuple[str, int, list[bool]]] = {}
 
     def origins(self, addresses: Sequence[int]) -> Iterator[tuple[int, Origin]]:
         if not (inside := self._addresses_in(self._top, addresses)):
@@ -150,11 +182,10 @@ class _Unit:
         program = self._dwarf.line_program_for_CU(self._unit)
         self._files = self._paths(program.header)
         rows = dict(self._rows(program, inside))
-        # The table of abbreviations says what kinds of entry there are, without their being read.
-        kinds = set(self._tags_and_attributes())
+        kinds = _kinds_of_entry(self._unit)
         self._has_vector_types = _VECTOR in kinds
         language = getattr(self._top.attributes.get("DW_AT_language"), "value", None)
-        shows_types = "DW_TAG_base_type" in kinds and language != _GO
+        shows_types = _PLAIN_TYPE in kinds and language != _GO
         is_complete = language == _RUST or (shows_types and not self._has_vector_types)
         stacks: dict[int, list[Any]] = defaultdict(list)
         # Rust's standard library has a million entries, and none of them is about the project.
@@ -181,13 +212,6 @@ class _Unit:
                     yield address, (last.address, SourceLine(self._files[last.file], last.line))
             last = row
 
-    def _tags_and_attributes(self) -> Iterator[str]:
-        table = self._unit.get_abbrev_table()
-        with suppress(KeyError):
-            for abbreviation in map(table.get_abbrev, count(1)):
-                yield abbreviation["tag"]
-                yield from (name for name, _ in abbreviation.iter_attr_specs())
-
     def _find_functions(self, parent: Any, addresses: Sequence[int], stacks: dict[int, list[Any]]) -> None:
         """Add to each address's stack the functions that hold it, from the outermost to the innermost."""
         for entry in parent.iter_children() if addresses else ():
@@ -203,13 +227,13 @@ class _Unit:
     def _frames(self, stack: Sequence[Any], last_line: SourceLine) -> Iterator[Frame]:
         for entry, line in zip(stack, [*map(self._call_of, stack[1:]), last_line], strict=False):
             if entry.offset not in self._described:
-                self._described[entry.offset] = "", []
+                self._described[entry.offset] = "", 0, []
                 # Distributions move shared entries to a further file, which the lines can do without.
                 with suppress(*DAMAGE):
                     variables = list(_vector_variables(entry)) if self._has_vector_types else []
-                    self._described[entry.offset] = _symbol_of(entry), variables
-            symbol, variables = self._described[entry.offset]
-            yield Frame(entry.offset, symbol, line, any(variables), bool(variables))
+                    self._described[entry.offset] = *_definition_of(entry), variables
+            symbol, declared, variables = self._described[entry.offset]
+            yield Frame(entry.offset, symbol, line, declared, any(variables), bool(variables))
 
     def _call_of(self, inlined: Any) -> SourceLine:
         file, line = inlined.attributes.get("DW_AT_call_file"), inlined.attributes.get("DW_AT_call_line")
