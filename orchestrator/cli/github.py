@@ -125,7 +125,7 @@ def _gate(matrix: Matrix, arguments: Namespace) -> ExitCode:
         if not folders:
             raise UsageError("--earlier needs the folder of this attempt's results", "add --folder DIR")
         earlier = EarlierAttempts(Path(arguments.earlier), folders[0])
-        earlier.keep()
+        earlier.keep({cell.slug for cell in matrix.cells})
         if matrix.gate.blocks_flaky is not False:
             earlier.refuse_lost_failures()
         folders += earlier.dropped_results()

@@ -100,6 +100,19 @@ def test_github_is_asked_about_an_attempt_that_left_nothing(start, tmp_path, api
         assert runner.job("gate").passed
 
 
+def test_a_job_whose_upload_was_lost_is_asked_about_and_no_other(start, tmp_path, api):
+    runner = start("[suite.t]\nrun = 'true'\nbuild = 'true'")
+    assert [each.passed for each in runner.cells()] == [False, True]
+    shutil.rmtree(next(runner.artifacts.glob("job-*-1-attempt-1")))
+    assert not runner.job("gate").passed
+    (tmp_path / "mended").touch()
+    runner.run_again(all_jobs=False)
+    api.pages = {JOBS: [job("failure")]}
+    assert "'1. s' did not pass" in attempt(runner).console
+    api.pages = {JOBS: [job(None), job("failure") | {"name": "caller / 2. t"}]}
+    assert runner.job("gate").passed
+
+
 def test_a_project_that_allows_flaky_cells_passes_with_or_without_the_cache(start, tmp_path):
     runner = start('[gate]\nflaky = "allow"')
     assert not attempt(runner).passed

@@ -1,15 +1,17 @@
 """Carry failures from one attempt of a workflow run to the next, since "Re-run all jobs" drops the artifacts.
 
 The gate job keeps a folder in GitHub's cache. It holds the records that would cast doubt on a later pass, and
-a mark for each attempt that they account for. A cache can be lost, and an attempt may end before its gate, so
-GitHub is asked about any attempt that has no mark.
+a mark for each job and whole attempt that they account for. A cache or an upload can be lost, and an attempt
+may end before its gate, so GitHub is asked about the jobs that have no mark.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Set
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,10 @@ from orchestrator.model import Record
 from orchestrator.results.store import RECORD, Store
 
 NEW_RUN = "start a new run of the workflow, for example with a new commit; a re-run keeps earlier failures"
-#: The workflow names each job's results `JOB-attempt-NUMBER`, and runs the cells in a step of this name.
-_ATTEMPT, CELLS_STEP = "-attempt-", "Run the cells"
+#: These are the workflow's names for the step that runs cells, for a job's results, and for the job.
+CELLS_STEP = "Run the cells"
+_JOB_FOLDER = re.compile(r"-(?P<job>[0-9]+)-attempt-(?P<attempt>[0-9]+)$")
+_JOB_NAME = re.compile(r"(?:^| / )([0-9]+)\. ")
 _SECONDS_TO_ANSWER = 60
 
 
@@ -31,18 +35,21 @@ class EarlierAttempts:
         self._kept, self._stores = kept, find_stores([downloaded])
         self._attempt = int(os.environ.get("GITHUB_RUN_ATTEMPT", "1"))
 
-    def keep(self) -> None:
-        """Add the downloaded results to the kept folder."""
-        oldest = self._attempt
+    def keep(self, planned: Set[str]) -> None:
+        """Add the downloaded results to the kept folder. `planned` has the slugs of all the cells."""
+        self._kept.mkdir(parents=True, exist_ok=True)
+        slugs: dict[int, set[str]] = defaultdict(set)
         for store in self._stores:
             self._keep_doubts(store)
-            number = store.folder.name.rpartition(_ATTEMPT)[2]
-            if number.isdecimal():
-                oldest = min(oldest, int(number))
-        # If one of an attempt's artifacts is still there, then no later attempt has dropped any.
-        self._kept.mkdir(parents=True, exist_ok=True)
-        for attempt in range(oldest, self._attempt + 1):
-            self._mark(attempt).touch()
+            if found := _JOB_FOLDER.search(store.folder.name):
+                self._mark(int(found["attempt"]), found["job"]).touch()
+                slugs[int(found["attempt"])].update(store.slugs())
+        # A re-run of some jobs leaves the artifacts of the others in place.
+        lacking = set(planned)
+        for attempt in range(1, self._attempt + 1):
+            lacking -= slugs[attempt]
+            if not lacking:
+                self._mark(attempt).touch()
 
     def dropped_results(self) -> list[Path]:
         """Return the kept folders of the jobs whose artifacts are gone."""
@@ -51,8 +58,8 @@ class EarlierAttempts:
 
     def refuse_lost_failures(self) -> None:
         for attempt in range(1, self._attempt):
-            if not self._mark(attempt).exists() and (doubt := _doubt_about(attempt)):
-                cause = f"GitHub no longer has the results of attempt {attempt} of this run, and {doubt}"
+            if not self._mark(attempt).exists() and (doubt := self._doubt_about(attempt)):
+                cause = f"GitHub lacks results of attempt {attempt} of this run, and {doubt}"
                 raise BrokenError(cause, NEW_RUN)
 
     def _keep_doubts(self, store: Store) -> None:
@@ -63,20 +70,22 @@ class EarlierAttempts:
                 folder.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(store.cell_folder(found.slug) / RECORD, folder / RECORD)
 
-    def _mark(self, attempt: int) -> Path:
-        return self._kept / f"attempt-{attempt}.seen"
+    def _mark(self, attempt: int, job: str = "all") -> Path:
+        return self._kept / f"attempt-{attempt}-{job}.seen"
 
-
-def _doubt_about(attempt: int) -> str:
-    """Return why a cell may have failed. One that only waited for a maintainer's approval has no jobs."""
-    try:
-        for job in _jobs_of(attempt):
-            for step in job.get("steps") or ():
-                if step["name"] == CELLS_STEP and step["conclusion"] not in ("success", "skipped"):
-                    return f"its job {job['name']!r} did not pass"
-    except requests.RequestException as error:
-        return f"did not say whether a cell failed in it: {error}"
-    return ""
+    def _doubt_about(self, attempt: int) -> str:
+        """Return why a cell may have failed unseen. An attempt that only waited for approval has no jobs."""
+        try:
+            for job in _jobs_of(attempt):
+                number = _JOB_NAME.search(job["name"])
+                if number and self._mark(attempt, number[1]).exists():
+                    continue
+                for step in job.get("steps") or ():
+                    if step["name"] == CELLS_STEP and step["conclusion"] == "failure":
+                        return f"its job {job['name']!r} did not pass"
+        except requests.RequestException as error:
+            return f"did not say whether a cell failed in it: {error}"
+        return ""
 
 
 def _jobs_of(attempt: int) -> Iterator[dict[str, Any]]:
