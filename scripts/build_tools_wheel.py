@@ -90,7 +90,7 @@ def collect(package, offer):
             image = build_with_offer(tool, platform, Maker(engine), progress)
         with container(engine, image, network=False, host_config={}) as made:
             for inside, folder in (tool.folder.lstrip("/"), package / sources_key(tool)), ("offer", offer):
-                save(made.get(inside), inside, lambda path: True, folder)
+                save(made.get(inside), inside, folder)
     # Several builds may share one folder of sources.
     for tool in {tool.name: tool for tool, _ in tools}.values():
         copy_sources(tool, package / "sources" / tool.name)
