@@ -18,7 +18,10 @@ BESIDE_THE_CODE = [
     REPOSITORY / "CHANGELOG.md",
     REPOSITORY / "CONTRIBUTING.md",
     *sorted(REPOSITORY.glob("orchestrator/**/README.md")),
-    *(REPOSITORY / folder / "README.md" for folder in ("containers", "examples", "tests/conformance")),
+    *(
+        REPOSITORY / folder / "README.md"
+        for folder in ("benchmarks", "containers", "examples", "tests/conformance")
+    ),
 ]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 EXAMPLES = {
