@@ -6,7 +6,9 @@ import shutil
 import sys
 import tarfile
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from hatchling.builders.wheel import WheelBuilder
 
@@ -14,6 +16,7 @@ from orchestrator import __version__
 from orchestrator.axes.tier import emulators
 from orchestrator.errors import ProofmatrixError
 from orchestrator.matrix import load_matrix
+from orchestrator.model import Tool
 from orchestrator.running.images import planned_images, shareable_tools
 from orchestrator.runtimes import archive, network
 from orchestrator.runtimes.collect import save
@@ -22,6 +25,7 @@ from orchestrator.runtimes.docker.containers import container
 from orchestrator.runtimes.docker.engine import Engine
 from orchestrator.runtimes.docker.maker import Maker, activity, tag_for
 from orchestrator.runtimes.docker.tools import _context
+from orchestrator.support.progress import Progress
 from orchestrator.support.tools import WHEEL_PACKAGE, sources_key, tool_sources
 from orchestrator.terminal.plain import PlainProgress
 
@@ -41,23 +45,23 @@ PROJECT = {
 
 
 class LinuxWheelBuilder(WheelBuilder):
-    def get_default_build_data(self):
+    def get_default_build_data(self) -> dict[str, Any]:
         return {**super().get_default_build_data(), "tag": TAG, "pure_python": False}
 
 
-def default_tools(runtime):
+def default_tools(runtime: DockerRuntime) -> Sequence[tuple[Tool, str | None]]:
     """Return the tools, with their platforms, that `engine = "auto"` takes for some chip."""
     text = f'axes.tier = {json.dumps(emulators.free_flags())}\nsuite.s = {{ over = "tier", run = "true" }}'
     return shareable_tools(planned_images(load_matrix(Path("matrix.toml"), text).cells, runtime))
 
 
-def copy_sources(tool, folder):
+def copy_sources(tool: Tool, folder: Path) -> None:
     for name, source in tool_sources(tool.name).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / name)
 
 
-def build_with_offer(tool, platform, maker, progress):
+def build_with_offer(tool: Tool, platform: str | None, maker: Maker, progress: Progress) -> str:
     """Return an image with the tool, and with the licences and sources of what it links under /offer.
 
     The tool's stages come from the container engine's cache. A tool that was pulled is compiled again, since
@@ -79,7 +83,7 @@ def build_with_offer(tool, platform, maker, progress):
     return tag
 
 
-def collect(package, offer):
+def collect(package: Path, offer: Path) -> None:
     """Write the tools and our sources into `package`, and what others wrote into `offer`."""
     runtime, engine, progress = DockerRuntime(), Engine(), PlainProgress(sys.stderr, 0)
     tools = default_tools(runtime)
@@ -96,7 +100,7 @@ def collect(package, offer):
         copy_sources(tool, package / "sources" / tool.name)
 
 
-def build(destination):
+def build(destination: Path) -> tuple[str, Path]:
     with tempfile.TemporaryDirectory() as scratch:
         offer = Path(scratch)
         # The wheel keeps the path of each licence, so their folder is the project's.
