@@ -55,7 +55,7 @@ def weaknesses(table: Table) -> list[Weakness]:
             found += [_unnoticed(rows, [DROP])] if DROP in missed else []
             blind_to_nans += [rows] if NAN in missed else []
         found += [_undecided(rows, kind) for kind, mutant in mutants.items() if mutant.fate in _UNDECIDED]
-        if not missed and rows[0].unit.name == NO_NAME:
+        if not missed and NO_NAME in (rows[0].unit.name, *(digest for *_, digest in rows[0].tried)):
             found.append(_lumped(rows))
     if blind_to_nans:
         found.append(_blind_to_nans(blind_to_nans))
@@ -120,7 +120,7 @@ def _lumped(rows: Sequence[Row]) -> Weakness:
     return Weakness(
         title=f"nameless kernels of {file}",
         reason=f"the nameless code of {file} was sabotaged all at once, so a checked kernel may hide another",
-        remedy="name generated kernels in /tmp/perf-PID.map, and keep the symbols of others",
+        remedy="keep the symbols, or name generated kernels in /tmp/perf-PID.map before they run",
         subjects=tuple((row, _NO_MUTANT) for row in rows),
     )
 
@@ -202,6 +202,8 @@ class SuiteMutants:
             caught[_line(row)].update(
                 kind for kind, mutant in row.mutants.items() if mutant.fate is Fate.CAUGHT
             )
+            if row.mutants:
+                caught[_line(row)].add(_NO_MUTANT)
         for row, kind in (subject for weakness in self._found for subject in weakness.subjects):
             caught[_line(row)].discard(kind)
             if accept and row.must_catch:

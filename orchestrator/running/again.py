@@ -20,7 +20,7 @@ from orchestrator.results.store import Store
 from orchestrator.running.planning import plan_cell
 from orchestrator.running.verdict import judge
 from orchestrator.runtimes.log import LOG
-from orchestrator.units import MIN_SHARE, MUST_CATCH, MUST_RUN
+from orchestrator.units import MIN_SHARE, MUST_CATCH, MUST_RUN, Fate, Unit
 
 _FILE = "outcome.json"
 _QUESTIONS = frozenset({"witness", "min_cases", MUST_RUN, MIN_SHARE})
@@ -132,8 +132,16 @@ def _evidence(cell: Cell, plan: Plan, stored: _Stored, old: Record) -> list[Evid
             return None
         # The mutants were tried against the same tests, but another key may change which code they spoil.
         coverage = earlier[axis.name].coverage if changed <= {*_QUESTIONS, MUST_CATCH} else None
-        found.append(details.with_mutants(evidence, coverage.units if coverage else ()))
+        units = coverage.units if coverage else ()
+        if MUST_CATCH in changed:
+            units = tuple(map(_without_catches, units))
+        found.append(details.with_mutants(evidence, units))
     return found
+
+
+def _without_catches(unit: Unit) -> Unit:
+    """A catch that the gate relies on must happen twice, so it is tried again."""
+    return replace(unit, mutants=tuple(each for each in unit.mutants if each.fate is not Fate.CAUGHT))
 
 
 def _witnesses(cell: Cell) -> dict[str, list[str]]:

@@ -128,11 +128,14 @@ def _copies(units: Sequence[Unit]) -> Iterator[list[tuple[Unit, Sabotage]]]:
         elif unit.sabotage:
             alike[unit.likeness].append((unit, unit.sabotage))
     for group in alike.values():
-        digests = dict.fromkeys(unit.digest for unit, _ in group)
-        if len(digests.keys() - {""}) <= 1:
+        digests = {unit.digest for unit, _ in group} - {""}
+        # A library's kernel has no digest of its own, so namesakes in two libraries may be different code.
+        libraries = {part.digest for unit, part in group if unit.size and not unit.digest}
+        if len(digests) <= 1 and len(libraries) <= 1:
             yield group
         else:
-            yield from ([copy for copy in group if copy[0].digest == digest] for digest in digests)
+            for digest in dict.fromkeys(part.digest for _, part in group):
+                yield [(unit, part) for unit, part in group if part.digest == digest]
 
 
 def _undone(targets: Sequence[Target]) -> Iterator[tuple[str, list[Target]]]:

@@ -29,7 +29,7 @@ from orchestrator.support import globs
 from orchestrator.testreports.drivers import tells_of_timeout
 from orchestrator.testreports.drivers.shortcuts import STOPPED, Shortcut, Shortcuts
 from orchestrator.testreports.reading import plain_text
-from orchestrator.units import IDLE, Fate, Lead, Mutant, Sabotage
+from orchestrator.units import DROP, IDLE, Fate, Lead, Mutant, Sabotage
 
 T = TypeVar("T")
 
@@ -90,7 +90,9 @@ class Trials:
     def _by_the_shortest_way(self, challenge: Challenge) -> Mutant:
         started = time.monotonic()
         leads = self._leads(challenge.sabotage)
-        for shortcut in self._ways(leads):
+        # An earlier test may leave the answer in the output, which is just what `drop` should find.
+        needs_all_tests = challenge.kind == DROP and challenge.is_required
+        for shortcut in self._ways(() if needs_all_tests else leads):
             if mutant := self._try(shortcut, challenge):
                 names = dict.fromkeys(lead.test or lead.command for lead in leads)
                 reached_by = self._secrets().mask_in(tuple(filter(None, names))[:_LEADS_SHOWN])

@@ -44,6 +44,20 @@ rebuilt.run = '''
 gcc -O2 -mavx2 -mfma -shared -fPIC -Wl,--build-id=uuid kernels.c -o libk.so
 ./traps check'''
 
+[suite.namesakes]
+build = '''
+for op in add sub; do
+  gcc -O1 -mavx2 -shared -fPIC -DOPERATION=_mm256_${op}_epi32 step.c -o lib$op.so
+  gcc -O1 steps.c ./lib$op.so -o $op
+done'''
+run = "./sub || true; ./add"
+must_catch = ["step"]
+
+[suite.inlined]
+build = "gcc -g -O2 -mavx2 -shared -fPIC inlined.c -o libi.so && gcc -O1 steps.c ./libi.so -o steps"
+run = "./steps"
+must_catch = ["*"]
+
 [suite.builds]
 over = ["tier", "operation"]
 build = '''
@@ -53,6 +67,18 @@ run = "./steps || test $MATRIX_OPERATION = sub"
 must_catch = ["step"]
 """
 STEP = "#include <immintrin.h>\nvoid step(__m256i_u *a) { a[0] = OPERATION(a[0], a[1]); }"
+INLINED = """
+#include <immintrin.h>
+volatile int rounds = 1;
+__m256i_u ignored[2];
+static inline void add_avx2(__m256i_u *a) {
+  for (int i = 0; i < rounds; i++) a[i] = _mm256_abs_epi32(_mm256_add_epi32(a[i], a[i + 1]));
+}
+static inline void mul_avx2(__m256i_u *a) {
+  for (int i = 0; i < rounds; i++) a[i] = _mm256_abs_epi32(_mm256_mullo_epi32(a[i], a[i + 1]));
+}
+void step(__m256i_u *a) { add_avx2(a); mul_avx2(ignored); }
+"""
 STEPS = "void step(int *); int main(void) { int a[16] = {[0] = 2, [8] = 1}; step(a); return a[0] != 3; }"
 
 
@@ -63,6 +89,7 @@ def project(shared_docker_project):
         project.write(name, (PROGRAMS / name).read_text())
     project.write("given", GIVEN, mode=0o755)
     project.write("step.c", STEP)
+    project.write("inlined.c", INLINED)
     project.write("steps.c", STEPS)
     project.matrix(MATRIX)
     project.said = project.run(expect=3)
@@ -77,7 +104,10 @@ def fates(project):
 
 def blockers(project):
     found = json.loads(project.call("gate", "--json", expect=1))["blockers"]
-    return {each["subject"]: each["reason"] for each in found}
+    reasons = dict.fromkeys((each["subject"] for each in found), "")
+    for each in found:
+        reasons[each["subject"]] += each["reason"]
+    return reasons
 
 
 @pytest.mark.parametrize(
@@ -104,7 +134,19 @@ def test_fate(fates, suite, fate):
 
 def test_the_gate_blocks_on_what_no_mutant_has_shown(project):
     found = blockers(project)
-    assert found.keys() == {"option", "skip", "same-alone", "never", "failing", "rebuilt", "builds"}
+    assert found.keys() == {
+        "option",
+        "skip",
+        "same-alone",
+        "never",
+        "failing",
+        "rebuilt",
+        "builds",
+        "namesakes",
+        "inlined",
+    }
+    assert "step gave wrong results" in found["namesakes"]
+    assert "mul_avx2 gave wrong results" in found["inlined"]
     assert "matmul, which no passing cell ran" in found["never"]
     assert "have not been tried" in found["failing"]
     assert "even with no mutant" in project.said
@@ -140,6 +182,14 @@ def test_one_flaky_failure_catches_nothing(docker_project, tmp_path):
         must_catch = ["is_ascii"]
     """)
     assert "the value mutant of is_ascii: missed" in docker_project.run("--runtime", "host")
+
+    count.unlink()
+    matrix = docker_project.root / "matrix.toml"
+    asking = matrix.read_text()
+    matrix.write_text(asking.replace('must_catch = ["is_ascii"]', ""))
+    assert "is_ascii: caught" in docker_project.run("--runtime", "host", "--mutate")
+    matrix.write_text(asking)
+    assert "is_ascii: missed" in docker_project.run("--runtime", "host", "--resume")
 
 
 PYTEST = """

@@ -35,6 +35,7 @@ generated.run = "./generated"
 numbered.run = "./generated kernel"
 twins.run = "./generated twins"
 checked-twins.run = "./generated twins both"
+unflushed.run = "./generated unflushed"
 nameless.run = "./generated nameless"
 hang = { run = "./traps hang", must_catch = ["*"] }
 crash = { run = "./traps crash", must_catch = ["*"] }
@@ -57,7 +58,9 @@ def mutated(shared_docker_project):
     shared_docker_project.run("good", "benchmark")
     first = shared_docker_project.record("benchmark-hsw")
     shared_docker_project.run("--resume", "--mutate", "benchmark", "stale", "nan", "xfail", "order")
-    shared_docker_project.run("--mutate", "generated", "numbered", "twins", "checked-twins", "nameless")
+    shared_docker_project.run(
+        "--mutate", "generated", "numbered", "twins", "checked-twins", "nameless", "unflushed"
+    )
     shared_docker_project.run("constant", "hang", "crash")
     return shared_docker_project, first
 
@@ -118,11 +121,12 @@ def test_a_checked_kernel_does_not_hide_another_of_its_name_and_size(kernels, su
     assert sorted(mutants["value"] for mutants in fates(kernels[suite]).values()) == expected
 
 
-def test_nameless_kernels_are_not_taken_for_checked(project):
-    project.matrix(MATRIX + 'nameless.must_catch = ["*"]\nchecked-twins.must_catch = ["*"]')
-    project.run("--resume", "nameless", "checked-twins")
-    (found,) = [line for line in blockers(project) if "benchmark" not in line]
-    assert "nameless: unchecked" in found
+@pytest.mark.parametrize("suite", ["nameless", "unflushed"])
+def test_nameless_kernels_are_not_taken_for_checked(project, suite):
+    project.matrix(MATRIX + f'{suite}.must_catch = ["*"]\nchecked-twins.must_catch = ["*"]')
+    project.run("--resume", suite, "checked-twins")
+    found, *others = [line for line in blockers(project) if "benchmark" not in line]
+    assert all(f"{suite}: unchecked" in line for line in (found, *others))
     assert "all at once" in found
 
 

@@ -1,5 +1,6 @@
 // Writes two kernels at run time, at addresses and with serial numbers that differ in each run. It checks only one.
 // `generated NAME` gives both that name: `twins` has no number, and `nameless` is no name. A further word checks both.
+// The names of `unflushed` are written only at exit.
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +26,7 @@ static Kernel* generate(const char* name, const char* start, const char* end) {
   fprintf(map, "%p %zx %s", code, size + sizeof code, *mode ? mode : name);
   if (strcmp(mode, "twins")) fprintf(map, ".%lu", (unsigned long)code >> 12 & 0xffff);
   fputc('\n', map);
-  fclose(map);
+  if (strcmp(mode, "unflushed")) fclose(map);
   return (Kernel*)code;
 }
 

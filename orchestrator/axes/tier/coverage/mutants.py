@@ -17,13 +17,15 @@ from orchestrator.axes.tier.evidence.scope import Scope, named_globs
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.scan.functions import Function, function_named
 from orchestrator.model import Cell
-from orchestrator.units import DROP, MUST_CATCH, NAN, VALUE, Lead, Sabotage, Unit
+from orchestrator.units import DROP, MUST_CATCH, NAN, NO_NAME, VALUE, Lead, Sabotage, Unit
 
 _STORE, _GENERAL, _BRANCH, _STACK, _RETURN = "store", "general", "branch", "stack", "return"
 _LONGEST_FUNCTION = 1 << 24
 _ALL_ADDRESSES = 1 << 63
 #: These bits of a generated function's identity come from its name and size (see counts/mutant.h).
 _FAMILY = 0xFFFFFFFF_00000000
+#: A launcher has room for 4,096, which the copies of a kernel share.
+_MOST_PLACES = 1024
 _MOST_LEADS = 8
 _LONGEST_COMMAND = 500
 
@@ -34,6 +36,7 @@ _Part = tuple[Function, int]
 class _Outlet(NamedTuple):
     kind: str
     lanes: str
+    offset: int
     #: How often it ran.
     runs: int
     #: That of its function, if that is generated.
@@ -79,11 +82,20 @@ class Saboteur:
         for site in sites:
             if site.offset is not None and site.file.ran.identity:
                 copies[site.file, _part_at(site.file, site.offset, starts)].append(site)
-        outlets = [outlet for file, part in copies for outlet in self._outlets_in(file, starts)[part]]
+        outlets, places = [], []
+        for (file, part), found in copies.items():
+            own = self._outlets_in(file, starts)[part]
+            if unit.inlined_in:
+                # The rest of the function is its caller's, or another kernel's.
+                offsets = {site.offset for site in found}
+                own = [outlet for outlet in own if outlet.offset in offsets]
+                places += [Place(int(file.ran.identity, 16), outlet.offset, 1) for outlet in own]
+            elif unit.file != GENERATED:
+                places.append(_place(file, found[0].offset or 0, starts))
+            outlets += own
         if unit.file == GENERATED:
             sabotage = self._of_generated(copies)
         else:
-            places = [_place(file, found[0].offset or 0, starts) for (file, _), found in copies.items()]
             # A library's kernels have no digest, so its build stands in. An archive's lie in other files.
             builds = [file.ran.identity for file, _ in copies if file.path == unit.file]
             sabotage = self._sabotage(sites, outlets, places, unit.digest or min(builds, default=""))
@@ -105,7 +117,9 @@ class Saboteur:
             # Its contents may hold an address that the emulator did not know for one, and so never recur.
             family = family_of(identity)
             place = Place(family if family and self._family_sizes[family] == 1 else identity)
-            if variant := self._sabotage(sites[identity], outlets[identity], [place], f"{identity:x}"):
+            # Code that the perf map named only after it had run was nameless to the emulator.
+            digest = f"{identity:x}" if family else NO_NAME
+            if variant := self._sabotage(sites[identity], outlets[identity], [place], digest):
                 variants.append(variant)
         return Sabotage(kinds={}, variants=tuple(variants)) if variants else None
 
@@ -116,7 +130,7 @@ class Saboteur:
         has_floats = any(_matches(mnemonic, self._architecture.float_arithmetic) for mnemonic in mnemonics)
         that_ran = {outlet.kind for outlet in outlets if outlet.runs}
         kinds = _kinds(that_ran, computes=self._computes(mnemonics), has_floats=has_floats)
-        if not kinds or not places:
+        if not kinds or not 0 < len(places) <= _MOST_PLACES:
             return None
         return Sabotage(
             kinds=kinds,
@@ -157,7 +171,7 @@ class Saboteur:
             self._outlets[file] = defaultdict(list)
             for offset, kind, lanes, identity in file.ran.outlets:
                 if runs[offset] or kind == _RETURN:
-                    outlet = _Outlet(kind, lanes, 0 if kind == _RETURN else runs[offset], identity)
+                    outlet = _Outlet(kind, lanes, offset, 0 if kind == _RETURN else runs[offset], identity)
                     self._outlets[file][_part_at(file, offset, starts)].append(outlet)
         return self._outlets[file]
 

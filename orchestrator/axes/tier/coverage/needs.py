@@ -58,9 +58,7 @@ def assess(
     ]
     starts = {label: sorted({each.function.start for each in files[label].kernels}) for label in files}
     for index, unit in enumerate(units):
-        # An inlined kernel has no mutants but its caller's.
-        if not unit.inlined_in:
-            units[index] = refine(unit, survey.sites_of[unit.file, unit.name], starts.get(unit.file, ()))
+        units[index] = refine(unit, survey.sites_of[unit.file, unit.name], starts.get(unit.file, ()))
     features = list(evidence.features)
     if not takes_own_files(cell):
         features += _required_sets(survey, chip, files)
