@@ -19,7 +19,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import debian_packages
+import debian_packages  # type: ignore[import-not-found]  # `dev` runs this file by its path.
 import docker
 from docker.errors import DockerException
 
@@ -168,7 +168,7 @@ def spawn_dockerd() -> subprocess.Popen[bytes]:
     ]
     # It gets a session of its own and none of our descriptors: not the lock, nor a pipe that a caller reads.
     with LOG.open("w") as log:
-        command = ["dockerd", "--host", PRIVATE_HOST, *places, *network]
+        command = ["dockerd", "--host", PRIVATE_HOST, *map(str, places), *network]
         return subprocess.Popen(command, stdout=log, stderr=log, cwd="/", start_new_session=True)
 
 
@@ -189,7 +189,8 @@ def get_base() -> None:
     with tempfile.NamedTemporaryFile(dir=STATE, suffix=".tar") as packed:
         subprocess.run(bootstrap_command(packed.name), stdout=sys.stderr, check=True)
         changes = ["ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", 'CMD ["bash"]']
-        private_engine(600).api.import_image_from_file(packed.name, *BASE_IMAGE.split(":"), changes)
+        repository, tag = BASE_IMAGE.split(":")
+        private_engine(600).api.import_image_from_file(packed.name, repository, tag, changes)
     if not has_base():
         raise EngineError("the engine did not take the bootstrapped image")
 

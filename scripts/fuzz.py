@@ -145,14 +145,13 @@ def main() -> None:
     for number, seed in enumerate(seeds(scratch)):
         (corpus / str(number)).write_bytes(seed)
 
-    @atheris.instrument_func
     def feed(data: bytes) -> None:
         file.write_bytes(data)
         with suppress(*REFUSALS):
             read(file)
 
     defaults = ["-max_total_time=30", "-timeout=5", f"-artifact_prefix={scratch}/"]
-    atheris.Setup([sys.argv[0], *defaults, *sys.argv[2:], str(corpus)], feed)
+    atheris.Setup([sys.argv[0], *defaults, *sys.argv[2:], str(corpus)], atheris.instrument_func(feed))
     atheris.Fuzz()
 
 
