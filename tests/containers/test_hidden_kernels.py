@@ -38,14 +38,16 @@ CLASSES = """
 #define INLINE inline __attribute__((always_inline))
 namespace {
 struct Vec { __m256i v; INLINE void times(const Vec &o) { v = _mm256_mullo_epi32(v, o.v); } };
-struct Add { static INLINE void apply(Vec *p) { p->v = _mm256_add_epi32(p[1].v, p[2].v); } };
-struct Mul { static INLINE void apply(Vec *p) { p->v = _mm256_mul_epi32(p[3].v, p[4].v); } };
+struct Add { static INLINE void apply(Vec *p) { p[8].v = _mm256_add_epi32(p[1].v, p[2].v) + p[5].v; } };
+struct Mul { static INLINE void apply(Vec *p) { p[9].v = _mm256_mul_epi32(p[3].v, p[4].v) ^ p[6].v; } };
 }
 static Vec all[99];
-__attribute__((noipa)) void warm(Vec *p) { p[0].times(p[1]); }
+__attribute__((noipa)) void warm(Vec *p) { Vec x = p[0]; x.times(p[1]); *p = x; }
 __attribute__((noipa)) void mix(Vec *p, bool whole) {
-  p[0].times(p[1]);
-  if (whole) p[2].times(p[3]), p[4].times(p[5]), p[6].times(p[7]);
+  Vec x = p[0];
+  x.times(p[1]);
+  if (whole) x.times(p[2]), x.times(p[3]), x.times(p[4]), x.times(p[5]), x.times(p[6]), x.times(p[7]);
+  *p = x;
 }
 __attribute__((noipa)) void pick(Vec *p, bool adds) { adds ? Add::apply(p) : Mul::apply(p); }
 int main(int count, char **) { warm(all), mix(all, count > 1), pick(all, true), pick(all, count < 2); }
@@ -152,7 +154,8 @@ def test_a_kernels_helpers_are_part_of_it_and_its_caller_keeps_its_line_of_the_l
     assert set(locked(project, "inlined-twin")) == {"dispatch", "add_avx2", "sub_avx2", "halve", "both_avx2"}
 
 
-def test_wrappers_and_namesakes_do_not_speak_for_dead_code(gate):
+def test_wrappers_and_namesakes_do_not_speak_for_dead_code(project, gate):
+    assert not [name for name in locked(project, "classes-twin") if "times" in name]
     assert gate["uncovered"]["classes"] == ["(anonymous namespace)::Mul::apply", "mix"]
     assert "classes-twin" not in gate["uncovered"]
 

@@ -10,6 +10,7 @@ import pytest
 from tests.starter.test_dead_kernel import PROJECTS
 
 KERNEL = """
+__attribute__((weak)) void shared(void) {}
 #ifdef __x86_64__
 void NAME(void) { asm volatile("vpslld $%c0, %%ymm0, %%ymm0; vzeroupper" :: "i"(SHIFT)); }
 #else

@@ -77,6 +77,8 @@ def _defined_in(data: bytes, *, with_local: bool) -> set[str]:
     from orchestrator.axes.tier.scan.names import code_symbols
 
     try:
-        return {each.name for each in code_symbols(ElfImage(data)) if with_local or not each.is_local}
+        symbols = code_symbols(ElfImage(data))
     except DAMAGE:
         return set()
+    # Any object may hold a weak symbol, such as a template's, so that says nothing about what was linked.
+    return {each.name for each in symbols if with_local or not (each.is_local or each.is_weak)}

@@ -7,12 +7,8 @@ from collections.abc import Sequence
 
 from orchestrator.axes.tier.constants import PACKAGE_FOLDERS
 from orchestrator.axes.tier.scan.kernels import Author
-from orchestrator.axes.tier.scan.lines import TOOLCHAIN_FOLDERS, Frame, Origin
+from orchestrator.axes.tier.scan.lines import INTRINSICS, TOOLCHAIN_FOLDERS, Frame, Origin
 
-_INTRINSICS = re.compile(
-    r"/include/(\w*intrin|arm_(neon|sve|sme|acle|fp16|bf16)|altivec|riscv_vector)\.h$"
-    r"|/core_arch/|/portable-simd/"
-)
 #: Its hash tables call intrinsics, and are inlined into ordinary code.
 _RUSTS_LIBRARY = re.compile(r"^/rustc/|^/rust/deps/|^/usr/src/rustc-|/rustlib/src/")
 _DEPENDENCIES = re.compile(f"/({'|'.join(map(re.escape, PACKAGE_FOLDERS))})/")
@@ -22,7 +18,7 @@ _ASSEMBLY_ROW = 3
 
 def is_the_projects(frame: Frame) -> bool:
     path = frame.line.path
-    patterns = (_INTRINSICS, _RUSTS_LIBRARY, _DEPENDENCIES)
+    patterns = (INTRINSICS, _RUSTS_LIBRARY, _DEPENDENCIES)
     is_foreign = path.startswith(TOOLCHAIN_FOLDERS) or any(each.search(path) for each in patterns)
     return bool(frame.symbol) and not is_foreign
 
@@ -36,7 +32,7 @@ def handles_vectors(frames: Sequence[Frame]) -> bool:
     """Say whether these frames hold a vector variable, or lead to an intrinsic."""
     caller = ""
     for frame in frames:
-        if _INTRINSICS.search(frame.line.path):
+        if INTRINSICS.search(frame.line.path):
             return not _RUSTS_LIBRARY.search(caller)
         if frame.has_vector_variable:
             return True

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from orchestrator.axes.tier.isa import Architecture
 from orchestrator.axes.tier.isa.regions import Region
@@ -12,7 +13,7 @@ from orchestrator.axes.tier.scan import authors, baseline, copies
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.kernels import Author, Kernel
 from orchestrator.axes.tier.scan.levels import rank
-from orchestrator.axes.tier.scan.lines import Origin
+from orchestrator.axes.tier.scan.lines import Origin, origins_of
 
 #: Address -> the sets that the instruction there needs.
 Instructions = Mapping[int, tuple[str, ...]]
@@ -32,12 +33,11 @@ class Code:
     #: The number of each source file that a kernel's lines refer to.
     sources: dict[str, int] = field(default_factory=dict)
 
-    def worth_tracing(self, functions: Functions) -> Iterator[int]:
-        """Leave out the many functions that only copy memory, since debug information is slow to read."""
-        for function, addresses in functions.items():
-            is_likely = self._is_surely_a_kernel(function, addresses) or self._newer_set(function)
-            if is_likely or (self._is_x86 and baseline.computes(addresses, self.regions)):
-                yield from addresses
+    def trace(self, functions: Functions, data: bytes) -> None:
+        """Read the origins of the kernels' instructions, and of SSE2 code that may hold an inlined kernel."""
+        likely = (at for each, at in functions.items() if self._is_likely_a_kernel(each, at))
+        computing = (at for at in functions.values() if self._is_x86 and baseline.computes(at, self.regions))
+        self.origins = origins_of(data, chain.from_iterable(likely), chain.from_iterable(computing))
 
     def kernels(self, functions: Functions) -> list[Kernel]:
         return list(filter(None, map(self.kernel, functions.keys(), functions.values())))
@@ -60,6 +60,9 @@ class Code:
 
     def _newer_set(self, function: Function) -> str:
         return baseline.newer_set_named_by(function) if self._is_x86 else ""
+
+    def _is_likely_a_kernel(self, function: Function, addresses: Sequence[int]) -> bool:
+        return self._is_surely_a_kernel(function, addresses) or bool(self._newer_set(function))
 
     def _is_surely_a_kernel(self, function: Function, addresses: Sequence[int]) -> bool:
         ordinary = self.architecture.ordinary_sets

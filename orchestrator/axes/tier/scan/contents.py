@@ -19,7 +19,6 @@ from orchestrator.axes.tier.scan.files import Member, damaged, members_of
 from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage
 from orchestrator.axes.tier.scan.kernels import Contents, Kernel, named_apart
-from orchestrator.axes.tier.scan.lines import origins_of
 from orchestrator.axes.tier.scan.names import Mark, Names, code_symbols, names_in, symbol_marks
 from orchestrator.axes.tier.scan.stripped import hides_its_c_library
 from orchestrator.errors import UsageError
@@ -142,7 +141,8 @@ class _Scan:
         code = self._code(instructions, list(source.regions.values()), has_digests=self.is_program)
         functions = self._functions(names, instructions)
         for data in (source.member.data, debug) if with_lines else ():
-            code.origins = code.origins or origins_of(data, code.worth_tracing(functions))
+            if not code.origins:
+                code.trace(functions, data)
         self._add_kernels(code.kernels(functions), names.sources)
         if code.origins:
             self.kernels = inlined.added_to(self.kernels, functions, code)

@@ -24,6 +24,7 @@ DAMAGE = (
     *(ELFError, DWARFError, ConstructError, struct.error, zlib.error, ArithmeticError, AssertionError),
     *(AttributeError, LookupError, MemoryError, RuntimeError, StopIteration, TypeError, ValueError),
 )
+_WEAK = 2
 _NOTE_HEADER_BYTES = 16
 
 Layout = tuple[tuple[int, int, int], ...]
@@ -42,6 +43,7 @@ class Symbol(NamedTuple):
     is_local: bool
     section: int
     is_hidden: bool = False
+    is_weak: bool = False
     #: For a local symbol, the number of the source file that it came from.
     source: int = 0
     #: Whether it names a function of Thumb code.
@@ -148,7 +150,8 @@ class ElfImage:
             for at, *row in struct.iter_unpack(layout, self.section_bytes(table)):
                 info, other, section, address, size = row if wide else row[2:] + row[:2]
                 name = names[at : names.find(0, at)].decode(errors="backslashreplace")
-                symbol = Symbol(name, address, size, info & 0xF, info >> 4 == 0, section, other & 3 != 0)
+                is_local, is_weak = info >> 4 == 0, info >> 4 == _WEAK
+                symbol = Symbol(name, address, size, info & 0xF, is_local, section, other & 3 != 0, is_weak)
                 yield symbol._replace(local_entry=1 << (other >> 5)) if is_power and other >> 6 else symbol
 
     def _dynamic_symbols(self) -> Iterator[Symbol]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,10 @@ from orchestrator.axes.tier.scan.functions import Function
 from orchestrator.axes.tier.scan.kernels import Author, Kernel
 from orchestrator.axes.tier.scan.lines import Origin
 
+#: A function with less than either only wraps an intrinsic or two, which a compiler may fold away.
+_FEWEST_INSTRUCTIONS, _FEWEST_BYTES = 3, 32
+_ARITHMETIC_OPERATOR = re.compile(r"\boperator[^\w(]| as core::ops::(arith|bit)::")
+
 
 @dataclass
 class _Instance:
@@ -19,6 +24,7 @@ class _Instance:
 
     function: Function
     source: str
+    size: int = 0
     #: Its vector instructions, with those of the functions that were inlined into it.
     addresses: list[int] = field(default_factory=list)
     inlined: dict[int, _Instance] = field(default_factory=dict)
@@ -97,7 +103,7 @@ def _tree(host: Function, addresses: Iterable[int], origins: Mapping[int, Origin
         for depth, end in zip(own, [*own[1:], len(frames)], strict=False):
             frame = frames[depth]
             if depth:
-                inner = _Instance(replace(host, symbols=(frame.symbol,)), "")
+                inner = _Instance(replace(host, symbols=(frame.symbol,)), "", frame.size)
                 instance = instance.inlined.setdefault(frame.instance, inner)
             if frame.line.number:
                 instance.source = instance.source or f"{frame.line.path}:{frame.declared}"
@@ -122,6 +128,8 @@ def _walk(
         name, size = instance.function.name, len(instance.addresses)
         # Of a chain of functions that only call the next, the first stands for all.
         is_kernel = instance.holds_hand_work and not is_in_written and size != listed
+        is_kernel &= size >= _FEWEST_INSTRUCTIONS or instance.size >= _FEWEST_BYTES
+        is_kernel &= not _ARITHMETIC_OPERATOR.search(name)
         is_kernel |= incidental.names_a_set(name)
         is_kernel &= not is_in_named and not incidental.is_a_test(name)
         yield instance, is_kernel

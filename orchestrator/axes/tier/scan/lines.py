@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from bisect import bisect_left
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,10 @@ from orchestrator.axes.tier.scan.image import DAMAGE, ElfImage, address_in
 
 #: Intrinsics are inline functions in these folders. The line that calls one is the line that people want.
 TOOLCHAIN_FOLDERS = ("/usr/", "/rustc/", "/rust/deps/")
+INTRINSICS = re.compile(
+    r"/include/(\w*intrin|arm_(neon|sve|sme|acle|fp16|bf16)|altivec|riscv_vector)\.h$"
+    r"|/core_arch/|/portable-simd/"
+)
 _BLOCK, _INLINED = "DW_TAG_lexical_block", "DW_TAG_inlined_subroutine"
 _HOLDS_CODE = {"DW_TAG_subprogram", _INLINED, _BLOCK}
 _HOLDS_FUNCTIONS = {"DW_TAG_namespace", "DW_TAG_structure_type", "DW_TAG_class_type"}
@@ -44,6 +49,8 @@ class Frame(NamedTuple):
     line: SourceLine
     #: The line that declares it, which tells overloads apart.
     declared: int = 0
+    #: The number of bytes of all its code in this place.
+    size: int = 0
     has_vector_variable: bool = False
     #: Whether it has such a variable, or a pointer to vectors.
     knows_of_vectors: bool = False
@@ -76,14 +83,19 @@ def source_line(path: Path | None, debug: Path | None, offset: int) -> SourceLin
     return None
 
 
-def origins_of(data: bytes, addresses: Iterable[int]) -> dict[int, Origin]:
-    """Return the origin of each address that has one. Damaged debug information gives fewer, or none."""
+def origins_of(data: bytes, addresses: Iterable[int], optional: Iterable[int] = ()) -> dict[int, Origin]:
+    """Return the origin of each address that has one. Damaged debug information gives fewer, or none.
+
+    The `optional` ones are traced only in the source files that use vectors, since tracing is slow.
+    """
     found: dict[int, Origin] = {}
     with suppress(*DAMAGE):
-        if (dwarf := _dwarf_of(data)) and (wanted := sorted(addresses)):
-            for unit in dwarf.iter_CUs():
+        if dwarf := _dwarf_of(data):
+            wanted = sorted(addresses)
+            every = sorted({*wanted, *optional})
+            for unit in dwarf.iter_CUs() if every else ():
                 with suppress(*DAMAGE):
-                    found.update(_Unit(dwarf, unit).origins(wanted))
+                    found.update(_Unit(dwarf, unit).origins(wanted, every))
     return found
 
 
@@ -148,10 +160,10 @@ def _kinds_of_entry(unit: Any) -> set[str]:
 def uses_no_vector_type(data: bytes) -> bool:
     """Say whether an object's debug information describes its types, and none of them is a vector."""
     with suppress(*DAMAGE):
-        dwarf = ElfImage(data).elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
-        (unit,) = dwarf.iter_CUs()
-        kinds = _kinds_of_entry(unit)
-        return _PLAIN_TYPE in kinds and _VECTOR not in kinds
+        if dwarf := _dwarf_of(data):
+            (unit,) = dwarf.iter_CUs()
+            kinds = _kinds_of_entry(unit)
+            return _PLAIN_TYPE in kinds and _VECTOR not in kinds
     return False
 
 
@@ -162,8 +174,18 @@ def _vector_variables(scope: Any) -> Iterator[bool]:
             yield from _vector_variables(entry)
         elif entry.tag in _VARIABLES:
             types = list(_followed(entry, "DW_AT_abstract_origin", "DW_AT_type"))
+            is_pointer = any(each.tag == "DW_TAG_pointer_type" for each in types)
             if any(_VECTOR in each.attributes for each in types):
-                yield all(each.tag != "DW_TAG_pointer_type" for each in types)
+                yield not is_pointer
+            elif not is_pointer and _wraps_a_vector(types[-1]):
+                yield True
+
+
+def _wraps_a_vector(kind: Any) -> bool:
+    """Say whether a type is a class such as those of SIMD libraries, whose first member is a vector."""
+    members = (entry for entry in kind.iter_children() if entry.tag == "DW_TAG_member")
+    first = next((member for member in members if "DW_AT_declaration" not in member.attributes), None)
+    return bool(first) and any(_VECTOR in each.attributes for each in _followed(first, "DW_AT_type"))
 
 
 class _Unit:
@@ -173,20 +195,21 @@ class _Unit:
         self._dwarf, self._unit, self._top = dwarf, unit, unit.get_top_DIE()
         self._files: list[str] = []
         self._has_vector_types = False
-        #: The `_definition_of` each function's entry, and its `_vector_variables`.
-        self._described: dict[int, tuple[str, int, list[bool]]] = {}
+        self._described: dict[int, Frame] = {}
 
-    def origins(self, addresses: Sequence[int]) -> Iterator[tuple[int, Origin]]:
-        if not (inside := self._addresses_in(self._top, addresses)):
+    def origins(self, wanted: Sequence[int], every: Sequence[int]) -> Iterator[tuple[int, Origin]]:
+        if not (inside := self._addresses_in(self._top, every)):
             return
         program = self._dwarf.line_program_for_CU(self._unit)
         self._files = self._paths(program.header)
-        rows = dict(self._rows(program, inside))
         kinds = _kinds_of_entry(self._unit)
         self._has_vector_types = _VECTOR in kinds
         language = getattr(self._top.attributes.get("DW_AT_language"), "value", None)
         shows_types = _PLAIN_TYPE in kinds and language != _GO
         is_complete = language == _RUST or (shows_types and not self._has_vector_types)
+        if not self._has_vector_types and not any(map(INTRINSICS.search, self._files)):
+            inside = self._addresses_in(self._top, wanted)
+        rows = dict(self._rows(program, inside)) if inside else {}
         stacks: dict[int, list[Any]] = defaultdict(list)
         # Rust's standard library has a million entries, and none of them is about the project.
         if not self._is_rusts_own(language):
@@ -227,13 +250,17 @@ class _Unit:
     def _frames(self, stack: Sequence[Any], last_line: SourceLine) -> Iterator[Frame]:
         for entry, line in zip(stack, [*map(self._call_of, stack[1:]), last_line], strict=False):
             if entry.offset not in self._described:
-                self._described[entry.offset] = "", 0, []
-                # Distributions move shared entries to a further file, which the lines can do without.
-                with suppress(*DAMAGE):
-                    variables = list(_vector_variables(entry)) if self._has_vector_types else []
-                    self._described[entry.offset] = *_definition_of(entry), variables
-            symbol, declared, variables = self._described[entry.offset]
-            yield Frame(entry.offset, symbol, line, declared, any(variables), bool(variables))
+                self._described[entry.offset] = self._frame_of(entry, line)
+            yield self._described[entry.offset]._replace(line=line)
+
+    def _frame_of(self, entry: Any, line: SourceLine) -> Frame:
+        # Distributions move shared entries to a further file, which the lines can do without.
+        with suppress(*DAMAGE):
+            symbol, declared = _definition_of(entry)
+            size = sum(end - start for start, end in self._ranges(entry))
+            variables = list(_vector_variables(entry)) if self._has_vector_types else []
+            return Frame(entry.offset, symbol, line, declared, size, any(variables), bool(variables))
+        return Frame(entry.offset, "", line)
 
     def _call_of(self, inlined: Any) -> SourceLine:
         file, line = inlined.attributes.get("DW_AT_call_file"), inlined.attributes.get("DW_AT_call_line")
