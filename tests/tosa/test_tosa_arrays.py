@@ -1,6 +1,9 @@
 """Reading `.npy` files, and comparing their values."""
 
+import gc
 import io
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
 import numpy as np
@@ -107,3 +110,25 @@ def test_every_kind_of_seeded_input_fits_its_type(element, shape):
         array = tensor.from_user(tensor.file_of(kind.make(tensor, 0)))
         least, greatest = (-1, 128) if tensor.element.rtol else tensor.element.limits
         assert least <= array.astype(float).min() <= array.astype(float).max() <= greatest
+
+
+def test_cells_can_read_arrays_at_the_same_time():
+    tensor, saved = TensorType.parse("tensor<2x3xf32>"), npy(VALUES.astype("f4"))
+
+    def read(depth):
+        return read(depth - 1) if depth else tensor.from_user(saved)
+
+    # A collection lets another thread run in the middle of parsing a header.
+    def pause(phase, info):
+        time.sleep(1e-5)
+
+    threshold = gc.get_threshold()
+    gc.callbacks.append(pause)
+    gc.set_threshold(5, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            arrays = list(pool.map(read, range(40)))
+    finally:
+        gc.set_threshold(*threshold)
+        gc.callbacks.remove(pause)
+    assert all((array == VALUES).all() for array in arrays)

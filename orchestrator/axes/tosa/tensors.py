@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import re
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from tokenize import TokenError
@@ -18,6 +19,8 @@ Array = np.ndarray[Any, Any]
 _TENSOR = re.compile(r"tensor<(?P<shape>(?:[\d?*]+x)*)(?P<element>.+)>")
 # ml_dtypes gives float8_e5m2 a name in the header that numpy cannot read back.
 _UNREADABLE_E5M2 = b"'descr': '<f1'"
+# numpy parses a header with `ast`, which some releases of Python break when two threads use it at once.
+_PARSING = threading.Lock()
 
 
 class UnsupportedType(Exception):
@@ -143,7 +146,8 @@ def _read(content: bytes) -> Array:
         raise WrongArray("is not an .npy file\nhint: write it with numpy.save")
     try:
         stream = io.BytesIO(content[:128].replace(_UNREADABLE_E5M2, b"'descr': '|u1'") + content[128:])
-        array = npy.read_array(stream, allow_pickle=False)
+        with _PARSING:
+            array = npy.read_array(stream, allow_pickle=False)
     except (ValueError, TypeError, OverflowError, MemoryError, SyntaxError, TokenError) as error:
         if "allow_pickle" in str(error):
             hint = "save an array of numbers, not of objects"
