@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Evidence, Verdict
-from orchestrator.running import Options, attempt, planning, run_cells
+from orchestrator.running import Options, planning, repeats, run_cells
 from orchestrator.support.progress import Progress
 
 
@@ -55,7 +55,7 @@ class ToyAxis:
 @pytest.fixture
 def run_with(host_project, monkeypatch):
     def run(axis):
-        for module in (attempt, planning):
+        for module in (repeats, planning):
             monkeypatch.setattr(module, "axes_of", lambda cell: [axis])
         matrix = load_matrix(host_project.matrix("[suite.s]\nrun = 'echo $$ | tee a'\nartifacts = 'a'"))
         options = Options(results=host_project.results, runtime="host")

@@ -14,7 +14,7 @@ from orchestrator.errors import BrokenError
 from orchestrator.matrix import load_matrix
 from orchestrator.model import Evidence, Verdict
 from orchestrator.reports import release
-from orchestrator.running import Options, attempt, planning, run_cells
+from orchestrator.running import Options, planning, repeats, run_cells
 from orchestrator.runtimes import secrets
 from orchestrator.runtimes.secrets import Secrets
 from orchestrator.support.progress import Progress
@@ -69,7 +69,7 @@ class Telling:
 def run_with(host_project, monkeypatch):
     def run(axis, value):
         monkeypatch.setenv("TOKEN", value)
-        for module in (attempt, planning):
+        for module in (repeats, planning):
             monkeypatch.setattr(module, "axes_of", lambda cell: [axis])
         host_project.write("t.sh", """echo "<testsuite><testcase name='$TOKEN'/></testsuite>" > r.xml""")
         matrix = load_matrix(host_project.matrix("[suite.s]\npass_env='TOKEN'\nrun='sh t.sh'\njunit='r.xml'"))
