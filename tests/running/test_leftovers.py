@@ -42,6 +42,8 @@ def test_an_axis_may_be_named_sandbox(host_project):
 
 
 class ToyAxis:
+    name = "toy"
+
     def __init__(self, *, verdict=Verdict.PASSED):
         self.verdict = verdict
 

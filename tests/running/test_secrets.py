@@ -48,6 +48,8 @@ def test_a_value_that_a_long_message_cuts_in_two_is_masked(host_project):
 class Telling:
     """An axis that keeps and states the passed value, as the tier axis does with GLIBC_TUNABLES."""
 
+    name = "a"
+
     def __init__(self, *, breaks):
         self.breaks = breaks
 
