@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from inspect import signature
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +31,8 @@ _PLAIN_TYPE, _VECTOR = "DW_TAG_base_type", "DW_AT_GNU_vector"
 _GO, _RUST = 0x16, 0x1C
 #: A longer chain of references is a circle in a damaged file.
 _MOST_REFERENCES = 20
+#: Parsed debug information takes about a hundred times its size.
+_BYTES_FOR_ONE_READER = 1 << 18
 
 
 class SourceLine(NamedTuple):
@@ -93,9 +96,9 @@ def origins_of(data: bytes, addresses: Iterable[int], optional: Iterable[int] = 
         if dwarf := _dwarf_of(data):
             wanted = sorted(addresses)
             every = sorted({*wanted, *optional})
-            for unit in dwarf.iter_CUs() if every else ():
+            for unit in _units_of(dwarf) if every else ():
                 with suppress(*DAMAGE):
-                    found.update(_Unit(dwarf, unit).origins(wanted, every))
+                    found.update(_Unit(unit.dwarfinfo, unit).origins(wanted, every))
     return found
 
 
@@ -113,6 +116,18 @@ def _dwarf_of(data: bytes) -> Any:
     if not image.section_named(".debug_info", ".zdebug_info"):
         return None
     return image.elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+
+
+def _units_of(dwarf: Any) -> Iterator[Any]:
+    """Yield the compilation units. pyelftools keeps all that it parses, so new readers take over in turn."""
+    sections = {name: getattr(dwarf, name) for name in signature(type(dwarf)).parameters}
+    offset = first_offset = 0
+    while offset < dwarf.debug_info_sec.size:
+        if offset - first_offset > _BYTES_FOR_ONE_READER:
+            dwarf, first_offset = type(dwarf)(**sections), offset
+        unit = dwarf.get_CU_at(offset)
+        yield unit
+        offset += unit.size
 
 
 def _between(addresses: Sequence[int], start: int, end: int) -> Sequence[int]:
