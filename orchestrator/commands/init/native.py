@@ -27,7 +27,9 @@ _PACKAGES = {
 # lack `cc` and `c++`, depending on the order in which apt set the packages up.
 # The direct mode is off, since it misses a new header that hides another one later on the include path.
 _USE_CCACHE = r"""
-export PATH="/usr/lib/ccache:$PATH" CC="${CC:-gcc}" CXX="${CXX:-g++}"
+export PATH="/usr/lib/ccache:$PATH"
+if [ "${CC:-cc}" = cc ]; then export CC=gcc; fi
+if [ "${CXX:-c++}" = c++ ]; then export CXX=g++; fi
 export CCACHE_DIR="$PWD/.ccache" CCACHE_MAXSIZE=1G CCACHE_NODIRECT=1
 # ccache would miss an edit to a file that the assembler reads with .include, even in a fetched source.
 uses_include() { grep -rqiI '[.]include[[:space:]\\]*"' .; }
